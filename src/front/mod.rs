@@ -1,0 +1,3 @@
+//! Bytes to IR.
+
+pub mod spirv;

@@ -1,0 +1,77 @@
+//! What a host needs to know about an emitted module.
+
+use crate::ir::{BuiltIn, FloatControls, Stage};
+use crate::target::{DescriptorKind, OutputLayout};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Facts about an emitted module, gathered after optimisation: what only dead code touched is not here.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ShaderInfo {
+    pub stage: Stage,
+    pub inputs_read: AttributeUse,
+    pub outputs_written: AttributeUse,
+    /// For the next stage's `RuntimeInfo::previous_stage`. Empty for fragment and compute shaders.
+    pub output_layout: OutputLayout,
+    /// Exactly the descriptors that the module declares, in the program's order.
+    pub descriptors: Vec<DescriptorInfo>,
+    /// The bytes `start..end` of the push constants that the module declares.
+    pub push_constants: Option<(u32, u32)>,
+    /// Combined image samplers, sampled images and uniform texel buffers. An array counts as its length, and an
+    /// unbounded one as 1.
+    pub texture_count: u32,
+    /// Storage images and storage texel buffers, counted likewise.
+    pub image_count: u32,
+    /// Bit n is set if a texture has binding n, in any set. Bindings from 64 up have no bit.
+    pub textures_used: u64,
+    /// As `textures_used`, for what `image_count` counts.
+    pub images_used: u64,
+    /// The part of `images_used` that is storage texel buffers.
+    pub image_buffers: u64,
+    /// The part of `images_used` that is multisampled.
+    pub msaa_images: u64,
+    /// It writes a storage buffer or image, or captures an output.
+    pub writes_memory: bool,
+    pub layer_viewport_relative: bool,
+    /// Bit n is set if it emits a vertex or ends a primitive on stream n.
+    pub active_stream_mask: u8,
+    pub uses_end_primitive: bool,
+    /// The modes that the module declares: none for a width that it has no type of.
+    pub float_controls: FloatControls,
+    pub workgroup_size: Option<[u32; 3]>,
+    /// What was left out because the host cannot have it.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The inputs or outputs that instructions may touch. A dynamic index counts for every place that it can name in the
+/// variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct AttributeUse {
+    /// For each location, a bit for each 32-bit component. Per-patch attributes are among them.
+    pub locations: BTreeMap<u32, u8>,
+    pub builtins: BTreeSet<BuiltIn>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct DescriptorInfo {
+    /// The [label](crate::ir::Variables::label) of the variable in the source program.
+    pub name: String,
+    pub kind: DescriptorKind,
+    pub set: u32,
+    pub binding: u32,
+    /// 1 unless it is an array; `None` for an unbounded one.
+    pub count: Option<u32>,
+    /// An instruction stores to it or is an atomic on it.
+    pub written: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Diagnostic {
+    #[error("the point size is dropped: the host lacks `tess_geometry_point_size`")]
+    PointSizeDropped,
+}

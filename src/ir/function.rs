@@ -1,0 +1,182 @@
+//! A function: the owner of its values and blocks.
+
+use super::{Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Type, Value, Values};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// Values are stored apart from their order: one that no block lists is simply unused.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Spelt as a variable's name is.
+    pub name: Option<Arc<str>>,
+    pub result: Type,
+    pub blocks: Arena<Block, BlockData>,
+    insts: Arena<Value, Inst>,
+    operands: Vec<Value>,
+    /// By type and bits, or for a vector by type and lanes.
+    constants: FxHashMap<(Type, u128), Value>,
+}
+
+impl Function {
+    /// Its parameters are the function's, and no edge leads to it.
+    pub const ENTRY: Block = Block(0);
+
+    /// A function with an empty entry block.
+    pub fn new(result: Type) -> Self {
+        let blocks = std::iter::once(BlockData::default()).collect();
+        Self {
+            name: None,
+            result,
+            blocks,
+            insts: Arena::default(),
+            operands: Vec::new(),
+            constants: FxHashMap::default(),
+        }
+    }
+
+    /// The length of a side table about values.
+    pub fn value_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// How many instructions the blocks list, with their terminators.
+    pub fn instruction_count(&self) -> usize {
+        self.blocks.items().iter().map(|block| block.body.len() + 1).sum()
+    }
+
+    /// The instructions that the blocks list, in order.
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.blocks.items().iter().flat_map(|block| block.body.iter().copied())
+    }
+
+    pub fn inst(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+
+    /// Not for constants, which are shared.
+    pub fn inst_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value]
+    }
+
+    pub fn op(&self, value: Value) -> Op {
+        self.insts[value].op
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.insts[value].ty
+    }
+
+    pub fn args(&self, value: Value) -> &[Value] {
+        let inst = &self.insts[value];
+        &self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
+    }
+
+    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &self.insts[value];
+        &mut self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
+    }
+
+    /// Makes an instruction that no block lists yet. It has at most [`Inst::MAX_ARGS`] operands.
+    pub fn create(&mut self, op: Op, ty: Type, flags: Flags, imm: u64, args: &[Value]) -> Value {
+        debug_assert!(args.len() <= Inst::MAX_ARGS);
+        let first_arg = self.operands.len() as u32;
+        self.operands.extend_from_slice(args);
+        self.insts.push(Inst { op, ty, flags, arg_count: args.len() as u8, first_arg, imm })
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.create(Op::Param, ty, Flags::empty(), 0, &[]);
+        self.blocks[block].params.push(param);
+        param
+    }
+
+    /// The constant with the low bits of `bits` in every lane. Equal constants are one value.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        if ty.is_vector() {
+            let lane = self.constant(ty.element(), bits);
+            return self.vector_constant(&[lane; 4][..ty.lanes() as usize]);
+        }
+        let bits = bits & ty.scalar().mask();
+        self.intern(ty, bits.into(), bits, &[])
+    }
+
+    /// The vector of two to four scalar constants of one type.
+    pub fn vector_constant(&mut self, lanes: &[Value]) -> Value {
+        let key = lanes.iter().fold(0, |key, lane| key << 32 | u128::from(lane.0));
+        self.intern(self.ty(lanes[0]).with_lanes(lanes.len() as u32), key, 0, lanes)
+    }
+
+    /// The constant with these bits in its lanes; further ones are ignored.
+    pub fn constant_of_lanes(&mut self, ty: Type, bits: &[u64]) -> Value {
+        let lanes: Values = bits[..ty.lanes() as usize].iter().map(|&bits| self.constant(ty.element(), bits)).collect();
+        if ty.is_vector() { self.vector_constant(&lanes) } else { lanes[0] }
+    }
+
+    fn intern(&mut self, ty: Type, key: u128, imm: u64, lanes: &[Value]) -> Value {
+        if let Some(&known) = self.constants.get(&(ty, key)) {
+            return known;
+        }
+        let value = self.create(Op::Const, ty, Flags::empty(), imm, lanes);
+        self.constants.insert((ty, key), value);
+        value
+    }
+
+    pub fn is_constant(&self, value: Value) -> bool {
+        self.op(value) == Op::Const
+    }
+
+    /// The bits of a scalar constant.
+    pub fn bits(&self, value: Value) -> Option<u64> {
+        let inst = &self.insts[value];
+        (inst.op == Op::Const && inst.arg_count == 0).then_some(inst.imm)
+    }
+
+    /// The bits of each lane of a constant, then zeros.
+    pub fn lane_bits(&self, value: Value) -> Option<[u64; 4]> {
+        self.is_constant(value).then(|| {
+            let mut bits = [self.insts[value].imm, 0, 0, 0];
+            for (bits, &lane) in bits.iter_mut().zip(self.args(value)) {
+                *bits = self.insts[lane].imm;
+            }
+            bits
+        })
+    }
+
+    /// The place that an instruction of [`Form::Access`] works on.
+    pub fn place(&self, value: Value) -> Option<Place> {
+        let inst = &self.insts[value];
+        let Form::Access(form) = inst.op.row().form else { return None };
+        let args = self.args(value);
+        Some(Place { access: inst.access(), index: args[0], element: args.get(1 + form.data_operands()).copied() })
+    }
+
+    /// One operand of an instruction of [`Form::Image`].
+    pub fn image_operand(&self, value: Value, operand: ImageOperand) -> Option<Value> {
+        self.insts[value].image_access().operands.position(operand).map(|position| self.args(value)[position])
+    }
+
+    /// Renumbers the blocks to be in `order`, and drops the rest, to which no edge of a kept block may lead.
+    pub fn reorder_blocks(&mut self, order: &[Block]) {
+        let mut renumbered = Arena::filled(self.blocks.len(), None);
+        for (position, &block) in order.iter().enumerate() {
+            renumbered[block] = Some(Block(position as u32));
+        }
+        self.blocks = order.iter().map(|&block| std::mem::take(&mut self.blocks[block])).collect();
+        for block in self.blocks.items_mut() {
+            for edge in block.terminator.edges_mut() {
+                edge.target = renumbered[edge.target].expect("the order holds every target");
+            }
+            block.merge = match (block.merge, block.merge.block().and_then(|merge| renumbered[merge])) {
+                (Merge::Selection(_), Some(merge)) => Merge::Selection(merge),
+                (Merge::Loop { latch, .. }, Some(exit)) => {
+                    Merge::Loop { exit, latch: latch.and_then(|latch| renumbered[latch]) }
+                }
+                _ => Merge::None,
+            };
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! An instruction, and the meanings of its immediate.
+
+use super::{Func, Op, Type, Value, Var};
+use crate::named::named_enum;
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u8 {
+        /// On a partial operation: the program promises that the operands need no guard.
+        const UNCHECKED = 1;
+        /// On float arithmetic: later compilers may not fuse or reorder it.
+        const PRECISE = 2;
+        /// On an access to an array of descriptors: the element may differ between invocations.
+        const NON_UNIFORM = 4;
+    }
+}
+
+/// Its operands are in the function that owns it.
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    pub flags: Flags,
+    pub(super) arg_count: u8,
+    pub(super) first_arg: u32,
+    /// The form of `op` says what this holds.
+    pub imm: u64,
+}
+
+impl Inst {
+    /// The most operands that an instruction can have.
+    pub const MAX_ARGS: usize = u8::MAX as usize;
+
+    pub fn access(&self) -> Access {
+        Access { var: Var(self.imm as u16 as u32), stride: (self.imm >> 16) as u16, offset: (self.imm >> 32) as u32 }
+    }
+
+    pub fn image_access(&self) -> ImageAccess {
+        let sampler = (self.imm >> 16) as u16;
+        ImageAccess {
+            image: Var(self.imm as u16 as u32),
+            sampler: (sampler != u16::MAX).then_some(Var(sampler.into())),
+            operands: ImageOperands((self.imm >> 32) as u16),
+            component: (self.imm >> 48) as u8,
+        }
+    }
+
+    pub fn barrier(&self) -> Barrier {
+        let scope = |bits: u64| Scope::ALL[(bits & 3).min(2) as usize];
+        let classes = MemoryClasses::from_bits_truncate((self.imm >> 4) as u8);
+        Barrier { execution: scope(self.imm), memory: scope(self.imm >> 2), classes }
+    }
+
+    pub fn callee(&self) -> Func {
+        Func(self.imm as u32)
+    }
+
+    /// For `swizzle`: the source of result lane `lane`, counting through the first operand and then the second.
+    pub fn swizzle_source(&self, lane: u32) -> u32 {
+        (self.imm >> (8 * lane)) as u8 as u32
+    }
+
+    /// The immediate of a `swizzle` that takes these lanes.
+    pub fn swizzle_imm(sources: &[u32]) -> u64 {
+        sources.iter().rev().fold(0, |imm, &source| imm << 8 | u64::from(source as u8))
+    }
+}
+
+/// The place `index * stride + offset` of a variable, in bytes for buffers and in scalars otherwise.
+///
+/// The operands are the index, then the data that the operation takes, then the element if the variable
+/// [has elements](super::VariableKind::has_elements). A fixed place has the constant index 0 and stride 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub var: Var,
+    pub stride: u16,
+    pub offset: u32,
+}
+
+impl Access {
+    /// A program has fewer variables than this, so that one fits an immediate.
+    pub const MAX_VARIABLES: usize = u16::MAX as usize;
+
+    pub fn fixed(var: Var, offset: u32) -> Self {
+        Self { var, stride: 0, offset }
+    }
+
+    pub fn imm(self) -> u64 {
+        u64::from(self.var.0 as u16) | u64::from(self.stride) << 16 | u64::from(self.offset) << 32
+    }
+}
+
+/// An [`Access`] with the operands that complete it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub access: Access,
+    pub index: Value,
+    pub element: Option<Value>,
+}
+
+named_enum! {
+    /// The operands that an image operation may have, in the order in which it has them.
+    pub enum ImageOperand {
+        Element = "element",
+        SamplerElement = "sampler_element",
+        Coordinate = "coordinate",
+        /// The depth to compare with.
+        Reference = "reference",
+        Bias = "bias",
+        Level = "level",
+        GradientX = "gradient_x",
+        GradientY = "gradient_y",
+        /// A constant, except in a gather.
+        Offset = "offset",
+        /// A gather's four offsets, as a constant `i32x4` of their x and, in `OffsetsY`, one of their y.
+        OffsetsX = "offsets_x",
+        OffsetsY = "offsets_y",
+        Sample = "sample",
+        MinLevel = "min_level",
+        /// The texel to store, or an atomic's operand.
+        Data = "data",
+        Comparator = "comparator",
+    }
+}
+
+/// A set of [`ImageOperand`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ImageOperands(u16);
+
+impl ImageOperands {
+    pub const fn has(self, operand: ImageOperand) -> bool {
+        self.0 & 1 << operand as u16 != 0
+    }
+
+    pub const fn with(self, operand: ImageOperand) -> Self {
+        Self(self.0 | 1 << operand as u16)
+    }
+
+    /// Where `operand` is among the instruction's operands.
+    pub fn position(self, operand: ImageOperand) -> Option<usize> {
+        self.has(operand).then(|| (self.0 & ((1 << operand as u16) - 1)).count_ones() as usize)
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = ImageOperand> {
+        ImageOperand::ALL.iter().copied().filter(move |&operand| self.has(operand))
+    }
+}
+
+/// The immediate of an image operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageAccess {
+    pub image: Var,
+    /// Exactly where an operation that filters meets an image that is not combined.
+    pub sampler: Option<Var>,
+    pub operands: ImageOperands,
+    /// The lane that a gather without a reference collects; otherwise 0.
+    pub component: u8,
+}
+
+impl ImageAccess {
+    pub fn imm(self) -> u64 {
+        let sampler = self.sampler.map_or(u16::MAX, |sampler| sampler.0 as u16);
+        u64::from(self.image.0 as u16)
+            | u64::from(sampler) << 16
+            | u64::from(self.operands.0) << 32
+            | u64::from(self.component) << 48
+    }
+}
+
+named_enum! {
+    pub enum Scope {
+        Subgroup = "subgroup",
+        Workgroup = "workgroup",
+        Device = "device",
+    }
+}
+
+bitflags::bitflags! {
+    /// The memory that a barrier orders.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct MemoryClasses: u8 {
+        const BUFFER = 1;
+        const WORKGROUP = 2;
+        const IMAGE = 4;
+    }
+}
+
+/// The immediate of `barrier` and `memory_barrier`.
+///
+/// `execution` is never the device, and a `memory_barrier` has `Subgroup` there and at least one class. Only
+/// compute shaders have workgroup memory or order memory at workgroup scope. A workgroup `barrier` is for them and for
+/// tessellation control shaders, where it also orders outputs. Without classes, `memory` is `Subgroup` and unused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Barrier {
+    pub execution: Scope,
+    pub memory: Scope,
+    pub classes: MemoryClasses,
+}
+
+impl Barrier {
+    pub fn imm(self) -> u64 {
+        self.execution as u64 | (self.memory as u64) << 2 | u64::from(self.classes.bits()) << 4
+    }
+}

@@ -1,0 +1,89 @@
+//! One stage of a pipeline.
+
+use super::{Arena, Array, Attribute, BuiltIn, Func, Function, Modes, Role, Stage, Type, Var, Variable, VariableKind};
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub stage: Stage,
+    pub modes: Modes,
+    pub variables: Variables,
+    /// No function calls itself, even through others.
+    pub functions: Arena<Func, Function>,
+}
+
+impl Program {
+    /// The entry point. It takes and returns nothing, and nothing calls it.
+    pub const MAIN: Func = Func(0);
+
+    /// A program with an empty entry point.
+    pub fn new(stage: Stage) -> Self {
+        let functions = std::iter::once(Function::new(Type::VOID)).collect();
+        Self { stage, modes: Modes::default(), variables: Variables::default(), functions }
+    }
+
+    pub fn main(&self) -> &Function {
+        &self.functions[Self::MAIN]
+    }
+
+    pub fn main_mut(&mut self) -> &mut Function {
+        &mut self.functions[Self::MAIN]
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.functions.items().iter().map(Function::instruction_count).sum()
+    }
+}
+
+/// The variables of a program.
+pub type Variables = Arena<Var, Variable>;
+
+impl Variables {
+    /// Adds a variable without a name.
+    pub fn declare(&mut self, kind: VariableKind) -> Var {
+        self.push(Variable { name: None, kind })
+    }
+
+    /// Adds a local that holds one value of `ty`.
+    pub fn declare_local(&mut self, ty: Type, zeroed: bool) -> Var {
+        self.declare(VariableKind::Local(Array { scalar: ty.scalar(), length: ty.lanes(), zeroed }))
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = (Var, &Attribute)> {
+        self.iter().filter_map(|(var, variable)| match &variable.kind {
+            VariableKind::Input(attribute) => Some((var, attribute)),
+            _ => None,
+        })
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = (Var, &Attribute)> {
+        self.iter().filter_map(|(var, variable)| match &variable.kind {
+            VariableKind::Output(attribute) => Some((var, attribute)),
+            _ => None,
+        })
+    }
+
+    pub fn find_input(&self, builtin: BuiltIn) -> Option<Var> {
+        self.inputs().find(|(_, input)| input.role == Role::BuiltIn(builtin)).map(|(var, _)| var)
+    }
+
+    pub fn find_output(&self, builtin: BuiltIn) -> Option<Var> {
+        self.outputs().find(|(_, output)| output.role == Role::BuiltIn(builtin)).map(|(var, _)| var)
+    }
+
+    /// A built-in input of `stage`, declared now (with one element, if it is an array) unless it already is.
+    pub fn builtin_input(&mut self, builtin: BuiltIn, stage: Stage) -> Var {
+        self.find_input(builtin)
+            .unwrap_or_else(|| self.declare(VariableKind::Input(Attribute::builtin(builtin, 1, stage, false))))
+    }
+
+    /// As [`Variables::builtin_input`], for an output.
+    pub fn builtin_output(&mut self, builtin: BuiltIn, stage: Stage) -> Var {
+        self.find_output(builtin)
+            .unwrap_or_else(|| self.declare(VariableKind::Output(Attribute::builtin(builtin, 1, stage, true))))
+    }
+
+    /// How text, `ShaderInfo` and cases refer to a variable: its name, or else its index.
+    pub fn label(&self, var: Var) -> String {
+        self[var].name.as_deref().map_or_else(|| var.0.to_string(), str::to_owned)
+    }
+}

@@ -1,0 +1,185 @@
+//! The types of values: scalars and vectors of two to four lanes. Integers have no sign; operations do.
+
+use crate::named::named_enum;
+
+named_enum! {
+    /// The type of one lane.
+    pub enum Scalar {
+        Bool = "bool",
+        I8 = "i8",
+        I16 = "i16",
+        I32 = "i32",
+        I64 = "i64",
+        F16 = "f16",
+        F32 = "f32",
+        F64 = "f64",
+    }
+}
+
+impl Scalar {
+    /// The width; a `bool` has one bit.
+    pub const fn bits(self) -> u32 {
+        match self {
+            Self::Bool => 1,
+            Self::I8 => 8,
+            Self::I16 | Self::F16 => 16,
+            Self::I32 | Self::F32 => 32,
+            Self::I64 | Self::F64 => 64,
+        }
+    }
+
+    pub const fn bytes(self) -> u32 {
+        self.bits() / 8
+    }
+
+    /// All of the type's bits set.
+    pub const fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// The highest bit: the sign of an integer or of a float.
+    pub const fn sign_bit(self) -> u64 {
+        1 << (self.bits() - 1)
+    }
+
+    /// Reads `bits` as a signed integer of this width.
+    pub const fn signed(self, bits: u64) -> i64 {
+        let unused = 64 - self.bits();
+        (bits << unused) as i64 >> unused
+    }
+
+    pub const fn is_int(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    /// The integer type of the same width; `bool` stays as it is.
+    pub const fn as_int(self) -> Self {
+        match self {
+            Self::F16 => Self::I16,
+            Self::F32 => Self::I32,
+            Self::F64 => Self::I64,
+            other => other,
+        }
+    }
+
+    /// The bits of the nearest value of this float type. An `f16` is rounded by way of `f32`.
+    pub fn float_bits(self, value: f64) -> u64 {
+        match self {
+            Self::F16 => half::f16::from_f32(value as f32).to_bits().into(),
+            Self::F32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
+    }
+
+    /// The value that `bits` have in this float type.
+    pub fn float_value(self, bits: u64) -> f64 {
+        match self {
+            Self::F16 => half::f16::from_bits(bits as u16).to_f64(),
+            Self::F32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
+    }
+}
+
+/// A scalar, a vector, or [`Type::VOID`] for an instruction without a result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Type(u8);
+
+impl Type {
+    pub const VOID: Self = Self(0);
+    pub const BOOL: Self = Self::of(Scalar::Bool);
+    pub const I8: Self = Self::of(Scalar::I8);
+    pub const I16: Self = Self::of(Scalar::I16);
+    pub const I32: Self = Self::of(Scalar::I32);
+    pub const I64: Self = Self::of(Scalar::I64);
+    pub const F16: Self = Self::of(Scalar::F16);
+    pub const F32: Self = Self::of(Scalar::F32);
+    pub const F64: Self = Self::of(Scalar::F64);
+    /// One more than the largest [`Type::index`].
+    pub const COUNT: usize = 40;
+
+    pub const fn of(scalar: Scalar) -> Self {
+        Self::new(scalar, 1)
+    }
+
+    /// `lanes` is 1 to 4.
+    pub const fn new(scalar: Scalar, lanes: u32) -> Self {
+        debug_assert!(lanes >= 1 && lanes <= 4);
+        Self((lanes as u8) << 3 | scalar as u8)
+    }
+
+    pub const fn scalar(self) -> Scalar {
+        Scalar::ALL[(self.0 & 7) as usize]
+    }
+
+    /// 0 for void.
+    pub const fn lanes(self) -> u32 {
+        (self.0 >> 3) as u32
+    }
+
+    pub const fn is_vector(self) -> bool {
+        self.lanes() > 1
+    }
+
+    /// The type of one lane.
+    pub const fn element(self) -> Self {
+        Self::of(self.scalar())
+    }
+
+    /// As many lanes, of another scalar.
+    pub const fn with_scalar(self, scalar: Scalar) -> Self {
+        Self(self.0 & !7 | scalar as u8)
+    }
+
+    pub const fn with_lanes(self, lanes: u32) -> Self {
+        Self::new(self.scalar(), lanes)
+    }
+
+    /// A small number for tables about types.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl std::fmt::Display for Type {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.lanes() {
+            0 => f.write_str("void"),
+            1 => write!(f, "{}", self.scalar()),
+            lanes => write!(f, "{}x{lanes}", self.scalar()),
+        }
+    }
+}
+
+impl std::fmt::Debug for Type {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+/// A set of scalar types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScalarSet(u8);
+
+impl ScalarSet {
+    pub const fn of(scalars: &[Scalar]) -> Self {
+        let (mut bits, mut index) = (0, 0);
+        while index < scalars.len() {
+            bits |= 1 << scalars[index] as u8;
+            index += 1;
+        }
+        Self(bits)
+    }
+
+    pub const fn contains(self, scalar: Scalar) -> bool {
+        self.0 & 1 << scalar as u8 != 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Scalar> + Clone {
+        Scalar::ALL.iter().copied().filter(move |&scalar| self.contains(scalar))
+    }
+}

@@ -1,0 +1,9 @@
+//! The fuzzing and differential-testing suite. The recompiler never imports it.
+
+pub mod campaign;
+pub mod case;
+pub mod evaluator;
+pub mod exec;
+pub mod generator;
+pub mod interpreter;
+pub mod oracles;

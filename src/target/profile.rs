@@ -1,0 +1,95 @@
+//! The host: fixed for each device.
+
+use super::{Feature, Features};
+use crate::named::named_enum;
+use serde::{Deserialize, Serialize};
+
+named_enum! {
+    #[non_exhaustive]
+    pub enum SpirvVersion {
+        V1_0 = "1.0",
+        V1_1 = "1.1",
+        V1_2 = "1.2",
+        V1_3 = "1.3",
+        V1_4 = "1.4",
+        V1_5 = "1.5",
+        V1_6 = "1.6",
+    }
+}
+
+impl SpirvVersion {
+    /// As a module's header has it.
+    pub const fn word(self) -> u32 {
+        1 << 16 | (self as u32) << 8
+    }
+}
+
+/// What the host can do, and the forms that it prefers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "ProfileFile")]
+#[non_exhaustive]
+pub struct Profile {
+    pub spirv_version: SpirvVersion,
+    pub features: Features,
+    pub max_clip_distances: u32,
+    /// The host reads uniform buffers as whole 16-byte rows.
+    pub lower_ubo_vec4: bool,
+    /// Position, point size and the distances are members of a `gl_PerVertex` block, not variables of their own.
+    pub per_vertex_block: bool,
+    /// Descriptors without a binding take numbers from one counter, not from one for each kind.
+    pub unified_bindings: bool,
+}
+
+impl Profile {
+    pub const fn has(&self, feature: Feature) -> bool {
+        self.features.has(feature)
+    }
+}
+
+/// A Vulkan 1.1 host that is taken to have whatever a shader needs, but not the rarer features that can be done
+/// without.
+impl Default for Profile {
+    fn default() -> Self {
+        use Feature::{Float32AtomicAdd, Float64AtomicAdd, Maintenance5, TrinaryMinMax};
+        let rare = [Float32AtomicAdd, Float64AtomicAdd, Maintenance5, TrinaryMinMax];
+        Self {
+            spirv_version: SpirvVersion::V1_3,
+            features: rare.into_iter().fold(Features::ALL, Features::without),
+            max_clip_distances: 8,
+            lower_ubo_vec4: false,
+            per_vertex_block: false,
+            unified_bindings: true,
+        }
+    }
+}
+
+/// A profile as people write it: every key is optional, and `enable` and `disable` adjust `features`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProfileFile {
+    spirv_version: Option<SpirvVersion>,
+    features: Option<Features>,
+    #[serde(default)]
+    enable: Features,
+    #[serde(default)]
+    disable: Features,
+    max_clip_distances: Option<u32>,
+    lower_ubo_vec4: Option<bool>,
+    per_vertex_block: Option<bool>,
+    unified_bindings: Option<bool>,
+}
+
+impl From<ProfileFile> for Profile {
+    fn from(file: ProfileFile) -> Self {
+        let default = Self::default();
+        let features = file.enable.iter().fold(file.features.unwrap_or(default.features), Features::with);
+        Self {
+            spirv_version: file.spirv_version.unwrap_or(default.spirv_version),
+            features: file.disable.iter().fold(features, Features::without),
+            max_clip_distances: file.max_clip_distances.unwrap_or(default.max_clip_distances),
+            lower_ubo_vec4: file.lower_ubo_vec4.unwrap_or(default.lower_ubo_vec4),
+            per_vertex_block: file.per_vertex_block.unwrap_or(default.per_vertex_block),
+            unified_bindings: file.unified_bindings.unwrap_or(default.unified_bindings),
+        }
+    }
+}
