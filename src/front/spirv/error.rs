@@ -1,0 +1,64 @@
+//! Why a module could not be translated.
+
+/// A cause, and where in the module it was found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<(ErrorKind, Option<usize>)>);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input breaks a rule of SPIR-V or of Vulkan.
+    #[error("malformed SPIR-V: {0}")]
+    Malformed(String),
+    #[error("capability {0:?} is not supported")]
+    Capability(spirv::Capability),
+    #[error("execution model {0:?} is not supported")]
+    ExecutionModel(spirv::ExecutionModel),
+    #[error("instruction Op{0:?} is not supported")]
+    Instruction(spirv::Op),
+    /// Any other feature that is not translated.
+    #[error("{0} is not supported")]
+    Unsupported(String),
+    /// [`Options::entry_point`](super::Options::entry_point) does not pick out one entry point.
+    #[error("{0}")]
+    EntryPoint(String),
+    #[error("the module needs more than {limit} {what}")]
+    TooLarge { what: &'static str, limit: usize },
+    /// The module breaks a rule that only shows in the whole program, such as a use that its definition does not
+    /// dominate.
+    #[error("the module translates to a program that is not well-formed: {0}")]
+    Program(crate::ir::VerifyError),
+}
+
+impl Error {
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.0
+    }
+
+    /// The index of the first word of the instruction at fault, if one instruction is.
+    pub fn offset(&self) -> Option<usize> {
+        self.0.1
+    }
+
+    /// Gives the error a place, unless it has one.
+    pub(super) fn at(mut self, offset: usize) -> Self {
+        self.0.1.get_or_insert(offset);
+        self
+    }
+}
+
+impl From<ErrorKind> for Error {
+    #[cold]
+    fn from(kind: ErrorKind) -> Self {
+        Self(Box::new((kind, None)))
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.kind().fmt(f)?;
+        self.offset().map_or(Ok(()), |offset| write!(f, " (at word {offset})"))
+    }
+}
+
+impl std::error::Error for Error {}
