@@ -1,1 +1,32 @@
-//! The exec.
+//! What the ways to run a case share: its inputs, the models of memory and sampling, the code that feeds each stage
+//! from the one before, and the comparison of results.
+//!
+//! An [`Executor`] is one stage. It is handed a [`Group`] of lanes at a time, pulls their inputs from it, works on the
+//! [`Resources`], and fills a [`GroupOutput`]. It applies pipeline state itself, so nothing here knows any but the draw.
+
+mod buffer;
+mod cell;
+mod executor;
+mod group;
+mod image;
+mod inputs;
+mod lookup;
+mod noise;
+mod resources;
+mod stop;
+
+pub use buffer::Buffer;
+pub use cell::{Cell, State};
+pub use executor::{Captured, Emission, Executor, GroupOutput, LaneOutput, Modes, Port, Varyings, Vertex};
+pub use group::{Group, SamplePoint};
+pub use image::{Image, TexelAddress};
+pub use inputs::{AttributeInput, BufferInput, Draw, ImageInput, Inputs, Words};
+pub use lookup::{Lookup, LookupKind, LookupOperand, SamplerId};
+pub use resources::{ResourceKey, Resources};
+pub use stop::{Reason, Stop, Undefined};
+
+/// Plain names, which are all that this module and the evaluator take from the IR.
+pub use crate::ir::{
+    BuiltIn, DepthHint, Dim, Format, InputTopology, Interlock, OutputTopology, Stage, TessPrimitive, TessSpacing,
+    TexelKind,
+};
