@@ -6,22 +6,26 @@
 
 mod buffer;
 mod cell;
+mod compare;
 mod executor;
 mod group;
 mod image;
 mod inputs;
 mod lookup;
 mod noise;
+mod pipeline;
 mod resources;
 mod stop;
 
 pub use buffer::Buffer;
 pub use cell::{Cell, State};
+pub use compare::{Comparison, Mismatch, compare, differ};
 pub use executor::{Captured, Emission, Executor, GroupOutput, LaneOutput, Modes, Port, Varyings, Vertex};
 pub use group::{Group, SamplePoint};
 pub use image::{Image, TexelAddress};
 pub use inputs::{AttributeInput, BufferInput, Draw, ImageInput, Inputs, Words};
 pub use lookup::{Lookup, LookupKind, LookupOperand, SamplerId};
+pub use pipeline::{Outcome, StageOutcome, run_pipeline};
 pub use resources::{ResourceKey, Resources};
 pub use stop::{Reason, Stop, Undefined};
 
