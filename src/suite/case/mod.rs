@@ -1,1 +1,31 @@
-//! The case.
+//! A case: one pipeline with all that is needed to compile and run it. docs/text-form.md describes its file.
+
+mod blank_inputs;
+mod file;
+mod settings;
+
+use super::exec::Inputs;
+use crate::ir::Program;
+use crate::{Optimisation, Profile, RuntimeInfo};
+
+pub use settings::{parse_profile, parse_runtime};
+
+/// `Display` and `Debug` both write the file that [`Case::parse`] reads.
+#[derive(Clone, Default)]
+pub struct Case {
+    pub profile: Profile,
+    pub runtime: RuntimeInfo,
+    pub optimisation: Optimisation,
+    /// The as-written modules also go back through the SPIR-V front end, and are checked again.
+    pub round_trip: bool,
+    /// In pipeline order.
+    pub stages: Vec<Program>,
+    pub inputs: Inputs,
+}
+
+impl Case {
+    /// The version of the file format.
+    pub const VERSION: u32 = 1;
+    /// The extension of case files.
+    pub const EXTENSION: &str = "case";
+}

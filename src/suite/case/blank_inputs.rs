@@ -1,0 +1,66 @@
+//! Stand-ins for the resources that a hand-written case leaves out.
+
+use crate::ir::{Count, Dim, Image, ImageUse, Program, Stage, VariableKind};
+use crate::suite::exec::{BufferInput, ImageInput, Inputs, Words};
+use rustc_hash::FxHashSet;
+
+/// The size of a storage buffer that declares none.
+const STORAGE_BYTES: u32 = 1024;
+/// Larger buffers and longer arrays get no stand-in, so that a short file cannot ask for gigabytes.
+const MAX_BYTES: u32 = 1 << 16;
+const MAX_ELEMENTS: u32 = 64;
+const UNBOUNDED_ELEMENTS: u32 = 4;
+
+pub fn supply(inputs: &mut Inputs, program: &Program) {
+    let stage = program.stage;
+    let buffers = inputs.buffers.iter().map(|buffer| (buffer.stage, &buffer.name));
+    let images = inputs.images.iter().map(|image| (image.stage, &image.name));
+    let given: FxHashSet<_> =
+        buffers.chain(images).filter(|(of, _)| *of == stage).map(|(_, name)| name.clone()).collect();
+    for (var, variable) in program.variables.iter() {
+        let name = program.variables.label(var);
+        let elements = match variable.kind.descriptor().map(|descriptor| descriptor.count) {
+            Some(Count::Array(length)) => length,
+            Some(Count::Unbounded) => UNBOUNDED_ELEMENTS,
+            _ => 1,
+        };
+        if given.contains(&name) || elements > MAX_ELEMENTS || variable.kind.extent() > MAX_BYTES {
+            continue;
+        }
+        match &variable.kind {
+            VariableKind::Uniform(buffer) | VariableKind::Storage(buffer) => {
+                let words = Words(vec![0; if buffer.size == 0 { STORAGE_BYTES } else { buffer.size } as usize / 4]);
+                let blank = |element| BufferInput { stage, name: name.clone(), element, words: words.clone() };
+                inputs.buffers.extend((0..elements).map(blank));
+            }
+            VariableKind::Image(image) => {
+                inputs.images.extend((0..elements).map(|element| small_image(image, stage, &name, element)));
+            }
+            VariableKind::PushConstants { end, .. } => {
+                let words = &mut inputs.push_constants.0;
+                words.resize(words.len().max(*end as usize / 4), 0);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn small_image(image: &Image, stage: Stage, name: &str, element: u32) -> ImageInput {
+    let (size, faces) = match image.dim {
+        Dim::D1 | Dim::Buffer => ([4, 1, 1], 1),
+        Dim::D2 => ([4, 4, 1], 1),
+        Dim::D3 => ([4, 4, 4], 1),
+        Dim::Cube => ([4, 4, 1], 6),
+    };
+    ImageInput {
+        stage,
+        name: name.to_owned(),
+        element,
+        size,
+        layers: faces * if image.arrayed { 2 } else { 1 },
+        levels: if image.has_levels() { 3 } else { 1 },
+        samples: if image.multisampled { 4 } else { 1 },
+        format: if let ImageUse::Storage { format, .. } = image.usage { format } else { None },
+        texels: Words::default(),
+    }
+}
