@@ -14,7 +14,7 @@ use super::{Arena, Func, Function, Program, Type, verify};
 use lexer::{Cursor, Fault, Kind, Parsed};
 use parse_function::{Callees, FunctionParser};
 
-pub(crate) use print_function::describe_site;
+pub(super) use print_function::describe_site;
 
 /// What is wrong with a text, and where. Lines and columns count from 1, and columns in characters.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -106,7 +106,7 @@ fn parse_stage(cursor: &mut Cursor<'_>) -> Parsed<(Program, Sites)> {
 }
 
 /// Whether `name` is a letter or `_`, then those and digits.
-pub(crate) fn is_identifier(name: &str) -> bool {
+pub(super) fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

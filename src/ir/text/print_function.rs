@@ -41,7 +41,7 @@ impl<'a> FunctionNames<'a> {
 }
 
 /// The line that `site` has in the program's text, and the function that it is in.
-pub fn describe_site(program: &Program, site: Site) -> String {
+pub(in crate::ir) fn describe_site(program: &Program, site: Site) -> String {
     let names = FunctionNames::new(program);
     let mut out = String::from("`");
     let mut describe = || {
