@@ -1,1 +1,150 @@
-//! The oracles.
+//! Checks over SPIR-V words, which are parsed afresh and share no logic with the emitter: a module is valid, its
+//! capabilities are exact, and its interface holds. docs/oracles.md lists the rules.
+
+mod access;
+mod capabilities;
+mod complaint;
+mod descriptor;
+mod entry;
+mod info;
+mod interface;
+mod parse;
+mod port;
+mod validate;
+mod view;
+
+pub use complaint::{Complaint, ComplaintKind, Severity};
+pub use parse::{Malformed, Parsed, words_from_bytes};
+
+use crate::ir::Program;
+use crate::{Module, Profile, RuntimeInfo};
+use complaint::Complaints;
+use entry::Analysis;
+use interface::Emitted;
+use parse::Framed;
+use spirv::Capability;
+use std::collections::BTreeSet;
+
+/// What the oracles have to say about a module or a pipeline.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    pub complaints: Vec<Complaint>,
+    /// Those that the modules declare.
+    pub capabilities: BTreeSet<Capability>,
+    /// One for each module if all are valid, and otherwise none.
+    pub modules: Vec<Parsed>,
+}
+
+impl Report {
+    pub fn findings(&self) -> impl Iterator<Item = &Complaint> {
+        self.complaints.iter().filter(|complaint| complaint.severity == Severity::Finding)
+    }
+
+    fn new(complaints: Complaints, modules: Vec<Parsed>) -> Self {
+        let capabilities = modules.iter().flat_map(Parsed::capabilities).collect();
+        Self { complaints: complaints.into_vec(), capabilities, modules }
+    }
+}
+
+/// Whose module it is, which decides how much doubt it gets the benefit of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    Ours,
+    Foreign { exact: bool },
+}
+
+impl Origin {
+    /// For what is inexact but does no harm.
+    fn inexactness(self) -> Severity {
+        if self == (Self::Foreign { exact: false }) { Severity::Warning } else { Severity::Finding }
+    }
+}
+
+/// Checks anyone's module. A surplus capability is a warning, or with `exact` a finding.
+pub fn check_module(words: &[u32], exact: bool) -> Result<Report, Malformed> {
+    let origin = Origin::Foreign { exact };
+    let mut complaints = Complaints::default();
+    let parsed = admit(Framed::new(words)?, origin, &mut complaints);
+    if let Some(parsed) = &parsed {
+        let analysis = Analysis::new(parsed);
+        capabilities::check(&analysis, origin, None, &mut complaints);
+        interface::check_alone(&analysis, origin, &mut complaints);
+    }
+    Ok(Report::new(complaints, parsed.into_iter().collect()))
+}
+
+/// Checks what [`emit_pipeline`](crate::emit_pipeline) made of `programs`, which are the sources before any pass.
+pub fn check_pipeline(programs: &[&Program], modules: &[Module], profile: &Profile, runtime: &RuntimeInfo) -> Report {
+    let mut complaints = Complaints::default();
+    if programs.len() != modules.len() {
+        complaints.interface("stage count", format!("{} programs gave {} modules", programs.len(), modules.len()));
+    }
+    let mut parsed = Vec::with_capacity(modules.len());
+    for (program, module) in programs.iter().zip(modules) {
+        complaints.stage = Some(program.stage);
+        match Framed::new(&module.words) {
+            Ok(framed) => parsed.extend(admit(framed, Origin::Ours, &mut complaints)),
+            Err(error) => complaints.add(ComplaintKind::InvalidModule, Severity::Finding, "framing", error.to_string()),
+        }
+    }
+    if parsed.len() == modules.len() {
+        check_valid_pipeline(programs, modules, &parsed, profile, runtime, &mut complaints);
+    } else {
+        parsed.clear();
+    }
+    Report::new(complaints, parsed)
+}
+
+fn check_valid_pipeline(
+    programs: &[&Program],
+    modules: &[Module],
+    parsed: &[Parsed],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    complaints: &mut Complaints,
+) {
+    let analyses: Vec<_> = parsed.iter().map(Analysis::new).collect();
+    let mut stages = Vec::with_capacity(analyses.len());
+    for ((&program, module), analysis) in programs.iter().zip(modules).zip(&analyses) {
+        complaints.stage = Some(program.stage);
+        capabilities::check(analysis, Origin::Ours, Some(profile), complaints);
+        interface::check_alone(analysis, Origin::Ours, complaints);
+        match &analysis.entries[..] {
+            [entry] if entry.stage() == Some(program.stage) => {
+                let stage = Emitted { program, info: &module.info, analysis, entry };
+                info::check(&stage, profile, complaints);
+                stages.push(stage);
+            }
+            _ => complaints.interface("entry point", format!("expected one {} entry point", program.stage)),
+        }
+    }
+    if stages.len() == analyses.len() {
+        interface::check_pipeline(&stages, profile, runtime, complaints);
+    }
+}
+
+/// The parsed module, if it is valid and both libraries understand it.
+fn admit(framed: Framed<'_>, origin: Origin, complaints: &mut Complaints) -> Option<Parsed> {
+    let parsed = Parsed::new(framed);
+    match (validate::validate(framed, origin, parsed.is_ok()), parsed) {
+        (Ok(()), Ok(parsed)) => return Some(parsed),
+        (Ok(()), Err(reason)) => {
+            let severity = if origin == Origin::Ours { Severity::Finding } else { Severity::Note };
+            let message = format!("the module is valid, but its capabilities cannot be judged: rspirv says {reason}");
+            complaints.add(ComplaintKind::Unjudged, severity, "parser", message);
+        }
+        (Err(validate::Rejection::TooNew(reason)), _) => {
+            let message = format!("cannot judge the module, which is beyond the embedded validator: {reason}");
+            complaints.add(ComplaintKind::Unjudged, Severity::Note, "validator", message);
+        }
+        (Err(validate::Rejection::Invalid { rule, message }), parsed) => {
+            complaints.add(ComplaintKind::InvalidModule, Severity::Finding, &rule, message);
+            // Where a capability is the cause, the validator does not always name it.
+            if let Ok(parsed) = parsed {
+                capabilities::check_missing(&Analysis::new(&parsed), origin, complaints);
+            }
+        }
+    }
+    None
+}

@@ -1,0 +1,117 @@
+//! Extensions: each is needed by a capability or an instruction, until the version that made it core.
+
+use crate::suite::oracles::complaint::Complaints;
+use crate::suite::oracles::view::{Operands, View};
+use crate::suite::oracles::{ComplaintKind, Origin, Severity};
+use rspirv::dr::{Instruction, Operand};
+use spirv::{Capability, Op};
+
+const NEVER: u8 = u8::MAX;
+
+/// The extensions whose need can be judged, each with the minor version from which it is core.
+const KNOWN: &[(&str, u8)] = &[
+    ("SPV_KHR_16bit_storage", 3),
+    ("SPV_KHR_device_group", 3),
+    ("SPV_KHR_multiview", 3),
+    ("SPV_KHR_shader_draw_parameters", 3),
+    ("SPV_KHR_storage_buffer_storage_class", 3),
+    ("SPV_KHR_variable_pointers", 3),
+    ("SPV_GOOGLE_decorate_string", 4),
+    ("SPV_GOOGLE_hlsl_functionality1", 4),
+    ("SPV_KHR_float_controls", 4),
+    ("SPV_KHR_no_integer_wrap_decoration", 4),
+    ("SPV_EXT_descriptor_indexing", 5),
+    ("SPV_EXT_physical_storage_buffer", 5),
+    ("SPV_KHR_8bit_storage", 5),
+    ("SPV_KHR_physical_storage_buffer", 5),
+    ("SPV_KHR_vulkan_memory_model", 5),
+    ("SPV_EXT_demote_to_helper_invocation", 6),
+    ("SPV_KHR_integer_dot_product", 6),
+    ("SPV_KHR_non_semantic_info", 6),
+    ("SPV_KHR_terminate_invocation", 6),
+    ("SPV_AMD_shader_trinary_minmax", NEVER),
+    ("SPV_AMD_texture_gather_bias_lod", NEVER),
+    ("SPV_EXT_fragment_invocation_density", NEVER),
+    ("SPV_EXT_fragment_shader_interlock", NEVER),
+    ("SPV_EXT_shader_atomic_float_add", NEVER),
+    ("SPV_EXT_shader_stencil_export", NEVER),
+    ("SPV_EXT_shader_viewport_index_layer", NEVER),
+    ("SPV_KHR_fragment_shader_barycentric", NEVER),
+    ("SPV_KHR_fragment_shading_rate", NEVER),
+    ("SPV_KHR_shader_ballot", NEVER),
+    ("SPV_KHR_subgroup_vote", NEVER),
+    ("SPV_NV_viewport_array2", NEVER),
+];
+
+pub(in crate::suite::oracles) fn is_known_extension(name: &str) -> bool {
+    KNOWN.iter().any(|&(known, _)| known == name)
+}
+
+fn is_core(name: &str, minor: u8) -> bool {
+    KNOWN.iter().any(|&(known, since)| known == name && since <= minor)
+}
+
+pub(super) fn declared<'a>(view: &View<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    view.module.extensions.iter().map(|inst| inst.string(0))
+}
+
+/// Calls `need` with each choice of extensions, and its cause.
+fn for_each_need<'a>(view: &View<'a>, mut need: impl FnMut(&[&'a str], &'a Instruction)) {
+    let mut need = |any_of: &[&'a str], inst| {
+        if !any_of.is_empty() && !any_of.iter().any(|name| is_core(name, view.minor_version())) {
+            need(any_of, inst);
+        }
+    };
+    // What a capability enables gets its extension through that capability.
+    let is_ungated = |capabilities: &[Capability]| matches!(capabilities, [] | [Capability::Shader]);
+    for inst in view.module.all_inst_iter() {
+        match inst.op() {
+            Op::ExtInstImport if inst.string(0).starts_with("NonSemantic.") => {
+                need(&["SPV_KHR_non_semantic_info"], inst)
+            }
+            Op::ExtInstImport if inst.string(0).starts_with("SPV_") => need(&[inst.string(0)], inst),
+            Op::DecorateId if view.minor_version() >= 2 => {}
+            _ if is_ungated(inst.class.capabilities) => need(inst.class.extensions, inst),
+            _ => {}
+        }
+        for operand in inst.operands.iter().filter(|operand| !matches!(operand, Operand::IdRef(_))) {
+            let any_of = operand.required_extensions();
+            if !any_of.is_empty() && (inst.op() == Op::Capability || is_ungated(&operand.required_capabilities())) {
+                need(&any_of, inst);
+            }
+        }
+    }
+}
+
+pub(super) fn check_missing(view: &View<'_>, complaints: &mut Complaints) {
+    for_each_need(view, |any_of, inst| {
+        if !declared(view).any(|name| any_of.contains(&name)) {
+            let names = any_of.join(" or ");
+            let message = format!("the extension {names} is missing: {} needs it", inst.quoted());
+            complaints.add(ComplaintKind::MissingCapability, Severity::Finding, &names, message);
+        }
+    });
+}
+
+pub(super) fn check_surplus(view: &View<'_>, capabilities: &[Capability], origin: Origin, complaints: &mut Complaints) {
+    if view.module.extensions.is_empty() {
+        return;
+    }
+    let mut wanted = Vec::new();
+    for_each_need(view, |any_of, _| wanted.extend(any_of));
+    wanted.extend(capabilities.iter().flat_map(|&capability| Operand::Capability(capability).required_extensions()));
+    // The instruction for 16-bit atomic addition is the other extension's.
+    if capabilities.contains(&Capability::AtomicFloat16AddEXT) {
+        wanted.push("SPV_EXT_shader_atomic_float_add");
+    }
+    let minor = view.minor_version();
+    for name in declared(view).filter(|name| is_known_extension(name)) {
+        let reason = match (is_core(name, minor), wanted.contains(&name)) {
+            (true, _) => format!("it is core in SPIR-V 1.{minor}"),
+            (false, false) => "nothing needs it".to_owned(),
+            (false, true) => continue,
+        };
+        let message = format!("the extension {name} is declared, but {reason}");
+        complaints.add(ComplaintKind::SurplusCapability, origin.inexactness(), name, message);
+    }
+}
