@@ -55,9 +55,13 @@ pub(super) fn validate(framed: Framed<'_>, origin: Origin, rspirv_reads_it: bool
         .or_else(|error| if minor == NEWEST { Err(error) } else { run(framed, NEWEST, Some(lenient)) });
     result.map_err(|error| {
         let text = headline(&error);
-        let unknown_word = matches!(error.inner, SpirvResult::InvalidBinary | SpirvResult::InvalidLookup)
-            && (text.starts_with("Invalid opcode") || text.starts_with("Invalid") && text.contains(" operand"));
-        let may_be_new = rspirv_reads_it || framed.extensions().any(|name| !is_known_extension(&name));
+        let unknown_word = ["Invalid opcode", "Invalid extended instruction"]
+            .iter()
+            .any(|start| text.starts_with(start))
+            || error.inner == SpirvResult::InvalidBinary && text.starts_with("Invalid") && text.contains(" operand");
+        // rspirv takes any extended instruction, so there only an extension speaks for the module.
+        let may_be_new =
+            rspirv_reads_it && !text.contains("extended") || framed.extensions().any(|name| !is_known_extension(&name));
         if unknown_word && may_be_new || LIFTED_RULES.iter().any(|rule| text.contains(rule)) {
             Rejection::TooNew(text)
         } else {
