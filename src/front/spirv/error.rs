@@ -62,3 +62,28 @@ impl std::fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
+
+macro_rules! malformed {
+    ($($message:tt)*) => {
+        $crate::front::spirv::Error::from($crate::front::spirv::ErrorKind::Malformed(format!($($message)*)))
+    };
+}
+
+macro_rules! unsupported {
+    ($($feature:tt)*) => {
+        $crate::front::spirv::Error::from($crate::front::spirv::ErrorKind::Unsupported(format!($($feature)*)))
+    };
+}
+
+/// Returns a [`malformed!`] error unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err($crate::front::spirv::error::malformed!($($message)*));
+        }
+    };
+}
+
+pub(super) use {ensure, malformed, unsupported};

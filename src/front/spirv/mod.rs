@@ -1,8 +1,38 @@
-//! SPIR-V to IR.
+//! SPIR-V to IR. docs/spirv-input.md says what is accepted and what becomes of it.
+//!
+//! `module` reads the declarations in one pass. `call` then translates the entry point, and each function that it
+//! reaches once for each tuple of pointers and images that it is given. Aggregates never reach the IR: a value is a
+//! flat list of *leaves* (scalars and vectors), and a variable is a list of *parts* (IR variables).
 
+mod arithmetic;
+mod atomic;
+mod call;
+mod capability;
+mod composite;
+mod constant;
+mod control;
+mod decoration;
+mod descriptor;
 mod error;
+mod float_bits;
+mod glsl;
+mod id_map;
+mod image;
+mod interface;
+mod limits;
+mod matrix;
+mod memory;
+mod modes;
+mod module;
+mod pointer;
+mod reader;
+mod subgroup;
+mod translator;
+mod types;
+mod variable;
 
-use crate::ir::Program;
+use crate::ir::{self, Program};
+use error::malformed;
 pub use error::{Error, ErrorKind};
 use std::collections::BTreeMap;
 
@@ -22,15 +52,17 @@ pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>, Error> {
     let decode = match chunks.first() {
         Some(&first) if u32::from_le_bytes(first) == spirv::MAGIC_NUMBER => u32::from_le_bytes,
         Some(&first) if u32::from_be_bytes(first) == spirv::MAGIC_NUMBER => u32::from_be_bytes,
-        _ => return Err(Error::from(ErrorKind::Malformed("it does not start with the magic number".into())).at(0)),
+        _ => return Err(malformed!("it does not start with the magic number").at(0)),
     };
     if !rest.is_empty() {
-        return Err(Error::from(ErrorKind::Malformed("it ends within a word".into())).at(chunks.len()));
+        return Err(malformed!("it ends within a word").at(chunks.len()));
     }
     Ok(chunks.iter().map(|&chunk| decode(chunk)).collect())
 }
 
 /// Translates one entry point into a verified program.
-pub fn translate(_words: &[u32], _options: &Options) -> Result<Program, Error> {
-    todo!()
+pub fn translate(words: &[u32], options: &Options) -> Result<Program, Error> {
+    let program = translator::Translator::new(words, options)?.run()?;
+    ir::verify(&program).map_err(ErrorKind::Program)?;
+    Ok(program)
 }

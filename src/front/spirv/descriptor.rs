@@ -1,0 +1,171 @@
+//! Buffers, push constants, images and samplers.
+
+use super::decoration::Decorations;
+use super::error::{Result, ensure, malformed, unsupported};
+use super::limits;
+use super::reader::Instruction;
+use super::translator::Translator;
+use super::types::{Kind, Ty};
+use crate::ir::{
+    Binding, Buffer, Count, Descriptor, Dim, Format, Image, ImageUse, Scalar, TexelKind, Var, VariableKind,
+};
+use spirv::{Decoration, ImageFormat, StorageClass};
+use std::sync::Arc;
+
+impl Translator<'_> {
+    /// What the variable `id`, of a storage class that the host fills, becomes.
+    pub fn resource(&self, id: u32, ty: Ty, class: StorageClass) -> Result<VariableKind> {
+        match class {
+            StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {}
+            StorageClass::PushConstant => {
+                let start = self.types.members(ty).iter().filter_map(|member| member.offset).min().unwrap_or(0);
+                return Ok(VariableKind::PushConstants { start: start & !3, end: self.block_size(ty)? });
+            }
+            class => return Err(unsupported!("storage class {class:?}")),
+        }
+        let decorations = self.decorations.of(id);
+        let (ty, count) = match self.types[ty].kind {
+            Kind::Array { element, length, .. } => (element, length.map_or(Count::Unbounded, Count::Array)),
+            _ => (ty, Count::Single),
+        };
+        let binding = decorations.get(Decoration::Binding).ok_or_else(|| malformed!("a descriptor has no Binding"))?;
+        let set = decorations.get(Decoration::DescriptorSet).unwrap_or(0);
+        let descriptor = Descriptor { binding: Some(Binding { set, binding }), count };
+        let info = &self.types[ty];
+        match (info.kind, class == StorageClass::UniformConstant) {
+            (Kind::Sampler, true) => Ok(VariableKind::Sampler(descriptor)),
+            (Kind::Image { declaration, combined }, true) => {
+                let inst = Instruction::at(self.words, declaration)?;
+                let image = self.image(&inst, combined, descriptor, decorations);
+                image.map(VariableKind::Image).map_err(|error| error.at(declaration))
+            }
+            (Kind::Struct { id, .. }, false) => {
+                let buffer = Buffer { descriptor, size: self.block_size(ty)?, coherent: false, volatile: false };
+                if class == StorageClass::Uniform && !self.decorations.of(id).has(Decoration::BufferBlock) {
+                    return Ok(VariableKind::Uniform(buffer));
+                }
+                let coherent = info.coherent || decorations.has(Decoration::Coherent);
+                let volatile = info.volatile || decorations.has(Decoration::Volatile);
+                Ok(VariableKind::Storage(Buffer { coherent, volatile, ..buffer }))
+            }
+            (Kind::Array { .. }, _) => Err(unsupported!("an array of arrays of descriptors")),
+            _ => Err(malformed!("a variable of the storage class {class:?} cannot have this type")),
+        }
+    }
+
+    fn block_size(&self, ty: Ty) -> Result<u32> {
+        ensure!(matches!(self.types[ty].kind, Kind::Struct { .. }), "a block is not a struct");
+        limits::BUFFER_BYTES.check(self.types[ty].bytes)?;
+        Ok((self.types[ty].bytes as u32).next_multiple_of(4))
+    }
+
+    fn image(
+        &self,
+        inst: &Instruction,
+        combined: bool,
+        descriptor: Descriptor,
+        decorations: &Decorations,
+    ) -> Result<Image> {
+        let [_, sampled_type, _, depth, arrayed, multisampled, sampled] = inst.words()?;
+        let source_dim = inst.enumerant(2, "image dimension", spirv::Dim::from_u32)?;
+        let dim = match source_dim {
+            spirv::Dim::Dim1D => Dim::D1,
+            spirv::Dim::Dim2D | spirv::Dim::DimSubpassData => Dim::D2,
+            spirv::Dim::Dim3D => Dim::D3,
+            spirv::Dim::DimCube => Dim::Cube,
+            spirv::Dim::DimBuffer => Dim::Buffer,
+            other => return Err(unsupported!("image dimension {other:?}")),
+        };
+        let mut texel_kind = match self.types[self.types.get(sampled_type)?].kind {
+            Kind::Scalar { scalar: Scalar::F32, .. } => TexelKind::Float,
+            Kind::Scalar { scalar: Scalar::I32, signed: true } => TexelKind::Signed,
+            Kind::Scalar { scalar: Scalar::I32, signed: false } => TexelKind::Unsigned,
+            _ => return Err(unsupported!("an image whose texels are not 32-bit numbers")),
+        };
+        let usage = if source_dim == spirv::Dim::DimSubpassData {
+            let index = decorations.get(Decoration::InputAttachmentIndex);
+            ImageUse::InputAttachment {
+                index: index.ok_or_else(|| unsupported!("an input attachment without an index"))?,
+            }
+        } else if sampled == 2 {
+            let format = storage_format(inst)?;
+            // Vulkan takes the sign of a texel from its format.
+            let formatted = format.map_or(texel_kind, Format::texel_kind);
+            ensure!(formatted.scalar() == texel_kind.scalar(), "an image's format does not fit its texels");
+            texel_kind = formatted;
+            let (coherent, volatile) = (decorations.has(Decoration::Coherent), decorations.has(Decoration::Volatile));
+            ImageUse::Storage { format, coherent, volatile }
+        } else if combined && dim != Dim::Buffer {
+            ImageUse::Combined
+        } else {
+            ImageUse::Texture
+        };
+        Ok(Image {
+            descriptor,
+            usage,
+            dim,
+            arrayed: arrayed != 0,
+            multisampled: multisampled != 0,
+            depth: depth == 1,
+            texel_kind,
+        })
+    }
+
+    /// Declares the resource behind the variable `id`, or finds the one that it aliases.
+    pub fn declare_resource(&mut self, id: u32, kind: VariableKind) -> Result<Var> {
+        let binding = kind.descriptor().and_then(|descriptor| descriptor.binding);
+        for &var in self.roots.bindings.get(&binding).into_iter().flatten() {
+            self.budget.spend(1)?;
+            if absorb(&mut self.program.variables[var].kind, &kind) {
+                return Ok(var);
+            }
+        }
+        let var = self.declare_variable(kind)?;
+        self.roots.bindings.entry(binding).or_default().push(var);
+        self.program.variables[var].name = self.unused_name(id);
+        Ok(var)
+    }
+
+    /// The `OpName` of `id`, if the IR can spell it and no variable has it yet.
+    fn unused_name(&mut self, id: u32) -> Option<Arc<str>> {
+        let (name, _) = Instruction::at(self.words, *self.declarations.names.get(id)?).ok()?.string(1).ok()?;
+        let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let name = Arc::<str>::from(name);
+        (is_identifier && self.roots.names.insert(Arc::clone(&name))).then_some(name)
+    }
+}
+
+fn storage_format(inst: &Instruction) -> Result<Option<Format>> {
+    match inst.enumerant(7, "image format", ImageFormat::from_u32)? {
+        ImageFormat::Unknown => Ok(None),
+        source => {
+            let format = Format::ALL.iter().copied().find(|format| format.spirv() == source);
+            format.map(Some).ok_or_else(|| unsupported!("image format {source:?}"))
+        }
+    }
+}
+
+/// Widens `known` to stand for `alias` too, if one variable can.
+fn absorb(known: &mut VariableKind, alias: &VariableKind) -> bool {
+    match (known, alias) {
+        (VariableKind::Uniform(known), VariableKind::Uniform(alias))
+        | (VariableKind::Storage(known), VariableKind::Storage(alias)) => {
+            known.descriptor.count = match (known.descriptor.count, alias.descriptor.count) {
+                (Count::Single, Count::Single) => Count::Single,
+                (Count::Single, _) | (_, Count::Single) => return false,
+                (Count::Array(known), Count::Array(alias)) => Count::Array(known.max(alias)),
+                _ => Count::Unbounded,
+            };
+            known.size = known.size.max(alias.size);
+            known.coherent |= alias.coherent;
+            known.volatile |= alias.volatile;
+            true
+        }
+        (VariableKind::PushConstants { start, end }, &VariableKind::PushConstants { start: from, end: to }) => {
+            (*start, *end) = (from.min(*start), to.max(*end));
+            true
+        }
+        (known, alias) => known == alias,
+    }
+}

@@ -1,0 +1,254 @@
+//! The state of a translation, and what each id stands for.
+
+use super::Options;
+use super::call::Calls;
+use super::control::Graph;
+use super::decoration::DecorationTable;
+use super::error::{Result, ensure, malformed};
+use super::id_map::{IdMap, IdRange};
+use super::limits::Budget;
+use super::module::Declarations;
+use super::pointer::Pointer;
+use super::reader::{Instruction, read_header};
+use super::types::{Ty, Types};
+use super::variable::Roots;
+use crate::ir::{Block, Builder, Flags, Function, Program, Scalar, Stage, Type, Value, Values};
+
+/// An id that has a type.
+#[derive(Clone, Copy)]
+pub(super) struct Object {
+    pub ty: Ty,
+    pub meaning: Meaning,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Meaning {
+    Leaf(Value),
+    /// The leaves from this position on in [`Scope::leaves`].
+    Aggregate(u32),
+    /// A null or undefined value. It may be huge, and only ever initialise a variable, so it has no leaves yet.
+    Zero,
+    /// The `OpVariable` at this offset.
+    Variable(u32),
+    /// A position in [`Scope::pointers`]. An image or a sampler is the pointer that it was loaded through.
+    Pointer(u32),
+    /// The result of `OpSampledImage`.
+    Sampled {
+        image: u32,
+        sampler: u32,
+    },
+    /// The `OpImageTexelPointer` at this offset.
+    Texel(u32),
+}
+
+/// The ids of one function, or those outside all functions.
+pub(super) struct Scope {
+    pub func: Function,
+    pub objects: IdMap<Object>,
+    pub leaves: Vec<Value>,
+    pub pointers: Vec<Pointer>,
+}
+
+impl Scope {
+    fn new(range: IdRange) -> Self {
+        Self { func: Function::new(Type::VOID), objects: IdMap::new(range), leaves: Vec::new(), pointers: Vec::new() }
+    }
+
+    /// Starts afresh with `func`, and gives the function that it had.
+    pub fn restart(&mut self, func: Function) -> Function {
+        self.objects.clear();
+        self.leaves.clear();
+        self.pointers.clear();
+        std::mem::replace(&mut self.func, func)
+    }
+
+    /// Makes a constant of `source` one of this scope.
+    fn copy_constant(&mut self, source: &Function, constant: Value) -> Value {
+        self.func.constant_of_lanes(source.ty(constant), &source.lane_bits(constant).unwrap_or_default())
+    }
+}
+
+pub(super) struct Translator<'a> {
+    pub words: &'a [u32],
+    pub options: &'a Options,
+    pub budget: Budget,
+    pub program: Program,
+    pub declarations: Declarations<'a>,
+    pub decorations: DecorationTable,
+    pub types: Types,
+    pub roots: Roots,
+    pub calls: Calls,
+    pub graph: Graph<'a>,
+    /// Constants and variables. They are read as the body of a function of their own, so that specialisation constants
+    /// share the translation of instructions, and each function copies the constants that it uses.
+    pub globals: Scope,
+    pub scope: Scope,
+    pub block: Block,
+    /// For all that the current instruction becomes.
+    pub flags: Flags,
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(words: &'a [u32], options: &'a Options) -> Result<Self> {
+        let range = read_header(words)?;
+        Ok(Self {
+            words,
+            options,
+            budget: Budget::new(words.len()),
+            program: Program::new(Stage::Vertex),
+            declarations: Declarations::new(range),
+            decorations: DecorationTable::new(range),
+            types: Types::new(range),
+            roots: Roots::new(range),
+            calls: Calls::default(),
+            graph: Graph::new(range),
+            globals: Scope::new(range),
+            scope: Scope::new(range),
+            block: Function::ENTRY,
+            flags: Flags::UNCHECKED,
+        })
+    }
+
+    pub fn run(mut self) -> Result<Program> {
+        let entry = self.read_module()?;
+        std::mem::swap(&mut self.globals, &mut self.scope);
+        self.read_modes(&entry)?;
+        self.translate_functions(&entry)?;
+        Ok(self.program)
+    }
+
+    pub fn builder(&mut self) -> Builder<'_> {
+        Builder { func: &mut self.scope.func, block: self.block, flags: self.flags }
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.scope.func.ty(value)
+    }
+
+    /// The scalar or vector type of an instruction's result.
+    pub fn result_type(&self, inst: &Instruction) -> Result<Type> {
+        self.types.leaf(inst.word(0)?)
+    }
+
+    pub fn object(&mut self, id: u32) -> Result<Object> {
+        self.scope.objects.get(id).copied().map_or_else(|| self.import(id), Ok)
+    }
+
+    fn import(&mut self, id: u32) -> Result<Object> {
+        let global = self.globals.objects.get(id).copied();
+        let Object { ty, meaning } = global.ok_or_else(|| malformed!("%{id} is not a value that is defined here"))?;
+        let meaning = match meaning {
+            Meaning::Leaf(constant) => Meaning::Leaf(self.scope.copy_constant(&self.globals.func, constant)),
+            Meaning::Aggregate(first) => {
+                let (start, count) = (self.scope.leaves.len(), self.types.leaf_count(ty)?);
+                self.budget.spend(count)?;
+                for &constant in &self.globals.leaves[first as usize..][..count] {
+                    let copy = self.scope.copy_constant(&self.globals.func, constant);
+                    self.scope.leaves.push(copy);
+                }
+                Meaning::Aggregate(start as u32)
+            }
+            other => other,
+        };
+        self.scope.objects.define(id, Object { ty, meaning }).copied()
+    }
+
+    /// A scalar or a vector.
+    pub fn value(&mut self, id: u32) -> Result<Value> {
+        match self.object(id)?.meaning {
+            Meaning::Leaf(value) => Ok(value),
+            _ => Err(malformed!("%{id} is not a scalar or a vector")),
+        }
+    }
+
+    pub fn values(&mut self, ids: &[u32]) -> Result<Values> {
+        ids.iter().map(|&id| self.value(id)).collect()
+    }
+
+    pub fn value_of_type(&mut self, id: u32, expected: Type) -> Result<Value> {
+        let value = self.value(id)?;
+        ensure!(self.ty(value) == expected, "%{id} is {}, not {expected}", self.ty(value));
+        Ok(value)
+    }
+
+    /// An integer scalar of any width, as an `i32`. A constant stays one.
+    pub fn index(&mut self, id: u32) -> Result<Value> {
+        let value = self.value(id)?;
+        let ty = self.ty(value);
+        ensure!(ty.scalar().is_int() && !ty.is_vector(), "%{id} is {ty}, not an integer");
+        Ok(self.resize(value, Scalar::I32, false))
+    }
+
+    /// As [`Builder::resize`], but a constant stays one.
+    pub fn resize(&mut self, value: Value, scalar: Scalar, signed: bool) -> Value {
+        let ty = self.ty(value);
+        match self.scope.func.lane_bits(value).filter(|_| ty.scalar() != scalar) {
+            Some(bits) => {
+                let bits = bits.map(|bits| if signed { ty.scalar().signed(bits) as u64 } else { bits });
+                self.scope.func.constant_of_lanes(ty.with_scalar(scalar), &bits)
+            }
+            None => self.builder().resize(value, scalar, signed),
+        }
+    }
+
+    /// The value of an integer constant.
+    pub fn constant_word(&mut self, id: u32) -> Result<u32> {
+        let value = self.value(id)?;
+        let bits = self.scope.func.bits(value).filter(|_| self.ty(value).scalar().is_int());
+        bits.and_then(|bits| bits.try_into().ok()).ok_or_else(|| malformed!("%{id} is not a 32-bit integer constant"))
+    }
+
+    /// `count` leaves of a value, from the one at `first`, which its type says are there.
+    pub fn leaf_range(&mut self, object: Object, first: usize, count: usize) -> Result<Values> {
+        self.budget.spend(count / 4)?;
+        match object.meaning {
+            Meaning::Leaf(value) => Ok(Values::from_slice(&[value])),
+            Meaning::Aggregate(start) => Ok(self.scope.leaves[start as usize + first..][..count].into()),
+            Meaning::Zero => {
+                let types = self.types.leaf_types(object.ty, &mut self.budget)?;
+                Ok(types[first..][..count].iter().map(|&ty| self.scope.func.constant(ty, 0)).collect())
+            }
+            _ => Err(malformed!("a pointer or an image is used as data")),
+        }
+    }
+
+    pub fn leaves(&mut self, object: Object) -> Result<Values> {
+        self.leaf_range(object, 0, self.types.leaf_count(object.ty)?)
+    }
+
+    pub fn leaves_of_type(&mut self, id: u32, expected: Ty) -> Result<Values> {
+        let object = self.object(id)?;
+        ensure!(self.types.agree(object.ty, expected), "%{id} has the wrong type");
+        self.leaves(object)
+    }
+
+    pub fn define(&mut self, id: u32, ty: Ty, meaning: Meaning) -> Result<()> {
+        ensure!(self.globals.objects.get(id).is_none(), "id %{id} is defined twice");
+        self.scope.objects.define(id, Object { ty, meaning }).map(drop)
+    }
+
+    pub fn define_leaves(&mut self, id: u32, ty: Ty, leaves: &[Value]) -> Result<()> {
+        ensure!(leaves.len() == self.types.leaf_count(ty)?, "%{id} does not fit its type");
+        let Some(expected) = self.types[ty].leaf else {
+            let start = self.scope.leaves.len() as u32;
+            self.scope.leaves.extend_from_slice(leaves);
+            return self.define(id, ty, Meaning::Aggregate(start));
+        };
+        ensure!(self.ty(leaves[0]) == expected, "%{id} is declared as {expected}, but is {}", self.ty(leaves[0]));
+        self.define(id, ty, Meaning::Leaf(leaves[0]))
+    }
+
+    /// Defines the result of an instruction.
+    pub fn finish(&mut self, inst: &Instruction, leaves: &[Value]) -> Result<()> {
+        let [ty, id] = inst.words()?;
+        self.define_leaves(id, self.types.get(ty)?, leaves)
+    }
+
+    /// As [`Translator::finish`], for a matrix or a pair, whose leaves may not have the declared types.
+    pub fn finish_checked(&mut self, inst: &Instruction, leaves: &[Value]) -> Result<()> {
+        let [ty, id] = inst.words()?;
+        let expected = self.types.leaf_types(self.types.get(ty)?, &mut self.budget)?;
+        ensure!(leaves.iter().map(|&leaf| self.ty(leaf)).eq(expected), "%{id} does not fit its type");
+        self.finish(inst, leaves)
+    }
+}

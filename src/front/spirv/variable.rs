@@ -1,0 +1,238 @@
+//! Variables. Each is a *root*, dissolved into parts that are declared in the program when they are first accessed.
+
+use super::error::{Error, Result, ensure, malformed, unsupported};
+use super::id_map::{IdMap, IdRange};
+use super::limits;
+use super::pointer::{Element, Index, Pointer, Space};
+use super::reader::Instruction;
+use super::translator::{Meaning, Translator};
+use super::types::{Kind, Ty};
+use crate::ir::{Array, Barrier, Binding, BuiltIn, MemoryClasses, Op, Role, Scope, Stage, Type, Var, VariableKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use spirv::StorageClass;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(super) enum PartState {
+    Pending(VariableKind),
+    Declared(Var),
+    /// A member of a block of built-ins, which does no harm until it is accessed.
+    Refused(Error),
+}
+
+pub(super) struct Part {
+    /// The field of the root's type that it holds.
+    pub field: u32,
+    pub state: PartState,
+}
+
+struct Root {
+    id: u32,
+    parts: Range<usize>,
+}
+
+pub(super) struct Roots {
+    pointers: IdMap<Pointer>,
+    roots: Vec<Root>,
+    parts: Vec<Part>,
+    /// The descriptors at each binding, and under `None` the push constants.
+    pub bindings: FxHashMap<Option<Binding>, SmallVec<[Var; 2]>>,
+    /// By whether they are outputs.
+    pub builtins: FxHashMap<(BuiltIn, bool), Var>,
+    pub names: FxHashSet<Arc<str>>,
+}
+
+impl Roots {
+    pub fn new(range: IdRange) -> Self {
+        let (roots, parts, bindings, builtins, names) = Default::default();
+        Self { pointers: IdMap::new(range), roots, parts, bindings, builtins, names }
+    }
+
+    pub fn parts(&self, root: u32) -> &[Part] {
+        &self.parts[self.roots[root as usize].parts.clone()]
+    }
+
+    /// Adds to the root that is being made.
+    pub fn add_part(&mut self, field: u32, state: PartState) {
+        self.parts.push(Part { field, state });
+    }
+}
+
+impl Translator<'_> {
+    /// The pointer that the `OpVariable` at `offset` gives.
+    pub fn root_pointer(&mut self, id: u32, offset: usize) -> Result<Pointer> {
+        match self.roots.pointers.get(id) {
+            Some(&pointer) => Ok(pointer),
+            None => self.make_root(&Instruction::at(self.words, offset)?).map_err(|error| error.at(offset)),
+        }
+    }
+
+    fn make_root(&mut self, inst: &Instruction) -> Result<Pointer> {
+        let [ty, id] = inst.words()?;
+        let ty = self.types.pointee(self.types.get(ty)?).ok_or_else(|| malformed!("a variable is not a pointer"))?;
+        let first_part = self.roots.parts.len();
+        let (space, has_elements) = match inst.enumerant(2, "storage class", StorageClass::from_u32)? {
+            StorageClass::Function | StorageClass::Private => {
+                let zeroed = self.starts_zeroed(inst)?;
+                self.add_arrays(ty, |array| VariableKind::Local(Array { zeroed, ..array }))?;
+                (Space::Arrays, false)
+            }
+            StorageClass::Workgroup => {
+                self.add_arrays(ty, VariableKind::Workgroup)?;
+                (Space::Arrays, false)
+            }
+            class @ (StorageClass::Input | StorageClass::Output) => {
+                (Space::Interface, self.add_attributes(id, ty, class == StorageClass::Output)?)
+            }
+            class => {
+                let kind = self.resource(id, ty, class)?;
+                let shape = (if kind.is_byte_addressed() { Space::Bytes } else { Space::Opaque }, kind.has_elements());
+                self.roots.add_part(0, PartState::Pending(kind));
+                shape
+            }
+        };
+        let pointer = Pointer::new(self.roots.roots.len() as u32, space, ty, has_elements);
+        self.roots.roots.push(Root { id, parts: first_part..self.roots.parts.len() });
+        self.roots.pointers.define(id, pointer).copied()
+    }
+
+    /// Whether a local has a null initialiser that takes effect only once, and so needs no stores.
+    fn starts_zeroed(&mut self, inst: &Instruction) -> Result<bool> {
+        let Some(&initialiser) = inst.operands.get(3) else { return Ok(false) };
+        let is_zero = match self.object(initialiser)?.meaning {
+            Meaning::Leaf(value) => self.scope.func.lane_bits(value) == Some([0; 4]),
+            meaning => matches!(meaning, Meaning::Zero),
+        };
+        let class = inst.word(2)?;
+        Ok(is_zero
+            && (class == StorageClass::Private as u32 || class == StorageClass::Function as u32 && self.is_in_main()))
+    }
+
+    /// Adds a flat array for each field of `ty`.
+    fn add_arrays(&mut self, ty: Ty, kind: impl Fn(Array) -> VariableKind) -> Result<()> {
+        if !self.types[ty].is_data {
+            return Err(unsupported!("a variable that holds a pointer, an image or a runtime array"));
+        }
+        limits::VARIABLE_SCALARS.check(self.types[ty].counts.scalars.into())?;
+        let (mut stack, mut field) = (SmallVec::<[_; 8]>::from_slice(&[(ty, 1u32)]), 0);
+        while let Some((ty, copies)) = stack.pop() {
+            let info = &self.types[ty];
+            self.budget.spend(2 + self.types.members(ty).len())?;
+            if let Some(leaf) = info.leaf {
+                let array = Array { scalar: leaf.scalar(), length: copies * leaf.lanes(), zeroed: false };
+                self.roots.add_part(field, PartState::Pending(kind(array)));
+                field += 1;
+            } else if let Kind::Array { element: child, .. } | Kind::Matrix { column: child, .. } = info.kind {
+                stack.push((child, copies.saturating_mul(info.children())));
+            } else {
+                stack.extend(self.types.members(ty).iter().rev().map(|member| (member.ty, copies)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The variable that holds a part of a root.
+    pub fn part_variable(&mut self, root: u32, part: u32) -> Result<Var> {
+        let Root { id, parts } = &self.roots.roots[root as usize];
+        let position = parts.clone().nth(part as usize).ok_or_else(|| malformed!("the pointer leads nowhere"))?;
+        let var = match &self.roots.parts[position].state {
+            PartState::Declared(var) => return Ok(*var),
+            PartState::Refused(error) => return Err(error.clone()),
+            PartState::Pending(kind) if kind.scalar().is_none() => self.declare_resource(*id, kind.clone())?,
+            PartState::Pending(kind) if kind.attribute().is_some() => self.declare_attribute(kind.clone())?,
+            PartState::Pending(kind) => self.declare_variable(kind.clone())?,
+        };
+        self.roots.parts[position].state = PartState::Declared(var);
+        Ok(var)
+    }
+
+    pub fn declare_variable(&mut self, kind: VariableKind) -> Result<Var> {
+        limits::VARIABLES.check(self.program.variables.len() as u64 + 1)?;
+        Ok(self.program.variables.declare(kind))
+    }
+
+    pub fn is_helper_input(&self, pointer: &Pointer) -> bool {
+        pointer.space == Space::Interface
+            && matches!(
+                self.roots.parts(pointer.root).get(pointer.part.offset as usize).map(|part| &part.state),
+                Some(PartState::Pending(VariableKind::Input(input))) if input.role == Role::BuiltIn(BuiltIn::HelperInvocation)
+            )
+    }
+
+    /// Loads a built-in input that the module need not have declared.
+    pub fn load_builtin(&mut self, builtin: BuiltIn) -> Result<crate::ir::Value> {
+        let attribute = crate::ir::Attribute::builtin(builtin, 1, self.program.stage, false);
+        let var = self.declare_attribute(VariableKind::Input(attribute))?;
+        Ok(self.builder().load_at(builtin.row().ty, var, 0))
+    }
+
+    pub fn local_variable(&mut self, inst: &Instruction) -> Result<()> {
+        let [ty, id, class] = inst.words()?;
+        ensure!(class == StorageClass::Function as u32, "a variable in a function has another storage class");
+        self.define(id, self.types.get(ty)?, Meaning::Variable(inst.offset as u32))?;
+        if inst.operands.len() > 3 { self.initialise(inst) } else { Ok(()) }
+    }
+
+    /// Stores the initialisers of global variables, at the start of the entry point.
+    pub fn initialise_globals(&mut self, interface: &[u32]) -> Result<()> {
+        let (stage, mut is_shared) = (self.program.stage, false);
+        for inst in std::mem::take(&mut self.declarations.initialised) {
+            let [_, id, class] = inst.words()?;
+            let class = StorageClass::from_u32(class);
+            if class == Some(StorageClass::Output) {
+                self.budget.spend(interface.len() / 8)?;
+            }
+            let outcome = match class {
+                Some(StorageClass::Private) => self.initialise(&inst),
+                Some(StorageClass::Output) if !interface.contains(&id) => continue,
+                Some(StorageClass::Output) if stage != Stage::TessControl => self.initialise(&inst),
+                Some(StorageClass::Workgroup) if stage != Stage::Compute => continue,
+                Some(StorageClass::Output | StorageClass::Workgroup) => {
+                    is_shared = true;
+                    self.initialise_shared(&inst)
+                }
+                _ => Err(malformed!("a variable of this storage class has no initialiser")),
+            };
+            outcome.map_err(|error| error.at(inst.offset))?;
+        }
+        if is_shared {
+            let (memory, classes) = match stage {
+                Stage::Compute => (Scope::Workgroup, MemoryClasses::WORKGROUP),
+                _ => (Scope::Subgroup, MemoryClasses::empty()),
+            };
+            let barrier = Barrier { execution: Scope::Workgroup, memory, classes };
+            self.builder().push(Op::Barrier, Type::VOID, barrier.imm(), &[]);
+        }
+        Ok(())
+    }
+
+    fn initialise(&mut self, inst: &Instruction) -> Result<()> {
+        let [_, id, _, initialiser] = inst.words()?;
+        let pointer = self.pointer(id)?;
+        if self.starts_zeroed(inst)? {
+            return Ok(());
+        }
+        let leaves = self.leaves_of_type(initialiser, pointer.ty)?;
+        self.store(pointer, &leaves)
+    }
+
+    /// Each invocation initialises its own vertex, and the first one what they all share.
+    fn initialise_shared(&mut self, inst: &Instruction) -> Result<()> {
+        let [_, id, _, initialiser] = inst.words()?;
+        let pointer = self.pointer(id)?;
+        let is_compute = self.program.stage == Stage::Compute;
+        let invocation =
+            self.load_builtin(if is_compute { BuiltIn::LocalInvocationIndex } else { BuiltIn::InvocationId })?;
+        let leaves = self.leaves_of_type(initialiser, pointer.ty)?;
+        let (pointer, owners) = match pointer.element {
+            Element::Pending => (self.child(pointer, Index::Dynamic(invocation))?, self.types[pointer.ty].children()),
+            _ => (pointer, 1),
+        };
+        for (share, owner) in leaves.chunks((leaves.len() / owners.max(1) as usize).max(1)).zip(0..) {
+            let is_owner = self.builder().op_const(Op::IEq, invocation, owner);
+            self.only_if(is_owner, |this| this.store(pointer, share))?;
+        }
+        Ok(())
+    }
+}
