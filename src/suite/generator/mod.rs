@@ -1,1 +1,92 @@
-//! The generator.
+//! Makes cases from bytes: whole linked pipelines, with a host, pipeline state and inputs.
+//!
+//! Any bytes give a case that verifies, ends, and does nothing that docs/ir.md leaves undefined. The host is chosen
+//! first, and the programs use only what it has or can have lowered. Then come the stages' interfaces, the state that
+//! is valid for those, and last the programs, a statement for every four bytes.
+
+mod body;
+mod capture;
+mod dice;
+mod host;
+mod interface;
+mod mutate;
+mod numbers;
+mod pipeline;
+mod state;
+mod varyings;
+
+pub use mutate::mutate_one_operation;
+
+use crate::ir::Stage;
+use crate::suite::case::Case;
+use crate::suite::exec::Inputs;
+use crate::target::{Feature, Profile};
+use crate::Optimisation;
+use arbitrary::{Arbitrary, Unstructured};
+use body::Setting;
+use dice::{Dice, RECORD, Script};
+use host::Host;
+use std::ops::RangeInclusive;
+
+/// How many bytes a campaign should supply for each case. Fewer give smaller programs, and more are not read.
+pub const BYTES: usize = 128 * RECORD;
+
+/// How many statements a stage has, if the bytes last.
+const SMALL_STAGE: RangeInclusive<u32> = 2..=8;
+const LARGE_STAGE: RangeInclusive<u32> = 12..=64;
+
+/// What cases are to be like. The default allows everything.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// A stage that every case has, usually as its largest.
+    pub stage: Option<Stage>,
+    /// The host that every case fits, in place of one made up for each.
+    pub profile: Option<Profile>,
+}
+
+/// Makes a case from up to [`BYTES`] bytes.
+pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
+    let mut script = Script::new(bytes.bytes(bytes.len().min(BYTES)).unwrap_or_default());
+    let [mut layout, mut for_host, mut for_state, mut for_options] = [(); 4].map(|()| script.roll());
+
+    let (stages, large) = pipeline::stages(&mut layout, options);
+    let profile = options.profile.unwrap_or_else(|| host::profile(&mut for_host, &stages));
+    let host = Host(profile);
+    let draw = pipeline::draw(&mut layout);
+    let mut blueprints = pipeline::blueprints(&mut layout, &mut script, &stages, host, &draw);
+    let runtime = state::runtime(&mut for_state, host, &mut blueprints);
+
+    let inputs = Inputs { seed: layout.bits() as u32, draw, ..Inputs::default() };
+    let mut setting = Setting { host, inputs, next_binding: for_options.chance(50).then_some(0) };
+    state::attributes(&mut for_state, &blueprints[0], &mut setting.inputs);
+    // The large stage comes last in the bytes, so that it is what grows as a fuzzer appends to them.
+    let mut scripts: Vec<Script<'_>> = (1..stages.len()).map(|_| script.split(layout.range(SMALL_STAGE) as usize)).collect();
+    scripts.insert(large, script.split(layout.range(LARGE_STAGE) as usize));
+    let stages = blueprints.into_iter().zip(scripts).map(|(blueprint, script)| body::program(blueprint, script, &mut setting)).collect();
+
+    let optimisation = if for_options.chance(25) { Optimisation::AsWritten } else { Optimisation::Full };
+    let round_trip = for_options.chance(25);
+    let profile = if options.profile.is_none() { perhaps_too_weak(&mut for_options, profile) } else { profile };
+    Case { profile, runtime, optimisation, round_trip, stages, inputs: setting.inputs }
+}
+
+/// Rarely takes away features that the programs may need, so that refusals are fuzzed too.
+fn perhaps_too_weak(dice: &mut Dice, mut profile: Profile) -> Profile {
+    if dice.below(200) == 0 {
+        for _ in 0..8 {
+            profile.features = profile.features.without(dice.pick(Feature::ALL));
+        }
+    }
+    profile
+}
+
+impl<'a> Arbitrary<'a> for Case {
+    fn arbitrary(bytes: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
+        Ok(generate(bytes, &Options::default()))
+    }
+
+    fn size_hint(_depth: usize) -> (usize, Option<usize>) {
+        (0, Some(BYTES))
+    }
+}
