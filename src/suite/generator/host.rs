@@ -1,16 +1,17 @@
 //! Profiles, and what a program may use on one without being refused.
 
 use super::dice::Dice;
-use crate::ir::{
-    BuiltIn, DenormMode, FloatControls, FloatMode, Format, Mapping, Op, RoundingMode, Scalar, Stage,
-};
+use crate::ir::{BuiltIn, DenormMode, FloatControls, FloatMode, Format, Mapping, Op, RoundingMode, Scalar, Stage};
 use crate::target::{Feature, Features, Profile, SpirvVersion};
 
 /// A host that can run `stages`.
 pub(super) fn profile(dice: &mut Dice, stages: &[Stage]) -> Profile {
     let percent = dice.pick(&[60, 80, 90, 97]);
-    let features: Features =
-        Feature::ALL.iter().copied().filter(|&feature| dice.chance(if is_lowered(feature) { 55 } else { percent })).collect();
+    let features: Features = Feature::ALL
+        .iter()
+        .copied()
+        .filter(|&feature| dice.chance(if is_lowered(feature) { 55 } else { percent }))
+        .collect();
     Profile {
         spirv_version: dice.pick(SpirvVersion::ALL),
         features: stages.iter().filter_map(|&stage| stage_feature(stage)).fold(features, Features::with),
@@ -34,7 +35,15 @@ fn is_lowered(feature: Feature) -> bool {
     use Feature::*;
     matches!(
         feature,
-        Int8 | Int16 | Float16 | Storage8 | Storage16 | Float32AtomicAdd | Float64AtomicAdd | Demote | TrinaryMinMax | Maintenance5
+        Int8 | Int16
+            | Float16
+            | Storage8
+            | Storage16
+            | Float32AtomicAdd
+            | Float64AtomicAdd
+            | Demote
+            | TrinaryMinMax
+            | Maintenance5
     )
 }
 
@@ -133,7 +142,8 @@ impl Host {
         use Feature::*;
         let mut mode = |exists: bool, [preserve, flush, nearest, toward_zero, special]: [Feature; 5]| {
             let denorms = dice.maybe(50, &[(preserve, DenormMode::Preserve), (flush, DenormMode::Flush)]);
-            let rounding = dice.maybe(40, &[(nearest, RoundingMode::NearestEven), (toward_zero, RoundingMode::TowardZero)]);
+            let rounding =
+                dice.maybe(40, &[(nearest, RoundingMode::NearestEven), (toward_zero, RoundingMode::TowardZero)]);
             let has = |feature| exists && self.has(feature);
             FloatMode {
                 denorms: denorms.and_then(|(feature, mode)| has(feature).then_some(mode)),
@@ -142,9 +152,18 @@ impl Host {
             }
         };
         FloatControls {
-            f16: mode(self.has(Float16), [DenormPreserve16, DenormFlush16, RoundNearestEven16, RoundTowardZero16, SignedZeroInfNan16]),
-            f32: mode(true, [DenormPreserve32, DenormFlush32, RoundNearestEven32, RoundTowardZero32, SignedZeroInfNan32]),
-            f64: mode(self.has(Float64), [DenormPreserve64, DenormFlush64, RoundNearestEven64, RoundTowardZero64, SignedZeroInfNan64]),
+            f16: mode(
+                self.has(Float16),
+                [DenormPreserve16, DenormFlush16, RoundNearestEven16, RoundTowardZero16, SignedZeroInfNan16],
+            ),
+            f32: mode(
+                true,
+                [DenormPreserve32, DenormFlush32, RoundNearestEven32, RoundTowardZero32, SignedZeroInfNan32],
+            ),
+            f64: mode(
+                self.has(Float64),
+                [DenormPreserve64, DenormFlush64, RoundNearestEven64, RoundTowardZero64, SignedZeroInfNan64],
+            ),
         }
     }
 }

@@ -95,7 +95,8 @@ impl Interface {
             Some((previous, producer)) => {
                 interface.take_varyings(dice, host, stage, producer);
                 interface.take_builtins(dice, host, stage, producer, builtins);
-                interface.lacks_primitive_id = previous == Stage::Geometry && producer.live(BuiltIn::PrimitiveId).is_none();
+                interface.lacks_primitive_id =
+                    previous == Stage::Geometry && producer.live(BuiltIn::PrimitiveId).is_none();
             }
             None => interface.take_attributes(dice, host),
         }
@@ -126,8 +127,12 @@ impl Interface {
 
     fn take_varyings(&mut self, dice: &mut Dice, host: Host, stage: Stage, producer: &Self) {
         let location = |attribute: &Attribute| varyings::slot(attribute).map(|slot| slot.location);
-        let generic: Vec<&Attribute> =
-            producer.outputs.iter().map(|output| &output.attribute).filter(|output| location(output).is_some()).collect();
+        let generic: Vec<&Attribute> = producer
+            .outputs
+            .iter()
+            .map(|output| &output.attribute)
+            .filter(|output| location(output).is_some())
+            .collect();
         for group in generic.chunk_by(|a, b| location(a) == location(b)) {
             self.take(varyings::consume(dice, host, stage, group));
         }
@@ -213,7 +218,8 @@ impl Interface {
             let Role::BuiltIn(builtin) = port.attribute.role else { continue };
             let is_dropped = builtin == BuiltIn::PointSize && stage != Stage::TessControl;
             if port.is_distance() && dice.chance(60) {
-                port.written &= if dice.chance(50) { 1 << dice.below(port.attribute.shape.scalars()) } else { dice.bits() as u32 };
+                port.written &=
+                    if dice.chance(50) { 1 << dice.below(port.attribute.shape.scalars()) } else { dice.bits() as u32 };
             }
             if host.has_builtin(builtin, stage) || is_dropped {
                 self.outputs.push(port);

@@ -17,11 +17,11 @@ mod varyings;
 
 pub use mutate::mutate_one_operation;
 
+use crate::Optimisation;
 use crate::ir::Stage;
 use crate::suite::case::Case;
 use crate::suite::exec::Inputs;
 use crate::target::{Feature, Profile};
-use crate::Optimisation;
 use arbitrary::{Arbitrary, Unstructured};
 use body::Setting;
 use dice::{Dice, RECORD, Script};
@@ -61,9 +61,14 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let mut setting = Setting { host, inputs, next_binding: for_options.chance(50).then_some(0) };
     state::attributes(&mut for_state, &blueprints[0], &mut setting.inputs);
     // The large stage comes last in the bytes, so that it is what grows as a fuzzer appends to them.
-    let mut scripts: Vec<Script<'_>> = (1..stages.len()).map(|_| script.split(layout.range(SMALL_STAGE) as usize)).collect();
+    let mut scripts: Vec<Script<'_>> =
+        (1..stages.len()).map(|_| script.split(layout.range(SMALL_STAGE) as usize)).collect();
     scripts.insert(large, script.split(layout.range(LARGE_STAGE) as usize));
-    let stages = blueprints.into_iter().zip(scripts).map(|(blueprint, script)| body::program(blueprint, script, &mut setting)).collect();
+    let stages = blueprints
+        .into_iter()
+        .zip(scripts)
+        .map(|(blueprint, script)| body::program(blueprint, script, &mut setting))
+        .collect();
 
     let optimisation = if for_options.chance(25) { Optimisation::AsWritten } else { Optimisation::Full };
     let round_trip = for_options.chance(25);

@@ -26,7 +26,8 @@ pub(super) struct Blueprint {
 /// The stages, and the position of the large one.
 pub(super) fn stages(dice: &mut Dice, options: &Options) -> (Vec<Stage>, usize) {
     use Stage::*;
-    let runs = |stage| options.profile.is_none_or(|profile| stage_feature(stage).is_none_or(|feature| profile.has(feature)));
+    let runs =
+        |stage| options.profile.is_none_or(|profile| stage_feature(stage).is_none_or(|feature| profile.has(feature)));
     let weights = [(3, Vertex), (2, TessControl), (2, TessEval), (3, Geometry), (5, Fragment), (5, Compute)];
     let chosen = dice.weighted(&weights.map(|(weight, stage)| (if runs(stage) { weight } else { 0 }, stage)));
     let wanted = options.stage.unwrap_or(chosen);
@@ -58,7 +59,13 @@ pub(super) fn draw(dice: &mut Dice) -> Draw {
     }
 }
 
-pub(super) fn blueprints(dice: &mut Dice, script: &mut Script<'_>, stages: &[Stage], host: Host, draw: &Draw) -> Vec<Blueprint> {
+pub(super) fn blueprints(
+    dice: &mut Dice,
+    script: &mut Script<'_>,
+    stages: &[Stage],
+    host: Host,
+    draw: &Draw,
+) -> Vec<Blueprint> {
     let builtins = VertexBuiltIns::new(dice, host);
     let patch_vertices = dice.pick(&[1, 2, 3, 4, 4, 7]);
     let tessellation = tessellation_modes(dice, patch_vertices);
@@ -87,7 +94,16 @@ pub(super) fn blueprints(dice: &mut Dice, script: &mut Script<'_>, stages: &[Sta
             _ => 3,
         };
         let reports_to_buffer = stage == Stage::Compute || dice.chance(if stage == Stage::Fragment { 50 } else { 15 });
-        blueprints.push(Blueprint { stage, modes, strict, interface, input_vertices, patch_vertices, reports_to_buffer, dice });
+        blueprints.push(Blueprint {
+            stage,
+            modes,
+            strict,
+            interface,
+            input_vertices,
+            patch_vertices,
+            reports_to_buffer,
+            dice,
+        });
     }
     blueprints
 }
@@ -116,7 +132,8 @@ fn modes(dice: &mut Dice, stage: Stage) -> Modes {
 fn tessellation_modes(dice: &mut Dice, patch_vertices: u32) -> [Modes; 2] {
     let (primitive, spacing) = (dice.pick(TessPrimitive::ALL), dice.pick(TessSpacing::ALL));
     let (clockwise, point_mode) = (dice.chance(50), dice.chance(20));
-    let mut declarers = |usual: [bool; 2]| dice.weighted(&[(7, usual), (2, [true; 2]), (1, usual.map(|declares| !declares))]);
+    let mut declarers =
+        |usual: [bool; 2]| dice.weighted(&[(7, usual), (2, [true; 2]), (1, usual.map(|declares| !declares))]);
     let size = declarers([true, false]);
     let [has_primitive, has_spacing, has_order, has_point_mode] = [(); 4].map(|()| declarers([false, true]));
     [0, 1].map(|stage| Modes {

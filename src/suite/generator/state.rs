@@ -26,13 +26,17 @@ pub(super) fn runtime(dice: &mut Dice, host: Host, stages: &mut [Blueprint]) -> 
         ..RuntimeInfo::default()
     };
     if state.alpha_test_func.is_some() {
-        state.alpha_test_reference = dice.maybe(85, &[0.5, 1.0, 1.0, -0.0, 0.1, -2.0, f32::INFINITY, f32::NAN]).map(Float);
+        state.alpha_test_reference =
+            dice.maybe(85, &[0.5, 1.0, 1.0, -0.0, 0.1, -2.0, f32::INFINITY, f32::NAN]).map(Float);
     }
     for blueprint in stages.iter_mut() {
         match blueprint.stage {
-            Stage::Vertex if dice.chance(percent * 3 / 2) => state.generic_input_types = attribute_types(dice, blueprint),
+            Stage::Vertex if dice.chance(percent * 3 / 2) => {
+                state.generic_input_types = attribute_types(dice, blueprint)
+            }
             Stage::Geometry => {
-                blueprint.input_vertices = state.input_topology.map_or(blueprint.input_vertices, InputTopology::vertices);
+                blueprint.input_vertices =
+                    state.input_topology.map_or(blueprint.input_vertices, InputTopology::vertices);
             }
             Stage::Fragment if state.alpha_test_func.is_some() => {
                 blueprint.reports_to_buffer = true;

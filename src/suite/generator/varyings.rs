@@ -50,7 +50,8 @@ impl Locations {
     fn shape(&self, dice: &mut Dice, host: Host) -> Shape {
         use Scalar::{F16, F32, F64, I16, I32, I64};
         let passes = |scalar: Scalar| host.passes(scalar) && !(self.colours && scalar.bits() == 64);
-        let scalar = Some(dice.pick(&[F32, F32, F32, F32, I32, I32, F16, F16, I16, F64, I64])).filter(|&scalar| passes(scalar));
+        let scalar =
+            Some(dice.pick(&[F32, F32, F32, F32, I32, I32, F16, F16, I16, F64, I64])).filter(|&scalar| passes(scalar));
         let scalar = scalar.unwrap_or(F32);
         let lanes = if self.colours && dice.chance(50) { 4 } else { dice.range(1..=4) };
         let mut shape = Shape { signed: scalar.is_int() && dice.chance(50), ..Shape::of(Type::new(scalar, lanes)) };
@@ -73,7 +74,8 @@ pub(super) fn consume(dice: &mut Dice, host: Host, stage: Stage, outputs: &[&Att
         (2..8, Some(slot)) => vec![recut(dice, slot, &first.shape)],
         _ => outputs.iter().map(|output| Attribute::new(output.role, output.shape.clone())).collect(),
     };
-    let (scalar, signed, flatten) = (dice.chance(20).then(|| other_kind(first.shape.scalar)), dice.chance(50), dice.chance(20));
+    let (scalar, signed, flatten) =
+        (dice.chance(20).then(|| other_kind(first.shape.scalar)), dice.chance(50), dice.chance(20));
     for shape in inputs.iter_mut().map(|input| &mut input.shape) {
         if let Some(scalar) = scalar.filter(|&scalar| host.passes(scalar)) {
             (shape.scalar, shape.signed, shape.matrix) = (scalar, signed && scalar.is_int(), false);
@@ -108,7 +110,8 @@ fn other_kind(scalar: Scalar) -> Scalar {
 pub(super) fn qualify(dice: &mut Dice, host: Host, stage: Stage, source: &Attribute, inputs: &mut [Attribute]) {
     let interpolates = |shape: &Shape| matches!(shape.scalar, Scalar::F16 | Scalar::F32);
     let barycentric = host.has(Feature::FragmentBarycentric) && dice.chance(10);
-    let interpolation = dice.pick(&[Interpolation::Smooth, Interpolation::Smooth, Interpolation::NoPerspective, Interpolation::Flat]);
+    let interpolation =
+        dice.pick(&[Interpolation::Smooth, Interpolation::Smooth, Interpolation::NoPerspective, Interpolation::Flat]);
     let allowed = |sampling: &Sampling| *sampling != Sampling::Sample || host.has(Feature::SampleRateShading);
     let sampling = dice.maybe(60, Sampling::ALL).filter(allowed).unwrap_or_default();
     for input in inputs {

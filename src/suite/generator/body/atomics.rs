@@ -10,7 +10,10 @@ const CONTENDED_SIZE: u32 = 16;
 
 /// Whether any order of them leaves the same value.
 pub(super) fn commutes(op: Op) -> bool {
-    !matches!(op, Op::AtomicExchange | Op::AtomicCompareExchange | Op::ImageAtomicExchange | Op::ImageAtomicCompareExchange)
+    !matches!(
+        op,
+        Op::AtomicExchange | Op::AtomicCompareExchange | Op::ImageAtomicExchange | Op::ImageAtomicCompareExchange
+    )
 }
 
 fn takes(op: Op, scalar: Scalar) -> bool {

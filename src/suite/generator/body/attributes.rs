@@ -125,7 +125,8 @@ impl Body<'_> {
             let run = (written >> offset).trailing_ones().min(shape.lanes - offset % shape.lanes);
             let lanes = if run > 1 && self.dice.chance(15) { self.dice.range(1..=run) } else { run };
             if lanes > 0 {
-                let (value, place) = (self.output_value(var, Type::new(shape.scalar, lanes)), self.own_place(var, offset));
+                let (value, place) =
+                    (self.output_value(var, Type::new(shape.scalar, lanes)), self.own_place(var, offset));
                 self.build().store(place, value);
             }
             offset += lanes.max(1);
@@ -147,11 +148,16 @@ impl Body<'_> {
         let shape = &self.attribute(var).shape;
         let (scalar, width, vectors) = (shape.scalar, shape.lanes, shape.vectors());
         let lanes = if self.dice.chance(55) { width } else { self.dice.range(1..=width) };
-        let offset = self.dice.below(width - lanes + 1) + if self.dice.chance(50) { width * self.dice.below(vectors) } else { 0 };
+        let offset = self.dice.below(width - lanes + 1)
+            + if self.dice.chance(50) { width * self.dice.below(vectors) } else { 0 };
         let stride = if lanes == 1 && self.dice.chance(70) { 1 } else { width };
         let places = (width * vectors - offset - lanes) / stride + 1;
         let place = if places > 1 && self.dice.chance(55) {
-            Place { access: Access { var, stride: stride as u16, offset }, index: self.index(places, unchecked), element: None }
+            Place {
+                access: Access { var, stride: stride as u16, offset },
+                index: self.index(places, unchecked),
+                element: None,
+            }
         } else {
             self.build().fixed_place(var, offset)
         };
@@ -167,7 +173,8 @@ impl Body<'_> {
         if self.attribute(var).per_vertex {
             let vertices = if is_output { self.invocation.patch_vertices } else { self.ports.input_vertices };
             let vertex = self.dice.below(vertices);
-            place.element = Some(if self.dice.chance(40) { self.build().word(vertex) } else { self.index(vertices, unchecked) });
+            place.element =
+                Some(if self.dice.chance(40) { self.build().word(vertex) } else { self.index(vertices, unchecked) });
         }
         (ty, place, if unchecked { Flags::UNCHECKED } else { Flags::empty() })
     }
@@ -186,7 +193,8 @@ impl Body<'_> {
 
     fn read_input(&mut self, var: Var) {
         let input = self.attribute(var);
-        let interpolates = self.program.stage == Stage::Fragment && input.shape.scalar == Scalar::F32 && !input.per_vertex;
+        let interpolates =
+            self.program.stage == Stage::Fragment && input.shape.scalar == Scalar::F32 && !input.per_vertex;
         let value = if interpolates && self.host.has(Feature::SampleRateShading) && self.dice.chance(30) {
             self.interpolate(var)
         } else {

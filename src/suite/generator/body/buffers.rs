@@ -26,8 +26,12 @@ pub(super) fn alignment(ty: Type) -> u32 {
 impl Body<'_> {
     fn declare_table(&mut self, for_uniforms: bool) -> Var {
         let size = LEAST_SIZE + self.dice.pick(&[0, 4, 8, 16, 28, 32, 96]);
-        let has_push_constants =
-            self.program.variables.items().iter().any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. }));
+        let has_push_constants = self
+            .program
+            .variables
+            .items()
+            .iter()
+            .any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. }));
         let var = match self.dice.below(10) {
             0..3 if !has_push_constants => {
                 let start = self.dice.pick(&[0, 0, 4, 16]);
@@ -115,7 +119,9 @@ impl Body<'_> {
     pub(super) fn new_slot(&mut self, size: u32) -> Slot {
         let var = self.resources.own.unwrap_or_else(|| self.declare_storage(0, 12));
         self.resources.own = Some(var);
-        let VariableKind::Storage(buffer) = &mut self.program.variables[var].kind else { unreachable!("it is storage") };
+        let VariableKind::Storage(buffer) = &mut self.program.variables[var].kind else {
+            unreachable!("it is storage")
+        };
         let offset = buffer.size.next_multiple_of(if size.is_multiple_of(8) { 8 } else { 4 });
         buffer.size = (offset + size * self.invocation.id_limit).next_multiple_of(4);
         Slot { var, offset, size }
@@ -136,7 +142,10 @@ impl Body<'_> {
         let unchecked = self.promises([slot.var]);
         let offset = slot.offset + alignment * self.dice.below((slot.size - size) / alignment + 1);
         let (element, flags) = self.element(slot.var, unchecked);
-        (Place { access: Access { var: slot.var, stride: slot.size as u16, offset }, index: self.own_id(), element }, flags)
+        (
+            Place { access: Access { var: slot.var, stride: slot.size as u16, offset }, index: self.own_id(), element },
+            flags,
+        )
     }
 
     /// Stores the checksum in the invocation's own slot, if the stage has one for it.

@@ -65,12 +65,13 @@ impl Body<'_> {
     pub(super) fn settled(&mut self, value: Value) -> Value {
         let inst = self.frame.func.inst(value);
         let has_known_bits = match inst.op {
+            _ if !inst.ty.scalar().is_float() => true,
             Op::Const | Op::Bitcast | Op::SToF | Op::UToF => true,
             Op::Load => {
                 let kind = &self.program.variables[inst.access().var].kind;
                 matches!(kind, VariableKind::Uniform(_) | VariableKind::PushConstants { .. })
             }
-            _ => !inst.ty.scalar().is_float(),
+            _ => false,
         };
         if has_known_bits { value } else { self.without_nan(value) }
     }

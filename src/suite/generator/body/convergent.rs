@@ -2,9 +2,7 @@
 
 use super::Body;
 use super::rows::{Operands, signature};
-use crate::ir::{
-    Barrier, BuiltIn, Flags, Form, Interlock, MemoryClasses, Op, Scope, Stage, Traits, Type, Value,
-};
+use crate::ir::{Barrier, BuiltIn, Flags, Form, Interlock, MemoryClasses, Op, Scope, Stage, Traits, Type, Value};
 use crate::target::Feature;
 
 /// How many programs start with a part that keeps its flow uniform, and from which no invocation leaves.
@@ -92,7 +90,9 @@ impl Body<'_> {
         }
         let execution = self.dice.among([Scope::Subgroup, Scope::Workgroup].into_iter().filter(exists));
         match execution.filter(|_| self.frame.scope.uniform) {
-            Some(execution) if self.dice.chance(25) => self.barrier(Op::Barrier, execution, Scope::Subgroup, MemoryClasses::empty()),
+            Some(execution) if self.dice.chance(25) => {
+                self.barrier(Op::Barrier, execution, Scope::Subgroup, MemoryClasses::empty())
+            }
             Some(execution) if self.dice.chance(60) => self.barrier(Op::Barrier, execution, memory, classes),
             _ => self.barrier(Op::MemoryBarrier, Scope::Subgroup, memory, classes),
         }

@@ -97,7 +97,8 @@ impl Body<'_> {
 
     /// No jump leaves a divergent construct for a uniform one, so that the flow is uniform again after it.
     pub(super) fn nested(&mut self, uniform: bool, build: impl FnOnce(&mut Self)) {
-        let (outer, targets, counters) = (self.frame.scope, self.frame.targets.len(), self.frame.uniform_counters.len());
+        let (outer, targets, counters) =
+            (self.frame.scope, self.frame.targets.len(), self.frame.uniform_counters.len());
         if outer.uniform && !uniform {
             self.frame.scope.first_target = targets;
         }

@@ -8,8 +8,8 @@ use crate::ir::{Op, Rule, Scalar, Traits, Type, Value, Values};
 const ALGEBRA: &[Op] = {
     use Op::*;
     &[
-        IAdd, IAdd, ISub, IMul, INeg, UDiv, SDiv, URem, SRem, SMod, UMin, UMax, SMin, SMax, Not, And, Or, Xor, Shl, UShr,
-        SShr, FAdd, FSub, FMul, FDiv, FNeg, FAbs, LNot, LAnd, LOr, LEq, LNe,
+        IAdd, IAdd, ISub, IMul, INeg, UDiv, SDiv, URem, SRem, SMod, UMin, UMax, SMin, SMax, Not, And, Or, Xor, Shl,
+        UShr, SShr, FAdd, FSub, FMul, FDiv, FNeg, FAbs, LNot, LAnd, LOr, LEq, LNe,
     ]
 };
 
@@ -17,13 +17,56 @@ const ALGEBRA: &[Op] = {
 const PAIRS: &[(Op, Op)] = {
     use Op::*;
     &[
-        (IAdd, ISub), (ISub, IAdd), (Xor, Xor), (IMul, UDiv), (IMul, SDiv), (UDiv, IMul), (IMul, IAdd), (Shl, UShr),
-        (Shl, SShr), (UShr, Shl), (And, Or), (Or, And), (INeg, INeg), (Not, Not), (INeg, IAbs), (INeg, IAdd), (INeg, SDiv),
-        (ISub, INeg), (UMin, UMax), (SMax, SMin), (BitReverse, BitReverse), (IAdd, ULt), (ISub, SLt), (ISub, IEq),
-        (FAdd, FSub), (FSub, FAdd), (FMul, FDiv), (FDiv, FMul), (FMul, FAdd), (FMul, FSub), (FNeg, FNeg), (FNeg, FAbs),
-        (FAbs, FAbs), (FNeg, FMul), (FNeg, FAdd), (FSub, FNeg), (FMax, FMin), (Floor, Ceil), (Exp2, Log2), (LNot, LNot),
-        (LAnd, LOr), (LNot, LAnd), (ZeroExtend, Narrow), (SignExtend, Narrow), (Narrow, ZeroExtend), (Narrow, SignExtend),
-        (ZeroExtend, SignExtend), (FConvert, FConvert), (SToF, FToS), (FToU, UToF),
+        (IAdd, ISub),
+        (ISub, IAdd),
+        (Xor, Xor),
+        (IMul, UDiv),
+        (IMul, SDiv),
+        (UDiv, IMul),
+        (IMul, IAdd),
+        (Shl, UShr),
+        (Shl, SShr),
+        (UShr, Shl),
+        (And, Or),
+        (Or, And),
+        (INeg, INeg),
+        (Not, Not),
+        (INeg, IAbs),
+        (INeg, IAdd),
+        (INeg, SDiv),
+        (ISub, INeg),
+        (UMin, UMax),
+        (SMax, SMin),
+        (BitReverse, BitReverse),
+        (IAdd, ULt),
+        (ISub, SLt),
+        (ISub, IEq),
+        (FAdd, FSub),
+        (FSub, FAdd),
+        (FMul, FDiv),
+        (FDiv, FMul),
+        (FMul, FAdd),
+        (FMul, FSub),
+        (FNeg, FNeg),
+        (FNeg, FAbs),
+        (FAbs, FAbs),
+        (FNeg, FMul),
+        (FNeg, FAdd),
+        (FSub, FNeg),
+        (FMax, FMin),
+        (Floor, Ceil),
+        (Exp2, Log2),
+        (LNot, LNot),
+        (LAnd, LOr),
+        (LNot, LAnd),
+        (ZeroExtend, Narrow),
+        (SignExtend, Narrow),
+        (Narrow, ZeroExtend),
+        (Narrow, SignExtend),
+        (ZeroExtend, SignExtend),
+        (FConvert, FConvert),
+        (SToF, FToS),
+        (FToU, UToF),
     ]
 };
 
@@ -71,7 +114,8 @@ impl Body<'_> {
         let t = self.ty(inner);
         let shared = match signature(second).operands {
             [_, rule] => {
-                let fitting = self.frame.func.args(inner).iter().filter(|&&arg| rule.accepts(t, self.frame.func.ty(arg)));
+                let fitting =
+                    self.frame.func.args(inner).iter().filter(|&&arg| rule.accepts(t, self.frame.func.ty(arg)));
                 self.dice.among(fitting.copied())
             }
             _ => None,
@@ -123,7 +167,8 @@ impl Body<'_> {
                 self.op(Op::Select, &args)
             }
             _ => {
-                let args = [self.varying(bools), self.constant_by(ty, Dice::neutral), self.constant_by(ty, Dice::neutral)];
+                let args =
+                    [self.varying(bools), self.constant_by(ty, Dice::neutral), self.constant_by(ty, Dice::neutral)];
                 let chosen = self.op(Op::Select, &args);
                 let tests = [Op::IEq, Op::INe, Op::FOrdEq, Op::FUnordNe, Op::LEq];
                 let test = self.dice.among(tests.into_iter().filter(|&op| signature(op).accepts(ty)));

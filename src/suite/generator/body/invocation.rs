@@ -41,7 +41,15 @@ impl Invocation {
             Stage::Compute => (workgroup * draw.workgroups.iter().product::<u32>(), Some(workgroup)),
         };
         let &Blueprint { patch_vertices, reports_to_buffer, .. } = blueprint;
-        Self { id_limit, group_lanes, patch_vertices, reports_to_buffer, demotes: false, id: None, vertex_counter: None }
+        Self {
+            id_limit,
+            group_lanes,
+            patch_vertices,
+            reports_to_buffer,
+            demotes: false,
+            id: None,
+            vertex_counter: None,
+        }
     }
 }
 
@@ -60,7 +68,11 @@ impl Body<'_> {
                 self.op_const(Op::ISub, index, draw.first_vertex.into())
             }
             Stage::TessControl | Stage::Geometry => {
-                let width = if self.program.stage == Stage::Geometry { modes.invocations } else { self.invocation.patch_vertices };
+                let width = if self.program.stage == Stage::Geometry {
+                    modes.invocations
+                } else {
+                    self.invocation.patch_vertices
+                };
                 let (row, column) = (self.builtin(BuiltIn::PrimitiveId, 0), self.builtin(BuiltIn::InvocationId, 0));
                 self.flatten(row, width, column)
             }

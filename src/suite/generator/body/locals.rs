@@ -28,7 +28,8 @@ impl Body<'_> {
         let var = self.program.variables.declare(VariableKind::Local(Array { scalar, length, zeroed }));
         if !zeroed {
             for offset in 0..length {
-                let value = if self.dice.chance(60) { self.constant(Type::of(scalar)) } else { self.varying(Type::of(scalar)) };
+                let value =
+                    if self.dice.chance(60) { self.constant(Type::of(scalar)) } else { self.varying(Type::of(scalar)) };
                 self.build().store_at(var, offset, value);
             }
         }
@@ -47,8 +48,12 @@ impl Body<'_> {
         let dynamic_percent = if var.0.is_multiple_of(2) { 0 } else { 65 };
         let ty = Type::new(array.scalar, self.lane_count().min(array.length));
         let (mut place, mut flags) = self.array_place(var, ty, dynamic_percent);
-        let patterns: [&[Op]; 4] =
-            [&[Op::Load, Op::Store], &[Op::Store, Op::Load], &[Op::Store, Op::Store, Op::Load], &[Op::Load, Op::Store, Op::Load]];
+        let patterns: [&[Op]; 4] = [
+            &[Op::Load, Op::Store],
+            &[Op::Store, Op::Load],
+            &[Op::Store, Op::Store, Op::Load],
+            &[Op::Load, Op::Store, Op::Load],
+        ];
         for (step, &op) in self.dice.pick(&patterns).iter().enumerate() {
             if step > 0 && self.dice.chance(50) {
                 (place, flags) = self.array_place(var, ty, dynamic_percent);
@@ -70,7 +75,11 @@ impl Body<'_> {
     /// A new workgroup array with one `ty` for each invocation, and the place of this invocation's.
     pub(super) fn shared_array(&mut self, ty: Type) -> (Var, Place) {
         let length = ty.lanes() * self.program.modes.workgroup_size.iter().product::<u32>();
-        let var = self.program.variables.declare(VariableKind::Workgroup(Array { scalar: ty.scalar(), length, zeroed: false }));
+        let var = self.program.variables.declare(VariableKind::Workgroup(Array {
+            scalar: ty.scalar(),
+            length,
+            zeroed: false,
+        }));
         let index = self.builtin(BuiltIn::LocalInvocationIndex, 0);
         (var, Place { access: Access { var, stride: ty.lanes() as u16, offset: 0 }, index, element: None })
     }

@@ -138,7 +138,9 @@ impl<'a> Body<'a> {
 
         let mut palette = vec![Scalar::Bool, Scalar::I32, Scalar::I32, Scalar::F32, Scalar::F32];
         let optional = [Scalar::I8, Scalar::I16, Scalar::I64, Scalar::F16, Scalar::F64];
-        palette.extend(optional.into_iter().filter(|&scalar| dice.chance(50) && host.computes(scalar, &modes.float_controls)));
+        palette.extend(
+            optional.into_iter().filter(|&scalar| dice.chance(50) && host.computes(scalar, &modes.float_controls)),
+        );
 
         let uniform = dice.chance(convergent::percent_of_programs(stage));
         let scope = Scope { uniform, depth: 0, repeats: 1, first_target: 0 };

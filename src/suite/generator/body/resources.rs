@@ -79,13 +79,15 @@ impl Body<'_> {
     pub(super) fn element(&mut self, var: Var, unchecked: bool) -> (Option<Value>, Flags) {
         let flags = if unchecked { Flags::UNCHECKED } else { Flags::empty() };
         let kind = &self.program.variables[var].kind;
-        let Some(length) = kind.descriptor().filter(|_| kind.has_elements()).map(|descriptor| length(descriptor.count)) else {
+        let Some(length) = kind.descriptor().filter(|_| kind.has_elements()).map(|descriptor| length(descriptor.count))
+        else {
             return (None, flags);
         };
         let varies = self.host.has(Feature::DynamicIndexing) && self.host.has(Feature::DescriptorIndexing);
         // Vulkan 1.0 has no dynamic indexing for these two kinds.
-        let is_later_kind =
-            kind.image().is_some_and(|image| image.dim == Dim::Buffer || matches!(image.usage, ImageUse::InputAttachment { .. }));
+        let is_later_kind = kind
+            .image()
+            .is_some_and(|image| image.dim == Dim::Buffer || matches!(image.usage, ImageUse::InputAttachment { .. }));
         match self.dice.below(3) {
             0 if varies => (Some(self.index(length, unchecked)), flags | Flags::NON_UNIFORM),
             1 if varies || self.host.has(Feature::DynamicIndexing) && !is_later_kind => {
@@ -120,7 +122,12 @@ impl Body<'_> {
                     let scalar = self.dice.maybe(30, &[Scalar::I32, Scalar::F32]);
                     self.dice.words(count, scalar)
                 };
-                inputs.buffers.push(BufferInput { stage: self.program.stage, name: variables.label(var), element, words });
+                inputs.buffers.push(BufferInput {
+                    stage: self.program.stage,
+                    name: variables.label(var),
+                    element,
+                    words,
+                });
             }
         }
     }

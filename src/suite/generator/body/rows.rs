@@ -116,7 +116,9 @@ impl Body<'_> {
         let counts = op.is(Traits::PARTIAL) && matches!(rule, Rule::Words | Rule::Fixed(Type::I32));
         let limit = if signature(op).lanes == Lanes::Vector { t.lanes() } else { t.scalar().bits() };
         match style {
-            Operands::Constant | Operands::Neutral if counts => self.constant_by(ty, |dice, _| dice.amount(limit).into()),
+            Operands::Constant | Operands::Neutral if counts => {
+                self.constant_by(ty, |dice, _| dice.amount(limit).into())
+            }
             _ if counts => self.wild(ty.lanes(), limit),
             Operands::Constant => self.constant(ty),
             Operands::Neutral => self.constant_by(ty, Dice::neutral),

@@ -12,7 +12,9 @@ pub(super) fn suits(form: ImageForm, image: &Image) -> bool {
     let is_attachment = matches!(image.usage, ImageUse::InputAttachment { .. });
     match form {
         ImageForm::Gather => image.has_levels() && matches!(image.dim, Dim::D2 | Dim::Cube),
-        ImageForm::SampleImplicit | ImageForm::SampleExplicit | ImageForm::QueryLevel | ImageForm::Levels => image.has_levels(),
+        ImageForm::SampleImplicit | ImageForm::SampleExplicit | ImageForm::QueryLevel | ImageForm::Levels => {
+            image.has_levels()
+        }
         ImageForm::Fetch => is_texture && image.dim != Dim::Cube,
         ImageForm::Load => !is_texture,
         ImageForm::Store => image.is_storage(),
@@ -63,7 +65,8 @@ impl Body<'_> {
                 ImageUse::Storage { format, coherent: dice.chance(20), volatile: dice.chance(10) }
             }
         };
-        let may_be_depth = matches!(usage, ImageUse::Combined | ImageUse::Texture) && !matches!(dim, Dim::D3 | Dim::Buffer);
+        let may_be_depth =
+            matches!(usage, ImageUse::Combined | ImageUse::Texture) && !matches!(dim, Dim::D3 | Dim::Buffer);
         let depth = may_be_depth && texel_kind == TexelKind::Float && dice.chance(25);
         let multisampled = dim == Dim::D2 && dice.chance(30);
         Image { descriptor: Default::default(), usage, dim, arrayed, multisampled, depth, texel_kind }
@@ -103,9 +106,23 @@ impl Body<'_> {
         let &Picture { var, image, size, layers, levels, samples, .. } = picture;
         let format = if let ImageUse::Storage { format, .. } = image.usage { format } else { None };
         for element in 0..resources::length(image.descriptor.count) {
-            let texels = if self.dice.chance(30) { self.dice.words(4, Some(image.texel_kind.scalar())) } else { Words::default() };
+            let texels = if self.dice.chance(30) {
+                self.dice.words(4, Some(image.texel_kind.scalar()))
+            } else {
+                Words::default()
+            };
             let (stage, name) = (self.program.stage, self.program.variables.label(var));
-            self.setting.inputs.images.push(ImageInput { stage, name, element, size, layers, levels, samples, format, texels });
+            self.setting.inputs.images.push(ImageInput {
+                stage,
+                name,
+                element,
+                size,
+                layers,
+                levels,
+                samples,
+                format,
+                texels,
+            });
         }
     }
 }

@@ -5,8 +5,8 @@ mod declare;
 use super::Body;
 use super::atomics::commutes;
 use crate::ir::{
-    Dim, Flags, Form, Image, ImageForm, ImageOperand as Operand, ImageUse, Op, Stage, TexelKind, Traits, Type,
-    Value, Values, Var, VariableKind,
+    Dim, Flags, Form, Image, ImageForm, ImageOperand as Operand, ImageUse, Op, Stage, TexelKind, Traits, Type, Value,
+    Values, Var, VariableKind,
 };
 use crate::target::Feature;
 
@@ -57,7 +57,8 @@ impl Body<'_> {
             _ => Sharing::ReadOnly,
         };
         let fits = |picture: &Picture| picture.sharing == sharing && declare::suits(form, &picture.image);
-        let known = self.dice.among(self.resources.pictures.iter().copied().filter(fits)).filter(|_| self.dice.chance(50));
+        let known =
+            self.dice.among(self.resources.pictures.iter().copied().filter(fits)).filter(|_| self.dice.chance(50));
         let picture = known.unwrap_or_else(|| self.declare_picture(form, sharing));
         let mut request = self.request(picture, form);
         match form {
@@ -94,7 +95,8 @@ impl Body<'_> {
     fn request(&mut self, picture: Picture, form: ImageForm) -> Request {
         let sampler = (form.filters() && picture.image.usage == ImageUse::Texture).then(|| self.sampler());
         let unchecked = self.promises(sampler.into_iter().chain([picture.var]));
-        let mut request = Request { picture, sampler, unchecked, flags: Flags::empty(), component: 0, operands: Vec::new() };
+        let mut request =
+            Request { picture, sampler, unchecked, flags: Flags::empty(), component: 0, operands: Vec::new() };
         for (operand, var) in [(Operand::Element, Some(picture.var)), (Operand::SamplerElement, sampler)] {
             let Some((element, flags)) = var.map(|var| self.element(var, unchecked)) else { continue };
             request.operands.extend(element.map(|element| (operand, element)));
@@ -149,7 +151,9 @@ impl Body<'_> {
 
     /// A constant in the range that every host has.
     fn texel_offset(&mut self, lanes: u32) -> Value {
-        self.constant_by(Type::I32.with_lanes(lanes), |dice, _| u64::from(dice.pick(&[-8i32, -2, -1, 0, 1, 1, 3, 7]) as u32))
+        self.constant_by(Type::I32.with_lanes(lanes), |dice, _| {
+            u64::from(dice.pick(&[-8i32, -2, -1, 0, 1, 1, 3, 7]) as u32)
+        })
     }
 
     fn filter_operands(&mut self, form: ImageForm, request: &mut Request) -> Type {
@@ -233,7 +237,8 @@ impl Body<'_> {
             let column = if request.unchecked { id } else { body.overshoot_last(id, width) };
             body.address(&mut request, Some(column));
             let address = request.operands.len();
-            let before = (form == ImageForm::CompareExchange || body.dice.chance(25)).then(|| body.issue(Op::ImageLoad, texel, &request));
+            let before = (form == ImageForm::CompareExchange || body.dice.chance(25))
+                .then(|| body.issue(Op::ImageLoad, texel, &request));
             if let Some(before) = before {
                 body.fold(before);
             }

@@ -1,0 +1,201 @@
+//! What generated cases are, and what they cover. Every test is seeded.
+#![cfg(feature = "suite")]
+
+use arbitrary::{Arbitrary, Unstructured};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+use shadewright::ir::cfg::{Dominators, Predecessors};
+use shadewright::ir::{self, BuiltIn, Form, Function, ImageOperand, Op, Role, Stage, Type};
+use shadewright::suite::case::Case;
+use shadewright::suite::generator::{BYTES, Options, generate, mutate_one_operation};
+use shadewright::target::{Feature, Features, SpirvVersion};
+use shadewright::{Optimisation, Profile};
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| (0..4000).map(|seed| case(seed, &Options::default())).collect());
+
+fn bytes(seed: u64) -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
+    Xoshiro256PlusPlus::seed_from_u64(seed).fill_bytes(&mut bytes);
+    bytes
+}
+
+fn case(seed: u64, options: &Options) -> Case {
+    generate(&mut Unstructured::new(&bytes(seed)), options)
+}
+
+fn case_of(bytes: &[u8]) -> Case {
+    Case::arbitrary(&mut Unstructured::new(bytes)).expect("any bytes will do")
+}
+
+fn functions(cases: &[Case]) -> impl Iterator<Item = &Function> {
+    cases.iter().flat_map(|case| &case.stages).flat_map(|program| program.functions.items())
+}
+
+#[track_caller]
+fn assert_verifies(case: &Case) {
+    for program in &case.stages {
+        if let Err(error) = ir::verify(program) {
+            panic!("{error}\n{program}");
+        }
+    }
+}
+
+#[test]
+fn cases_verify() {
+    CASES.iter().for_each(assert_verifies);
+}
+
+#[test]
+fn empty_short_and_monotonous_bytes_give_cases() {
+    for length in 0..80 {
+        assert_verifies(&case_of(&bytes(length as u64)[..length]));
+    }
+    for byte in 0..=u8::MAX {
+        assert_verifies(&case_of(&[byte; 2 * BYTES]));
+    }
+}
+
+#[test]
+fn cases_survive_their_text_form() {
+    for case in &CASES[..200] {
+        let text = case.to_string();
+        let parsed = Case::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        assert_eq!(parsed.to_string(), text);
+    }
+}
+
+#[test]
+fn options_give_the_stage_and_the_profile() {
+    let mut bare = Profile::default();
+    bare.features = Features::NONE;
+    for seed in 0..120 {
+        let mut options = Options::default();
+        options.profile = Some(bare);
+        let fitted = case(seed, &options);
+        assert_eq!(fitted.profile, bare);
+        assert!(
+            fitted
+                .stages
+                .iter()
+                .all(|program| matches!(program.stage, Stage::Vertex | Stage::Fragment | Stage::Compute))
+        );
+        assert!(functions(&[fitted]).all(|func| func.instructions().all(|value| func.ty(value).scalar().bits() < 64)));
+
+        let stage = Stage::ALL[seed as usize % Stage::ALL.len()];
+        (options.stage, options.profile) = (Some(stage), None);
+        assert!(case(seed, &options).stages.iter().any(|program| program.stage == stage));
+    }
+}
+
+#[test]
+fn a_changed_statement_byte_leaves_most_of_a_case() {
+    let census = |case: &Case| {
+        let mut counts = vec![0u32; Op::ALL.len()];
+        for func in functions(std::slice::from_ref(case)) {
+            func.instructions().for_each(|value| counts[func.op(value) as usize] += 1);
+        }
+        counts
+    };
+    let (mut changed, mut total) = (0, 0);
+    for seed in 0..200 {
+        let mut bytes = bytes(seed);
+        bytes[40 + seed as usize % 40] ^= 1;
+        let (before, after) = (census(&CASES[seed as usize]), census(&case_of(&bytes)));
+        changed += before.iter().zip(&after).map(|(a, b)| a.abs_diff(*b)).sum::<u32>();
+        total += before.iter().sum::<u32>();
+    }
+    assert!(changed > 0 && changed * 4 < total, "{changed} of {total} instructions changed");
+}
+
+#[test]
+fn every_plain_row_turns_up_at_every_scalar_and_as_a_vector() {
+    let mut seen = HashSet::new();
+    for func in functions(&CASES) {
+        for value in func.instructions() {
+            let Form::Plain(signature) = func.op(value).row().form else { continue };
+            let t = signature.controlling_operand().map(|position| func.ty(func.args(value)[position]));
+            seen.extend(t.map(|t| (func.op(value), t.scalar(), t.is_vector())));
+        }
+    }
+    for &op in Op::ALL {
+        let Form::Plain(signature) = op.row().form else { continue };
+        let types = signature.scalars.iter().flat_map(|scalar| [1, 2].map(|lanes| Type::new(scalar, lanes)));
+        // Nothing is wider than 64 bits, or narrower than 8.
+        let has_result =
+            |t: Type| ir::Scalar::ALL.iter().any(|&scalar| signature.result.accepts(t, t.with_scalar(scalar)));
+        for t in types.filter(|&t| signature.controlling_operand().is_some() && signature.accepts(t)) {
+            let possible = signature.result.resolve(t).is_some() || has_result(t);
+            assert!(!possible || seen.contains(&(op, t.scalar(), t.is_vector())), "no {op} on {t}");
+        }
+    }
+}
+
+#[test]
+fn every_built_in_and_image_operand_turns_up() {
+    let (mut builtins, mut operands) = (HashSet::new(), HashSet::new());
+    for program in CASES.iter().flat_map(|case| &case.stages) {
+        builtins.extend(program.variables.inputs().map(|(_, input)| (input.role, program.stage, false)));
+        builtins.extend(program.variables.outputs().map(|(_, output)| (output.role, program.stage, true)));
+    }
+    for func in functions(&CASES) {
+        let images = func.instructions().filter(|&value| matches!(func.op(value).row().form, Form::Image(_)));
+        operands.extend(images.flat_map(|value| func.inst(value).image_access().operands.iter()));
+    }
+    for &builtin in BuiltIn::ALL {
+        for (stages, is_output) in [(builtin.row().input_of, false), (builtin.row().output_of, true)] {
+            for &stage in Stage::ALL.iter().filter(|&&stage| stages.has(stage)) {
+                assert!(builtins.contains(&(Role::BuiltIn(builtin), stage, is_output)), "no {builtin} in {stage}");
+            }
+        }
+    }
+    assert_eq!(operands.len(), ImageOperand::ALL.len());
+}
+
+#[test]
+fn every_feature_version_and_flag_is_seen_on_and_off() {
+    let varies = |name: &str, is_on: &dyn Fn(&Case) -> bool| {
+        let on = CASES.iter().filter(|case| is_on(case)).count();
+        assert!((CASES.len() / 20..CASES.len() * 19 / 20).contains(&on), "{name} is on in {on} cases");
+    };
+    for &feature in Feature::ALL {
+        varies(feature.name(), &|case| case.profile.has(feature));
+    }
+    for &version in SpirvVersion::ALL {
+        varies(version.name(), &|case| case.profile.spirv_version == version);
+    }
+    varies("lower_ubo_vec4", &|case| case.profile.lower_ubo_vec4);
+    varies("per_vertex_block", &|case| case.profile.per_vertex_block);
+    varies("unified_bindings", &|case| case.profile.unified_bindings);
+    varies("max_clip_distances", &|case| case.profile.max_clip_distances < 8);
+    varies("as written", &|case| case.optimisation == Optimisation::AsWritten);
+    varies("round_trip", &|case| case.round_trip);
+}
+
+#[test]
+fn many_graphs_are_irreducible() {
+    let is_irreducible = |func: &&Function| {
+        let dominators = Dominators::new(func, &Predecessors::new(func));
+        let order = dominators.order();
+        order.iter().enumerate().any(|(position, &block)| {
+            let mut targets = func.blocks[block].terminator.edges().iter().map(|edge| edge.target);
+            targets.any(|target| order[..position].contains(&target) && !dominators.dominates(target, block))
+        })
+    };
+    let count = functions(&CASES[..500]).filter(is_irreducible).count();
+    assert!(count >= 50, "{count} irreducible functions in 500 cases");
+}
+
+#[test]
+fn a_mutant_verifies_and_differs_in_one_operation() {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let ops = |case: &Case| -> Vec<Op> {
+        functions(std::slice::from_ref(case)).flat_map(|func| func.instructions().map(|value| func.op(value))).collect()
+    };
+    for case in &CASES[..300] {
+        let mutant = mutate_one_operation(case, &mut rng).expect("every case has arithmetic");
+        assert_verifies(&mutant);
+        assert_eq!(ops(case).iter().zip(ops(&mutant)).filter(|(old, new)| *old != new).count(), 1);
+    }
+}
