@@ -1,0 +1,140 @@
+//! Instructions that involve other lanes or the pipeline.
+
+use super::operands::Operands;
+use super::{Compiler, Result, malformed, unsupported};
+use crate::suite::evaluator::code::{InterpolateAt, Reg, Regs, Scope, Step, SubgroupOperation as Subgroup, ZERO};
+use crate::suite::evaluator::number::Number;
+use crate::suite::evaluator::scalar::{ADD, MAGNITUDE, SUBTRACT};
+use rspirv::dr::Instruction;
+use spirv::{GlslStd450Op as Glsl, Op};
+
+/// The bit of a lane's index in its quad that tells columns, or rows, apart.
+const ACROSS: u8 = 1;
+const DOWN: u8 = 2;
+
+impl Compiler<'_> {
+    pub(super) fn stage_operation(&mut self, inst: &Instruction) -> Result<bool> {
+        match inst.class.opcode {
+            Op::ControlBarrier => {
+                self.emit(Step::Converge(self.scope(inst)?));
+                self.emit(Step::Barrier);
+            }
+            // Lanes take turns, and no two fragments share a pixel.
+            Op::MemoryBarrier => {}
+            Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT => {
+                self.emit(Step::Converge(Scope::Subgroup))
+            }
+            Op::DemoteToHelperInvocation => self.emit(Step::Demote),
+            Op::IsHelperInvocationEXT => {
+                let dst = self.register();
+                self.emit(Step::IsHelper(dst));
+                self.define(inst, [dst])?;
+            }
+            Op::EmitVertex => self.emit(Step::EmitVertex(0)),
+            Op::EndPrimitive => self.emit(Step::EndPrimitive(0)),
+            Op::EmitStreamVertex => self.emit(Step::EmitVertex(self.stream(inst)?)),
+            Op::EndStreamPrimitive => self.emit(Step::EndPrimitive(self.stream(inst)?)),
+            Op::DPdx | Op::DPdxFine => self.derivative(inst, &[ACROSS], true)?,
+            Op::DPdy | Op::DPdyFine => self.derivative(inst, &[DOWN], true)?,
+            Op::Fwidth | Op::FwidthFine => self.derivative(inst, &[ACROSS, DOWN], true)?,
+            Op::DPdxCoarse => self.derivative(inst, &[ACROSS], false)?,
+            Op::DPdyCoarse => self.derivative(inst, &[DOWN], false)?,
+            Op::FwidthCoarse => self.derivative(inst, &[ACROSS, DOWN], false)?,
+            _ => return self.subgroup(inst),
+        }
+        Ok(true)
+    }
+
+    fn scope(&self, inst: &Instruction) -> Result<Scope> {
+        match spirv::Scope::from_u32(self.constant_of(inst.id(0)?)? as u32) {
+            Some(spirv::Scope::Workgroup) => Ok(Scope::Group),
+            Some(spirv::Scope::Subgroup) => Ok(Scope::Subgroup),
+            _ => Err(unsupported("this execution scope")),
+        }
+    }
+
+    fn stream(&self, inst: &Instruction) -> Result<u32> {
+        match self.constant_of(inst.id(0)?)? {
+            stream @ 0..4 => Ok(stream as u32),
+            stream => Err(unsupported(format_args!("stream {stream}"))),
+        }
+    }
+
+    /// Along one axis, or the sum of the sizes along both.
+    fn derivative(&mut self, inst: &Instruction, axes: &[u8], fine: bool) -> Result<()> {
+        let (lanes, number) = (self.regs(inst, 0)?, self.result_number(inst)?);
+        self.emit(Step::Converge(Scope::Quad));
+        let lane = |src| {
+            let differences: Regs = axes.iter().map(|&axis| self.difference(src, number, axis, fine)).collect();
+            let [x, y] = differences[..] else { return differences[0] };
+            let sizes = [x, y].map(|difference| self.apply(MAGNITUDE, number, number, &[difference]));
+            self.apply(ADD, number, number, &sizes)
+        };
+        let regs: Regs = lanes.into_iter().map(lane).collect();
+        self.define(inst, regs)
+    }
+
+    fn difference(&mut self, src: Reg, number: Number, axis: u8, fine: bool) -> Reg {
+        let keep = if fine { (ACROSS | DOWN) & !axis } else { 0 };
+        let ends = [axis, 0].map(|set| {
+            let dst = self.register();
+            self.emit(Step::QuadRead { dst, src, keep, set });
+            dst
+        });
+        self.apply(SUBTRACT, number, number, &ends)
+    }
+
+    fn subgroup(&mut self, inst: &Instruction) -> Result<bool> {
+        let (operation, has_scope) = match inst.class.opcode {
+            Op::SubgroupAllKHR => (Subgroup::All, false),
+            Op::SubgroupAnyKHR => (Subgroup::Any, false),
+            Op::SubgroupAllEqualKHR => (Subgroup::AllEqual, false),
+            Op::SubgroupBallotKHR => (Subgroup::Ballot(0), false),
+            Op::SubgroupFirstInvocationKHR => (Subgroup::First, false),
+            Op::SubgroupReadInvocationKHR => (Subgroup::Broadcast, false),
+            Op::GroupNonUniformElect => (Subgroup::Elect, true),
+            Op::GroupNonUniformAll => (Subgroup::All, true),
+            Op::GroupNonUniformAny => (Subgroup::Any, true),
+            Op::GroupNonUniformAllEqual => (Subgroup::AllEqual, true),
+            Op::GroupNonUniformBallot => (Subgroup::Ballot(0), true),
+            Op::GroupNonUniformBroadcastFirst => (Subgroup::First, true),
+            Op::GroupNonUniformBroadcast => (Subgroup::Broadcast, true),
+            Op::GroupNonUniformShuffle => (Subgroup::Shuffle, true),
+            Op::GroupNonUniformShuffleXor => (Subgroup::ShuffleXor, true),
+            Op::GroupNonUniformShuffleUp => (Subgroup::ShuffleUp, true),
+            Op::GroupNonUniformShuffleDown => (Subgroup::ShuffleDown, true),
+            _ => return Ok(false),
+        };
+        if has_scope && self.scope(inst)? != Scope::Subgroup {
+            return Err(malformed("the execution scope is not the subgroup"));
+        }
+        if operation == Subgroup::AllEqual && self.value(inst.id(has_scope.into())?)?.ty != inst.ty()? {
+            return Err(unsupported("a vote on anything but a bool"));
+        }
+        self.emit(Step::Converge(Scope::Subgroup));
+        let rows = self.rows(inst, has_scope.into())?;
+        let results = self.registers_for(inst.ty()?)?;
+        for (dst, lane) in results.clone().zip(0u8..) {
+            let [value, operand, ..] = rows.get(usize::from(lane)).or(rows.first()).copied().unwrap_or([ZERO; 4]);
+            let operation = if operation == Subgroup::Ballot(0) { Subgroup::Ballot(lane) } else { operation };
+            self.emit(Step::Subgroup { operation, dst, value, operand });
+        }
+        self.define(inst, results).map(|()| true)
+    }
+
+    pub(super) fn interpolate(&mut self, inst: &Instruction, op: Glsl) -> Result<Regs> {
+        let at = match op {
+            Glsl::InterpolateAtCentroid => InterpolateAt::Centroid,
+            Glsl::InterpolateAtSample => InterpolateAt::Sample(self.scalar(inst.id(3)?)?),
+            _ => InterpolateAt::Offset(
+                self.regs(inst, 3)?[..].try_into().map_err(|_| malformed("the offset is no pair"))?,
+            ),
+        };
+        let pointer = self.pointer(inst.id(2)?)?.register;
+        let results = self.registers_for(inst.ty()?)?;
+        for (dst, offset) in results.clone().zip(0..) {
+            self.emit(Step::Interpolate { dst, pointer, offset, at });
+        }
+        Ok(results.collect())
+    }
+}
