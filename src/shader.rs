@@ -1,15 +1,18 @@
 //! Translate once, emit many times.
 
-use crate::back::Emitter;
-use crate::ir::{Program, Stage};
-use crate::passes::{Observer, Optimisation};
-use crate::target::{Bindings, Profile, RuntimeInfo};
+use crate::back::{Emitter, Source};
+use crate::ir::{self, Binding, BuiltIn, Program, Role, Stage, Var};
+use crate::passes::{self, Observer, Optimisation, Specialised, Usage};
+use crate::target::{Bindings, DescriptorKind, Profile, RuntimeInfo};
 use crate::{Error, ShaderInfo};
 
-/// A program made ready for one host. Any thread can emit it, for any pipeline state.
+/// A program made ready for one host. Any thread can emit it, for any pipeline state, with the same descriptors.
 #[derive(Clone, Debug)]
 pub struct Shader {
     program: Program,
+    usage: Usage,
+    profile: Profile,
+    optimisation: Optimisation,
 }
 
 /// An emitted stage.
@@ -28,12 +31,14 @@ impl Shader {
 
     /// As [`Shader::new`], with a choice of passes and an observer of them.
     pub fn with_options(
-        _program: Program,
-        _profile: &Profile,
-        _optimisation: Optimisation,
-        _observer: &mut dyn Observer,
+        mut program: Program,
+        profile: &Profile,
+        optimisation: Optimisation,
+        observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
-        todo!()
+        ir::verify(&program)?;
+        passes::prepare(&mut program, profile, optimisation, observer)?;
+        Ok(Self { usage: Usage::of(&program), program, profile: *profile, optimisation })
     }
 
     pub fn stage(&self) -> Stage {
@@ -45,26 +50,90 @@ impl Shader {
         &self.program
     }
 
+    /// The part of `runtime` that [`Shader::emit`] depends on. With the [`Bindings`], it is a cache key for the module.
+    pub fn relevant_state(&self, runtime: &RuntimeInfo) -> RuntimeInfo {
+        let variables = &self.program.variables;
+        let read_inputs = || variables.inputs().filter(|&(var, _)| self.usage.var(var).read).map(|(_, input)| input);
+        let end_of_locations = read_inputs().filter_map(|input| match input.role {
+            Role::Generic(first) => Some(first.location + input.shape.locations()),
+            Role::BuiltIn(_) => None,
+        });
+        let mut state = runtime.for_stage(self.stage(), true);
+        state.generic_input_types.truncate(end_of_locations.max().unwrap_or(0) as usize);
+        state.y_negate &= read_inputs().any(|input| input.role == Role::BuiltIn(BuiltIn::YDirection));
+        state.rasterizes_points &= state.fixed_state_point_size.is_none();
+        state.alpha_test_reference = state.alpha_test_reference.filter(|_| state.alpha_test_func.is_some());
+        state
+    }
+
     /// Emits this stage alone. A vertex, tessellation evaluation or geometry stage takes itself for the last before
-    /// the rasterizer; [`RuntimeInfo::for_stage`] gives the state for one that is not.
-    pub fn emit(
+    /// the rasterizer; [`RuntimeInfo::for_stage`] gives the state for one that is not. An error leaves `bindings` alone.
+    pub fn emit(&self, runtime: &RuntimeInfo, bindings: &mut Bindings, emitter: &mut Emitter) -> Result<Module, Error> {
+        self.emit_observed(runtime, bindings, emitter, &mut ())
+    }
+
+    fn emit_observed(
         &self,
-        _runtime: &RuntimeInfo,
-        _bindings: &mut Bindings,
-        _emitter: &mut Emitter,
+        runtime: &RuntimeInfo,
+        bindings: &mut Bindings,
+        emitter: &mut Emitter,
+        observer: &mut dyn Observer,
     ) -> Result<Module, Error> {
-        todo!()
+        let mut specialised = Specialised::new(&self.program, &self.usage);
+        passes::specialise(&mut specialised, &self.profile, runtime, self.optimisation, observer)?;
+        let mut counters = *bindings;
+        let descriptors = self.bind_descriptors(&mut counters);
+        let Specialised { program, usage, .. } = &specialised;
+        let (words, float_controls) =
+            emitter.emit(Source { program, usage, profile: &self.profile, descriptors: &descriptors })?;
+        *bindings = counters;
+        Ok(Module { words: words.to_vec(), info: passes::shader_info(specialised, &descriptors, float_controls) })
+    }
+
+    /// The descriptors in use before any state is applied. New numbers skip those that the program has bound itself.
+    fn bind_descriptors(&self, bindings: &mut Bindings) -> Vec<(Var, Binding)> {
+        let in_use = self.program.variables.iter().filter(|&(var, _)| self.usage.var(var).named);
+        let kinds = in_use.filter_map(|(var, variable)| {
+            Some((var, DescriptorKind::of(&variable.kind)?, variable.kind.descriptor()?.binding))
+        });
+        let kinds: Vec<_> = kinds.collect();
+        let bind = |&(var, kind, own): &(Var, DescriptorKind, Option<Binding>)| {
+            let mut numbers = std::iter::repeat_with(|| bindings.take(kind, self.profile.unified_bindings));
+            let free = || numbers.find(|&binding| kinds.iter().all(|&(_, _, taken)| taken != Some(binding)));
+            (var, own.or_else(free).expect("the numbers never end"))
+        };
+        kinds.iter().map(bind).collect()
     }
 }
 
 /// Emits the stages of one pipeline, given in pipeline order. Each gets its part of `runtime`, and the output layout of
-/// the stage before it.
+/// the stage before it; `runtime.previous_stage` is for the first. Stages may be left out, as when they come from
+/// elsewhere: a stage is linked only to one that can come right before it.
 pub fn emit_pipeline(
-    _stages: &[&Shader],
-    _runtime: &RuntimeInfo,
-    _bindings: &mut Bindings,
-    _emitter: &mut Emitter,
-    _observer: &mut dyn Observer,
+    stages: &[&Shader],
+    runtime: &RuntimeInfo,
+    bindings: &mut Bindings,
+    emitter: &mut Emitter,
+    observer: &mut dyn Observer,
 ) -> Result<Vec<Module>, Error> {
-    todo!()
+    for (earlier, later) in stages.iter().zip(stages.iter().skip(1)).map(|(a, b)| (a.stage(), b.stage())) {
+        if earlier >= later {
+            return Err(Error::Pipeline(format!("a {later} stage cannot come after a {earlier} stage")));
+        } else if later == Stage::Compute {
+            return Err(Error::Pipeline(format!("a {later} stage stands alone, but there is a {earlier} stage too")));
+        }
+    }
+    let last_before_rasterizer = stages.iter().map(|shader| shader.stage()).rfind(|&stage| stage < Stage::Fragment);
+    let (mut modules, mut counters) = (Vec::<Module>::with_capacity(stages.len()), *bindings);
+    for shader in stages {
+        let stage = shader.stage();
+        let mut state = runtime.for_stage(stage, last_before_rasterizer == Some(stage));
+        if let Some(Module { info, .. }) = modules.last() {
+            let is_adjacent = (info.stage == Stage::TessControl) == (stage == Stage::TessEval);
+            state.previous_stage = is_adjacent.then(|| info.output_layout.clone());
+        }
+        modules.push(shader.emit_observed(&state, &mut counters, emitter, observer)?);
+    }
+    *bindings = counters;
+    Ok(modules)
 }

@@ -1,5 +1,109 @@
 //! Structured IR to SPIR-V words.
+//!
+//! Each section of the module has a buffer of its own, so types, constants, variables and capabilities are declared at
+//! the moment an instruction first needs them, and nothing that only dead code touched is declared at all. The buffers
+//! and tables are reused, so a warm [`Emitter`] allocates nothing.
+
+mod attributes;
+mod buffers;
+mod capabilities;
+mod functions;
+mod images;
+mod instructions;
+mod memory;
+mod module;
+mod section;
+mod types;
+
+use crate::Error;
+use crate::ir::{Arena, Binding, FloatControls, Program, Var};
+use crate::passes::Usage;
+use crate::target::Profile;
+use section::Section;
+
+/// A SPIR-V id. 0 stands for "not declared yet".
+type Id = u32;
 
 /// The buffers that emission reuses. Keep one for each thread.
 #[derive(Default)]
-pub struct Emitter {}
+pub struct Emitter {
+    bound: Id,
+    needs: capabilities::Needs,
+    decorations: Section,
+    /// Types, constants and global variables.
+    globals: Section,
+    /// The entry point's variables, which go at `locals_at` in `code`.
+    locals: Section,
+    locals_at: usize,
+    code: Section,
+    interface: Vec<Id>,
+    types: types::Tables,
+    variables: Arena<Var, memory::Declared>,
+    vertex_blocks: [attributes::VertexBlock; 2],
+    function: functions::Tables,
+    words: Section,
+}
+
+/// All that decides a module.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub program: &'a Program,
+    pub usage: &'a Usage,
+    pub profile: &'a Profile,
+    /// The descriptors to declare, in the order of their variables.
+    pub descriptors: &'a [(Var, Binding)],
+}
+
+/// An emitter at work on one module.
+struct Writer<'a> {
+    e: &'a mut Emitter,
+    program: &'a Program,
+    usage: &'a Usage,
+    profile: &'a Profile,
+    descriptors: &'a [(Var, Binding)],
+}
+
+impl Emitter {
+    /// Gives the words, and the float modes that they declare.
+    pub(crate) fn emit(&mut self, source: Source) -> Result<(&[u32], FloatControls), Error> {
+        let Source { program, usage, profile, descriptors } = source;
+        // The functions take the first ids, so that a call can name one that is yet to come.
+        self.bound = 1 + program.functions.len() as Id;
+        self.needs.clear();
+        for section in [&mut self.decorations, &mut self.globals, &mut self.locals, &mut self.code, &mut self.words] {
+            section.clear();
+        }
+        self.interface.clear();
+        self.types.clear();
+        self.variables.refill(program.variables.len(), memory::Declared::default());
+        self.vertex_blocks = Default::default();
+        let float_controls = Writer { e: self, program, usage, profile, descriptors }.module()?;
+        Ok((&self.words, float_controls))
+    }
+}
+
+impl Writer<'_> {
+    fn id(&mut self) -> Id {
+        self.e.bound += 1;
+        self.e.bound - 1
+    }
+
+    /// Writes an instruction of a function that has a result.
+    fn value(&mut self, op: spirv::Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.e.code.put_parts(op, &[ty, id], operands);
+        id
+    }
+
+    fn decorate(&mut self, target: Id, decoration: spirv::Decoration, operands: &[u32]) {
+        self.e.decorations.put_parts(spirv::Op::Decorate, &[target, decoration as u32], operands);
+    }
+
+    fn decorate_member(&mut self, ty: Id, member: u32, decoration: spirv::Decoration, operands: &[u32]) {
+        self.e.decorations.put_parts(spirv::Op::MemberDecorate, &[ty, member, decoration as u32], operands);
+    }
+
+    fn is_at_least(&self, version: crate::target::SpirvVersion) -> bool {
+        self.profile.spirv_version >= version
+    }
+}

@@ -62,6 +62,14 @@ impl Shape {
         let location = first.location + index / self.lanes * self.locations_per_vector() + component / 4;
         Slot { location, component: component % 4 }
     }
+
+    /// The scalar of the flat array that covers `slot`, if the whole starts at `first`.
+    pub fn scalar_at(&self, first: Slot, slot: Slot) -> Option<u32> {
+        let location = slot.location.checked_sub(first.location).filter(|&location| location < self.locations())?;
+        let (vector, within) = (location / self.locations_per_vector(), location % self.locations_per_vector());
+        let lane = (4 * within + slot.component).checked_sub(first.component)? / self.components_per_scalar();
+        (lane < self.lanes).then_some(vector * self.lanes + lane)
+    }
 }
 
 /// One 32-bit component of a location.

@@ -1,6 +1,6 @@
 //! Orders of blocks, predecessors and dominators. Nothing here recurses.
 
-use super::{Arena, Block, Function, Handle};
+use super::{Arena, Block, Edge, Function, Handle};
 
 /// The blocks that the entry reaches, each before its successors unless an edge closes a cycle. The first edge of a
 /// branch comes first.
@@ -37,6 +37,12 @@ pub struct Incoming {
     pub from: Block,
     /// Its position among the terminator's edges.
     pub edge: u32,
+}
+
+impl Incoming {
+    pub fn get(self, func: &Function) -> &Edge {
+        &func.blocks[self.from].terminator.edges()[self.edge as usize]
+    }
 }
 
 /// The edges into each block, in the order of their sources.

@@ -93,7 +93,7 @@ impl<H: Handle, T> Arena<H, T> {
     }
 
     /// The handles that exist now. It does not borrow the arena, which may grow meanwhile.
-    pub fn handles(&self) -> impl DoubleEndedIterator<Item = H> + ExactSizeIterator + use<H, T> {
+    pub fn handles(&self) -> impl DoubleEndedIterator<Item = H> + ExactSizeIterator + Clone + use<H, T> {
         (0..self.items.len()).map(H::new)
     }
 
@@ -103,6 +103,10 @@ impl<H: Handle, T> Arena<H, T> {
 
     pub fn items(&self) -> &[T] {
         &self.items
+    }
+
+    pub fn into_items(self) -> Vec<T> {
+        self.items
     }
 
     pub fn items_mut(&mut self) -> &mut [T] {

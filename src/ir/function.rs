@@ -1,6 +1,8 @@
 //! A function: the owner of its values and blocks.
 
-use super::{Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Type, Value, Values};
+use super::{
+    Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Terminator, Type, Value, Values,
+};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -152,6 +154,16 @@ impl Function {
         let Form::Access(form) = inst.op.row().form else { return None };
         let args = self.args(value);
         Some(Place { access: inst.access(), index: args[0], element: args.get(1 + form.data_operands()).copied() })
+    }
+
+    /// The type that an instruction of [`Form::Access`] reads or writes.
+    pub fn accessed_type(&self, value: Value) -> Type {
+        self.ty(if self.op(value) == Op::Store { self.args(value)[1] } else { value })
+    }
+
+    /// The blocks that end in a return.
+    pub fn returning_blocks(&self) -> Vec<Block> {
+        self.blocks.handles().filter(|&block| matches!(self.blocks[block].terminator, Terminator::Return(_))).collect()
     }
 
     /// One operand of an instruction of [`Form::Image`].

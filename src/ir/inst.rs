@@ -98,6 +98,15 @@ pub struct Place {
     pub element: Option<Value>,
 }
 
+impl Place {
+    /// The place `distance` further on.
+    #[must_use]
+    pub fn after(mut self, distance: u32) -> Self {
+        self.access.offset = self.access.offset.wrapping_add(distance);
+        self
+    }
+}
+
 named_enum! {
     /// The operands that an image operation may have, in the order in which it has them.
     pub enum ImageOperand {

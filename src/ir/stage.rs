@@ -186,6 +186,16 @@ pub struct Modes {
     pub interlock: Option<Interlock>,
 }
 
+impl Modes {
+    /// The most vertices that a patch can have.
+    pub const MAX_PATCH_SIZE: u32 = 32;
+
+    /// The length of a tessellation control shader's per-vertex outputs.
+    pub fn patch_size(&self) -> u32 {
+        if self.output_vertices == 0 { Self::MAX_PATCH_SIZE } else { self.output_vertices }
+    }
+}
+
 impl Default for Modes {
     fn default() -> Self {
         Self {

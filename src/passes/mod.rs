@@ -1,4 +1,39 @@
-//! Passes over the IR.
+//! Passes over the IR, one to a file. `order` lists them.
+
+mod folding;
+mod lower_bit_ops;
+mod lower_buffer_access;
+mod lower_demote;
+mod lower_distances;
+mod lower_float16;
+mod lower_float_atomics;
+mod lower_guards;
+mod lower_index_guards;
+mod lower_narrow_ints;
+mod lower_persistent_outputs;
+mod lower_trinary;
+mod lower_ubo_vec4;
+mod normalise;
+mod opt_algebraic;
+mod opt_branches;
+mod opt_cse;
+mod opt_dead_code;
+mod opt_inline;
+mod opt_scalarize;
+mod opt_ssa;
+mod order;
+mod outputs;
+mod retype;
+mod rewrite;
+mod shader_info;
+mod state;
+mod structurize;
+mod usage;
+
+pub use order::{prepare, specialise};
+pub use shader_info::shader_info;
+pub use state::Specialised;
+pub use usage::Usage;
 
 use crate::ir::Program;
 

@@ -1,0 +1,273 @@
+//! Inputs and outputs: their declarations, alone or in `gl_PerVertex`, and pointers into them.
+
+use super::memory::{Number, Pointer, View};
+use super::{Id, Writer};
+use crate::ir::{
+    Attribute, BuiltIn, Capture, Function, Interpolation, Modes, Place, Role, Sampling, Shape, Stage, Type, Var,
+    VariableKind,
+};
+use crate::target::{Feature, SpirvVersion};
+use spirv::{Capability, Decoration, Op, StorageClass};
+
+const VERTEX_MEMBERS: [BuiltIn; 4] =
+    [BuiltIn::Position, BuiltIn::PointSize, BuiltIn::ClipDistance, BuiltIn::CullDistance];
+
+/// The `gl_PerVertex` variable of one direction.
+#[derive(Clone, Copy, Default)]
+pub struct VertexBlock(Id);
+
+impl Writer<'_> {
+    /// `ty` is one scalar or one whole vector of the attribute.
+    pub(super) fn attribute_pointer(
+        &mut self,
+        func: &Function,
+        place: Place,
+        attribute: &Attribute,
+        ty: Type,
+    ) -> Pointer {
+        let (var, shape) = (place.access.var, &attribute.shape);
+        let View { id: base, mut pointer } = self.attribute_view(var, attribute);
+        let pointee = self.ty_with_sign(ty, shape.signed);
+        if ty.is_vector() {
+            pointer = self.pointer(self.class_of(var), pointee);
+        }
+        let (mut vector, lane) = if u32::from(place.access.stride).is_multiple_of(shape.lanes) {
+            (self.position(func, place, 0, shape.lanes), Number::Known(place.access.offset % shape.lanes))
+        } else {
+            let scalar = self.position(func, place, 0, 1);
+            self.divide(scalar, shape.lanes)
+        };
+        // Innermost first.
+        let mut chain = smallvec::SmallVec::<[Id; 8]>::new();
+        if ty.lanes() < shape.lanes {
+            chain.push(self.index(lane));
+        }
+        for (level, &length) in shape.dims.iter().enumerate().rev() {
+            let within;
+            (vector, within) = if level == 0 { (vector, vector) } else { self.divide(vector, length) };
+            chain.push(self.index(within));
+        }
+        chain.extend(self.member_of_block(var, attribute).map(|member| self.word(member)));
+        chain.extend(place.element.map(|vertex| self.operand(func, vertex)));
+        chain.push(base);
+        chain.reverse();
+        Pointer { id: if chain.len() == 1 { base } else { self.value(Op::AccessChain, pointer, &chain) }, pointee }
+    }
+
+    /// Declares the outputs that belong to the interface even though nothing writes them.
+    pub(super) fn finish_outputs(&mut self) {
+        for (var, output) in self.program.variables.outputs().filter(|&(var, output)| self.usage.declares(var, output))
+        {
+            self.attribute_view(var, output);
+        }
+    }
+
+    fn class_of(&self, var: Var) -> StorageClass {
+        match self.program.variables[var].kind {
+            VariableKind::Output(_) => StorageClass::Output,
+            _ => StorageClass::Input,
+        }
+    }
+
+    fn attribute_view(&mut self, var: Var, attribute: &Attribute) -> View {
+        if self.e.variables[var].views[0].id == 0 {
+            let class = self.class_of(var);
+            self.require_for_attribute(attribute);
+            let id = match self.member_of_block(var, attribute) {
+                Some(_) => self.vertex_block(class, attribute),
+                None => self.declare_attribute(class, attribute),
+            };
+            let scalar = self.ty_with_sign(Type::of(attribute.shape.scalar), attribute.shape.signed);
+            self.e.variables[var].views[0] = View { id, pointer: self.pointer(class, scalar) };
+        }
+        self.e.variables[var].views[0]
+    }
+
+    /// A block goes to one buffer, so outputs that are captured to several stand alone. No later stage has a block then.
+    fn member_of_block(&self, var: Var, attribute: &Attribute) -> Option<u32> {
+        if !self.profile.per_vertex_block || self.program.stage == Stage::Fragment {
+            return None;
+        }
+        let member = VERTEX_MEMBERS.iter().position(|&member| attribute.role == Role::BuiltIn(member))?;
+        let mut buffers = self.block_captures(self.class_of(var)).map(|capture| capture.buffer);
+        let first = buffers.next();
+        buffers.all(|buffer| Some(buffer) == first).then_some(member as u32)
+    }
+
+    fn block_member(&self, class: StorageClass, builtin: BuiltIn) -> Option<(Var, &Attribute)> {
+        let variables = &self.program.variables;
+        let var =
+            if class == StorageClass::Output { variables.find_output(builtin) } else { variables.find_input(builtin) }?;
+        variables[var]
+            .kind
+            .attribute()
+            .map(|member| (var, member))
+            .filter(|(_, member)| self.usage.declares(var, member))
+    }
+
+    fn block_captures(&self, class: StorageClass) -> impl Iterator<Item = Capture> {
+        VERTEX_MEMBERS.into_iter().filter_map(move |builtin| self.block_member(class, builtin)?.1.capture)
+    }
+
+    /// All four members are there, so that the blocks of two stages agree. Only an access needs a capability.
+    fn vertex_block(&mut self, class: StorageClass, first_member: &Attribute) -> Id {
+        let direction = usize::from(class == StorageClass::Output);
+        if let VertexBlock(known @ 1..) = self.e.vertex_blocks[direction] {
+            return known;
+        }
+        let members = VERTEX_MEMBERS.map(|builtin| {
+            let member = self.block_member(class, builtin).map(|(_, member)| member);
+            let length = member.map_or(1, |member| member.shape.vectors());
+            let qualifiers = member.map_or((false, None), |member| (member.invariant, member.capture));
+            (self.shape_type(&builtin.shape(length)), qualifiers)
+        });
+        let block = self.new_type(Op::TypeStruct, &members.map(|(ty, _)| ty));
+        self.decorate(block, Decoration::Block, &[]);
+        for ((member, builtin), (_, (invariant, capture))) in (0..).zip(VERTEX_MEMBERS).zip(members) {
+            self.decorate_member(block, member, Decoration::BuiltIn, &[spirv_builtin(builtin)]);
+            if invariant {
+                self.decorate_member(block, member, Decoration::Invariant, &[]);
+            }
+            if let Some(capture) = capture {
+                self.decorate_member(block, member, Decoration::Offset, &[capture.offset]);
+            }
+        }
+        let ty = self.per_vertex(class, first_member, block);
+        let id = self.global(class, ty, None);
+        let capture = self.block_captures(class).next();
+        self.decorate_destination(id, first_member.stream, capture);
+        self.e.vertex_blocks[direction] = VertexBlock(id);
+        id
+    }
+
+    fn shape_type(&mut self, shape: &Shape) -> Id {
+        let mut ty = self.ty_with_sign(shape.vector(), shape.signed);
+        for (level, &length) in shape.dims.iter().rev().enumerate() {
+            ty = if level == 0 && shape.matrix {
+                self.shared_type(Op::TypeMatrix, &[ty, length])
+            } else {
+                self.array(ty, length)
+            };
+        }
+        ty
+    }
+
+    /// `ty`, or the array of it over vertices.
+    fn per_vertex(&mut self, class: StorageClass, attribute: &Attribute, ty: Id) -> Id {
+        let vertices = match self.program.stage {
+            _ if !attribute.per_vertex => return ty,
+            Stage::Geometry => self.program.modes.input_topology.vertices(),
+            Stage::Fragment => 3,
+            _ if class == StorageClass::Output => self.program.modes.patch_size(),
+            _ => Modes::MAX_PATCH_SIZE,
+        };
+        self.array(ty, vertices)
+    }
+
+    fn declare_attribute(&mut self, class: StorageClass, attribute: &Attribute) -> Id {
+        let element = self.shape_type(&attribute.shape);
+        let ty = self.per_vertex(class, attribute, element);
+        let id = self.global(class, ty, None);
+        match attribute.role {
+            Role::BuiltIn(builtin) => self.decorate(id, Decoration::BuiltIn, &[spirv_builtin(builtin)]),
+            Role::Generic(slot) => {
+                self.decorate(id, Decoration::Location, &[slot.location]);
+                if slot.component != 0 {
+                    self.decorate(id, Decoration::Component, &[slot.component]);
+                }
+            }
+        }
+        let is_level = matches!(attribute.role, Role::BuiltIn(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner));
+        let is_fragment_input = self.program.stage == Stage::Fragment && class == StorageClass::Input;
+        let is_integer_input = is_fragment_input && attribute.shape.scalar.is_int() && !attribute.per_vertex;
+        let qualifiers = [
+            (Decoration::Patch, attribute.patch || is_level),
+            (Decoration::Flat, attribute.interpolation == Interpolation::Flat || is_integer_input),
+            (Decoration::NoPerspective, attribute.interpolation == Interpolation::NoPerspective),
+            (Decoration::Centroid, attribute.sampling == Sampling::Centroid),
+            (Decoration::Sample, attribute.sampling == Sampling::Sample),
+            (Decoration::PerVertexKHR, is_fragment_input && attribute.per_vertex),
+            (Decoration::Invariant, attribute.invariant),
+            (Decoration::ViewportRelativeNV, attribute.viewport_relative),
+        ];
+        for (decoration, _) in qualifiers.into_iter().filter(|&(_, applies)| applies) {
+            self.decorate(id, decoration, &[]);
+        }
+        if attribute.blend_index != 0 {
+            self.decorate(id, Decoration::Index, &[attribute.blend_index]);
+        }
+        if let Some(capture) = attribute.capture {
+            self.decorate(id, Decoration::Offset, &[capture.offset]);
+        }
+        self.decorate_destination(id, attribute.stream, attribute.capture);
+        id
+    }
+
+    fn decorate_destination(&mut self, id: Id, stream: u32, capture: Option<Capture>) {
+        if stream != 0 {
+            self.require(Capability::GeometryStreams);
+            self.decorate(id, Decoration::Stream, &[stream]);
+        }
+        if let Some(capture) = capture {
+            self.decorate(id, Decoration::XfbBuffer, &[capture.buffer]);
+            self.decorate(id, Decoration::XfbStride, &[capture.stride]);
+        }
+    }
+
+    fn require_for_attribute(&mut self, attribute: &Attribute) {
+        let needs = [
+            (Capability::StorageInputOutput16, attribute.shape.scalar.bits() == 16),
+            (Capability::SampleRateShading, attribute.sampling == Sampling::Sample),
+            (Capability::FragmentBarycentricKHR, attribute.per_vertex && self.program.stage == Stage::Fragment),
+            (Capability::ShaderViewportMaskNV, attribute.viewport_relative),
+        ];
+        needs.into_iter().filter(|&(_, applies)| applies).for_each(|(capability, _)| self.require(capability));
+        if let Role::BuiltIn(builtin) = attribute.role {
+            self.require_for_builtin(builtin);
+        }
+    }
+
+    fn require_for_builtin(&mut self, builtin: BuiltIn) {
+        use {BuiltIn as B, Capability as C};
+        let stage = self.program.stage;
+        let is_early = matches!(stage, Stage::Vertex | Stage::TessEval);
+        if builtin == B::ViewportIndex {
+            self.require_feature(C::MultiViewport, Feature::MultiViewport);
+        }
+        self.require(match builtin {
+            B::PointSize if stage == Stage::Geometry => C::GeometryPointSize,
+            B::PointSize if stage != Stage::Vertex => C::TessellationPointSize,
+            B::ClipDistance => C::ClipDistance,
+            B::CullDistance => C::CullDistance,
+            B::Layer | B::ViewportIndex if is_early && !self.is_at_least(SpirvVersion::V1_5) => {
+                C::ShaderViewportIndexLayerEXT
+            }
+            B::Layer if is_early => C::ShaderLayer,
+            B::ViewportIndex if is_early => C::ShaderViewportIndex,
+            B::Layer => C::Geometry,
+            B::ViewportIndex => C::MultiViewport,
+            B::ViewportMask => C::ShaderViewportMaskNV,
+            B::PrimitiveId if stage != Stage::Fragment => return,
+            B::PrimitiveId if !self.profile.has(Feature::Geometry) && self.profile.has(Feature::Tessellation) => {
+                C::Tessellation
+            }
+            B::PrimitiveId => C::Geometry,
+            B::BaseVertex | B::BaseInstance | B::DrawIndex => C::DrawParameters,
+            B::ViewIndex => C::MultiView,
+            B::SampleId | B::SamplePosition => C::SampleRateShading,
+            B::ShadingRate => C::FragmentShadingRateKHR,
+            B::FragSize => C::FragmentDensityEXT,
+            B::BaryCoord | B::BaryCoordNoPerspective => C::FragmentBarycentricKHR,
+            B::NumSubgroups | B::SubgroupId => C::GroupNonUniform,
+            B::SubgroupSize | B::SubgroupInvocationId => return self.require_subgroups(),
+            B::SubgroupEqMask | B::SubgroupGeMask | B::SubgroupGtMask | B::SubgroupLeMask | B::SubgroupLtMask => {
+                if self.is_at_least(SpirvVersion::V1_3) { C::GroupNonUniformBallot } else { C::SubgroupBallotKHR }
+            }
+            _ => return,
+        });
+    }
+}
+
+fn spirv_builtin(builtin: BuiltIn) -> u32 {
+    builtin.row().spirv.expect("pipeline state has replaced it") as u32
+}

@@ -1,0 +1,177 @@
+//! Functions, blocks, phis and terminators.
+
+use super::{Id, Writer};
+use crate::ir::{Arena, Block, Func, Function, Merge, Program, Terminator, Value};
+use crate::target::SpirvVersion;
+use spirv::Op;
+
+#[derive(Default)]
+pub struct Tables {
+    ids: Arena<Value, Id>,
+    blocks: Arena<Block, Phis>,
+    first_label: Id,
+    /// The operands of each function type so far, each after its length and its id.
+    signatures: Vec<u32>,
+}
+
+/// Where a block's phis are. They are written empty, and filled once all values have ids.
+#[derive(Clone, Copy, Default)]
+struct Phis {
+    at: usize,
+    sources: usize,
+    filled: usize,
+}
+
+const NO_CONTROL: u32 = 0;
+
+pub fn function_id(func: Func) -> Id {
+    1 + func.0
+}
+
+impl Writer<'_> {
+    pub(super) fn functions(&mut self) {
+        self.e.function.signatures.clear();
+        for (handle, func) in self.program.functions.iter() {
+            self.function(handle, func);
+        }
+    }
+
+    /// The id of a constant, or of a value that has been written.
+    #[inline]
+    pub(super) fn operand(&mut self, func: &Function, value: Value) -> Id {
+        match self.e.function.ids[value] {
+            0 => self.first_use_of_constant(func, value),
+            known => known,
+        }
+    }
+
+    fn first_use_of_constant(&mut self, func: &Function, value: Value) -> Id {
+        let bits = func.lane_bits(value).expect("a definition comes before its uses");
+        self.e.function.ids[value] = self.constant(func.ty(value), false, &bits);
+        self.e.function.ids[value]
+    }
+
+    fn label(&self, block: Block) -> Id {
+        self.e.function.first_label + block.0
+    }
+
+    fn function(&mut self, handle: Func, func: &Function) {
+        let tables = &mut self.e.function;
+        tables.ids.refill(func.value_count(), 0);
+        tables.blocks.refill(func.blocks.len(), Phis::default());
+        tables.first_label = self.e.bound;
+        self.e.bound += func.blocks.len() as Id;
+        for edge in func.blocks.items().iter().flat_map(|block| block.terminator.edges()) {
+            tables.blocks[edge.target].sources += 1;
+        }
+
+        let (result, signature) = (self.ty(func.result), self.signature(func));
+        self.e.code.put(Op::Function, &[result, function_id(handle), NO_CONTROL, signature]);
+        for &param in &func.blocks[Function::ENTRY].params {
+            let ty = self.ty(func.ty(param));
+            self.e.function.ids[param] = self.value(Op::FunctionParameter, ty, &[]);
+        }
+        for (block, data) in func.blocks.iter() {
+            let label = self.label(block);
+            self.e.code.put(Op::Label, &[label]);
+            if block != Function::ENTRY {
+                self.reserve_phis(func, block);
+            } else if handle == Program::MAIN {
+                self.e.locals_at = self.e.code.len();
+            }
+            for &value in &data.body {
+                self.e.function.ids[value] = self.instruction(func, value);
+            }
+            self.merge(data.merge);
+            self.terminator(func, &data.terminator);
+        }
+        self.e.code.put(Op::FunctionEnd, &[]);
+        self.fill_phis(func);
+    }
+
+    fn signature(&mut self, func: &Function) -> Id {
+        let start = self.e.function.signatures.len();
+        let params = &func.blocks[Function::ENTRY].params;
+        self.e.function.signatures.extend([params.len() as u32 + 1, 0]);
+        for ty in std::iter::once(func.result).chain(params.iter().map(|&param| func.ty(param))) {
+            let id = self.ty(ty);
+            self.e.function.signatures.push(id);
+        }
+        let (mut earlier, new) = self.e.function.signatures.split_at(start);
+        while let [length, id, rest @ ..] = earlier {
+            let operands;
+            (operands, earlier) = rest.split_at(*length as usize);
+            if operands == &new[2..] {
+                let id = *id;
+                self.e.function.signatures.truncate(start);
+                return id;
+            }
+        }
+        let id = self.id();
+        self.e.function.signatures[start + 1] = id;
+        self.e.globals.put_parts(Op::TypeFunction, &[id], &self.e.function.signatures[start + 2..]);
+        id
+    }
+
+    fn reserve_phis(&mut self, func: &Function, block: Block) {
+        self.e.function.blocks[block].at = self.e.code.len();
+        let pairs = 2 * self.e.function.blocks[block].sources;
+        for &param in &func.blocks[block].params {
+            let (ty, id) = (self.ty(func.ty(param)), self.id());
+            self.e.function.ids[param] = id;
+            let start = self.e.code.open(Op::Phi);
+            self.e.code.extend([ty, id].into_iter().chain(std::iter::repeat_n(0, pairs)));
+            self.e.code.close(start);
+        }
+    }
+
+    fn fill_phis(&mut self, func: &Function) {
+        for (block, data) in func.blocks.iter() {
+            for edge in data.terminator.edges().iter().filter(|edge| !edge.args.is_empty()) {
+                let Phis { at, sources, filled } = self.e.function.blocks[edge.target];
+                self.e.function.blocks[edge.target].filled += 1;
+                for (position, &arg) in edge.args.iter().enumerate() {
+                    let pair = [self.operand(func, arg), self.label(block)];
+                    self.e.code[at + position * (3 + 2 * sources) + 3 + 2 * filled..][..2].copy_from_slice(&pair);
+                }
+            }
+        }
+    }
+
+    fn merge(&mut self, merge: Merge) {
+        match merge {
+            Merge::None => {}
+            Merge::Selection(block) => {
+                let operands = [self.label(block), NO_CONTROL];
+                self.e.code.put(Op::SelectionMerge, &operands);
+            }
+            Merge::Loop { exit, latch } => {
+                let operands = [self.label(exit), self.label(latch.expect("the structurizer sets it")), NO_CONTROL];
+                self.e.code.put(Op::LoopMerge, &operands);
+            }
+        }
+    }
+
+    fn terminator(&mut self, func: &Function, terminator: &Terminator) {
+        let operand = terminator.operand().map(|value| self.operand(func, value));
+        let start = self.e.code.open(match terminator {
+            Terminator::Unreachable => Op::Unreachable,
+            Terminator::Return(None) => Op::Return,
+            Terminator::Return(Some(_)) => Op::ReturnValue,
+            Terminator::Discard if self.profile.spirv_version >= SpirvVersion::V1_6 => Op::TerminateInvocation,
+            Terminator::Discard => Op::Kill,
+            Terminator::Jump(_) => Op::Branch,
+            Terminator::Branch { .. } => Op::BranchConditional,
+            Terminator::Switch { .. } => Op::Switch,
+        });
+        self.e.code.extend(operand);
+        for (position, edge) in terminator.edges().iter().enumerate() {
+            if let (Terminator::Switch { cases, .. }, 1..) = (terminator, position) {
+                self.e.code.push(cases[position - 1]);
+            }
+            let label = self.label(edge.target);
+            self.e.code.push(label);
+        }
+        self.e.code.close(start);
+    }
+}

@@ -1,0 +1,170 @@
+//! One instruction, as its row in the opcode table maps it.
+
+use super::functions::function_id;
+use super::{Id, Writer};
+use crate::ir::{Barrier, Flags, Form, Function, Mapping, MemoryClasses, Op, Scope, Type, Value};
+use crate::target::SpirvVersion::{V1_3, V1_5};
+use spirv::{Capability, Decoration, MemorySemantics, Op as Spirv};
+
+impl Writer<'_> {
+    /// Gives the id of its result, if it has one.
+    pub(super) fn instruction(&mut self, func: &Function, value: Value) -> Id {
+        let inst = func.inst(value);
+        let row = inst.op.row();
+        match (row.form, row.spirv) {
+            (Form::Access(form), _) => return self.access(func, value, form),
+            (Form::Image(form), _) => return self.image_operation(func, value, form),
+            (Form::Call, _) => return self.call(func, value),
+            (Form::Barrier, _) => self.barrier(inst.op, inst.barrier()),
+            (Form::Stream, _) => self.stream(inst.op, inst.imm as u32),
+            (_, Mapping::Core(op)) if inst.ty == Type::VOID => {
+                self.require_for(inst.op);
+                self.e.code.put(op, &[]);
+            }
+            (_, mapping) => return self.computation(func, value, mapping),
+        }
+        0
+    }
+
+    fn computation(&mut self, func: &Function, value: Value, mapping: Mapping) -> Id {
+        let (inst, args) = (func.inst(value), func.args(value));
+        // Two words are left free before the operands, for those that some mappings put first.
+        let mut words = [0; 8];
+        let mut end = 2 + args.len();
+        for (word, &arg) in words[2..].iter_mut().zip(args) {
+            *word = self.operand(func, arg);
+        }
+        let literals = match inst.op {
+            Op::Extract => 1,
+            Op::Swizzle => inst.ty.lanes(),
+            Op::Insert => {
+                words.swap(2, 3);
+                1
+            }
+            _ => 0,
+        };
+        for lane in 0..literals {
+            words[end] = inst.swizzle_source(lane);
+            end += 1;
+        }
+        let ty = self.ty(inst.ty);
+        let id = match mapping {
+            Mapping::Core(op) => {
+                self.require_for(inst.op);
+                self.value(op, ty, &words[2..end])
+            }
+            Mapping::Glsl(op) => {
+                (words[0], words[1]) = (self.glsl_set(), op as u32);
+                self.value(Spirv::ExtInst, ty, &words[..end])
+            }
+            Mapping::Trinary(op) => {
+                (words[0], words[1]) = (self.trinary_set(), op as u32);
+                self.value(Spirv::ExtInst, ty, &words[..end])
+            }
+            Mapping::SecondOf(op) => {
+                let pair_type = self.shared_type(Spirv::TypeStruct, &[ty, ty]);
+                let pair = self.value(op, pair_type, &words[2..end]);
+                self.value(Spirv::CompositeExtract, ty, &[pair, 1])
+            }
+            Mapping::Subgroup(_, Some(op)) if !self.is_at_least(V1_3) => {
+                self.require(if is_vote(inst.op) {
+                    Capability::SubgroupVoteKHR
+                } else {
+                    Capability::SubgroupBallotKHR
+                });
+                self.value(op, ty, &words[2..end])
+            }
+            Mapping::Subgroup(op, _) => {
+                // Before 1.5, a broadcast takes only a constant lane.
+                let shuffles = inst.op == Op::Shuffle
+                    || (inst.op == Op::Broadcast && !func.is_constant(args[1]) && !self.is_at_least(V1_5));
+                self.require(match is_vote(inst.op) {
+                    true => Capability::GroupNonUniformVote,
+                    false if shuffles => Capability::GroupNonUniformShuffle,
+                    false => Capability::GroupNonUniformBallot,
+                });
+                words[1] = self.word(spirv::Scope::Subgroup as u32);
+                self.value(if shuffles { Spirv::GroupNonUniformShuffle } else { op }, ty, &words[1..end])
+            }
+            Mapping::ByForm => unreachable!("no block lists a {}", inst.op),
+        };
+        if inst.flags.contains(Flags::PRECISE) {
+            self.decorate(id, Decoration::NoContraction, &[]);
+        }
+        id
+    }
+
+    /// The interlock's capability comes with its execution mode.
+    #[inline]
+    fn require_for(&mut self, op: Op) {
+        match op {
+            Op::DerivXFine | Op::DerivYFine | Op::DerivXCoarse | Op::DerivYCoarse => {
+                self.require(Capability::DerivativeControl)
+            }
+            Op::Demote | Op::IsHelper => self.require(Capability::DemoteToHelperInvocation),
+            _ => {}
+        }
+    }
+
+    fn call(&mut self, func: &Function, value: Value) -> Id {
+        let (ty, id) = (self.ty(func.ty(value)), self.id());
+        let start = self.e.code.open(Spirv::FunctionCall);
+        self.e.code.extend([ty, id, function_id(func.inst(value).callee())]);
+        for &arg in func.args(value) {
+            let arg = self.operand(func, arg);
+            self.e.code.push(arg);
+        }
+        self.e.code.close(start);
+        id
+    }
+
+    fn barrier(&mut self, op: Op, barrier: Barrier) {
+        let mut semantics = MemorySemantics::empty();
+        semantics.set(MemorySemantics::UNIFORM_MEMORY, barrier.classes.contains(MemoryClasses::BUFFER));
+        semantics.set(MemorySemantics::WORKGROUP_MEMORY, barrier.classes.contains(MemoryClasses::WORKGROUP));
+        semantics.set(MemorySemantics::IMAGE_MEMORY, barrier.classes.contains(MemoryClasses::IMAGE));
+        let memory = if semantics.is_empty() {
+            self.word(spirv::Scope::Invocation as u32)
+        } else {
+            semantics |= MemorySemantics::ACQUIRE_RELEASE;
+            self.scope(barrier.memory)
+        };
+        let semantics = self.word(semantics.bits());
+        if op == Op::Barrier {
+            let execution = self.scope(barrier.execution);
+            self.e.code.put(Spirv::ControlBarrier, &[execution, memory, semantics]);
+        } else {
+            self.e.code.put(Spirv::MemoryBarrier, &[memory, semantics]);
+        }
+    }
+
+    pub(super) fn scope(&mut self, scope: Scope) -> Id {
+        let scope = match scope {
+            Scope::Device => spirv::Scope::Device,
+            Scope::Workgroup => spirv::Scope::Workgroup,
+            Scope::Subgroup => {
+                self.require_subgroups();
+                spirv::Scope::Subgroup
+            }
+        };
+        self.word(scope as u32)
+    }
+
+    /// The plain instructions are only for modules that have a single stream.
+    fn stream(&mut self, op: Op, stream: u32) {
+        let (plain, numbered) = match op {
+            Op::EmitVertex => (Spirv::EmitVertex, Spirv::EmitStreamVertex),
+            _ => (Spirv::EndPrimitive, Spirv::EndStreamPrimitive),
+        };
+        if self.usage.streams == 1 {
+            return self.e.code.put(plain, &[]);
+        }
+        self.require(Capability::GeometryStreams);
+        let stream = self.word(stream);
+        self.e.code.put(numbered, &[stream]);
+    }
+}
+
+fn is_vote(op: Op) -> bool {
+    matches!(op, Op::VoteAll | Op::VoteAny | Op::VoteEqual)
+}

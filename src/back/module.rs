@@ -1,0 +1,209 @@
+//! The module as a whole: its entry point, its execution modes, and the sections put together.
+
+use super::Writer;
+use super::functions::function_id;
+use crate::Error;
+use crate::ir::{
+    BuiltIn, DenormMode, DepthHint, FloatControls, FloatMode, InputTopology, Interlock, OutputTopology, Program,
+    RoundingMode, Scalar, Stage, TessPrimitive, TessSpacing,
+};
+use crate::target::Feature;
+use spirv::{Capability, ExecutionMode as Mode, ExecutionModel, Op};
+
+/// SPIR-V's limits.
+const MAX_BOUND: usize = 4_194_303;
+const MAX_INTERFACE: usize = 65_530;
+
+const UNREGISTERED_GENERATOR: u32 = 0;
+
+type Modes = smallvec::SmallVec<[(Mode, smallvec::SmallVec<[u32; 3]>); 20]>;
+
+impl Writer<'_> {
+    pub(super) fn module(&mut self) -> Result<FloatControls, Error> {
+        self.require(Capability::Shader);
+        let mut modes = Modes::new();
+        let model = self.stage_modes(&mut modes);
+        self.functions();
+        self.finish_outputs();
+        self.finish_descriptors();
+        let float_controls = self.float_modes(&mut modes);
+        if self.program.variables.outputs().any(|(_, output)| output.capture.is_some()) {
+            self.require(Capability::TransformFeedback);
+            add(&mut modes, Mode::Xfb, &[]);
+        }
+        if self.e.bound as usize > MAX_BOUND {
+            self.refuse(Error::TooLarge { what: "SPIR-V ids", limit: MAX_BOUND });
+        }
+        if self.e.interface.len() > MAX_INTERFACE {
+            self.refuse(Error::TooLarge { what: "global variables", limit: MAX_INTERFACE });
+        }
+        if let Some(refusal) = self.e.needs.refusal.take() {
+            return Err(refusal);
+        }
+        self.assemble(model, &modes);
+        Ok(float_controls)
+    }
+
+    fn assemble(&mut self, model: ExecutionModel, modes: &Modes) {
+        let (e, main) = (&mut *self.e, function_id(Program::MAIN));
+        e.words.extend([spirv::MAGIC_NUMBER, self.profile.spirv_version.word(), UNREGISTERED_GENERATOR, e.bound, 0]);
+        e.needs.capabilities.iter().for_each(|&capability| e.words.put(Op::Capability, &[capability as u32]));
+        e.needs.extensions.iter().for_each(|name| e.words.put_string(Op::Extension, &[], name, &[]));
+        e.needs.imports.iter().for_each(|&(id, name)| e.words.put_string(Op::ExtInstImport, &[id], name, &[]));
+        e.words.put(Op::MemoryModel, &[spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32]);
+        e.words.put_string(Op::EntryPoint, &[model as u32, main], "main", &e.interface);
+        modes.iter().for_each(|(mode, operands)| e.words.put_parts(Op::ExecutionMode, &[main, *mode as u32], operands));
+        let (before_locals, after_locals) = e.code.split_at(e.locals_at);
+        for section in [&e.decorations, &e.globals, before_locals, &e.locals, after_locals] {
+            e.words.extend_from_slice(section);
+        }
+    }
+
+    fn stage_modes(&mut self, modes: &mut Modes) -> ExecutionModel {
+        match self.program.stage {
+            Stage::Vertex => ExecutionModel::Vertex,
+            Stage::TessControl => self.tessellation_modes(modes, ExecutionModel::TessellationControl),
+            Stage::TessEval => self.tessellation_modes(modes, ExecutionModel::TessellationEvaluation),
+            Stage::Geometry => self.geometry_modes(modes),
+            Stage::Fragment => self.fragment_modes(modes),
+            Stage::Compute => {
+                add(modes, Mode::LocalSize, &self.program.modes.workgroup_size);
+                ExecutionModel::GLCompute
+            }
+        }
+    }
+
+    fn tessellation_modes(&mut self, modes: &mut Modes, model: ExecutionModel) -> ExecutionModel {
+        self.require(Capability::Tessellation);
+        let declared = &self.program.modes;
+        if declared.output_vertices != 0 {
+            add(modes, Mode::OutputVertices, &[declared.output_vertices]);
+        }
+        let primitive = declared.tess_primitive.map(|primitive| match primitive {
+            TessPrimitive::Isolines => Mode::Isolines,
+            TessPrimitive::Triangles => Mode::Triangles,
+            TessPrimitive::Quads => Mode::Quads,
+        });
+        let spacing = declared.tess_spacing.map(|spacing| match spacing {
+            TessSpacing::Equal => Mode::SpacingEqual,
+            TessSpacing::FractionalOdd => Mode::SpacingFractionalOdd,
+            TessSpacing::FractionalEven => Mode::SpacingFractionalEven,
+        });
+        let order =
+            declared.tess_clockwise.map(|clockwise| if clockwise { Mode::VertexOrderCw } else { Mode::VertexOrderCcw });
+        let points = declared.tess_point_mode.then_some(Mode::PointMode);
+        [primitive, spacing, order, points].into_iter().flatten().for_each(|mode| add(modes, mode, &[]));
+        model
+    }
+
+    fn geometry_modes(&mut self, modes: &mut Modes) -> ExecutionModel {
+        self.require(Capability::Geometry);
+        let declared = &self.program.modes;
+        let input = match declared.input_topology {
+            InputTopology::Points => Mode::InputPoints,
+            InputTopology::Lines => Mode::InputLines,
+            InputTopology::LinesAdjacency => Mode::InputLinesAdjacency,
+            InputTopology::Triangles => Mode::Triangles,
+            InputTopology::TrianglesAdjacency => Mode::InputTrianglesAdjacency,
+        };
+        let output = match declared.output_topology {
+            OutputTopology::Points => Mode::OutputPoints,
+            OutputTopology::LineStrip => Mode::OutputLineStrip,
+            OutputTopology::TriangleStrip => Mode::OutputTriangleStrip,
+        };
+        add(modes, input, &[]);
+        add(modes, output, &[]);
+        add(modes, Mode::Invocations, &[declared.invocations]);
+        // Vulkan wants room for a vertex even where none is emitted.
+        add(modes, Mode::OutputVertices, &[declared.output_vertices.max(1)]);
+        ExecutionModel::Geometry
+    }
+
+    fn fragment_modes(&mut self, modes: &mut Modes) -> ExecutionModel {
+        let declared = &self.program.modes;
+        let depth = self.program.variables.find_output(BuiltIn::FragDepth);
+        let writes_depth = depth.is_some_and(|var| self.usage.var(var).named);
+        let hint = declared.depth_hint.map(|hint| match hint {
+            DepthHint::Greater => Mode::DepthGreater,
+            DepthHint::Less => Mode::DepthLess,
+            DepthHint::Unchanged => Mode::DepthUnchanged,
+        });
+        let interlock = declared.interlock.map(|interlock| {
+            let (mode, capability) = match interlock {
+                Interlock::PixelOrdered => {
+                    (Mode::PixelInterlockOrderedEXT, Capability::FragmentShaderPixelInterlockEXT)
+                }
+                Interlock::PixelUnordered => {
+                    (Mode::PixelInterlockUnorderedEXT, Capability::FragmentShaderPixelInterlockEXT)
+                }
+                Interlock::SampleOrdered => {
+                    (Mode::SampleInterlockOrderedEXT, Capability::FragmentShaderSampleInterlockEXT)
+                }
+                Interlock::SampleUnordered => {
+                    (Mode::SampleInterlockUnorderedEXT, Capability::FragmentShaderSampleInterlockEXT)
+                }
+            };
+            self.require(capability);
+            mode
+        });
+        let early = declared.early_fragment_tests.then_some(Mode::EarlyFragmentTests);
+        let all = [Some(Mode::OriginUpperLeft), early, writes_depth.then_some(Mode::DepthReplacing), hint, interlock];
+        all.into_iter().flatten().for_each(|mode| add(modes, mode, &[]));
+        ExecutionModel::Fragment
+    }
+
+    /// Only for the widths that the module has types of.
+    fn float_modes(&mut self, modes: &mut Modes) -> FloatControls {
+        use Feature as F;
+        let [f16, f32, f64] = [(0, Scalar::F16), (1, Scalar::F32), (2, Scalar::F64)].map(|(width, scalar)| {
+            if !self.e.types.declares(scalar) {
+                return FloatMode::default();
+            }
+            let mode = self.program.modes.float_controls.of(scalar);
+            let mut declare = |execution_mode, capability, features: [Feature; 3]| {
+                self.require_feature(capability, features[width]);
+                self.require(capability);
+                add(modes, execution_mode, &[scalar.bits()]);
+            };
+            match mode.denorms {
+                Some(DenormMode::Preserve) => declare(
+                    Mode::DenormPreserve,
+                    Capability::DenormPreserve,
+                    [F::DenormPreserve16, F::DenormPreserve32, F::DenormPreserve64],
+                ),
+                Some(DenormMode::Flush) => declare(
+                    Mode::DenormFlushToZero,
+                    Capability::DenormFlushToZero,
+                    [F::DenormFlush16, F::DenormFlush32, F::DenormFlush64],
+                ),
+                None => {}
+            }
+            match mode.rounding {
+                Some(RoundingMode::NearestEven) => declare(
+                    Mode::RoundingModeRTE,
+                    Capability::RoundingModeRTE,
+                    [F::RoundNearestEven16, F::RoundNearestEven32, F::RoundNearestEven64],
+                ),
+                Some(RoundingMode::TowardZero) => declare(
+                    Mode::RoundingModeRTZ,
+                    Capability::RoundingModeRTZ,
+                    [F::RoundTowardZero16, F::RoundTowardZero32, F::RoundTowardZero64],
+                ),
+                None => {}
+            }
+            if mode.preserve_signed_zero_inf_nan {
+                declare(
+                    Mode::SignedZeroInfNanPreserve,
+                    Capability::SignedZeroInfNanPreserve,
+                    [F::SignedZeroInfNan16, F::SignedZeroInfNan32, F::SignedZeroInfNan64],
+                );
+            }
+            mode
+        });
+        FloatControls { f16, f32, f64 }
+    }
+}
+
+fn add(modes: &mut Modes, mode: Mode, operands: &[u32]) {
+    modes.push((mode, operands.into()));
+}

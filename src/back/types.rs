@@ -1,0 +1,161 @@
+//! Types and constants, each declared once.
+
+use super::{Id, Writer};
+use crate::ir::{Scalar, Type};
+use rustc_hash::FxHashMap;
+use spirv::{Capability, Decoration, Op, StorageClass};
+
+/// Small numbers are most of the constants, since access chains are made of them.
+const SMALL_WORDS: usize = 32;
+
+pub struct Tables {
+    /// Unsigned, then signed. Values are unsigned; signed types are for interfaces and images.
+    values: [[Id; Type::COUNT]; 2],
+    small_words: [Id; SMALL_WORDS],
+    /// All else, by opcode and operands.
+    others: FxHashMap<(Op, [u32; 5]), Id>,
+}
+
+impl Default for Tables {
+    fn default() -> Self {
+        Self { values: [[0; Type::COUNT]; 2], small_words: [0; SMALL_WORDS], others: FxHashMap::default() }
+    }
+}
+
+impl Tables {
+    pub fn clear(&mut self) {
+        (self.values, self.small_words) = ([[0; Type::COUNT]; 2], [0; SMALL_WORDS]);
+        self.others.clear();
+    }
+
+    pub fn declares(&self, scalar: Scalar) -> bool {
+        self.values[0][Type::of(scalar).index()] != 0
+    }
+}
+
+impl Writer<'_> {
+    #[inline]
+    pub(super) fn ty(&mut self, ty: Type) -> Id {
+        self.ty_with_sign(ty, false)
+    }
+
+    #[inline]
+    pub(super) fn ty_with_sign(&mut self, ty: Type, signed: bool) -> Id {
+        match self.e.types.values[usize::from(signed)][ty.index()] {
+            0 => self.declare_value_type(ty, signed),
+            known => known,
+        }
+    }
+
+    #[cold]
+    fn declare_value_type(&mut self, ty: Type, signed: bool) -> Id {
+        let scalar = ty.scalar();
+        let id = match ty.lanes() {
+            0 => self.new_type(Op::TypeVoid, &[]),
+            1 if scalar == Scalar::Bool => self.new_type(Op::TypeBool, &[]),
+            1 if scalar.is_int() => self.new_type(Op::TypeInt, &[scalar.bits(), signed.into()]),
+            1 => self.new_type(Op::TypeFloat, &[scalar.bits()]),
+            lanes => {
+                let element = self.ty_with_sign(ty.element(), signed);
+                self.new_type(Op::TypeVector, &[element, lanes])
+            }
+        };
+        match scalar {
+            Scalar::I8 => self.require(Capability::Int8),
+            Scalar::I16 => self.require(Capability::Int16),
+            Scalar::I64 => self.require(Capability::Int64),
+            Scalar::F16 => self.require(Capability::Float16),
+            Scalar::F64 => self.require(Capability::Float64),
+            Scalar::Bool | Scalar::I32 | Scalar::F32 => {}
+        }
+        self.e.types.values[usize::from(signed)][ty.index()] = id;
+        id
+    }
+
+    /// Declares a type without looking for an equal one.
+    pub(super) fn new_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.e.globals.put_parts(op, &[id], operands);
+        id
+    }
+
+    /// The id that `declare` gave for this key of up to five words before, or gives now.
+    pub(super) fn interned(&mut self, op: Op, key: &[u32], declare: impl FnOnce(&mut Self) -> Id) -> Id {
+        let key = (op, std::array::from_fn(|index| key.get(index).copied().unwrap_or(0)));
+        if let Some(&known) = self.e.types.others.get(&key) {
+            return known;
+        }
+        let id = declare(self);
+        self.e.types.others.insert(key, id);
+        id
+    }
+
+    pub(super) fn shared_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        self.interned(op, operands, |w| w.new_type(op, operands))
+    }
+
+    pub(super) fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.shared_type(Op::TypePointer, &[class as u32, pointee])
+    }
+
+    pub(super) fn array(&mut self, element: Id, length: u32) -> Id {
+        let length = self.word(length);
+        self.shared_type(Op::TypeArray, &[element, length])
+    }
+
+    /// An array for a buffer. Without a length, it is a runtime array.
+    pub(super) fn strided_array(&mut self, element: Id, length: Option<u32>, stride: u32) -> Id {
+        let (op, length) =
+            (length.map_or(Op::TypeRuntimeArray, |_| Op::TypeArray), length.map(|length| self.word(length)));
+        self.interned(op, &[element, length.unwrap_or(0), stride], |w| {
+            let id = w.new_type(op, &[element, length.unwrap_or(0)][..1 + usize::from(length.is_some())]);
+            w.decorate(id, Decoration::ArrayStride, &[stride]);
+            id
+        })
+    }
+
+    /// `operands` has no more than four words.
+    pub(super) fn shared_constant(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let key: [u32; 5] = std::array::from_fn(|index| [ty].iter().chain(operands).nth(index).copied().unwrap_or(0));
+        self.interned(op, &key, |w| {
+            let id = w.id();
+            w.e.globals.put_parts(op, &[ty, id], operands);
+            id
+        })
+    }
+
+    /// An unsigned 32-bit constant.
+    #[inline]
+    pub(super) fn word(&mut self, value: u32) -> Id {
+        if let Some(&known @ 1..) = self.e.types.small_words.get(value as usize) {
+            return known;
+        }
+        let id = self.scalar_constant(Scalar::I32, false, value.into());
+        if let Some(slot) = self.e.types.small_words.get_mut(value as usize) {
+            *slot = id;
+        }
+        id
+    }
+
+    fn scalar_constant(&mut self, scalar: Scalar, signed: bool, bits: u64) -> Id {
+        let ty = self.ty_with_sign(Type::of(scalar), signed);
+        match scalar.bits() {
+            1 => self.shared_constant(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[]),
+            64 => self.shared_constant(Op::Constant, ty, &[bits as u32, (bits >> 32) as u32]),
+            _ => self.shared_constant(Op::Constant, ty, &[bits as u32]),
+        }
+    }
+
+    /// Only a constant of 32-bit integers may be `signed`.
+    pub(super) fn constant(&mut self, ty: Type, signed: bool, lanes: &[u64]) -> Id {
+        let mut ids = [0; 4];
+        for (id, &bits) in ids.iter_mut().zip(&lanes[..ty.lanes() as usize]) {
+            *id = self.scalar_constant(ty.scalar(), signed, bits);
+        }
+        if !ty.is_vector() {
+            return ids[0];
+        }
+        let vector = self.ty_with_sign(ty, signed);
+        self.shared_constant(Op::ConstantComposite, vector, &ids[..ty.lanes() as usize])
+    }
+}

@@ -1,0 +1,44 @@
+//! Clip and cull distances: the host's limit, and the zeros that unwritten ones have.
+
+use super::Usage;
+use super::rewrite::prepend;
+use crate::Error;
+use crate::ir::{BuiltIn, Function, Place, Program, Role, Stage, Type, VariableKind};
+use crate::target::Profile;
+
+pub fn lower_distances(program: &mut Program, profile: &Profile) -> Result<bool, Error> {
+    let is_distance = |role| matches!(role, Role::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance));
+    let attributes = program.variables.iter().filter_map(|(var, variable)| Some((var, variable.kind.attribute()?)));
+    let distances: Vec<_> =
+        attributes.filter(|(_, attribute)| is_distance(attribute.role)).map(|(var, _)| var).collect();
+    if distances.is_empty() {
+        return Ok(false);
+    }
+    let usage = Usage::of(program);
+    for var in distances {
+        let (used, kind) = (usage.var(var), &mut program.variables[var].kind);
+        let is_output = matches!(kind, VariableKind::Output(_));
+        let (VariableKind::Input(attribute) | VariableKind::Output(attribute)) = kind else { continue };
+        let length = &mut attribute.shape.dims[0];
+        if attribute.role == Role::BuiltIn(BuiltIn::ClipDistance) {
+            let needed = used.scalars_read.iter().chain(used.scalars_written.iter()).max().map_or(0, |last| last + 1);
+            if needed > profile.max_clip_distances {
+                return Err(Error::TooManyClipDistances { used: needed, limit: profile.max_clip_distances });
+            }
+            *length = profile.max_clip_distances.clamp(1, *length);
+        }
+        if is_output && used.named {
+            let length = *length;
+            let own_vertex = (program.stage == Stage::TessControl)
+                .then(|| program.variables.builtin_input(BuiltIn::InvocationId, Stage::TessControl));
+            prepend(program.main_mut(), Function::ENTRY, |b| {
+                let (element, zero) = (own_vertex.map(|id| b.load_at(Type::I32, id, 0)), b.float(Type::F32, 0.0));
+                for scalar in 0..length {
+                    let place = Place { element, ..b.fixed_place(var, scalar) };
+                    b.store(place, zero);
+                }
+            });
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,44 @@
+//! Brings any well-formed program to the order that the other passes expect.
+
+use super::rewrite::{any_instruction, sort_blocks};
+use crate::ir::{Arena, Func, Merge, Op, Program, Traits};
+
+/// Sorts the blocks, and drops the blocks and functions that never run.
+pub fn normalise(program: &mut Program) -> bool {
+    program.functions.items_mut().iter_mut().for_each(sort_blocks);
+    drop_uncalled_functions(program);
+    // Where invocations meet shows only to convergent operations, and merge points hold back branch simplification.
+    if !has_convergent_operations(program) {
+        for block in program.functions.items_mut().iter_mut().flat_map(|func| func.blocks.items_mut()) {
+            block.merge = Merge::None;
+        }
+    }
+    true
+}
+
+pub fn has_convergent_operations(program: &Program) -> bool {
+    any_instruction(program, |func, value| func.op(value).is(Traits::CONVERGENT))
+}
+
+fn drop_uncalled_functions(program: &mut Program) {
+    if program.functions.len() == 1 {
+        return;
+    }
+    let mut renumbered = Arena::filled(program.functions.len(), None);
+    let mut order = vec![Program::MAIN];
+    let mut next = 0;
+    while let Some(&caller) = order.get(next) {
+        next += 1;
+        let func = &mut program.functions[caller];
+        for call in func.instructions().filter(|&value| func.op(value) == Op::Call).collect::<Vec<_>>() {
+            let callee = func.inst(call).callee();
+            let number: &mut Func = renumbered[callee].get_or_insert_with(|| {
+                order.push(callee);
+                Func(order.len() as u32 - 1)
+            });
+            func.inst_mut(call).imm = number.0.into();
+        }
+    }
+    let mut old: Arena<Func, _> = std::mem::take(&mut program.functions).into_items().into_iter().map(Some).collect();
+    program.functions = order.into_iter().filter_map(|func| old[func].take()).collect();
+}

@@ -1,0 +1,124 @@
+//! Rules for integers.
+
+use super::{operand_of, with_constant};
+use crate::ir::{Builder, Function, Op, Type, Value};
+
+pub fn simplify(b: &mut Builder, value: Value) -> Option<Value> {
+    let (op, ty) = (b.func.op(value), b.ty(value));
+    match *b.func.args(value) {
+        [x] => unary(b, op, ty, x),
+        [x, y] if x == y => equal_operands(b, op, ty, x),
+        [x, y] => match b.func.bits(y) {
+            Some(c) => identity(b, op, x, c).or_else(|| by_range(b, op, x, c)).or_else(|| cheaper(b, op, x, c)),
+            None if op == Op::ISub && b.func.bits(x) == Some(0) => Some(b.op(Op::INeg, &[y])),
+            None => None,
+        },
+        _ => None,
+    }
+}
+
+fn unary(b: &mut Builder, op: Op, ty: Type, x: Value) -> Option<Value> {
+    match (op, b.func.op(x)) {
+        (Op::INeg | Op::Not | Op::BitReverse, _) => operand_of(b.func, op, x),
+        (Op::IAbs, Op::IAbs) => Some(x),
+        (Op::Narrow, inner @ (Op::ZeroExtend | Op::SignExtend | Op::Narrow))
+        | (Op::ZeroExtend, inner @ Op::ZeroExtend)
+        | (Op::SignExtend, inner @ (Op::SignExtend | Op::ZeroExtend)) => {
+            Some(b.resize(b.func.args(x)[0], ty.scalar(), inner == Op::SignExtend))
+        }
+        _ => None,
+    }
+}
+
+fn equal_operands(b: &mut Builder, op: Op, ty: Type, x: Value) -> Option<Value> {
+    match op {
+        Op::And | Op::Or | Op::UMin | Op::UMax | Op::SMin | Op::SMax => Some(x),
+        Op::ISub | Op::Xor | Op::USubBorrow | Op::INe | Op::ULt | Op::UGt | Op::SLt | Op::SGt => {
+            Some(b.constant(ty, 0))
+        }
+        Op::IEq | Op::ULe | Op::UGe | Op::SLe | Op::SGe => Some(b.constant(ty, 1)),
+        _ => None,
+    }
+}
+
+/// `x op c` is `x` or a constant, whatever `x` is.
+fn identity(b: &mut Builder, op: Op, x: Value, c: u64) -> Option<Value> {
+    let ty = b.ty(x);
+    let ones = ty.scalar().mask();
+    match (op, c) {
+        (Op::IAdd | Op::ISub | Op::Or | Op::Xor | Op::Shl | Op::UShr | Op::SShr | Op::UMax, 0) => Some(x),
+        (Op::IMul | Op::UDiv | Op::SDiv, 1) => Some(x),
+        (Op::IMul | Op::And | Op::UMin | Op::UAddCarry | Op::USubBorrow | Op::UMulHigh | Op::SMulHigh, 0)
+        | (Op::URem | Op::SRem | Op::SMod | Op::UMulHigh, 1) => Some(b.constant(ty, 0)),
+        (Op::ULt | Op::UGe, 0) => Some(b.constant(Type::BOOL, (op == Op::UGe).into())),
+        (Op::Or | Op::UMax, _) if c == ones => Some(b.constant(ty, ones)),
+        _ => None,
+    }
+}
+
+/// Rules that need to know how large `x` can be. They remove the guards that cannot matter.
+fn by_range(b: &mut Builder, op: Op, x: Value, c: u64) -> Option<Value> {
+    if !matches!(op, Op::UMin | Op::And | Op::URem | Op::ULt | Op::UGe | Op::ULe | Op::UGt) {
+        return None;
+    }
+    let most = upper_bound(b.func, x);
+    match op {
+        Op::UMin if most <= c => Some(x),
+        Op::And if most.checked_ilog2().unwrap_or(0) < c.trailing_ones() => Some(x),
+        Op::URem if most < c => Some(x),
+        Op::ULt | Op::UGe if most < c => Some(b.constant(Type::BOOL, (op == Op::ULt).into())),
+        Op::ULe | Op::UGt if most <= c => Some(b.constant(Type::BOOL, (op == Op::ULe).into())),
+        _ => None,
+    }
+}
+
+/// The greatest unsigned value that `x` can have, judged by its own instruction alone.
+fn upper_bound(func: &Function, x: Value) -> u64 {
+    let (ones, args) = (func.ty(x).scalar().mask(), func.args(x));
+    match (func.op(x), args.get(1).and_then(|&y| func.bits(y))) {
+        (Op::And | Op::UMin, Some(c)) => c,
+        (Op::URem, Some(c @ 1..)) => c - 1,
+        (Op::UShr, Some(c @ 0..64)) => ones >> c,
+        (Op::Select, Some(c)) => func.bits(args[2]).map_or(ones, |other| other.max(c)),
+        (Op::ZeroExtend, _) => func.ty(args[0]).scalar().mask(),
+        (Op::UAddCarry | Op::USubBorrow, _) => 1,
+        (Op::BitCount, _) => func.ty(args[0]).scalar().bits().into(),
+        _ => ones,
+    }
+}
+
+/// `x op c` as fewer or cheaper instructions.
+fn cheaper(b: &mut Builder, op: Op, x: Value, c: u64) -> Option<Value> {
+    let scalar = b.ty(x).scalar();
+    let inner = matches!(op, Op::IAdd | Op::IMul | Op::And | Op::Or | Op::Xor | Op::UMin | Op::Shl | Op::UShr)
+        .then(|| with_constant(b.func, op, x))
+        .flatten();
+    Some(match (op, inner) {
+        (Op::IAdd, Some((x, d))) => b.op_const(op, x, c.wrapping_add(d)),
+        (Op::IMul, Some((x, d))) => b.op_const(op, x, c.wrapping_mul(d)),
+        (Op::And, Some((x, d))) => b.op_const(op, x, c & d),
+        (Op::Or, Some((x, d))) => b.op_const(op, x, c | d),
+        (Op::Xor, Some((x, d))) => b.op_const(op, x, c ^ d),
+        (Op::UMin, Some((x, d))) => b.op_const(op, x, c.min(d)),
+        (Op::Shl | Op::UShr, Some((x, d))) if c + d < scalar.bits().into() => b.op_const(op, x, c + d),
+        (Op::ISub, _) => b.op_const(Op::IAdd, x, c.wrapping_neg()),
+        (Op::Xor, _) if c == scalar.mask() => b.op(Op::Not, &[x]),
+        (Op::IMul, _) if c == scalar.mask() => b.op(Op::INeg, &[x]),
+        (Op::IMul, _) if c.is_power_of_two() => b.op_const(Op::Shl, x, c.ilog2().into()),
+        (Op::UDiv, _) if c.is_power_of_two() => b.op_const(Op::UShr, x, c.ilog2().into()),
+        (Op::URem, _) if c.is_power_of_two() => b.op_const(Op::And, x, c - 1),
+        (Op::IEq | Op::INe, _) => return comparison_of_select(b, op, x, c),
+        _ => return None,
+    })
+}
+
+/// A `bool` that went through an integer, as guest code and buffers keep them.
+fn comparison_of_select(b: &mut Builder, op: Op, x: Value, c: u64) -> Option<Value> {
+    let condition = operand_of(b.func, Op::Select, x)?;
+    let holds = |arm: usize| b.func.bits(b.func.args(x)[arm]).map(|bits| (bits == c) == (op == Op::IEq));
+    Some(match (holds(1)?, holds(2)?) {
+        (true, false) => condition,
+        (false, true) => b.op(Op::LNot, &[condition]),
+        (always, _) => b.constant(Type::BOOL, always.into()),
+    })
+}

@@ -1,0 +1,61 @@
+//! Rules for `bool`s and `select`.
+
+use super::operand_of;
+use crate::ir::{Builder, Op, Type, Value};
+
+pub fn simplify(b: &mut Builder, value: Value) -> Option<Value> {
+    match (b.func.op(value), b.func.args(value)) {
+        (Op::LNot, &[x]) => negation(b, x),
+        (Op::Select, &[condition, x, y]) => select(b, condition, x, y),
+        (op, &[x, y]) => match (op, b.func.bits(y)) {
+            (Op::LAnd | Op::LEq, Some(1)) | (Op::LOr | Op::LNe, Some(0)) => Some(x),
+            (Op::LAnd, Some(0)) | (Op::LOr, Some(1)) => Some(y),
+            (Op::LEq, Some(0)) | (Op::LNe, Some(1)) => Some(b.op(Op::LNot, &[x])),
+            (Op::LAnd | Op::LOr, _) if x == y => Some(x),
+            (Op::LEq | Op::LNe, _) if x == y => Some(b.constant(Type::BOOL, (op == Op::LEq).into())),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Pairs of comparisons of which exactly one holds.
+const OPPOSITES: [(Op, Op); 12] = [
+    (Op::LEq, Op::LNe),
+    (Op::IEq, Op::INe),
+    (Op::ULt, Op::UGe),
+    (Op::ULe, Op::UGt),
+    (Op::SLt, Op::SGe),
+    (Op::SLe, Op::SGt),
+    (Op::FOrdEq, Op::FUnordNe),
+    (Op::FOrdNe, Op::FUnordEq),
+    (Op::FOrdLt, Op::FUnordGe),
+    (Op::FOrdLe, Op::FUnordGt),
+    (Op::FOrdGt, Op::FUnordLe),
+    (Op::FOrdGe, Op::FUnordLt),
+];
+
+fn negation(b: &mut Builder, x: Value) -> Option<Value> {
+    operand_of(b.func, Op::LNot, x).or_else(|| {
+        let op = b.func.op(x);
+        let &(one, other) = OPPOSITES.iter().find(|&&(one, other)| op == one || op == other)?;
+        let args = [b.func.args(x)[0], b.func.args(x)[1]];
+        Some(b.op(if op == one { other } else { one }, &args))
+    })
+}
+
+/// A `select` never becomes `land` or `lor`: it hides an undefined operand that it does not choose, and they do not.
+fn select(b: &mut Builder, condition: Value, x: Value, y: Value) -> Option<Value> {
+    if let Some(bits) = b.func.bits(condition) {
+        return Some(if bits == 1 { x } else { y });
+    }
+    if let Some(opposite) = operand_of(b.func, Op::LNot, condition) {
+        return Some(b.select(opposite, y, x));
+    }
+    match (b.ty(x), b.func.bits(x), b.func.bits(y)) {
+        _ if x == y => Some(x),
+        (Type::BOOL, Some(1), Some(0)) => Some(condition),
+        (Type::BOOL, Some(0), Some(1)) => Some(b.op(Op::LNot, &[condition])),
+        _ => None,
+    }
+}

@@ -1,0 +1,73 @@
+//! Constant folding and algebraic rules, on scalars. Every rule keeps the nominal result for all operands, NaN and the
+//! sign of zero included, and builds only instructions that are defined wherever the original was.
+
+mod access;
+mod float;
+mod integer;
+mod logic;
+mod vector;
+
+use super::rewrite::{Action, rewrite_program};
+use crate::ir::semantics::{self, LaneBits};
+use crate::ir::{Builder, FloatControls, Form, Function, Op, Program, Traits, Type, Value};
+use smallvec::SmallVec;
+
+pub use access::fold_constant_index;
+
+pub fn opt_algebraic(program: &mut Program) -> bool {
+    let controls = program.modes.float_controls;
+    rewrite_program(program, |b, variables, value| {
+        if let Form::Access(_) = b.func.op(value).row().form {
+            return access::simplify(b, variables, value);
+        }
+        if let Some(constant) = fold(b.func, value, &controls) {
+            return Action::Replace(constant);
+        }
+        // With constants on the right, each rule has one shape to look for.
+        if b.func.op(value).is(Traits::COMMUTATIVE) && b.func.is_constant(b.func.args(value)[0]) {
+            b.func.args_mut(value).swap(0, 1);
+        }
+        apply_rules(b, value, &controls).into()
+    })
+}
+
+/// The result of an instruction whose operands are all constants.
+pub fn fold(func: &mut Function, value: Value, controls: &FloatControls) -> Option<Value> {
+    let (inst, args) = (*func.inst(value), func.args(value));
+    if args.is_empty() || !args.iter().all(|&arg| func.is_constant(arg)) {
+        return None;
+    }
+    let operands: SmallVec<[(Type, LaneBits); 4]> =
+        args.iter().map(|&arg| Some((func.ty(arg), func.lane_bits(arg)?))).collect::<Option<_>>()?;
+    let is_move = !matches!(inst.op.row().form, Form::Plain(_)) || inst.op == Op::Select;
+    if !is_move && [inst.ty, operands[0].0].iter().any(|ty| !controls.of(ty.scalar()).is_ieee_default()) {
+        return None;
+    }
+    let bits = semantics::evaluate(&inst, &operands)?;
+    Some(func.constant_of_lanes(inst.ty, &bits))
+}
+
+fn apply_rules(b: &mut Builder, value: Value, controls: &FloatControls) -> Option<Value> {
+    let inst = *b.func.inst(value);
+    let first = b.ty(*b.func.args(value).first()?);
+    match inst.op.row().form {
+        Form::Extract | Form::Construct | Form::Bitcast => vector::simplify(b, value),
+        Form::Plain(_) if inst.op.is(Traits::CONVERGENT) => None,
+        Form::Plain(_) if first.is_vector() || inst.ty.is_vector() => None,
+        Form::Plain(_) if first.scalar().is_int() => integer::simplify(b, value),
+        Form::Plain(_) if first.scalar().is_float() => float::simplify(b, value, controls),
+        Form::Plain(_) => logic::simplify(b, value),
+        _ => None,
+    }
+}
+
+/// The first operand of `value`, if that is an `op`.
+fn operand_of(func: &Function, op: Op, value: Value) -> Option<Value> {
+    (func.op(value) == op).then(|| func.args(value)[0])
+}
+
+/// `x` and `c`, if `value` is `x op c` with a constant `c`.
+fn with_constant(func: &Function, op: Op, value: Value) -> Option<(Value, u64)> {
+    let operand = operand_of(func, op, value)?;
+    Some((operand, func.bits(func.args(value)[1])?))
+}

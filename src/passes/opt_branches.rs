@@ -1,0 +1,141 @@
+//! Branch simplification: decided branches, empty blocks, parameters with one value and straight chains of blocks.
+//!
+//! Nothing is copied or speculated, and the source's merge points stay blocks of their own.
+
+use super::opt_dead_code::retain_params;
+use super::rewrite::{Forwarding, sort_blocks};
+use crate::ir::cfg::Predecessors;
+use crate::ir::{Arena, Block, Builder, Edge, Function, Merge, Op, Program, Terminator};
+
+pub fn opt_branches(program: &mut Program) -> bool {
+    let func = program.main_mut();
+    if func.blocks.len() == 1 {
+        return false;
+    }
+    let mut changed = skip_empty_blocks_and_decide(func);
+    if changed {
+        sort_blocks(func);
+    }
+    changed |= forward_single_valued_params(func);
+    if join_chains(func) {
+        sort_blocks(func);
+        changed = true;
+    }
+    changed
+}
+
+fn merge_points(func: &Function) -> Arena<Block, bool> {
+    let mut is_merge = Arena::filled(func.blocks.len(), false);
+    func.blocks.items().iter().filter_map(|block| block.merge.block()).for_each(|merge| is_merge[merge] = true);
+    is_merge
+}
+
+/// From the last block back, so that one step takes an edge past a whole chain of empty blocks.
+fn skip_empty_blocks_and_decide(func: &mut Function) -> bool {
+    let is_merge = merge_points(func);
+    let mut changed = false;
+    for block in func.blocks.handles().rev() {
+        let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
+        for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target > block && !is_merge[edge.target]) {
+            let next = &func.blocks[edge.target];
+            if let Terminator::Jump(onward) = &next.terminator
+                && onward.target != edge.target
+                && next.body.is_empty()
+                && next.params.is_empty()
+                && next.merge == Merge::None
+            {
+                *edge = onward.clone();
+                changed = true;
+            }
+        }
+        let mut b = Builder::new(func, block);
+        changed |= decide(&mut b, &mut terminator);
+        b.terminate(terminator);
+    }
+    changed
+}
+
+fn decide(b: &mut Builder, terminator: &mut Terminator) -> bool {
+    let only = match terminator {
+        Terminator::Branch { condition, edges } => match b.func.bits(*condition) {
+            Some(bits) => edges[usize::from(bits == 0)].clone(),
+            None if edges[0].target == edges[1].target => {
+                let pairs = edges[0].args.iter().zip(&edges[1].args);
+                let args = pairs.map(|(&x, &y)| if x == y { x } else { b.select(*condition, x, y) }).collect();
+                Edge { target: edges[0].target, args }
+            }
+            None if b.func.op(*condition) == Op::LNot => {
+                *condition = b.func.args(*condition)[0];
+                edges.swap(0, 1);
+                return true;
+            }
+            None => return false,
+        },
+        Terminator::Switch { selector, cases, edges } => match b.func.bits(*selector) {
+            Some(bits) => edges[cases.iter().position(|&case| u64::from(case) == bits).map_or(0, |at| at + 1)].clone(),
+            None if edges[1..].iter().all(|edge| *edge == edges[0]) => edges[0].clone(),
+            None if edges[1..].contains(&edges[0]) => {
+                let mut others = edges[1..].iter();
+                cases.retain(|_| others.next() != Some(&edges[0]));
+                let default = edges[0].clone();
+                edges.retain(|edge| *edge != default);
+                edges.insert(0, default);
+                return true;
+            }
+            None => return false,
+        },
+        _ => return false,
+    };
+    *terminator = Terminator::Jump(only);
+    true
+}
+
+fn forward_single_valued_params(func: &mut Function) -> bool {
+    let predecessors = Predecessors::new(func);
+    let mut forwarding = Forwarding::new(func);
+    for (block, data) in func.blocks.iter() {
+        for (position, &param) in data.params.iter().enumerate() {
+            let incoming = predecessors.of(block).iter().map(|edge| forwarding.resolve(edge.get(func).args[position]));
+            let mut others = incoming.filter(|&value| value != param);
+            if let Some(only) = others.next().filter(|&first| others.all(|value| value == first)) {
+                forwarding.set(param, only);
+            }
+        }
+    }
+    let changed = retain_params(func, |param| forwarding.resolve(param) == param);
+    if changed {
+        forwarding.apply(func);
+    }
+    changed
+}
+
+fn join_chains(func: &mut Function) -> bool {
+    let (predecessors, is_merge) = (Predecessors::new(func), merge_points(func));
+    let mut changed = false;
+    for block in func.blocks.handles() {
+        while let Terminator::Jump(Edge { target, args }) = &func.blocks[block].terminator {
+            let (target, has_merge) = (*target, func.blocks[block].merge != Merge::None);
+            let merges_collide = has_merge && func.blocks[target].merge != Merge::None;
+            if predecessors.of(target).len() > 1 || !args.is_empty() || merges_collide {
+                break;
+            }
+            // A construct that has become straight code needs its merge point no longer.
+            if is_merge[target] {
+                if func.blocks[block].merge.block() == Some(target) {
+                    func.blocks[block].merge = Merge::None;
+                    changed = true;
+                }
+                break;
+            }
+            let next = std::mem::take(&mut func.blocks[target]);
+            let data = &mut func.blocks[block];
+            data.body.extend(next.body);
+            data.terminator = next.terminator;
+            if !has_merge {
+                data.merge = next.merge;
+            }
+            changed = true;
+        }
+    }
+    changed
+}

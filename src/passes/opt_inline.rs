@@ -1,0 +1,131 @@
+//! Inlines every call, which leaves only the entry point.
+
+use super::normalise::has_convergent_operations;
+use super::rewrite::{Forwarding, sort_blocks};
+use crate::Error;
+use crate::ir::{Arena, Block, Builder, Edge, Func, Function, Merge, Op, Program, Terminator, Type, Value, Values};
+
+/// Each level of calls can double the size, so a small module could otherwise fill memory.
+const MAX_INSTRUCTIONS: usize = 2_000_000;
+
+pub fn opt_inline(program: &mut Program) -> Result<bool, Error> {
+    if program.functions.len() == 1 {
+        return Ok(false);
+    }
+    if inlined_size(program) > MAX_INSTRUCTIONS {
+        return Err(Error::TooLarge { what: "instructions once its calls are inlined", limit: MAX_INSTRUCTIONS });
+    }
+    let keep_merges = has_convergent_operations(program);
+    let mut main = std::mem::replace(program.main_mut(), Function::new(Type::VOID));
+    // Copied blocks go to the end, so this reaches the calls in them too.
+    let mut results = Vec::new();
+    let mut next = Block(0);
+    while main.blocks.get(next).is_some() {
+        inline_calls_of(&mut main, next, &program.functions, keep_merges, &mut results);
+        next.0 += 1;
+    }
+    let mut forwarding = Forwarding::new(&main);
+    results.into_iter().for_each(|(call, result)| forwarding.set(call, result));
+    forwarding.apply(&mut main);
+    sort_blocks(&mut main);
+    program.functions = std::iter::once(main).collect();
+    Ok(true)
+}
+
+fn inlined_size(program: &Program) -> usize {
+    let mut sizes: Arena<Func, Option<usize>> = Arena::filled(program.functions.len(), None);
+    let mut stack = vec![Program::MAIN];
+    while let Some(&top) = stack.last() {
+        let func = &program.functions[top];
+        let callees = || func.instructions().filter(|&v| func.op(v) == Op::Call).map(|call| func.inst(call).callee());
+        let depth = stack.len();
+        if sizes[top].is_none() {
+            stack.extend(callees().filter(|&callee| sizes[callee].is_none()));
+            if stack.len() > depth {
+                continue;
+            }
+            // The whole arena counts, since a copy makes a table that long.
+            let own = func.value_count() + func.blocks.len();
+            sizes[top] = Some(callees().filter_map(|callee| sizes[callee]).fold(own, usize::saturating_add));
+        }
+        stack.pop();
+    }
+    sizes[Program::MAIN].unwrap_or(0)
+}
+
+fn inline_calls_of(
+    main: &mut Function,
+    block: Block,
+    functions: &Arena<Func, Function>,
+    keep_merges: bool,
+    results: &mut Vec<(Value, Value)>,
+) {
+    if main.blocks[block].body.iter().all(|&value| main.op(value) != Op::Call) {
+        return;
+    }
+    let data = &mut main.blocks[block];
+    let (body, terminator) = (std::mem::take(&mut data.body), std::mem::take(&mut data.terminator));
+    let selection = matches!(data.merge, Merge::Selection(_)).then(|| std::mem::take(&mut data.merge));
+    let mut b = Builder::new(main, block);
+    for value in body {
+        if b.func.op(value) != Op::Call {
+            b.func.blocks[b.block].body.push(value);
+            continue;
+        }
+        let callee = &functions[b.func.inst(value).callee()];
+        let (start, after) = (b.func.add_block(), b.func.add_block());
+        if callee.result != Type::VOID {
+            results.push((value, b.func.add_param(after, callee.result)));
+        }
+        b.jump(start, &[]);
+        b.block = start;
+        // Invocations that return at different places meet again after the call.
+        if keep_merges && callee.blocks.len() > 1 {
+            b.func.blocks[start].merge = Merge::Selection(after);
+        }
+        let args = Values::from_slice(b.func.args(value));
+        let entry = copy_body(b.func, callee, after);
+        b.jump(entry, &args);
+        b.block = after;
+    }
+    b.terminate(terminator);
+    if let Some(selection) = selection {
+        b.func.blocks[b.block].merge = selection;
+    }
+}
+
+/// Copies `callee` into `main`, with its returns jumping to `after`, and gives the copy's entry.
+fn copy_body(main: &mut Function, callee: &Function, after: Block) -> Block {
+    let first = main.blocks.len() as u32;
+    let copy_of = |block: Block| Block(first + block.0);
+    let mut copies = Arena::filled(callee.value_count(), Value(0));
+    let mapped = |main: &mut Function, copies: &Arena<Value, Value>, value| match callee.lane_bits(value) {
+        Some(bits) => main.constant_of_lanes(callee.ty(value), &bits),
+        None => copies[value],
+    };
+    for data in callee.blocks.items() {
+        let block = main.add_block();
+        for &param in &data.params {
+            copies[param] = main.add_param(block, callee.ty(param));
+        }
+        for &value in &data.body {
+            let inst = callee.inst(value);
+            let args: Values = callee.args(value).iter().map(|&arg| mapped(main, &copies, arg)).collect();
+            copies[value] = main.create(inst.op, inst.ty, inst.flags, inst.imm, &args);
+            main.blocks[block].body.push(copies[value]);
+        }
+        let mut terminator = data.terminator.clone();
+        terminator.map_uses(|value| mapped(main, &copies, value));
+        terminator.edges_mut().iter_mut().for_each(|edge| edge.target = copy_of(edge.target));
+        if let Terminator::Return(result) = terminator {
+            terminator = Terminator::Jump(Edge::new(after, result.as_slice()));
+        }
+        main.blocks[block].terminator = terminator;
+        main.blocks[block].merge = match data.merge {
+            Merge::None => Merge::None,
+            Merge::Selection(merge) => Merge::Selection(copy_of(merge)),
+            Merge::Loop { exit, .. } => Merge::Loop { exit: copy_of(exit), latch: None },
+        };
+    }
+    copy_of(Function::ENTRY)
+}

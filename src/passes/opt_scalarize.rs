@@ -1,0 +1,126 @@
+//! Splits vector operations, accesses and block parameters into one for each lane.
+//!
+//! Each vector that is left is a `construct`, or comes from an operation that works on whole vectors, such as an image
+//! operation. Accesses must be unchecked, since a guard keeps a vector's lanes together.
+
+use super::rewrite::{Action, Forwarding, prepend, rewrite_program, unchecked_builder};
+use crate::ir::{AccessForm, Builder, Form, Function, Lanes, Op, Program, Rule, Type, Value, Values, Variables};
+
+pub fn opt_scalarize(program: &mut Program) -> bool {
+    let split = program.functions.items_mut().iter_mut().fold(false, |split, func| split_params(func) | split);
+    rewrite_program(program, scalarize) | split
+}
+
+fn split_params(func: &mut Function) -> bool {
+    let mut forwarding = None;
+    for block in func.blocks.handles().skip(1) {
+        if func.blocks[block].params.iter().all(|&param| !func.ty(param).is_vector()) {
+            continue;
+        }
+        let forwarding = forwarding.get_or_insert_with(|| Forwarding::new(func));
+        let params = std::mem::take(&mut func.blocks[block].params);
+        prepend(func, block, |b| {
+            for param in params {
+                let ty = b.ty(param);
+                let lanes: Values = (0..ty.lanes()).map(|_| b.func.add_param(block, ty.element())).collect();
+                forwarding.set(param, b.construct(&lanes));
+            }
+        });
+    }
+    let Some(forwarding) = forwarding else { return false };
+    forwarding.apply(func);
+    for block in func.blocks.handles() {
+        let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
+        let mut b = unchecked_builder(func, block);
+        for edge in terminator.edges_mut() {
+            edge.args = edge.args.iter().flat_map(|&arg| b.lanes(arg)).collect();
+        }
+        b.terminate(terminator);
+    }
+    true
+}
+
+fn scalarize(b: &mut Builder, variables: &mut Variables, value: Value) -> Action {
+    let inst = *b.func.inst(value);
+    if !inst.ty.is_vector() && b.func.args(value).iter().all(|&arg| !b.ty(arg).is_vector()) {
+        return Action::Keep;
+    }
+    let args = Values::from_slice(b.func.args(value));
+    let lanes: Values = match (inst.op, inst.op.row().form) {
+        (Op::Extract, _) if matches!(b.func.op(args[0]), Op::Const | Op::Construct) => {
+            return Action::Replace(b.extract(args[0], inst.imm as u32));
+        }
+        (Op::Insert, _) => {
+            let mut lanes = b.lanes(args[0]);
+            lanes[inst.imm as usize] = args[1];
+            lanes
+        }
+        (Op::Swizzle, _) => {
+            let first = b.ty(args[0]).lanes();
+            let pick = |source| if source < first { (args[0], source) } else { (args[1], source - first) };
+            let sources = (0..inst.ty.lanes()).map(|lane| pick(inst.swizzle_source(lane)));
+            sources.map(|(vector, lane)| b.extract(vector, lane)).collect()
+        }
+        (Op::ExtractDynamic, _) => return Action::Replace(extract_dynamic(b, args[0], args[1])),
+        (Op::InsertDynamic, _) => insert_dynamic(b, args[0], args[1], args[2]),
+        (Op::Any, _) => return Action::Replace(reduce(b, Op::LOr, args[0])),
+        (Op::All, _) => return Action::Replace(reduce(b, Op::LAnd, args[0])),
+        (Op::FDot, _) => {
+            let products = each_lane(b, Op::FMul, b.ty(args[0]), &args);
+            let sum = products.into_iter().reduce(|sum, product| b.op(Op::FAdd, &[sum, product]));
+            return sum.into();
+        }
+        (Op::Bitcast, _) if inst.ty.lanes() == b.ty(args[0]).lanes() => each_lane(b, inst.op, inst.ty, &args),
+        (_, Form::Plain(signature)) if signature.lanes == Lanes::Any && signature.operands.contains(&Rule::T) => {
+            each_lane(b, inst.op, inst.ty, &args)
+        }
+        (_, Form::Access(AccessForm::Load | AccessForm::Store)) => return split_access(b, variables, value),
+        _ => return Action::Keep,
+    };
+    Action::Replace(b.construct(&lanes))
+}
+
+/// Scalar operands go to every lane.
+fn each_lane(b: &mut Builder, op: Op, ty: Type, args: &[Value]) -> Values {
+    let one_lane = |lane| {
+        let args: Values = args.iter().map(|&arg| b.extract(arg, lane)).collect();
+        b.push(op, ty.element(), 0, &args)
+    };
+    (0..ty.lanes()).map(one_lane).collect()
+}
+
+fn reduce(b: &mut Builder, op: Op, vector: Value) -> Value {
+    let lanes = b.lanes(vector);
+    lanes[1..].iter().fold(lanes[0], |result, &lane| b.op(op, &[result, lane]))
+}
+
+fn extract_dynamic(b: &mut Builder, vector: Value, index: Value) -> Value {
+    let last = b.ty(vector).lanes() - 1;
+    (0..last).fold(b.extract(vector, last), |otherwise, lane| {
+        let (chosen, value) = (b.op_const(Op::IEq, index, lane.into()), b.extract(vector, lane));
+        b.select(chosen, value, otherwise)
+    })
+}
+
+fn insert_dynamic(b: &mut Builder, vector: Value, new: Value, index: Value) -> Values {
+    let last = b.ty(vector).lanes() - 1;
+    let one_lane = |lane: u32| {
+        let chosen = b.op_const(if lane == last { Op::UGe } else { Op::IEq }, index, lane.into());
+        let old = b.extract(vector, lane);
+        b.select(chosen, new, old)
+    };
+    (0..=last).map(one_lane).collect()
+}
+
+fn split_access(b: &mut Builder, variables: &Variables, value: Value) -> Action {
+    let (ty, place) = (b.func.accessed_type(value), b.func.place(value).expect("an access"));
+    let size = variables[place.access.var].kind.lane_size(ty.scalar());
+    if b.func.op(value) == Op::Load {
+        let lanes: Values = (0..ty.lanes()).map(|lane| b.load(ty.element(), place.after(lane * size))).collect();
+        return Action::Replace(b.construct(&lanes));
+    }
+    for (lane, data) in (0..).zip(b.lanes(b.func.args(value)[1])) {
+        b.store(place.after(lane * size), data);
+    }
+    Action::Remove
+}

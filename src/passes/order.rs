@@ -1,0 +1,138 @@
+//! The order of the passes, with the reasons for it.
+
+use super::lower_bit_ops::lower_bit_ops;
+use super::lower_buffer_access::lower_buffer_access;
+use super::lower_demote::lower_demote;
+use super::lower_distances::lower_distances;
+use super::lower_float_atomics::lower_float_atomics;
+use super::lower_float16::lower_float16;
+use super::lower_guards::lower_guards;
+use super::lower_index_guards::lower_index_guards;
+use super::lower_narrow_ints::lower_narrow_ints;
+use super::lower_persistent_outputs::lower_persistent_outputs;
+use super::lower_trinary::lower_trinary;
+use super::lower_ubo_vec4::lower_ubo_vec4;
+use super::normalise::normalise;
+use super::opt_algebraic::opt_algebraic;
+use super::opt_branches::opt_branches;
+use super::opt_cse::opt_cse;
+use super::opt_dead_code::opt_dead_code;
+use super::opt_inline::opt_inline;
+use super::opt_scalarize::opt_scalarize;
+use super::opt_ssa::opt_ssa;
+use super::state::{self, Specialised};
+use super::structurize::structurize;
+use super::{Observer, Optimisation};
+use crate::Error;
+use crate::ir::{Access, Program};
+use crate::target::{Profile, RuntimeInfo};
+
+/// Real shaders settle in three rounds or so. The cap keeps compile time linear for those that would not.
+const MAX_ROUNDS: usize = 12;
+
+/// Runs a pass, which says whether it changed anything, and shows the observer what it made.
+macro_rules! run {
+    ($observer:expr, $program:expr, $name:expr, $changed:expr) => {{
+        let changed: bool = $changed;
+        if changed {
+            check_variable_count($program)?;
+            $observer.after_pass($name, $program);
+        }
+        changed
+    }};
+}
+
+fn check_variable_count(program: &Program) -> Result<(), Error> {
+    if program.variables.len() >= Access::MAX_VARIABLES {
+        return Err(Error::TooLarge { what: "variables", limit: Access::MAX_VARIABLES - 1 });
+    }
+    Ok(())
+}
+
+/// All that does not depend on pipeline state. The result is structured, and holds only what the emitter takes.
+pub fn prepare(
+    p: &mut Program,
+    profile: &Profile,
+    optimisation: Optimisation,
+    observer: &mut dyn Observer,
+) -> Result<(), Error> {
+    let full = optimisation == Optimisation::Full;
+    run!(observer, p, "normalise", normalise(p));
+    // A guard keeps a vector access whole, so it comes before scalarizing. It also leaves each known index a fixed
+    // place, which SSA construction needs.
+    run!(observer, p, "lower_index_guards", lower_index_guards(p));
+    if full {
+        run!(observer, p, "opt_inline", opt_inline(p)?);
+        // Before lowering, so that no feature is demanded, and no code added, for the sake of dead code.
+        optimise(p, observer)?;
+    }
+    if lower(p, profile, observer)? && full {
+        optimise(p, observer)?;
+    }
+    // Last, since every pass before it may then reshape the graph freely.
+    run!(observer, p, "structurize", structurize(p)?);
+    Ok(())
+}
+
+fn optimise(p: &mut Program, observer: &mut dyn Observer) -> Result<(), Error> {
+    run!(observer, p, "opt_scalarize", opt_scalarize(p));
+    for _ in 0..MAX_ROUNDS {
+        // In the loop, because folding an index can free a local array.
+        let mut changed = run!(observer, p, "opt_ssa", opt_ssa(p));
+        changed |= run!(observer, p, "opt_algebraic", opt_algebraic(p));
+        changed |= run!(observer, p, "opt_cse", opt_cse(p));
+        changed |= run!(observer, p, "opt_dead_code", opt_dead_code(p));
+        changed |= run!(observer, p, "opt_branches", opt_branches(p));
+        if !changed {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Each pass builds only unchecked instructions, and may use what a later one lowers.
+fn lower(p: &mut Program, profile: &Profile, observer: &mut dyn Observer) -> Result<bool, Error> {
+    let mut changed = run!(observer, p, "lower_guards", lower_guards(p));
+    changed |= run!(observer, p, "lower_trinary", lower_trinary(p, profile));
+    changed |= run!(observer, p, "lower_bit_ops", lower_bit_ops(p));
+    // The zeros are stores like any other, which must then persist.
+    changed |= run!(observer, p, "lower_distances", lower_distances(p, profile)?);
+    changed |= run!(observer, p, "lower_persistent_outputs", lower_persistent_outputs(p));
+    changed |= run!(observer, p, "lower_buffer_access", lower_buffer_access(p, profile));
+    changed |= run!(observer, p, "lower_ubo_vec4", lower_ubo_vec4(p, profile));
+    changed |= run!(observer, p, "lower_float_atomics", lower_float_atomics(p, profile));
+    // After all that adds writes to memory, or asks whether the invocation is a helper.
+    changed |= run!(observer, p, "lower_demote", lower_demote(p, profile));
+    // `f16` becomes `i16`, which the host may lack too.
+    changed |= run!(observer, p, "lower_float16", lower_float16(p, profile)?);
+    changed |= run!(observer, p, "lower_narrow_ints", lower_narrow_ints(p, profile)?);
+    Ok(changed)
+}
+
+/// Applies one stage's pipeline state to a prepared program. These passes keep the structure, so a new state costs
+/// neither the optimiser's loop nor the structurizer, and state that changes nothing costs no copy.
+pub fn specialise(
+    s: &mut Specialised,
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    optimisation: Optimisation,
+    observer: &mut dyn Observer,
+) -> Result<(), Error> {
+    let mut has_new_constants = run!(observer, &s.program, "lower_modes", state::lower_modes(s, runtime)?);
+    has_new_constants |= run!(observer, &s.program, "lower_input_types", state::lower_input_types(s, runtime)?);
+    has_new_constants |= run!(observer, &s.program, "lower_previous_stage", state::lower_previous_stage(s, runtime)?);
+    let dropped = run!(observer, &s.program, "lower_point_size", state::lower_point_size(s, profile, runtime)?);
+    run!(observer, &s.program, "lower_depth_mode", state::lower_depth_mode(s, runtime));
+    // Captures see the point size and the converted depth.
+    run!(observer, &s.program, "lower_captures", state::lower_captures(s, runtime)?);
+    run!(observer, &s.program, "lower_alpha_test", state::lower_alpha_test(s, runtime)?);
+    if (has_new_constants || dropped) && optimisation == Optimisation::Full {
+        s.edit(|p| {
+            run!(observer, p, "opt_algebraic", opt_algebraic(p));
+            run!(observer, p, "opt_cse", opt_cse(p));
+            run!(observer, p, "opt_dead_code", opt_dead_code(p));
+            Ok::<(), Error>(())
+        })?;
+    }
+    Ok(())
+}

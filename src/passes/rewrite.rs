@@ -1,0 +1,130 @@
+//! The walk that most passes share: visit each instruction, and keep, replace or remove it.
+//!
+//! Between passes, blocks are in an order in which each definition comes before its uses, so one walk is enough.
+
+use crate::ir::{Arena, Builder, Flags, Function, Merge, Program, Value, Variables, cfg};
+
+pub enum Action {
+    /// It stays, after whatever the visitor built.
+    Keep,
+    /// It stays likewise, but the visitor has changed it.
+    Changed,
+    Replace(Value),
+    Remove,
+}
+
+impl From<Option<Value>> for Action {
+    fn from(replacement: Option<Value>) -> Self {
+        replacement.map_or(Self::Keep, Self::Replace)
+    }
+}
+
+/// Which values stand for which.
+pub struct Forwarding(Arena<Value, Value>);
+
+impl Forwarding {
+    pub fn new(func: &Function) -> Self {
+        Self((0..func.value_count() as u32).map(Value).collect())
+    }
+
+    pub fn set(&mut self, old: Value, new: Value) {
+        self.0[old] = new;
+    }
+
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while let Some(&next) = self.0.get(value).filter(|&&next| next != value) {
+            value = next;
+        }
+        value
+    }
+
+    pub fn resolve_args(&self, func: &mut Function, value: Value) {
+        for arg in func.args_mut(value) {
+            *arg = self.resolve(*arg);
+        }
+    }
+
+    /// Resolves every use in the function.
+    pub fn apply(&self, func: &mut Function) {
+        for block in func.blocks.handles() {
+            for position in 0..func.blocks[block].body.len() {
+                self.resolve_args(func, func.blocks[block].body[position]);
+            }
+            func.blocks[block].terminator.map_uses(|value| self.resolve(value));
+        }
+    }
+}
+
+/// Visits each instruction with its operands already replaced, and says whether anything changed.
+///
+/// The builder stands before the instruction, and marks what it builds as unchecked and with the instruction's own
+/// flags. Before the structurizer, a visitor may split the block.
+pub fn rewrite(func: &mut Function, mut visit: impl FnMut(&mut Builder, Value) -> Action) -> bool {
+    let mut forwarding = Forwarding::new(func);
+    let (block_count, mut changed) = (func.blocks.len(), false);
+    let mut body = Vec::new();
+    for block in func.blocks.handles() {
+        let data = &mut func.blocks[block];
+        body.clear();
+        body.append(&mut data.body);
+        let mut terminator = std::mem::take(&mut data.terminator);
+        // A selection's merge goes with the branch to the last piece of a split block; a loop's stays at its start.
+        let selection = matches!(data.merge, Merge::Selection(_)).then(|| std::mem::take(&mut data.merge));
+        let mut b = Builder::new(func, block);
+        for &value in &body {
+            forwarding.resolve_args(b.func, value);
+            b.flags = b.func.inst(value).flags | Flags::UNCHECKED;
+            let action = visit(&mut b, value);
+            changed |= !matches!(action, Action::Keep);
+            match action {
+                Action::Keep | Action::Changed => b.func.blocks[b.block].body.push(value),
+                Action::Replace(replacement) => forwarding.set(value, replacement),
+                Action::Remove => {}
+            }
+        }
+        terminator.map_uses(|value| forwarding.resolve(value));
+        b.terminate(terminator);
+        if let Some(selection) = selection {
+            b.func.blocks[b.block].merge = selection;
+        }
+    }
+    if func.blocks.len() != block_count {
+        sort_blocks(func);
+    }
+    changed
+}
+
+/// [`rewrite`] on every function.
+pub fn rewrite_program(
+    program: &mut Program,
+    mut visit: impl FnMut(&mut Builder, &mut Variables, Value) -> Action,
+) -> bool {
+    let Program { functions, variables, .. } = program;
+    let rewrite_one = |changed, func| rewrite(func, |b, value| visit(b, variables, value)) | changed;
+    functions.items_mut().iter_mut().fold(false, rewrite_one)
+}
+
+/// Puts the blocks in reverse postorder, and drops those that nothing reaches.
+pub fn sort_blocks(func: &mut Function) {
+    let order = cfg::reverse_postorder(func);
+    if !order.iter().copied().eq(func.blocks.handles()) {
+        func.reorder_blocks(&order);
+    }
+}
+
+/// Builds instructions at the start of a block.
+pub fn prepend(func: &mut Function, block: crate::ir::Block, build: impl FnOnce(&mut Builder)) {
+    let rest = std::mem::take(&mut func.blocks[block].body);
+    build(&mut unchecked_builder(func, block));
+    func.blocks[block].body.extend(rest);
+}
+
+/// A builder for code whose operands need no guards.
+pub fn unchecked_builder(func: &mut Function, block: crate::ir::Block) -> Builder<'_> {
+    Builder { func, block, flags: Flags::UNCHECKED }
+}
+
+/// Whether `test` holds of any instruction of the program.
+pub fn any_instruction(program: &Program, mut test: impl FnMut(&Function, Value) -> bool) -> bool {
+    program.functions.items().iter().any(|func| func.instructions().any(|value| test(func, value)))
+}

@@ -1,0 +1,50 @@
+//! `fixed_state_point_size` and `rasterizes_points`, and the stages that may not have a point size at all.
+
+use super::Specialised;
+use crate::ir::{BuiltIn, Function, Op, Stage, Type, Var};
+use crate::passes::lower_persistent_outputs::keep_across_emits;
+use crate::passes::outputs::make_private;
+use crate::passes::rewrite::{Action, prepend, rewrite_program};
+use crate::target::{Feature, Profile, RuntimeInfo};
+use crate::{Diagnostic, Error};
+
+pub fn lower_point_size(s: &mut Specialised, profile: &Profile, runtime: &RuntimeInfo) -> Result<bool, Error> {
+    let stage = s.program.stage;
+    let demanded = (runtime.rasterizes_points && !profile.has(Feature::Maintenance5)).then_some(1.0);
+    let first_value =
+        runtime.fixed_state_point_size.map(|size| size.0).or(demanded).filter(|_| stage.feeds_rasterizer());
+    let own = s.program.variables.find_output(BuiltIn::PointSize).filter(|&var| s.usage.var(var).named);
+    let is_allowed = stage == Stage::Vertex || profile.has(Feature::TessGeometryPointSize);
+    if first_value.is_none() && (own.is_none() || (is_allowed && stage != Stage::Geometry)) {
+        return Ok(false);
+    }
+    if !is_allowed && stage == Stage::TessControl && own.is_some_and(|var| s.usage.var(var).read) {
+        let capability = spirv::Capability::TessellationPointSize;
+        return Err(Error::MissingCapability { capability, feature: Feature::TessGeometryPointSize });
+    }
+    if !is_allowed {
+        s.diagnostics.push(Diagnostic::PointSizeDropped);
+    }
+    s.edit(|program| {
+        let var = program.variables.builtin_output(BuiltIn::PointSize, stage);
+        if let Some(size) = first_value {
+            prepend(program.main_mut(), Function::ENTRY, |b| {
+                let size = b.constant(Type::F32, size.to_bits().into());
+                b.store_at(var, 0, size);
+            });
+        }
+        if is_allowed {
+            keep_across_emits(program, &[var]);
+            return;
+        }
+        make_private(program, var);
+        if stage == Stage::TessControl {
+            rewrite_program(program, |b, _, value| remove_store_to(b.func, var, value));
+        }
+    });
+    Ok(true)
+}
+
+fn remove_store_to(func: &Function, var: Var, value: crate::ir::Value) -> Action {
+    if func.op(value) == Op::Store && func.inst(value).access().var == var { Action::Remove } else { Action::Keep }
+}

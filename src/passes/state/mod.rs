@@ -1,0 +1,51 @@
+//! Passes that apply pipeline state to a structured program, and keep it structured.
+
+mod inputs;
+mod lower_alpha_test;
+mod lower_captures;
+mod lower_depth_mode;
+mod lower_input_types;
+mod lower_modes;
+mod lower_point_size;
+mod lower_previous_stage;
+mod runs;
+
+pub use lower_alpha_test::lower_alpha_test;
+pub use lower_captures::lower_captures;
+pub use lower_depth_mode::lower_depth_mode;
+pub use lower_input_types::lower_input_types;
+pub use lower_modes::lower_modes;
+pub use lower_point_size::lower_point_size;
+pub use lower_previous_stage::lower_previous_stage;
+
+use super::Usage;
+use crate::ir::{Program, Var};
+use crate::{Diagnostic, Error};
+use std::borrow::Cow;
+
+/// A prepared program on its way to one pipeline. It is copied only once a pass changes it.
+pub struct Specialised<'a> {
+    pub program: Cow<'a, Program>,
+    pub usage: Cow<'a, Usage>,
+    /// Outputs that only carry a copy to transform feedback.
+    pub spare_outputs: Vec<Var>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl<'a> Specialised<'a> {
+    pub fn new(program: &'a Program, usage: &'a Usage) -> Self {
+        let (program, usage) = (Cow::Borrowed(program), Cow::Borrowed(usage));
+        Self { program, usage, spare_outputs: Vec::new(), diagnostics: Vec::new() }
+    }
+
+    /// Changes the instructions, and brings `usage` up to date.
+    pub(super) fn edit<T>(&mut self, change: impl FnOnce(&mut Program) -> T) -> T {
+        let result = change(self.program.to_mut());
+        self.usage = Cow::Owned(Usage::of(&self.program));
+        result
+    }
+
+    fn error(&self, field: &'static str, reason: String) -> Error {
+        Error::State { field, stage: self.program.stage, reason }
+    }
+}
