@@ -21,9 +21,7 @@ impl Compiler<'_> {
             }
             // Lanes take turns, and no two fragments share a pixel.
             Op::MemoryBarrier => {}
-            Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT => {
-                self.emit(Step::Converge(Scope::Subgroup))
-            }
+            Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT => self.emit(Step::Converge(Scope::Quad)),
             Op::DemoteToHelperInvocation => self.emit(Step::Demote),
             Op::IsHelperInvocationEXT => {
                 let dst = self.register();
