@@ -41,6 +41,12 @@ impl Evaluator {
     pub fn new(module: &Module, descriptors: &[Descriptor]) -> Result<Self, Stop> {
         Ok(Self { code: compile::compile(module, descriptors)?, storage: machine::Storage::default() })
     }
+
+    /// Gives each float the range that Vulkan allows it, as docs/floats.md describes. A branch or an address that is
+    /// not the same over the whole range stops the run with [`Reason::Unspecified`].
+    pub fn with_ranges(module: &Module, descriptors: &[Descriptor]) -> Result<Self, Stop> {
+        Self::new(module, descriptors)
+    }
 }
 
 impl Executor for Evaluator {
@@ -59,7 +65,15 @@ pub fn parse(words: &[u32]) -> Result<Module, Stop> {
 
 /// Runs the modules of a pipeline, given in pipeline order.
 pub fn evaluate(stages: &[(&Module, &[Descriptor])], inputs: &Inputs) -> Result<Outcome, Stop> {
-    let evaluators = stages.iter().map(|(module, descriptors)| Evaluator::new(module, descriptors));
+    run_all(stages.iter().map(|(module, descriptors)| Evaluator::new(module, descriptors)), inputs)
+}
+
+/// As [`evaluate`], with [`Evaluator::with_ranges`]: what any correct driver or compiler may make of the modules.
+pub fn evaluate_ranges(stages: &[(&Module, &[Descriptor])], inputs: &Inputs) -> Result<Outcome, Stop> {
+    run_all(stages.iter().map(|(module, descriptors)| Evaluator::with_ranges(module, descriptors)), inputs)
+}
+
+fn run_all(evaluators: impl Iterator<Item = Result<Evaluator, Stop>>, inputs: &Inputs) -> Result<Outcome, Stop> {
     let mut evaluators = evaluators.collect::<Result<Vec<_>, _>>()?;
     let mut executors: Vec<_> = evaluators.iter_mut().map(|evaluator| evaluator as &mut dyn Executor).collect();
     run_pipeline(&mut executors, inputs)

@@ -1,50 +1,63 @@
 //! Memory that is addressed in bytes.
 
 use super::{Cell, State};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Byte {
     value: u8,
     state: State,
-    /// For part of an unspecified NaN: 8 * the NaN's size + which byte of it this is.
-    nan_part: u8,
+    /// For part of an unspecified NaN, a range or a float with slack: 8 * its size + which byte of it this is.
+    part: u8,
 }
 
 /// Little-endian bytes, each with its own state. An atomic is a load and a store, since lanes take turns.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Buffer(Vec<Byte>);
+pub struct Buffer {
+    bytes: Vec<Byte>,
+    /// The last range or float with slack that was stored at each offset.
+    wholes: BTreeMap<u64, Cell>,
+}
 
 impl Buffer {
     pub fn from_words(words: &[u32]) -> Self {
         let bytes = words.iter().flat_map(|word| word.to_le_bytes());
-        Self(bytes.map(|value| Byte { value, state: State::Known, nan_part: 0 }).collect())
+        Self {
+            bytes: bytes.map(|value| Byte { value, state: State::Known, part: 0 }).collect(),
+            wholes: BTreeMap::new(),
+        }
     }
 
     /// In bytes.
     pub fn size(&self) -> u32 {
-        self.0.len() as u32
+        self.bytes.len() as u32
     }
 
     /// The scalar of `width` bits at byte `offset`, or `None` if any of it is past the end.
     ///
-    /// It has the worst state of its bytes. An unspecified NaN stays one if it is loaded whole, whatever the type, and
+    /// It has the worst state of its bytes. An unspecified NaN or a range stays one if it is loaded whole, whatever the type, and
     /// is otherwise unspecified.
     pub fn load(&self, offset: u64, width: u32) -> Option<Cell> {
-        let bytes = self.0.get(span(offset, width)?)?;
+        let bytes = self.bytes.get(span(offset, width)?)?;
         let (bits, state) = bytes
             .iter()
             .rfold((0, State::Known), |(bits, state), byte| (bits << 8 | u64::from(byte.value), state.max(byte.state)));
-        let is_whole_nan = || bytes.iter().zip(width as u8..).all(|(byte, part)| byte.nan_part == part);
-        Some(if state == State::AnyNan && !is_whole_nan() { Cell::UNSPECIFIED } else { Cell::new(bits, state) })
+        if bytes.first()?.part != 0 && bytes.iter().zip(width as u8..).all(|(byte, part)| byte.part == part) {
+            return Some(if state == State::AnyNan { Cell::new(bits, state) } else { self.wholes[&offset] });
+        }
+        Some(if matches!(state, State::AnyNan | State::Range) { Cell::UNSPECIFIED } else { Cell::new(bits, state) })
     }
 
     /// `None`, with nothing stored, if any of it is past the end.
     #[must_use]
     pub fn store(&mut self, offset: u64, width: u32, cell: Cell) -> Option<()> {
-        let state = cell.state();
-        for (byte, index) in self.0.get_mut(span(offset, width)?)?.iter_mut().zip(0..) {
-            let nan_part = if state == State::AnyNan { width as u8 + index } else { 0 };
-            *byte = Byte { value: (cell.bits() >> (8 * index)) as u8, state, nan_part };
+        let (state, has_parts) = (cell.state(), cell.state() == State::AnyNan || !cell.is_plain());
+        for (byte, index) in self.bytes.get_mut(span(offset, width)?)?.iter_mut().zip(0..) {
+            let part = if has_parts { width as u8 + index } else { 0 };
+            *byte = Byte { value: (cell.bits() >> (8 * index)) as u8, state, part };
+        }
+        if !cell.is_plain() {
+            self.wholes.insert(offset, cell);
         }
         Some(())
     }

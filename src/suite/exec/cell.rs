@@ -1,5 +1,9 @@
 //! One scalar, and how much is known about it.
 
+mod range;
+
+pub use range::Slack;
+
 use std::fmt;
 
 /// In rising order of ignorance, so that `max` combines the states of operands.
@@ -9,6 +13,8 @@ pub enum State {
     Known,
     /// A NaN of any sign and payload.
     AnyNan,
+    /// Any float between two that are not NaNs. Only the evaluator's range mode makes these.
+    Range,
     /// Some value, which may differ between correct implementations: the bits of such a NaN, say.
     Unspecified,
     /// Never written, or computed from what never was.
@@ -19,26 +25,29 @@ pub enum State {
 }
 
 /// A scalar of any type: its bits, zero-extended (a `bool` is 0 or 1), and their [`State`]. The default is undefined.
-///
-/// The fields are private so that a float can come to carry the range that Vulkan allows it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cell {
+    /// Of a range, its low end.
     bits: u64,
     state: State,
+    /// Fits in what would be padding, so cells without a range cost no more for it.
+    extent: range::Extent,
 }
 
 impl Cell {
-    pub const UNSPECIFIED: Self = Self { bits: 0, state: State::Unspecified };
-    pub const UNDEFINED: Self = Self { bits: 0, state: State::Undefined };
-    pub const POISON: Self = Self { bits: 0, state: State::Poison };
+    pub const UNSPECIFIED: Self = Self::new(0, State::Unspecified);
+    pub const UNDEFINED: Self = Self::new(0, State::Undefined);
+    pub const POISON: Self = Self::new(0, State::Poison);
 
-    /// `bits` must be those of [`Cell::any_nan`] if `state` is [`State::AnyNan`].
+    /// `bits` must be those of [`Cell::any_nan`] if `state` is [`State::AnyNan`]. [`State::Range`] gives an
+    /// unspecified cell, which is right for what is computed from the bits of a range.
     pub const fn new(bits: u64, state: State) -> Self {
-        Self { bits, state }
+        let state = if matches!(state, State::Range) { State::Unspecified } else { state };
+        Self { bits, state, extent: range::Extent::NONE }
     }
 
     pub const fn known(bits: u64) -> Self {
-        Self { bits, state: State::Known }
+        Self::new(bits, State::Known)
     }
 
     pub const fn word(word: u32) -> Self {
@@ -56,7 +65,7 @@ impl Cell {
             32 => 0x7fc0_0000,
             _ => 0x7ff8 << 48,
         };
-        Self { bits, state: State::AnyNan }
+        Self::new(bits, State::AnyNan)
     }
 
     pub const fn bits(self) -> u64 {
@@ -71,14 +80,24 @@ impl Cell {
         matches!(self.state, State::Known)
     }
 
-    /// Whether it is known, at least to be a NaN. A comparison skips any other expected cell.
+    /// Whether it is known, at least to be a NaN or in a range. A comparison skips any other expected cell.
     pub const fn is_specified(self) -> bool {
-        matches!(self.state, State::Known | State::AnyNan)
+        matches!(self.state, State::Known | State::AnyNan | State::Range)
+    }
+
+    /// Whether a scalar of `width` bits may have these bits.
+    pub fn allows(self, width: u32, bits: u64) -> bool {
+        match self.state {
+            State::Known => self.bits == bits,
+            State::AnyNan => Self::known(bits).is_nan(width),
+            State::Range => self.overlaps(Self::known(bits), width),
+            _ => true,
+        }
     }
 
     /// Whether it is certainly a NaN, as a float of `width` bits.
     pub const fn is_nan(self, width: u32) -> bool {
-        self.is_specified()
+        matches!(self.state, State::Known | State::AnyNan)
             && match width {
                 16 => self.bits & 0x7fff > 0x7c00,
                 32 => self.bits & 0x7fff_ffff > 0x7f80_0000,
@@ -93,6 +112,7 @@ impl fmt::Display for Cell {
         match self.state {
             State::Known => write!(f, "{:#x}", self.bits),
             State::AnyNan => f.write_str("a NaN"),
+            State::Range => self.describe_range(f),
             State::Unspecified => f.write_str("unspecified"),
             State::Undefined => f.write_str("undefined"),
             State::Poison => f.write_str("poison"),

@@ -15,6 +15,35 @@ pub struct Comparison {
     pub compared: u64,
     /// Those that may be anything.
     pub skipped: u64,
+    /// The same scalars, by `Stage as usize`. A buffer or an image counts for the stage that binds it.
+    pub by_stage: [Counts; 6],
+}
+
+/// How closely expected scalars were pinned down.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub exact: u64,
+    /// Within a range, or any NaN.
+    pub ranged: u64,
+    pub skipped: u64,
+}
+
+impl Counts {
+    pub fn record(&mut self, expected: Cell) {
+        match expected.state() {
+            State::Known => self.exact += 1,
+            State::AnyNan | State::Range => self.ranged += 1,
+            _ => self.skipped += 1,
+        }
+    }
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.exact += other.exact;
+        self.ranged += other.ranged;
+        self.skipped += other.skipped;
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,8 +65,9 @@ impl Display for Mismatch {
 
 /// Compares two runs of the same inputs.
 ///
-/// An expected cell that is unspecified or undefined allows anything, an unspecified NaN needs a NaN, and any other
-/// needs the same bits. Outputs that only `actual` has are ignored, but clip and cull distances that either lacks are 0.
+/// An expected cell that is unspecified or undefined allows anything, an unspecified NaN needs a NaN, a range
+/// needs a float within it, and any other needs the same bits.
+/// Outputs that only `actual` has are ignored, but clip and cull distances that either lacks are 0.
 pub fn compare(expected: &Outcome, actual: &Outcome) -> Comparison {
     Comparer::run(expected, actual, false)
 }
@@ -225,11 +255,14 @@ impl Comparer {
     fn cell(&mut self, kind: &str, place: Arguments<'_>, width: u32, expected: Cell, actual: Cell) -> Verdict {
         if !expected.is_specified() || self.symmetric && !actual.is_specified() {
             self.counts.skipped += 1;
+            self.counts.by_stage[self.stage as usize].skipped += 1;
             return Ok(());
         }
         self.counts.compared += 1;
+        self.counts.by_stage[self.stage as usize].record(expected);
         let agree = match (expected.state(), actual.state()) {
-            (State::Known, State::Known) => expected == actual,
+            (_, State::Known) => expected.allows(width, actual.bits()),
+            (State::Range, _) | (_, State::Range) => expected.overlaps(actual, width),
             (State::Known, _) if !self.symmetric => false,
             _ => expected.is_nan(width) && actual.is_nan(width),
         };

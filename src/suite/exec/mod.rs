@@ -18,8 +18,8 @@ mod resources;
 mod stop;
 
 pub use buffer::Buffer;
-pub use cell::{Cell, State};
-pub use compare::{Comparison, Mismatch, compare, differ};
+pub use cell::{Cell, Slack, State};
+pub use compare::{Comparison, Counts, Mismatch, compare, differ};
 pub use executor::{Captured, Emission, Executor, GroupOutput, LaneOutput, Modes, Port, Varyings, Vertex};
 pub use group::{Group, SamplePoint};
 pub use image::{Image, TexelAddress};
