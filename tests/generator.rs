@@ -7,7 +7,9 @@ use rand::{Rng, SeedableRng};
 use shadewright::ir::cfg::{Dominators, Predecessors};
 use shadewright::ir::{self, BuiltIn, Form, Function, ImageOperand, Op, Role, Stage, Type};
 use shadewright::suite::case::Case;
+use shadewright::suite::exec::{Outcome, Reason, Stop, differ};
 use shadewright::suite::generator::{BYTES, Options, generate, mutate_one_operation};
+use shadewright::suite::interpreter::{Coverage, StateField, interpret, interpret_covering};
 use shadewright::target::{Feature, Features, SpirvVersion};
 use shadewright::{Optimisation, Profile};
 use std::collections::HashSet;
@@ -198,4 +200,39 @@ fn a_mutant_verifies_and_differs_in_one_operation() {
         assert_verifies(&mutant);
         assert_eq!(ops(case).iter().zip(ops(&mutant)).filter(|(old, new)| *old != new).count(), 1);
     }
+}
+
+fn run(case: &Case) -> Result<Outcome, Stop> {
+    interpret(&case.stages, &case.profile, &case.runtime, &case.inputs)
+}
+
+#[test]
+fn cases_are_defined_and_execute_every_row_stage_and_state_field() {
+    let (cases, mut coverage, mut inconclusive) = (&CASES[..2000], Coverage::default(), 0);
+    for case in cases {
+        match interpret_covering(&case.stages, &case.profile, &case.runtime, &case.inputs, &mut coverage) {
+            Ok(_) => {}
+            // The rare host that lacks what its programs need makes them malformed.
+            Err(stop) if matches!(stop.reason, Reason::Unspecified | Reason::Malformed) => inconclusive += 1,
+            Err(stop) => panic!("{stop}\n{case}"),
+        }
+    }
+    assert!(inconclusive * 100 < cases.len(), "{inconclusive} cases are inconclusive");
+    let executed: Vec<Op> = coverage.ops().collect();
+    let missing: Vec<&Op> = Op::ALL.iter().filter(|op| !executed.contains(op)).collect();
+    assert!(missing.is_empty(), "never executed: {missing:?}");
+    assert_eq!(coverage.stages().collect::<Vec<_>>(), Stage::ALL);
+    assert_eq!(coverage.fields().collect::<Vec<_>>(), StateField::ALL);
+}
+
+/// A mutant that does something undefined counts as one that went unnoticed.
+#[test]
+fn changing_one_operation_mostly_changes_an_output() {
+    let (cases, mut rng) = (&CASES[..600], Xoshiro256PlusPlus::seed_from_u64(2));
+    let is_noticed = |case: &&Case| {
+        let mutant = mutate_one_operation(case, &mut rng).expect("every case has arithmetic");
+        matches!((run(case), run(&mutant)), (Ok(before), Ok(after)) if differ(&before, &after))
+    };
+    let noticed = cases.iter().filter(is_noticed).count();
+    assert!(noticed * 100 >= 75 * cases.len(), "{noticed} of {} changes were noticed", cases.len());
 }

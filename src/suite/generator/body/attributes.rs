@@ -58,6 +58,10 @@ impl Body<'_> {
         self.program.variables[var].kind.attribute().expect("ports are attributes")
     }
 
+    pub(super) fn is_builtin(&self, var: Var) -> bool {
+        matches!(self.attribute(var).role, Role::BuiltIn(_))
+    }
+
     fn is_output(&self, var: Var) -> bool {
         matches!(self.program.variables[var].kind, VariableKind::Output(_))
     }
@@ -136,7 +140,7 @@ impl Body<'_> {
     fn output_value(&mut self, var: Var, ty: Type) -> Value {
         match self.attribute(var).role {
             Role::BuiltIn(BuiltIn::Layer | BuiltIn::ViewportIndex | BuiltIn::ViewportMask) => self.fresh_below(1, 4),
-            // No later stage can see the bits of a NaN in these.
+            // No later stage reads these as integers, so they may be NaNs of any payload.
             Role::BuiltIn(_) => self.operand(ty),
             Role::Generic(_) if self.program.stage == Stage::Fragment => self.operand(ty),
             Role::Generic(_) => self.storable(ty),

@@ -3,7 +3,10 @@
 //! Every step is a bijection of the checksum, and nothing else depends on it, so a difference that gets in stays in.
 
 use super::{Body, CHECKSUM};
-use crate::ir::{Op, Scalar, Type, Value, VariableKind};
+use crate::ir::{Op, Scalar, Stage, Type, Value, VariableKind};
+
+/// How far back a value is traced to find that no operation computed it.
+const MOVES_FOLLOWED: u32 = 3;
 
 impl Body<'_> {
     /// Folds a value, and offers it to later statements.
@@ -63,17 +66,34 @@ impl Body<'_> {
 
     /// `value` with no NaN of an unspecified payload, so that its bits can be used.
     pub(super) fn settled(&mut self, value: Value) -> Value {
+        if self.has_known_bits(value, MOVES_FOLLOWED) { value } else { self.without_nan(value) }
+    }
+
+    /// Moves must keep a NaN's payload, so what only they have touched is checked bit for bit.
+    fn has_known_bits(&self, value: Value, moves: u32) -> bool {
         let inst = self.frame.func.inst(value);
-        let has_known_bits = match inst.op {
+        match inst.op {
             _ if !inst.ty.scalar().is_float() => true,
-            Op::Const | Op::Bitcast | Op::SToF | Op::UToF => true,
-            Op::Load => {
-                let kind = &self.program.variables[inst.access().var].kind;
-                matches!(kind, VariableKind::Uniform(_) | VariableKind::PushConstants { .. })
+            Op::Const | Op::Bitcast | Op::SToF | Op::UToF | Op::Fetch | Op::ImageLoad => true,
+            Op::Load => match self.program.variables[inst.access().var].kind {
+                VariableKind::Local(_) => true,
+                VariableKind::Input(_) => self.program.stage != Stage::Fragment && !self.is_builtin(inst.access().var),
+                _ => self.resources.tables.contains(&inst.access().var),
+            },
+            Op::Select
+            | Op::Construct
+            | Op::Extract
+            | Op::Insert
+            | Op::Swizzle
+            | Op::ExtractDynamic
+            | Op::InsertDynamic
+            | Op::Broadcast
+            | Op::BroadcastFirst
+            | Op::Shuffle => {
+                moves > 0 && self.frame.func.args(value).iter().all(|&arg| self.has_known_bits(arg, moves - 1))
             }
             _ => false,
-        };
-        if has_known_bits { value } else { self.without_nan(value) }
+        }
     }
 
     pub(super) fn without_nan(&mut self, value: Value) -> Value {

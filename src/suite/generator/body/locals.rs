@@ -28,8 +28,11 @@ impl Body<'_> {
         let var = self.program.variables.declare(VariableKind::Local(Array { scalar, length, zeroed }));
         if !zeroed {
             for offset in 0..length {
-                let value =
-                    if self.dice.chance(60) { self.constant(Type::of(scalar)) } else { self.varying(Type::of(scalar)) };
+                let value = if self.dice.chance(60) {
+                    self.constant(Type::of(scalar))
+                } else {
+                    self.storable(Type::of(scalar))
+                };
                 self.build().store_at(var, offset, value);
             }
         }
