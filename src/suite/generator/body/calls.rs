@@ -60,7 +60,7 @@ impl Body<'_> {
         scope.uniform &= self.dice.chance(50);
         scope.first_target = 0;
         scope.depth += 1;
-        let frame = Frame { pool, is_helper: true, ..Frame::new(func, registers, scope) };
+        let frame = Frame { pool, is_helper: true, may_return: !scope.uniform, ..Frame::new(func, registers, scope) };
         let (caller, work_before) = (std::mem::replace(&mut self.frame, frame), self.work);
         if let Some(&param) = self.frame.pool.first() {
             self.fold(param);

@@ -1,6 +1,7 @@
 //! The shapes that optimisers rewrite.
 
 use super::rows::{Operands, PURE, signature};
+use super::statements::Weighted;
 use super::{Body, Dice};
 use crate::ir::{Op, Rule, Scalar, Traits, Type, Value, Values};
 
@@ -72,7 +73,7 @@ const PAIRS: &[(Op, Op)] = {
 
 impl Body<'_> {
     pub(super) fn idiom(&mut self) {
-        let idioms: [(u32, fn(&mut Self) -> Value); 7] = [
+        let idioms: [Weighted<Self, Value>; 7] = [
             (4, Self::constant_chain),
             (4, Self::identity),
             (4, Self::pair),

@@ -58,6 +58,8 @@ struct Scope {
 struct Frame {
     func: Function,
     is_helper: bool,
+    /// Whether some invocations may return before others, as they may once nothing in the function needs uniform flow.
+    may_return: bool,
     block: Block,
     scope: Scope,
     registers: Values,
@@ -74,6 +76,7 @@ impl Frame {
         Self {
             func,
             is_helper: false,
+            may_return: false,
             block: Function::ENTRY,
             scope,
             registers,
@@ -101,7 +104,7 @@ struct Body<'a> {
     /// By kind of statement, so that programs differ in what they have much of, and in what they lack.
     emphasis: [u32; statements::KINDS],
     hint_percent: u32,
-    /// No convergent operation is still to come, so invocations may return or discard.
+    /// No convergent operation is still to come, so invocations may discard.
     lanes_may_leave: bool,
     /// How many statements one invocation runs at most, so far.
     work: u32,
@@ -122,6 +125,7 @@ pub(super) fn program<'a>(blueprint: Blueprint, script: Script<'a>, setting: &'a
         body.statement();
     }
     body.frame.scope.uniform = false;
+    body.frame.may_return = true;
     body.lanes_may_leave = true;
     while body.script.remaining() > 0 {
         body.statement();

@@ -7,6 +7,9 @@ use std::ops::RangeInclusive;
 pub(super) const KINDS: usize = 28;
 const MAX_DEPTH: u32 = 6;
 
+/// A way to write something, and how likely it is.
+pub(super) type Weighted<B, T> = (u32, fn(&mut B) -> T);
+
 impl Body<'_> {
     /// Some statements, or fewer if the bytes run out.
     pub(super) fn statements(&mut self, count: RangeInclusive<u32>) {
@@ -30,11 +33,10 @@ impl Body<'_> {
     }
 
     /// The first is always possible.
-    fn kinds(&self) -> [(u32, fn(&mut Self)); KINDS] {
+    fn kinds(&self) -> [Weighted<Self, ()>; KINDS] {
         let (stage, scope) = (self.program.stage, self.frame.scope);
         let only = |possible: bool, weight: u32| if possible { weight } else { 0 };
         let nests = scope.depth < MAX_DEPTH;
-        let may_exit = if self.frame.is_helper { !scope.uniform } else { self.lanes_may_leave };
         [
             (80, Self::expression),
             (34, Self::idiom),
@@ -46,7 +48,7 @@ impl Body<'_> {
             (only(nests && self.can_loop(), 11), Self::loop_statement),
             (only(nests && self.can_loop(), 4), Self::graph),
             (only(nests && self.can_escape(), 30), Self::escape),
-            (only(nests && may_exit, if stage == Stage::Fragment { 7 } else { 4 }), Self::early_exit),
+            (only(nests && self.frame.may_return, if stage == Stage::Fragment { 7 } else { 4 }), Self::early_exit),
             (only(nests, 7), Self::call),
             (9, Self::local_access),
             (12, Self::table_read),
