@@ -70,9 +70,10 @@ fn one() -> i32 {
 }
 
 #[test]
-fn the_example_in_the_docs_is_well_formed() {
-    let example = include_str!("../docs/text-form.md").split("```").nth(1).unwrap();
-    assert_eq!(parse_verified(example).unwrap().functions.len(), 2);
+fn the_examples_in_the_docs_are_well_formed() {
+    let parts: Vec<_> = include_str!("../docs/text-form.md").split("```").collect();
+    assert_eq!(parse_verified(parts[1]).unwrap().functions.len(), 2);
+    assert_eq!(Case::parse(parts[3]).unwrap().inputs.draw.vertices, 4);
 }
 
 #[test]

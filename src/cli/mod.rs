@@ -16,6 +16,10 @@ macro_rules! tell {
     }};
 }
 
+mod cases;
+mod check;
+mod fuzz;
+mod generate;
 mod recompile;
 
 use clap::Parser;
@@ -27,6 +31,9 @@ use std::process::ExitCode;
 #[command(version, after_help = "Every command exits with 0 when clean, 1 on findings, and 2 on bad input or usage.")]
 enum Command {
     Recompile(recompile::Arguments),
+    Fuzz(fuzz::Arguments),
+    Generate(generate::Arguments),
+    Check(check::Arguments),
 }
 
 /// In rising order of precedence.
@@ -41,6 +48,9 @@ pub fn run() -> ExitCode {
     let command = Command::parse();
     let outcome = panic::catch(|| match command {
         Command::Recompile(arguments) => recompile::run(arguments),
+        Command::Fuzz(arguments) => fuzz::run(arguments),
+        Command::Generate(arguments) => generate::run(arguments),
+        Command::Check(arguments) => Ok(check::run(arguments)),
     });
     let status = match outcome {
         Ok(Ok(status)) => status,
@@ -54,4 +64,9 @@ pub fn run() -> ExitCode {
         }
     };
     ExitCode::from(status as u8)
+}
+
+/// Such as `1 case` or `2 cases`.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

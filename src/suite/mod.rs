@@ -2,6 +2,7 @@
 
 pub mod campaign;
 pub mod case;
+pub mod check;
 pub mod evaluator;
 pub mod exec;
 pub mod files;

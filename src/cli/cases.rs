@@ -1,0 +1,44 @@
+//! The arguments that choose generated cases.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use shadewright::ir::Stage;
+use shadewright::suite::campaign::Cases;
+use shadewright::suite::case::parse_profile;
+use shadewright::suite::files::{FileError, read_text};
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct CaseArguments {
+    /// The same seed gives the same cases [default: a random one, which is printed]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Only pipelines that have this stage
+    #[arg(long, value_name = "S", value_parser = stage_parser())]
+    stage: Option<Stage>,
+    /// Only this host, as TOML [default: a new one for each case]
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+}
+
+/// Takes the names of files, such as `vert`, and also the stages' full names.
+fn stage_parser() -> impl TypedValueParser<Value = Stage> {
+    const FULL_NAMES: [&str; 6] = ["vertex", "tess-control", "tess-eval", "geometry", "fragment", "compute"];
+    let names = || Stage::ALL.iter().zip(FULL_NAMES);
+    let values = names().map(|(stage, full)| clap::builder::PossibleValue::new(stage.name()).alias(full));
+    PossibleValuesParser::new(values).try_map(move |given| {
+        let found = names().find(|(stage, full)| stage.name() == given || *full == given);
+        found.map(|(&stage, _)| stage).ok_or("no such stage")
+    })
+}
+
+impl CaseArguments {
+    pub fn cases(&self) -> Result<Cases, FileError> {
+        // 32 bits are short enough to type, and exact in any reader of JSON.
+        let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);
+        let mut cases = Cases { seed, ..Cases::default() };
+        cases.options.stage = self.stage;
+        cases.options.profile = self.profile.as_ref().map(|path| read_text(path, parse_profile)).transpose()?;
+        Ok(cases)
+    }
+}

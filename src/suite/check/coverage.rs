@@ -1,0 +1,167 @@
+//! What a case exercised: not what it holds, but what took part in a run that was compared.
+
+use crate::Optimisation;
+use crate::ir::{BuiltIn, Form, Op, Program, Role, Stage, VariableKind};
+use crate::named::named_enum;
+use crate::suite::case::Case;
+use crate::suite::interpreter::{self, StateField};
+use crate::suite::oracles::Parsed;
+use crate::target::{Feature, SpirvVersion};
+use spirv::Capability;
+use std::collections::BTreeMap;
+
+named_enum! {
+    /// How a module stands to a capability that only real use of a built-in may bring.
+    pub enum Usage {
+        Used = "used",
+        Absent = "absent",
+        /// The source program accesses the built-in, and the module does not declare the capability.
+        DeadCode = "dead_code",
+    }
+}
+
+/// One thing that can be exercised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Item {
+    Stage(Stage),
+    Op(Op),
+    /// A field of `RuntimeInfo` that had an effect on some invocation.
+    State(StateField),
+    Version(SpirvVersion),
+    /// A feature or an option of the profile, and whether it was on.
+    Flag(&'static str, bool),
+    Capability(Capability),
+    BuiltIn(Capability, Usage),
+}
+
+/// The name of an option, and whether a case has it on.
+type Switch = (&'static str, fn(&Case) -> bool);
+
+const OPTIONS: [Switch; 5] = [
+    ("lower_ubo_vec4", |case| case.profile.lower_ubo_vec4),
+    ("per_vertex_block", |case| case.profile.per_vertex_block),
+    ("unified_bindings", |case| case.profile.unified_bindings),
+    ("max_clip_distances below 8", |case| case.profile.max_clip_distances < 8),
+    ("as_written", |case| case.optimisation == Optimisation::AsWritten),
+];
+
+/// A capability, its built-in, the feature that allows it and the stages where it is needed.
+const BUILTIN_CAPABILITIES: [(Capability, BuiltIn, Feature, &[Stage]); 4] = {
+    use Stage::{Fragment, Geometry, TessControl, TessEval, Vertex};
+    const GRAPHICS: &[Stage] = &[Vertex, TessControl, TessEval, Geometry, Fragment];
+    [
+        (Capability::ClipDistance, BuiltIn::ClipDistance, Feature::ClipDistance, GRAPHICS),
+        (Capability::CullDistance, BuiltIn::CullDistance, Feature::CullDistance, GRAPHICS),
+        (Capability::GeometryPointSize, BuiltIn::PointSize, Feature::TessGeometryPointSize, &[Geometry]),
+        (
+            Capability::TessellationPointSize,
+            BuiltIn::PointSize,
+            Feature::TessGeometryPointSize,
+            &[TessControl, TessEval],
+        ),
+    ]
+};
+
+impl Item {
+    /// All that a campaign should exercise. Capabilities are only counted, since SPIR-V has many that no shader needs.
+    pub fn expected() -> impl Iterator<Item = Self> {
+        let ops = Op::ALL.iter().filter(|op| !matches!(op.row().form, Form::Constant | Form::Parameter));
+        let flags = Feature::ALL.iter().map(|feature| feature.name()).chain(OPTIONS.map(|(name, _)| name));
+        let usages = |capability| Usage::ALL.iter().map(move |&usage| Self::BuiltIn(capability, usage));
+        (Stage::ALL.iter().copied().map(Self::Stage))
+            .chain(ops.copied().map(Self::Op))
+            .chain(StateField::ALL.iter().copied().map(Self::State))
+            .chain(SpirvVersion::ALL.iter().copied().map(Self::Version))
+            .chain(flags.flat_map(|name| [Self::Flag(name, true), Self::Flag(name, false)]))
+            .chain(BUILTIN_CAPABILITIES.into_iter().flat_map(move |(capability, ..)| usages(capability)))
+    }
+
+    /// The key of its group in a summary.
+    pub fn group(self) -> &'static str {
+        match self {
+            Self::Stage(_) => "stages",
+            Self::Op(_) => "opcodes",
+            Self::State(_) => "state_fields",
+            Self::Version(_) | Self::Flag(..) => "profile_flags",
+            Self::Capability(_) => "capabilities",
+            Self::BuiltIn(..) => "builtin_capabilities",
+        }
+    }
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Stage(stage) => stage.to_string(),
+            Self::Op(op) => op.to_string(),
+            Self::State(field) => field.to_string(),
+            Self::Version(version) => format!("spirv_version={version}"),
+            Self::Flag(name, is_on) => format!("{name}={}", if is_on { "on" } else { "off" }),
+            Self::Capability(capability) => format!("{capability:?}"),
+            Self::BuiltIn(capability, usage) => format!("{capability:?}={usage}"),
+        }
+    }
+}
+
+/// In how many cases each item was exercised.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage(BTreeMap<Item, u64>);
+
+impl Coverage {
+    pub(super) fn of(case: &Case, executed: &interpreter::Coverage, modules: &[Parsed]) -> Self {
+        let mut items: Vec<_> = executed.ops().map(Item::Op).chain(executed.fields().map(Item::State)).collect();
+        items.push(Item::Version(case.profile.spirv_version));
+        items.extend(Feature::ALL.iter().map(|&feature| Item::Flag(feature.name(), case.profile.has(feature))));
+        items.extend(OPTIONS.map(|(name, is_on)| Item::Flag(name, is_on(case))));
+        for (position, (program, module)) in case.stages.iter().zip(modules).enumerate() {
+            if executed.stages().any(|stage| stage == program.stage) {
+                let is_linked = position > 0 || case.runtime.previous_stage.is_some();
+                items.push(Item::Stage(program.stage));
+                items.extend(module.capabilities().map(Item::Capability));
+                items.extend(builtin_usages(case, program, module, is_linked));
+            }
+        }
+        Self(items.into_iter().map(|item| (item, 1)).collect())
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (&item, &count) in &other.0 {
+            *self.0.entry(item).or_default() += count;
+        }
+    }
+
+    pub fn count(&self, item: Item) -> u64 {
+        self.0.get(&item).copied().unwrap_or(0)
+    }
+
+    /// The items that were exercised.
+    pub fn items(&self) -> impl Iterator<Item = Item> {
+        self.0.keys().copied()
+    }
+}
+
+/// Lowering also removes accesses: to a built-in that the host lacks, and to an input that the stage before does not
+/// write. Neither shows that dead code is seen through, so neither counts as that.
+fn builtin_usages(case: &Case, program: &Program, module: &Parsed, is_linked: bool) -> impl Iterator<Item = Item> {
+    let relevant = BUILTIN_CAPABILITIES.into_iter().filter(|(.., stages)| stages.contains(&program.stage));
+    relevant.map(move |(capability, builtin, feature, _)| {
+        let usage = if module.declares(capability) {
+            Usage::Used
+        } else if case.profile.has(feature) && accesses(program, builtin, !is_linked) {
+            Usage::DeadCode
+        } else {
+            Usage::Absent
+        };
+        Item::BuiltIn(capability, usage)
+    })
+}
+
+fn accesses(program: &Program, builtin: BuiltIn, counts_inputs: bool) -> bool {
+    let is_wanted = |kind: &VariableKind| {
+        kind.attribute().is_some_and(|attribute| attribute.role == Role::BuiltIn(builtin))
+            && (counts_inputs || matches!(kind, VariableKind::Output(_)))
+    };
+    let functions = program.functions.items().iter();
+    let mut places = functions.flat_map(|func| func.instructions().filter_map(|value| func.place(value)));
+    program.variables.items().iter().any(|variable| is_wanted(&variable.kind))
+        && places.any(|place| is_wanted(&program.variables[place.access.var].kind))
+}

@@ -1,0 +1,248 @@
+//! Runs every oracle on one case. docs/fuzzing.md lists them.
+//!
+//! A [`Checker`] hands the programs to a [`Compiler`] and its modules to a [`Runner`], and judges both by the oracles
+//! and the IR interpreter. Other compilers, devices and the planted faults of tests all come in through those traits.
+
+mod coverage;
+mod subject;
+mod verdict;
+
+pub use coverage::{Coverage, Item, Usage};
+pub use subject::{Compiler, Evaluator, Job, Runnable, Runner, Shadewright};
+pub use verdict::{Finding, Verdict};
+
+use super::case::Case;
+use super::evaluator::Descriptor;
+use super::exec::{Outcome, Reason, compare};
+use super::oracles::{self, Parsed};
+use super::{interpreter, panic};
+use crate::front::spirv;
+use crate::ir::{Program, verify};
+use crate::{Module, Observer, Optimisation, RuntimeInfo};
+
+/// What came of one case.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    pub verdict: Verdict,
+    /// What the case exercised. It is empty unless the verdict is a pass.
+    pub coverage: Coverage,
+    /// The SPIR-V instructions of each of the case's own modules.
+    pub module_sizes: Vec<u32>,
+    /// The values that a run was compared in, and those that it was free to choose.
+    pub compared: u64,
+    pub skipped: u64,
+    /// Modules went back through the front end, and passed.
+    pub round_tripped: bool,
+}
+
+/// Checks a case and its text form, with this recompiler and the embedded evaluator.
+pub fn check_case(case: &Case) -> Report {
+    Checker::default().check_with_text(case)
+}
+
+/// One thread's tools for checking cases.
+pub struct Checker {
+    compiler: Box<dyn Compiler>,
+    runner: Box<dyn Runner>,
+}
+
+impl Default for Checker {
+    fn default() -> Self {
+        Self::new(Shadewright::default(), Evaluator)
+    }
+}
+
+/// The error is the verdict that ends the case early.
+type Step<T> = Result<T, Verdict>;
+
+/// Modules that the static oracles accept.
+struct Accepted {
+    modules: Vec<Module>,
+    parsed: Vec<Parsed>,
+}
+
+impl Checker {
+    pub fn new(compiler: impl Compiler + 'static, runner: impl Runner + 'static) -> Self {
+        Self { compiler: Box::new(compiler), runner: Box::new(runner) }
+    }
+
+    /// Runs all oracles but that of the text form, which costs as much as a compilation.
+    pub fn check(&mut self, case: &Case) -> Report {
+        let mut report = Report::default();
+        match catching(|| self.run_oracles(case, &mut report)) {
+            Ok(coverage) => report.coverage = coverage,
+            Err(verdict) => report.verdict = verdict,
+        }
+        report
+    }
+
+    /// As [`Checker::check`], and the case must also read back from its text.
+    pub fn check_with_text(&mut self, case: &Case) -> Report {
+        match catching(|| well_formed(case).and_then(|()| check_text(case))) {
+            Ok(()) => self.check(case),
+            Err(verdict) => Report { verdict, ..Report::default() },
+        }
+    }
+
+    /// Only compiles, with the verifier after each pass. The error is never a pass.
+    pub fn compile(&mut self, case: &Case) -> Result<Vec<Module>, Verdict> {
+        catching(|| well_formed(case).and_then(|()| self.compile_job(&Job::of(case))))
+    }
+
+    fn run_oracles(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
+        well_formed(case)?;
+        let job = Job::of(case);
+        let modules = self.compile_job(&job)?;
+        report.module_sizes = modules.iter().map(|module| instruction_count(&module.words)).collect();
+        let own = accept(&job, modules)?;
+
+        let mut executed = interpreter::Coverage::default();
+        let expected =
+            interpreter::interpret_covering(&case.stages, &case.profile, &case.runtime, &case.inputs, &mut executed);
+        let expected = expected.map_err(|stop| match stop.reason {
+            Reason::BadInputs | Reason::Malformed => Verdict::bad_case(stop.reason.name(), &stop),
+            _ => Verdict::Inconclusive(stop),
+        })?;
+        let mut trial = Trial { checker: self, case, expected: &expected, report };
+        trial.compare(&own, &own.modules)?;
+        if case.round_trip {
+            trial.round_trip(&own)?;
+        }
+        Ok(Coverage::of(case, &executed, &own.parsed))
+    }
+
+    fn compile_job(&mut self, job: &Job<'_>) -> Step<Vec<Module>> {
+        let mut verifier = PassVerifier(None);
+        let result = panic::catch(|| self.compiler.compile(job, &mut verifier));
+        match (verifier.0, result) {
+            (Some(finding), _) => Err(finding.into()),
+            (None, Err(panic)) => Err(Finding::panic(&panic).into()),
+            (None, Ok(result)) => result.map_err(|error| Verdict::of_error(error, job.profile)),
+        }
+    }
+}
+
+/// A case that the interpreter has run to its end.
+struct Trial<'a> {
+    checker: &'a mut Checker,
+    case: &'a Case,
+    expected: &'a Outcome,
+    report: &'a mut Report,
+}
+
+impl Trial<'_> {
+    /// Runs modules, whose resources are those that `named` have at the same bindings.
+    fn compare(&mut self, accepted: &Accepted, named: &[Module]) -> Step<()> {
+        let stages = accepted.modules.iter().zip(&accepted.parsed).zip(named).map(|((module, parsed), named)| {
+            let descriptors = named.info.descriptors.iter().map(Descriptor::from).collect();
+            Runnable { words: &module.words, parsed: parsed.module(), descriptors }
+        });
+        let actual = self.checker.runner.run(&stages.collect::<Vec<_>>(), self.case);
+        let comparison = compare(self.expected, &actual.map_err(|stop| Finding::stopped(&stop))?);
+        self.report.compared += comparison.compared;
+        self.report.skipped += comparison.skipped;
+        comparison.mismatch.map_or(Ok(()), |mismatch| Err(Finding::mismatch(&mismatch).into()))
+    }
+
+    fn round_trip(&mut self, own: &Accepted) -> Step<()> {
+        if self.case.optimisation == Optimisation::AsWritten {
+            return self.read_back(&own.modules).map_err(|verdict| verdict.during("round trip"));
+        }
+        let job = Job { optimisation: Optimisation::AsWritten, ..Job::of(self.case) };
+        let as_written = self.checker.compile_job(&job).and_then(|modules| accept(&job, modules));
+        match as_written.and_then(|accepted| self.compare(&accepted, &accepted.modules).map(|()| accepted)) {
+            Ok(accepted) => self.read_back(&accepted.modules).map_err(|verdict| verdict.during("round trip")),
+            // Dead code can need a feature that the optimised modules do without.
+            Err(Verdict::Refused(_)) => Ok(()),
+            Err(verdict) => Err(verdict.during("as written")),
+        }
+    }
+
+    /// The modules have the pipeline's state built in, so they must give the same results with none.
+    fn read_back(&mut self, modules: &[Module]) -> Step<()> {
+        let translate = |module: &Module| spirv::translate(&module.words, &spirv::Options::default());
+        let programs = modules.iter().map(translate).collect::<Result<Vec<_>, _>>();
+        let programs = programs.map_err(|error| Finding::front_end(&error))?;
+        let runtime = RuntimeInfo::default();
+        let job = Job { stages: &programs, runtime: &runtime, optimisation: Optimisation::Full, ..Job::of(self.case) };
+        let again = accept(&job, self.checker.compile_job(&job)?)?;
+        self.compare(&again, modules)?;
+        self.report.round_tripped = true;
+        Ok(())
+    }
+}
+
+fn catching<T>(work: impl FnOnce() -> Step<T>) -> Step<T> {
+    panic::catch(work).unwrap_or_else(|panic| Err(Finding::panic(&panic).into()))
+}
+
+fn well_formed(case: &Case) -> Step<()> {
+    case.stages.iter().try_for_each(|program| {
+        verify(program).map_err(|error| Verdict::bad_case(&error.message, &format_args!("{}: {error}", program.stage)))
+    })
+}
+
+fn accept(job: &Job<'_>, modules: Vec<Module>) -> Step<Accepted> {
+    let programs: Vec<_> = job.stages.iter().collect();
+    let report = oracles::check_pipeline(&programs, &modules, job.profile, job.runtime);
+    match Finding::complaints(report.findings()) {
+        Some(finding) => Err(finding.into()),
+        None if report.modules.len() == modules.len() => Ok(Accepted { modules, parsed: report.modules }),
+        None => Err(Finding::new("unjudged", "validator", "the oracles could not judge the modules").into()),
+    }
+}
+
+fn check_text(case: &Case) -> Step<()> {
+    let fault = |cause: &str, message: String| Verdict::from(Finding::new("text", cause, message));
+    let text = case.to_string();
+    let again = Case::parse_literally(&text).map_err(|error| fault("does not parse", error.to_string()))?;
+    let text_again = again.to_string();
+    if text != text_again {
+        let (before, after) = text.lines().zip(text_again.lines()).find(|(a, b)| a != b).unwrap_or_default();
+        return Err(fault("prints differently", format!("`{before}` reads back as `{after}`")));
+    }
+    // Equal texts say nothing of what the printer leaves out.
+    let is_kept = |(a, b): (&Program, &Program)| {
+        a.modes == b.modes && a.variables == b.variables && encodings(a).eq(encodings(b))
+    };
+    if case.profile == again.profile
+        && case.inputs == again.inputs
+        && case.stages.iter().zip(&again.stages).all(is_kept)
+    {
+        Ok(())
+    } else {
+        Err(fault("loses information", "the case that is read back is not the one that was written".to_owned()))
+    }
+}
+
+/// Each instruction, with the bits of its constant operands.
+fn encodings(program: &Program) -> impl Iterator<Item = impl PartialEq> {
+    program.functions.items().iter().flat_map(|func| {
+        func.instructions().map(|value| {
+            let inst = func.inst(value);
+            let operands: Vec<_> = func.args(value).iter().map(|&arg| (func.ty(arg), func.lane_bits(arg))).collect();
+            (inst.op, inst.ty, inst.flags, inst.imm, operands)
+        })
+    })
+}
+
+/// Keeps the first rule that a pass breaks.
+struct PassVerifier(Option<Finding>);
+
+impl Observer for PassVerifier {
+    fn after_pass(&mut self, pass: &'static str, program: &Program) {
+        if let Err(error) = verify(program) {
+            let (cause, stage) = (format!("after {pass}: {}", error.message), program.stage);
+            self.0 = Some(Finding::new("verifier", &cause, format!("{stage}, after {pass}: {error}")));
+            // Later passes trust their input, and might never end on this.
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+}
+
+fn instruction_count(words: &[u32]) -> u32 {
+    const HEADER_WORDS: usize = 5;
+    let next = |&start: &usize| words.get(start).map(|word| start + (word >> 16).max(1) as usize);
+    std::iter::successors(Some(HEADER_WORDS), next).take_while(|&start| start < words.len()).count() as u32
+}

@@ -1,0 +1,76 @@
+//! What is under test: something that compiles a case, and something that runs the modules.
+
+use crate::ir::Program;
+use crate::suite::case::Case;
+use crate::suite::evaluator::{Descriptor, evaluate};
+use crate::suite::exec::{Outcome, Stop};
+use crate::{Bindings, Emitter, Error, Module, Observer, Optimisation, Profile, RuntimeInfo, Shader, emit_pipeline};
+
+/// One pipeline to compile.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub stages: &'a [Program],
+    pub profile: &'a Profile,
+    pub runtime: &'a RuntimeInfo,
+    pub optimisation: Optimisation,
+}
+
+impl<'a> Job<'a> {
+    pub fn of(case: &'a Case) -> Self {
+        Self { stages: &case.stages, profile: &case.profile, runtime: &case.runtime, optimisation: case.optimisation }
+    }
+}
+
+/// Gives a module for each stage. It is used again after a panic.
+pub trait Compiler {
+    fn compile(&mut self, job: &Job<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error>;
+}
+
+impl<F: FnMut(&Job<'_>, &mut dyn Observer) -> Result<Vec<Module>, Error>> Compiler for F {
+    fn compile(&mut self, job: &Job<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error> {
+        self(job, observer)
+    }
+}
+
+/// This recompiler. It reuses its emitter, as a host would.
+#[derive(Default)]
+pub struct Shadewright {
+    /// Taken while in use, so that a panic does not leave a half-written module for the next case.
+    emitter: Option<Emitter>,
+}
+
+impl Compiler for Shadewright {
+    fn compile(&mut self, job: &Job<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error> {
+        let prepare =
+            |program: &Program| Shader::with_options(program.clone(), job.profile, job.optimisation, observer);
+        let shaders = job.stages.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
+        let shaders: Vec<_> = shaders.iter().collect();
+        let mut emitter = self.emitter.take().unwrap_or_default();
+        let modules = emit_pipeline(&shaders, job.runtime, &mut Bindings::default(), &mut emitter, observer);
+        self.emitter = Some(emitter);
+        modules
+    }
+}
+
+/// A valid module, and the names that the case's inputs have for its bindings.
+#[non_exhaustive]
+pub struct Runnable<'a> {
+    pub words: &'a [u32],
+    pub parsed: &'a rspirv::dr::Module,
+    pub descriptors: Vec<Descriptor>,
+}
+
+/// Runs the stages of a pipeline on a case's inputs.
+pub trait Runner {
+    fn run(&mut self, stages: &[Runnable<'_>], case: &Case) -> Result<Outcome, Stop>;
+}
+
+/// The embedded SPIR-V evaluator.
+pub struct Evaluator;
+
+impl Runner for Evaluator {
+    fn run(&mut self, stages: &[Runnable<'_>], case: &Case) -> Result<Outcome, Stop> {
+        let stages: Vec<_> = stages.iter().map(|stage| (stage.parsed, stage.descriptors.as_slice())).collect();
+        evaluate(&stages, &case.inputs)
+    }
+}

@@ -1,0 +1,149 @@
+//! What a check can conclude, and the signatures that tell one fault from another.
+
+use crate::front::spirv;
+use crate::suite::exec::{Mismatch, Reason, Stop};
+use crate::suite::oracles::Complaint;
+use crate::suite::panic::Panic;
+use crate::{Error, Profile};
+use std::fmt::{self, Display};
+
+#[derive(Clone, Debug, Default)]
+pub enum Verdict {
+    #[default]
+    Pass,
+    /// The modules are valid, but the interpreter could not say what they must compute.
+    Inconclusive(Stop),
+    /// The compiler declined, for a reason that holds.
+    Refused(Error),
+    /// The case itself is at fault: bad input from a user, and a finding from the generator.
+    BadCase(Finding),
+    Failed(Finding),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// docs/fuzzing.md lists them: `panic`, `invalid-module`, `wrong-result` and others.
+    pub kind: &'static str,
+    /// Starts with the kind. It is free of ids and values, so repeats of a fault share it.
+    pub signature: String,
+    pub message: String,
+}
+
+impl Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, self.message)
+    }
+}
+
+impl From<Finding> for Verdict {
+    fn from(finding: Finding) -> Self {
+        Self::Failed(finding)
+    }
+}
+
+impl Verdict {
+    pub(super) fn bad_case(cause: &str, message: &dyn Display) -> Self {
+        Self::BadCase(Finding::new("bad-case", cause, message.to_string()))
+    }
+
+    /// A refusal stands only if it names something that the profile really lacks, a limit, or state.
+    pub(super) fn of_error(error: Error, profile: &Profile) -> Self {
+        let is_justified = match &error {
+            Error::MissingCapability { feature, .. } | Error::MissingFeature { feature, .. } => !profile.has(*feature),
+            Error::VersionTooOld { version, .. } => profile.spirv_version < *version,
+            Error::TooManyClipDistances { used, .. } => *used > profile.max_clip_distances,
+            Error::State { .. } | Error::TooLarge { .. } => true,
+            Error::Pipeline(reason) => return Self::bad_case(reason, &error),
+            Error::Malformed(_) => false,
+        };
+        if is_justified { Self::Refused(error) } else { Finding::refusal(&error).into() }
+    }
+
+    /// The finding that this is in a later step of a case that has compiled once, where nothing may be declined.
+    pub(super) fn during(self, step: &str) -> Self {
+        let mut finding = match self {
+            Self::Failed(finding) | Self::BadCase(finding) => finding,
+            Self::Refused(error) => Finding::refusal(&error),
+            Self::Pass | Self::Inconclusive(_) => return self,
+        };
+        // A panic's place already tells it from others.
+        if finding.kind != PANIC {
+            finding.signature += &format!(" ({step})");
+        }
+        finding.message = format!("{step}: {}", finding.message);
+        finding.into()
+    }
+
+    /// For counting refusals by their cause.
+    pub fn refusal_cause(error: &Error) -> String {
+        match error {
+            Error::MissingCapability { feature, .. } | Error::MissingFeature { feature, .. } => format!("no {feature}"),
+            Error::VersionTooOld { capability, .. } => format!("SPIR-V too old for {capability:?}"),
+            Error::TooManyClipDistances { .. } => "max_clip_distances".to_owned(),
+            Error::State { field, .. } => format!("state {field}"),
+            Error::Malformed(error) => without_numbers(&error.message),
+            other => without_numbers(&other.to_string()),
+        }
+    }
+}
+
+const PANIC: &str = "panic";
+const WRONG_RESULT: &str = "wrong-result";
+
+impl Finding {
+    pub(crate) fn new(kind: &'static str, cause: &str, message: impl Into<String>) -> Self {
+        Self { kind, signature: format!("{kind}: {}", without_numbers(cause)), message: message.into() }
+    }
+
+    pub(crate) fn panic(panic: &Panic) -> Self {
+        let Panic { location, message } = panic;
+        Self { kind: PANIC, signature: format!("{PANIC}: {location}"), message: format!("{location}: {message}") }
+    }
+
+    fn refusal(error: &Error) -> Self {
+        Self::new("wrong-refusal", &Verdict::refusal_cause(error), error.to_string())
+    }
+
+    /// The first complaint gives the signature, and the message has them all.
+    pub(super) fn complaints<'a>(mut complaints: impl Iterator<Item = &'a Complaint>) -> Option<Self> {
+        let first = complaints.next()?;
+        let stage = first.stage.map(|stage| format!("{stage}: ")).unwrap_or_default();
+        let message = complaints.fold(stage + &first.message, |message, next| format!("{message}\n{next}"));
+        Some(Self { kind: first.kind.name(), signature: first.signature.clone(), message })
+    }
+
+    /// A run stopped where the interpreter's did not.
+    pub(super) fn stopped(stop: &Stop) -> Self {
+        match stop.reason {
+            Reason::Unsupported => Self::new("unsupported", &stop.detail, stop.to_string()),
+            reason => {
+                let stage = stop.stage.map_or("pipeline", |stage| stage.name());
+                Self::new(WRONG_RESULT, &format!("{stage} stops with {}", reason.name()), stop.to_string())
+            }
+        }
+    }
+
+    pub(super) fn mismatch(mismatch: &Mismatch) -> Self {
+        Self::new(WRONG_RESULT, &format!("{} {}", mismatch.stage, mismatch.kind), mismatch.to_string())
+    }
+
+    pub(super) fn front_end(error: &spirv::Error) -> Self {
+        let cause = match error.kind() {
+            spirv::ErrorKind::Program(error) => error.message.clone(),
+            kind => kind.to_string(),
+        };
+        Self::new("front-end", &cause, error.to_string())
+    }
+}
+
+/// Each number becomes `N`, with whatever is joined to its end: `%12` and `f32x4` give `%N` and `fN`.
+fn without_numbers(text: &str) -> String {
+    let mut in_number = false;
+    let scrub = |c: char| {
+        let was_in_number = in_number;
+        in_number = c.is_ascii_digit() || in_number && c.is_ascii_alphanumeric();
+        if in_number { (!was_in_number).then_some('N') } else { Some(c) }
+    };
+    text.chars().filter_map(scrub).collect()
+}

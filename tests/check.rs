@@ -1,0 +1,274 @@
+//! Each oracle catches a fault of its kind. The faults are planted by a compiler that wraps the real one.
+
+#![cfg(feature = "suite")]
+
+mod faults;
+
+use faults::{instructions, replace_opcode, tampering};
+use shadewright::ir::{Flags, Op, Program, Stage, Terminator, Value};
+use shadewright::suite::case::Case;
+use shadewright::suite::check::{
+    Checker, Compiler, Evaluator, Finding, Item, Job, Runnable, Runner, Shadewright, Usage, Verdict, check_case,
+};
+use shadewright::suite::exec::{Outcome, Reason, Stop};
+use shadewright::suite::files::{Source, cases_and_modules};
+use shadewright::suite::interpreter::StateField;
+use shadewright::target::{Feature, Features};
+use shadewright::{Error, Module, Observer, Optimisation};
+use spirv::Capability;
+
+const ARITHMETIC: &str = r#"
+round_trip = true
+[[inputs.buffers]]
+stage = "comp"
+name = "in"
+words = "1 1f 20 0"
+
+stage comp workgroup_size=4
+@id = input local_invocation_index
+@in = storage size=16
+@out = storage size=32
+fn main() {
+    %id = load @id
+    %x: i32 = load @in[%id * 4]
+    %shifted = sshr -1000, %x
+    %quotient = udiv 77, %x
+    store @out[%id * 8], %shifted
+    store @out[%id * 8 + 4], %quotient
+    %never = ugt %id, 3
+    branch %never, skipped, done
+skipped:
+    %bits = bit_count %x
+    store @out, %bits
+    jump done
+done:
+    return
+}"#;
+
+const PIPELINE: &str = "
+[runtime]
+convert_depth_mode = true
+force_early_z = true
+
+stage vert
+@in = input f32x4 location=0
+@position = output position
+@clip = output clip_distance[1]
+@cull = output cull_distance[1]
+@out = output f32x4 location=1
+fn main() {
+    %in = load @in
+    store @position, %in
+    store @out, %in
+    store @clip, 1.0
+    branch false, dead, done
+dead:
+    store @cull, 1.0
+    jump done
+done:
+    return
+}
+stage frag
+@in = input f32x4 location=1
+@color = output f32x4 location=0
+fn main() {
+    %in = load @in
+    store @color, %in
+    return
+}";
+
+fn case(text: &str) -> Case {
+    Case::parse(text).unwrap()
+}
+
+fn finding(text: &str, compiler: impl Compiler + 'static) -> Finding {
+    let report = Checker::new(compiler, Evaluator).check(&case(text));
+    assert_eq!(report.coverage.items().count(), 0, "a failure covers nothing");
+    match report.verdict {
+        Verdict::Failed(finding) => finding,
+        other => panic!("no finding, but {other:?}"),
+    }
+}
+
+/// Gives the first instruction with this opcode and operand another operand.
+fn replace_operand(module: &mut Module, op: spirv::Op, position: usize, old: u32, new: u32) {
+    let is_wanted = |&at: &usize| module.words[at] as u16 == op as u16 && module.words[at + position] == old;
+    if let Some(at) = instructions(&module.words).into_iter().find(is_wanted) {
+        module.words[at + position] = new;
+    }
+}
+
+#[test]
+fn coverage_counts_what_ran() {
+    let report = check_case(&case(ARITHMETIC));
+    assert!(matches!(report.verdict, Verdict::Pass) && report.round_tripped && report.compared >= 12, "{report:?}");
+    let count = |item| report.coverage.count(item);
+    assert_eq!([Item::Op(Op::UDiv), Item::Op(Op::BitCount), Item::Stage(Stage::Compute)].map(count), [1, 0, 1]);
+
+    let report = check_case(&case(PIPELINE));
+    assert!(matches!(report.verdict, Verdict::Pass), "{report:?}");
+    let count = |item| report.coverage.count(item);
+    let (clip, cull) = (Capability::ClipDistance, Capability::CullDistance);
+    assert_eq!([Item::BuiltIn(clip, Usage::Used), Item::BuiltIn(clip, Usage::DeadCode)].map(count), [1, 0]);
+    assert_eq!([Item::BuiltIn(cull, Usage::Used), Item::BuiltIn(cull, Usage::DeadCode)].map(count), [0, 1]);
+    assert_eq!([Item::State(StateField::ConvertDepthMode), Item::State(StateField::YNegate)].map(count), [1, 0]);
+}
+
+#[test]
+fn a_wrong_opcode_mapping_is_a_wrong_result() {
+    let fault =
+        tampering(|module| replace_opcode(module, spirv::Op::ShiftRightArithmetic, spirv::Op::ShiftRightLogical));
+    assert_eq!(finding(ARITHMETIC, fault).signature, "wrong-result: comp buffer");
+}
+
+#[test]
+fn a_missing_guard_is_a_wrong_result() {
+    for (op, signature) in [(Op::SShr, "comp buffer-poison"), (Op::UDiv, "comp stops with division")] {
+        let forgetful = move |job: &Job<'_>, observer: &mut dyn Observer| {
+            let mut stages = job.stages.to_vec();
+            let main = stages[0].main_mut();
+            for value in main.instructions().filter(|&value| main.op(value) == op).collect::<Vec<_>>() {
+                main.inst_mut(value).flags |= Flags::UNCHECKED;
+            }
+            Shadewright::default().compile(&Job { stages: &stages, ..*job }, observer)
+        };
+        assert_eq!(finding(ARITHMETIC, forgetful).signature, format!("wrong-result: {signature}"));
+    }
+}
+
+#[test]
+fn a_guard_that_is_cut_out_of_the_words_is_a_wrong_result() {
+    let fault = tampering(|module| {
+        let words = &mut module.words;
+        let all = instructions(words);
+        let division = *all.iter().find(|&&at| words[at] as u16 == spirv::Op::UDiv as u16).unwrap();
+        let is_loaded_last = |&&at: &&usize| at < division && words[at] as u16 == spirv::Op::Load as u16;
+        words[division + 4] = words[all.iter().rfind(is_loaded_last).unwrap() + 2];
+    });
+    assert_eq!(finding(ARITHMETIC, fault).signature, "wrong-result: comp stops with division");
+}
+
+#[test]
+fn state_that_is_ignored_is_a_wrong_result() {
+    let forgetful = |job: &Job<'_>, observer: &mut dyn Observer| {
+        let mut runtime = job.runtime.clone();
+        runtime.convert_depth_mode = false;
+        Shadewright::default().compile(&Job { runtime: &runtime, ..*job }, observer)
+    };
+    assert_eq!(finding(PIPELINE, forgetful).signature, "wrong-result: vert position");
+}
+
+#[test]
+fn the_static_oracles_see_the_words() {
+    fn declare(module: &mut Module, capability: Capability) {
+        module.words.splice(5..5, [2 << 16 | spirv::Op::Capability as u32, capability as u32]);
+    }
+    type Fault = (&'static str, &'static str, fn(&mut Module));
+    let faults: [Fault; 5] = [
+        ("invalid-module", ARITHMETIC, |module| replace_opcode(module, spirv::Op::UDiv, spirv::Op::FDiv)),
+        ("missing-capability", PIPELINE, |module| {
+            replace_operand(
+                module,
+                spirv::Op::Capability,
+                1,
+                Capability::ClipDistance as u32,
+                Capability::Shader as u32,
+            );
+        }),
+        ("surplus-capability", ARITHMETIC, |module| declare(module, Capability::Int64)),
+        ("interface", PIPELINE, |module| {
+            let early = spirv::ExecutionMode::EarlyFragmentTests as u32;
+            let is_mode = |&at: &usize| module.words[at] as u16 == spirv::Op::ExecutionMode as u16;
+            let mode = instructions(&module.words).into_iter().filter(is_mode).find(|at| module.words[at + 2] == early);
+            mode.into_iter().for_each(|at| drop(module.words.drain(at..at + 3)));
+        }),
+        ("wrong-info", ARITHMETIC, |module| module.info.writes_memory = false),
+    ];
+    for (kind, text, fault) in faults {
+        let finding = finding(text, tampering(fault));
+        assert!(finding.kind == kind && finding.signature.starts_with(kind), "expected {kind}: {finding:?}");
+    }
+}
+
+#[test]
+fn a_panic_is_a_finding_with_its_place() {
+    let line = line!() + 1;
+    let finding = finding(ARITHMETIC, tampering(|module| panic!("after {} words", module.words.len())));
+    assert_eq!(finding.signature, format!("panic: {}:{line}", file!()));
+    assert!(finding.message.ends_with(" words"));
+}
+
+#[test]
+fn a_pass_that_breaks_a_rule_is_named() {
+    let careless = |job: &Job<'_>, observer: &mut dyn Observer| -> Result<Vec<Module>, Error> {
+        let mut program: Program = job.stages[0].clone();
+        program.main_mut().blocks.items_mut()[0].terminator = Terminator::Return(Some(Value(999)));
+        observer.after_pass("careless", &program);
+        panic!("the next pass trips over it")
+    };
+    assert_eq!(finding(ARITHMETIC, careless).signature, "verifier: after careless: an operand does not exist");
+}
+
+#[test]
+fn a_fault_in_the_round_trip_alone_is_found() {
+    let mut has_compiled_as_written = false;
+    let late = move |job: &Job<'_>, observer: &mut dyn Observer| {
+        let mut modules = Shadewright::default().compile(job, observer)?;
+        if has_compiled_as_written {
+            replace_opcode(&mut modules[0], spirv::Op::UDiv, spirv::Op::UMod);
+        }
+        has_compiled_as_written |= job.optimisation == Optimisation::AsWritten;
+        Ok(modules)
+    };
+    assert_eq!(finding(ARITHMETIC, late).signature, "wrong-result: comp buffer (round trip)");
+}
+
+#[test]
+fn a_refusal_must_name_what_the_host_lacks() {
+    let mut weak = case(PIPELINE);
+    weak.profile.features = Features::NONE;
+    assert!(matches!(check_case(&weak).verdict, Verdict::Refused(_)));
+
+    let refusing = |_: &Job<'_>, _: &mut dyn Observer| -> Result<Vec<Module>, Error> {
+        Err(Error::MissingFeature { feature: Feature::Geometry, purpose: "nothing" })
+    };
+    assert_eq!(finding(PIPELINE, refusing).kind, "wrong-refusal");
+}
+
+#[test]
+fn a_runner_may_not_give_up_where_the_interpreter_did_not() {
+    struct Lazy;
+    impl Runner for Lazy {
+        fn run(&mut self, _: &[Runnable<'_>], _: &Case) -> Result<Outcome, Stop> {
+            Err(Stop::new(Reason::Unsupported, "the instruction at %17"))
+        }
+    }
+    let verdict = Checker::new(Shadewright::default(), Lazy).check(&case(ARITHMETIC)).verdict;
+    assert!(matches!(verdict, Verdict::Failed(it) if it.signature == "unsupported: the instruction at %N"));
+}
+
+#[test]
+fn undefined_programs_are_inconclusive_and_malformed_ones_are_bad_cases() {
+    let report = check_case(&case(&ARITHMETIC.replace("udiv", "udiv.unchecked")));
+    assert!(matches!(report.verdict, Verdict::Inconclusive(_)) && report.coverage.items().count() == 0, "{report:?}");
+
+    let mut malformed = case(ARITHMETIC);
+    malformed.stages[0].stage = Stage::Vertex;
+    assert!(matches!(check_case(&malformed).verdict, Verdict::BadCase(_)));
+}
+
+#[test]
+fn the_corpus_passes() {
+    let mut failures = Vec::new();
+    for path in cases_and_modules(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").as_ref()).unwrap() {
+        let Source::Case(case) = Source::read(&path).unwrap() else { panic!("{} is no case", path.display()) };
+        let report = check_case(&case);
+        let expects_refusal = path.components().any(|part| part.as_os_str() == "refused");
+        match report.verdict {
+            Verdict::Pass if !expects_refusal => {}
+            Verdict::Refused(_) if expects_refusal => {}
+            verdict => failures.push(format!("{}: {verdict:?}", path.display())),
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}

@@ -1,0 +1,196 @@
+//! The `shadewright` program: what it writes, what it says, and how it exits.
+
+#![cfg(feature = "cli")]
+
+use serde_json::{Value, json};
+use std::fs;
+use std::process::Command;
+use tempfile::TempDir;
+
+const VERTEX: &str = "stage vert
+@table = uniform size=16 set=1 binding=2
+@position = output position
+@clip = output clip_distance[1]
+fn main() {
+    %position: f32x4 = load @table
+    store @position, %position
+    store @clip, 1.0
+    return
+}";
+
+const FRAGMENT: &str = "stage frag
+@picture = combined 2d binding=3
+@color = output f32x4 location=0
+fn main() {
+    %color = sample @picture, coordinate=f32x2(0.5)
+    store @color, %color
+    return
+}";
+
+/// A folder to run in, with `v.ir` and `f.ir`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("v.ir", VERTEX);
+        folder.write("f.ir", FRAGMENT);
+        folder
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    fn list(&self, name: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path().join(name)).into_iter().flatten();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_shadewright"));
+        command.args(line.split_whitespace()).current_dir(&self.0);
+        command
+    }
+
+    /// Expects the exit code, and the words: on standard error after bad input, and otherwise on standard output.
+    #[track_caller]
+    fn expect(&self, line: &str, code: i32, words: &str) {
+        let output = self.command(line).output().unwrap();
+        let (out, err) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let said = if code == 2 { &err } else { &out };
+        assert!(output.status.code() == Some(code) && said.contains(words), "`{line}`: {}\n{out}{err}", output.status);
+    }
+}
+
+#[test]
+fn recompile_takes_the_stage_from_the_module() {
+    let folder = Folder::new();
+    folder.expect("recompile f.ir v.ir -o first", 0, "");
+    folder.write("vert.spv", folder.read("first/frag.spv"));
+    folder.write("anything", folder.read("first/vert.spv"));
+    folder.write("state.toml", "version = 1\nforce_early_z = true\ntextures = []");
+    folder.expect("recompile vert.spv anything --runtime state.toml -o second/deep", 0, "");
+    assert_eq!(folder.list("second/deep"), ["frag.spv", "info.json", "vert.spv"]);
+    assert_ne!(folder.read("second/deep/frag.spv"), folder.read("first/frag.spv"));
+
+    let info = folder.json("second/deep/info.json");
+    assert_eq!((&info["version"], &info["stages"]["vert"]["stage"]), (&json!(1), &json!("vert")));
+    assert_eq!(info["stages"]["vert"]["uniform_buffers"], json!([{"set": 1, "binding": 2}]));
+    assert_eq!(info["stages"]["frag"]["textures"], json!([{"set": 0, "binding": 3}]));
+    folder.expect("check --exact second", 0, "2 files: 0 with findings");
+}
+
+#[test]
+fn bad_input_is_named_and_leaves_no_output() {
+    let folder = Folder::new();
+    folder.expect("recompile v.ir -o good", 0, "");
+    folder.write("short.spv", &folder.read("good/vert.spv")[..62]);
+    folder.write("text.spv", "#version 450");
+    folder.write("binary", [0xff, 0, 1]);
+    folder.write("empty", "");
+    folder.write("typo.ir", FRAGMENT.replace("store", "stor"));
+    folder.write("newer.case", format!("version = 99\n{VERTEX}"));
+    for (file, cause) in [
+        ("absent.spv", "absent.spv: "),
+        ("short.spv", "short.spv: malformed SPIR-V"),
+        ("text.spv", "text.spv: malformed SPIR-V"),
+        ("binary", "binary: the file is neither SPIR-V nor UTF-8 text"),
+        ("empty", "empty: the file is empty"),
+        ("typo.ir", "typo.ir:6:5: there is no operation `stor`"),
+        ("newer.case", "newer.case:1:11: the file has version 99"),
+    ] {
+        folder.expect(&format!("recompile v.ir {file} -o out"), 2, cause);
+        folder.expect(&format!("check v.ir {file}"), 2, cause);
+    }
+
+    folder.write("typo.toml", "\ny_negat = true");
+    folder.write("weak.toml", "disable = ['clip_distance']");
+    folder.expect("recompile v.ir --runtime typo.toml -o out", 2, "typo.toml:2:1: unknown field `y_negat`");
+    folder.expect("recompile f.ir v.ir --profile weak.toml -o out", 2, "v.ir: the shader needs the capability Clip");
+    folder.expect("recompile v.ir good/vert.spv -o out", 2, "one vert stage, and v.ir already gives it");
+    folder.expect("recompile good/vert.spv -o good", 2, "would overwrite this input");
+    folder.expect("recompile v.ir -o f.ir", 2, "f.ir: cannot make the folder");
+    folder.expect("fuzz --cases 1 -o f.ir", 2, "f.ir: cannot make the folder");
+    assert_eq!(folder.list("out"), [""; 0]);
+
+    fs::create_dir_all(folder.0.path().join("blocked/info.json")).unwrap();
+    folder.expect("recompile v.ir -o blocked", 2, "info.json: cannot write");
+    assert_eq!(folder.list("blocked"), ["info.json"]);
+    folder.expect("check blocked", 2, "holds no .case or .spv file");
+}
+
+#[test]
+fn bad_usage_exits_with_2_and_help_has_examples() {
+    let folder = Folder::new();
+    for line in ["", "check", "recompile v.ir", "fuzz --time 1s --cases 1", "fuzz --jobs 0", "fuzz --time soon"] {
+        folder.expect(line, 2, "--help");
+    }
+    folder.expect("generate --stage pixel -o out", 2, "vert, tesc, tese, geom, frag, comp");
+    for command in ["recompile", "fuzz", "generate", "check"] {
+        folder.expect(&format!("{command} --help"), 0, &format!("Examples:\n  shadewright {command}"));
+    }
+}
+
+#[test]
+fn check_tells_findings_from_warnings() {
+    let folder = Folder::new();
+    folder.expect("recompile v.ir -o out", 0, "");
+    let module = folder.read("out/vert.spv");
+    let int64 = [2 << 16 | spirv::Op::Capability as u32, spirv::Capability::Int64 as u32].map(u32::to_le_bytes);
+    folder.write("surplus.spv", [&module[..20], int64.as_flattened(), &module[20..]].concat());
+    folder.write("invalid.spv", &module[..module.len() - 4]);
+    folder.expect("check surplus.spv", 0, "surplus.spv: warning: surplus-capability");
+    folder.expect("check --exact surplus.spv", 1, "Int64");
+    folder.expect("check invalid.spv v.ir", 1, "invalid.spv: invalid-module");
+    folder.expect("check invalid.spv absent", 2, "absent");
+
+    folder.write("backwards.case", format!("{FRAGMENT}\n{VERTEX}"));
+    folder.expect("check backwards.case", 2, "backwards.case: the stages are no pipeline");
+}
+
+#[test]
+fn generated_cases_repeat_and_pass() {
+    let folder = Folder::new();
+    folder.expect("generate --seed 3 --count 5 --stage geom -o a", 0, "5 cases of seed 3");
+    folder.expect("generate --seed 3 --count 2 --stage geometry -o b", 0, "");
+    assert_eq!(folder.list("a").iter().filter(|name| name.ends_with(".geom.spv")).count(), 5);
+    assert_eq!(folder.read("a/000001.case"), folder.read("b/000001.case"));
+    assert_eq!(folder.read("a/000001.geom.spv"), folder.read("b/000001.geom.spv"));
+    folder.expect("check --exact a", 0, "0 with findings, 0 that could not be checked");
+    folder.expect("recompile a/000001.case -o c", 0, "");
+    assert!(folder.list("c").contains(&"geom.spv".to_owned()));
+}
+
+#[test]
+fn fuzz_writes_a_summary() {
+    let folder = Folder::new();
+    folder.expect("fuzz --cases 10 --seed 4 --stage comp", 0, "never vert, tesc, tese, geom, frag");
+    let summary = folder.json("shadewright-out/summary.json");
+    assert_eq!([&summary["version"], &summary["seed"], &summary["cases"]], [&json!(1), &json!(4), &json!(10)]);
+    assert!(summary["seconds"].is_f64() && summary["inconclusive"].is_u64() && summary["findings"] == json!([]));
+    assert_eq!(summary["coverage"]["stages"]["comp"], summary["passed"]);
+    folder.expect("fuzz --time 50ms --jobs 1 -o timed", 0, "0 findings");
+}
+
+#[test]
+fn a_closed_pipe_changes_nothing() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let folder = Folder::new();
+    for (line, code) in [("check v.ir f.ir", 0), ("check absent", 2), ("fuzz --cases 1 --seed 1", 0), ("--help", 0)] {
+        let status =
+            folder.command(line).stdout(writer.try_clone().unwrap()).stderr(writer.try_clone().unwrap()).status();
+        assert_eq!(status.unwrap().code(), Some(code), "{line}");
+    }
+}
