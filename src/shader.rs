@@ -84,8 +84,13 @@ impl Shader {
         let mut counters = *bindings;
         let descriptors = self.bind_descriptors(&mut counters);
         let Specialised { program, usage, .. } = &specialised;
-        let (words, float_controls) =
-            emitter.emit(Source { program, usage, profile: &self.profile, descriptors: &descriptors })?;
+        let (words, float_controls) = emitter.emit(Source {
+            program,
+            usage,
+            profile: &self.profile,
+            descriptors: &descriptors,
+            previous_stage: runtime.previous_stage.as_ref(),
+        })?;
         *bindings = counters;
         Ok(Module { words: words.to_vec(), info: passes::shader_info(specialised, &descriptors, float_controls) })
     }

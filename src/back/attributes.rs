@@ -117,7 +117,9 @@ impl Writer<'_> {
         }
         let members = VERTEX_MEMBERS.map(|builtin| {
             let member = self.block_member(class, builtin).map(|(_, member)| member);
-            let length = member.map_or(1, |member| member.shape.vectors());
+            let producer = self.previous_stage.filter(|_| class == StorageClass::Input);
+            let unread = producer.and_then(|layout| layout.distances(builtin)).unwrap_or(0).max(1);
+            let length = member.map_or(unread, |member| member.shape.vectors());
             let qualifiers = member.map_or((false, None), |member| (member.invariant, member.capture));
             (self.shape_type(&builtin.shape(length)), qualifiers)
         });

@@ -18,7 +18,7 @@ mod types;
 use crate::Error;
 use crate::ir::{Arena, Binding, FloatControls, Program, Var};
 use crate::passes::Usage;
-use crate::target::Profile;
+use crate::target::{OutputLayout, Profile};
 use section::Section;
 
 /// A SPIR-V id. 0 stands for "not declared yet".
@@ -52,6 +52,8 @@ pub(crate) struct Source<'a> {
     pub profile: &'a Profile,
     /// The descriptors to declare, in the order of their variables.
     pub descriptors: &'a [(Var, Binding)],
+    /// Gives the lengths of the distances that `gl_in` has but the program does not read.
+    pub previous_stage: Option<&'a OutputLayout>,
 }
 
 /// An emitter at work on one module.
@@ -61,12 +63,13 @@ struct Writer<'a> {
     usage: &'a Usage,
     profile: &'a Profile,
     descriptors: &'a [(Var, Binding)],
+    previous_stage: Option<&'a OutputLayout>,
 }
 
 impl Emitter {
     /// Gives the words, and the float modes that they declare.
     pub(crate) fn emit(&mut self, source: Source) -> Result<(&[u32], FloatControls), Error> {
-        let Source { program, usage, profile, descriptors } = source;
+        let Source { program, usage, profile, descriptors, previous_stage } = source;
         // The functions take the first ids, so that a call can name one that is yet to come.
         self.bound = 1 + program.functions.len() as Id;
         self.needs.clear();
@@ -77,7 +80,7 @@ impl Emitter {
         self.types.clear();
         self.variables.refill(program.variables.len(), memory::Declared::default());
         self.vertex_blocks = Default::default();
-        let float_controls = Writer { e: self, program, usage, profile, descriptors }.module()?;
+        let float_controls = Writer { e: self, program, usage, profile, descriptors, previous_stage }.module()?;
         Ok((&self.words, float_controls))
     }
 }

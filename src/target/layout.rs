@@ -1,6 +1,6 @@
 //! What one stage hands to the next.
 
-use crate::ir::{Shape, Slot};
+use crate::ir::{BuiltIn, Shape, Slot};
 use serde::{Deserialize, Serialize};
 
 /// The outputs of an emitted stage, as the next stage must declare them: Vulkan links whole variables.
@@ -16,6 +16,15 @@ pub struct OutputLayout {
 }
 
 impl OutputLayout {
+    /// `None` for a built-in that is no distance.
+    pub(crate) fn distances(&self, builtin: BuiltIn) -> Option<u32> {
+        match builtin {
+            BuiltIn::ClipDistance => Some(self.clip_distances),
+            BuiltIn::CullDistance => Some(self.cull_distances),
+            _ => None,
+        }
+    }
+
     /// A layout may come from a file, so it is checked before it becomes declarations.
     pub(crate) fn check(&self) -> Result<(), String> {
         if self.clip_distances.max(self.cull_distances) > 8 {

@@ -32,18 +32,10 @@ pub fn lower_previous_stage(s: &mut Specialised, runtime: &RuntimeInfo) -> Resul
     Ok(true)
 }
 
-fn distance_count(layout: &OutputLayout, builtin: BuiltIn) -> Option<u32> {
-    match builtin {
-        BuiltIn::ClipDistance => Some(layout.clip_distances),
-        BuiltIn::CullDistance => Some(layout.cull_distances),
-        _ => None,
-    }
-}
-
 /// Whether the input can stay as it is.
 fn fits(input: &Attribute, read: Scalars, layout: &OutputLayout) -> bool {
     match input.role {
-        Role::BuiltIn(builtin) => distance_count(layout, builtin).is_none_or(|count| count == input.shape.scalars()),
+        Role::BuiltIn(builtin) => layout.distances(builtin).is_none_or(|count| count == input.shape.scalars()),
         Role::Generic(slot) => layout.varyings.iter().any(|varying| {
             (varying.slot, &varying.shape, varying.patch) == (slot, &input.shape, input.patch)
                 && !varying.unwritten.iter().any(|&scalar| read.has(scalar))
@@ -52,7 +44,7 @@ fn fits(input: &Attribute, read: Scalars, layout: &OutputLayout) -> bool {
 }
 
 fn distance_sources(s: &mut Specialised, input: &Attribute, builtin: BuiltIn, layout: &OutputLayout) -> Vec<Source> {
-    let count = distance_count(layout, builtin).unwrap_or(0);
+    let count = layout.distances(builtin).unwrap_or(0);
     let mut sources = vec![Source::Constant(0); input.shape.scalars() as usize];
     if count > 0 {
         let resized = Attribute { shape: builtin.shape(count), ..input.clone() };

@@ -1,0 +1,167 @@
+//! The library as a host uses it: one translation, many states, and errors that name their cause.
+
+use shadewright::ir::text::parse;
+use shadewright::ir::{BuiltIn, InputTopology};
+use shadewright::target::{AttributeType, CompareFunction, Feature, Float, SpirvVersion, XfbVarying};
+use shadewright::{Bindings, Diagnostic, Emitter, Error, Module, Profile, RuntimeInfo, Shader, emit_pipeline};
+
+const VERTEX: &str = "stage vert
+@in = input f32x4 location=0
+@wide = input f64 location=1
+@scale = uniform size=4
+@position = output position
+@out = output f64 location=0
+fn main() {
+    %in: f32x4 = load @in
+    store @position, %in
+    %wide: f64 = load @wide
+    %scale: f32 = load @scale
+    %factor: f64 = fconvert %scale
+    %scaled = fmul %wide, %factor
+    store @out, %scaled
+    return
+}";
+
+const GEOMETRY: &str = "stage geom output_vertices=1
+@in = input position
+@size = output point_size
+@scale = uniform size=4
+fn main() {
+    %x: f32 = load.unchecked @in<2>[0]
+    %scale: f32 = load @scale
+    %size = fmul %x, %scale
+    store @size, %size
+    emit_vertex
+    return
+}";
+
+const FRAGMENT: &str = "stage frag
+@texture = combined 2d unsigned
+@unused = combined 2d
+@counts = storage size=4
+@colour = output i32x4 location=0
+fn main() {
+    %texel: i32x4 = sample @texture, coordinate=f32x2(0.5)
+    store @colour, %texel
+    %old: i32 = atomic_add @counts, 1
+    return
+}";
+
+fn shader(text: &str, profile: &Profile) -> Shader {
+    Shader::new(parse(text).unwrap(), profile).unwrap()
+}
+
+fn emit(shader: &Shader, runtime: &RuntimeInfo) -> Result<Module, Error> {
+    shader.emit(runtime, &mut Bindings::default(), &mut Emitter::default())
+}
+
+fn state(change: impl FnOnce(&mut RuntimeInfo)) -> RuntimeInfo {
+    let mut runtime = RuntimeInfo::default();
+    change(&mut runtime);
+    runtime
+}
+
+fn without(feature: Feature) -> Profile {
+    let mut profile = Profile::default();
+    profile.features = profile.features.without(feature);
+    profile
+}
+
+#[test]
+fn output_depends_on_the_arguments_alone() {
+    let [vertex, fragment] = [VERTEX, FRAGMENT].map(|text| shader(text, &Profile::default()));
+    let converted = state(|runtime| runtime.convert_depth_mode = true);
+    let fresh = std::thread::scope(|scope| scope.spawn(|| emit(&vertex, &converted)).join().unwrap()).unwrap();
+    let mut emitter = Emitter::default();
+    fragment.emit(&converted, &mut Bindings::default(), &mut emitter).unwrap();
+    let plain = vertex.emit(&RuntimeInfo::default(), &mut Bindings::default(), &mut emitter).unwrap();
+    assert_ne!(plain.words, fresh.words);
+    assert_eq!(vertex.emit(&converted, &mut Bindings::default(), &mut emitter).unwrap(), fresh);
+}
+
+#[test]
+fn the_cache_key_keeps_only_what_the_stage_depends_on() {
+    let vertex = shader(VERTEX, &Profile::default());
+    let relevant = state(|runtime| {
+        runtime.generic_input_types = vec![AttributeType::SignedScaled, AttributeType::Float];
+        runtime.convert_depth_mode = true;
+    });
+    let mut noisy = relevant.clone();
+    noisy.generic_input_types.push(AttributeType::Disabled);
+    (noisy.y_negate, noisy.alpha_test_func) = (true, Some(CompareFunction::Never));
+    assert_eq!(vertex.relevant_state(&noisy), relevant);
+    assert_eq!(emit(&vertex, &noisy), emit(&vertex, &relevant));
+}
+
+#[test]
+fn bindings_run_on_from_stage_to_stage() {
+    let numbers = |unified| {
+        let mut profile = Profile::default();
+        profile.unified_bindings = unified;
+        let shaders = [VERTEX, GEOMETRY, FRAGMENT].map(|text| shader(text, &profile));
+        let (runtime, mut emitter) = (RuntimeInfo::default(), Emitter::default());
+        let modules = emit_pipeline(&shaders.each_ref(), &runtime, &mut Bindings::default(), &mut emitter, &mut ());
+        modules
+            .unwrap()
+            .iter()
+            .flat_map(|module| &module.info.descriptors)
+            .map(|d| (d.set, d.binding))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(numbers(true), [(0, 0), (0, 1), (0, 2), (0, 3)]);
+    assert_eq!(numbers(false), [(0, 0), (0, 1), (2, 0), (1, 0)]);
+}
+
+#[test]
+fn a_dropped_point_size_is_reported_and_leaves_the_descriptors() {
+    let info = emit(&shader(GEOMETRY, &without(Feature::TessGeometryPointSize)), &RuntimeInfo::default()).unwrap().info;
+    assert_eq!(info.diagnostics, [Diagnostic::PointSizeDropped]);
+    assert!(info.outputs_written.builtins.is_empty());
+    assert_eq!(info.descriptors.len(), 1);
+}
+
+#[test]
+fn what_the_host_lacks_is_named() {
+    let error = |text, profile: &Profile| {
+        Shader::new(parse(text).unwrap(), profile)
+            .and_then(|shader| emit(&shader, &RuntimeInfo::default()))
+            .unwrap_err()
+            .to_string()
+    };
+    assert_eq!(
+        error(VERTEX, &without(Feature::Float64)),
+        "the shader needs the capability Float64, but the profile lacks `float64`"
+    );
+    assert!(error(GEOMETRY, &without(Feature::Geometry)).contains("capability Geometry"));
+    let mut small = Profile::default();
+    (small.spirv_version, small.max_clip_distances) = (SpirvVersion::V1_0, 4);
+    let clips = "stage vert\n@clip = output clip_distance[8]\nfn main() {\nstore @clip[4], 1.0\nreturn\n}";
+    assert!(error(clips, &small).contains("uses 5 clip distances"));
+    let shuffles = "stage comp\n@data = storage size=4\nfn main() {\n%x = shuffle 1, 2\nstore @data, %x\nreturn\n}";
+    assert!(error(shuffles, &small).contains("GroupNonUniformShuffle, which SPIR-V has only from version 1.3"));
+}
+
+#[test]
+fn state_that_cannot_apply_is_named() {
+    let run = XfbVarying { location: Some(0), components: 2, stride: 8, ..XfbVarying::default() };
+    let capturing = |runs: &[XfbVarying]| state(|runtime| runtime.xfb_varyings = runs.to_vec());
+    let size = XfbVarying { location: None, builtin: Some(BuiltIn::PointSize), components: 1, ..run };
+    let cases = [
+        (VERTEX, capturing(&[XfbVarying { offset: 8, ..run }]), "run 0 ends at byte 16, past its stride of 8"),
+        (VERTEX, capturing(&[run, run]), "run 1 overlaps an earlier run"),
+        (VERTEX, capturing(&[XfbVarying { components: 1, ..run }]), "half of a 64-bit scalar"),
+        (VERTEX, capturing(&[XfbVarying { location: Some(5), ..run }]), "location 5, which is no output"),
+        (VERTEX, capturing(&[XfbVarying { stream: 1, ..run }]), "stream 1"),
+        (VERTEX, capturing(&[size]), "`point_size`, which is no output"),
+        (VERTEX, state(|s| s.generic_input_types = vec![AttributeType::SignedInt; 2]), "location 1 is declared as f64"),
+        (GEOMETRY, state(|s| s.input_topology = Some(InputTopology::Lines)), "reads vertex 2 of 2"),
+        (FRAGMENT, state(|s| s.alpha_test_func = Some(CompareFunction::Less)), "colour 0 is of type i32"),
+    ];
+    for (text, runtime, expected) in cases {
+        let error = emit(&shader(text, &Profile::default()), &runtime).unwrap_err();
+        assert!(matches!(error, Error::State { .. }) && error.to_string().contains(expected), "{error}");
+    }
+    let mut with_size = capturing(&[size]);
+    with_size.fixed_state_point_size = Some(Float(2.0));
+    assert!(emit(&shader(VERTEX, &Profile::default()), &with_size).unwrap().info.writes_memory);
+}
