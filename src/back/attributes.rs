@@ -72,8 +72,11 @@ impl Writer<'_> {
     fn attribute_view(&mut self, var: Var, attribute: &Attribute) -> View {
         if self.e.variables[var].views[0].id == 0 {
             let class = self.class_of(var);
-            self.require_for_attribute(attribute);
-            let id = match self.member_of_block(var, attribute) {
+            let member = self.member_of_block(var, attribute);
+            if member.is_none() || self.usage.var(var).named {
+                self.require_for_attribute(attribute);
+            }
+            let id = match member {
                 Some(_) => self.vertex_block(class, attribute),
                 None => self.declare_attribute(class, attribute),
             };
