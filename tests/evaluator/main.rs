@@ -4,6 +4,7 @@
 mod comparison;
 mod modules;
 mod operations;
+mod sampling;
 
 use shadewright::suite::evaluator::{self, Descriptor};
 use shadewright::suite::exec::{Inputs, Outcome, Stop};

@@ -5,6 +5,7 @@ use super::types::Kind;
 use super::{Compiler, Result, Value, malformed, unsupported};
 use crate::suite::evaluator::code::{ImageOperation, ImageStep, ImageType, Regs, Scope, Step, Texel, ZERO};
 use crate::suite::evaluator::number::Number;
+use crate::suite::evaluator::scalar::DIVIDE;
 use crate::suite::exec::{Dim, LookupKind, LookupOperand};
 use rspirv::dr::{Instruction, Operand};
 use spirv::{ImageOperands as Mask, Op};
@@ -30,6 +31,8 @@ impl Compiler<'_> {
             Op::ImageSampleDrefImplicitLod | Op::ImageSampleDrefExplicitLod => {
                 self.lookup(inst, LookupKind::Sample, true)?
             }
+            Op::ImageSampleProjImplicitLod | Op::ImageSampleProjExplicitLod => self.projected(inst, false)?,
+            Op::ImageSampleProjDrefImplicitLod | Op::ImageSampleProjDrefExplicitLod => self.projected(inst, true)?,
             Op::ImageGather => self.lookup(inst, LookupKind::Gather(self.constant_of(inst.id(2)?)? as u32), false)?,
             Op::ImageDrefGather => self.lookup(inst, LookupKind::Gather(0), true)?,
             Op::ImageQueryLod => self.lookup(inst, LookupKind::QueryLevel, false)?,
@@ -94,19 +97,29 @@ impl Compiler<'_> {
         if needs_derivatives {
             self.emit(Step::Converge(Scope::Quad));
         }
-        let spatial = match ty.dim {
-            Dim::D1 | Dim::Buffer => 1,
-            Dim::D2 => 2,
-            Dim::D3 | Dim::Cube => 3,
-        };
         let mut coordinate = self.regs(inst, 1)?;
-        coordinate.truncate(spatial + usize::from(ty.arrayed && kind != LookupKind::QueryLevel));
+        coordinate.truncate(spatial_lanes(ty.dim) + usize::from(ty.arrayed && kind != LookupKind::QueryLevel));
         let mut operands = options.by_role;
         operands.push((LookupOperand::Coordinate, coordinate));
         if has_reference {
             operands.push((LookupOperand::Reference, self.regs(inst, 2)?));
         }
         Ok(ImageOperation::Lookup { kind, sampler, operands })
+    }
+
+    /// A sample whose coordinate and reference are divided by the coordinate's next lane.
+    fn projected(&mut self, inst: &Instruction, has_reference: bool) -> Result<ImageOperation> {
+        let (whole, number) = (self.regs(inst, 1)?, self.operand_number(inst, 1)?);
+        let spatial = spatial_lanes(self.accessed_image(inst)?.dim);
+        let divisor = *whole.get(spatial).ok_or_else(|| malformed("the coordinate is too short"))?;
+        let mut lookup = self.lookup(inst, LookupKind::Sample, has_reference)?;
+        if let ImageOperation::Lookup { operands, .. } = &mut lookup {
+            let is_divided = |role| matches!(role, LookupOperand::Coordinate | LookupOperand::Reference);
+            for lane in operands.iter_mut().filter(|(role, _)| is_divided(*role)).flat_map(|(_, regs)| regs) {
+                *lane = self.apply(DIVIDE, number, number, &[*lane, divisor]);
+            }
+        }
+        Ok(lookup)
     }
 
     fn texel(&mut self, inst: &Instruction, mask_at: usize) -> Result<Texel> {
@@ -148,5 +161,13 @@ impl Compiler<'_> {
             }
         }
         Ok(options)
+    }
+}
+
+fn spatial_lanes(dim: Dim) -> usize {
+    match dim {
+        Dim::D1 | Dim::Buffer => 1,
+        Dim::D2 => 2,
+        Dim::D3 | Dim::Cube => 3,
     }
 }
