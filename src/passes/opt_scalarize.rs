@@ -45,6 +45,8 @@ fn scalarize(b: &mut Builder, variables: &mut Variables, value: Value) -> Action
     if !inst.ty.is_vector() && b.func.args(value).iter().all(|&arg| !b.ty(arg).is_vector()) {
         return Action::Keep;
     }
+    // The lanes of a checked operation still need their guards.
+    b.flags = inst.flags;
     let args = Values::from_slice(b.func.args(value));
     let lanes: Values = match (inst.op, inst.op.row().form) {
         (Op::Extract, _) if matches!(b.func.op(args[0]), Op::Const | Op::Construct) => {
