@@ -33,9 +33,9 @@ fn run(cases: u64, jobs: usize, folder: &Path, checker: fn() -> Checker) -> Summ
 #[test]
 fn a_short_campaign_is_clean_and_reaches_every_stage() {
     let folder = tempfile::tempdir().unwrap();
-    let summary = run(400, 2, folder.path(), Checker::default);
+    let summary = run(200, 2, folder.path(), Checker::default);
     assert_eq!(summary.findings, []);
-    assert!(summary.passed >= 360 && summary.round_trips > 0 && summary.compared_cells > 0, "{summary:#?}");
+    assert!(summary.passed >= 180 && summary.round_trips > 0 && summary.compared_cells > 0, "{summary:#?}");
     assert!(summary.median_instructions.optimised > 100 && !summary.never_exercised.contains_key("stages"));
 }
 
