@@ -156,6 +156,8 @@ fn availability(capability: Capability) -> (Option<&'static str>, Option<SpirvVe
         C::GroupNonUniform | C::GroupNonUniformVote | C::GroupNonUniformBallot | C::GroupNonUniformShuffle => {
             return (None, Some(V1_3));
         }
+        // Core from 1.5, but SPIRV-Tools 2025.3 takes it for Vulkan only with the extension.
+        C::InputAttachmentArrayDynamicIndexing => ("SPV_EXT_descriptor_indexing", None),
         C::StorageBuffer8BitAccess => ("SPV_KHR_8bit_storage", Some(V1_5)),
         C::StorageBuffer16BitAccess | C::StorageInputOutput16 => ("SPV_KHR_16bit_storage", Some(V1_3)),
         C::AtomicFloat32AddEXT | C::AtomicFloat64AddEXT => ("SPV_EXT_shader_atomic_float_add", None),

@@ -99,6 +99,10 @@ impl Loops {
         self.around[block].is_some_and(|header| self.latch_of[header] == Some(block))
     }
 
+    pub fn contains(&self, header: Block, block: Block) -> bool {
+        std::iter::successors(Some(block), |&inner| self.around[inner]).any(|around| around == header)
+    }
+
     /// The edges into a block, without its back edge.
     pub fn entries(&self, block: Block) -> &[Incoming] {
         let incoming = self.predecessors.of(block);

@@ -6,7 +6,7 @@
 
 use super::loops::Loops;
 use crate::ir::cfg::Dominators;
-use crate::ir::{Arena, Block, Function, Terminator};
+use crate::ir::{Arena, Block, Function, Merge, Terminator};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +45,8 @@ impl Placement {
             let mut follows = is_join(func, loops, block);
             if let Some(left) = loops.left_between(owner, block) {
                 // Where the source says how the loop ends, whatever comes before that stays inside.
-                let has_merge = func.blocks[left].merge.block().is_some_and(|merge| merging_header[merge].is_some());
+                let has_merge = matches!(func.blocks[left].merge, Merge::Loop { exit, .. }
+                    if merging_header[exit].is_some() && !loops.contains(left, exit));
                 if !has_merge && (follows || is_convergent || main_exit[left] == Some(block)) {
                     (owner, follows) = (left, true);
                 }

@@ -107,6 +107,13 @@ pub(super) fn check_surplus(view: &View<'_>, capabilities: &[Capability], origin
     let minor = view.minor_version();
     for name in declared(view).filter(|name| is_known_extension(name)) {
         let reason = match (is_core(name, minor), wanted.contains(&name)) {
+            // The validator's list for Vulkan 1.2 lacks this capability, so no module with it passes otherwise.
+            (true, _)
+                if name == "SPV_EXT_descriptor_indexing"
+                    && capabilities.contains(&Capability::InputAttachmentArrayDynamicIndexing) =>
+            {
+                continue;
+            }
             (true, _) => format!("it is core in SPIR-V 1.{minor}"),
             (false, false) => "nothing needs it".to_owned(),
             (false, true) => continue,
