@@ -11,7 +11,8 @@ use shadewright::suite::exec::{Outcome, Reason, Stop, differ};
 use shadewright::suite::generator::{BYTES, Options, generate, mutate_one_operation};
 use shadewright::suite::interpreter::{Coverage, StateField, interpret, interpret_covering};
 use shadewright::target::{Feature, Features, SpirvVersion};
-use shadewright::{Optimisation, Profile};
+use shadewright::{Bindings, Emitter, Error, Module, Optimisation, Profile, Shader, emit_pipeline};
+use spirv::Capability;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
@@ -212,8 +213,7 @@ fn cases_are_defined_and_execute_every_row_stage_and_state_field() {
     for case in cases {
         match interpret_covering(&case.stages, &case.profile, &case.runtime, &case.inputs, &mut coverage) {
             Ok(_) => {}
-            // The rare host that lacks what its programs need makes them malformed.
-            Err(stop) if matches!(stop.reason, Reason::Unspecified | Reason::Malformed) => inconclusive += 1,
+            Err(stop) if stop.reason == Reason::Unspecified => inconclusive += 1,
             Err(stop) => panic!("{stop}\n{case}"),
         }
     }
@@ -235,4 +235,55 @@ fn changing_one_operation_mostly_changes_an_output() {
     };
     let noticed = cases.iter().filter(is_noticed).count();
     assert!(noticed * 100 >= 75 * cases.len(), "{noticed} of {} changes were noticed", cases.len());
+}
+
+fn compile(case: &Case) -> Result<Vec<Module>, Error> {
+    let prepare =
+        |program: &ir::Program| Shader::with_options(program.clone(), &case.profile, case.optimisation, &mut ());
+    let shaders = case.stages.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
+    let stages: Vec<&Shader> = shaders.iter().collect();
+    emit_pipeline(&stages, &case.runtime, &mut Bindings::default(), &mut Emitter::default(), &mut ())
+}
+
+#[test]
+fn few_cases_are_refused_and_optimised_modules_stay_large_and_varied() {
+    let cases = &CASES[..600];
+    let (mut refusals, mut sizes, mut usages) = (Vec::new(), Vec::new(), Vec::new());
+    for case in cases {
+        let modules = compile(case).map_err(|error| refusals.push(error)).unwrap_or_default();
+        for (program, module) in case.stages.iter().zip(modules).filter(|_| case.optimisation == Optimisation::Full) {
+            let module = rspirv::dr::load_words(&module.words).expect("modules parse");
+            sizes.push(module.all_inst_iter().count());
+            for (builtin, capability) in usage_dependent(program.stage) {
+                let variable = program.variables.find_input(builtin).or(program.variables.find_output(builtin));
+                let declared =
+                    module.capabilities.iter().any(|inst| inst.operands[0].unwrap_capability() == capability);
+                let is_offered = builtin != BuiltIn::PointSize || case.profile.has(Feature::TessGeometryPointSize);
+                usages.extend(is_offered.then_some((capability, variable.is_some(), declared)));
+            }
+        }
+    }
+    assert!(refusals.len() * 100 < cases.len(), "{refusals:?}");
+    sizes.sort_unstable();
+    assert!(sizes[sizes.len() / 2] >= 200, "the median module has {} instructions", sizes[sizes.len() / 2]);
+    for (_, capability) in [Stage::TessEval, Stage::Geometry].into_iter().flat_map(usage_dependent) {
+        let all = usages.iter().filter(|usage| usage.0 == capability).count();
+        for (name, in_program, in_module) in [("used", true, true), ("dead", true, false), ("absent", false, false)] {
+            let count = usages.iter().filter(|&&usage| usage == (capability, in_program, in_module)).count();
+            assert!(count * 10 >= all, "{capability:?} is {name} in {count} of {all} modules");
+        }
+    }
+}
+
+/// The built-ins that need a capability in `stage` only once they are really used.
+fn usage_dependent(stage: Stage) -> Vec<(BuiltIn, Capability)> {
+    let mut builtins =
+        vec![(BuiltIn::ClipDistance, Capability::ClipDistance), (BuiltIn::CullDistance, Capability::CullDistance)];
+    match stage {
+        Stage::TessControl | Stage::TessEval => builtins.push((BuiltIn::PointSize, Capability::TessellationPointSize)),
+        Stage::Geometry => builtins.push((BuiltIn::PointSize, Capability::GeometryPointSize)),
+        Stage::Compute => builtins.clear(),
+        _ => {}
+    }
+    builtins
 }

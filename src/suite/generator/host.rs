@@ -98,6 +98,11 @@ impl Host {
         self.0.spirv_version >= SpirvVersion::V1_3 && self.has(Feature::SubgroupBasic)
     }
 
+    /// SPIR-V 1.3 and 1.4 broadcast from a constant lane only, so any other takes a shuffle. A guard computes the lane.
+    pub fn broadcasts_from_computed_lanes(self) -> bool {
+        !matches!(self.0.spirv_version, SpirvVersion::V1_3 | SpirvVersion::V1_4) || self.has(Feature::SubgroupShuffle)
+    }
+
     /// For an operation with no immediate.
     pub fn runs(self, op: Op) -> bool {
         let Mapping::Subgroup(_, extension) = op.row().spirv else { return true };

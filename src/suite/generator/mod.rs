@@ -21,7 +21,7 @@ use crate::Optimisation;
 use crate::ir::Stage;
 use crate::suite::case::Case;
 use crate::suite::exec::Inputs;
-use crate::target::{Feature, Profile};
+use crate::target::{Feature, Features, Profile};
 use arbitrary::{Arbitrary, Unstructured};
 use body::Setting;
 use dice::{Dice, RECORD, Script};
@@ -78,10 +78,11 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
 
 /// Rarely takes away features that the programs may need, so that refusals are fuzzed too.
 fn perhaps_too_weak(dice: &mut Dice, mut profile: Profile) -> Profile {
-    if dice.below(200) == 0 {
-        for _ in 0..8 {
-            profile.features = profile.features.without(dice.pick(Feature::ALL));
-        }
+    if dice.below(300) == 0 {
+        // This one changes what programs mean, and a program that reads the point size without it has no meaning.
+        let spared = Feature::TessGeometryPointSize;
+        let lost = [(); 8].map(|()| dice.pick(Feature::ALL)).into_iter().filter(|&feature| feature != spared);
+        profile.features = lost.fold(profile.features, Features::without);
     }
     profile
 }

@@ -25,7 +25,7 @@ impl Body<'_> {
         let Some(op) = self.dice.among(Op::ALL.iter().copied().filter(usable)) else { return self.expression() };
         let t = self.controlling_type(op).expect("every program has 32-bit types");
         let value = if matches!(op, Op::Broadcast | Op::Shuffle) {
-            let unchecked = self.dice.chance(20);
+            let unchecked = self.dice.chance(20) || !host.broadcasts_from_computed_lanes();
             let args = [self.varying(t), self.source_lane(op == Op::Broadcast, unchecked)];
             self.build_with(if unchecked { Flags::UNCHECKED } else { Flags::empty() }).op(op, &args)
         } else if signature(op).controlling_operand().is_none() && self.dice.chance(60) {
@@ -44,7 +44,7 @@ impl Body<'_> {
         let size = self.setting.inputs.draw.subgroup_size;
         // The last subgroup may be short, but its lanes count from 0.
         let active = self.invocation.group_lanes.map_or(1, |lanes| (lanes - 1) % size + 1);
-        let lane = if uniform && self.dice.chance(60) {
+        let lane = if uniform && (self.dice.chance(60) || !self.host.broadcasts_from_computed_lanes()) {
             let lane = self.dice.below(active);
             self.build().word(lane)
         } else if uniform {
