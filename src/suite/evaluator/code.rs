@@ -6,6 +6,7 @@
 //! which comes before its merge block.
 
 use super::number::Number;
+use super::ranges::Operation;
 use super::scalar::Function;
 use crate::suite::exec::{Cell, Dim, LookupKind, LookupOperand, Modes, Port, SamplePoint, SamplerId, TexelKind};
 use smallvec::SmallVec;
@@ -24,6 +25,8 @@ pub(super) const KILLED: u32 = u32::MAX;
 
 pub(super) struct Code {
     pub modes: Modes,
+    /// Whether floats get the ranges that Vulkan allows.
+    pub ranges: bool,
     pub steps: Vec<Step>,
     /// For each step, the instruction that it comes from and its result id, or else its block's.
     pub origins: Vec<(spirv::Op, u32)>,
@@ -54,6 +57,11 @@ pub(super) enum Step {
         to: Number,
         dst: Reg,
         args: [Reg; 4],
+    },
+    /// A float operation in range mode.
+    Bound {
+        operation: Box<Operation>,
+        dst: Reg,
     },
     /// Sets `dst` to `value` where either argument is known to be that, however undefined the other is.
     Absorb {
@@ -104,6 +112,12 @@ pub(super) enum Step {
         number: Number,
         dst: Reg,
         args: [Reg; 2],
+    },
+    /// The same in range mode, with the old value before the operation's one argument.
+    BoundAtomic {
+        place: Place,
+        operation: Box<Operation>,
+        dst: Reg,
     },
     ArrayLength {
         dst: Reg,

@@ -4,7 +4,7 @@
 //! specifications leave undefined is *poison*, which spreads through arithmetic but not from the operand that a select
 //! passes over. Undefined behaviour stops the run: division by zero, a branch or address that is poison, an access out
 //! of range, a race in workgroup memory, or a barrier, derivative or subgroup operation that only part of its group
-//! reaches. Floats give the nominal results of docs/ir.md.
+//! reaches. Floats give the nominal results of docs/ir.md, or the ranges of docs/floats.md.
 //!
 //! Modules should be validated first. What is not implemented is [`Reason::Unsupported`].
 
@@ -12,6 +12,7 @@ mod code;
 mod compile;
 mod machine;
 mod number;
+mod ranges;
 mod scalar;
 
 use super::exec::{Executor, Group, GroupOutput, Inputs, Modes, Outcome, Reason, Resources, Stop, run_pipeline};
@@ -39,13 +40,13 @@ pub struct Evaluator {
 
 impl Evaluator {
     pub fn new(module: &Module, descriptors: &[Descriptor]) -> Result<Self, Stop> {
-        Ok(Self { code: compile::compile(module, descriptors)?, storage: machine::Storage::default() })
+        Ok(Self { code: compile::compile(module, descriptors, false)?, storage: machine::Storage::default() })
     }
 
     /// Gives each float the range that Vulkan allows it, as docs/floats.md describes. A branch or an address that is
     /// not the same over the whole range stops the run with [`Reason::Unspecified`].
     pub fn with_ranges(module: &Module, descriptors: &[Descriptor]) -> Result<Self, Stop> {
-        Self::new(module, descriptors)
+        Ok(Self { code: compile::compile(module, descriptors, true)?, storage: machine::Storage::default() })
     }
 }
 

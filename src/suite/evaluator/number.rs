@@ -99,11 +99,11 @@ impl Number {
     }
 }
 
-fn soft(value: f64) -> Double {
+pub(super) fn soft(value: f64) -> Double {
     Double::from_bits(value.to_bits().into())
 }
 
-fn hard(result: StatusAnd<Double>) -> f64 {
+pub(super) fn hard(result: StatusAnd<Double>) -> f64 {
     f64::from_bits(result.value.to_bits() as u64)
 }
 

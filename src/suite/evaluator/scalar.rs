@@ -20,7 +20,7 @@ pub(super) fn apply(function: Function, from: Number, to: Number, cells: [Cell; 
     match cells.iter().fold(State::Known, |state, cell| state.max(cell.state())) {
         State::Known => function(&Args { from, to, bits: cells.map(Cell::bits) })
             .map_or(Cell::POISON, |bits| Cell::known(bits & to.mask())),
-        state => Cell::new(0, state),
+        state => Cell::new(0, state.max(State::Unspecified)),
     }
 }
 
@@ -276,7 +276,7 @@ pub(super) fn glsl(op: Glsl) -> Option<Function> {
     })
 }
 
-fn transcendental(op: Glsl) -> Option<Function> {
+pub(super) fn transcendental(op: Glsl) -> Option<Function> {
     Some(match op {
         Glsl::Sqrt => SQUARE_ROOT,
         Glsl::InverseSqrt => |a| a.approximate(|x| x.sqrt().recip(), a.f(0) <= 0.0),

@@ -49,7 +49,7 @@ impl SamplerId {
 /// One lane's sample, gather or level query.
 ///
 /// Operands may be added in any order. They are taken as they are, whatever the float modes, except that all NaNs are
-/// alike. Other lanes' operands do not count.
+/// alike, as are both zeros. Other lanes' operands do not count.
 #[derive(Clone, Copy, Debug)]
 pub struct Lookup {
     sum: u64,
@@ -73,6 +73,7 @@ impl Lookup {
         for (cell, lane) in lanes.into_iter().zip(0..) {
             let cell = match cell.state() {
                 _ if is_float && cell.is_nan(32) => Cell::float(f32::NAN),
+                _ if is_float && cell.bounds(32) == Some([0.0; 2]) => Cell::float(0.0),
                 State::AnyNan => Cell::UNSPECIFIED,
                 _ => cell,
             };

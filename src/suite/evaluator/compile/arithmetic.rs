@@ -115,9 +115,14 @@ impl Compiler<'_> {
         products.into_iter().reduce(|sum, product| self.apply(ADD, number, number, &[sum, product])).unwrap_or(ZERO)
     }
 
-    /// Every product of vectors and matrices, as one of two column-major matrices.
     fn product(&mut self, inst: &Instruction) -> Result<Regs> {
-        let (left, right, number) = (self.regs(inst, 0)?, self.regs(inst, 1)?, self.result_number(inst)?);
+        let (number, entries) = (self.result_number(inst)?, self.product_entries(inst)?);
+        Ok(entries.iter().map(|pairs| self.dot(number, pairs.iter().map(|&[x, y]| (x, y)))).collect())
+    }
+
+    /// The factors of each entry of any product of vectors and matrices, taken as one of two column-major matrices.
+    pub(super) fn product_entries(&self, inst: &Instruction) -> Result<Vec<SmallVec<[[Reg; 2]; 4]>>> {
+        let (left, right) = (self.regs(inst, 0)?, self.regs(inst, 1)?);
         let inner = match inst.class.opcode {
             Op::OuterProduct => 1,
             _ => self.types.elements(self.value(inst.id(0)?)?.ty, None)?.length.max(1) as usize,
@@ -125,7 +130,7 @@ impl Compiler<'_> {
         let rows = left.len() / inner;
         let entries = right.chunks(inner).flat_map(|column| (0..rows).map(move |row| (row, column)));
         let entry = |(row, column): (usize, &[Reg])| {
-            self.dot(number, left[row..].iter().step_by(rows).copied().zip(column.iter().copied()))
+            left[row..].iter().step_by(rows).zip(column).map(|(&x, &y)| [x, y]).collect()
         };
         Ok(entries.map(entry).collect())
     }

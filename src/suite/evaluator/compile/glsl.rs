@@ -13,16 +13,21 @@ use rustc_apfloat::ieee::Double;
 use spirv::{GlslStd450Op as Glsl, SpvAmdShaderTrinaryMinmaxOp as Trinary};
 
 /// The first operand after the set and the instruction's number.
-const FIRST: usize = 2;
+pub(super) const FIRST: usize = 2;
 
-impl Compiler<'_> {
-    pub(super) fn extended_instruction(&mut self, inst: &Instruction) -> Result<()> {
-        let (set, number) = (inst.id(0)?, inst.word(1)?);
+impl<'a> Compiler<'a> {
+    pub(super) fn instruction_set(&self, inst: &Instruction) -> Result<&'a str> {
+        let set = inst.id(0)?;
         let import = self.module.ext_inst_imports.iter().find(|import| import.result_id == Some(set));
         let Some(Operand::LiteralString(name)) = import.and_then(|import| import.operands.first()) else {
             return Err(malformed(format!("%{set} is not an instruction set")));
         };
-        let regs = match (name.as_str(), Glsl::from_u32(number), Trinary::from_u32(number)) {
+        Ok(name)
+    }
+
+    pub(super) fn extended_instruction(&mut self, inst: &Instruction) -> Result<()> {
+        let (name, number) = (self.instruction_set(inst)?, inst.word(1)?);
+        let regs = match (name, Glsl::from_u32(number), Trinary::from_u32(number)) {
             ("GLSL.std.450", Some(op), _) => self.glsl(inst, op)?,
             ("SPV_AMD_shader_trinary_minmax", _, Some(op)) => self.lanewise(inst, scalar::trinary(op))?,
             _ if name.starts_with("NonSemantic.") => return Ok(()),
@@ -84,12 +89,14 @@ impl Compiler<'_> {
     /// `Modf` and `Frexp`, which give their second part in a struct or through a pointer.
     fn split(&mut self, inst: &Instruction, op: Glsl) -> Result<Regs> {
         let (lanes, number) = (self.regs(inst, FIRST)?, self.operand_number(inst, FIRST)?);
-        let (first, second, second_number): (Function, Function, _) = match op {
-            Glsl::Modf | Glsl::ModfStruct => (|a| a.float(a.f(0).fract()), |a| a.float(a.f(0).trunc()), number),
-            _ => (|a| a.float(frexp(a.f(0))?.0), |a| Some(frexp(a.f(0))?.1 as u64), Number::WORD),
-        };
-        let mut result: Regs = lanes.iter().map(|&lane| self.apply(first, number, number, &[lane])).collect();
+        let [first, second] = split_functions(op);
+        let second_number = if matches!(op, Glsl::Modf | Glsl::ModfStruct) { number } else { Number::WORD };
+        let result: Regs = lanes.iter().map(|&lane| self.apply(first, number, number, &[lane])).collect();
         let rest: Regs = lanes.iter().map(|&lane| self.apply(second, number, second_number, &[lane])).collect();
+        self.give_both(inst, op, result, rest)
+    }
+
+    pub(super) fn give_both(&mut self, inst: &Instruction, op: Glsl, mut result: Regs, rest: Regs) -> Result<Regs> {
         match op {
             Glsl::Modf | Glsl::Frexp => self.store(inst.id(FIRST + 1)?, &rest)?,
             _ => result.extend(rest),
@@ -98,31 +105,44 @@ impl Compiler<'_> {
     }
 
     fn scale(&mut self, inst: &Instruction) -> Result<Regs> {
-        let (number, exponent) = (self.result_number(inst)?, self.operand_number(inst, FIRST + 1)?);
+        let (number, rows) = (self.result_number(inst)?, self.scaling_rows(inst)?);
+        Ok(rows.iter().map(|row| self.apply(LDEXP, number, number, row)).collect())
+    }
+
+    /// The operands of `Ldexp`, with each exponent as a word.
+    pub(super) fn scaling_rows(&mut self, inst: &Instruction) -> Result<Vec<[Reg; 2]>> {
+        let exponent = self.operand_number(inst, FIRST + 1)?;
         let rows = self.rows(inst, FIRST)?;
         let lane = |row: &[Reg; 4]| {
             let power = self.apply(|a| Some(a.s(0).clamp(-4096, 4096) as u64), exponent, Number::WORD, &row[1..2]);
-            self.apply(LDEXP, number, number, &[row[0], power])
+            [row[0], power]
         };
         Ok(rows.iter().map(lane).collect())
     }
 }
 
-const TO_UNORM: Function =
+pub(super) const TO_UNORM: Function =
     |a| (!a.f(0).is_nan()).then(|| (a.f(0).clamp(0.0, 1.0) as f32 * a.to.mask() as f32).round_ties_even() as u64);
-const TO_SNORM: Function = |a| {
+pub(super) const TO_SNORM: Function = |a| {
     let scaled = a.f(0).clamp(-1.0, 1.0) as f32 * (a.to.mask() / 2) as f32;
     (!scaled.is_nan()).then(|| scaled.round_ties_even() as i64 as u64)
 };
-const FROM_UNORM: Function = |a| a.float(a.u(0) as f64 / a.from.mask() as f64);
-const FROM_SNORM: Function = |a| a.float((a.s(0) as f64 / (a.from.mask() / 2) as f64).max(-1.0));
+pub(super) const FROM_UNORM: Function = |a| a.float(a.u(0) as f64 / a.from.mask() as f64);
+pub(super) const FROM_SNORM: Function = |a| a.float((a.s(0) as f64 / (a.from.mask() / 2) as f64).max(-1.0));
 
 /// Undefined where it overflows.
-const LDEXP: Function = |a| {
+pub(super) const LDEXP: Function = |a| {
     let scaled = Double::from_bits(a.f(0).to_bits().into()).scalbn(a.u(1) as i32);
     let bits = a.to.encode(f64::from_bits(scaled.to_bits() as u64));
     (a.to.decode(bits).is_finite() || !a.f(0).is_finite()).then_some(bits)
 };
+
+pub(super) fn split_functions(op: Glsl) -> [Function; 2] {
+    match op {
+        Glsl::Modf | Glsl::ModfStruct => [|a| a.float(a.f(0).fract()), |a| a.float(a.f(0).trunc())],
+        _ => [|a| a.float(frexp(a.f(0))?.0), |a| Some(frexp(a.f(0))?.1 as u64)],
+    }
+}
 
 fn frexp(value: f64) -> Option<(f64, i32)> {
     let mut exponent = 0;

@@ -1,9 +1,11 @@
 //! Pointers, and the accesses through them.
 
 use super::operands::Operands;
+use super::ranges::Environment;
 use super::types::{Elements, Kind, Units};
 use super::{Compiler, Id, MAX_REGISTERS, Result, Value, malformed, unsupported};
 use crate::suite::evaluator::code::{Handle, Place, Reg, Regs, Space, Step, ZERO};
+use crate::suite::evaluator::ranges::{Format, Rule};
 use crate::suite::evaluator::scalar;
 use crate::suite::exec::Stage;
 use rspirv::dr::Instruction;
@@ -159,7 +161,13 @@ impl Compiler<'_> {
             _ => [self.scalar(inst.id(3)?)?, ZERO],
         };
         let dst = self.register();
-        self.emit(Step::Atomic { place, function: scalar::atomic(op), number, dst, args });
+        if self.code.ranges && op == Op::AtomicFAddEXT {
+            // Lanes may add in any order, and no float mode binds them.
+            let operation = Environment::of(Format::plain(number.width), true).operation(Rule::Add, &args[..1]);
+            self.emit(Step::BoundAtomic { place, operation, dst });
+        } else {
+            self.emit(Step::Atomic { place, function: scalar::atomic(op), number, dst, args });
+        }
         if op == Op::AtomicStore { Ok(()) } else { self.define(inst, [dst]) }
     }
 

@@ -10,6 +10,7 @@ mod interface;
 mod memory;
 mod modes;
 mod operands;
+mod ranges;
 mod stage;
 mod types;
 
@@ -63,7 +64,7 @@ struct Compiler<'a> {
     origin: (Op, Id),
 }
 
-pub(super) fn compile(module: &Module, descriptors: &[Descriptor]) -> Result<Code> {
+pub(super) fn compile(module: &Module, descriptors: &[Descriptor], ranges: bool) -> Result<Code> {
     let entry = module.entry_points.first().ok_or_else(|| malformed("the module has no entry point"))?;
     let bound = module.header.as_ref().map(|header| header.bound).filter(|&bound| bound <= MAX_IDS);
     let bound = bound.ok_or_else(|| malformed("the id bound is missing or too large"))? as usize;
@@ -72,6 +73,7 @@ pub(super) fn compile(module: &Module, descriptors: &[Descriptor]) -> Result<Cod
         descriptors,
         code: Code {
             modes: crate::suite::exec::Modes::new(modes::stage(entry)?),
+            ranges,
             steps: Vec::with_capacity(2 * bound),
             origins: Vec::with_capacity(2 * bound),
             edges: Vec::new(),
@@ -121,8 +123,17 @@ impl Compiler<'_> {
         stop
     }
 
-    /// Compiles an instruction that does not end a block. Each family gives `false` for those of the others.
+    /// Compiles an instruction that does not end a block.
     fn instruction(&mut self, inst: &Instruction) -> Result<()> {
+        if self.code.ranges && self.in_function {
+            self.ranged_instruction(inst)
+        } else {
+            self.nominal_instruction(inst)
+        }
+    }
+
+    /// Each family gives `false` for the instructions of the others.
+    fn nominal_instruction(&mut self, inst: &Instruction) -> Result<()> {
         let handled = self.arithmetic(inst)?
             || self.composite(inst)?
             || self.memory(inst)?

@@ -3,8 +3,10 @@
 use super::operands::Operands;
 use super::{Compiler, Id, Result, malformed, unsupported};
 use crate::suite::evaluator::number::Number;
+use crate::suite::evaluator::ranges::Format;
 use crate::suite::exec::{DepthHint, InputTopology, Interlock, OutputTopology, Stage, TessPrimitive, TessSpacing};
 use rspirv::dr::{Instruction, Module, Operand};
+use rustc_apfloat::Round;
 use spirv::{Decoration, ExecutionMode as Mode, ExecutionModel as Model};
 
 pub(super) fn stage(entry: &Instruction) -> Result<Stage> {
@@ -27,25 +29,34 @@ pub(super) fn declared(module: &Module, function: Id) -> impl Iterator<Item = (M
 }
 
 /// For 16, 32 and 64 bits.
-pub(super) struct FloatModes([Number; 3]);
+pub(super) struct FloatModes([Format; 3]);
 
 impl FloatModes {
     pub fn new(module: &Module, function: Id) -> Result<Self> {
-        let mut numbers = [16, 32, 64].map(Number::plain);
+        let mut formats = [16, 32, 64].map(Format::plain);
         for (mode, inst) in declared(module, function) {
-            if matches!(mode, Mode::DenormFlushToZero | Mode::RoundingModeRTZ) {
-                let width = inst.word(2)?;
-                let number = numbers.iter_mut().find(|number| u32::from(number.width) == width);
-                let number = number.ok_or_else(|| malformed(format!("no float has {width} bits")))?;
-                number.flush |= mode == Mode::DenormFlushToZero;
-                number.toward_zero |= mode == Mode::RoundingModeRTZ;
-            }
+            let apply: fn(&mut Format) = match mode {
+                Mode::DenormPreserve => |format| format.keeps_denormals = true,
+                Mode::DenormFlushToZero => |format| format.flushes_denormals = true,
+                Mode::SignedZeroInfNanPreserve => |format| format.keeps_specials = true,
+                Mode::RoundingModeRTE => |format| format.rounding = Some(Round::NearestTiesToEven),
+                Mode::RoundingModeRTZ => |format| format.rounding = Some(Round::TowardZero),
+                _ => continue,
+            };
+            let width = inst.word(2)?;
+            let format = formats.iter_mut().find(|format| u32::from(format.width) == width);
+            apply(format.ok_or_else(|| malformed(format!("no float has {width} bits")))?);
         }
-        Ok(Self(numbers))
+        Ok(Self(formats))
+    }
+
+    pub fn format(&self, width: u8) -> Format {
+        self.0[usize::from(width / 32)]
     }
 
     pub fn number(&self, width: u8) -> Number {
-        self.0[usize::from(width / 32)]
+        let format = self.format(width);
+        Number { width, flush: format.flushes_denormals, toward_zero: format.rounding == Some(Round::TowardZero) }
     }
 }
 

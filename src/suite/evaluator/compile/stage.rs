@@ -1,9 +1,11 @@
 //! Instructions that involve other lanes or the pipeline.
 
 use super::operands::Operands;
+use super::ranges::Environment;
 use super::{Compiler, Result, malformed, unsupported};
 use crate::suite::evaluator::code::{InterpolateAt, Reg, Regs, Scope, Step, SubgroupOperation as Subgroup, ZERO};
 use crate::suite::evaluator::number::Number;
+use crate::suite::evaluator::ranges::{Format, Rule};
 use crate::suite::evaluator::scalar::{ADD, MAGNITUDE, SUBTRACT};
 use rspirv::dr::Instruction;
 use spirv::{GlslStd450Op as Glsl, Op};
@@ -62,7 +64,11 @@ impl Compiler<'_> {
     fn derivative(&mut self, inst: &Instruction, axes: &[u8], fine: bool) -> Result<()> {
         let (lanes, number) = (self.regs(inst, 0)?, self.result_number(inst)?);
         self.emit(Step::Converge(Scope::Quad));
+        let may_be_coarse = !fine || matches!(inst.class.opcode, Op::DPdx | Op::DPdy | Op::Fwidth);
         let lane = |src| {
+            if self.code.ranges {
+                return self.derivative_range(src, number, axes, may_be_coarse);
+            }
             let differences: Regs = axes.iter().map(|&axis| self.difference(src, number, axis, fine)).collect();
             let [x, y] = differences[..] else { return differences[0] };
             let sizes = [x, y].map(|difference| self.apply(MAGNITUDE, number, number, &[difference]));
@@ -74,12 +80,36 @@ impl Compiler<'_> {
 
     fn difference(&mut self, src: Reg, number: Number, axis: u8, fine: bool) -> Reg {
         let keep = if fine { (ACROSS | DOWN) & !axis } else { 0 };
-        let ends = [axis, 0].map(|set| {
+        let ends = self.quad_pair(src, keep, [axis, 0]);
+        self.apply(SUBTRACT, number, number, &ends)
+    }
+
+    fn quad_pair(&mut self, src: Reg, keep: u8, lanes: [u8; 2]) -> [Reg; 2] {
+        lanes.map(|set| {
             let dst = self.register();
             self.emit(Step::QuadRead { dst, src, keep, set });
             dst
-        });
-        self.apply(SUBTRACT, number, number, &ends)
+        })
+    }
+
+    /// A coarse derivative may come from either row or column. No float mode binds any.
+    fn derivative_range(&mut self, src: Reg, number: Number, axes: &[u8], may_be_coarse: bool) -> Reg {
+        let environment = Environment::of(Format::plain(number.width), false);
+        let along = |&axis: &u8| {
+            let other = (ACROSS | DOWN) & !axis;
+            let pairs: &[_] =
+                if may_be_coarse { &[(0, [axis, 0]), (0, [axis | other, other])] } else { &[(other, [axis, 0])] };
+            let difference = |&(keep, lanes)| {
+                let ends = self.quad_pair(src, keep, lanes);
+                self.bound(Rule::Subtract, environment, &ends)
+            };
+            let differences: Regs = pairs.iter().map(difference).collect();
+            self.bound(Rule::Either, environment, &differences)
+        };
+        let derivatives: Regs = axes.iter().map(along).collect();
+        let [x, y] = derivatives[..] else { return derivatives[0] };
+        let sizes = [x, y].map(|derivative| self.bound(Rule::Magnitude, environment, &[derivative]));
+        self.bound(Rule::Add, environment, &sizes)
     }
 
     fn subgroup(&mut self, inst: &Instruction) -> Result<bool> {

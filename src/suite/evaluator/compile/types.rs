@@ -137,17 +137,45 @@ impl Types {
         Ok((member.ty, offset.into(), units.map(|_| member.matrix)))
     }
 
+    /// Whether it is a float, or a vector or matrix of them.
+    pub fn is_float(&self, mut id: Id) -> bool {
+        loop {
+            match self.0.get(&id).map(|ty| &ty.kind) {
+                Some(&(Kind::Vector { element, .. } | Kind::Matrix { column: element, .. })) => id = element,
+                kind => return matches!(kind, Some(Kind::Scalar(TexelKind::Float))),
+            }
+        }
+    }
+
+    /// For each scalar in order, its width if it is a float.
+    pub fn float_widths(&self, id: Id) -> Result<Vec<Option<u8>>> {
+        let mut widths = Vec::new();
+        self.each_leaf(id, None, |leaf, _| {
+            widths.push(self.get(leaf)?.number.filter(|_| self.is_float(leaf)).map(|number| number.width));
+            Ok(())
+        })?;
+        Ok(widths)
+    }
+
     /// The offset and width of each scalar, in order.
     pub fn leaves(&self, id: Id, units: Units) -> Result<SmallVec<[(u32, u8); 4]>> {
         let mut leaves = SmallVec::new();
+        self.each_leaf(id, units, |leaf, offset| {
+            let offset = u32::try_from(offset).map_err(|_| unsupported("so large a value"))?;
+            leaves.push((offset, self.number(leaf)?.width));
+            Ok(())
+        })?;
+        Ok(leaves)
+    }
+
+    fn each_leaf(&self, id: Id, units: Units, mut visit: impl FnMut(Id, u64) -> Result<()>) -> Result<()> {
         let mut pending: SmallVec<[_; 8]> = smallvec![(id, 0, units)];
         while let Some((id, offset, units)) = pending.pop() {
             let parts = match &self.get(id)?.kind {
                 Kind::Struct { members, .. } => members.len() as u32,
                 Kind::Vector { length, .. } | Kind::Matrix { length, .. } | Kind::Array { length, .. } => *length,
                 _ => {
-                    let offset = u32::try_from(offset).map_err(|_| unsupported("so large a value"))?;
-                    leaves.push((offset, self.number(id)?.width));
+                    visit(id, offset)?;
                     continue;
                 }
             };
@@ -156,7 +184,7 @@ impl Types {
                 pending.push((ty, offset + within, units));
             }
         }
-        Ok(leaves)
+        Ok(())
     }
 }
 

@@ -29,8 +29,8 @@ impl Machine<'_> {
             }
             None => self.group.input(lane as u32, input.port, input.vertex, input.width),
         };
-        // The evaluator is one implementation, in which each NaN has some bits.
-        if cell.state() == State::AnyNan { Cell::known(cell.bits()) } else { cell }
+        // The nominal mode is one implementation, in which each NaN has some bits.
+        if cell.state() == State::AnyNan && !self.code.ranges { Cell::known(cell.bits()) } else { cell }
     }
 
     pub(super) fn interpolate(&self, pointer: Reg, offset: u32, at: InterpolateAt, lane: usize) -> Result<Cell> {

@@ -3,6 +3,7 @@
 use super::{Machine, Result};
 use crate::suite::evaluator::code::{BindingKind, Code, Handle, Place, Reg, Space};
 use crate::suite::evaluator::number::Number;
+use crate::suite::evaluator::ranges::Operation;
 use crate::suite::evaluator::scalar::{self, Function};
 use crate::suite::exec::{Buffer, Cell, Reason, Resources, State, Stop, Undefined};
 use rustc_hash::FxHashMap;
@@ -125,6 +126,15 @@ impl Machine<'_> {
         let (old, [operand, comparator]) = (self.read(place, lane)?, args.map(|arg| self.get(arg, lane)));
         let cells = [old, operand, comparator, Cell::known(0)];
         self.write(place, lane, function.map_or(operand, |function| scalar::apply(function, number, number, cells)))?;
+        Ok(old)
+    }
+
+    pub(super) fn bound_atomic(&mut self, place: Place, lane: usize, operation: &Operation) -> Result<Cell> {
+        if self.lanes[lane].is_helper {
+            return Ok(Cell::UNDEFINED);
+        }
+        let old = self.read(place, lane)?;
+        self.write(place, lane, operation.evaluate(&[old, self.get(operation.args[0], lane)]))?;
         Ok(old)
     }
 

@@ -9,6 +9,7 @@ use super::code::{Code, ENDED, KILLED, Reg, Step};
 use super::number::Number;
 use super::scalar;
 use crate::suite::exec::{Cell, Emission, Group, GroupOutput, Reason, Resources, State, Stop, Undefined};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The steps that one group may take.
@@ -129,6 +130,9 @@ impl Machine<'_> {
             memory::PAST_THE_END => {
                 Err(Stop::undefined(Undefined::OutOfRange, format!("lane {lane}'s {what} is out of range")))
             }
+            cell if self.code.ranges && cell.state() <= State::Unspecified => {
+                Err(Stop::new(Reason::Unspecified, format!("lane {lane}'s {what} is {cell}")))
+            }
             cell => Err(Stop::undefined(Undefined::UndefinedValue, format!("lane {lane}'s {what} is {cell}"))),
         }
     }
@@ -143,6 +147,9 @@ impl Machine<'_> {
                     scalar::apply(function, from, to, args.map(|arg| m.get(arg, lane)))
                 });
             }
+            Step::Bound { ref operation, dst } => self.compute(dst, active, |m, lane| {
+                operation.evaluate(&operation.args.iter().map(|&arg| m.get(arg, lane)).collect::<SmallVec<[_; 4]>>())
+            }),
             Step::Absorb { dst, args, value } => self.compute(dst, active, |m, lane| {
                 let absorbed = args.iter().any(|&arg| m.get(arg, lane) == Cell::known(value));
                 if absorbed { Cell::known(value) } else { m.get(dst, lane) }
@@ -164,6 +171,9 @@ impl Machine<'_> {
             Step::Store { place, src } => lanes.try_for_each(|lane| self.store(place, lane, self.get(src, lane)))?,
             Step::Atomic { place, function, number, dst, args } => {
                 self.try_compute(dst, active, |m, lane| m.atomic(place, lane, function, number, args))?;
+            }
+            Step::BoundAtomic { place, ref operation, dst } => {
+                self.try_compute(dst, active, |m, lane| m.bound_atomic(place, lane, operation))?;
             }
             Step::ArrayLength { dst, pointer, offset, stride } => {
                 self.try_compute(dst, active, |m, lane| m.array_length(pointer, lane, offset, stride))?;
@@ -231,7 +241,7 @@ fn select(condition: Cell, yes: Cell, no: Cell) -> Cell {
         State::Known if condition.bits() != 0 => yes,
         State::Known => no,
         _ if yes == no => yes,
-        state => Cell::new(0, state),
+        state => Cell::new(0, state.max(State::Unspecified)),
     }
 }
 

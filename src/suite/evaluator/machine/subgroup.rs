@@ -54,6 +54,7 @@ impl Machine<'_> {
                 Operation::AllEqual => vote((ballot == 0 || ballot == voters).into()),
                 Operation::Ballot(word) => vote(ballot.checked_shr(32 * u32::from(word)).unwrap_or(0) as u32),
                 Operation::First => m.get(value, first),
+                _ if m.get(operand, lane).state() == State::Unspecified => Cell::UNSPECIFIED,
                 _ => source(operation, (lane % size) as u64, m.get(operand, lane))
                     .filter(|&source| source < size as u64 && voters >> source & 1 == 1)
                     .map_or(Cell::POISON, |source| m.get(value, lane / size * size + source as usize)),

@@ -10,19 +10,20 @@ pub enum Slack {
     /// Nothing: it was read, or computed under `NoContraction`.
     Firm,
     /// Rearrange it, to no effect: its terms are multiples of 2^-`fraction`, and their sizes add up to at most `units`
-    /// of those. The cell is one number, though a zero may have either sign.
-    Exact { units: u32, fraction: u8 },
+    /// of those. The cell is one number, though a zero may have either sign. No order has more than
+    /// `roundings` operations, from 1 to [`Slack::MANY`].
+    Exact { units: u32, fraction: u8, roundings: u8 },
     /// Rearrange it, and so round differently.
     Inexact,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-enum SlackKind {
-    #[default]
-    Firm,
-    Exact,
-    Inexact,
+impl Slack {
+    /// So many roundings or more.
+    pub const MANY: u8 = 254;
 }
+
+const FIRM: u8 = 0;
+const INEXACT: u8 = u8::MAX;
 
 /// The range takes `count << shift` steps up from its low end. With exact slack, those two fields hold that instead.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,11 +31,12 @@ pub(super) struct Extent {
     count: [u8; 4],
     shift: u8,
     width: u8,
-    slack: SlackKind,
+    /// [`FIRM`], [`INEXACT`], or the roundings of exact slack.
+    slack: u8,
 }
 
 impl Extent {
-    pub const NONE: Self = Self { count: [0; 4], shift: 0, width: 0, slack: SlackKind::Firm };
+    pub const NONE: Self = Self { count: [0; 4], shift: 0, width: 0, slack: FIRM };
 }
 
 impl Cell {
@@ -46,7 +48,7 @@ impl Cell {
         }
         let shift = if steps <= u32::MAX.into() { 0 } else { steps.ilog2() - 30 };
         let count = (steps.div_ceil(1 << shift) as u32).to_le_bytes();
-        let extent = Extent { count, shift: shift as u8, width: width as u8, slack: SlackKind::Firm };
+        let extent = Extent { count, shift: shift as u8, width: width as u8, slack: FIRM };
         Self { bits: low, state: State::Range, extent }
     }
 
@@ -88,11 +90,11 @@ impl Cell {
 
     pub fn slack(self) -> Slack {
         match self.extent.slack {
-            SlackKind::Firm => Slack::Firm,
-            SlackKind::Exact => {
-                Slack::Exact { units: u32::from_le_bytes(self.extent.count), fraction: self.extent.shift }
+            FIRM => Slack::Firm,
+            INEXACT => Slack::Inexact,
+            roundings => {
+                Slack::Exact { units: u32::from_le_bytes(self.extent.count), fraction: self.extent.shift, roundings }
             }
-            SlackKind::Inexact => Slack::Inexact,
         }
     }
 
@@ -102,11 +104,10 @@ impl Cell {
         match slack {
             _ if !matches!(self.state, State::Known | State::Range) => {}
             Slack::Firm => {}
-            Slack::Exact { units, fraction } => {
-                self.extent =
-                    Extent { count: units.to_le_bytes(), shift: fraction, slack: SlackKind::Exact, ..self.extent };
+            Slack::Exact { units, fraction, roundings } => {
+                self.extent = Extent { count: units.to_le_bytes(), shift: fraction, slack: roundings, ..self.extent };
             }
-            Slack::Inexact => self.extent.slack = SlackKind::Inexact,
+            Slack::Inexact => self.extent.slack = INEXACT,
         }
         self
     }
@@ -124,7 +125,7 @@ impl Cell {
         let steps = match (self.state, self.extent) {
             (State::Known, _) if !self.is_nan(width) => 0,
             (State::Range, extent) if u32::from(extent.width) != width => return None,
-            (State::Range, Extent { slack: SlackKind::Exact, .. }) => 1,
+            (State::Range, Extent { slack: 1..=Slack::MANY, .. }) => 1,
             (State::Range, Extent { count, shift, .. }) => u64::from(u32::from_le_bytes(count)) << shift,
             _ => return None,
         };

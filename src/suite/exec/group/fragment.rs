@@ -40,7 +40,12 @@ impl Group<'_> {
             SamplePoint::Sample(cell) if cell.state() == State::AnyNan => return Cell::UNSPECIFIED,
             SamplePoint::Sample(cell) => ([2, cell.bits()], cell.state()),
             SamplePoint::Offset(offset) => {
-                let [x, y] = offset.map(|cell| if cell.is_nan(32) { Cell::float(f32::NAN) } else { cell });
+                let [x, y] = offset.map(|cell| match cell.bounds(32) {
+                    Some([0.0, 0.0]) => Cell::float(0.0),
+                    _ if cell.is_nan(32) => Cell::float(f32::NAN),
+                    _ if cell.state() == State::Range => Cell::UNSPECIFIED,
+                    _ => cell,
+                });
                 ([3, x.bits() << 32 | y.bits()], x.state().max(y.state()))
             }
         };
@@ -56,8 +61,19 @@ impl Group<'_> {
             State::Known | State::AnyNan if sum.is_nan() => Cell::any_nan(width),
             State::Known if width == 16 => Cell::word(f16::from_f32(sum as f32).to_bits().into()),
             State::Known => Cell::float(sum as f32),
+            State::Range => self.interpolate_ranges(lane, port, width, self.weights(lane, perspective, point)),
             _ => Cell::new(0, state.max(State::Unspecified)),
         }
+    }
+
+    fn interpolate_ranges(&self, lane: u32, port: Port, width: u32, weights: [f32; 3]) -> Cell {
+        let (mut low, mut high) = (-0.0, 0.0);
+        for (weight, vertex) in weights.into_iter().zip(0..) {
+            let bounds = self.of_vertex(self.primitive(lane), vertex, port, width).bounds(width);
+            let [least, greatest] = bounds.unwrap_or([f64::NAN; 2]).map(|end| f64::from(weight) * end);
+            (low, high) = (low + least, high + greatest);
+        }
+        Cell::covering(width, low, high)
     }
 
     /// Positive multiples of 1/256 that add up to 1, so that a constant comes through exactly.
