@@ -15,7 +15,8 @@ pub(super) enum Index {
     Constant(u32),
     /// The same in every run, but not a plain constant.
     Fixed,
-    Dynamic,
+    /// The id that it is computed as.
+    Dynamic(Word),
 }
 
 /// What a pointer points to, or where an image or a sampler came from.
@@ -174,7 +175,7 @@ impl<'v, 'a> Tracer<'v, 'a> {
         match self.view.constant(id) {
             Some(value) => Index::Constant(value),
             None if self.view.definition(source).is_some_and(|inst| inst.op().is_constant()) => Index::Fixed,
-            None => Index::Dynamic,
+            None => Index::Dynamic(id),
         }
     }
 

@@ -27,7 +27,7 @@ pub(super) fn gather<'a>(analysis: &Analysis<'a>, origin: Origin, needs: &mut Ne
 fn indexed<'a>(access: &Access<'a>, kind: DescriptorKind, origin: Origin, needs: &mut Needs<'a>) {
     let (dynamic, non_uniform) = capabilities_for(kind);
     let index = access.place.path.first();
-    let is_dynamic = index == Some(&Index::Dynamic);
+    let is_dynamic = matches!(index, Some(Index::Dynamic(_)));
     let is_ours = origin == Origin::Ours;
     if is_dynamic {
         let from_1_0 = (dynamic as u32) < ShaderNonUniform as u32;

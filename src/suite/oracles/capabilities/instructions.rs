@@ -4,7 +4,7 @@ use super::Needs;
 use crate::suite::oracles::view::{ImageType, Operands, View};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::grammar::GLSL_STD_450_INSTRUCTION_TABLE;
-use spirv::{BuiltIn, Capability, Dim, GroupOperation, ImageFormat, ImageOperands, Op};
+use spirv::{BuiltIn, Capability, Dim, GroupOperation, ImageFormat, ImageOperands, Op, Scope};
 
 pub(super) fn gather<'a>(view: &View<'a>, needs: &mut Needs<'a>) {
     for inst in view.module.all_inst_iter().filter(|inst| inst.op() != Op::Capability) {
@@ -62,8 +62,25 @@ fn beyond_the_grammar<'a>(view: &View<'a>, inst: &'a Instruction, needs: &mut Ne
             let row = inst.literal(1).and_then(|number| GLSL_STD_450_INSTRUCTION_TABLE.lookup_opcode(number));
             needs.require(row.map_or(&[], |row| row.capabilities), inst);
         }
-        _ if inst.class.opname.starts_with("Atomic") => atomic(view, inst, needs),
+        Op::MemoryBarrier => memory_scope(view, inst, 0, needs),
+        Op::ControlBarrier => {
+            memory_scope(view, inst, 1, needs);
+            if view.constant(inst.id(0)) == Some(Scope::Subgroup as u32) {
+                needs.justify(Capability::GroupNonUniform, inst);
+            }
+        }
+        _ if inst.class.opname.starts_with("Atomic") => {
+            memory_scope(view, inst, 1, needs);
+            atomic(view, inst, needs);
+        }
         _ => {}
+    }
+}
+
+/// VUID-StandaloneSpirv-SubgroupVoteKHR-07951.
+fn memory_scope<'a>(view: &View<'a>, inst: &'a Instruction, operand: usize, needs: &mut Needs<'a>) {
+    if view.constant(inst.id(operand)) == Some(Scope::Subgroup as u32) {
+        needs.require(&[Capability::GroupNonUniform, Capability::SubgroupVoteKHR, Capability::SubgroupBallotKHR], inst);
     }
 }
 

@@ -61,10 +61,17 @@ impl Contents {
         }))
     }
 
-    fn of(&self, ty: Word) -> impl Iterator<Item = &'static Kind> + use<> {
-        let mask = self.0.get(&ty).copied().unwrap_or(0);
-        KINDS.iter().enumerate().filter(move |(bit, _)| mask >> bit & 1 != 0).map(|(_, kind)| kind)
+    fn mask(&self, ty: Word) -> u8 {
+        self.0.get(&ty).copied().unwrap_or(0)
     }
+
+    fn of(&self, ty: Word) -> impl Iterator<Item = &'static Kind> + use<> {
+        kinds(self.mask(ty))
+    }
+}
+
+fn kinds(mask: u8) -> impl Iterator<Item = &'static Kind> {
+    KINDS.iter().enumerate().filter(move |(bit, _)| mask >> bit & 1 != 0).map(|(_, kind)| kind)
 }
 
 pub(super) fn gather<'a>(view: &View<'a>, needs: &mut Needs<'a>) {
@@ -72,6 +79,8 @@ pub(super) fn gather<'a>(view: &View<'a>, needs: &mut Needs<'a>) {
     if contents.0.is_empty() {
         return;
     }
+    // The kinds that no arithmetic has been seen on yet.
+    let mut open = contents.0.values().fold(0, |all, mask| all | mask);
     for inst in view.module.types_global_values.iter().chain(view.code()) {
         match inst.op() {
             Op::TypeInt | Op::TypeFloat => {
@@ -88,13 +97,13 @@ pub(super) fn gather<'a>(view: &View<'a>, needs: &mut Needs<'a>) {
             Op::Load | Op::Store | Op::CopyObject | Op::CopyLogical | Op::Undef => {}
             Op::FConvert | Op::SConvert | Op::UConvert | Op::SpecConstantOp => {}
             Op::ExtInst if view.instruction_set(inst).starts_with("NonSemantic.") => {}
-            // A sampled type is not arithmetic, and neither is the result type of a call or a function.
-            op if op.is_type() => {}
+            op if open == 0 || op.is_type() => {}
             op => {
                 let result = inst.result_type.filter(|_| op != Op::FunctionCall);
-                for ty in inst.ids_from(0).map(|id| view.type_of(id)).chain(result) {
-                    contents.of(ty).for_each(|kind| needs.require(&[kind.arithmetic], inst));
-                }
+                let types = inst.ids_from(0).map(|id| view.type_of(id)).chain(result);
+                let found = types.fold(0, |all, ty| all | contents.mask(ty)) & open;
+                kinds(found).for_each(|kind| needs.require(&[kind.arithmetic], inst));
+                open &= !found;
             }
         }
     }

@@ -1,59 +1,35 @@
 //! The fields about inputs and outputs.
 
 use super::Fields;
+use super::touched::Touched;
 use crate::AttributeUse;
-use crate::ir::{Shape, Stage};
-use crate::suite::oracles::access::Index;
-use crate::suite::oracles::entry::Entry;
+use crate::ir::Stage;
 use crate::suite::oracles::interface::Emitted;
 use crate::suite::oracles::port::{Port, builtin_name, components};
 use crate::target::{OutputLayout, Varying};
 use spirv::BuiltIn;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The scalars of a port that instructions use.
-struct Touched {
-    /// Those that some access chain can name.
-    named: Vec<bool>,
-    /// There is a dynamic index, for which any part of the variable may be claimed.
-    is_dynamic: bool,
-}
-
-impl Touched {
-    fn new(entry: &Entry<'_>, port: &Port<'_>, shape: &Shape) -> Self {
-        let mut touched = Self { named: vec![false; shape.scalars() as usize], is_dynamic: false };
-        for path in entry.uses(port).map(|access| port.inner_path(&access.place)) {
-            touched.is_dynamic |= path.iter().any(|index| !matches!(index, Index::Constant(_)));
-            for (named, scalar) in touched.named.iter_mut().zip(0..) {
-                *named = *named || can_name(shape, path, scalar);
-            }
-        }
-        touched
-    }
-}
-
-fn can_name(shape: &Shape, path: &[Index], scalar: u32) -> bool {
-    let mut below = shape.scalars();
-    shape.dims.iter().chain([&shape.lanes]).zip(path).all(|(&length, index)| {
-        below /= length;
-        !matches!(*index, Index::Constant(value) if value != scalar / below % length)
-    })
-}
-
 pub(super) fn check(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
     let Emitted { info, entry, .. } = stage;
-    attribute_use("inputs_read", &info.inputs_read, entry, false, fields);
-    attribute_use("outputs_written", &info.outputs_written, entry, true, fields);
+    attribute_use("inputs_read", &info.inputs_read, stage, false, fields);
+    attribute_use("outputs_written", &info.outputs_written, stage, true, fields);
     if matches!(entry.stage(), Some(Stage::Fragment | Stage::Compute)) {
         fields.compare("output_layout", &info.output_layout, &OutputLayout::default());
     } else {
-        output_layout(&info.output_layout, entry, fields);
+        output_layout(&info.output_layout, stage, fields);
     }
 }
 
-fn attribute_use(field: &str, claimed: &AttributeUse, entry: &Entry<'_>, of_outputs: bool, fields: &mut Fields<'_>) {
-    let ports = || entry.ports.iter().filter(|port| port.is_output == of_outputs);
-    let used = ports().filter(|port| port.builtin.is_some() && entry.is_used(port));
+fn attribute_use(
+    field: &str,
+    claimed: &AttributeUse,
+    stage: &Emitted<'_, '_>,
+    of_outputs: bool,
+    fields: &mut Fields<'_>,
+) {
+    let ports = || stage.entry.ports.iter().filter(|port| port.is_output == of_outputs);
+    let used = ports().filter(|port| port.builtin.is_some() && stage.entry.is_used(port));
     let builtins: BTreeSet<_> = used.filter_map(|port| builtin_name(port.builtin?)).collect();
     fields.compare(&format!("{field}.builtins"), &claimed.builtins, &builtins);
 
@@ -61,7 +37,7 @@ fn attribute_use(field: &str, claimed: &AttributeUse, entry: &Entry<'_>, of_outp
     let mut bounds: BTreeMap<u32, (u8, u8)> = claimed.locations.keys().map(|&location| (location, (0, 0))).collect();
     for port in ports() {
         let Some((first, shape)) = port.slot.zip(port.shape.as_ref()) else { continue };
-        let touched = Touched::new(entry, port, shape);
+        let touched = Touched::new(stage, port, shape);
         for (slots, named) in components(shape, first).zip(touched.named) {
             for slot in slots {
                 let (least, most) = bounds.entry(slot.location).or_default();
@@ -79,11 +55,11 @@ fn attribute_use(field: &str, claimed: &AttributeUse, entry: &Entry<'_>, of_outp
     }
 }
 
-fn output_layout(claimed: &OutputLayout, entry: &Entry<'_>, fields: &mut Fields<'_>) {
-    let length = |builtin| entry.written(builtin).map_or(0, Port::length);
+fn output_layout(claimed: &OutputLayout, stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
+    let length = |builtin| stage.entry.written(builtin).filter(|port| port.stream == 0).map_or(0, Port::length);
     fields.compare("output_layout.clip_distances", claimed.clip_distances, length(BuiltIn::ClipDistance));
     fields.compare("output_layout.cull_distances", claimed.cull_distances, length(BuiltIn::CullDistance));
-    let generic = || entry.outputs().filter(|port| port.slot.is_some() && port.stream == 0);
+    let generic = || stage.entry.outputs().filter(|port| port.slot.is_some() && port.stream == 0);
     let describes = |varying: &Varying, port: &Port<'_>| {
         (Some(varying.slot), Some(&varying.shape), varying.patch) == (port.slot, port.shape.as_ref(), port.patch)
     };
@@ -94,14 +70,14 @@ fn output_layout(claimed: &OutputLayout, entry: &Entry<'_>, fields: &mut Fields<
     }
     for varying in &claimed.varyings {
         match generic().find(|port| describes(varying, port)) {
-            Some(port) => unwritten(varying, entry, port, fields),
+            Some(port) => unwritten(varying, stage, port, fields),
             None => fields.wrong("output_layout.varyings", format!("the module has no such output as {varying:?}")),
         }
     }
 }
 
-fn unwritten(varying: &Varying, entry: &Entry<'_>, port: &Port<'_>, fields: &mut Fields<'_>) {
-    let touched = Touched::new(entry, port, &varying.shape);
+fn unwritten(varying: &Varying, stage: &Emitted<'_, '_>, port: &Port<'_>, fields: &mut Fields<'_>) {
+    let touched = Touched::new(stage, port, &varying.shape);
     let found: Vec<u32> = (0..).zip(&touched.named).filter(|(_, named)| !**named).map(|(scalar, _)| scalar).collect();
     let is_part = varying.unwritten.is_sorted() && varying.unwritten.iter().all(|scalar| found.contains(scalar));
     if varying.unwritten != found && !(touched.is_dynamic && is_part) {

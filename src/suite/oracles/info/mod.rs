@@ -2,6 +2,7 @@
 
 mod attributes;
 mod resources;
+mod touched;
 
 use super::complaint::Complaints;
 use super::interface::{Emitted, float_controls};

@@ -16,9 +16,9 @@ pub(super) fn check_stages(producer: &Entry<'_>, consumer: &Entry<'_>, complaint
     let outputs = || producer.outputs().filter(|port| port.stream == 0);
     let offers: Vec<_> = outputs().filter_map(|port| Some((port.slot?, port.shape.as_ref(), port.patch))).collect();
     generic_inputs(&offers, consumer, complaints);
-    let length = |builtin| producer.outputs().find(|port| port.builtin == Some(builtin)).map_or(0, Port::length);
+    let length = |builtin| outputs().find(|port| port.builtin == Some(builtin)).map_or(0, Port::length);
     distances([length(BuiltIn::ClipDistance), length(BuiltIn::CullDistance)], consumer, complaints);
-    let (given, taken) = (builtin_block(producer.outputs()), builtin_block(consumer.inputs()));
+    let (given, taken) = (builtin_block(outputs()), builtin_block(consumer.inputs()));
     if consumer.stage() != Some(Stage::Fragment) && !given.is_empty() && !taken.is_empty() && given != taken {
         let message = format!("the built-in input block has {taken:?}, but the stage before outputs {given:?}");
         complaints.interface("built-in block", message);
