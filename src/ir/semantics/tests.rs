@@ -21,8 +21,10 @@ fn operand(scalar: Scalar, lanes: &[u64]) -> (Type, LaneBits) {
     (Type::new(scalar, lanes.len() as u32), std::array::from_fn(|lane| lanes.get(lane).copied().unwrap_or(0)))
 }
 
-/// Each case is the operation, its first operand's scalar, the operands, the result and whether SPIR-V defines it.
-fn check(cases: &[(Op, Scalar, &[u64], Scalar, u64, bool)]) {
+/// The operation, its first operand's scalar, the operands, the result and whether SPIR-V defines it.
+type Case<'a> = (Op, Scalar, &'a [u64], Scalar, u64, bool);
+
+fn check(cases: &[Case<'_>]) {
     for &(op, from, operands, to, result, defined) in cases {
         let operands: Vec<_> = operands.iter().map(|&bits| operand(from, &[bits])).collect();
         let inst = inst(op, Type::of(to), 0);
