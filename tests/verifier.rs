@@ -4,10 +4,13 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use shadewright::Optimisation;
 use shadewright::ir::text::{parse, parse_verified};
 use shadewright::ir::{
     Arena, Block, Flags, Func, Function, Merge, Op, Program, Scalar, Terminator, Type, Value, Var, VariableKind, verify,
 };
+use shadewright::suite::case::Case;
+use shadewright::suite::check::{Verdict, check_case};
 
 const PROGRAMS: [&str; 5] = [
     include_str!("programs/compute.ir"),
@@ -174,4 +177,25 @@ fn scrambled_programs_print_and_those_that_pass_read_back() {
         }
     }
     assert!(passed > 500 && rejected > 500, "{passed} passed and {rejected} did not");
+}
+
+#[test]
+fn scrambled_programs_that_pass_give_valid_modules() {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
+    let (mut compiled, mut findings) = (0, std::collections::BTreeMap::new());
+    for text in PROGRAMS {
+        let original = Case::parse(text).unwrap();
+        for round in 0..400 {
+            let mut case = original.clone();
+            case.optimisation = if round % 2 == 0 { Optimisation::Full } else { Optimisation::AsWritten };
+            scramble(&mut case.stages[0], &mut rng);
+            match check_case(&case).verdict {
+                Verdict::Failed(it) => drop(findings.insert(it.signature.clone(), format!("{it}\n{case}\n"))),
+                Verdict::Pass | Verdict::Inconclusive(_) => compiled += 1,
+                Verdict::Refused(_) | Verdict::BadCase(_) => {}
+            }
+        }
+    }
+    assert!(findings.is_empty(), "{}", findings.into_values().collect::<String>());
+    assert!(compiled > 200, "{compiled}");
 }
