@@ -5,6 +5,8 @@
 mod format;
 mod precision;
 mod rearrange;
+#[cfg(test)]
+mod tests;
 
 pub(super) use format::Format;
 
@@ -238,12 +240,17 @@ impl Operation {
     }
 
     fn compare(&self, function: Function, x: Cell, y: Cell) -> Option<Cell> {
-        let (x, y) = match [x, y].map(Cell::slack) {
-            [Slack::Firm, Slack::Firm] | [Slack::Inexact, _] | [_, Slack::Inexact] => {
-                (self.from.read(x)?, self.from.read(y)?)
+        // Terms may move to the other side, and round there. An inexact range is wide enough for that already.
+        let may_move = |terms: Cell, other: Cell| match (terms.slack(), other.slack()) {
+            (Slack::Exact { units, .. }, Slack::Firm) => {
+                self.from.read(other).is_some_and(|other| other.sizes().low <= 2.0 * f64::from(units))
             }
-            // Terms may move from one side to the other.
-            _ => (Terms::of(x, self.from)?.plus(Terms::of(y, self.from)?.negated())?.span(self.from)?, Span::ZEROS),
+            (slack, other) => matches!((slack, other), (Slack::Exact { .. }, Slack::Exact { .. })),
+        };
+        let (x, y) = if may_move(x, y) || may_move(y, x) {
+            (Terms::of(x, self.from)?.plus(Terms::of(y, self.from)?.negated())?.span(self.from)?, Span::ZEROS)
+        } else {
+            (self.from.read(x)?, self.from.read(y)?)
         };
         let orders = [(x.low < y.high, -1.0), (x.low <= y.high && y.low <= x.high, 0.0), (x.high > y.low, 1.0)];
         agreed(orders.iter().filter(|order| order.0).map(|order| at(function, Number::BOOL, &[order.1, 0.0])))
