@@ -143,7 +143,7 @@ impl Host {
     }
 
     /// Float modes that the host can keep.
-    pub fn float_controls(self, dice: &mut Dice) -> FloatControls {
+    pub fn float_controls(self, dice: &mut Dice, special_percent: u32) -> FloatControls {
         use Feature::*;
         let mut mode = |exists: bool, [preserve, flush, nearest, toward_zero, special]: [Feature; 5]| {
             let denorms = dice.maybe(50, &[(preserve, DenormMode::Preserve), (flush, DenormMode::Flush)]);
@@ -153,7 +153,7 @@ impl Host {
             FloatMode {
                 denorms: denorms.and_then(|(feature, mode)| has(feature).then_some(mode)),
                 rounding: rounding.and_then(|(feature, mode)| has(feature).then_some(mode)),
-                preserve_signed_zero_inf_nan: dice.chance(60) && has(special),
+                preserve_signed_zero_inf_nan: dice.chance(special_percent) && has(special),
             }
         };
         FloatControls {

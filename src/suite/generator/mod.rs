@@ -43,6 +43,9 @@ pub struct Options {
     pub stage: Option<Stage>,
     /// The host that every case fits, in place of one made up for each.
     pub profile: Option<Profile>,
+    /// For a device or another compiler: no float that Vulkan leaves in doubt reaches a branch, an address or the
+    /// checksum. See docs/floats.md.
+    pub comparable: bool,
 }
 
 /// Makes a case from up to [`BYTES`] bytes.
@@ -54,11 +57,15 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let profile = options.profile.unwrap_or_else(|| host::profile(&mut for_host, &stages));
     let host = Host(profile);
     let draw = pipeline::draw(&mut layout);
-    let mut blueprints = pipeline::blueprints(&mut layout, &mut script, &stages, host, &draw);
-    let runtime = state::runtime(&mut for_state, host, &mut blueprints);
+    let mut blueprints = pipeline::blueprints(&mut layout, &mut script, &stages, host, &draw, options.comparable);
+    let mut runtime = state::runtime(&mut for_state, host, &mut blueprints);
+    if options.comparable {
+        state::keep_alpha_test_certain(&mut runtime, &blueprints);
+    }
 
     let inputs = Inputs { seed: layout.bits() as u32, draw, ..Inputs::default() };
-    let mut setting = Setting { host, inputs, next_binding: for_options.chance(50).then_some(0) };
+    let mut setting =
+        Setting { host, comparable: options.comparable, inputs, next_binding: for_options.chance(50).then_some(0) };
     state::attributes(&mut for_state, &blueprints[0], &mut setting.inputs);
     // The large stage comes last in the bytes, so that it is what grows as a fuzzer appends to them.
     let mut scripts: Vec<Script<'_>> =

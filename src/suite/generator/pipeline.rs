@@ -65,6 +65,7 @@ pub(super) fn blueprints(
     stages: &[Stage],
     host: Host,
     draw: &Draw,
+    comparable: bool,
 ) -> Vec<Blueprint> {
     let builtins = VertexBuiltIns::new(dice, host);
     let patch_vertices = dice.pick(&[1, 2, 3, 4, 4, 7]);
@@ -82,8 +83,8 @@ pub(super) fn blueprints(
             _ => modes(&mut dice, stage),
         };
         let strict = dice.chance(55);
-        if strict && dice.chance(65) {
-            modes.float_controls = host.float_controls(&mut dice);
+        if strict && (dice.chance(65) || comparable) {
+            modes.float_controls = host.float_controls(&mut dice, if comparable { 90 } else { 60 });
         }
         let producer = blueprints.last().map(|previous| (previous.stage, &previous.interface));
         let interface = Interface::new(&mut dice.fork(), host, (stage, &modes), producer, &builtins);

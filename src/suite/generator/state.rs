@@ -59,6 +59,13 @@ pub(super) fn runtime(dice: &mut Dice, host: Host, stages: &mut [Blueprint]) -> 
     state
 }
 
+/// Without its float mode, a comparison with an infinity or a NaN may go either way.
+pub(super) fn keep_alpha_test_certain(state: &mut RuntimeInfo, stages: &[Blueprint]) {
+    if !stages.last().is_some_and(|fragment| fragment.modes.float_controls.f32.preserve_signed_zero_inf_nan) {
+        state.alpha_test_reference = state.alpha_test_reference.filter(|reference| reference.0.is_finite());
+    }
+}
+
 fn attribute_types(dice: &mut Dice, vertex: &Blueprint) -> Vec<AttributeType> {
     use AttributeType::*;
     let mut types = Vec::new();

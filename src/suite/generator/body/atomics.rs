@@ -47,7 +47,11 @@ impl Body<'_> {
     /// Floats are small whole numbers, whose sums are exact in any order.
     pub(super) fn contribution(&mut self, op: Op, ty: Type) -> Value {
         if ty.scalar().is_float() {
-            let whole = self.fresh_below(1, 8);
+            let mut whole = self.fresh_below(1, 8);
+            if self.setting.comparable {
+                // The sign of a zero would be in doubt, and a compare-exchange loop branches on it.
+                whole = self.op_const(Op::IAdd, whole, 1);
+            }
             return self.build().convert(Op::UToF, ty.scalar(), whole);
         }
         if !matches!(op, Op::AtomicAnd | Op::AtomicOr | Op::ImageAtomicAnd | Op::ImageAtomicOr) {
@@ -74,6 +78,9 @@ impl Body<'_> {
         // A sum may be a NaN of any payload, which no statement may then read as an integer.
         let slot = if op == Op::AtomicFAdd { self.new_slot(size) } else { self.slot_for(size, size) };
         let (place, flags) = self.place_in(slot, size, size);
+        if op == Op::AtomicFAdd && self.setting.comparable {
+            self.load_or_store(Op::Store, ty, place, flags);
+        }
         let loads_around = self.dice.chance(25);
         if loads_around {
             self.load_or_store(Op::Load, ty, place, flags);

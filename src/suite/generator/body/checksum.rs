@@ -16,6 +16,10 @@ impl Body<'_> {
     }
 
     pub(super) fn fold(&mut self, value: Value) {
+        if self.is_doubtful(value) { self.exhibit(value) } else { self.fold_bits(value) }
+    }
+
+    fn fold_bits(&mut self, value: Value) {
         let ty = self.ty(value);
         let words = ty.with_scalar(Scalar::I32);
         match ty.scalar() {
@@ -27,23 +31,23 @@ impl Body<'_> {
             Scalar::Bool => {
                 let [yes, no] = [self.dice.pick(&[1, u64::MAX, 77]), 0].map(|bits| self.build().constant(words, bits));
                 let chosen = self.op(Op::Select, &[value, yes, no]);
-                self.fold(chosen);
+                self.fold_bits(chosen);
             }
             Scalar::I8 | Scalar::I16 => {
                 let signed = self.dice.chance(50);
                 let wide = self.build().resize(value, Scalar::I32, signed);
-                self.fold(wide);
+                self.fold_bits(wide);
             }
             Scalar::F16 | Scalar::F32 => {
                 let settled = self.settled(value);
                 let bits = self.build().bitcast(ty.with_scalar(ty.scalar().as_int()), settled);
-                self.fold(bits);
+                self.fold_bits(bits);
             }
             Scalar::I64 | Scalar::F64 => {
                 let settled = self.settled(value);
                 for lane in self.build().lanes(settled) {
                     let halves = self.build().bitcast(Type::I32.with_lanes(2), lane);
-                    self.fold(halves);
+                    self.fold_bits(halves);
                 }
             }
         }
@@ -66,6 +70,9 @@ impl Body<'_> {
 
     /// `value` with no NaN of an unspecified payload, so that its bits can be used.
     pub(super) fn settled(&mut self, value: Value) -> Value {
+        if self.setting.comparable && self.ty(value).scalar().is_float() && !self.is_doubtful(value) {
+            return self.without_zero(value);
+        }
         if self.has_known_bits(value, MOVES_FOLLOWED) { value } else { self.without_nan(value) }
     }
 

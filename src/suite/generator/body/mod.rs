@@ -9,8 +9,10 @@ mod attributes;
 mod buffers;
 mod calls;
 mod checksum;
+mod comparable;
 mod convergent;
 mod flow;
+mod grades;
 mod idioms;
 mod images;
 mod invocation;
@@ -36,6 +38,7 @@ const FREE: usize = 2;
 /// What the stages of a case share.
 pub(super) struct Setting {
     pub host: Host,
+    pub comparable: bool,
     /// Each stage adds its resources.
     pub inputs: Inputs,
     /// `None` if descriptors are left unbound.
@@ -64,6 +67,8 @@ struct Frame {
     scope: Scope,
     registers: Values,
     pool: Vec<Value>,
+    /// Kept up in comparable cases only.
+    grades: grades::Grades,
     /// For each label, the part of the pool that all edges to it so far share.
     label_pools: Vec<Option<Vec<Value>>>,
     targets: Vec<flow::Target>,
@@ -81,6 +86,7 @@ impl Frame {
             scope,
             registers,
             pool: Vec::new(),
+            grades: grades::Grades::default(),
             label_pools: Vec::new(),
             targets: Vec::new(),
             uniform_counters: Vec::new(),
@@ -104,6 +110,8 @@ struct Body<'a> {
     /// By kind of statement, so that programs differ in what they have much of, and in what they lack.
     emphasis: [u32; statements::KINDS],
     hint_percent: u32,
+    /// The current statement may take operands that are not tame.
+    is_daring: bool,
     /// No convergent operation is still to come, so invocations may discard.
     lanes_may_leave: bool,
     /// How many statements one invocation runs at most, so far.
@@ -158,6 +166,7 @@ impl<'a> Body<'a> {
             palette,
             emphasis: std::array::from_fn(|_| dice.pick(&[0, 1, 1, 1, 3])),
             hint_percent: dice.pick(&[0, 50, 100]),
+            is_daring: false,
             lanes_may_leave: false,
             work: 0,
             helpers: Vec::new(),

@@ -20,6 +20,8 @@ pub(super) struct Resources {
     pub own: Option<Var>,
     pub slots: Vec<Slot>,
     pub report: Option<Slot>,
+    /// The buffer that takes doubtful values.
+    pub exhibits: Option<Var>,
     /// Buffers that must start as zeros.
     pub zeroed: Vec<Var>,
     pub pictures: Vec<Picture>,

@@ -84,6 +84,9 @@ impl Body<'_> {
         if op == Op::PackHalf {
             args[0] = self.without_nan(args[0]);
         }
+        if self.setting.comparable {
+            self.favour_domain(op, &mut args);
+        }
         let unchecked = op.is(Traits::PARTIAL) && self.dice.chance(15) && self.make_safe(op, t, &mut args);
         let flags = if unchecked { Flags::UNCHECKED } else { Flags::empty() };
         Some(self.build_with(flags).push(op, result, 0, &args))

@@ -38,8 +38,8 @@ impl Body<'_> {
         let only = |possible: bool, weight: u32| if possible { weight } else { 0 };
         let nests = scope.depth < MAX_DEPTH;
         [
-            (80, Self::expression),
-            (34, Self::idiom),
+            (80, |body| body.perhaps_daring(Self::expression)),
+            (34, |body| body.perhaps_daring(Self::idiom)),
             (7, Self::vector_shuffling),
             (only(self.frame.registers.len() > super::FREE, 8), Self::assignment),
             (only(nests, 13), Self::if_statement),

@@ -44,6 +44,10 @@ impl Body<'_> {
         if ty.is_vector() && self.dice.chance(65) {
             bits[1..].fill_with(|| draw(&mut self.dice, ty.scalar()));
         }
+        if ty.scalar().is_float() && self.wants_tame_floats() {
+            let first = (bits[0], self.tame_bits(ty.scalar(), bits[0]));
+            bits = bits.map(|lane| if lane == first.0 { first.1 } else { self.tame_bits(ty.scalar(), lane) });
+        }
         self.frame.func.constant_of_lanes(ty, &bits)
     }
 
@@ -80,7 +84,8 @@ impl Body<'_> {
 
     /// A new value that varies.
     pub(super) fn fresh(&mut self, ty: Type) -> Value {
-        if ty == Type::F64 && self.dice.chance(15) {
+        let takes_any_bits = !self.wants_tame_floats();
+        if ty == Type::F64 && takes_any_bits && self.dice.chance(15) {
             let halves = self.noise_lanes(2);
             return self.build().bitcast(ty, halves);
         }
@@ -88,7 +93,7 @@ impl Body<'_> {
         let scalar = ty.scalar();
         match scalar {
             Scalar::Bool => self.op_const(Op::SLt, words, 0),
-            Scalar::F16 | Scalar::F32 if self.dice.chance(15) => {
+            Scalar::F16 | Scalar::F32 if takes_any_bits && self.dice.chance(15) => {
                 let bits = self.build().resize(words, scalar.as_int(), false);
                 self.build().bitcast(ty, bits)
             }
@@ -109,7 +114,12 @@ impl Body<'_> {
     /// Small whole numbers and halves often, since they tie and are equal; otherwise fractions of various sizes.
     fn fresh_float(&mut self, words: Value, scalar: Scalar) -> Value {
         let most = if scalar == Scalar::F16 { 12 } else { 26 };
-        let (bits, range): (u64, f64) = self.dice.pick(&[(4, 8.0), (5, 8.0), (10, 1.25), (most, 2.0), (most, 300.0)]);
+        let kinds: &[(u64, f64)] = match scalar {
+            _ if !self.wants_tame_floats() => &[(4, 8.0), (5, 8.0), (10, 1.25), (most, 2.0), (most, 300.0)],
+            Scalar::F16 => &[(4, 8.0), (4, 4.0), (5, 8.0)],
+            _ => &[(4, 8.0), (5, 8.0), (6, 2.0), (8, 8.0), (11, 64.0)],
+        };
+        let (bits, range) = self.dice.pick(kinds);
         let whole = self.op_const(Op::SShr, words, 32 - bits);
         let float = self.build().convert(Op::SToF, scalar, whole);
         let scale = range / f64::from(1 << (bits - 1));
@@ -118,9 +128,15 @@ impl Body<'_> {
 
     /// An earlier value that dominates this point, if `accept` takes the type of any.
     pub(super) fn recall(&mut self, accept: impl Fn(Type) -> bool) -> Option<Value> {
+        let wants_tame = self.wants_tame_floats();
+        if let Some(&newest) = self.frame.pool.iter().chain(&self.frame.registers).filter(|_| wants_tame).max() {
+            self.grade_up_to(newest);
+        }
         let frame = &self.frame;
+        let is_fit =
+            |value: Value| accept(frame.func.ty(value)) && (!wants_tame || frame.grades.is_tame(&frame.func, value));
         let known = frame.pool.iter().rev().take(REACH).chain(&frame.registers[super::FREE..]);
-        self.dice.among(known.copied().filter(|&value| accept(frame.func.ty(value))))
+        self.dice.among(known.copied().filter(|&value| is_fit(value)))
     }
 
     /// A value that is no constant.
