@@ -163,7 +163,8 @@ impl Writer<'_> {
                 other != var && at == binding && is_storage(&self.program.variables[other].kind)
             };
             let has_views = views.iter().filter(|&&id| id != 0).count() > 1;
-            if !has_views && !(is_storage(kind) && self.descriptors.iter().any(shares_binding)) {
+            let is_aliased = has_views || (is_storage(kind) && self.descriptors.iter().any(shares_binding));
+            if !is_aliased {
                 continue;
             }
             if !self.profile.has(Feature::DescriptorAliasing) {

@@ -76,10 +76,14 @@ impl Variables {
             .unwrap_or_else(|| self.declare(VariableKind::Input(Attribute::builtin(builtin, 1, stage, false))))
     }
 
-    /// As [`Variables::builtin_input`], for an output.
+    /// As [`Variables::builtin_input`], for an output. A member of `gl_PerVertex` joins the others on their stream.
     pub fn builtin_output(&mut self, builtin: BuiltIn, stage: Stage) -> Var {
-        self.find_output(builtin)
-            .unwrap_or_else(|| self.declare(VariableKind::Output(Attribute::builtin(builtin, 1, stage, true))))
+        self.find_output(builtin).unwrap_or_else(|| {
+            let is_sibling = |role| matches!(role, Role::BuiltIn(other) if other.belongs_to_vertex());
+            let sibling = self.outputs().find(|(_, output)| builtin.belongs_to_vertex() && is_sibling(output.role));
+            let stream = sibling.map_or(0, |(_, sibling)| sibling.stream);
+            self.declare(VariableKind::Output(Attribute { stream, ..Attribute::builtin(builtin, 1, stage, true) }))
+        })
     }
 
     /// How text, `ShaderInfo` and cases refer to a variable: its name, or else its index.

@@ -55,7 +55,7 @@ fn is_declarable(slot: Slot, shape: &Shape) -> bool {
     shape.scalar.bits() >= 16
         && (1..=4).contains(&shape.lanes)
         && (slot.component == 0
-            || (slot.component < 4 && slot.component % size == 0 && slot.component + shape.lanes * size <= 4))
+            || (slot.component < 4 && slot.component.is_multiple_of(size) && slot.component + shape.lanes * size <= 4))
         && (!shape.matrix || has_columns)
         && (!shape.signed || shape.scalar.is_int())
         && shape.vectors() > 0

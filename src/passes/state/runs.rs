@@ -94,7 +94,7 @@ fn add_segments(program: &Program, run: &XfbVarying, segments: &mut Vec<Segment>
             return Err(format!("captures an output of type {}", shape.scalar));
         } else if count == 0 || shape.slot_of(start, first) != slot {
             return Err("captures half of a 64-bit scalar".into());
-        } else if (found.capture.offset | run.stride) % (4 * size) != 0 {
+        } else if !(found.capture.offset | run.stride).is_multiple_of(4 * size) {
             return Err("captures a 64-bit scalar, so its offset and stride must be multiples of 8".into());
         }
         segments.push(found);

@@ -5,7 +5,7 @@ use super::memory::bounded;
 use super::plan::Home;
 use super::races::{Span, Touch};
 use crate::ir::{Image, ImageForm, ImageOperand, ImageUse, TexelKind};
-use crate::suite::exec::{self, Cell, Lookup, LookupKind, LookupOperand, SamplerId, Stop, TexelAddress};
+use crate::suite::exec::{self, Cell, Lookup, LookupKind, LookupOperand, SamplerId, Stop, TexelAddress, Undefined};
 
 const LOOKUP_OPERANDS: [(ImageOperand, LookupOperand); 10] = [
     (ImageOperand::Coordinate, LookupOperand::Coordinate),
@@ -86,8 +86,12 @@ impl Machine<'_> {
     fn texel(&self, step: &Step<'_>, declared: &Image, lane: usize) -> Result<Span, Stop> {
         let (element, index) = self.chosen_image(step, lane)?;
         let image = &self.resources.images[index];
-        let sample = bounded(step, self.words(step, ImageOperand::Sample, lane)?[0], image.samples(), "sample")?;
+        let named = self.words(step, ImageOperand::Sample, lane)?[0];
+        let sample = bounded(step, named, image.samples(), "sample")?;
         let address = if matches!(declared.usage, ImageUse::InputAttachment { .. }) {
+            if sample != named {
+                return Err(Stop::undefined(Undefined::OutOfRange, format!("sample {named} of an input attachment")));
+            }
             image.attachment_address(self.group.pixel(lane as u32), sample)
         } else {
             let coordinate = self.words(step, ImageOperand::Coordinate, lane)?;

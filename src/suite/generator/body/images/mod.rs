@@ -210,12 +210,13 @@ impl Body<'_> {
     /// Adds the coordinate, and the level or the sample, of one texel: any, or any in the given column.
     fn address(&mut self, request: &mut Request, column: Option<Value>) {
         let (Picture { image, size, layers, levels, samples, .. }, unchecked) = (request.picture, request.unchecked);
+        let is_attachment = matches!(image.usage, ImageUse::InputAttachment { .. });
         if image.has_levels() {
             request.add(Operand::Level, self.index(levels, unchecked));
         } else if image.multisampled {
-            request.add(Operand::Sample, self.index(samples, unchecked));
+            request.add(Operand::Sample, self.index(samples, unchecked || is_attachment));
         }
-        if matches!(image.usage, ImageUse::InputAttachment { .. }) {
+        if is_attachment {
             return;
         }
         let extents = if image.dim == Dim::Cube { 2 } else { image.spatial_lanes() };
