@@ -31,9 +31,10 @@ use std::ops::RangeInclusive;
 /// How many bytes a campaign should supply for each case. Fewer give smaller programs, and more are not read.
 pub const BYTES: usize = 128 * RECORD;
 
-/// How many statements a stage has, if the bytes last.
-const SMALL_STAGE: RangeInclusive<u32> = 2..=8;
-const LARGE_STAGE: RangeInclusive<u32> = 12..=64;
+/// How many statements a stage has, if the bytes last. Most are short, since a second then tries more hosts and states.
+const SMALL_STAGE: RangeInclusive<u32> = 1..=4;
+const LARGE_STAGE: RangeInclusive<u32> = 8..=28;
+const RARE_LARGE_STAGE: RangeInclusive<u32> = 29..=80;
 
 /// What cases are to be like. The default allows everything.
 #[derive(Clone, Debug, Default)]
@@ -70,7 +71,8 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     // The large stage comes last in the bytes, so that it is what grows as a fuzzer appends to them.
     let mut scripts: Vec<Script<'_>> =
         (1..stages.len()).map(|_| script.split(layout.range(SMALL_STAGE) as usize)).collect();
-    scripts.insert(large, script.split(layout.range(LARGE_STAGE) as usize));
+    let statements = if layout.chance(6) { RARE_LARGE_STAGE } else { LARGE_STAGE };
+    scripts.insert(large, script.split(layout.range(statements) as usize));
     let stages = blueprints
         .into_iter()
         .zip(scripts)
