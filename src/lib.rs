@@ -1,6 +1,6 @@
 //! A shader recompiler to Vulkan SPIR-V, and the suite that checks it.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod back;
 mod error;

@@ -18,6 +18,7 @@ macro_rules! tell {
 
 mod cases;
 mod check;
+mod devices;
 mod fuzz;
 mod generate;
 mod recompile;
@@ -34,6 +35,7 @@ enum Command {
     Fuzz(fuzz::Arguments),
     Generate(generate::Arguments),
     Check(check::Arguments),
+    Devices(devices::Arguments),
 }
 
 /// In rising order of precedence.
@@ -48,6 +50,7 @@ pub fn run() -> ExitCode {
     let command = Command::parse();
     let outcome = panic::catch(|| match command {
         Command::Recompile(arguments) => recompile::run(arguments),
+        Command::Devices(arguments) => Ok(devices::run(arguments)),
         Command::Fuzz(arguments) => fuzz::run(arguments),
         Command::Generate(arguments) => generate::run(arguments),
         Command::Check(arguments) => Ok(check::run(arguments)),

@@ -3,6 +3,7 @@
 pub mod campaign;
 pub mod case;
 pub mod check;
+pub mod device;
 pub mod evaluator;
 pub mod exec;
 pub mod files;

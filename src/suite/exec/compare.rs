@@ -20,7 +20,7 @@ pub struct Comparison {
 }
 
 /// How closely expected scalars were pinned down.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Counts {
     pub exact: u64,
     /// Within a range, or any NaN.

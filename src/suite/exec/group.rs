@@ -5,6 +5,7 @@ mod fragment;
 
 pub use fragment::SamplePoint;
 
+use super::faithful::Feed;
 use super::{BuiltIn, Cell, Inputs, Modes, Port, Stage, Varyings, noise};
 
 /// A workgroup, the control invocations of one patch, or all the lanes of any other stage.
@@ -27,6 +28,8 @@ pub struct Group<'a> {
     pub(super) patches: &'a [&'a Varyings],
     /// The stage that gave them.
     pub(super) producer: Option<Stage>,
+    /// Only in a draw that is fed as on a device.
+    pub(super) feed: Option<Feed<'a>>,
 }
 
 impl Group<'_> {
@@ -65,9 +68,7 @@ impl Group<'_> {
             (Port::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance, _), ..)
             | (Port::Generic { .. }, _, Stage::Fragment) => self.of_vertex(primitive, 0, port, width),
             (Port::BuiltIn(builtin, scalar), ..) => self.builtin(lane, builtin, scalar),
-            (Port::Generic { location, component }, _, Stage::Vertex) => self
-                .attribute(lane, location, component, width)
-                .unwrap_or_else(|| self.passed_on(&[], lane, port, width, 0)),
+            (Port::Generic { .. }, _, Stage::Vertex) => vertex_attribute(self.inputs, lane, port, width),
             _ => Cell::UNDEFINED,
         }
     }
@@ -85,18 +86,27 @@ impl Group<'_> {
             let found = pool[index as usize % pool.len()].get(port);
             return found.filter(|&(given, _)| given == width).map_or(Cell::UNDEFINED, |(_, cell)| cell);
         }
-        let name = match port {
-            Port::Generic { location, component } | Port::SecondSource { location, component } => {
-                u64::from(location) << 8 | u64::from(component)
-            }
-            Port::BuiltIn(builtin, scalar) => !((builtin as u64) << 8 | u64::from(scalar)),
-        };
-        noise::scalar(noise::hash(&[u64::from(self.inputs.seed) << 1 | salt, name, index.into()]), width)
+        made_up(self.inputs, port, index, width, salt)
     }
+}
 
-    fn attribute(&self, lane: u32, location: u32, component: u32, width: u32) -> Option<Cell> {
-        let words = &self.inputs.attributes.iter().find(|attribute| attribute.location == location)?.words.0;
+fn made_up(inputs: &Inputs, port: Port, index: u32, width: u32, salt: u64) -> Cell {
+    let name = match port {
+        Port::Generic { location, component } | Port::SecondSource { location, component } => {
+            u64::from(location) << 8 | u64::from(component)
+        }
+        Port::BuiltIn(builtin, scalar) => !((builtin as u64) << 8 | u64::from(scalar)),
+    };
+    noise::scalar(noise::hash(&[u64::from(inputs.seed) << 1 | salt, name, index.into()]), width)
+}
+
+/// What the host's vertex buffers hold for a lane of the vertex stage.
+pub fn vertex_attribute(inputs: &Inputs, lane: u32, port: Port, width: u32) -> Cell {
+    let given = || {
+        let Port::Generic { location, component } = port else { return None };
+        let words = &inputs.attributes.iter().find(|attribute| attribute.location == location)?.words.0;
         let word = |offset: usize| words.get(4 * lane as usize + component as usize + offset).copied().map(u64::from);
         Some(Cell::known(if width == 64 { word(0)? | word(1)? << 32 } else { word(0)? & ((1 << width) - 1) }))
-    }
+    };
+    given().unwrap_or_else(|| made_up(inputs, port, lane, width, 0))
 }

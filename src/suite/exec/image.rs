@@ -1,6 +1,6 @@
 //! Texels, for the operations that are exact: fetches, loads, stores, atomics and queries.
 
-use super::{Cell, Dim, Format, ImageInput, TexelKind, noise};
+use super::{Cell, Dim, Format, ImageInput, TexelKind, channel_widths, noise};
 
 const MAX_TEXELS: u64 = 1 << 20;
 
@@ -112,14 +112,14 @@ impl Image {
         let mut cells = self.texels[texel];
         if let Some(format) = self.format {
             let one = if format.texel_kind() == TexelKind::Float { Cell::float(1.0) } else { Cell::word(1) };
-            let channels = channels(format);
+            let channels = channel_widths(format).len();
             cells[channels..].copy_from_slice(&[Cell::word(0), Cell::word(0), Cell::word(0), one][channels..]);
         }
         cells
     }
 
     pub fn store(&mut self, texel: usize, cells: [Cell; 4]) {
-        let channels = self.format.map_or(4, channels);
+        let channels = self.format.map_or(4, |format| channel_widths(format).len());
         self.texels[texel][..channels].copy_from_slice(&cells[..channels]);
     }
 
@@ -131,14 +131,5 @@ impl Image {
     fn level_start(&self, level: u32) -> usize {
         let texels = |level| self.extent(level).iter().product::<u32>() * self.layers * self.samples;
         (0..level).map(|level| texels(level) as usize).sum()
-    }
-}
-
-fn channels(format: Format) -> usize {
-    match format {
-        Format::Rgb10A2 | Format::Rgb10a2ui => 4,
-        Format::R11fG11fB10f => 3,
-        // The other names spell out their channels before the first digit.
-        _ => format.name().bytes().take_while(u8::is_ascii_alphabetic).count(),
     }
 }

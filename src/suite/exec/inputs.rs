@@ -1,6 +1,6 @@
 //! Everything that a host supplies to one draw or dispatch.
 
-use super::{Format, Stage};
+use super::{Assembly, Format, Latitude, Stage};
 use serde::{Deserialize, Serialize};
 
 /// Resources are named by stage, variable label and array element, so no two stages or variables share one. The
@@ -21,12 +21,18 @@ pub struct Inputs {
     pub buffers: Vec<BufferInput>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<ImageInput>,
+    /// For a run that is to allow all that a device may do. It is no part of a case's file.
+    #[serde(skip)]
+    pub latitude: Option<Latitude>,
 }
 
 /// The draw or dispatch. Files leave out the fields that have their default values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Draw {
+    /// If given, stages are fed as a device feeds them, and `fragments` does not count. See docs/devices.md.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assembly: Option<Assembly>,
     /// How many lanes a vertex stage runs: 1 to 1,024, and 8 by default. The vertex index of lane n is
     /// `first_vertex + n`. Patches and primitives take the vertices in order, and wrap round.
     #[serde(skip_serializing_if = "is::<8>")]
@@ -61,6 +67,7 @@ pub struct Draw {
 impl Default for Draw {
     fn default() -> Self {
         Self {
+            assembly: None,
             vertices: 8,
             patch_size: 3,
             fragments: 16,

@@ -8,6 +8,7 @@ mod buffer;
 mod cell;
 mod compare;
 mod executor;
+mod faithful;
 mod group;
 mod image;
 mod inputs;
@@ -21,7 +22,11 @@ pub use buffer::Buffer;
 pub use cell::{Cell, Slack, State};
 pub use compare::{Comparison, Counts, Mismatch, compare, differ};
 pub use executor::{Captured, Emission, Executor, GroupOutput, LaneOutput, Modes, Port, Varyings, Vertex};
-pub use group::{Group, SamplePoint};
+pub use faithful::{
+    Assembly, Drawn, Encoding, FRAME, FRAME_LAYERS, Fragment, Latitude, Primitive, channel_widths, nearest_texels,
+    vertices_per_primitive,
+};
+pub use group::{Group, SamplePoint, vertex_attribute};
 pub use image::{Image, TexelAddress};
 pub use inputs::{AttributeInput, BufferInput, Draw, ImageInput, Inputs, Words};
 pub use lookup::{Lookup, LookupKind, LookupOperand, SamplerId};

@@ -1,10 +1,11 @@
 //! Runs the stages of a pipeline in order, feeding each from the one before.
 
 use super::{
-    Draw, Emission, Executor, Group, GroupOutput, Inputs, LaneOutput, Modes, Reason, Resources, Stage, Stop, Varyings,
+    Draw, Drawn, Emission, Executor, Group, GroupOutput, Inputs, LaneOutput, Modes, Reason, Resources, Stage, Stop,
+    Varyings, faithful,
 };
 
-const MAX_LANES: u32 = 1024;
+pub(super) const MAX_LANES: u32 = 1024;
 /// What tessellation and geometry stages aim for. A single patch or primitive may need more.
 const MODEST_LANES: u32 = 32;
 /// How many points of each patch are evaluated, whatever its levels.
@@ -17,6 +18,8 @@ pub struct Outcome {
     pub stages: Vec<StageOutcome>,
     /// As the last stage left them.
     pub resources: Resources,
+    /// Only from a draw that is fed as on a device.
+    pub drawn: Option<Drawn>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +50,11 @@ impl StageOutcome {
 pub fn run_pipeline(stages: &mut [&mut dyn Executor], inputs: &Inputs) -> Result<Outcome, Stop> {
     check_draw(&inputs.draw)?;
     let modes = linked_modes(stages.iter().map(|stage| stage.modes()).collect())?;
-    let mut outcome = Outcome { stages: Vec::with_capacity(stages.len()), resources: Resources::new(inputs)? };
+    if let Some(assembly) = inputs.draw.assembly.filter(|_| modes.iter().all(|modes| modes.stage != Stage::Compute)) {
+        return faithful::run(stages, &modes, inputs, assembly);
+    }
+    let mut outcome =
+        Outcome { stages: Vec::with_capacity(stages.len()), resources: Resources::new(inputs)?, drawn: None };
     for (executor, modes) in stages.iter_mut().zip(modes) {
         let groups = run_stage(*executor, modes, outcome.stages.last(), inputs, &mut outcome.resources)
             .map_err(|stop| Stop { stage: Some(modes.stage), ..stop })?;
@@ -77,12 +84,26 @@ fn run_stage(
     }
     let producer = previous.map(|previous| previous.modes.stage);
     let (vertices, patches) = (vertices.as_slice(), patches.as_slice());
-    let first =
-        Group { inputs, modes, index: 0, lanes, lanes_per_primitive, input_vertices, vertices, patches, producer };
+    let first = Group {
+        inputs,
+        modes,
+        index: 0,
+        lanes,
+        lanes_per_primitive,
+        input_vertices,
+        vertices,
+        patches,
+        producer,
+        feed: None,
+    };
     (0..groups).map(|index| run_group(executor, &Group { index, ..first }, resources)).collect()
 }
 
-fn run_group(executor: &mut dyn Executor, group: &Group<'_>, resources: &mut Resources) -> Result<GroupOutput, Stop> {
+pub(super) fn run_group(
+    executor: &mut dyn Executor,
+    group: &Group<'_>,
+    resources: &mut Resources,
+) -> Result<GroupOutput, Stop> {
     let mut output = GroupOutput { lanes: vec![LaneOutput::default(); group.lanes as usize], ..Default::default() };
     executor.run(group, resources, &mut output)?;
     for (output, lane) in output.lanes.iter_mut().zip(0..) {

@@ -6,6 +6,7 @@
 
 mod body;
 mod capture;
+mod device;
 mod dice;
 mod host;
 mod interface;
@@ -15,6 +16,7 @@ mod pipeline;
 mod state;
 mod varyings;
 
+pub use device::DeviceLimits;
 pub use mutate::mutate_one_operation;
 
 use crate::Optimisation;
@@ -47,6 +49,8 @@ pub struct Options {
     /// For a device or another compiler: no float that Vulkan leaves in doubt reaches a branch, an address or the
     /// checksum. See docs/floats.md.
     pub comparable: bool,
+    /// The rest of what a device with that profile can do. Cases are then fed as it feeds them: see docs/devices.md.
+    pub device: Option<DeviceLimits>,
 }
 
 /// Makes a case from up to [`BYTES`] bytes.

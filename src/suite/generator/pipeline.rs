@@ -46,6 +46,7 @@ pub(super) fn stages(dice: &mut Dice, options: &Options) -> (Vec<Stage>, usize) 
 
 pub(super) fn draw(dice: &mut Dice) -> Draw {
     Draw {
+        assembly: None,
         vertices: dice.pick(&[8, 12, 16, 16, 19]),
         patch_size: dice.pick(&[1, 2, 3, 3, 4, 5, 32]),
         fragments: dice.pick(&[16, 16, 20, 32]),

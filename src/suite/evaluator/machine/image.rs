@@ -3,7 +3,9 @@
 use super::memory::{PAST_THE_END, wild_pointer};
 use super::{Machine, Result};
 use crate::suite::evaluator::code::{BindingKind, Handle, ImageOperation, ImageStep, ImageType, Reg, Texel};
-use crate::suite::exec::{Cell, Lookup, LookupKind, SamplerId, Stop, TexelAddress, TexelKind, Undefined};
+use crate::suite::exec::{
+    Cell, Image, Lookup, LookupKind, SamplerId, Stop, TexelAddress, TexelKind, Undefined, nearest_texels,
+};
 
 impl Machine<'_> {
     pub(super) fn image(&mut self, step: &ImageStep, lane: usize) -> Result {
@@ -16,7 +18,20 @@ impl Machine<'_> {
         let BindingKind::Image(_) = self.binding_kind(handle)? else { return Err(wild_pointer()) };
         let index = self.resource(handle)?;
         let image = &self.resources.images[index];
+        let latitude = self.group.latitude();
+        let is_unsettled = latitude.is_some_and(|latitude| latitude.unsettled_images.contains(&index));
         let results = match &step.operation {
+            ImageOperation::Lookup { .. } | ImageOperation::Read(_) if is_unsettled => [Cell::UNSPECIFIED; 4],
+            ImageOperation::Lookup { kind, operands, .. } if latitude.is_some() => {
+                let lanes_of = |wanted| {
+                    let registers = operands.iter().filter(|(role, _)| *role == wanted).flat_map(|(_, regs)| regs);
+                    registers.map(|&register| self.get(register, lane)).collect()
+                };
+                nearest_texels(image, (step.ty.dim, step.ty.arrayed), *kind, lanes_of).unwrap_or([Cell::UNSPECIFIED; 4])
+            }
+            ImageOperation::Read(texel) if latitude.is_some() => {
+                image.load_loosely(self.existing_texel(index, step.ty, texel, lane)?)
+            }
             ImageOperation::Lookup { kind, sampler, operands } => {
                 let mut lookup = Lookup::new(*kind, index, self.sampler(*sampler, lane)?);
                 for (role, regs) in operands {
@@ -29,7 +44,8 @@ impl Machine<'_> {
                 let texel = self.existing_texel(index, step.ty, texel, lane)?;
                 let cells =
                     std::array::from_fn(|at| data.get(at).map_or(Cell::UNDEFINED, |&data| self.get(data, lane)));
-                self.resources.images[index].store(texel, cells);
+                let store = if latitude.is_some() { Image::store_loosely } else { Image::store };
+                store(&mut self.resources.images[index], texel, cells);
                 return Ok(());
             }
             ImageOperation::Pointer(texel) => {

@@ -156,6 +156,7 @@ impl Machine<'_> {
 
     fn read(&mut self, place: Place, lane: usize) -> Result<Cell> {
         match place.space {
+            _ if self.is_unsettled(place, lane)? => Ok(Cell::UNSPECIFIED),
             Space::Lane => Ok(self.get(self.register_at(place, lane)?, lane)),
             Space::Shared => Ok(self.get(self.register_at(place, lane)?, 0)),
             Space::Texel => {
@@ -170,6 +171,19 @@ impl Machine<'_> {
                 cell.or(in_padding.then_some(Cell::UNDEFINED)).ok_or_else(|| past_the_end(lane, byte, size))
             }
         }
+    }
+
+    /// Whether a device may have anything there: see [`Latitude`](crate::suite::exec::Latitude).
+    fn is_unsettled(&self, place: Place, lane: usize) -> Result<bool> {
+        Ok(match (self.group.latitude(), place.space) {
+            (Some(latitude), Space::Texel) => latitude.unsettled_images.contains(&self.texel_at(place, lane)?.0),
+            (Some(latitude), Space::Descriptor) => {
+                let (handle, _) = self.byte_at(place, lane)?;
+                self.binding_kind(handle)? == BindingKind::Storage
+                    && latitude.unsettled_buffers.contains(&self.resource(handle)?)
+            }
+            _ => false,
+        })
     }
 
     fn write(&mut self, place: Place, lane: usize, cell: Cell) -> Result {

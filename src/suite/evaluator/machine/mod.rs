@@ -185,6 +185,13 @@ impl Machine<'_> {
             }
             Step::Converge(scope) => self.converge(scope, active)?,
             Step::Barrier => self.races.barrier(),
+            // Vulkan does not say where quads start.
+            Step::QuadRead { dst, .. } if self.group.latitude().is_some() => {
+                self.compute(dst, active, |_, _| Cell::UNSPECIFIED);
+            }
+            Step::Subgroup { dst, .. } if !self.group.knows_subgroups() => {
+                self.compute(dst, active, |_, _| Cell::UNSPECIFIED);
+            }
             Step::QuadRead { dst, src, keep, set } => {
                 self.compute(dst, active, |m, lane| m.get(src, lane & !3 | usize::from(lane as u8 & keep | set)));
             }

@@ -9,6 +9,9 @@ const SAMPLE_POSITIONS: [[f32; 2]; 4] = [[0.375, 0.125], [0.875, 0.375], [0.125,
 impl Group<'_> {
     pub(super) fn builtin(&self, lane: u32, builtin: BuiltIn, scalar: u32) -> Cell {
         let scalar = scalar as usize;
+        if let Some(cell) = self.faithful_builtin(lane, builtin, scalar) {
+            return cell;
+        }
         match builtin {
             BuiltIn::Layer | BuiltIn::ViewportIndex => self.of_primitive(lane, builtin).unwrap_or(Cell::word(0)),
             BuiltIn::PrimitiveId if self.producer == Some(Stage::Geometry) => {

@@ -21,11 +21,17 @@ pub enum SamplePoint {
 impl Group<'_> {
     /// Whether a fragment lane starts as a helper.
     pub fn is_helper(&self, lane: u32) -> bool {
-        self.modes.stage == super::Stage::Fragment && matches!(lane % 16, 6 | 13 | 15)
+        match self.rasterized(lane) {
+            Some(lane) => !lane.fragment.is_covered,
+            None => self.modes.stage == super::Stage::Fragment && matches!(lane % 16, 6 | 13 | 15),
+        }
     }
 
-    /// A fragment lane's pixel. No two have the same.
+    /// A fragment lane's pixel. No two have the same, unless the primitives of a faithful draw overlap.
     pub fn pixel(&self, lane: u32) -> [u32; 2] {
+        if let Some(lane) = self.rasterized(lane) {
+            return lane.fragment.pixel;
+        }
         let quad = lane / 4;
         [quad % 2 * 2 + lane % 2, quad / 2 * 2 + lane / 2 % 2]
     }
@@ -33,6 +39,9 @@ impl Group<'_> {
     /// A fragment input of 16 or 32 bits that is not flat, generic or a distance: a weighted sum over three vertices,
     /// whatever the float modes. For a flat one, even in `interpolate_at_*`, call [`Group::input`].
     pub fn interpolate(&self, lane: u32, port: Port, width: u32, perspective: bool, point: SamplePoint) -> Cell {
+        if let Some(cell) = self.faithful_interpolation(lane, port, width, perspective, point) {
+            return cell;
+        }
         let (point, mut state) = match point {
             SamplePoint::Center => ([0, 0], State::Known),
             SamplePoint::Centroid => ([1, 0], State::Known),

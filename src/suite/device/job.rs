@@ -1,0 +1,90 @@
+//! One dispatch or draw as plain data, and what comes back from it.
+
+use crate::ir::{Dim, Stage};
+use crate::target::DescriptorKind;
+use ash::vk;
+use std::ffi::CString;
+
+/// What every byte of the frame and of the capture buffers starts as. Four of them are a depth within 0 to 1.
+pub(super) const BLANK: u8 = 0x2b;
+
+pub(super) struct Job<'a> {
+    pub shaders: Vec<Shader<'a>>,
+    /// At least one word.
+    pub push_constants: Vec<u8>,
+    pub bindings: Vec<Binding>,
+    pub work: Work,
+}
+
+pub(super) struct Shader<'a> {
+    pub stage: Stage,
+    pub words: &'a [u32],
+    pub entry_point: CString,
+}
+
+pub(super) struct Binding {
+    pub stage: Stage,
+    pub label: String,
+    pub set: u32,
+    pub binding: u32,
+    pub kind: DescriptorKind,
+    pub is_written: bool,
+    /// Its sampler compares depths.
+    pub compares: bool,
+    pub elements: Vec<Resource>,
+}
+
+/// With its index in the run's [`Resources`](crate::suite::exec::Resources).
+pub(super) enum Resource {
+    Buffer(usize, Vec<u8>),
+    Image(usize, Picture),
+    Sampler,
+}
+
+pub(super) struct Picture {
+    pub format: vk::Format,
+    /// In bytes.
+    pub texel_size: u32,
+    pub dim: Dim,
+    pub arrayed: bool,
+    pub size: [u32; 3],
+    pub layers: u32,
+    pub levels: u32,
+    pub samples: u32,
+    /// By level, layer, z, y and x.
+    pub bytes: Vec<u8>,
+    /// What all of a multisampled image holds.
+    pub first_texel: [u32; 4],
+    /// An input attachment's index, or a colour attachment's location.
+    pub attachment: Option<u32>,
+}
+
+pub(super) enum Work {
+    Dispatch([u32; 3]),
+    Draw(DrawJob),
+}
+
+pub(super) struct DrawJob {
+    pub topology: vk::PrimitiveTopology,
+    pub patch_size: u32,
+    pub vertices: u32,
+    pub first_vertex: u32,
+    pub first_instance: u32,
+    pub attributes: Vec<vk::VertexInputAttributeDescription>,
+    pub vertex_stride: u32,
+    pub vertex_bytes: Vec<u8>,
+    pub viewports: u32,
+    /// The depth attachment, then the colours. Empty if the rasterizer is off.
+    pub frame: Vec<Picture>,
+    /// The transform feedback buffers.
+    pub captures: Vec<Vec<u8>>,
+}
+
+/// Bytes, in the order of the job's lists.
+#[derive(Default)]
+pub(super) struct Observed {
+    /// By binding and element.
+    pub resources: Vec<Vec<Vec<u8>>>,
+    pub frame: Vec<Vec<u8>>,
+    pub captures: Vec<Vec<u8>>,
+}
