@@ -45,6 +45,18 @@ impl Buffer {
         if bytes.first()?.part != 0 && bytes.iter().zip(width as u8..).all(|(byte, part)| byte.part == part) {
             return Some(if state == State::AnyNan { Cell::new(bits, state) } else { self.wholes[&offset] });
         }
+        // A float may have been stored as two halves, or as half of a word.
+        if state == State::Unspecified && width == 64 {
+            return Some(Cell::from_halves([self.load(offset, 32)?, self.load(offset + 4, 32)?], 32));
+        }
+        if state == State::Unspecified && width == 16 && bytes[0].part & !2 == 32 {
+            let index = usize::from(bytes[0].part & 2) / 2;
+            let word = self.load(offset - 2 * index as u64, 32);
+            return Some(word.map_or(Cell::UNSPECIFIED, |word| word.half(16, index)));
+        }
+        if state == State::Range && width == 32 && bytes[0].part == 16 {
+            return Some(Cell::from_halves([self.load(offset, 16)?, self.load(offset + 2, 16)?], 16));
+        }
         Some(if matches!(state, State::AnyNan | State::Range) { Cell::UNSPECIFIED } else { Cell::new(bits, state) })
     }
 

@@ -1,5 +1,6 @@
 //! One scalar, and how much is known about it.
 
+mod pieces;
 mod range;
 
 pub use range::Slack;

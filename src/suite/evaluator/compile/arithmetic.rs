@@ -97,6 +97,9 @@ impl Compiler<'_> {
         if from_width == to_width {
             return regs.into();
         }
+        if self.code.ranges && self.in_function && from_width.max(to_width) == 2 * from_width.min(to_width) {
+            return self.recut_ranges(regs, from.width, to.width);
+        }
         if from_width > to_width {
             let pieces = regs.iter().flat_map(|&whole| (0..from_width).step_by(to_width).map(move |at| (whole, at)));
             let cut = |(whole, at): (Reg, usize)| {

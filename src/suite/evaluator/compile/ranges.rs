@@ -139,6 +139,16 @@ impl Compiler<'_> {
         dst
     }
 
+    /// To half or twice the width.
+    pub(super) fn recut_ranges(&mut self, regs: &[Reg], from: u8, to: u8) -> Regs {
+        let environment = Environment::of(Format::plain(to), false);
+        if from < to {
+            return regs.chunks(2).map(|halves| self.bound(Rule::FromHalves, environment, halves)).collect();
+        }
+        let halves = regs.iter().flat_map(|&whole| [(whole, 0), (whole, 1)]);
+        halves.map(|(whole, index)| self.bound(Rule::Half(index), environment, &[whole])).collect()
+    }
+
     fn anything(&mut self) -> Reg {
         let register = self.register();
         self.code.initial.push((register, Cell::UNSPECIFIED));

@@ -27,6 +27,9 @@ use spirv::GlslStd450Op as Glsl;
 pub(super) enum Rule {
     /// A float enters or leaves the float operations.
     Move,
+    /// The low or high half of any scalar, and the scalar with two such halves.
+    Half(u8),
+    FromHalves,
     Select,
     /// Any of the operands.
     Either,
@@ -93,6 +96,8 @@ impl Operation {
                 }
             }
             (Rule::Select, &[condition, yes, no]) if condition.state() <= State::Unspecified => yes.union(no, width),
+            (Rule::Half(index), &[whole]) => whole.half(width, index.into()),
+            (Rule::FromHalves, &[low, high]) => Cell::from_halves([low, high], width / 2),
             (Rule::Either, _) => cells.iter().copied().reduce(|all, next| all.union(next, width)).unwrap_or_default(),
             _ => match cells.iter().map(|cell| cell.state()).max() {
                 Some(state) if state >= State::Unspecified => Cell::new(0, state),

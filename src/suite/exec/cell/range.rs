@@ -28,11 +28,11 @@ const INEXACT: u8 = u8::MAX;
 /// The range takes `count << shift` steps up from its low end. With exact slack, those two fields hold that instead.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Extent {
-    count: [u8; 4],
-    shift: u8,
-    width: u8,
+    pub count: [u8; 4],
+    pub shift: u8,
+    pub width: u8,
     /// [`FIRM`], [`INEXACT`], or the roundings of exact slack.
-    slack: u8,
+    pub slack: u8,
 }
 
 impl Extent {
@@ -65,7 +65,11 @@ impl Cell {
 
     /// The least and the greatest float of `width` bits that it may be. `None` if it may be a NaN.
     pub fn bounds(self, width: u32) -> Option<[f64; 2]> {
-        Some(self.ranks(width)?.map(|rank| value(width, at_rank(width, rank))))
+        Some(self.ends(width)?.map(|bits| value(width, bits)))
+    }
+
+    pub(super) fn ends(self, width: u32) -> Option<[u64; 2]> {
+        Some(self.ranks(width)?.map(|rank| at_rank(width, rank)))
     }
 
     /// A cell that allows whatever either does, as floats of `width` bits.
@@ -134,7 +138,7 @@ impl Cell {
 
     pub(super) fn describe_range(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = self.extent.width.into();
-        let [low, high] = self.ranks(width).unwrap_or_default().map(|rank| at_rank(width, rank));
+        let [low, high] = self.ends(width).unwrap_or_default();
         write!(f, "{low:#x} to {high:#x} (f{width} {:e} to {:e})", value(width, low), value(width, high))
     }
 }
