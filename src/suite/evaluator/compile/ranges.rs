@@ -5,7 +5,7 @@ use super::operands::Operands;
 use super::{Compiler, Id, Result, malformed};
 use crate::suite::evaluator::code::{Reg, Regs, Step};
 use crate::suite::evaluator::number::Number;
-use crate::suite::evaluator::ranges::{Format, Operation, Rule};
+use crate::suite::evaluator::ranges::{Format, Operation, Rule, may_move_halves};
 use crate::suite::evaluator::scalar;
 use crate::suite::exec::{Cell, Stage};
 use rspirv::dr::Instruction;
@@ -186,6 +186,15 @@ impl Compiler<'_> {
             return self.each_lane(inst, 0, rule, environment).map(Some);
         }
         match op {
+            _ if may_move_halves(op) => {
+                self.nominal_instruction(inst)?;
+                let (results, environment) = (self.value(inst.result()?)?.regs.clone(), self.environment(inst, 0)?);
+                let rows = self.rows(inst, 0)?;
+                let lane = |(result, [x, y, ..]): (Reg, [Reg; 4])| {
+                    self.bound(Rule::MoveHalves(op), environment, &[result, x, y])
+                };
+                Ok(Some(results.into_iter().zip(rows).map(lane).collect()))
+            }
             Op::Select if self.types.is_float(inst.ty()?) => {
                 self.each_lane(inst, 0, Rule::Select, self.environment(inst, 1)?).map(Some)
             }

@@ -3,12 +3,14 @@
 //! Operands are ranges too. docs/floats.md has the rules in words.
 
 mod format;
+mod halves;
 mod precision;
 mod rearrange;
 #[cfg(test)]
 mod tests;
 
 pub(super) use format::Format;
+pub(super) use halves::may_move as may_move_halves;
 
 use super::code::Regs;
 use super::number::Number;
@@ -30,6 +32,8 @@ pub(super) enum Rule {
     /// The low or high half of any scalar, and the scalar with two such halves.
     Half(u8),
     FromHalves,
+    /// An integer operation's result, which may be improved on, and then its operands.
+    MoveHalves(spirv::Op),
     Select,
     /// Any of the operands.
     Either,
@@ -98,6 +102,10 @@ impl Operation {
             (Rule::Select, &[condition, yes, no]) if condition.state() <= State::Unspecified => yes.union(no, width),
             (Rule::Half(index), &[whole]) => whole.half(width, index.into()),
             (Rule::FromHalves, &[low, high]) => Cell::from_halves([low, high], width / 2),
+            (Rule::MoveHalves(op), &[result, x, y]) if result.state() == State::Unspecified => {
+                halves::moved(op, [self.from.width, self.to.width], x, y).unwrap_or(result)
+            }
+            (Rule::MoveHalves(_), &[result, ..]) => result,
             (Rule::Either, _) => cells.iter().copied().reduce(|all, next| all.union(next, width)).unwrap_or_default(),
             _ => match cells.iter().map(|cell| cell.state()).max() {
                 Some(state) if state >= State::Unspecified => Cell::new(0, state),
