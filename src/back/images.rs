@@ -215,7 +215,7 @@ impl Writer<'_> {
                     return Some((ImageOperands::CONST_OFFSET, self.constant(func.ty(value), true, &bits)));
                 }
                 self.require(Capability::ImageGatherExtended);
-                return Some((ImageOperands::OFFSET, self.signed_operand(func, value, true)));
+                return Some((ImageOperands::OFFSET, self.operand_as(func, value, Scalar::I32, true)));
             }
             ImageOperand::OffsetsX => {
                 self.require(Capability::ImageGatherExtended);
@@ -233,15 +233,16 @@ impl Writer<'_> {
         Some((bit, self.operand(func, value)))
     }
 
-    fn signed_operand(&mut self, func: &Function, value: Value, signed: bool) -> Id {
-        let (id, from, to) =
-            (self.operand(func, value), self.ty(func.ty(value)), self.ty_with_sign(func.ty(value), signed));
+    fn operand_as(&mut self, func: &Function, value: Value, scalar: Scalar, signed: bool) -> Id {
+        let (id, ty) = (self.operand(func, value), func.ty(value));
+        let (from, to) = (self.ty(ty), self.ty_with_sign(ty.with_scalar(scalar), signed));
         self.cast(id, from, to)
     }
 
     /// An operand in the image's own type, or 0 if there is none.
     fn texel_operand(&mut self, operation: Operation, operand: ImageOperand) -> Id {
-        operation.get(operand).map_or(0, |value| self.signed_operand(operation.func, value, operation.is_signed()))
+        let (scalar, signed) = (operation.image.texel_kind.scalar(), operation.is_signed());
+        operation.get(operand).map_or(0, |value| self.operand_as(operation.func, value, scalar, signed))
     }
 
     fn descriptor_pointer(&mut self, operation: Operation, var: Var, element: Option<Value>) -> Id {
@@ -294,7 +295,7 @@ impl Writer<'_> {
                 Some(value) => self.operand(func, value),
                 None => self.word(0),
             });
-        let pointee = self.ty_with_sign(Type::I32, operation.is_signed());
+        let pointee = self.ty_with_sign(Type::of(operation.image.texel_kind.scalar()), operation.is_signed());
         let pointer_type = self.pointer(StorageClass::Image, pointee);
         let id = self.value(Op::ImageTexelPointer, pointer_type, &[image, coordinate, sample]);
         self.mark_non_uniform(id, func, element, operation.flags);

@@ -41,6 +41,7 @@ const fn slot(decoration: Decoration) -> Option<usize> {
         Decoration::Volatile => 26,
         Decoration::NoContraction => 27,
         Decoration::NonUniform => 28,
+        Decoration::Block => 29,
         _ => return None,
     })
 }

@@ -211,7 +211,8 @@ impl Translator<'_> {
         let [_, id, image, coordinate, sample] = texel.words()?;
         let ty = self.ty(data[0]);
         let is_twin = |twin: &&Op| twin.row().spirv == op.row().spirv && matches!(twin.row().form, Form::Image(_));
-        let twin = Op::ALL.iter().find(is_twin).filter(|_| ty == Type::I32);
+        let twin =
+            Op::ALL.iter().find(is_twin).filter(|_| ty == Type::I32 || (ty, op) == (Type::F32, Op::AtomicExchange));
         let twin = *twin.ok_or_else(|| unsupported!("{op} on an image of {ty}"))?;
         if self.decorations.of(id).has(spirv::Decoration::NonUniform) {
             self.flags |= Flags::NON_UNIFORM;
@@ -220,8 +221,11 @@ impl Translator<'_> {
         if request.image.multisampled {
             request.add(Operand::Sample, self.index(sample)?);
         }
-        request.operands.extend([Operand::Data, Operand::Comparator].into_iter().zip(data.iter().copied()));
-        Ok(self.submit(&request, ty))
+        for (operand, &value) in [Operand::Data, Operand::Comparator].into_iter().zip(data) {
+            request.add(operand, self.builder().bitcast(Type::I32, value));
+        }
+        let old = self.submit(&request, Type::I32);
+        Ok(self.builder().bitcast(ty, old))
     }
 
     fn query(&mut self, inst: &Instruction, op: Op) -> Result<Value> {

@@ -23,6 +23,10 @@ struct Piece {
     decorations: Decorations,
     /// Its own `Location` and `Offset`, if it has them.
     starts: Cursor,
+    /// Its place in an array of blocks, each of which is captured to the next buffer.
+    block: u32,
+    /// It follows an aggregate with 64-bit scalars, which takes a multiple of 8 bytes in a capture.
+    follows_64_bits: bool,
 }
 
 /// Where the next attribute goes.
@@ -84,12 +88,22 @@ impl Translator<'_> {
         ensure!(self.types[ty].is_data, "an input or output holds something other than numbers");
         limits::INTERFACE_SCALARS.check(self.types[ty].counts.scalars.into())?;
         let mut stack = SmallVec::<[_; 4]>::new();
-        stack.push(Piece { ty, field: 0, decorations, starts: Cursor::of(&decorations) });
+        stack.push(Piece {
+            ty,
+            field: 0,
+            decorations,
+            starts: Cursor::of(&decorations),
+            block: 0,
+            follows_64_bits: false,
+        });
         let mut cursor = Cursor::default();
         while let Some(piece) = stack.pop() {
             cursor.location = piece.starts.location.or(cursor.location);
             cursor.capture_offset = piece.starts.capture_offset.or(cursor.capture_offset);
             let info = self.types[piece.ty];
+            if piece.starts.capture_offset.is_none() && (info.has_64_bits || piece.follows_64_bits) {
+                cursor.capture_offset = cursor.capture_offset.and_then(|offset| offset.checked_next_multiple_of(8));
+            }
             if !info.has_struct {
                 let state = self.attribute_part(&piece, &mut cursor, vertex.is_some(), is_output)?;
                 self.roots.add_part(piece.field, state);
@@ -107,24 +121,38 @@ impl Translator<'_> {
                 let (member, own) =
                     (self.types.members(outer.ty)[index as usize], self.decorations.of_member(id, index));
                 let field = outer.field + member.before.fields;
-                Piece { ty: member.ty, field, decorations: outer.decorations.with(own), starts: Cursor::of(own) }
+                let before = index.checked_sub(1).map(|before| self.types.members(outer.ty)[before as usize].ty);
+                let follows_64_bits = before.is_some_and(|before| self.types[before].has_64_bits);
+                let (decorations, starts) = (outer.decorations.with(own), Cursor::of(own));
+                Piece { ty: member.ty, field, decorations, starts, block: outer.block, follows_64_bits }
             }
-            Kind::Array { element, .. } => Piece { ty: element, starts: Cursor::default(), ..*outer },
+            Kind::Array { element, length, .. } => {
+                let mut inner = Piece { ty: element, starts: Cursor::default(), follows_64_bits: false, ..*outer };
+                if self.innermost_struct(element).is_some_and(|id| self.decorations.of(id).has(Decoration::Block)) {
+                    inner.block = outer.block.saturating_mul(length.unwrap_or(1)).saturating_add(index);
+                }
+                inner
+            }
             _ => *outer,
+        }
+    }
+
+    /// The id of the struct that a type is, or is an array of.
+    fn innermost_struct(&self, mut ty: Ty) -> Option<u32> {
+        loop {
+            match self.types[ty].kind {
+                Kind::Array { element, .. } => ty = element,
+                Kind::Struct { id, .. } => return Some(id),
+                _ => return None,
+            }
         }
     }
 
     /// The type of one vertex, if the variable is an array over vertices.
     fn vertex_type(&self, ty: Ty, decorations: &Decorations, is_output: bool) -> Result<Option<Ty>> {
-        let mut innermost = ty;
-        while let Kind::Array { element, .. } = self.types[innermost].kind {
-            innermost = element;
-        }
         // The members of a block agree on these decorations.
-        let decorations = match self.types[innermost].kind {
-            Kind::Struct { id, .. } => decorations.with(self.decorations.of_member(id, 0)),
-            _ => *decorations,
-        };
+        let decorations =
+            self.innermost_struct(ty).map_or(*decorations, |id| decorations.with(self.decorations.of_member(id, 0)));
         let stage = self.program.stage;
         let is_arrayed = match (decorations.get(Decoration::BuiltIn), stage) {
             (Some(code), _) => builtin(code).is_ok_and(|builtin| builtin.is_per_vertex(stage, is_output)),
@@ -236,7 +264,9 @@ fn capture(piece: &Piece, cursor: &mut Cursor, shape: &Shape) -> Result<Option<C
     let offset = start.checked_next_multiple_of(size).unwrap_or(start);
     cursor.capture_offset = Some(offset.saturating_add(shape.scalars() * size));
     match (piece.decorations.get(Decoration::XfbBuffer), piece.decorations.get(Decoration::XfbStride)) {
-        (Some(buffer), Some(stride)) => Ok(Some(Capture { buffer, stride, offset })),
+        (Some(buffer), Some(stride)) => {
+            Ok(Some(Capture { buffer: buffer.saturating_add(piece.block), stride, offset }))
+        }
         (None, _) => Ok(None),
         (_, None) => Err(malformed!("a captured output has no XfbStride")),
     }

@@ -84,6 +84,7 @@ pub(super) struct TypeInfo {
     /// Made of scalars alone and of known size, so that there are values of it.
     pub is_data: bool,
     pub has_struct: bool,
+    pub has_64_bits: bool,
     /// For a struct: where its last byte ends in a buffer, with no elements in a runtime array.
     pub bytes: u64,
     /// Whether a member at any depth has the decoration, as for `volatile`.
@@ -96,12 +97,23 @@ impl TypeInfo {
     fn new(kind: Kind) -> Self {
         let counts = Counts::default();
         let (is_data, has_struct, coherent, volatile) = (false, false, false, false);
-        Self { kind, leaf: None, counts, is_data, has_struct, bytes: 0, coherent, volatile, depth: 0 }
+        Self {
+            kind,
+            leaf: None,
+            counts,
+            is_data,
+            has_struct,
+            has_64_bits: false,
+            bytes: 0,
+            coherent,
+            volatile,
+            depth: 0,
+        }
     }
 
     fn leaf(kind: Kind, ty: Type) -> Self {
         let counts = Counts { scalars: ty.lanes(), leaves: 1, fields: 1, attributes: 1 };
-        Self { leaf: Some(ty), counts, is_data: true, ..Self::new(kind) }
+        Self { leaf: Some(ty), counts, is_data: true, has_64_bits: ty.scalar().bits() == 64, ..Self::new(kind) }
     }
 
     /// An array or matrix of this type.
@@ -255,6 +267,7 @@ impl Types {
             let member = &self[ty];
             info.counts = info.counts.plus(member.counts);
             info.is_data &= member.is_data;
+            info.has_64_bits |= member.has_64_bits;
             info.bytes = info.bytes.max(self.extent(ty, matrix).saturating_add(offset.unwrap_or(0).into()));
             info.coherent |= member.coherent || own.has(Decoration::Coherent);
             info.volatile |= member.volatile || own.has(Decoration::Volatile);

@@ -3,8 +3,8 @@
 use super::Verdict;
 use super::instruction::Instruction;
 use crate::ir::{
-    Count, Dim, Format, Image, ImageAccess, ImageForm, ImageOperand, ImageOperands, ImageUse, Scalar, Stage, TexelKind,
-    Type, VariableKind,
+    Count, Dim, Format, Image, ImageAccess, ImageForm, ImageOperand, ImageOperands, ImageUse, Op, Scalar, Stage,
+    TexelKind, Type, VariableKind,
 };
 
 /// The result type of an image operation.
@@ -20,7 +20,7 @@ pub fn image_result(form: ImageForm, image: &Image, operands: ImageOperands) -> 
     }
 }
 
-fn works_on(form: ImageForm, image: &Image) -> bool {
+fn works_on(op: Op, form: ImageForm, image: &Image) -> bool {
     let is_texture = matches!(image.usage, ImageUse::Combined | ImageUse::Texture);
     let is_attachment = matches!(image.usage, ImageUse::InputAttachment { .. });
     match form {
@@ -31,9 +31,10 @@ fn works_on(form: ImageForm, image: &Image) -> bool {
         ImageForm::Fetch => is_texture && image.dim != Dim::Cube,
         ImageForm::Load => !is_texture,
         ImageForm::Store => image.is_storage(),
-        ImageForm::Atomic | ImageForm::CompareExchange => {
-            matches!(image.usage, ImageUse::Storage { format: Some(Format::R32i | Format::R32ui), .. })
-        }
+        ImageForm::Atomic | ImageForm::CompareExchange => match image.usage {
+            ImageUse::Storage { format: Some(Format::R32f), .. } => op == Op::ImageAtomicExchange,
+            usage => matches!(usage, ImageUse::Storage { format: Some(Format::R32i | Format::R32ui), .. }),
+        },
         ImageForm::Size => !is_attachment,
         ImageForm::Samples => image.multisampled && !is_attachment,
     }
@@ -116,7 +117,7 @@ impl Instruction<'_> {
         let given = access.operands.iter().fold(ImageOperands::default(), ImageOperands::with);
         require!(ImageAccess { operands: given, ..access }.imm() == self.inst.imm, "the immediate has stray bits");
         self.expect_count(given.iter().count())?;
-        let image = self.variable(access.image)?.image().filter(|image| works_on(form, image));
+        let image = self.variable(access.image)?.image().filter(|image| works_on(op, form, image));
         let Some(image) = image else { return Err(format!("`{op}` does not work on this kind of variable")) };
 
         let sampler = access.sampler.map(|sampler| self.variable(sampler)).transpose()?;
