@@ -104,7 +104,7 @@ fn bad_input_is_named_and_leaves_no_output() {
     for (file, cause) in [
         ("absent.spv", "absent.spv: "),
         ("short.spv", "short.spv: malformed SPIR-V"),
-        ("text.spv", "text.spv: malformed SPIR-V"),
+        ("text.spv", "text.spv: this is GLSL source"),
         ("binary", "binary: the file is neither SPIR-V nor UTF-8 text"),
         ("empty", "empty: the file is empty"),
         ("typo.ir", "typo.ir:6:5: there is no operation `stor`"),

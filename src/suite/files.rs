@@ -48,13 +48,22 @@ impl Source {
             None if !has_magic && !has_extension(path, SPIRV_EXTENSION) => {
                 Err(FileError::new(path, "the file is neither SPIR-V nor UTF-8 text"))
             }
-            // Text that is named like a module is most likely assembly or GLSL, for which a parse error is no help.
+            Some(text) if has_line_with(text, "#version ") => {
+                Err(FileError::new(path, "this is GLSL source; compile it first, as with `glslangValidator -V`"))
+            }
+            Some(text) if has_line_with(text, "OpMemoryModel ") => {
+                Err(FileError::new(path, "this is SPIR-V assembly; assemble it first, as with `spirv-as`"))
+            }
             Some(text) if !has_extension(path, SPIRV_EXTENSION) => Case::parse(text)
                 .map(|case| Self::Case(Box::new(case)))
                 .map_err(|error| FileError::in_text(path, error)),
             _ => words_from_bytes(&bytes).map(Self::Spirv).map_err(|error| FileError::new(path, error)),
         }
     }
+}
+
+fn has_line_with(text: &str, start: &str) -> bool {
+    text.trim_start_matches('\u{feff}').lines().any(|line| line.trim_start().starts_with(start))
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

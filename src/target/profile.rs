@@ -26,7 +26,7 @@ impl SpirvVersion {
 
 /// What the host can do, and the forms that it prefers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(from = "ProfileFile")]
+#[serde(try_from = "ProfileFile")]
 #[non_exhaustive]
 pub struct Profile {
     pub spirv_version: SpirvVersion,
@@ -67,7 +67,7 @@ impl Default for Profile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ProfileFile {
-    spirv_version: Option<SpirvVersion>,
+    spirv_version: Option<WrittenVersion>,
     features: Option<Features>,
     #[serde(default)]
     enable: Features,
@@ -79,17 +79,36 @@ struct ProfileFile {
     unified_bindings: Option<bool>,
 }
 
-impl From<ProfileFile> for Profile {
-    fn from(file: ProfileFile) -> Self {
+/// A version looks like a number, so it may be written as one.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a SPIR-V version from 1.0 to 1.6")]
+enum WrittenVersion {
+    Name(SpirvVersion),
+    Number(f64),
+}
+
+impl TryFrom<ProfileFile> for Profile {
+    type Error = String;
+
+    fn try_from(file: ProfileFile) -> Result<Self, String> {
         let default = Self::default();
+        if let Some(feature) = file.enable.iter().find(|&feature| file.disable.has(feature)) {
+            return Err(format!("`{feature}` is in both `enable` and `disable`"));
+        }
+        let spirv_version = match file.spirv_version {
+            None => default.spirv_version,
+            Some(WrittenVersion::Name(version)) => version,
+            Some(WrittenVersion::Number(number)) => SpirvVersion::from_name(&format!("{number:?}"))
+                .ok_or_else(|| format!("`spirv_version` is {number:?}, not one from 1.0 to 1.6"))?,
+        };
         let features = file.enable.iter().fold(file.features.unwrap_or(default.features), Features::with);
-        Self {
-            spirv_version: file.spirv_version.unwrap_or(default.spirv_version),
+        Ok(Self {
+            spirv_version,
             features: file.disable.iter().fold(features, Features::without),
             max_clip_distances: file.max_clip_distances.unwrap_or(default.max_clip_distances),
             lower_ubo_vec4: file.lower_ubo_vec4.unwrap_or(default.lower_ubo_vec4),
             per_vertex_block: file.per_vertex_block.unwrap_or(default.per_vertex_block),
             unified_bindings: file.unified_bindings.unwrap_or(default.unified_bindings),
-        }
+        })
     }
 }
