@@ -13,6 +13,7 @@ pub struct Shader {
     usage: Usage,
     profile: Profile,
     optimisation: Optimisation,
+    shades_samples: bool,
 }
 
 /// An emitted stage.
@@ -37,8 +38,9 @@ impl Shader {
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
         ir::verify(&program)?;
+        let shades_samples = program.stage == Stage::Fragment && passes::shades_samples(&program, &Usage::of(&program));
         passes::prepare(&mut program, profile, optimisation, observer)?;
-        Ok(Self { usage: Usage::of(&program), program, profile: *profile, optimisation })
+        Ok(Self { usage: Usage::of(&program), program, profile: *profile, optimisation, shades_samples })
     }
 
     pub fn stage(&self) -> Stage {
@@ -69,20 +71,21 @@ impl Shader {
     /// Emits this stage alone. A vertex, tessellation evaluation or geometry stage takes itself for the last before
     /// the rasterizer; [`RuntimeInfo::for_stage`] gives the state for one that is not. An error leaves `bindings` alone.
     pub fn emit(&self, runtime: &RuntimeInfo, bindings: &mut Bindings, emitter: &mut Emitter) -> Result<Module, Error> {
-        self.emit_observed(runtime, bindings, emitter, &mut ())
+        self.emit_among(&[self], runtime, bindings, emitter, &mut ())
     }
 
-    fn emit_observed(
+    fn emit_among(
         &self,
+        stages: &[&Self],
         runtime: &RuntimeInfo,
         bindings: &mut Bindings,
         emitter: &mut Emitter,
         observer: &mut dyn Observer,
     ) -> Result<Module, Error> {
         let mut specialised = Specialised::new(&self.program, &self.usage);
-        passes::specialise(&mut specialised, &self.profile, runtime, self.optimisation, observer)?;
+        passes::specialise(&mut specialised, &self.profile, runtime, self.optimisation, self.shades_samples, observer)?;
         let mut counters = *bindings;
-        let descriptors = self.bind_descriptors(&mut counters);
+        let descriptors = self.bind_descriptors(stages, &mut counters);
         let Specialised { program, usage, .. } = &specialised;
         let (words, float_controls) = emitter.emit(Source {
             program,
@@ -95,19 +98,23 @@ impl Shader {
         Ok(Module { words: words.to_vec(), info: passes::shader_info(specialised, &descriptors, float_controls) })
     }
 
-    /// The descriptors in use before any state is applied. New numbers skip those that the program has bound itself.
-    fn bind_descriptors(&self, bindings: &mut Bindings) -> Vec<(Var, Binding)> {
+    /// The descriptors in use before any state is applied, with the bindings that the program gives them.
+    fn descriptors(&self) -> impl Iterator<Item = (Var, DescriptorKind, Option<Binding>)> {
         let in_use = self.program.variables.iter().filter(|&(var, _)| self.usage.var(var).named);
-        let kinds = in_use.filter_map(|(var, variable)| {
+        in_use.filter_map(|(var, variable)| {
             Some((var, DescriptorKind::of(&variable.kind)?, variable.kind.descriptor()?.binding))
-        });
-        let kinds: Vec<_> = kinds.collect();
-        let bind = |&(var, kind, own): &(Var, DescriptorKind, Option<Binding>)| {
+        })
+    }
+
+    /// New numbers skip those that any of the stages has bound itself.
+    fn bind_descriptors(&self, stages: &[&Self], bindings: &mut Bindings) -> Vec<(Var, Binding)> {
+        let taken: Vec<Binding> =
+            stages.iter().flat_map(|stage| stage.descriptors()).filter_map(|(.., own)| own).collect();
+        let bind = |(var, kind, own): (Var, DescriptorKind, Option<Binding>)| {
             let mut numbers = std::iter::repeat_with(|| bindings.take(kind, self.profile.unified_bindings));
-            let free = || numbers.find(|&binding| kinds.iter().all(|&(_, _, taken)| taken != Some(binding)));
-            (var, own.or_else(free).expect("the numbers never end"))
+            (var, own.or_else(|| numbers.find(|binding| !taken.contains(binding))).expect("the numbers never end"))
         };
-        kinds.iter().map(bind).collect()
+        self.descriptors().map(bind).collect()
     }
 }
 
@@ -137,7 +144,7 @@ pub fn emit_pipeline(
             let is_adjacent = (info.stage == Stage::TessControl) == (stage == Stage::TessEval);
             state.previous_stage = is_adjacent.then(|| info.output_layout.clone());
         }
-        modules.push(shader.emit_observed(&state, &mut counters, emitter, observer)?);
+        modules.push(shader.emit_among(stages, &state, &mut counters, emitter, observer)?);
     }
     *bindings = counters;
     Ok(modules)

@@ -165,3 +165,20 @@ fn state_that_cannot_apply_is_named() {
     with_size.fixed_state_point_size = Some(Float(2.0));
     assert!(emit(&shader(VERTEX, &Profile::default()), &with_size).unwrap().info.writes_memory);
 }
+
+#[test]
+fn a_dead_read_of_the_sample_still_shades_each_sample() {
+    let text = "stage frag\n@at = input sample_position\nfn main() {\n%unused: f32x2 = load @at\nreturn\n}";
+    let info = emit(&shader(text, &Profile::default()), &RuntimeInfo::default()).unwrap().info;
+    assert_eq!(Vec::from_iter(info.inputs_read.builtins), [BuiltIn::SampleId]);
+}
+
+#[test]
+fn a_long_chain_of_constant_branches_leaves_no_capability() {
+    let link = |n: usize| format!("link{n}(%on{n}: bool):\nbranch %on{n}, link{}(true), wide\n", n + 1);
+    let links: String = (0..40).map(link).collect();
+    let end = "link40(%on40: bool):\nreturn\nwide:\n%x: f64 = load @data\n%y = sqrt %x\nstore @data, %y\nreturn\n}";
+    let text = format!("stage comp\n@data = storage size=8\nfn main() {{\njump link0(true)\n{links}{end}");
+    let info = emit(&shader(&text, &without(Feature::Float64)), &RuntimeInfo::default()).unwrap().info;
+    assert!(info.descriptors.is_empty());
+}

@@ -32,7 +32,7 @@ mod usage;
 
 pub use order::{prepare, specialise};
 pub use shader_info::shader_info;
-pub use state::Specialised;
+pub use state::{Specialised, shades_samples};
 pub use usage::Usage;
 
 use crate::ir::Program;

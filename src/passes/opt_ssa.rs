@@ -1,7 +1,8 @@
 //! SSA construction: turns the scalars of locals that are only accessed at fixed places into values.
 //!
 //! Parameters go at the iterated dominance frontier of the stores (Cytron et al.), for the scalars that some block
-//! reads before it writes them. Runs on an inlined, scalarized program.
+//! reads before it writes them. A scalar that would need far more arguments than it has accesses stays in memory, so the
+//! program grows linearly. Runs on an inlined, scalarized program.
 
 use super::rewrite::Forwarding;
 use crate::ir::cfg::{Dominators, Predecessors};
@@ -14,20 +15,29 @@ struct Cell {
     ty: Type,
     stored_in: SmallVec<[Block; 4]>,
     crosses_blocks: bool,
+    accesses: usize,
 }
 
 type CellId = usize;
 
+/// How many edge arguments a cell may cost.
+const FREE_ARGUMENTS: usize = 64;
+const ARGUMENTS_PER_ACCESS: usize = 8;
+
 pub fn opt_ssa(program: &mut Program) -> bool {
     let promotable = promotable_locals(program);
     let func = program.main_mut();
-    let (cells, cell_of) = find_cells(func, &promotable);
+    let (cells, mut cell_of) = find_cells(func, &promotable);
     if cells.is_empty() {
         return false;
     }
     let predecessors = Predecessors::new(func);
     let dominators = Dominators::new(func, &predecessors);
-    let joins = place_params(&cells, &frontiers(func, &predecessors, &dominators));
+    let (joins, is_promoted) = place_params(&cells, &predecessors, &frontiers(func, &predecessors, &dominators));
+    if !is_promoted.contains(&true) {
+        return false;
+    }
+    cell_of.items_mut().iter_mut().for_each(|cell| *cell = cell.filter(|&id| is_promoted[id]));
     rename(func, &dominators, &cells, &cell_of, &joins);
     true
 }
@@ -53,11 +63,17 @@ fn find_cells(func: &Function, promotable: &Arena<Var, bool>) -> (Vec<Cell>, Are
                 continue;
             }
             let id = *by_place.entry(inst.imm).or_insert_with(|| {
-                cells.push(Cell { ty: func.accessed_type(value), stored_in: SmallVec::new(), crosses_blocks: false });
+                cells.push(Cell {
+                    ty: func.accessed_type(value),
+                    stored_in: SmallVec::new(),
+                    crosses_blocks: false,
+                    accesses: 0,
+                });
                 cells.len() - 1
             });
             cell_of[value] = Some(id);
             let cell = &mut cells[id];
+            cell.accesses += 1;
             if cell.stored_in.last() != Some(&block) {
                 if inst.op == Op::Store { cell.stored_in.push(block) } else { cell.crosses_blocks = true }
             }
@@ -82,22 +98,35 @@ fn frontiers(func: &Function, predecessors: &Predecessors, dominators: &Dominato
     frontiers
 }
 
-/// The cells for which each block gets a parameter.
-fn place_params(cells: &[Cell], frontiers: &Frontiers) -> Arena<Block, Vec<CellId>> {
+/// The cells for which each block gets a parameter, and whether each cell becomes values at all.
+fn place_params(
+    cells: &[Cell],
+    predecessors: &Predecessors,
+    frontiers: &Frontiers,
+) -> (Arena<Block, Vec<CellId>>, Vec<bool>) {
     let mut joins: Arena<Block, Vec<CellId>> = Arena::filled(frontiers.len(), Vec::new());
-    let mut pending = Vec::new();
+    let mut is_promoted = vec![true; cells.len()];
+    let mut reached = Vec::new();
     for (id, cell) in cells.iter().enumerate().filter(|(_, cell)| cell.crosses_blocks) {
-        pending.extend_from_slice(&cell.stored_in);
-        while let Some(block) = pending.pop() {
+        let (mut next, mut arguments) = (0, 0);
+        reached.clear();
+        reached.extend_from_slice(&cell.stored_in);
+        while let Some(&block) = reached.get(next).filter(|_| is_promoted[id]) {
+            next += 1;
             for &join in &frontiers[block] {
                 if joins[join].last() != Some(&id) {
                     joins[join].push(id);
-                    pending.push(join);
+                    reached.push(join);
+                    arguments += predecessors.of(join).len();
                 }
             }
+            is_promoted[id] = arguments <= FREE_ARGUMENTS + ARGUMENTS_PER_ACCESS * cell.accesses;
+        }
+        if !is_promoted[id] {
+            reached[cell.stored_in.len()..].iter().for_each(|&join| _ = joins[join].pop());
         }
     }
-    joins
+    (joins, is_promoted)
 }
 
 fn rename(

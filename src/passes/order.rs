@@ -27,8 +27,10 @@ use crate::Error;
 use crate::ir::{Access, Program};
 use crate::target::{Profile, RuntimeInfo};
 
-/// Real shaders settle in three rounds or so. The cap keeps compile time linear for those that would not.
+/// Real shaders settle in three rounds or so, but a chain of branches on constants takes one for each link. Rounds go on
+/// until both limits are passed, which keeps compile time linear.
 const MAX_ROUNDS: usize = 12;
+const MAX_VISITED_INSTRUCTIONS: usize = 1_000_000;
 
 /// Runs a pass, which says whether it changed anything, and shows the observer what it made.
 macro_rules! run {
@@ -76,7 +78,7 @@ pub fn prepare(
 
 fn optimise(p: &mut Program, observer: &mut dyn Observer) -> Result<(), Error> {
     run!(observer, p, "opt_scalarize", opt_scalarize(p));
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..MAX_ROUNDS.max(MAX_VISITED_INSTRUCTIONS / p.instruction_count()) {
         // In the loop, because folding an index can free a local array.
         let mut changed = run!(observer, p, "opt_ssa", opt_ssa(p));
         changed |= run!(observer, p, "opt_algebraic", opt_algebraic(p));
@@ -116,6 +118,7 @@ pub fn specialise(
     profile: &Profile,
     runtime: &RuntimeInfo,
     optimisation: Optimisation,
+    shades_samples: bool,
     observer: &mut dyn Observer,
 ) -> Result<(), Error> {
     let mut has_new_constants = run!(observer, &s.program, "lower_modes", state::lower_modes(s, runtime)?);
@@ -134,5 +137,7 @@ pub fn specialise(
             Ok::<(), Error>(())
         })?;
     }
+    // Last, since it adds dead code on purpose.
+    run!(observer, &s.program, "keep_sample_shading", shades_samples && state::keep_sample_shading(s));
     Ok(())
 }

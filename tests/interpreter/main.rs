@@ -17,7 +17,9 @@ mod random_graphs;
 use shadewright::ir::{Scalar, verify};
 use shadewright::suite::case::Case;
 use shadewright::suite::exec::{Cell, Emission, Outcome, Port, StageOutcome, State, Stop, Varyings, Vertex};
+use shadewright::suite::files::cases_and_modules;
 use shadewright::suite::interpreter::{Coverage, interpret_covering};
+use std::path::{Path, PathBuf};
 
 macro_rules! files {
     ($($name:ident)*) => {$(
@@ -29,6 +31,16 @@ macro_rules! files {
 }
 
 files!(control values memory races lanes images state);
+
+/// The corpus is replayed against the interpreter, so its own answers are pinned here.
+#[test]
+fn corpus() {
+    let files = cases_and_modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus")).unwrap();
+    let section = |path: &PathBuf| format!("=== {}\n{}", path.display(), std::fs::read_to_string(path).unwrap());
+    let answered: Vec<_> = files.iter().map(section).filter(|text| text.contains("#> ")).collect();
+    assert!(answered.len() >= 10);
+    check_file(&answered.concat());
+}
 
 fn check_file(text: &str) {
     let mut failures = Vec::new();

@@ -66,7 +66,27 @@ fn words(text: &str) -> Result<usize, Error> {
     Ok(shader.emit(&RuntimeInfo::default(), &mut Bindings::default(), &mut Emitter::default())?.words.len())
 }
 
-const SHAPES: [(fn(usize) -> String, usize); 4] = [(nest, 50), (tangle, 300), (wide_switch, 2000), (early_exits, 300)];
+/// As many locals as there are `break`s, which as parameters would need an argument for each pair.
+fn locals_and_breaks(count: usize) -> String {
+    let mut text =
+        START.replace("fn main", &format!("@locals = local i32[{count}] zeroed\nfn main")) + "jump head\nhead:\n";
+    for n in 0..count {
+        writeln!(text, "store @locals[{n}], %x\n%y{n}: i32 = atomic_add @data, 1\n%stop{n} = ugt %y{n}, {count}")
+            .unwrap();
+        writeln!(text, "branch %stop{n}, done, on{n}\non{n}:").unwrap();
+    }
+    text += "jump head\ndone:\n";
+    for n in 0..count {
+        writeln!(text, "%z{n}: i32 = load @locals[{n}]\nstore @data[4], %z{n}").unwrap();
+    }
+    text + "return\n}\n"
+}
+
+/// A program of a given size.
+type Shape = fn(usize) -> String;
+
+const SHAPES: [(Shape, usize); 5] =
+    [(nest, 50), (tangle, 300), (wide_switch, 2000), (early_exits, 300), (locals_and_breaks, 100)];
 
 #[test]
 fn each_shape_computes_the_same_once_structured() {

@@ -1,6 +1,7 @@
 //! Passes that apply pipeline state to a structured program, and keep it structured.
 
 mod inputs;
+mod keep_sample_shading;
 mod lower_alpha_test;
 mod lower_captures;
 mod lower_depth_mode;
@@ -10,6 +11,7 @@ mod lower_point_size;
 mod lower_previous_stage;
 mod runs;
 
+pub use keep_sample_shading::{keep_sample_shading, shades_samples};
 pub use lower_alpha_test::lower_alpha_test;
 pub use lower_captures::lower_captures;
 pub use lower_depth_mode::lower_depth_mode;

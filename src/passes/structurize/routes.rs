@@ -7,6 +7,9 @@ use crate::ir::{Arena, Block, Builder, Edge, Function, Merge, Op, Terminator, Ty
 use crate::passes::rewrite::unchecked_builder;
 use rustc_hash::FxHashMap;
 
+/// An instruction has at most 65,535 words, and a phi takes two for each source.
+const MAX_PHI_SOURCES: u32 = 32_000;
+
 pub fn rewire(func: &mut Function, variables: &mut Variables, placement: &Placement, scopes: &Scopes) {
     let blocks = func.blocks.handles();
     let mut wiring = Wiring {
@@ -59,9 +62,13 @@ impl Wiring<'_> {
 
     fn spill_params(&mut self) {
         let edges = self.func.blocks.items().iter().flat_map(|block| block.terminator.edges());
-        let is_indirect = |(_, route): &(&Edge, &Option<Route>)| route.is_some_and(|route| !self.is_direct(route));
+        let mut sources = Arena::filled(self.func.blocks.len(), 0);
+        let needs_spill = |(edge, route): &(&Edge, &Option<Route>)| {
+            sources[edge.target] += 1;
+            route.is_some_and(|route| !self.is_direct(route) || sources[edge.target] > MAX_PHI_SOURCES)
+        };
         let targets: Vec<Block> =
-            edges.zip(&self.scopes.routes).filter(is_indirect).map(|(edge, _)| edge.target).collect();
+            edges.zip(&self.scopes.routes).filter(needs_spill).map(|(edge, _)| edge.target).collect();
         for (block, &position) in self.placement.position.iter() {
             if position == Position::Latch {
                 self.latch_of[self.placement.owner[block]] = Some(block);
