@@ -118,6 +118,10 @@ fn a_dropped_point_size_is_reported_and_leaves_the_descriptors() {
     assert_eq!(info.diagnostics, [Diagnostic::PointSizeDropped]);
     assert!(info.outputs_written.builtins.is_empty());
     assert_eq!(info.descriptors.len(), 1);
+
+    let captured = GEOMETRY.replace("point_size", "point_size xfb_stride=4");
+    let error = emit(&shader(&captured, &without(Feature::TessGeometryPointSize)), &RuntimeInfo::default());
+    assert!(error.unwrap_err().to_string().contains("capability GeometryPointSize"));
 }
 
 #[test]

@@ -168,8 +168,7 @@ impl Writer<'_> {
                 continue;
             }
             if !self.profile.has(Feature::DescriptorAliasing) {
-                let purpose =
-                    "a descriptor that is declared twice, as a buffer with 64-bit atomics and other accesses is";
+                let purpose = "declaring one binding twice, for 64-bit atomics or because the shader does";
                 self.refuse(Error::MissingFeature { feature: Feature::DescriptorAliasing, purpose });
             }
             views.into_iter().filter(|&id| id != 0).for_each(|id| self.decorate(id, Decoration::Aliased, &[]));

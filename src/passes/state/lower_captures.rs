@@ -3,7 +3,7 @@
 use super::Specialised;
 use super::runs::{Segment, find_segments};
 use crate::Error;
-use crate::ir::{Attribute, BuiltIn, Program, Role, Shape, Slot, Type, Var, VariableKind};
+use crate::ir::{Attribute, BuiltIn, Capture, Program, Role, Shape, Slot, Type, Var, VariableKind};
 use crate::passes::Usage;
 use crate::passes::outputs::{Transfer, before_each_exit, make_private, transfer_at_exits};
 use crate::target::RuntimeInfo;
@@ -93,8 +93,7 @@ fn copy_to_spare_locations(program: &mut Program, usage: &Usage, segments: &[Seg
             let role = Role::Generic(Slot { location: free.next()?, component: 0 });
             let mut model = Attribute::new(role, output(program, segment.var).shape.clone());
             model.stream = segment.stream;
-            model.capture =
-                Some(crate::ir::Capture { offset: segment.capture.offset + 4 * skipped, ..segment.capture });
+            model.capture = Some(Capture { offset: segment.capture.offset + 4 * skipped, ..segment.capture });
             let count = (segment.count - skipped).min(4);
             transfers.push(piece(program, usage, segment.var, segment.first + skipped, count, model));
         }

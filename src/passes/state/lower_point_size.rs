@@ -1,12 +1,13 @@
 //! `fixed_state_point_size` and `rasterizes_points`, and the stages that may not have a point size at all.
 
 use super::Specialised;
-use crate::ir::{BuiltIn, Function, Op, Stage, Type, Var};
+use crate::ir::{BuiltIn, Function, Op, Stage, Type, Value, Var};
 use crate::passes::lower_persistent_outputs::keep_across_emits;
 use crate::passes::outputs::make_private;
 use crate::passes::rewrite::{Action, prepend, rewrite_program};
 use crate::target::{Feature, Profile, RuntimeInfo};
 use crate::{Diagnostic, Error};
+use spirv::Capability;
 
 pub fn lower_point_size(s: &mut Specialised, profile: &Profile, runtime: &RuntimeInfo) -> Result<bool, Error> {
     let stage = s.program.stage;
@@ -18,11 +19,8 @@ pub fn lower_point_size(s: &mut Specialised, profile: &Profile, runtime: &Runtim
     if first_value.is_none() && (own.is_none() || (is_allowed && stage != Stage::Geometry)) {
         return Ok(false);
     }
-    if !is_allowed && stage == Stage::TessControl && own.is_some_and(|var| s.usage.var(var).read) {
-        let capability = spirv::Capability::TessellationPointSize;
-        return Err(Error::MissingCapability { capability, feature: Feature::TessGeometryPointSize });
-    }
     if !is_allowed {
+        check_droppable(s, runtime, own)?;
         s.diagnostics.push(Diagnostic::PointSizeDropped);
     }
     s.edit(|program| {
@@ -45,6 +43,23 @@ pub fn lower_point_size(s: &mut Specialised, profile: &Profile, runtime: &Runtim
     Ok(true)
 }
 
-fn remove_store_to(func: &Function, var: Var, value: crate::ir::Value) -> Action {
+/// A private copy can stand in for the output, unless other invocations or transform feedback read it.
+fn check_droppable(s: &Specialised, runtime: &RuntimeInfo, own: Option<Var>) -> Result<(), Error> {
+    let stage = s.program.stage;
+    let is_needed = match &runtime.xfb_varyings[..] {
+        _ if stage == Stage::TessControl => own.is_some_and(|var| s.usage.var(var).read),
+        [] => own.and_then(|var| s.program.variables[var].kind.attribute()?.capture).is_some(),
+        runs => runs.iter().any(|run| run.builtin == Some(BuiltIn::PointSize)),
+    };
+    let capability =
+        if stage == Stage::Geometry { Capability::GeometryPointSize } else { Capability::TessellationPointSize };
+    if is_needed {
+        Err(Error::MissingCapability { capability, feature: Feature::TessGeometryPointSize })
+    } else {
+        Ok(())
+    }
+}
+
+fn remove_store_to(func: &Function, var: Var, value: Value) -> Action {
     if func.op(value) == Op::Store && func.inst(value).access().var == var { Action::Remove } else { Action::Keep }
 }
