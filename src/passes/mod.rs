@@ -21,6 +21,7 @@ mod opt_dead_code;
 mod opt_inline;
 mod opt_scalarize;
 mod opt_ssa;
+mod opt_tables;
 mod order;
 mod outputs;
 mod retype;

@@ -5,7 +5,7 @@
 use super::opt_dead_code::retain_params;
 use super::rewrite::{Forwarding, sort_blocks};
 use crate::ir::cfg::Predecessors;
-use crate::ir::{Arena, Block, Builder, Edge, Function, Merge, Op, Program, Terminator};
+use crate::ir::{Arena, Block, Builder, Edge, Function, Merge, Op, Program, Terminator, Value};
 
 pub fn opt_branches(program: &mut Program) -> bool {
     let func = program.main_mut();
@@ -90,18 +90,29 @@ fn decide(b: &mut Builder, terminator: &mut Terminator) -> bool {
     true
 }
 
+/// Optimistic, so that it sees through parameters that only hand a value round a loop to each other.
 fn forward_single_valued_params(func: &mut Function) -> bool {
     let predecessors = Predecessors::new(func);
-    let mut forwarding = Forwarding::new(func);
-    for (block, data) in func.blocks.iter() {
-        for (position, &param) in data.params.iter().enumerate() {
-            let incoming = predecessors.of(block).iter().map(|edge| forwarding.resolve(edge.get(func).args[position]));
-            let mut others = incoming.filter(|&value| value != param);
-            if let Some(only) = others.next().filter(|&first| others.all(|value| value == first)) {
-                forwarding.set(param, only);
+    let params =
+        || func.blocks.iter().flat_map(|(block, data)| data.params.iter().enumerate().map(move |param| (block, param)));
+    // What each value is known to equal: nothing yet, another value, or for good only itself.
+    let mut equals: Arena<Value, Option<Value>> =
+        (0..func.value_count() as u32).map(|value| Some(Value(value))).collect();
+    params().for_each(|(_, (_, &param))| equals[param] = None);
+    let mut is_settled = false;
+    while !std::mem::replace(&mut is_settled, true) {
+        for (block, (position, &param)) in params() {
+            if equals[param] == Some(param) {
+                continue;
             }
+            let args = predecessors.of(block).iter().map(|edge| edge.get(func).args[position]);
+            let known = args.filter(|&arg| arg != param).filter_map(|arg| equals[arg]);
+            let value = known.reduce(|a, b| if a == b { a } else { param });
+            is_settled &= std::mem::replace(&mut equals[param], value) == value;
         }
     }
+    let mut forwarding = Forwarding::new(func);
+    params().for_each(|(_, (_, &param))| forwarding.set(param, equals[param].unwrap_or(param)));
     let changed = retain_params(func, |param| forwarding.resolve(param) == param);
     if changed {
         forwarding.apply(func);

@@ -20,6 +20,7 @@ use super::opt_dead_code::opt_dead_code;
 use super::opt_inline::opt_inline;
 use super::opt_scalarize::opt_scalarize;
 use super::opt_ssa::opt_ssa;
+use super::opt_tables::opt_tables;
 use super::state::{self, Specialised};
 use super::structurize::structurize;
 use super::{Observer, Optimisation};
@@ -65,6 +66,7 @@ pub fn prepare(
     run!(observer, p, "lower_index_guards", lower_index_guards(p));
     if full {
         run!(observer, p, "opt_inline", opt_inline(p)?);
+        run!(observer, p, "opt_tables", opt_tables(p));
         // Before lowering, so that no feature is demanded, and no code added, for the sake of dead code.
         optimise(p, observer)?;
     }

@@ -42,7 +42,26 @@ impl Body<'_> {
         var
     }
 
+    /// Copies of a constant array that are each read once, as glslang writes them. Now and then one differs.
+    fn table_lookups(&mut self) {
+        let (ty, length) = (Type::of(self.any_type().scalar()), self.dice.range(2..=4));
+        let mut entries: Vec<_> = (0..length).map(|_| self.constant(ty)).collect();
+        for _ in 0..2 {
+            let array = Array { scalar: ty.scalar(), length, zeroed: false };
+            let var = self.program.variables.declare(VariableKind::Local(array));
+            (0..).zip(&entries).for_each(|(offset, &entry)| self.build().store_at(var, offset, entry));
+            let (place, flags) = self.array_place(var, ty, 100);
+            self.load_or_store(Op::Load, ty, place, flags);
+            if self.dice.chance(40) {
+                entries[0] = self.constant(ty);
+            }
+        }
+    }
+
     pub(super) fn local_access(&mut self) {
+        if self.dice.chance(15) {
+            return self.table_lookups();
+        }
         let reuses = self.locals.len() >= MAX_LOCALS || self.dice.chance(65);
         let known = self.dice.among(self.locals.iter().copied()).filter(|_| reuses);
         let var = known.unwrap_or_else(|| self.declare_array());
