@@ -25,7 +25,7 @@ fn run(cases: u64, jobs: usize, folder: &Path, checker: fn() -> Checker) -> Summ
     let summary = campaign.run(&checker, &mut |event| announced += usize::from(matches!(event, Event::Found(_))));
     let mut summary = summary.unwrap();
     assert_eq!(announced, summary.findings.len());
-    assert_eq!(summary.passed + summary.failed + summary.inconclusive + summary.refused, cases);
+    assert_eq!(summary.passed + summary.failed + summary.inconclusive + summary.refused + summary.declined, cases);
     summary.seconds = 0.0;
     summary
 }

@@ -8,7 +8,7 @@ use shadewright::ir::cfg::{Dominators, Predecessors};
 use shadewright::ir::{self, BuiltIn, Form, Function, ImageOperand, Op, Role, Stage, Type};
 use shadewright::suite::case::Case;
 use shadewright::suite::exec::{Outcome, Reason, Stop, differ};
-use shadewright::suite::generator::{BYTES, Options, generate, mutate_one_operation};
+use shadewright::suite::generator::{BYTES, Construct, Omission, Options, generate, mutate_one_operation};
 use shadewright::suite::interpreter::{Coverage, StateField, interpret, interpret_covering};
 use shadewright::target::{Feature, Features, SpirvVersion};
 use shadewright::{Bindings, Emitter, Error, Module, Optimisation, Profile, Shader, emit_pipeline};
@@ -286,4 +286,29 @@ fn usage_dependent(stage: Stage) -> Vec<(BuiltIn, Capability)> {
         _ => {}
     }
     builtins
+}
+
+#[test]
+fn what_is_switched_off_does_not_appear() {
+    use Construct::*;
+    let has_op = |case: &Case, is_it: fn(Op) -> bool| {
+        functions(std::slice::from_ref(case)).any(|func| func.instructions().any(|value| is_it(func.op(value))))
+    };
+    let shows = |case: &Case, omission| match omission {
+        Omission::Stage(stage) => case.stages.iter().any(|program| program.stage == stage),
+        Omission::Feature(feature) => case.profile.has(feature),
+        Omission::Construct(Calls) => has_op(case, |op| op == Op::Call),
+        Omission::Construct(Images) => has_op(case, |op| matches!(op.row().form, Form::Image(..))),
+        Omission::Construct(_) => has_op(case, |op| op.name().contains("atomic")),
+    };
+    let stages = Stage::ALL.iter().copied().map(Omission::Stage);
+    let features = [Feature::Float64, Feature::Geometry].map(Omission::Feature);
+    for omission in stages.chain(features).chain([Calls, Images, Atomics].map(Omission::Construct)) {
+        let mut options = Options::default();
+        assert!((0..60).any(|seed| shows(&case(seed, &options), omission)), "{omission:?}");
+        options.without = [omission].into_iter().collect();
+        let cases: Vec<_> = (0..60).map(|seed| case(seed, &options)).collect();
+        cases.iter().for_each(assert_verifies);
+        assert!(!cases.iter().any(|case| shows(case, omission)), "{omission:?}");
+    }
 }

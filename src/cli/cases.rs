@@ -4,7 +4,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shadewright::ir::Stage;
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::parse_profile;
-use shadewright::suite::files::{FileError, read_text};
+use shadewright::suite::files::read_text;
+use shadewright::suite::generator::Omission;
+use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 
@@ -19,6 +21,14 @@ pub struct CaseArguments {
     /// Only this host, as TOML [default: a new one for each case]
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
+    /// Keep these stages, kinds of statement and features of the host out of the cases
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = omission_parser())]
+    without: Vec<Omission>,
+}
+
+fn omission_parser() -> impl TypedValueParser<Value = Omission> {
+    PossibleValuesParser::new(Omission::all().map(Omission::name))
+        .try_map(|given| Omission::all().find(|omission| omission.name() == given).ok_or("no such name"))
 }
 
 /// Takes the names of files, such as `vert`, and also the stages' full names.
@@ -33,12 +43,17 @@ fn stage_parser() -> impl TypedValueParser<Value = Stage> {
 }
 
 impl CaseArguments {
-    pub fn cases(&self) -> Result<Cases, FileError> {
+    pub fn cases(&self) -> Result<Cases, Box<dyn Error>> {
         // 32 bits are short enough to type, and exact in any reader of JSON.
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);
         let mut cases = Cases { seed, ..Cases::default() };
         cases.options.stage = self.stage;
         cases.options.profile = self.profile.as_ref().map(|path| read_text(path, parse_profile)).transpose()?;
+        cases.options.without = self.without.iter().copied().collect();
+        let wanted = self.stage.as_ref().map_or(Stage::ALL, std::slice::from_ref);
+        if !wanted.iter().any(|&stage| cases.options.without.allows_stage(stage)) {
+            return Err("--without leaves no stage to test".into());
+        }
         Ok(cases)
     }
 }

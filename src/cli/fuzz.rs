@@ -1,11 +1,11 @@
 //! `shadewright fuzz`.
 
 use super::cases::CaseArguments;
-use super::{Status, counted};
+use super::lineup::LineupArguments;
+use super::{Outcome, Status, counted, duration};
 use indicatif::{ProgressBar, ProgressStyle};
 use shadewright::suite::campaign::{Budget, Campaign, Event, Summary};
 use shadewright::suite::check::Checker;
-use shadewright::suite::files::FileError;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::num::NonZeroUsize;
@@ -16,14 +16,16 @@ const EXAMPLES: &str = "\
 Examples:
   shadewright fuzz
   shadewright fuzz --time 10m --stage tese -o night
-  shadewright fuzz --cases 200000 --seed 1 --jobs 4";
+  shadewright fuzz --cases 200000 --seed 1 --jobs 4
+  shadewright fuzz --subject spirv-opt --device llvmpipe
+  shadewright fuzz --subject cmd:'spirv-opt -O {in} -o {out}' --without images,float64";
 
 /// How often progress is printed where there is no terminal.
 const LOG_SECONDS: u64 = 10;
 
 /// Generate cases and run every oracle on each; save findings and summary.json in DIR
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("devices", |devices| devices.conflicts_with("profile")))]
 pub struct Arguments {
     /// How long to run, such as 90s or 2h
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
@@ -33,6 +35,8 @@ pub struct Arguments {
     count: Option<u64>,
     #[command(flatten)]
     cases: CaseArguments,
+    #[command(flatten)]
+    lineup: LineupArguments,
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
@@ -41,28 +45,27 @@ pub struct Arguments {
     output: PathBuf,
 }
 
-/// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, String> {
-    match text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text)) {
-        Ok(Duration::ZERO) => Err("no case would run".to_owned()),
-        result => result.map_err(|error| error.to_string()),
-    }
-}
-
-pub fn run(arguments: Arguments) -> Result<Status, FileError> {
+pub fn run(arguments: Arguments) -> Outcome {
+    let (mut cases, lineup) = (arguments.cases.cases()?, arguments.lineup.lineup()?);
+    cases.fit(&lineup);
     let jobs = arguments.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
     let campaign = Campaign {
-        cases: arguments.cases.cases()?,
+        cases,
         budget: arguments.count.map_or(Budget::Time(arguments.time), Budget::Cases),
         jobs: jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN),
         folder: arguments.output,
     };
     say!("seed {}, {}", campaign.cases.seed, counted(campaign.jobs.get() as u64, "job"));
+    lineup.subject().into_iter().for_each(|subject| say!("subject {subject}"));
+    lineup.devices().for_each(|device| say!("device {}, {}", device.name, device.driver));
     let bar = progress_bar(campaign.budget);
-    let summary = campaign.run(&Checker::default, &mut |event| show(event, &bar, campaign.budget));
+    let summary = campaign.run(&|| Checker::with_lineup(&lineup), &mut |event| show(event, &bar, campaign.budget));
     bar.finish_and_clear();
     let summary = summary?;
     print_summary(&summary);
+    if summary.declined > 0 && summary.passed + summary.failed == 0 {
+        tell!("warning: cases were declined and none was compared, so little was tested");
+    }
     say!("details in {}", campaign.folder.join("summary.json").display());
     Ok(if summary.findings.is_empty() { Status::Clean } else { Status::Findings })
 }
@@ -101,6 +104,29 @@ fn reasons(counts: &BTreeMap<impl Display, u64>) -> String {
     if items.is_empty() { String::new() } else { format!(" ({})", items.join(", ")) }
 }
 
+fn print_declined(summary: &Summary) {
+    const SHOWN: usize = 8;
+    if summary.declined > 0 {
+        say!("  declined      {}", summary.declined);
+    }
+    let mut reasons: Vec<_> = summary.declined_reasons.iter().collect();
+    reasons.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    reasons.iter().take(SHOWN).for_each(|(reason, count)| say!("    {count:>6}  {reason}"));
+    if reasons.len() > SHOWN {
+        say!("            and {}", counted((reasons.len() - SHOWN) as u64, "rarer reason"));
+    }
+}
+
+fn print_shares(summary: &Summary) {
+    for (row, (place, stage, modes)) in summary.compared_outputs.rows().enumerate() {
+        if row == 0 {
+            say!("share of outputs compared");
+        }
+        let shares: Vec<_> = modes.iter().map(|(mode, it)| format!("{mode} {:.1}%", 100.0 * it.share)).collect();
+        say!("  {place:8}{stage}  {}", shares.join(", "));
+    }
+}
+
 fn print_summary(summary: &Summary) {
     let Summary { cases, seconds, passed, failed, median_instructions: median, .. } = *summary;
     say!("{} in {seconds:.1} s, {:.0} a second", counted(cases, "case"), cases as f64 / seconds);
@@ -108,8 +134,10 @@ fn print_summary(summary: &Summary) {
     say!("  failed        {failed}");
     say!("  inconclusive  {}{}", summary.inconclusive, reasons(&summary.inconclusive_reasons));
     say!("  refused       {}{}", summary.refused, reasons(&summary.refused_reasons));
+    print_declined(summary);
     say!("  compared      {} values; {} more may be anything", summary.compared_cells, summary.skipped_cells);
     say!("  median module {} instructions, or {} over those fully optimised", median.all, median.optimised);
+    print_shares(summary);
     say!("exercised by cases that passed");
     for (group, counts) in &summary.coverage {
         let (name, seen) = (group.replace('_', " "), counts.values().filter(|&&count| count > 0).count());
@@ -121,6 +149,6 @@ fn print_summary(summary: &Summary) {
     for finding in &summary.findings {
         say!("  {} ({})", finding.signature, counted(finding.count, "case"));
         say!("    {}", finding.message.lines().next().unwrap_or_default());
-        say!("    shadewright check {}", finding.path.display());
+        say!("    {}", finding.replay);
     }
 }

@@ -1,9 +1,8 @@
 //! `shadewright generate`.
 
-use super::Status;
 use super::cases::CaseArguments;
+use super::{Outcome, Status};
 use shadewright::suite::check::{Checker, Verdict};
-use shadewright::suite::files::FileError;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -25,12 +24,12 @@ pub struct Arguments {
     output: PathBuf,
 }
 
-pub fn run(arguments: Arguments) -> Result<Status, FileError> {
+pub fn run(arguments: Arguments) -> Outcome {
     let cases = arguments.cases.cases()?;
     let (mut checker, mut status) = (Checker::default(), Status::Clean);
     for index in 0..arguments.count {
         match cases.write(index, &mut checker, &arguments.output)? {
-            Verdict::Pass | Verdict::Inconclusive(_) => {}
+            Verdict::Pass | Verdict::Inconclusive(_) | Verdict::Declined { .. } => {}
             Verdict::Refused(error) => tell!("case {index} has no modules: {error}"),
             Verdict::Failed(finding) | Verdict::BadCase(finding) => {
                 tell!("case {index}: {finding}");

@@ -21,11 +21,14 @@ mod check;
 mod devices;
 mod fuzz;
 mod generate;
+mod lineup;
 mod recompile;
 
 use clap::Parser;
-use shadewright::suite::panic;
+use shadewright::suite::{isolation, panic, subjects};
+use std::error::Error;
 use std::process::ExitCode;
+use std::time::Duration;
 
 /// A shader recompiler to Vulkan SPIR-V, and the fuzzing suite that checks it.
 #[derive(Parser)]
@@ -36,6 +39,8 @@ enum Command {
     Generate(generate::Arguments),
     Check(check::Arguments),
     Devices(devices::Arguments),
+    #[command(name = isolation::WORKER_COMMAND, hide = true)]
+    Worker,
 }
 
 /// In rising order of precedence.
@@ -46,14 +51,21 @@ enum Status {
     BadInput,
 }
 
+/// An error is bad input.
+type Outcome = Result<Status, Box<dyn Error>>;
+
+/// What shells give for Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
 pub fn run() -> ExitCode {
     let command = Command::parse();
     let outcome = panic::catch(|| match command {
-        Command::Recompile(arguments) => recompile::run(arguments),
+        Command::Recompile(arguments) => Ok(recompile::run(arguments)?),
         Command::Devices(arguments) => Ok(devices::run(arguments)),
         Command::Fuzz(arguments) => fuzz::run(arguments),
         Command::Generate(arguments) => generate::run(arguments),
-        Command::Check(arguments) => Ok(check::run(arguments)),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Worker => Ok(subjects::serve().map(|()| Status::Clean)?),
     });
     let status = match outcome {
         Ok(Ok(status)) => status,
@@ -66,7 +78,15 @@ pub fn run() -> ExitCode {
             Status::Findings
         }
     };
-    ExitCode::from(status as u8)
+    ExitCode::from(if isolation::is_interrupted() { INTERRUPTED } else { status as u8 })
+}
+
+/// A bare number is seconds.
+fn duration(text: &str) -> Result<Duration, String> {
+    match text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text)) {
+        Ok(Duration::ZERO) => Err("no case would run".to_owned()),
+        result => result.map_err(|error| error.to_string()),
+    }
 }
 
 /// Such as `1 case` or `2 cases`.

@@ -9,6 +9,8 @@ pub mod exec;
 pub mod files;
 pub mod generator;
 pub mod interpreter;
+pub mod isolation;
 pub mod oracles;
 pub mod panic;
 pub mod recompile;
+pub mod subjects;

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-#[derive(Clone, Debug, Default, thiserror::Error)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, thiserror::Error)]
 #[error("panic at {location}: {message}")]
 #[non_exhaustive]
 pub struct Panic {

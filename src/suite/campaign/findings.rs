@@ -24,6 +24,8 @@ pub struct SavedFinding {
     pub instructions: usize,
     /// Its number in the campaign.
     pub case: u64,
+    /// The command that checks it again, quoted for a POSIX shell.
+    pub replay: String,
 }
 
 fn lossy_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -56,6 +58,7 @@ impl Findings {
         finding: Finding,
         index: u64,
         case: Option<&Case>,
+        replay_options: &[String],
     ) -> Result<Option<&SavedFinding>, FileError> {
         let instructions = case.map_or(0, |case| case.stages.iter().map(Program::instruction_count).sum());
         let mut count = 1;
@@ -68,17 +71,32 @@ impl Findings {
         }
         let Finding { kind, signature, message } = finding;
         let name = format!("{}.{}", file_stem(&signature), if case.is_some() { Case::EXTENSION } else { "txt" });
-        let notes = format!("{signature}\n{message}\nCase {index} of seed {}.", self.seed);
+        let (replay_here, seed) = (replay_command(replay_options, &name), self.seed);
+        let notes = format!("{signature}\n{message}\nCase {index} of seed {seed}. Replay it with: {replay_here}");
         // A comment in TOML may hold no control character.
         let comment = |line: &str| format!("# {}\n", line.replace(char::is_control, " "));
         let text = notes.lines().map(comment).chain(case.map(Case::to_string)).collect::<String>();
         let path = self.folder.join(&name);
         write_all(&self.folder, &[(name, text.into_bytes())])?;
-        let saved =
-            SavedFinding { signature: signature.clone(), path, kind, count, message, instructions, case: index };
+        let replay = replay_command(replay_options, &path.to_string_lossy());
+        let saved = SavedFinding {
+            signature: signature.clone(),
+            path,
+            kind,
+            count,
+            message,
+            instructions,
+            case: index,
+            replay,
+        };
         self.by_signature.insert(signature.clone(), saved);
         Ok(self.by_signature.get(&signature).filter(|_| count == 1))
     }
+}
+
+fn replay_command(options: &[String], file: &str) -> String {
+    let words = ["shadewright", "check"].into_iter().chain(options.iter().map(String::as_str)).chain([file]);
+    shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
 }
 
 /// The first words of the signature, and an FNV-1a hash of all of it, which is the same in every release.

@@ -11,8 +11,11 @@ pub use summary::{MedianSizes, Summary};
 
 use super::case::Case;
 use super::check::{Checker, Finding, Report, Verdict};
+use super::device::Description;
 use super::files::{FileError, json_bytes, spirv_bytes, write_all};
-use super::{generator, panic};
+use super::subjects::Lineup;
+use super::{generator, isolation, panic};
+use crate::Optimisation;
 use arbitrary::Unstructured;
 use findings::Findings;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -37,17 +40,44 @@ const QUEUE_LENGTH: usize = 256;
 pub struct Cases {
     pub seed: u64,
     pub options: generator::Options,
+    /// Cases fit these in turn.
+    pub devices: Vec<Description>,
+    /// No case is optimised, or goes back through the front end.
+    pub as_written: bool,
 }
 
 impl Cases {
+    /// Makes them the cases that the subject and the devices need.
+    pub fn fit(&mut self, lineup: &Lineup) {
+        self.devices = lineup.devices().cloned().collect();
+        self.as_written = lineup.subject().is_some();
+        self.options.comparable |= self.as_written || !self.devices.is_empty();
+    }
+
+    fn device_of(&self, index: u64) -> Option<usize> {
+        index.checked_rem(self.devices.len() as u64).map(|position| position as usize)
+    }
+
     /// The error is a panic of the generator.
     pub fn get(&self, index: u64) -> Result<Case, Finding> {
         // The seed is mixed first, so that neighbouring seeds share no cases.
         let mixed = Xoshiro256PlusPlus::seed_from_u64(self.seed).next_u64();
         let mut bytes = vec![0; generator::BYTES];
         Xoshiro256PlusPlus::seed_from_u64(mixed ^ index).fill_bytes(&mut bytes);
-        panic::catch(|| generator::generate(&mut Unstructured::new(&bytes), &self.options))
-            .map_err(|panic| Finding::panic(&panic))
+        let generator::Options { stage, comparable, without, .. } = self.options;
+        let options = self.device_of(index).map_or(self.options.clone(), |position| generator::Options {
+            stage,
+            comparable,
+            without,
+            ..self.devices[position].generator_options()
+        });
+        let case = panic::catch(|| generator::generate(&mut Unstructured::new(&bytes), &options));
+        let case = case.map_err(|panic| Finding::panic(&panic))?;
+        Ok(if self.as_written {
+            Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case }
+        } else {
+            case
+        })
     }
 
     /// Writes case `index` as `INDEX.case`, and if it compiles its modules as `INDEX.STAGE.spv`. The verdict is that of
@@ -119,7 +149,7 @@ impl Schedule {
 }
 
 impl Campaign {
-    /// Runs to the end of the budget, with a checker for each job, and writes `summary.json`.
+    /// Runs to the end of the budget or an interrupt, with a checker for each job, and writes `summary.json`.
     pub fn run(
         &self,
         new_checker: &(dyn Fn() -> Checker + Sync),
@@ -145,6 +175,7 @@ impl Campaign {
     /// Ends with the budget, or when nothing takes its results any more.
     fn work(&self, schedule: &Schedule, checker: &mut Checker, results: mpsc::SyncSender<Checked>) {
         while let Some(index) = schedule.take() {
+            checker.choose_device(self.cases.device_of(index));
             let (case, report) = match self.cases.get(index) {
                 Ok(case) => {
                     let check = if index % TEXT_INTERVAL == 0 { Checker::check_with_text } else { Checker::check };
@@ -153,7 +184,7 @@ impl Campaign {
                 }
                 Err(finding) => (None, Report { verdict: finding.into(), ..Report::default() }),
             };
-            if results.send(Checked { index, case, report }).is_err() {
+            if isolation::is_interrupted() || results.send(Checked { index, case, report }).is_err() {
                 return;
             }
         }
@@ -179,7 +210,7 @@ fn collect(
                 tally.add(case.as_ref(), &report);
                 if let Verdict::Failed(finding) | Verdict::BadCase(finding) = report.verdict {
                     findings
-                        .add(finding, index, case.as_ref())?
+                        .add(finding, index, case.as_ref(), &report.replay_options)?
                         .into_iter()
                         .for_each(|new| listener(Event::Found(new)));
                 }

@@ -3,10 +3,13 @@
 use super::SavedFinding;
 use crate::Optimisation;
 use crate::suite::case::Case;
-use crate::suite::check::{Coverage, Item, Report, Verdict};
+use crate::suite::check::{Coverage, Item, Report, Shares, Verdict};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+/// A tool may word every refusal differently.
+const MAX_DECLINED_REASONS: usize = 200;
 
 /// docs/fuzzing.md describes each field.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -22,11 +25,14 @@ pub struct Summary {
     pub inconclusive_reasons: BTreeMap<&'static str, u64>,
     pub refused: u64,
     pub refused_reasons: BTreeMap<String, u64>,
+    pub declined: u64,
+    pub declined_reasons: BTreeMap<String, u64>,
     pub round_trips: u64,
     pub findings: Vec<SavedFinding>,
     pub median_instructions: MedianSizes,
     pub compared_cells: u64,
     pub skipped_cells: u64,
+    pub compared_outputs: Shares,
     /// By group and then by name.
     pub coverage: BTreeMap<&'static str, BTreeMap<String, u64>>,
     pub never_exercised: BTreeMap<&'static str, Vec<String>>,
@@ -74,6 +80,8 @@ pub struct Tally {
     failed: u64,
     inconclusive: BTreeMap<&'static str, u64>,
     refused: BTreeMap<String, u64>,
+    declined: BTreeMap<String, u64>,
+    shares: Shares,
     round_trips: u64,
     sizes: Histogram,
     optimised_sizes: Histogram,
@@ -89,6 +97,10 @@ impl Tally {
             Verdict::Pass => &mut self.passed,
             Verdict::Inconclusive(stop) => self.inconclusive.entry(stop.reason.name()).or_default(),
             Verdict::Refused(error) => self.refused.entry(Verdict::refusal_cause(error)).or_default(),
+            Verdict::Declined { cause, .. } => {
+                let has_room = self.declined.len() < MAX_DECLINED_REASONS || self.declined.contains_key(cause);
+                self.declined.entry(if has_room { cause } else { "other" }.to_owned()).or_default()
+            }
             Verdict::BadCase(_) | Verdict::Failed(_) => &mut self.failed,
         } += 1;
         self.round_trips += u64::from(report.round_tripped);
@@ -98,6 +110,7 @@ impl Tally {
         }
         self.compared += report.compared;
         self.skipped += report.skipped;
+        self.shares.add(&report.shares);
         self.coverage.add(&report.coverage);
     }
 
@@ -125,11 +138,14 @@ impl Tally {
             inconclusive_reasons: self.inconclusive.clone(),
             refused: self.refused.values().sum(),
             refused_reasons: self.refused.clone(),
+            declined: self.declined.values().sum(),
+            declined_reasons: self.declined.clone(),
             round_trips: self.round_trips,
             findings,
             median_instructions: MedianSizes { all: self.sizes.median(), optimised: self.optimised_sizes.median() },
             compared_cells: self.compared,
             skipped_cells: self.skipped,
+            compared_outputs: self.shares.clone(),
             coverage,
             never_exercised,
         }

@@ -1,13 +1,17 @@
 //! Runs every oracle on one case. docs/fuzzing.md lists them.
 //!
 //! A [`Checker`] hands the programs to a [`Compiler`] and its modules to a [`Runner`], and judges both by the oracles
-//! and the IR interpreter. Other compilers, devices and the planted faults of tests all come in through those traits.
+//! and the IR interpreter. The planted faults of tests come in through those traits. A [`Lineup`]'s subject and devices
+//! are then judged by our own modules.
 
 mod coverage;
+mod outsiders;
+mod shares;
 mod subject;
 mod verdict;
 
 pub use coverage::{Coverage, Item, Usage};
+pub use shares::{Share, Shares};
 pub use subject::{Compiler, Evaluator, Job, Runnable, Runner, Shadewright};
 pub use verdict::{Finding, Verdict};
 
@@ -15,10 +19,12 @@ use super::case::Case;
 use super::evaluator::Descriptor;
 use super::exec::{Outcome, Reason, compare};
 use super::oracles::{self, Parsed};
+use super::subjects::Lineup;
 use super::{interpreter, panic};
 use crate::front::spirv;
 use crate::ir::{Program, verify};
 use crate::{Module, Observer, Optimisation, RuntimeInfo};
+use outsiders::Outsiders;
 
 /// What came of one case.
 #[derive(Debug, Default)]
@@ -34,6 +40,9 @@ pub struct Report {
     pub skipped: u64,
     /// Modules went back through the front end, and passed.
     pub round_tripped: bool,
+    pub shares: Shares,
+    /// What `shadewright check` needs besides the case, to come to the same finding.
+    pub replay_options: Vec<String>,
 }
 
 /// Checks a case and its text form, with this recompiler and the embedded evaluator.
@@ -45,6 +54,7 @@ pub fn check_case(case: &Case) -> Report {
 pub struct Checker {
     compiler: Box<dyn Compiler>,
     runner: Box<dyn Runner>,
+    outsiders: Outsiders,
 }
 
 impl Default for Checker {
@@ -64,7 +74,18 @@ struct Accepted {
 
 impl Checker {
     pub fn new(compiler: impl Compiler + 'static, runner: impl Runner + 'static) -> Self {
-        Self { compiler: Box::new(compiler), runner: Box::new(runner) }
+        Self { compiler: Box::new(compiler), runner: Box::new(runner), outsiders: Outsiders::default() }
+    }
+
+    /// One that also tests the subject and the devices, with workers of its own.
+    pub fn with_lineup(lineup: &Lineup) -> Self {
+        let (subject, devices) = (lineup.remote_subject(), lineup.remote_devices());
+        Self { outsiders: Outsiders { subject, devices, chosen_device: None }, ..Self::default() }
+    }
+
+    /// From now on cases run on that device of the lineup alone, or with `None` on all.
+    pub fn choose_device(&mut self, position: Option<usize>) {
+        self.outsiders.chosen_device = position;
     }
 
     /// Runs all oracles but that of the text form, which costs as much as a compilation.
@@ -91,6 +112,10 @@ impl Checker {
     }
 
     fn run_oracles(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
+        let has_subject = self.outsiders.subject.is_some();
+        if has_subject && case.optimisation != Optimisation::AsWritten {
+            return self.run_oracles(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }, report);
+        }
         well_formed(case)?;
         let job = Job::of(case);
         let modules = self.compile_job(&job)?;
@@ -105,9 +130,14 @@ impl Checker {
             _ => Verdict::Inconclusive(stop),
         })?;
         let mut trial = Trial { checker: self, case, expected: &expected, report };
-        trial.compare(&own, &own.modules)?;
-        if case.round_trip {
-            trial.round_trip(&own)?;
+        if has_subject {
+            trial.judge_subject(&own)?;
+        } else {
+            trial.compare(&own, &own.modules)?;
+            if case.round_trip {
+                trial.round_trip(&own)?;
+            }
+            self.outsiders.check(case, &own, report)?;
         }
         Ok(Coverage::of(case, &executed, &own.parsed))
     }
@@ -140,9 +170,20 @@ impl Trial<'_> {
         });
         let actual = self.checker.runner.run(&stages.collect::<Vec<_>>(), self.case);
         let comparison = compare(self.expected, &actual.map_err(|stop| Finding::stopped(&stop))?);
-        self.report.compared += comparison.compared;
-        self.report.skipped += comparison.skipped;
+        if self.checker.outsiders.subject.is_none() {
+            self.report.compared += comparison.compared;
+            self.report.skipped += comparison.skipped;
+        }
         comparison.mismatch.map_or(Ok(()), |mismatch| Err(Finding::mismatch(&mismatch).into()))
+    }
+
+    /// Our own modules are only compared with the interpreter when that decides who is at fault.
+    fn judge_subject(&mut self, own: &Accepted) -> Step<()> {
+        let result = self.checker.outsiders.check(self.case, own, self.report);
+        if matches!(result, Err(Verdict::Failed(_) | Verdict::Inconclusive(_))) {
+            self.compare(own, &own.modules)?;
+        }
+        result
     }
 
     fn round_trip(&mut self, own: &Accepted) -> Step<()> {

@@ -1,6 +1,7 @@
 //! What a check can conclude, and the signatures that tell one fault from another.
 
 use crate::front::spirv;
+use crate::ir::Stage;
 use crate::suite::exec::{Mismatch, Reason, Stop};
 use crate::suite::oracles::Complaint;
 use crate::suite::panic::Panic;
@@ -11,10 +12,15 @@ use std::fmt::{self, Display};
 pub enum Verdict {
     #[default]
     Pass,
-    /// The modules are valid, but the interpreter could not say what they must compute.
+    /// The modules are valid, but it is not known what they must compute, or what a subject's do.
     Inconclusive(Stop),
     /// The compiler declined, for a reason that holds.
     Refused(Error),
+    /// A subject or a device would not take the case. `cause` is for counts.
+    Declined {
+        cause: String,
+        message: String,
+    },
     /// The case itself is at fault: bad input from a user, and a finding from the generator.
     BadCase(Finding),
     Failed(Finding),
@@ -47,6 +53,19 @@ impl Verdict {
         Self::BadCase(Finding::new("bad-case", cause, message.to_string()))
     }
 
+    pub(super) fn declined(cause: &str, message: String) -> Self {
+        const LETTERS: usize = 120;
+        Self::Declined { cause: without_numbers(cause).chars().take(LETTERS).collect(), message }
+    }
+
+    /// Names the stage in the message, but not in the signature: one fault of a tool shows in many stages.
+    pub(super) fn about(mut self, stage: Stage) -> Self {
+        if let Self::Failed(Finding { message, .. }) | Self::Declined { message, .. } = &mut self {
+            *message = format!("{stage}: {message}");
+        }
+        self
+    }
+
     /// A refusal stands only if it names something that the profile really lacks, a limit, or state.
     pub(super) fn of_error(error: Error, profile: &Profile) -> Self {
         let is_justified = match &error {
@@ -60,12 +79,12 @@ impl Verdict {
         if is_justified { Self::Refused(error) } else { Finding::refusal(&error).into() }
     }
 
-    /// The finding that this is in a later step of a case that has compiled once, where nothing may be declined.
+    /// The finding that this is in a later step of a case that has compiled once, where nothing may be refused.
     pub(super) fn during(self, step: &str) -> Self {
         let mut finding = match self {
             Self::Failed(finding) | Self::BadCase(finding) => finding,
             Self::Refused(error) => Finding::refusal(&error),
-            Self::Pass | Self::Inconclusive(_) => return self,
+            Self::Pass | Self::Inconclusive(_) | Self::Declined { .. } => return self,
         };
         // A panic's place already tells it from others.
         if finding.kind != PANIC {

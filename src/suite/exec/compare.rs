@@ -46,7 +46,7 @@ impl std::ops::AddAssign for Counts {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Mismatch {
     pub stage: Stage,

@@ -23,8 +23,8 @@ pub struct Resources {
     pub push_constants: Buffer,
     pub buffers: Vec<Buffer>,
     pub images: Vec<Image>,
-    pub(super) buffer_keys: Vec<ResourceKey>,
-    pub(super) image_keys: Vec<ResourceKey>,
+    pub(crate) buffer_keys: Vec<ResourceKey>,
+    pub(crate) image_keys: Vec<ResourceKey>,
 }
 
 impl Resources {

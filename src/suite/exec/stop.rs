@@ -29,7 +29,7 @@ named_enum! {
 
 /// From the IR interpreter, each of these leaves a case without a verdict. From the SPIR-V evaluator, on a case that
 /// the interpreter ran to its end, each but [`Reason::Unsupported`] is a fault of the module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Reason {
     Undefined(Undefined),
@@ -58,7 +58,7 @@ impl Reason {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Stop {
     pub reason: Reason,

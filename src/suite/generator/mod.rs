@@ -15,9 +15,11 @@ mod numbers;
 mod pipeline;
 mod state;
 mod varyings;
+mod without;
 
 pub use device::DeviceLimits;
 pub use mutate::mutate_one_operation;
+pub use without::{Construct, Omission, Without};
 
 use crate::Optimisation;
 use crate::ir::Stage;
@@ -51,6 +53,8 @@ pub struct Options {
     pub comparable: bool,
     /// The rest of what a device with that profile can do. Cases are then fed as it feeds them: see docs/devices.md.
     pub device: Option<DeviceLimits>,
+    /// What no case has. `stage` prevails over it, and if it leaves no stage the cases are compute shaders.
+    pub without: Without,
 }
 
 /// Makes a case from up to [`BYTES`] bytes.
@@ -59,7 +63,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let [mut layout, mut for_host, mut for_state, mut for_options] = [(); 4].map(|()| script.roll());
 
     let (stages, large) = pipeline::stages(&mut layout, options);
-    let profile = options.profile.unwrap_or_else(|| host::profile(&mut for_host, &stages));
+    let profile = options.without.restrict(options.profile.unwrap_or_else(|| host::profile(&mut for_host, &stages)));
     let host = Host(profile);
     let draw = pipeline::draw(&mut layout);
     let mut blueprints = pipeline::blueprints(&mut layout, &mut script, &stages, host, &draw, options.comparable);
@@ -69,8 +73,13 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     }
 
     let inputs = Inputs { seed: layout.bits() as u32, draw, ..Inputs::default() };
-    let mut setting =
-        Setting { host, comparable: options.comparable, inputs, next_binding: for_options.chance(50).then_some(0) };
+    let mut setting = Setting {
+        host,
+        comparable: options.comparable,
+        without: options.without,
+        inputs,
+        next_binding: for_options.chance(50).then_some(0),
+    };
     state::attributes(&mut for_state, &blueprints[0], &mut setting.inputs);
     // The large stage comes last in the bytes, so that it is what grows as a fuzzer appends to them.
     let mut scripts: Vec<Script<'_>> =

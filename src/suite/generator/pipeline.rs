@@ -26,10 +26,13 @@ pub(super) struct Blueprint {
 /// The stages, and the position of the large one.
 pub(super) fn stages(dice: &mut Dice, options: &Options) -> (Vec<Stage>, usize) {
     use Stage::*;
-    let runs =
-        |stage| options.profile.is_none_or(|profile| stage_feature(stage).is_none_or(|feature| profile.has(feature)));
+    let runs = |stage| {
+        options.without.allows_stage(stage)
+            && options.profile.is_none_or(|profile| stage_feature(stage).is_none_or(|feature| profile.has(feature)))
+    };
     let weights = [(3, Vertex), (2, TessControl), (2, TessEval), (3, Geometry), (5, Fragment), (5, Compute)];
-    let chosen = dice.weighted(&weights.map(|(weight, stage)| (if runs(stage) { weight } else { 0 }, stage)));
+    let weights = weights.map(|(weight, stage)| (if runs(stage) { weight } else { 0 }, stage));
+    let chosen = if weights.iter().any(|&(weight, _)| weight > 0) { dice.weighted(&weights) } else { Compute };
     let wanted = options.stage.unwrap_or(chosen);
     if wanted == Compute {
         return (vec![Compute], 0);

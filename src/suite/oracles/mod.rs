@@ -15,6 +15,7 @@ mod view;
 
 pub use complaint::{Complaint, ComplaintKind, Severity};
 pub use parse::{Malformed, Parsed, words_from_bytes};
+pub(crate) use validate::environment;
 
 use crate::ir::Program;
 use crate::{Module, Profile, RuntimeInfo};

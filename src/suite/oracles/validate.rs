@@ -21,6 +21,10 @@ const ENVIRONMENTS: [TargetEnv; 7] = [
 ];
 const NEWEST: usize = ENVIRONMENTS.len() - 1;
 
+pub(crate) fn environment(minor_version: u8) -> TargetEnv {
+    ENVIRONMENTS[NEWEST.min(minor_version.into())]
+}
+
 /// Rules that `maintenance8` and `maintenance9` lift, for which the bindings have no switch.
 const LIFTED_RULES: [&str; 2] = ["Offset-10213", "None-10824"];
 

@@ -3,6 +3,7 @@
 use super::loops::MAX_REPEATS;
 use super::{Body, Frame, NOISE};
 use crate::ir::{Func, Function, Op, Terminator, Type, Value, Values, Var};
+use crate::suite::generator::Construct;
 
 #[derive(Clone, Copy)]
 pub(super) struct Helper {
@@ -66,7 +67,7 @@ impl Body<'_> {
             self.fold(param);
         }
         self.statements(1..=4);
-        if !scope.uniform && self.dice.chance(40) {
+        if !scope.uniform && self.dice.chance(40) && self.may_have(Construct::EarlyExits) {
             self.early_exit();
         }
         self.leave();

@@ -73,7 +73,9 @@ const PAIRS: &[(Op, Op)] = {
 
 impl Body<'_> {
     pub(super) fn idiom(&mut self) {
-        let idioms: [Weighted<Self, Value>; 7] = [
+        let idioms: [Weighted<Self, Value>; 9] = [
+            (9, Self::family_chain),
+            (1, Self::common_factor),
             (4, Self::constant_chain),
             (4, Self::identity),
             (4, Self::pair),

@@ -2,6 +2,7 @@
 
 use super::Body;
 use crate::ir::{Access, Array, BuiltIn, Flags, Op, Place, Type, Var, VariableKind};
+use crate::suite::generator::Construct;
 
 const MAX_LOCALS: usize = 3;
 
@@ -108,7 +109,7 @@ impl Body<'_> {
 
     pub(super) fn workgroup_access(&mut self) {
         if !self.frame.scope.uniform || self.dice.chance(40) {
-            return self.workgroup_atomic();
+            return if self.may_have(Construct::Atomics) { self.workgroup_atomic() } else { self.expression() };
         }
         let ty = self.any_type();
         let (var, own) = self.shared_array(ty);

@@ -8,6 +8,7 @@ mod atomics;
 mod attributes;
 mod buffers;
 mod calls;
+mod chains;
 mod checksum;
 mod comparable;
 mod convergent;
@@ -24,6 +25,7 @@ mod statements;
 mod values;
 mod vectors;
 
+use super::Without;
 use super::dice::{Dice, Script};
 use super::host::Host;
 use super::pipeline::Blueprint;
@@ -39,6 +41,7 @@ const FREE: usize = 2;
 pub(super) struct Setting {
     pub host: Host,
     pub comparable: bool,
+    pub without: Without,
     /// Each stage adds its resources.
     pub inputs: Inputs,
     /// `None` if descriptors are left unbound.

@@ -8,6 +8,7 @@ use crate::ir::{
     Dim, Flags, Form, Image, ImageForm, ImageOperand as Operand, ImageUse, Op, Stage, TexelKind, Traits, Type, Value,
     Values, Var, VariableKind,
 };
+use crate::suite::generator::Construct;
 use crate::target::Feature;
 
 /// How invocations keep out of each other's way in an image.
@@ -51,6 +52,9 @@ impl Request {
 impl Body<'_> {
     pub(super) fn image_operation(&mut self) {
         let (op, form) = self.any_image_row();
+        if matches!(form, ImageForm::Atomic | ImageForm::CompareExchange) && !self.may_have(Construct::Atomics) {
+            return;
+        }
         let sharing = match form {
             ImageForm::Atomic if commutes(op) && self.dice.chance(35) => Sharing::Contended(op),
             ImageForm::Store | ImageForm::Atomic | ImageForm::CompareExchange => Sharing::ByColumn,

@@ -1,0 +1,99 @@
+//! Any program as a subject. No shell is involved.
+
+use super::{Product, SetupError};
+use crate::suite::files::spirv_bytes;
+use crate::suite::isolation::{Fault, Transcript, kill_children};
+use crate::suite::oracles::words_from_bytes;
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{MAIN_SEPARATOR, Path};
+use std::process::{Command, ExitStatus, Stdio};
+use std::str::FromStr;
+
+const INPUT: (&str, &str) = ("{in}", "in.spv");
+const OUTPUT: (&str, &str) = ("{out}", "out.spv");
+/// Thousands of times the size of a generated module.
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+
+/// A command line with places for the two paths.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Template {
+    line: String,
+    program: String,
+    arguments: Vec<String>,
+}
+
+impl FromStr for Template {
+    type Err = SetupError;
+
+    fn from_str(line: &str) -> Result<Self, SetupError> {
+        let mut words = shlex::split(line).ok_or(SetupError::BadCommand("has a quote that is not closed"))?.into_iter();
+        let program = words.next().ok_or(SetupError::BadCommand("is empty"))?;
+        let arguments: Vec<_> = words.collect();
+        if [INPUT, OUTPUT].iter().any(|(place, _)| !arguments.iter().any(|argument| argument.contains(place))) {
+            return Err(SetupError::BadCommand("needs both {in} and {out} among its arguments"));
+        }
+        Ok(Self { line: line.to_owned(), program, arguments })
+    }
+}
+
+impl std::fmt::Display for Template {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.line)
+    }
+}
+
+impl Template {
+    pub fn find_program(&self) -> Result<(), SetupError> {
+        which::which(&self.program).map(drop).map_err(|_| SetupError::MissingTool(self.program.clone()))
+    }
+
+    pub fn run(&self, words: &[u32], parent: &Path) -> Result<Product, Fault> {
+        let unavailable = |error: io::Error| Fault::Unavailable(format!("{}: {error}", self.program));
+        let folder = tempfile::tempdir_in(parent).map_err(unavailable)?;
+        fs::write(folder.path().join(INPUT.1), spirv_bytes(words)).map_err(unavailable)?;
+        let (status, output) = self.execute(folder.path()).map_err(unavailable)?;
+        if status.success() {
+            return Ok(read_module(&folder.path().join(OUTPUT.1)).map_or_else(Product::Garbage, Product::Module));
+        }
+        // The folder's name differs from run to run.
+        let output = output.replace(&format!("{}{MAIN_SEPARATOR}", folder.path().display()), "");
+        match Fault::of_failure(status, &output) {
+            Some(fault) => Err(fault),
+            None => Ok(Product::Declined(reason(&output).map_or_else(|| status.to_string(), str::to_owned))),
+        }
+    }
+
+    fn execute(&self, folder: &Path) -> io::Result<(ExitStatus, String)> {
+        let fill = |argument: &String| {
+            let put = |text: String, (place, name)| text.replace(place, &folder.join(name).to_string_lossy());
+            [INPUT, OUTPUT].into_iter().fold(argument.clone(), put)
+        };
+        let (reader, writer) = io::pipe()?;
+        let mut child = Command::new(&self.program)
+            .args(self.arguments.iter().map(fill))
+            .env("TMPDIR", folder)
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn()?;
+        let transcript = Transcript::record(reader);
+        let status = child.wait()?;
+        kill_children();
+        Ok((status, transcript.finish()))
+    }
+}
+
+fn read_module(path: &Path) -> Result<Vec<u32>, String> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes));
+    read.map_err(|_| "it succeeded without writing {out}".to_owned())?;
+    words_from_bytes(&bytes).map_err(|error| error.to_string())
+}
+
+/// The first line that speaks of an error, or else the last.
+fn reason(output: &str) -> Option<&str> {
+    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.clone().find(|line| line.to_lowercase().contains("error")).or_else(|| lines.next_back())
+}

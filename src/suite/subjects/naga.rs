@@ -1,0 +1,26 @@
+//! A round trip through naga's IR.
+
+use super::minor_version;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::{back, front};
+use std::error::Error;
+
+/// The error is naga's reason for declining.
+pub(super) fn round_trip(words: &[u32]) -> Result<Vec<u32>, String> {
+    // The defaults adapt a module to WebGPU, which changes what it computes.
+    let reading = front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
+    let writing = back::spv::Options {
+        lang_version: (1, minor_version(words)),
+        flags: back::spv::WriterFlags::empty(),
+        ..Default::default()
+    };
+    let module = front::spv::Frontend::new(words.iter().copied(), &reading).parse().map_err(root_cause)?;
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+    let info = validator.validate(&module).map_err(root_cause)?;
+    back::spv::write_vec(&module, &info, &writing, None).map_err(root_cause)
+}
+
+fn root_cause(error: impl Error) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
+}

@@ -1,0 +1,155 @@
+//! What is asked of workers, and how they answer.
+
+use super::{Product, SetupError, Subject, Tool};
+use crate::suite::case::Case;
+use crate::suite::check::{Compiler, Job, Shadewright};
+use crate::suite::device::{self, Description, Device, Tally};
+use crate::suite::exec::{Mismatch, Stop};
+use crate::suite::isolation::{self, Fault, Isolation, Worker};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+enum Request {
+    Nothing,
+    Transform(Subject, Vec<u32>),
+    OpenDevice(String),
+    /// The text of a case, and the modules to run for it.
+    Run(String, Vec<Vec<u32>>),
+}
+
+/// The request says which it is.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Answer {
+    Nothing,
+    Transformed(Product),
+    Opened(Result<Description, String>),
+    Ran(DeviceAnswer),
+}
+
+/// A [`device::Verdict`] that can leave its process.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum DeviceAnswer {
+    Agrees(Tally),
+    Mismatch(Mismatch),
+    Inconclusive(Stop),
+    CannotRun { reason: String, detail: String },
+    Failed { call: String, result: String },
+}
+
+/// Makes this process a worker. It returns only if that fails.
+pub fn serve() -> std::io::Result<()> {
+    let mut device = None;
+    isolation::serve(|request, folder| {
+        Ok(match request {
+            Request::Nothing => Answer::Nothing,
+            Request::Transform(subject, words) => Answer::Transformed(subject.transform(&words, folder)?),
+            Request::OpenDevice(selector) => {
+                let opened = Device::open(&selector).map_err(|error| error.to_string());
+                Answer::Opened(opened.map(|opened| device.insert(opened).description().clone()))
+            }
+            Request::Run(case, words) => Answer::Ran(run(device.as_mut(), &case, &words).map_err(Fault::Unavailable)?),
+        })
+    })
+}
+
+fn run(device: Option<&mut Device>, text: &str, words: &[Vec<u32>]) -> Result<DeviceAnswer, String> {
+    let case = Case::parse_literally(text).map_err(|error| error.to_string())?;
+    let reference = Shadewright::default().compile(&Job::of(&case), &mut ()).map_err(|error| error.to_string())?;
+    let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
+    Ok(match device.ok_or("no device is open")?.check(&case, &reference, &words) {
+        device::Verdict::Agrees(tally) => DeviceAnswer::Agrees(tally),
+        device::Verdict::Mismatch(mismatch) => DeviceAnswer::Mismatch(mismatch),
+        device::Verdict::Inconclusive(stop) => DeviceAnswer::Inconclusive(stop),
+        device::Verdict::CannotRun { reason, detail } => DeviceAnswer::CannotRun { reason: reason.into(), detail },
+        device::Verdict::Failed { call, result } => DeviceAnswer::Failed { call: call.into(), result },
+    })
+}
+
+/// The subject and the devices that are under test, all known to be there.
+#[derive(Clone, Debug)]
+pub struct Lineup {
+    isolation: Isolation,
+    subject: Option<Subject>,
+    /// Each with the selector that the user gave.
+    devices: Vec<(String, Description)>,
+}
+
+impl Lineup {
+    /// Looks for the subject's program, and opens each device once.
+    pub fn new(isolation: Isolation, subject: Option<Subject>, selectors: &[String]) -> Result<Self, SetupError> {
+        if let Some(Subject(Tool::Command(template))) = &subject {
+            template.find_program()?;
+        }
+        if subject.is_some() {
+            let started = Worker::new(isolation.clone()).ask_patiently::<()>(&Request::Nothing);
+            started.map_err(|fault| SetupError::Worker(fault.to_string()))?;
+        }
+        let describe = |selector: &String| match open(&mut Worker::new(isolation.clone()), selector) {
+            Ok(opened) => Ok((selector.clone(), opened.map_err(SetupError::Device)?)),
+            Err(fault) => Err(SetupError::Device(format!("the device `{selector}` cannot be opened: {fault}"))),
+        };
+        let devices = selectors.iter().map(describe).collect::<Result<_, _>>()?;
+        Ok(Self { isolation, subject, devices })
+    }
+
+    pub fn subject(&self) -> Option<&Subject> {
+        self.subject.as_ref()
+    }
+
+    pub fn devices(&self) -> impl Iterator<Item = &Description> {
+        self.devices.iter().map(|(_, description)| description)
+    }
+
+    pub(crate) fn remote_subject(&self) -> Option<RemoteSubject> {
+        self.subject.clone().map(|subject| RemoteSubject { subject, worker: Worker::new(self.isolation.clone()) })
+    }
+
+    pub(crate) fn remote_devices(&self) -> Vec<RemoteDevice> {
+        let remote = |(selector, description): &(String, Description)| RemoteDevice {
+            selector: selector.clone(),
+            name: description.name.clone(),
+            worker: Worker::new(self.isolation.clone()),
+        };
+        self.devices.iter().map(remote).collect()
+    }
+}
+
+fn open(worker: &mut Worker, selector: &str) -> Result<Result<Description, String>, Fault> {
+    worker.ask_patiently(&Request::OpenDevice(selector.to_owned()))
+}
+
+pub(crate) struct RemoteSubject {
+    subject: Subject,
+    worker: Worker,
+}
+
+impl RemoteSubject {
+    /// As `--subject` takes it, with the choices that the case makes.
+    pub fn name_for(&self, case: &Case) -> String {
+        self.subject.for_case(case).to_string()
+    }
+
+    pub fn transform(&mut self, case: &Case, words: &[u32]) -> Result<Product, Fault> {
+        self.worker.ask(&Request::Transform(self.subject.for_case(case), words.to_vec()))
+    }
+}
+
+pub(crate) struct RemoteDevice {
+    pub selector: String,
+    pub name: String,
+    worker: Worker,
+}
+
+impl RemoteDevice {
+    pub fn run(&mut self, case: &Case, words: Vec<Vec<u32>>) -> Result<DeviceAnswer, Fault> {
+        if !self.worker.is_running() {
+            open(&mut self.worker, &self.selector)?.map_err(Fault::Unavailable).inspect_err(|_| self.worker.stop())?;
+        }
+        let answer = self.worker.ask(&Request::Run(case.to_string(), words))?;
+        if matches!(answer, DeviceAnswer::Failed { .. }) {
+            self.worker.stop();
+        }
+        Ok(answer)
+    }
+}

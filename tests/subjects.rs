@@ -1,0 +1,207 @@
+//! `--subject`: tools that are right, wrong, picky or broken, and what each leaves behind.
+
+#![cfg(all(feature = "cli", target_os = "linux"))]
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
+use tempfile::TempDir;
+
+const PROGRAM: &str = "stage comp workgroup_size=4
+@id = input local_invocation_index
+@out = storage size=16 binding=0
+fn main() {
+    %lane = load @id
+    %sum = iadd %lane, 7
+    store @out[%lane * 4 + 0], %sum
+    return
+}";
+
+const TOOL: &str = "cmd:sh tool.sh {in} {out}";
+/// Leaves a temporary file, a child, and a grandchild in a session of its own.
+const LITTER: &str = "mktemp >/dev/null; sleep 600 & (setsid sleep 600 &);";
+
+/// A folder to run in, with `a.case` and `tool.sh`. All temporary files go below it.
+struct Bench(TempDir);
+
+impl Bench {
+    fn new(script: &str) -> Self {
+        let bench = Self(tempfile::tempdir().unwrap());
+        fs::create_dir(bench.temporaries()).unwrap();
+        fs::write(bench.path("a.case"), PROGRAM).unwrap();
+        fs::write(bench.path("tool.sh"), script).unwrap();
+        bench
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn temporaries(&self) -> PathBuf {
+        self.path("temporary files; $(of) 'all' kinds")
+    }
+
+    fn command(&self, line: &str, subject: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_shadewright"));
+        command.args(line.split(' ')).current_dir(&self.0).env("TMPDIR", self.temporaries());
+        command.args(["--subject", subject].into_iter().filter(|_| !subject.is_empty()));
+        command
+    }
+
+    #[track_caller]
+    fn expect(&self, line: &str, subject: &str, code: i32, words: &str) {
+        let Output { status, stdout, stderr } = self.command(line, subject).output().unwrap();
+        let said = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
+        assert!(status.code() == Some(code) && said.contains(words), "{status}\n{said}");
+        assert_eq!(self.leftovers(), [""; 0]);
+    }
+
+    fn summary(&self) -> Value {
+        serde_json::from_slice(&fs::read(self.path("shadewright-out/summary.json")).unwrap()).unwrap()
+    }
+
+    /// Temporary files, and processes that run in this folder.
+    fn leftovers(&self) -> Vec<String> {
+        let list = |folder: PathBuf| fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
+        let here = self.0.path().canonicalize().unwrap();
+        let processes = list("/proc".into()).filter(|path| path.join("cwd").read_link().is_ok_and(|cwd| cwd == here));
+        list(self.temporaries()).chain(processes).map(|path| path.display().to_string()).collect()
+    }
+
+    /// Every case of a campaign fails in the same way, and the finding replays.
+    #[track_caller]
+    fn expect_survived(&self, options: &str, signature: &str) {
+        self.expect(&format!("fuzz --cases 3 --jobs 2 --seed 1 --stage comp {options}"), TOOL, 1, signature);
+        let summary = self.summary();
+        let [finding] = &summary["findings"].as_array().unwrap()[..] else { panic!("{summary}") };
+        assert_eq!((&finding["signature"], &finding["count"]), (&json!(signature), &json!(3)));
+        let replay = shlex::split(finding["replay"].as_str().unwrap()).unwrap();
+        assert_eq!(replay[..4], ["shadewright", "check", "--subject", TOOL]);
+        self.expect(&format!("check {options} {}", replay[4]), TOOL, 1, finding["kind"].as_str().unwrap());
+    }
+}
+
+fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let holds_or_wait = |_| {
+        std::thread::sleep(Duration::from_millis(20));
+        holds()
+    };
+    assert!((0..6000).any(holds_or_wait), "it never happened that {what}");
+}
+
+#[test]
+fn a_copy_passes_and_its_outputs_are_counted() {
+    let bench = Bench::new(&format!("{LITTER} cp \"$1\" \"$2\""));
+    bench.expect("check a.case", TOOL, 0, "ok, 4 values compared");
+    bench.expect("fuzz --cases 8 --seed 1 --stage comp", TOOL, 0, "share of outputs compared");
+    let summary = bench.summary();
+    assert!(summary["passed"].as_u64() >= Some(6), "{summary}");
+    for mode in ["strict", "relaxed"] {
+        assert!(summary["compared_outputs"]["subject"]["comp"][mode]["share"].as_f64() > Some(0.5), "{summary}");
+    }
+}
+
+#[test]
+fn a_wrong_module_is_caught() {
+    let bench = Bench::new("cp wrong/comp.spv \"$2\"");
+    fs::write(bench.path("wrong.ir"), PROGRAM.replace("iadd", "isub")).unwrap();
+    bench.expect("recompile wrong.ir -o wrong", "", 0, "");
+    bench.expect("check a.case", TOOL, 1, "wrong-result: subject: comp buffer");
+
+    // `OpCapability Shader` is the first instruction.
+    Bench::new("{ head -c 20 \"$1\"; tail -c +29 \"$1\"; } >\"$2\"").expect("check a.case", TOOL, 1, "invalid-module");
+    Bench::new("echo hello >\"$2\"").expect("check a.case", TOOL, 1, "invalid-module");
+    Bench::new("true").expect("check a.case", TOOL, 1, "without writing {out}");
+}
+
+#[test]
+fn a_surplus_capability_is_no_finding() {
+    let int64 = r"printf '\021\000\002\000\013\000\000\000'";
+    let bench = Bench::new(&format!("{{ head -c 20 \"$1\"; {int64}; tail -c +21 \"$1\"; }} >\"$2\""));
+    bench.expect("check a.case", TOOL, 0, "ok");
+}
+
+#[test]
+fn a_tool_that_declines_is_counted() {
+    let bench = Bench::new("echo reading; echo \"$1:$$: error: no doubles\" >&2; echo giving up; exit 1");
+    bench.expect("fuzz --cases 3 --seed 1 --stage comp", TOOL, 0, "none was compared");
+    assert_eq!(bench.summary()["declined_reasons"], json!({"in.spv:N: error: no doubles": 3}));
+}
+
+#[test]
+fn a_crash_is_survived() {
+    Bench::new(&format!("{LITTER} kill -SEGV $$")).expect_survived("--timeout 60", "crash: SIGSEGV (subject)");
+    Bench::new("sh -c 'kill -ABRT $$'; exit $?").expect_survived("--timeout 60", "crash: SIGABRT (subject)");
+}
+
+#[test]
+fn the_death_of_the_worker_is_survived() {
+    let bench = Bench::new("mktemp; sleep 600 & kill -ABRT $PPID; wait");
+    bench.expect_survived("--timeout 60", "crash: SIGABRT (subject)");
+}
+
+#[test]
+fn a_hang_is_survived() {
+    Bench::new(&format!("{LITTER} trap '' TERM; sleep 600"))
+        .expect_survived("--timeout 300ms", "hang: timeout (subject)");
+}
+
+#[test]
+fn hunger_for_memory_is_survived() {
+    // `tail` keeps the whole of a line, and this one is not ended.
+    let bench = Bench::new(&format!("{LITTER} {{ head -c 100000000 /dev/zero; sleep 600; }} | tail -n 1"));
+    bench.expect_survived("--timeout 120 --memory-limit 64", "out-of-memory: memory limit (subject)");
+}
+
+#[test]
+fn nothing_outlives_an_interrupt_or_a_kill() {
+    for signal in [Signal::INT, Signal::KILL] {
+        let bench = Bench::new(&format!("{LITTER} touch started; sleep 600"));
+        let mut command = bench.command("fuzz --time 10m --timeout 10m --jobs 1 --seed 1", TOOL);
+        let mut campaign = command.stdout(Stdio::null()).spawn().unwrap();
+        wait_until("the tool started", || bench.path("started").exists());
+        assert!(bench.leftovers().len() >= 5);
+        kill_process(Pid::from_child(&campaign), signal).unwrap();
+        let status = campaign.wait().unwrap();
+        if signal == Signal::INT {
+            assert_eq!((status.code(), bench.leftovers()), (Some(130), vec![]));
+            assert_eq!(bench.summary()["findings"], json!([]));
+        }
+        wait_until("all was cleared up", || bench.leftovers().is_empty());
+    }
+}
+
+#[test]
+fn what_is_missing_is_one_error_at_the_start() {
+    let bench = Bench::new("");
+    bench.expect("fuzz", "cmd:./no-such-tool {in} {out}", 2, "`./no-such-tool` is not a program");
+    bench.expect("fuzz", "cmd:cp {in}", 2, "needs both {in} and {out}");
+    bench.expect("fuzz", "spirv-opt:ccp,polish", 2, "no pass `polish`");
+    bench.expect("fuzz --device no-such-device", "", 2, "Vulkan");
+    bench.expect("fuzz --without vert,comp", "", 2, "no stage");
+    assert!(!bench.path("shadewright-out").exists());
+}
+
+#[test]
+fn the_embedded_optimiser_is_a_subject() {
+    let bench = Bench::new("");
+    for subject in ["spirv-opt", "spirv-opt:-O", "spirv-opt:--ssa-rewrite,ccp"] {
+        bench.expect("check a.case", subject, 0, "ok, 4 values compared");
+    }
+}
+
+#[cfg(feature = "naga")]
+#[test]
+fn naga_is_a_subject() {
+    Bench::new("").expect("check a.case", "naga", 0, "ok, 4 values compared");
+}
+
+/// ci/setup installs the two tools.
+#[test]
+fn the_example_round_trip_runs() {
+    let script = shlex::try_quote(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/spirv-cross-round-trip")).unwrap();
+    Bench::new("").expect("check a.case", &format!("cmd:{script} {{in}} {{out}}"), 0, "ok, 4 values compared");
+}
