@@ -40,12 +40,13 @@ pub(super) fn draw_job(
         vertex_stride: 0,
         vertex_bytes: Vec::new(),
         viewports: count_for(BuiltIn::ViewportIndex),
+        layers: count_for(BuiltIn::Layer),
         frame: Vec::new(),
         captures: capture_buffers(modules[last], drawn),
     };
     supply_vertices(&mut job, modules[0], inputs);
     if drawn.fragments.is_some() {
-        let layers = count_for(BuiltIn::Layer);
+        let layers = job.layers;
         job.frame.push(target(vk::Format::D32_SFLOAT, 4, layers, None));
         for (location, held) in
             modules.get(last + 1).iter().flat_map(|module| module.locations(StorageClass::Output, false))

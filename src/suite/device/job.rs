@@ -74,6 +74,7 @@ pub(super) struct DrawJob {
     pub vertex_stride: u32,
     pub vertex_bytes: Vec<u8>,
     pub viewports: u32,
+    pub layers: u32,
     /// The depth attachment, then the colours. Empty if the rasterizer is off.
     pub frame: Vec<Picture>,
     /// The transform feedback buffers.

@@ -5,7 +5,7 @@ use super::reflect::Reflection;
 use super::vulkan::Abilities;
 use super::{Description, Halt};
 use crate::Module;
-use crate::ir::{OutputTopology, Stage};
+use crate::ir::{OutputTopology, Role, Stage};
 use crate::suite::case::Case;
 use crate::suite::exec::{self, Modes, Outcome, Port};
 use crate::suite::oracles::{self, ComplaintKind};
@@ -41,6 +41,11 @@ pub(super) fn check_modules(
         if let Some(beyond) = report.findings().find(|complaint| complaint.kind == ComplaintKind::BeyondProfile) {
             return Err(Halt::cannot("feature", beyond.message.clone()));
         }
+    }
+    let attributes =
+        case.stages.iter().flat_map(|program| program.variables.inputs().chain(program.variables.outputs()));
+    for (_, mask) in attributes.filter(|(_, attribute)| attribute.role == Role::BuiltIn(exec::BuiltIn::SampleMask)) {
+        at_most("words of sample mask", mask.shape.scalars(), device.core.limits.max_sample_mask_words)?;
     }
     for (Module { info, .. }, module) in modules.iter().zip(reflections) {
         let is_extension =
@@ -123,7 +128,7 @@ fn check_draw(device: &Abilities, job: &Job<'_>, draw: &DrawJob) -> Result<(), H
         let Resource::Image(_, picture) = element else { continue };
         let Some(index) = picture.attachment else { continue };
         at_most("input attachments", index.saturating_add(1), limits.max_per_stage_descriptor_input_attachments)?;
-        if picture.samples > 1 || draw.frame[0].layers > 1 || indices.contains(&index) {
+        if picture.samples > 1 || draw.layers > 1 || indices.contains(&index) {
             return Err(Halt::cannot(
                 "input-attachment",
                 "an input attachment is multisampled, layered or declared twice",

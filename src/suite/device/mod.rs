@@ -21,7 +21,7 @@ pub use verdict::{Tally, Verdict};
 
 use super::case::Case;
 use super::evaluator::{self, Descriptor};
-use super::exec::{Assembly, Inputs, Latitude, Outcome, Resources};
+use super::exec::{Assembly, Inputs, Latitude, Outcome, Reason, Resources, Stop};
 use super::{generator, interpreter};
 use crate::ir::{BuiltIn, Stage};
 use crate::{Bindings, Emitter, Module, Shader};
@@ -150,7 +150,10 @@ impl Device {
         });
         let ranges = evaluate(reference, &parsed, &inputs)?;
 
-        let is_undrawn = ranges.drawn.as_ref().is_some_and(|drawn| drawn.fragments.is_none());
+        let is_undrawn = ranges.is_undrawn();
+        if nominal.is_undrawn() && !is_undrawn && reference.iter().any(|module| module.info.stage == Stage::Fragment) {
+            return Err(Stop::new(Reason::Unspecified, "the programs do not fix which pixels are covered").into());
+        }
         let runs = |stage: Stage| stage != Stage::Fragment || !is_undrawn;
         let count = reference.iter().filter(|module| runs(module.info.stage)).count();
         bindings.retain(|binding| runs(binding.stage));

@@ -96,8 +96,10 @@ impl Comparer {
 
     fn outcome(&mut self, expected: &Outcome, actual: &Outcome) -> Verdict {
         self.equal("stages", format_args!("number of stages"), expected.stages.len(), actual.stages.len())?;
-        expected.stages.iter().zip(&actual.stages).try_for_each(|(expected, actual)| self.stage(expected, actual))?;
-        self.resources(&expected.resources, &actual.resources)
+        let is_fixed = |stage: Stage| stage != Stage::Fragment || !expected.is_undrawn();
+        let mut stages = expected.stages.iter().zip(&actual.stages).filter(|(stage, _)| is_fixed(stage.modes.stage));
+        stages.try_for_each(|(expected, actual)| self.stage(expected, actual))?;
+        self.resources(&expected.resources, &actual.resources, is_fixed)
     }
 
     fn stage(&mut self, expected: &StageOutcome, actual: &StageOutcome) -> Verdict {
@@ -210,14 +212,18 @@ impl Comparer {
         }
     }
 
-    fn resources(&mut self, expected: &Resources, actual: &Resources) -> Verdict {
+    fn resources(&mut self, expected: &Resources, actual: &Resources, is_fixed: impl Fn(Stage) -> bool) -> Verdict {
         let keys = (&expected.buffer_keys, &expected.image_keys);
         self.equal("resources", format_args!("resources"), keys, (&actual.buffer_keys, &actual.image_keys))?;
-        for (key, (expected, actual)) in keys.0.iter().zip(expected.buffers.iter().zip(&actual.buffers)) {
+        for (key, (expected, actual)) in
+            keys.0.iter().zip(expected.buffers.iter().zip(&actual.buffers)).filter(|(key, _)| is_fixed(key.stage))
+        {
             self.stage = key.stage;
             self.buffer(format_args!("buffer `{}`[{}]", key.name, key.element), expected, actual)?;
         }
-        for (key, (expected, actual)) in keys.1.iter().zip(expected.images.iter().zip(&actual.images)) {
+        for (key, (expected, actual)) in
+            keys.1.iter().zip(expected.images.iter().zip(&actual.images)).filter(|(key, _)| is_fixed(key.stage))
+        {
             self.stage = key.stage;
             let cells = expected.texels().as_flattened().iter().zip(actual.texels().as_flattened());
             for (index, (&expected, &actual)) in cells.enumerate() {

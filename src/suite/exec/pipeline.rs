@@ -31,6 +31,13 @@ pub struct StageOutcome {
     pub groups: Vec<GroupOutput>,
 }
 
+impl Outcome {
+    /// Whether it is a faithful draw whose coverage Vulkan does not fix, so that no fragment stage has run.
+    pub fn is_undrawn(&self) -> bool {
+        self.drawn.as_ref().is_some_and(|drawn| drawn.fragments.is_none())
+    }
+}
+
 impl StageOutcome {
     fn vertices(&self) -> Vec<&Varyings> {
         let lanes = self.groups.iter().flat_map(|group| &group.lanes);

@@ -1,5 +1,6 @@
 //! Profiles, and what a program may use on one without being refused.
 
+use super::device::DeviceLimits;
 use super::dice::Dice;
 use crate::ir::{BuiltIn, DenormMode, FloatControls, FloatMode, Format, Mapping, Op, RoundingMode, Scalar, Stage};
 use crate::target::{Feature, Features, Profile, SpirvVersion};
@@ -31,7 +32,7 @@ pub(super) fn stage_feature(stage: Stage) -> Option<Feature> {
 }
 
 /// Whether programs use it on hosts that lack it, which is then worth doing often.
-fn is_lowered(feature: Feature) -> bool {
+pub(super) fn is_lowered(feature: Feature) -> bool {
     use Feature::*;
     matches!(
         feature,
@@ -48,11 +49,33 @@ fn is_lowered(feature: Feature) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Host(pub Profile);
+pub(super) struct Host(pub Profile, pub Option<DeviceLimits>);
 
 impl Host {
     pub fn has(self, feature: Feature) -> bool {
         self.0.has(feature)
+    }
+
+    pub fn device(self) -> Option<DeviceLimits> {
+        self.1
+    }
+
+    fn without(mut self, features: &[Feature]) -> Self {
+        self.0.features = features.iter().copied().fold(self.0.features, Features::without);
+        self
+    }
+
+    /// What it has in one stage.
+    pub fn in_stage(self, stage: Stage) -> Self {
+        use Feature::*;
+        let has_subgroups = self.device().is_none_or(|limits| limits.has_subgroups_in(stage));
+        if has_subgroups { self } else { self.without(&[SubgroupBasic, SubgroupVote, SubgroupBallot, SubgroupShuffle]) }
+    }
+
+    /// What it has in vertex attributes.
+    pub fn in_attributes(self) -> Self {
+        let is_wide = self.device().is_none_or(|limits| limits.wide_attributes);
+        if is_wide { self } else { self.without(&[Feature::Int64, Feature::Float64]) }
     }
 
     fn has_all(self, features: &[Feature]) -> bool {
@@ -88,6 +111,9 @@ impl Host {
 
     pub fn has_format(self, format: Format) -> bool {
         use Format::*;
+        if self.device().is_some_and(|limits| limits.storage_formats >> format as u8 & 1 == 0) {
+            return false;
+        }
         self.has(Feature::StorageImageExtendedFormats)
             || matches!(format, Rgba32f | Rgba16f | R32f | Rgba8 | Rgba8Snorm)
             || matches!(format, Rgba32i | Rgba16i | Rgba8i | R32i | Rgba32ui | Rgba16ui | Rgba8ui | R32ui)

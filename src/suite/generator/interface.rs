@@ -3,7 +3,7 @@
 use super::dice::Dice;
 use super::host::Host;
 use super::varyings::{self, Locations};
-use crate::ir::{Attribute, BuiltIn, Modes, OutputTopology, Role, Scalar, Stage, Type};
+use crate::ir::{Attribute, BuiltIn, Modes, OutputTopology, Role, Scalar, Shape, Slot, Stage, Type};
 use crate::target::Feature;
 
 /// How a program treats a declared input or output.
@@ -14,6 +14,10 @@ pub(super) enum Usage {
     Dead,
     /// The output that takes the checksum.
     Digest,
+    /// The position, where it puts the vertex in a tile of a device's frame.
+    Tile,
+    /// It passes the id of a tessellated point to the geometry stage.
+    Id,
 }
 
 pub(super) struct Port {
@@ -98,7 +102,7 @@ impl Interface {
                 interface.lacks_primitive_id =
                     previous == Stage::Geometry && producer.live(BuiltIn::PrimitiveId).is_none();
             }
-            None => interface.take_attributes(dice, host),
+            None => interface.take_attributes(dice, host.in_attributes()),
         }
         let points = stage == Stage::Geometry && modes.output_topology == OutputTopology::Points;
         interface.has_streams = points && host.has(Feature::GeometryStreams) && dice.chance(75);
@@ -231,6 +235,24 @@ impl Interface {
                 output.attribute.stream = stream;
             }
         }
+    }
+
+    /// Makes sure of a built-in output.
+    pub fn require(&mut self, builtin: BuiltIn, stage: Stage, usage: Usage) {
+        match self.outputs.iter_mut().find(|output| output.is(builtin)) {
+            Some(output) => output.usage = usage,
+            None => self.outputs.push(Port::new(Attribute::builtin(builtin, 1, stage, true), usage)),
+        }
+    }
+
+    /// Links two stages by a location that neither has.
+    pub fn pass_id(evaluation: &mut Self, geometry: &mut Self) {
+        let ends = evaluation.outputs.iter().chain(&geometry.inputs).map(|port| &port.attribute);
+        let ends = ends.filter_map(|attribute| Some(varyings::slot(attribute)?.location + attribute.shape.locations()));
+        let slot = Slot { location: ends.max().unwrap_or(0), component: 0 };
+        let id = Attribute::new(Role::Generic(slot), Shape::of(Type::I32));
+        evaluation.outputs.push(Port::new(id.clone(), Usage::Id));
+        geometry.inputs.push(Port::new(Attribute { per_vertex: true, ..id }, Usage::Id));
     }
 
     /// The type of the fragment output at location 0.

@@ -28,6 +28,7 @@ use crate::suite::exec::Inputs;
 use crate::target::{Feature, Features, Profile};
 use arbitrary::{Arbitrary, Unstructured};
 use body::Setting;
+use device::Scene;
 use dice::{Dice, RECORD, Script};
 use host::Host;
 use std::ops::RangeInclusive;
@@ -64,12 +65,18 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
 
     let (stages, large) = pipeline::stages(&mut layout, options);
     let profile = options.without.restrict(options.profile.unwrap_or_else(|| host::profile(&mut for_host, &stages)));
-    let host = Host(profile);
-    let draw = pipeline::draw(&mut layout);
-    let mut blueprints = pipeline::blueprints(&mut layout, &mut script, &stages, host, &draw, options.comparable);
+    let profile = options.device.map_or(profile, |limits| device::weaken(&mut for_host, profile, &limits));
+    let host = Host(profile, options.device);
+    let mut draw = pipeline::draw(&mut layout);
+    let scene = options.device.map(|limits| Scene::new(&mut layout, &stages, &mut draw, &limits));
+    let mut blueprints =
+        pipeline::blueprints(&mut layout, &mut script, &stages, host, &draw, options.comparable, scene);
     let mut runtime = state::runtime(&mut for_state, host, &mut blueprints);
     if options.comparable {
         state::keep_alpha_test_certain(&mut runtime, &blueprints);
+    }
+    if let Some(scene) = scene {
+        scene.settle(&mut for_state, host, &mut runtime, &mut blueprints);
     }
 
     let inputs = Inputs { seed: layout.bits() as u32, draw, ..Inputs::default() };
@@ -94,7 +101,11 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
 
     let optimisation = if for_options.chance(25) { Optimisation::AsWritten } else { Optimisation::Full };
     let round_trip = for_options.chance(25);
-    let profile = if options.profile.is_none() { perhaps_too_weak(&mut for_options, profile) } else { profile };
+    let profile = if options.profile.is_none() && scene.is_none() {
+        perhaps_too_weak(&mut for_options, profile)
+    } else {
+        profile
+    };
     Case { profile, runtime, optimisation, round_trip, stages, inputs: setting.inputs }
 }
 

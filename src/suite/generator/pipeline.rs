@@ -1,6 +1,7 @@
 //! Which stages a case has, their modes, and the draw that runs them.
 
 use super::Options;
+use super::device::Scene;
 use super::dice::{Dice, Script};
 use super::host::{Host, stage_feature};
 use super::interface::{Interface, VertexBuiltIns};
@@ -20,6 +21,8 @@ pub(super) struct Blueprint {
     pub patch_vertices: u32,
     /// Whether the checksum goes to a buffer, which is seen even if the outputs are dropped.
     pub reports_to_buffer: bool,
+    /// Only for a device.
+    pub scene: Option<Scene>,
     pub dice: Dice,
 }
 
@@ -70,6 +73,7 @@ pub(super) fn blueprints(
     host: Host,
     draw: &Draw,
     comparable: bool,
+    scene: Option<Scene>,
 ) -> Vec<Blueprint> {
     let builtins = VertexBuiltIns::new(dice, host);
     let patch_vertices = dice.pick(&[1, 2, 3, 4, 4, 7]);
@@ -86,12 +90,18 @@ pub(super) fn blueprints(
             Stage::TessEval => tessellation[1],
             _ => modes(&mut dice, stage),
         };
+        if let Some(scene) = scene {
+            scene.fit_modes(stage, &mut modes);
+        }
         let strict = dice.chance(55);
         if strict && (dice.chance(65) || comparable) {
             modes.float_controls = host.float_controls(&mut dice, if comparable { 90 } else { 60 });
         }
         let producer = blueprints.last().map(|previous| (previous.stage, &previous.interface));
-        let interface = Interface::new(&mut dice.fork(), host, (stage, &modes), producer, &builtins);
+        let mut interface = Interface::new(&mut dice.fork(), host, (stage, &modes), producer, &builtins);
+        if let Some((scene, limits)) = scene.zip(host.device()) {
+            scene.fit_interface(stage, &mut interface, &limits);
+        }
         let input_vertices = match stage {
             Stage::TessControl => draw.patch_size,
             Stage::TessEval => patch_vertices,
@@ -107,6 +117,7 @@ pub(super) fn blueprints(
             input_vertices,
             patch_vertices,
             reports_to_buffer,
+            scene,
             dice,
         });
     }

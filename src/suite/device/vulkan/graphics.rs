@@ -98,12 +98,11 @@ fn render_pass(
     }
     let (device, subpasses) = (scope.device(), [subpass]);
     let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
-    let layers = draw.frame.first().map_or(1, |depth| depth.layers);
     // SAFETY: the views are in the order of the descriptions, and all have the frame's size and layers.
     unsafe {
         let pass = scope.own("vkCreateRenderPass", device.create_render_pass(&info, None))?;
         let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views);
-        let info = info.width(FRAME[0]).height(FRAME[1]).layers(layers);
+        let info = info.width(FRAME[0]).height(FRAME[1]).layers(draw.layers);
         Ok((pass, scope.own("vkCreateFramebuffer", device.create_framebuffer(&info, None))?))
     }
 }

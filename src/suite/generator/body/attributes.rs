@@ -26,6 +26,10 @@ pub(super) struct Ports {
     outputs: Vec<Output>,
     dead: Vec<Var>,
     digest: Option<Var>,
+    /// See [`Usage::Tile`] and [`Usage::Id`].
+    tile: Option<Var>,
+    id_input: Option<Var>,
+    id_output: Option<Var>,
     input_vertices: u32,
     pub has_streams: bool,
     pub lacks_primitive_id: bool,
@@ -37,7 +41,11 @@ impl Ports {
         let mut ports = Self { input_vertices, has_streams, lacks_primitive_id, ..Self::default() };
         for input in inputs {
             let var = program.variables.declare(VariableKind::Input(input.attribute));
-            if input.usage == Usage::Dead { &mut ports.dead } else { &mut ports.inputs }.push(var);
+            match input.usage {
+                Usage::Dead => ports.dead.push(var),
+                Usage::Id => ports.id_input = Some(var),
+                _ => ports.inputs.push(var),
+            }
         }
         for output in outputs {
             let is_late = program.stage != Stage::Geometry && !belongs_to_patch(&output.attribute) && dice.chance(25);
@@ -47,6 +55,8 @@ impl Ports {
                 Usage::Live => ports.outputs.push(Output { var, written: output.written, is_defined, is_late }),
                 Usage::Dead => ports.dead.push(var),
                 Usage::Digest => ports.digest = Some(var),
+                Usage::Tile => ports.tile = Some(var),
+                Usage::Id => ports.id_output = Some(var),
             }
         }
         ports
@@ -68,6 +78,10 @@ impl Body<'_> {
 
     /// Reads each input, and writes each output that is not left for the exits.
     pub(super) fn open_ports(&mut self) {
+        if let Some(output) = self.ports.id_output {
+            let id = self.own_id();
+            self.build().store_at(output, 0, id);
+        }
         for position in 0..self.ports.inputs.len() {
             self.read_input(self.ports.inputs[position]);
         }
@@ -93,6 +107,19 @@ impl Body<'_> {
             if output.is_late {
                 self.write_output(output);
             }
+        }
+    }
+
+    /// The primitive's id, or after tessellation for a device, that of the point.
+    pub(super) fn primitive_id(&mut self) -> Value {
+        let Some(input) = self.ports.id_input else { return self.builtin(BuiltIn::PrimitiveId, 0) };
+        let place = Place { element: Some(self.build().word(0)), ..self.build().fixed_place(input, 0) };
+        self.build().load(Type::I32, place)
+    }
+
+    pub(super) fn store_tile(&mut self) {
+        if let Some(position) = self.ports.tile {
+            self.place_vertex(position);
         }
     }
 
@@ -138,6 +165,11 @@ impl Body<'_> {
     }
 
     fn output_value(&mut self, var: Var, ty: Type) -> Value {
+        if let Role::BuiltIn(builtin) = self.attribute(var).role
+            && let Some(value) = self.fixed_function_value(builtin, ty)
+        {
+            return value;
+        }
         match self.attribute(var).role {
             Role::BuiltIn(BuiltIn::Layer | BuiltIn::ViewportIndex | BuiltIn::ViewportMask) => self.fresh_below(1, 4),
             // No later stage reads these as integers, so they may be NaNs of any payload.

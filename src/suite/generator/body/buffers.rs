@@ -182,6 +182,14 @@ impl Body<'_> {
     }
 
     pub(super) fn load_or_store(&mut self, op: Op, ty: Type, place: Place, flags: Flags) {
+        // A narrow store may be lowered to atomics.
+        let is_idempotent = op == Op::Store && ty.scalar().bits() >= 32;
+        if self.may_repeat()
+            && !is_idempotent
+            && matches!(self.program.variables[place.access.var].kind, VariableKind::Storage(_))
+        {
+            return;
+        }
         if op == Op::Store {
             let value = self.storable(ty);
             self.build_with(flags).store(place, value);

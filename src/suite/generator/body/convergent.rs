@@ -26,7 +26,7 @@ impl Body<'_> {
         let t = self.controlling_type(op).expect("every program has 32-bit types");
         let value = if matches!(op, Op::Broadcast | Op::Shuffle) {
             let unchecked = self.dice.chance(20) || !host.broadcasts_from_computed_lanes();
-            let args = [self.varying(t), self.source_lane(op == Op::Broadcast, unchecked)];
+            let args = [self.varying(t), self.source_lane(op == Op::Broadcast || !self.knows_subgroups(), unchecked)];
             self.build_with(if unchecked { Flags::UNCHECKED } else { Flags::empty() }).op(op, &args)
         } else if signature(op).controlling_operand().is_none() && self.dice.chance(60) {
             // A fair coin would almost never make a vote unanimous.
@@ -36,7 +36,7 @@ impl Body<'_> {
         } else {
             self.any_row(&[op], Operands::Mixed)
         };
-        self.keep(value);
+        self.keep_of_subgroup(value);
     }
 
     /// A lane that is active, at least modulo the size of the subgroup.

@@ -1,8 +1,9 @@
 //! What an invocation knows about itself, and what only its stage can do.
 
-use super::Body;
+use super::{Body, device};
 use crate::ir::{Attribute, BuiltIn, Op, Role, Scalar, Stage, Type, Value, Var, VariableKind};
-use crate::suite::exec::Draw;
+use crate::suite::exec::{Assembly, Draw, FRAME};
+use crate::suite::generator::device::Scene;
 use crate::suite::generator::pipeline::Blueprint;
 
 /// The most lanes that a tessellation control or geometry stage runs, and the most patches.
@@ -27,6 +28,9 @@ pub(super) struct Invocation {
     /// The id in the entry point, and the local through which helpers get it.
     pub id: Option<(Value, Var)>,
     pub vertex_counter: Option<Var>,
+    /// Only for a device, as is the count of the tiles that a geometry invocation has used.
+    pub scene: Option<Scene>,
+    pub tile_counter: Option<Var>,
 }
 
 impl Invocation {
@@ -40,15 +44,17 @@ impl Invocation {
             Stage::Fragment => (draw.fragments.next_multiple_of(2 * FRAME_WIDTH), Some(draw.fragments)),
             Stage::Compute => (workgroup * draw.workgroups.iter().product::<u32>(), Some(workgroup)),
         };
-        let &Blueprint { patch_vertices, reports_to_buffer, .. } = blueprint;
+        let &Blueprint { stage, patch_vertices, reports_to_buffer, scene, .. } = blueprint;
         Self {
-            id_limit,
-            group_lanes,
+            id_limit: device::id_limit(blueprint, draw).unwrap_or(id_limit),
+            group_lanes: group_lanes.filter(|_| scene.is_none() || stage == Stage::Compute),
             patch_vertices,
             reports_to_buffer,
             demotes: false,
             id: None,
             vertex_counter: None,
+            scene,
+            tile_counter: None,
         }
     }
 }
@@ -73,9 +79,10 @@ impl Body<'_> {
                 } else {
                     self.invocation.patch_vertices
                 };
-                let (row, column) = (self.builtin(BuiltIn::PrimitiveId, 0), self.builtin(BuiltIn::InvocationId, 0));
+                let (row, column) = (self.primitive_id(), self.builtin(BuiltIn::InvocationId, 0));
                 self.flatten(row, width, column)
             }
+            Stage::TessEval if self.invocation.scene.is_some() => self.tessellated_id(),
             Stage::TessEval => {
                 let (patch, u) = (self.builtin(BuiltIn::PrimitiveId, 0), self.builtin(BuiltIn::TessCoord, 0));
                 let eighths = self.op_const(Op::FMul, u, Scalar::F32.float_bits(8.0));
@@ -87,7 +94,7 @@ impl Body<'_> {
                     let centre = self.builtin(BuiltIn::FragCoord, axis);
                     self.build().convert(Op::FToU, Scalar::I32, centre)
                 });
-                self.flatten(y, FRAME_WIDTH, x)
+                self.flatten(y, self.invocation.scene.map_or(FRAME_WIDTH, |_| FRAME[0]), x)
             }
             Stage::Compute => {
                 let mut id = self.builtin(BuiltIn::LocalInvocationIndex, 0);
@@ -106,7 +113,7 @@ impl Body<'_> {
         id
     }
 
-    fn flatten(&mut self, row: Value, width: u32, column: Value) -> Value {
+    pub(super) fn flatten(&mut self, row: Value, width: u32, column: Value) -> Value {
         let start = self.op_const(Op::IMul, row, width.into());
         self.op(Op::IAdd, &[start, column])
     }
@@ -122,6 +129,7 @@ impl Body<'_> {
         let is_defined = |builtin: &BuiltIn| match builtin {
             BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner => false,
             BuiltIn::HelperInvocation => !self.invocation.demotes,
+            BuiltIn::PointCoord => self.invocation.scene.is_none_or(|scene| scene.tiled == Some(Assembly::Points)),
             BuiltIn::PrimitiveId => !self.ports.lacks_primitive_id,
             _ => !builtin.belongs_to_vertex(),
         };
@@ -132,11 +140,13 @@ impl Body<'_> {
             builtin = BuiltIn::YDirection;
         }
         let var = self.program.variables.find_input(builtin).unwrap_or_else(|| {
-            let attribute = Attribute::builtin(builtin, self.dice.range(1..=2), stage, false);
+            // A device has one sample, and so one word of mask.
+            let length = self.dice.range(1..=if self.invocation.scene.is_some() { 1 } else { 2 });
+            let attribute = Attribute::builtin(builtin, length, stage, false);
             self.program.variables.declare(VariableKind::Input(attribute))
         });
         let value = self.load_attribute(var);
-        self.keep(value);
+        if builtin.name().contains("subgroup") { self.keep_of_subgroup(value) } else { self.keep(value) }
     }
 
     /// `is_helper`, or a `demote` of a few invocations.
@@ -201,6 +211,7 @@ impl Body<'_> {
     }
 
     pub(super) fn emit(&mut self, stream: u32) {
+        self.store_tile();
         self.build().push(Op::EmitVertex, Type::VOID, stream.into(), &[]);
     }
 
@@ -211,6 +222,8 @@ impl Body<'_> {
         self.report();
         if self.program.stage == Stage::Geometry {
             self.emit(0);
+        } else {
+            self.store_tile();
         }
     }
 }

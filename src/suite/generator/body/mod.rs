@@ -12,6 +12,7 @@ mod chains;
 mod checksum;
 mod comparable;
 mod convergent;
+mod device;
 mod flow;
 mod grades;
 mod idioms;
@@ -146,7 +147,8 @@ pub(super) fn program<'a>(blueprint: Blueprint, script: Script<'a>, setting: &'a
 
 impl<'a> Body<'a> {
     fn new(blueprint: Blueprint, script: Script<'a>, setting: &'a mut Setting) -> Self {
-        let (host, invocation) = (setting.host, invocation::Invocation::new(&blueprint, &setting.inputs.draw));
+        let (host, invocation) =
+            (setting.host.in_stage(blueprint.stage), invocation::Invocation::new(&blueprint, &setting.inputs.draw));
         let Blueprint { stage, modes, strict, interface, input_vertices, mut dice, .. } = blueprint;
         let mut program = Program { modes, ..Program::new(stage) };
         let ports = attributes::Ports::declare(&mut dice, &mut program, interface, input_vertices);

@@ -63,7 +63,7 @@ impl Body<'_> {
             (12, Self::table_read),
             (9, Self::own_slot_access),
             (1, Self::stray_store),
-            (only(has(Atomics), 8), Self::buffer_atomic),
+            (only(has(Atomics) && !self.may_repeat(), 8), Self::buffer_atomic),
             (only(has(Images), 16), Self::image_operation),
             (only(has(SystemValues), 8), Self::system_value),
             (only(stage != Stage::Compute, 6), Self::input_read),

@@ -2,7 +2,7 @@
 
 use super::{Picture, Sharing};
 use crate::ir::{Dim, Format, Image, ImageForm, ImageUse, Stage, TexelKind, Var, VariableKind};
-use crate::suite::exec::{ImageInput, Words};
+use crate::suite::exec::{Encoding, ImageInput, Words};
 use crate::suite::generator::body::{Body, resources};
 use crate::target::Feature;
 
@@ -77,12 +77,20 @@ impl Body<'_> {
         let has_storage = match image.usage {
             ImageUse::Storage { format, .. } => {
                 let unformatted = has(Feature::ReadWithoutFormat) && has(Feature::WriteWithoutFormat);
-                format.map_or(unformatted, |format| self.host.has_format(format))
+                // Devices seldom have these with several samples.
+                let is_rare =
+                    image.multisampled && format.is_some_and(|format| Encoding::of(format) == Encoding::Snorm);
+                !(is_rare && self.host.device().is_some())
+                    && format.map_or(unformatted, |format| self.host.has_format(format))
                     && (!image.multisampled || has(Feature::StorageImageMultisample))
             }
             _ => true,
         };
-        has_storage && (image.dim != Dim::Cube || !image.arrayed || has(Feature::CubeArray))
+        // A device draws with one sample, and its input attachments have one layer.
+        let is_attachment = matches!(image.usage, ImageUse::InputAttachment { .. });
+        let fits_frame =
+            self.invocation.scene.is_none_or(|scene| !is_attachment || !image.multisampled && !scene.is_layered);
+        has_storage && fits_frame && (image.dim != Dim::Cube || !image.arrayed || has(Feature::CubeArray))
     }
 
     fn measure(&mut self, var: Var, image: Image, sharing: Sharing) -> Picture {
@@ -97,7 +105,12 @@ impl Body<'_> {
         let layers = if image.arrayed { dice.range(1..=2) } else { 1 } * if image.dim == Dim::Cube { 6 } else { 1 };
         let most_levels = size.into_iter().fold(1, u32::max).ilog2() + 1;
         let levels = if image.has_levels() { dice.range(1..=most_levels + 1).min(most_levels) } else { 1 };
-        let samples = if image.multisampled { dice.pick(&[2, 4]) } else { 1 };
+        let samples = match image.multisampled {
+            // Four is the count that every device has.
+            true if self.invocation.scene.is_some() => 4,
+            true => dice.pick(&[2, 4]),
+            false => 1,
+        };
         Picture { var, image, sharing, size, layers, levels, samples }
     }
 

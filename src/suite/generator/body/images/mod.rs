@@ -8,6 +8,7 @@ use crate::ir::{
     Dim, Flags, Form, Image, ImageForm, ImageOperand as Operand, ImageUse, Op, Stage, TexelKind, Traits, Type, Value,
     Values, Var, VariableKind,
 };
+use crate::suite::exec::channel_widths;
 use crate::suite::generator::Construct;
 use crate::target::Feature;
 
@@ -82,13 +83,14 @@ impl Body<'_> {
 
     /// The rows with many kinds of operand are the likelier.
     fn any_image_row(&mut self) -> (Op, ImageForm) {
-        let (stage, uniform) = (self.program.stage, self.frame.scope.uniform);
+        let (stage, uniform, may_repeat) = (self.program.stage, self.frame.scope.uniform, self.may_repeat());
         let weigh = |&op: &Op| {
             let Form::Image(form) = op.row().form else { return None };
             let weight = match form {
                 ImageForm::SampleImplicit | ImageForm::Gather => 12,
                 ImageForm::SampleExplicit | ImageForm::Fetch => 7,
                 ImageForm::Load | ImageForm::Store | ImageForm::Size | ImageForm::QueryLevel => 4,
+                ImageForm::Atomic | ImageForm::CompareExchange if may_repeat => return None,
                 _ => 1,
             };
             (op.row().stages.has(stage) && (uniform || !op.is(Traits::CONVERGENT))).then_some((weight, (op, form)))
@@ -162,7 +164,14 @@ impl Body<'_> {
 
     fn filter_operands(&mut self, form: ImageForm, request: &mut Request) -> Type {
         let image = request.picture.image;
-        request.add(Operand::Coordinate, self.floats(image.coordinate_lanes()));
+        let is_aimed = self.invocation.scene.is_some() && image.dim != Dim::Cube;
+        let level =
+            if is_aimed && form == ImageForm::SampleExplicit { self.dice.below(request.picture.levels) } else { 0 };
+        let coordinate = match is_aimed {
+            true => self.aimed_coordinate(&request.picture, level, form),
+            false => self.floats(image.coordinate_lanes()),
+        };
+        request.add(Operand::Coordinate, coordinate);
         let compares = image.texel_kind == TexelKind::Float && image.dim != Dim::D3 && self.dice.chance(40);
         if compares {
             request.add(Operand::Reference, self.floats(1));
@@ -176,7 +185,9 @@ impl Body<'_> {
             request.add(Operand::Offset, self.texel_offset(image.spatial_lanes()));
         }
         let has_level = form == ImageForm::SampleExplicit && self.dice.chance(50);
-        if has_level {
+        if has_level && is_aimed {
+            request.add(Operand::Level, self.build().float(Type::F32, level.into()));
+        } else if has_level {
             request.add(Operand::Level, self.floats(1));
         } else if form == ImageForm::SampleExplicit {
             request.add(Operand::GradientX, self.floats(image.spatial_lanes()));
@@ -188,6 +199,31 @@ impl Body<'_> {
             request.add(Operand::MinLevel, self.floats(1));
         }
         if compares { Type::F32 } else { image.texel_type() }
+    }
+
+    /// The middle of a texel, or for a gather a corner, where every device reads the same. Some are beyond the edge.
+    fn aimed_coordinate(&mut self, picture: &Picture, level: u32, form: ImageForm) -> Value {
+        let middle = if form == ImageForm::Gather { 0.0 } else { 0.5 };
+        self.either_float(Type::F32.with_lanes(picture.image.coordinate_lanes()), |dice, axis| {
+            if axis >= picture.image.spatial_lanes() {
+                return dice.below(picture.layers + 1).into();
+            }
+            let length = (picture.size[axis as usize] >> level).max(1);
+            (f64::from(dice.below(length + 2)) - 1.0 + middle) / f64::from(length)
+        })
+    }
+
+    /// What a device's format does with an integer that it cannot hold is undefined.
+    fn held_texel(&mut self, image: Image) -> Value {
+        let texel = self.storable(image.texel_type());
+        let ImageUse::Storage { format: Some(format), .. } = image.usage else { return texel };
+        let unused = channel_widths(format).iter().map(|width| u64::from(32 - width)).max().unwrap_or(0);
+        match image.texel_kind {
+            _ if self.invocation.scene.is_none() || unused == 0 => texel,
+            TexelKind::Float => texel,
+            TexelKind::Signed => self.op_const(Op::SShr, texel, unused),
+            TexelKind::Unsigned => self.op_const(Op::UShr, texel, unused),
+        }
     }
 
     fn gather_operands(&mut self, request: &mut Request, compares: bool, has_offset: bool) {
@@ -242,13 +278,13 @@ impl Body<'_> {
             let column = if request.unchecked { id } else { body.overshoot_last(id, width) };
             body.address(&mut request, Some(column));
             let address = request.operands.len();
-            let before = (form == ImageForm::CompareExchange || body.dice.chance(25))
+            let before = (form == ImageForm::CompareExchange || body.dice.chance(25) && !body.may_repeat())
                 .then(|| body.issue(Op::ImageLoad, texel, &request));
             if let Some(before) = before {
                 body.fold(before);
             }
             if form == ImageForm::Store {
-                request.add(Operand::Data, body.storable(texel));
+                request.add(Operand::Data, body.held_texel(request.picture.image));
                 body.issue(op, Type::VOID, &request);
             } else {
                 request.add(Operand::Data, body.varying(Type::I32));
@@ -260,7 +296,7 @@ impl Body<'_> {
                 let old = body.defined_in_helpers(old);
                 body.fold(old);
             }
-            if body.dice.chance(35) {
+            if body.dice.chance(35) && !body.may_repeat() {
                 request.operands.truncate(address);
                 let after = body.issue(Op::ImageLoad, texel, &request);
                 body.fold(after);

@@ -1,0 +1,115 @@
+//! Cases on the first Vulkan device, under the validation layer, which must say nothing.
+//!
+//! Without a device or the layer the tests say so and pass, unless `SHADEWRIGHT_REQUIRE_DEVICE` is set. They are written
+//! for a device with all six stages.
+
+#![cfg(feature = "suite")]
+
+use shadewright::Module;
+use shadewright::ir::Stage;
+use shadewright::suite::campaign::Cases;
+use shadewright::suite::case::{Case, parse_profile};
+use shadewright::suite::check::{self, Checker};
+use shadewright::suite::device::{self, Device, OpenError, Verdict};
+use std::io::Write;
+
+fn with_device(test: impl FnOnce(&mut Device)) {
+    match Device::open_validated("0") {
+        Ok(mut device) => test(&mut device),
+        Err(error) if std::env::var_os("SHADEWRIGHT_REQUIRE_DEVICE").is_some() => panic!("{error}"),
+        // The harness would swallow what `eprintln!` says.
+        Err(error) => writeln!(std::io::stderr(), "skipped a device test: {error}").unwrap(),
+    }
+}
+
+fn compile(case: &Case) -> Vec<Module> {
+    Checker::default().compile(case).unwrap()
+}
+
+/// Runs the modules of `running` where those of `case` are expected.
+fn run(device: &mut Device, case: &Case, running: &Case) -> Verdict {
+    let modules = compile(running);
+    let verdict =
+        device.check(case, &compile(case), &modules.iter().map(|module| &module.words[..]).collect::<Vec<_>>());
+    assert_eq!(device.take_validation_messages(), [""; 0], "{running}");
+    verdict
+}
+
+/// The case must agree. Each line `# wrong: OLD => NEW => STAGE KIND` makes modules that must be caught so.
+fn catches_each_fault(file: &str) {
+    let (faults, text): (Vec<_>, Vec<_>) = file.lines().partition(|line| line.starts_with("# wrong: "));
+    let text = text.join("\n");
+    let case = Case::parse(&text).unwrap();
+    let embedded = check::check_case(&case).verdict;
+    assert!(matches!(embedded, check::Verdict::Pass), "{embedded:?}");
+    with_device(|device| {
+        let verdict = run(device, &case, &case);
+        assert!(matches!(verdict, Verdict::Agrees(tally) if tally.undrawn == 0), "{verdict:?}");
+        for fault in faults {
+            let [old, new, caught] = fault["# wrong: ".len()..].split(" => ").collect::<Vec<_>>()[..] else {
+                panic!("{fault}")
+            };
+            assert_eq!(text.matches(old).count(), 1, "{fault}");
+            match run(device, &case, &Case::parse(&text.replace(old, new)).unwrap()) {
+                Verdict::Mismatch(found) => {
+                    assert_eq!(format!("{} {}", found.stage, found.kind), caught, "{fault}: {found}")
+                }
+                other => panic!("{fault}: {other:?}"),
+            }
+        }
+    });
+}
+
+macro_rules! fault_tests {
+    ($($name:ident)*) => {
+        $(#[test]
+        fn $name() {
+            catches_each_fault(include_str!(concat!("cases/", stringify!($name), ".case")));
+        })*
+    };
+}
+
+fault_tests!(compute points triangle tessellation winding geometry);
+
+#[test]
+fn what_vulkan_leaves_open_is_not_compared() {
+    let changed = |text: &str, old, new| Case::parse(&text.replace(old, new)).unwrap();
+    with_device(|device| {
+        let uneven = changed(include_str!("cases/points.case"), "point_size = 2.0", "point_size = 1.5");
+        assert!(matches!(run(device, &uneven, &uneven), Verdict::Agrees(tally) if tally.undrawn == 1));
+
+        let fine = changed(include_str!("cases/winding.case"), "@inner[0], 1.0", "@inner[0], 3.0");
+        assert!(matches!(run(device, &fine, &fine), Verdict::CannotRun { reason: "model", .. }));
+
+        let between_texels = changed(include_str!("cases/compute.case"), "(0.375, 0.625)", "(0.5, 0.625)");
+        let verdict = run(device, &between_texels, &Case::parse(include_str!("cases/compute.case")).unwrap());
+        assert!(matches!(verdict, Verdict::Agrees(tally) if tally.total().skipped == 8 * 4), "{verdict:?}");
+
+        let counted = "%old = atomic_add @seen[%index * 4], %value";
+        let repeated = changed(include_str!("cases/geometry.case"), "store @seen[%index * 4], %value", counted);
+        let verdict = run(device, &repeated, &repeated);
+        assert!(matches!(verdict, Verdict::Agrees(tally) if tally.stage(Stage::Vertex).skipped == 4), "{verdict:?}");
+    });
+}
+
+/// They are not run: a driver's own bugs would fail the test, or end it.
+#[test]
+fn cases_for_the_device_pass_the_embedded_oracles() {
+    with_device(|device| {
+        let cases = Cases { seed: 1, options: device.generator_options() };
+        for case in (0..16).map(|index| cases.get(index).unwrap()) {
+            let verdict = check::check_case(&case).verdict;
+            assert!(matches!(verdict, check::Verdict::Pass), "{verdict:?}\n{case}");
+        }
+    });
+}
+
+#[test]
+fn a_device_is_named_by_index_or_name_and_its_profile_reads_back() {
+    with_device(|device| {
+        let (devices, first) = (device::list().unwrap(), device.description());
+        assert_eq!(device::select(&devices[..1], &first.name.to_uppercase()), Ok(first));
+        assert!(matches!(device::select(&devices, "no such device"), Err(OpenError::NoSuchDevice { .. })));
+        assert_eq!(parse_profile(&toml::to_string_pretty(&first.profile).unwrap()).unwrap(), first.profile);
+    });
+}
