@@ -18,7 +18,7 @@ fn with_device(test: impl FnOnce(&mut Device)) {
         Ok(mut device) => test(&mut device),
         Err(error) if std::env::var_os("SHADEWRIGHT_REQUIRE_DEVICE").is_some() => panic!("{error}"),
         // The harness would swallow what `eprintln!` says.
-        Err(error) => writeln!(std::io::stderr(), "skipped a device test: {error}").unwrap(),
+        Err(error) => drop(writeln!(std::io::stderr(), "skipped a device test: {error}")),
     }
 }
 
@@ -96,7 +96,7 @@ fn what_vulkan_leaves_open_is_not_compared() {
 #[test]
 fn cases_for_the_device_pass_the_embedded_oracles() {
     with_device(|device| {
-        let cases = Cases { seed: 1, options: device.generator_options() };
+        let cases = Cases { seed: 1, options: device.generator_options(), ..Cases::default() };
         for case in (0..16).map(|index| cases.get(index).unwrap()) {
             let verdict = check::check_case(&case).verdict;
             assert!(matches!(verdict, check::Verdict::Pass), "{verdict:?}\n{case}");
