@@ -136,8 +136,11 @@ fn bad_usage_exits_with_2_and_help_has_examples() {
     for line in ["", "check", "recompile v.ir", "fuzz --time 1s --cases 1", "fuzz --jobs 0", "fuzz --time soon"] {
         folder.expect(line, 2, "--help");
     }
+    folder.expect("reduce v.ir", 2, "v.ir: the case does not fail");
+    folder.write("bare.toml", "features = []");
+    folder.expect("fuzz --cases 3 --stage geom --profile bare.toml", 2, "every case was refused");
     folder.expect("generate --stage pixel -o out", 2, "vert, tesc, tese, geom, frag, comp");
-    for command in ["recompile", "fuzz", "generate", "check"] {
+    for command in ["recompile", "fuzz", "generate", "check", "reduce"] {
         folder.expect(&format!("{command} --help"), 0, &format!("Examples:\n  shadewright {command}"));
     }
 }

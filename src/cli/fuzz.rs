@@ -63,10 +63,13 @@ pub fn run(arguments: Arguments) -> Outcome {
     bar.finish_and_clear();
     let summary = summary?;
     print_summary(&summary);
+    say!("details in {}", campaign.folder.join("summary.json").display());
+    if summary.cases > 0 && summary.refused == summary.cases {
+        return Err("every case was refused, so nothing was tested; the profile lacks what the stage needs".into());
+    }
     if summary.declined > 0 && summary.passed + summary.failed == 0 {
         tell!("warning: cases were declined and none was compared, so little was tested");
     }
-    say!("details in {}", campaign.folder.join("summary.json").display());
     Ok(if summary.findings.is_empty() { Status::Clean } else { Status::Findings })
 }
 

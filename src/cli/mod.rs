@@ -23,6 +23,7 @@ mod fuzz;
 mod generate;
 mod lineup;
 mod recompile;
+mod reduce;
 
 use clap::Parser;
 use shadewright::suite::{isolation, panic, subjects};
@@ -38,6 +39,7 @@ enum Command {
     Fuzz(fuzz::Arguments),
     Generate(generate::Arguments),
     Check(check::Arguments),
+    Reduce(reduce::Arguments),
     Devices(devices::Arguments),
     #[command(name = isolation::WORKER_COMMAND, hide = true)]
     Worker,
@@ -65,6 +67,7 @@ pub fn run() -> ExitCode {
         Command::Fuzz(arguments) => fuzz::run(arguments),
         Command::Generate(arguments) => generate::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Reduce(arguments) => reduce::run(arguments),
         Command::Worker => Ok(subjects::serve().map(|()| Status::Clean)?),
     });
     let status = match outcome {

@@ -13,4 +13,5 @@ pub mod isolation;
 pub mod oracles;
 pub mod panic;
 pub mod recompile;
+pub mod reduce;
 pub mod subjects;
