@@ -28,7 +28,7 @@ fn compile(case: &Case) -> Option<Vec<Module>> {
 fn measure(comparable: bool, count: u64) -> Measures {
     let mut options = Options::default();
     options.comparable = comparable;
-    let (cases, mut measures) = (Cases { seed: 10, options }, Measures::default());
+    let (cases, mut measures) = (Cases { seed: 10, options, ..Cases::default() }, Measures::default());
     for index in 0..count {
         let case = cases.get(index).unwrap();
         let Some(modules) = compile(&case) else { continue };
