@@ -135,6 +135,8 @@ fn a_tool_that_declines_is_counted() {
 fn a_crash_is_survived() {
     Bench::new(&format!("{LITTER} kill -SEGV $$")).expect_survived("--timeout 60", "crash: SIGSEGV (subject)");
     Bench::new("sh -c 'kill -ABRT $$'; exit $?").expect_survived("--timeout 60", "crash: SIGABRT (subject)");
+    let assertion = "echo \"tool$$: /src/fold.c:7: int fold(): Assertion 'x' failed.\" >&2; kill -ABRT $$";
+    Bench::new(assertion).expect_survived("--timeout 60", "crash: SIGABRT: fold.c:N: assertion 'x' failed. (subject)");
 }
 
 #[test]

@@ -35,7 +35,7 @@ impl Fault {
             return Self::OutOfMemory(line.to_owned());
         }
         let ending = signal_name(status).map_or_else(|| status.to_string(), str::to_owned);
-        let cause = line_with(output, &CRASH_WORDS).map_or(ending.clone(), |line| format!("{ending}: {line}"));
+        let cause = line_with(output, &CRASH_WORDS).map_or(ending.clone(), |line| format!("{ending}: {}", gist(line)));
         let last_lines: Vec<_> = output.lines().rev().take(8).collect();
         Self::Crash { cause, output: last_lines.into_iter().rev().collect::<Vec<_>>().join("\n") }
     }
@@ -53,6 +53,15 @@ impl Fault {
 fn signal_name(status: ExitStatus) -> Option<&'static str> {
     let passed_on = status.code().filter(|&code| code > 128).map(|code| code - 128);
     signal_hook::low_level::signal_name(os::signal(status).or(passed_on)?)
+}
+
+/// The C library prints `program: file:line: function: Assertion ...`, and a program may go by any name.
+fn gist(line: &str) -> String {
+    let assertion = line.split_once(": Assertion ").and_then(|(place, claim)| {
+        let file = place.split(": ").nth(1)?.rsplit('/').next()?;
+        Some(format!("{file}: assertion {claim}"))
+    });
+    assertion.unwrap_or_else(|| line.to_owned())
 }
 
 fn line_with<'a>(output: &'a str, words: &[&str]) -> Option<&'a str> {

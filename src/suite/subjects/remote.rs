@@ -142,11 +142,25 @@ pub(crate) struct RemoteDevice {
 }
 
 impl RemoteDevice {
+    /// A driver that corrupts its heap may crash many cases later, so a case is only blamed for what it does alone.
     pub fn run(&mut self, case: &Case, words: Vec<Vec<u32>>) -> Result<DeviceAnswer, Fault> {
+        let (request, has_history) = (Request::Run(case.to_string(), words), self.worker.is_running());
+        match self.ask(&request) {
+            Err(Fault::Crash { cause, output }) if has_history => {
+                self.ask(&request)?;
+                let output =
+                    format!("A new worker survives the case, so an earlier case may be at fault.\n{cause}\n{output}");
+                Err(Fault::Crash { cause: "not repeatable".to_owned(), output })
+            }
+            answer => answer,
+        }
+    }
+
+    fn ask(&mut self, request: &Request) -> Result<DeviceAnswer, Fault> {
         if !self.worker.is_running() {
             open(&mut self.worker, &self.selector)?.map_err(Fault::Unavailable).inspect_err(|_| self.worker.stop())?;
         }
-        let answer = self.worker.ask(&Request::Run(case.to_string(), words))?;
+        let answer = self.worker.ask(request)?;
         if matches!(answer, DeviceAnswer::Failed { .. }) {
             self.worker.stop();
         }
