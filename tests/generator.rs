@@ -234,7 +234,8 @@ fn changing_one_operation_mostly_changes_an_output() {
         matches!((run(case), run(&mutant)), (Ok(before), Ok(after)) if differ(&before, &after))
     };
     let noticed = cases.iter().filter(is_noticed).count();
-    assert!(noticed * 100 >= 75 * cases.len(), "{noticed} of {} changes were noticed", cases.len());
+    println!("{noticed} of {} changes were noticed", cases.len());
+    assert!(noticed * 100 >= 75 * cases.len());
 }
 
 fn compile(case: &Case) -> Result<Vec<Module>, Error> {

@@ -236,3 +236,11 @@ fn mangled_text_is_read_or_refused_without_a_panic() {
     }
     assert!(refused > 3000, "{refused}");
 }
+
+#[test]
+fn a_profile_takes_a_bare_version_and_refuses_a_contradiction() {
+    use shadewright::suite::case::parse_profile;
+    assert_eq!(parse_profile("spirv_version = 1.0").unwrap(), parse_profile("spirv_version = '1.0'").unwrap());
+    assert_error(parse_profile, "spirv_version = ^1.7", "`1.7`");
+    assert!(parse_profile("enable = ['int8']\ndisable = ['int8']").unwrap_err().message.contains("`int8` is in both"));
+}

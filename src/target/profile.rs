@@ -2,7 +2,8 @@
 
 use super::{Feature, Features};
 use crate::named::named_enum;
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 
 named_enum! {
     #[non_exhaustive]
@@ -67,7 +68,8 @@ impl Default for Profile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ProfileFile {
-    spirv_version: Option<WrittenVersion>,
+    #[serde(default, deserialize_with = "version_or_number")]
+    spirv_version: Option<SpirvVersion>,
     features: Option<Features>,
     #[serde(default)]
     enable: Features,
@@ -80,11 +82,18 @@ struct ProfileFile {
 }
 
 /// A version looks like a number, so it may be written as one.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a SPIR-V version from 1.0 to 1.6")]
-enum WrittenVersion {
-    Name(SpirvVersion),
-    Number(f64),
+fn version_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SpirvVersion>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a SPIR-V version, such as \"1.3\"")]
+    enum Written {
+        Name(String),
+        Number(f64),
+    }
+    let name = match Written::deserialize(deserializer)? {
+        Written::Name(name) => name,
+        Written::Number(number) => format!("{number:?}"),
+    };
+    SpirvVersion::deserialize(name.into_deserializer()).map(Some)
 }
 
 impl TryFrom<ProfileFile> for Profile {
@@ -95,15 +104,9 @@ impl TryFrom<ProfileFile> for Profile {
         if let Some(feature) = file.enable.iter().find(|&feature| file.disable.has(feature)) {
             return Err(format!("`{feature}` is in both `enable` and `disable`"));
         }
-        let spirv_version = match file.spirv_version {
-            None => default.spirv_version,
-            Some(WrittenVersion::Name(version)) => version,
-            Some(WrittenVersion::Number(number)) => SpirvVersion::from_name(&format!("{number:?}"))
-                .ok_or_else(|| format!("`spirv_version` is {number:?}, not one from 1.0 to 1.6"))?,
-        };
         let features = file.enable.iter().fold(file.features.unwrap_or(default.features), Features::with);
         Ok(Self {
-            spirv_version,
+            spirv_version: file.spirv_version.unwrap_or(default.spirv_version),
             features: file.disable.iter().fold(features, Features::without),
             max_clip_distances: file.max_clip_distances.unwrap_or(default.max_clip_distances),
             lower_ubo_vec4: file.lower_ubo_vec4.unwrap_or(default.lower_ubo_vec4),
