@@ -85,10 +85,7 @@ fn run_stage(
     let patches: Vec<_> = control.iter().flat_map(|control| &control.groups).map(|group| &group.patch).collect();
     let available = if previous.is_some() { vertices.len() as u32 } else { inputs.draw.vertices };
     let Plan { groups, primitives, lanes_per_primitive, input_vertices } = plan(&modes, &inputs.draw, available);
-    let lanes = primitives.saturating_mul(lanes_per_primitive);
-    if !(1..=MAX_LANES).contains(&lanes) {
-        return Err(Stop::new(Reason::Unsupported, format!("a group of {lanes} lanes")));
-    }
+    let lanes = lane_count(primitives, lanes_per_primitive)?;
     let producer = previous.map(|previous| previous.modes.stage);
     let (vertices, patches) = (vertices.as_slice(), patches.as_slice());
     let first = Group {
@@ -104,6 +101,14 @@ fn run_stage(
         feed: None,
     };
     (0..groups).map(|index| run_group(executor, &Group { index, ..first }, resources)).collect()
+}
+
+pub(super) fn lane_count(primitives: u32, lanes_per_primitive: u32) -> Result<u32, Stop> {
+    let lanes = primitives.saturating_mul(lanes_per_primitive);
+    if !(1..=MAX_LANES).contains(&lanes) {
+        return Err(Stop::new(Reason::Unsupported, format!("a group of {lanes} lanes")));
+    }
+    Ok(lanes)
 }
 
 pub(super) fn run_group(

@@ -16,7 +16,7 @@ pub use raster::{FRAME, FRAME_LAYERS, Fragment};
 pub use sampling::nearest_texels;
 pub use texel::{Encoding, channel_widths};
 
-use super::pipeline::{MAX_LANES, run_group};
+use super::pipeline::{lane_count, run_group};
 use super::{
     Executor, Group, GroupOutput, Inputs, Modes, Outcome, Reason, Resources, Stage, StageOutcome, Stop, Varyings,
 };
@@ -119,10 +119,7 @@ fn group<'a>(
     vertices: &'a [&'a Varyings],
     feed: Feed<'a>,
 ) -> Result<Group<'a>, Stop> {
-    let lanes = count.saturating_mul(lanes_per_primitive);
-    if !(1..=MAX_LANES).contains(&lanes) {
-        return Err(Stop::new(Reason::Unsupported, format!("a group of {lanes} lanes")));
-    }
+    let lanes = lane_count(count, lanes_per_primitive)?;
     let (input_vertices, feed) = (vertices.len() as u32 / count, Some(feed));
     Ok(Group {
         inputs,
