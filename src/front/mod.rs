@@ -1,3 +1,4 @@
 //! Bytes to IR.
 
+pub mod maxwell;
 pub mod spirv;

@@ -1,0 +1,139 @@
+//! What an emulator tells the front end, and what it is told in return.
+
+use super::Header;
+use crate::ir::{Dim, Format, Program, TexelKind};
+use crate::{DescriptorInfo, Diagnostic};
+use std::ops::Range;
+
+/// One guest program, and the state around it. [`Dependencies`] lists the answers that a translation used.
+pub trait Environment {
+    fn header(&self) -> &Header;
+
+    /// The word at a byte address of the code segment, or `None` where there is none.
+    fn code(&self, address: u32) -> Option<u64>;
+
+    /// The address of the program's first scheduling word.
+    fn entry(&self) -> u32 {
+        0
+    }
+
+    /// A word of a constant bank. It is asked only for jump tables; all else is read when the shader runs.
+    fn constant(&self, _place: BankPlace) -> Option<u32> {
+        None
+    }
+
+    /// The texture whose handle is at `place`. Without an answer it is as the instruction says, and holds floats.
+    fn texture(&self, _place: BankPlace) -> Option<TextureType> {
+        None
+    }
+
+    /// As [`Environment::texture`], for a surface instruction's image.
+    fn image(&self, _place: BankPlace) -> Option<TextureType> {
+        None
+    }
+
+    /// The bank of the handles that instructions name by their offset.
+    fn texture_bank(&self) -> u32 {
+        0
+    }
+
+    /// Where the driver keeps the storage buffers' addresses. These are the buffers that a run-time search tries.
+    /// Without a table, any aligned place of a bank is taken for a buffer's address, and only those are tried.
+    fn storage_table(&self) -> Option<StorageTable> {
+        None
+    }
+}
+
+/// A place in a constant bank, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BankPlace {
+    pub bank: u32,
+    pub offset: u32,
+}
+
+/// Entries of 16 bytes: a 64-bit address, then a 32-bit size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StorageTable {
+    pub start: BankPlace,
+    pub entries: u32,
+}
+
+/// What is behind a handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct TextureType {
+    pub dim: Dim,
+    pub arrayed: bool,
+    pub multisampled: bool,
+    pub texel_kind: TexelKind,
+    /// A storage image is declared with it, so that the host need not read or write without a format.
+    pub format: Option<Format>,
+}
+
+impl TextureType {
+    /// Of floats, with one sample.
+    pub fn new(dim: Dim, arrayed: bool) -> Self {
+        Self { dim, arrayed, multisampled: false, texel_kind: TexelKind::Float, format: None }
+    }
+
+    #[must_use]
+    pub fn with_format(self, format: Format) -> Self {
+        Self { texel_kind: format.texel_kind(), format: Some(format), ..self }
+    }
+}
+
+/// A program, and how to bind and cache it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Translation {
+    pub program: Program,
+    pub resources: Resources,
+    pub dependencies: Dependencies,
+    /// What the host cannot do as the guest does.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The guest's names for a program's descriptors.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Resources(pub(super) Vec<(std::sync::Arc<str>, Resource)>);
+
+/// What to bind to a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Resource {
+    Bank(u32),
+    /// The buffer whose address is at this place, from that address on.
+    StorageBuffer(BankPlace),
+    /// The texture whose handle is at `handle`. With a `sampler`, the handle is the OR of the two words. The handles
+    /// of an array's elements are `stride` bytes apart.
+    Texture {
+        handle: BankPlace,
+        sampler: Option<BankPlace>,
+        stride: u32,
+    },
+    Image {
+        handle: BankPlace,
+        stride: u32,
+    },
+}
+
+impl Resources {
+    /// What to bind to one of [`ShaderInfo::descriptors`](crate::ShaderInfo::descriptors).
+    pub fn of(&self, descriptor: &DescriptorInfo) -> Option<Resource> {
+        self.0.iter().find(|(name, _)| **name == *descriptor.name).map(|&(_, resource)| resource)
+    }
+}
+
+/// The answers that a translation used, besides the header, the entry, the texture bank and the storage table. While
+/// those and these stay the same, so does the translation.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Dependencies {
+    /// The addresses of the code that was read, in order. Scheduling words do not matter, even within a range.
+    pub code: Vec<Range<u32>>,
+    /// Likewise for program A of a vertex pair.
+    pub vertex_a_code: Vec<Range<u32>>,
+    pub constants: Vec<(BankPlace, u32)>,
+    pub textures: Vec<(BankPlace, Option<TextureType>)>,
+    pub images: Vec<(BankPlace, Option<TextureType>)>,
+}
