@@ -15,3 +15,4 @@ pub mod panic;
 pub mod recompile;
 pub mod reduce;
 pub mod subjects;
+pub mod triage;

@@ -69,7 +69,7 @@ impl Findings {
             }
             count = known.count;
         }
-        let Finding { kind, signature, message } = finding;
+        let Finding { kind, signature, message, .. } = finding;
         let name = format!("{}.{}", file_stem(&signature), if case.is_some() { Case::EXTENSION } else { "txt" });
         let (replay_here, seed) = (replay_command(replay_options, &name), self.seed);
         let notes = format!("{signature}\n{message}\nCase {index} of seed {seed}. Replay it with: {replay_here}");

@@ -34,6 +34,8 @@ pub struct Finding {
     /// Starts with the kind. It is free of ids and values, so repeats of a fault share it.
     pub signature: String,
     pub message: String,
+    /// For a wrong result, the first value that differs.
+    pub mismatch: Option<Box<Mismatch>>,
 }
 
 impl Display for Finding {
@@ -112,12 +114,12 @@ const WRONG_RESULT: &str = "wrong-result";
 
 impl Finding {
     pub(crate) fn new(kind: &'static str, cause: &str, message: impl Into<String>) -> Self {
-        Self { kind, signature: format!("{kind}: {}", without_numbers(cause)), message: message.into() }
+        Self { kind, signature: format!("{kind}: {}", without_numbers(cause)), message: message.into(), mismatch: None }
     }
 
     pub(crate) fn panic(panic: &Panic) -> Self {
         let Panic { location, message } = panic;
-        Self { kind: PANIC, signature: format!("{PANIC}: {location}"), message: format!("{location}: {message}") }
+        Self { signature: format!("{PANIC}: {location}"), ..Self::new(PANIC, "", format!("{location}: {message}")) }
     }
 
     fn refusal(error: &Error) -> Self {
@@ -129,7 +131,7 @@ impl Finding {
         let first = complaints.next()?;
         let stage = first.stage.map(|stage| format!("{stage}: ")).unwrap_or_default();
         let message = complaints.fold(stage + &first.message, |message, next| format!("{message}\n{next}"));
-        Some(Self { kind: first.kind.name(), signature: first.signature.clone(), message })
+        Some(Self { signature: first.signature.clone(), ..Self::new(first.kind.name(), "", message) })
     }
 
     /// A run stopped where the interpreter's did not.
@@ -144,7 +146,8 @@ impl Finding {
     }
 
     pub(super) fn mismatch(mismatch: &Mismatch) -> Self {
-        Self::new(WRONG_RESULT, &format!("{} {}", mismatch.stage, mismatch.kind), mismatch.to_string())
+        let finding = Self::new(WRONG_RESULT, &format!("{} {}", mismatch.stage, mismatch.kind), mismatch.to_string());
+        Self { mismatch: Some(Box::new(mismatch.clone())), ..finding }
     }
 
     pub(super) fn front_end(error: &spirv::Error) -> Self {
