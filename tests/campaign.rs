@@ -37,6 +37,9 @@ fn a_short_campaign_is_clean_and_reaches_every_stage() {
     assert_eq!(summary.findings, []);
     assert!(summary.passed >= 180 && summary.round_trips > 0 && summary.compared_cells > 0, "{summary:#?}");
     assert!(summary.median_instructions.optimised > 100 && !summary.never_exercised.contains_key("stages"));
+    let rules = &summary.coverage["rewrite_rules"];
+    assert!(rules.values().filter(|&&count| count > 0).count() > rules.len() / 2, "{rules:?}");
+    assert!(rules["fold.constants"] > rules["float.abs_of_abs"], "{rules:?}");
 }
 
 #[test]

@@ -26,12 +26,14 @@ mod order;
 mod outputs;
 mod retype;
 mod rewrite;
+mod rules;
 mod shader_info;
 mod state;
 mod structurize;
 mod usage;
 
 pub use order::{prepare, specialise};
+pub use rules::{Rewrite, Rewrites};
 pub use shader_info::shader_info;
 pub use state::{Specialised, shades_samples};
 pub use usage::Usage;
@@ -51,6 +53,9 @@ pub enum Optimisation {
 /// Sees the program after each pass that changed it. `()` ignores it.
 pub trait Observer {
     fn after_pass(&mut self, pass: &'static str, program: &Program);
+
+    /// The rules that an optimisation has applied, just before its [`Observer::after_pass`].
+    fn rewrote(&mut self, _rules: Rewrites) {}
 }
 
 impl Observer for () {

@@ -4,24 +4,25 @@
 
 use super::opt_dead_code::retain_params;
 use super::rewrite::{Forwarding, sort_blocks};
+use super::{Rewrite, Rewrites};
 use crate::ir::cfg::Predecessors;
 use crate::ir::{Arena, Block, Builder, Edge, Function, Merge, Op, Program, Terminator, Value};
 
-pub fn opt_branches(program: &mut Program) -> bool {
+pub fn opt_branches(program: &mut Program) -> Rewrites {
     let func = program.main_mut();
     if func.blocks.len() == 1 {
-        return false;
+        return Rewrites::default();
     }
-    let mut changed = skip_empty_blocks_and_decide(func);
-    if changed {
+    let mut rules = skip_empty_blocks_and_decide(func);
+    if !rules.is_empty() {
         sort_blocks(func);
     }
-    changed |= forward_single_valued_params(func);
+    rules |= Rewrite::BlockForwardParams.when(forward_single_valued_params(func));
     if join_chains(func) {
         sort_blocks(func);
-        changed = true;
+        rules.insert(Rewrite::BlockJoin);
     }
-    changed
+    rules
 }
 
 fn merge_points(func: &Function) -> Arena<Block, bool> {
@@ -31,9 +32,9 @@ fn merge_points(func: &Function) -> Arena<Block, bool> {
 }
 
 /// From the last block back, so that one step takes an edge past a whole chain of empty blocks.
-fn skip_empty_blocks_and_decide(func: &mut Function) -> bool {
+fn skip_empty_blocks_and_decide(func: &mut Function) -> Rewrites {
     let is_merge = merge_points(func);
-    let mut changed = false;
+    let mut rules = Rewrites::default();
     for block in func.blocks.handles().rev() {
         let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
         for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target > block && !is_merge[edge.target]) {
@@ -45,49 +46,54 @@ fn skip_empty_blocks_and_decide(func: &mut Function) -> bool {
                 && next.merge == Merge::None
             {
                 *edge = onward.clone();
-                changed = true;
+                rules.insert(Rewrite::BranchSkipEmpty);
             }
         }
         let mut b = Builder::new(func, block);
-        changed |= decide(&mut b, &mut terminator);
+        if let Some(rule) = decide(&mut b, &mut terminator) {
+            rules.insert(rule);
+        }
         b.terminate(terminator);
     }
-    changed
+    rules
 }
 
-fn decide(b: &mut Builder, terminator: &mut Terminator) -> bool {
-    let only = match terminator {
+fn decide(b: &mut Builder, terminator: &mut Terminator) -> Option<Rewrite> {
+    let (rule, only) = match terminator {
         Terminator::Branch { condition, edges } => match b.func.bits(*condition) {
-            Some(bits) => edges[usize::from(bits == 0)].clone(),
+            Some(bits) => (Rewrite::BranchKnown, edges[usize::from(bits == 0)].clone()),
             None if edges[0].target == edges[1].target => {
                 let pairs = edges[0].args.iter().zip(&edges[1].args);
                 let args = pairs.map(|(&x, &y)| if x == y { x } else { b.select(*condition, x, y) }).collect();
-                Edge { target: edges[0].target, args }
+                (Rewrite::BranchOneTarget, Edge { target: edges[0].target, args })
             }
             None if b.func.op(*condition) == Op::LNot => {
                 *condition = b.func.args(*condition)[0];
                 edges.swap(0, 1);
-                return true;
+                return Some(Rewrite::BranchNegated);
             }
-            None => return false,
+            None => return None,
         },
         Terminator::Switch { selector, cases, edges } => match b.func.bits(*selector) {
-            Some(bits) => edges[cases.iter().position(|&case| u64::from(case) == bits).map_or(0, |at| at + 1)].clone(),
-            None if edges[1..].iter().all(|edge| *edge == edges[0]) => edges[0].clone(),
+            Some(bits) => {
+                let taken = cases.iter().position(|&case| u64::from(case) == bits).map_or(0, |at| at + 1);
+                (Rewrite::SwitchKnown, edges[taken].clone())
+            }
+            None if edges[1..].iter().all(|edge| *edge == edges[0]) => (Rewrite::SwitchOneTarget, edges[0].clone()),
             None if edges[1..].contains(&edges[0]) => {
                 let mut others = edges[1..].iter();
                 cases.retain(|_| others.next() != Some(&edges[0]));
                 let default = edges[0].clone();
                 edges.retain(|edge| *edge != default);
                 edges.insert(0, default);
-                return true;
+                return Some(Rewrite::SwitchCaseAsDefault);
             }
-            None => return false,
+            None => return None,
         },
-        _ => return false,
+        _ => return None,
     };
     *terminator = Terminator::Jump(only);
-    true
+    Some(rule)
 }
 
 /// Optimistic, so that it sees through parameters that only hand a value round a loop to each other.

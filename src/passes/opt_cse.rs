@@ -1,6 +1,7 @@
 //! Common subexpressions: an instruction gives way to an equal one that dominates it.
 
 use super::rewrite::{Action, rewrite};
+use super::{Rewrite, Rewrites};
 use crate::ir::cfg::{Dominators, Predecessors};
 use crate::ir::{Block, Flags, Function, Op, Program, Traits, Type, Value, Variables};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -14,12 +15,12 @@ struct Expression {
     args: [Value; 4],
 }
 
-pub fn opt_cse(program: &mut Program) -> bool {
+pub fn opt_cse(program: &mut Program) -> Rewrites {
     let func = &mut program.functions[Program::MAIN];
     let dominators = Dominators::new(func, &Predecessors::new(func));
     let mut known: FxHashMap<Expression, (Value, Block)> =
         FxHashMap::with_capacity_and_hasher(func.instruction_count(), FxBuildHasher);
-    rewrite(func, |b, value| {
+    let changed = rewrite(func, |b, value| {
         let Some(expression) = expression(b.func, &program.variables, value) else { return Action::Keep };
         let (earlier, block) = known.entry(expression).or_insert((value, b.block));
         if *earlier != value && dominators.dominates(*block, b.block) {
@@ -27,7 +28,8 @@ pub fn opt_cse(program: &mut Program) -> bool {
         }
         (*earlier, *block) = (value, b.block);
         Action::Keep
-    })
+    });
+    Rewrite::CommonSubexpression.when(changed)
 }
 
 /// `None` if an equal instruction could give another result.

@@ -1,14 +1,16 @@
 //! Removes the instructions and block parameters on which nothing observable depends. Runs on an inlined program.
 
+use super::{Rewrite, Rewrites};
 use crate::ir::cfg::Predecessors;
 use crate::ir::{Arena, Block, Function, Op, Program, Traits, Value, Var, VariableKind};
 
-pub fn opt_dead_code(program: &mut Program) -> bool {
+pub fn opt_dead_code(program: &mut Program) -> Rewrites {
     let live = find_live(program);
     let func = program.main_mut();
     let before = func.instruction_count();
     func.blocks.items_mut().iter_mut().for_each(|block| block.body.retain(|&value| live[value]));
-    retain_params(func, |param| live[param]) | (func.instruction_count() != before)
+    Rewrite::DeadInstructions.when(func.instruction_count() != before)
+        | Rewrite::DeadParams.when(retain_params(func, |param| live[param]))
 }
 
 fn find_live(program: &Program) -> Arena<Value, bool> {

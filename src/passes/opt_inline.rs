@@ -2,15 +2,16 @@
 
 use super::normalise::has_convergent_operations;
 use super::rewrite::{Forwarding, sort_blocks};
+use super::{Rewrite, Rewrites};
 use crate::Error;
 use crate::ir::{Arena, Block, Builder, Edge, Func, Function, Merge, Op, Program, Terminator, Type, Value, Values};
 
 /// Each level of calls can double the size, so a small module could otherwise fill memory.
 const MAX_INSTRUCTIONS: usize = 2_000_000;
 
-pub fn opt_inline(program: &mut Program) -> Result<bool, Error> {
+pub fn opt_inline(program: &mut Program) -> Result<Rewrites, Error> {
     if program.functions.len() == 1 {
-        return Ok(false);
+        return Ok(Rewrites::default());
     }
     if inlined_size(program) > MAX_INSTRUCTIONS {
         return Err(Error::TooLarge { what: "instructions once its calls are inlined", limit: MAX_INSTRUCTIONS });
@@ -29,7 +30,7 @@ pub fn opt_inline(program: &mut Program) -> Result<bool, Error> {
     forwarding.apply(&mut main);
     sort_blocks(&mut main);
     program.functions = std::iter::once(main).collect();
-    Ok(true)
+    Ok(Rewrite::InlineCalls.when(true))
 }
 
 fn inlined_size(program: &Program) -> usize {

@@ -4,11 +4,12 @@
 //! operation. Accesses must be unchecked, since a guard keeps a vector's lanes together.
 
 use super::rewrite::{Action, Forwarding, prepend, rewrite_program, unchecked_builder};
+use super::{Rewrite, Rewrites};
 use crate::ir::{AccessForm, Builder, Form, Function, Lanes, Op, Program, Rule, Type, Value, Values, Variables};
 
-pub fn opt_scalarize(program: &mut Program) -> bool {
+pub fn opt_scalarize(program: &mut Program) -> Rewrites {
     let split = program.functions.items_mut().iter_mut().fold(false, |split, func| split_params(func) | split);
-    rewrite_program(program, scalarize) | split
+    Rewrite::ScalarizeInstructions.when(rewrite_program(program, scalarize)) | Rewrite::ScalarizeParams.when(split)
 }
 
 fn split_params(func: &mut Function) -> bool {

@@ -5,6 +5,7 @@
 //! program grows linearly. Runs on an inlined, scalarized program.
 
 use super::rewrite::Forwarding;
+use super::{Rewrite, Rewrites};
 use crate::ir::cfg::{Dominators, Predecessors};
 use crate::ir::{Arena, Block, Function, Op, Program, Type, Value, Var, VariableKind};
 use rustc_hash::FxHashMap;
@@ -24,22 +25,22 @@ type CellId = usize;
 const FREE_ARGUMENTS: usize = 64;
 const ARGUMENTS_PER_ACCESS: usize = 8;
 
-pub fn opt_ssa(program: &mut Program) -> bool {
+pub fn opt_ssa(program: &mut Program) -> Rewrites {
     let promotable = promotable_locals(program);
     let func = program.main_mut();
     let (cells, mut cell_of) = find_cells(func, &promotable);
     if cells.is_empty() {
-        return false;
+        return Rewrites::default();
     }
     let predecessors = Predecessors::new(func);
     let dominators = Dominators::new(func, &predecessors);
     let (joins, is_promoted) = place_params(&cells, &predecessors, &frontiers(func, &predecessors, &dominators));
     if !is_promoted.contains(&true) {
-        return false;
+        return Rewrites::default();
     }
     cell_of.items_mut().iter_mut().for_each(|cell| *cell = cell.filter(|&id| is_promoted[id]));
     rename(func, &dominators, &cells, &cell_of, &joins);
-    true
+    Rewrite::PromoteLocals.when(true)
 }
 
 fn promotable_locals(program: &Program) -> Arena<Var, bool> {

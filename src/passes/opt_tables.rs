@@ -4,6 +4,7 @@
 //! each only ever get one constant, may as well have them all along. Runs on an inlined program.
 
 use super::rewrite::{Action, prepend, rewrite};
+use super::{Rewrite, Rewrites};
 use crate::ir::{Access, Arena, Array, Function, Op, Program, Type, Var, VariableKind};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -11,7 +12,7 @@ use std::collections::BTreeMap;
 /// The bits of each scalar that is stored.
 type Contents = BTreeMap<u32, u64>;
 
-pub fn opt_tables(program: &mut Program) -> bool {
+pub fn opt_tables(program: &mut Program) -> Rewrites {
     let mut table_of: Arena<Var, Option<Var>> = Arena::filled(program.variables.len(), None);
     let (mut by_contents, mut tables) = (FxHashMap::default(), Vec::new());
     let contents = constant_locals(program);
@@ -24,7 +25,7 @@ pub fn opt_tables(program: &mut Program) -> bool {
         }
     }
     if tables.is_empty() {
-        return false;
+        return Rewrites::default();
     }
     let main = program.main_mut();
     rewrite(main, |b, value| {
@@ -46,7 +47,7 @@ pub fn opt_tables(program: &mut Program) -> bool {
             }
         }
     });
-    true
+    Rewrite::FillTables.when(true)
 }
 
 /// The contents of each such local that is read at a dynamic index. SSA construction takes care of the others.

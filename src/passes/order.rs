@@ -23,7 +23,7 @@ use super::opt_ssa::opt_ssa;
 use super::opt_tables::opt_tables;
 use super::state::{self, Specialised};
 use super::structurize::structurize;
-use super::{Observer, Optimisation};
+use super::{Observer, Optimisation, Rewrites};
 use crate::Error;
 use crate::ir::{Access, Program};
 use crate::target::{Profile, RuntimeInfo};
@@ -36,13 +36,33 @@ const MAX_VISITED_INSTRUCTIONS: usize = 1_000_000;
 /// Runs a pass, which says whether it changed anything, and shows the observer what it made.
 macro_rules! run {
     ($observer:expr, $program:expr, $name:expr, $changed:expr) => {{
-        let changed: bool = $changed;
+        let changed = Change::report($changed, $observer);
         if changed {
             check_variable_count($program)?;
             $observer.after_pass($name, $program);
         }
         changed
     }};
+}
+
+/// What a pass gives: whether it changed anything, or for an optimisation the rules that did.
+trait Change {
+    fn report(self, observer: &mut dyn Observer) -> bool;
+}
+
+impl Change for bool {
+    fn report(self, _: &mut dyn Observer) -> bool {
+        self
+    }
+}
+
+impl Change for Rewrites {
+    fn report(self, observer: &mut dyn Observer) -> bool {
+        if !self.is_empty() {
+            observer.rewrote(self);
+        }
+        !self.is_empty()
+    }
 }
 
 fn check_variable_count(program: &Program) -> Result<(), Error> {

@@ -1,11 +1,10 @@
 //! Rules for the index of an unchecked access.
 
 use crate::ir::{Access, Builder, Flags, Value, VariableKind, Variables};
-use crate::passes::rewrite::Action;
 
-pub fn simplify(b: &mut Builder, variables: &Variables, value: Value) -> Action {
+pub fn simplify(b: &mut Builder, variables: &Variables, value: Value) -> bool {
     let unchecked = b.func.inst(value).flags.contains(Flags::UNCHECKED);
-    if unchecked && fold_constant_index(b, variables, value) { Action::Changed } else { Action::Keep }
+    unchecked && fold_constant_index(b, variables, value)
 }
 
 /// Makes the access one to a fixed place, if its index is known and the place exists.

@@ -1,12 +1,12 @@
 //! What a case exercised: not what it holds, but what took part in a run that was compared.
 
-use crate::Optimisation;
 use crate::ir::{BuiltIn, Form, Op, Program, Role, Stage, VariableKind};
 use crate::named::named_enum;
 use crate::suite::case::Case;
 use crate::suite::interpreter::{self, StateField};
 use crate::suite::oracles::Parsed;
 use crate::target::{Feature, SpirvVersion};
+use crate::{Optimisation, Rewrite, Rewrites};
 use spirv::Capability;
 use std::collections::BTreeMap;
 
@@ -33,6 +33,7 @@ pub enum Item {
     Flag(&'static str, bool),
     Capability(Capability),
     BuiltIn(Capability, Usage),
+    Rewrite(Rewrite),
 }
 
 /// The name of an option, and whether a case has it on.
@@ -75,6 +76,7 @@ impl Item {
             .chain(SpirvVersion::ALL.iter().copied().map(Self::Version))
             .chain(flags.flat_map(|name| [Self::Flag(name, true), Self::Flag(name, false)]))
             .chain(BUILTIN_CAPABILITIES.into_iter().flat_map(move |(capability, ..)| usages(capability)))
+            .chain(Rewrite::ALL.iter().copied().map(Self::Rewrite))
     }
 
     /// The key of its group in a summary.
@@ -86,6 +88,7 @@ impl Item {
             Self::Version(_) | Self::Flag(..) => "profile_flags",
             Self::Capability(_) => "capabilities",
             Self::BuiltIn(..) => "builtin_capabilities",
+            Self::Rewrite(_) => "rewrite_rules",
         }
     }
 
@@ -98,6 +101,7 @@ impl Item {
             Self::Flag(name, is_on) => format!("{name}={}", if is_on { "on" } else { "off" }),
             Self::Capability(capability) => format!("{capability:?}"),
             Self::BuiltIn(capability, usage) => format!("{capability:?}={usage}"),
+            Self::Rewrite(rule) => rule.to_string(),
         }
     }
 }
@@ -107,8 +111,9 @@ impl Item {
 pub struct Coverage(BTreeMap<Item, u64>);
 
 impl Coverage {
-    pub(super) fn of(case: &Case, executed: &interpreter::Coverage, modules: &[Parsed]) -> Self {
+    pub(super) fn of(case: &Case, executed: &interpreter::Coverage, modules: &[Parsed], rules: Rewrites) -> Self {
         let mut items: Vec<_> = executed.ops().map(Item::Op).chain(executed.fields().map(Item::State)).collect();
+        items.extend(rules.iter().map(Item::Rewrite));
         items.push(Item::Version(case.profile.spirv_version));
         items.extend(Feature::ALL.iter().map(|&feature| Item::Flag(feature.name(), case.profile.has(feature))));
         items.extend(OPTIONS.map(|(name, is_on)| Item::Flag(name, is_on(case))));

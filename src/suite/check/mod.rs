@@ -23,7 +23,7 @@ use super::subjects::Lineup;
 use super::{interpreter, panic};
 use crate::front::spirv;
 use crate::ir::{Program, verify};
-use crate::{Module, Observer, Optimisation, RuntimeInfo};
+use crate::{Module, Observer, Optimisation, Rewrites, RuntimeInfo};
 use outsiders::Outsiders;
 
 /// What came of one case.
@@ -55,6 +55,8 @@ pub struct Checker {
     compiler: Box<dyn Compiler>,
     runner: Box<dyn Runner>,
     outsiders: Outsiders,
+    /// The rules that the optimiser has applied to the case in hand.
+    rewrites: Rewrites,
 }
 
 impl Default for Checker {
@@ -74,7 +76,12 @@ struct Accepted {
 
 impl Checker {
     pub fn new(compiler: impl Compiler + 'static, runner: impl Runner + 'static) -> Self {
-        Self { compiler: Box::new(compiler), runner: Box::new(runner), outsiders: Outsiders::default() }
+        Self {
+            compiler: Box::new(compiler),
+            runner: Box::new(runner),
+            outsiders: Outsiders::default(),
+            rewrites: Rewrites::default(),
+        }
     }
 
     /// One that also tests the subject and the devices, with workers of its own.
@@ -117,6 +124,7 @@ impl Checker {
             return self.run_oracles(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }, report);
         }
         well_formed(case)?;
+        self.rewrites = Rewrites::default();
         let job = Job::of(case);
         let modules = self.compile_job(&job)?;
         report.module_sizes = modules.iter().map(|module| instruction_count(&module.words)).collect();
@@ -139,11 +147,11 @@ impl Checker {
             }
             self.outsiders.check(case, &own, report)?;
         }
-        Ok(Coverage::of(case, &executed, &own.parsed))
+        Ok(Coverage::of(case, &executed, &own.parsed, self.rewrites))
     }
 
     fn compile_job(&mut self, job: &Job<'_>) -> Step<Vec<Module>> {
-        let mut verifier = PassVerifier(None);
+        let mut verifier = PassVerifier(None, &mut self.rewrites);
         let result = panic::catch(|| self.compiler.compile(job, &mut verifier));
         match (verifier.0, result) {
             (Some(finding), _) => Err(finding.into()),
@@ -268,10 +276,14 @@ fn encodings(program: &Program) -> impl Iterator<Item = impl PartialEq> {
     })
 }
 
-/// Keeps the first rule that a pass breaks.
-struct PassVerifier(Option<Finding>);
+/// Keeps the first rule that a pass breaks, and notes the rewrites.
+struct PassVerifier<'a>(Option<Finding>, &'a mut Rewrites);
 
-impl Observer for PassVerifier {
+impl Observer for PassVerifier<'_> {
+    fn rewrote(&mut self, rules: Rewrites) {
+        *self.1 |= rules;
+    }
+
     fn after_pass(&mut self, pass: &'static str, program: &Program) {
         if let Err(error) = verify(program) {
             let (cause, stage) = (format!("after {pass}: {}", error.message), program.stage);
