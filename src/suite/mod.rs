@@ -10,6 +10,7 @@ pub mod files;
 pub mod generator;
 pub mod interpreter;
 pub mod isolation;
+pub mod maxwell;
 pub mod oracles;
 pub mod panic;
 pub mod recompile;

@@ -15,6 +15,11 @@ fn decorations(operand: Name) -> [Option<Name>; 4] {
     }
 }
 
+/// A NaN is written as its bits, which would otherwise be lost.
+fn float(value: impl Into<f64> + Copy + fmt::Debug, bits: u32) -> String {
+    if value.into().is_nan() { format!("{bits:#x}") } else { format!("{value:?}") }
+}
+
 impl Display for Instruction {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if let Some(guard) = self.form.field(Name::Guard).filter(|_| self.get(Name::Guard) != 7) {
@@ -86,7 +91,7 @@ impl Instruction {
 
     fn print_value(&self, f: &mut Formatter<'_>, field: &Field) -> fmt::Result {
         let value = field.immediate(self.word);
-        let half = |bits: u32| half::f16::from_bits(bits as u16).to_f32();
+        let half = |bits: u32| float(half::f16::from_bits(bits as u16).to_f32(), bits & 0xffff);
         match field.kind {
             Kind::Register if value == 255 => f.write_str("RZ"),
             Kind::Register => write!(f, "R{value}"),
@@ -96,10 +101,10 @@ impl Instruction {
             }
             Kind::Constant => write!(f, "c[{:#x}][{:#x}]", value >> 14, (value & 0x3fff) * 4),
             Kind::Signed if (value as i32) < 0 => write!(f, "-{:#x}", value.wrapping_neg()),
-            Kind::Float if self.spelling(Name::Type) == "F16" => write!(f, "{:?}", half(value >> 12)),
-            Kind::Float if self.spelling(Name::Type) != "F64" => write!(f, "{:?}", f32::from_bits(value)),
-            Kind::Float | Kind::Double => write!(f, "{:?}", f64::from_bits(u64::from(value) << 32)),
-            Kind::HalfPair => write!(f, "{{{:?} {:?}}}", half(value), half(value >> 16)),
+            Kind::Float if self.spelling(Name::Type) == "F16" => f.write_str(&half(value >> 12)),
+            Kind::Float if self.spelling(Name::Type) != "F64" => f.write_str(&float(f32::from_bits(value), value)),
+            Kind::Float | Kind::Double => f.write_str(&float(f64::from_bits(u64::from(value) << 32), value)),
+            Kind::HalfPair => write!(f, "{{{} {}}}", half(value), half(value >> 16)),
             Kind::Relative => write!(f, "{:#x}", self.target().unwrap_or(value)),
             _ => write!(f, "{value:#x}"),
         }

@@ -1,0 +1,204 @@
+//! Programs from text: a `maxwell` line each, then labels, instructions and directives.
+
+use super::encode::{offset_of, schedule};
+use super::header::Keys;
+use super::syntax::{Labels, first_word, integer, parse_instruction, word_value};
+use crate::front::maxwell::{BankPlace, Binary, TextureType};
+use crate::ir::text::ParseError;
+use crate::ir::{Dim, Format};
+use std::collections::BTreeMap;
+
+const BANKS: u32 = 18;
+const BANK_WORDS: usize = 1 << 14;
+const BUFFERS: u32 = 16;
+
+/// One program, and the memory that it starts with.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub binary: Binary,
+    pub(super) keys: Keys,
+    /// What is past the end of a bank's words reads as zeros.
+    pub(super) banks: BTreeMap<u32, Vec<u32>>,
+    pub(super) buffers: Vec<GlobalBuffer>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct GlobalBuffer {
+    /// Where its address and size are.
+    pub place: BankPlace,
+    pub words: Vec<u32>,
+}
+
+/// A line without its comment, and the byte at which it starts.
+type Line<'a> = (usize, &'a str);
+
+/// Reads the programs of a text, in order.
+pub fn assemble(text: &str) -> Result<Vec<Program>, ParseError> {
+    assemble_from(text, 0)
+}
+
+/// As [`assemble`], from byte `start` on.
+pub(super) fn assemble_from(text: &str, start: usize) -> Result<Vec<Program>, ParseError> {
+    let mut offset = start;
+    let lines = text[start..].split_inclusive('\n').map(|line| {
+        let code = line.split('#').next().unwrap_or_default().trim_end();
+        let trimmed = code.trim_start_matches('\u{feff}').trim_start();
+        let found = (offset + code.len() - trimmed.len(), trimmed);
+        offset += line.len();
+        found
+    });
+    let lines: Vec<Line<'_>> = lines.filter(|(_, line)| !line.is_empty()).collect();
+    if !lines.first().is_some_and(|(_, line)| starts_program(line)) {
+        let offset = lines.first().map_or(start, |line| line.0);
+        return Err(ParseError::at(text, offset, "a program starts with `maxwell` and its stage"));
+    }
+    let programs = lines.chunk_by(|_, (_, next)| !starts_program(next)).map(Program::read);
+    programs.collect::<Result<_, _>>().map_err(|(offset, message)| ParseError::at(text, offset, message))
+}
+
+pub(super) fn starts_program(line: &str) -> bool {
+    let (word, rest) = first_word(line.trim_start_matches('\u{feff}').trim_start());
+    word == "maxwell" && !rest.starts_with('=')
+}
+
+/// The address and the rest of a line of the disassembler's, which has the word between them.
+fn listed(line: &str) -> Option<(u32, &str)> {
+    let (address, rest) = first_word(line);
+    let (word, instruction) = first_word(rest);
+    u64::from_str_radix(word, 16).ok().filter(|_| word.len() == 16)?;
+    Some((u32::from_str_radix(address, 16).ok()?, instruction))
+}
+
+fn is_directive(line: &str) -> bool {
+    line.starts_with('.') && !line.starts_with(".word")
+}
+
+impl Program {
+    fn read(lines: &[Line<'_>]) -> Result<Self, (usize, String)> {
+        let (start, first) = lines[0];
+        let keys = Keys::parse(first_word(first).1).map_err(|message| (start, message))?;
+        let mut binary = Binary::new(keys.header().map_err(|message| (start, message))?, Vec::new());
+        let (directives, code): (Vec<Line<'_>>, Vec<_>) = lines[1..].iter().partition(|(_, line)| is_directive(line));
+        binary.entry =
+            code.first().and_then(|(_, line)| listed(line)).map_or(0, |(address, _)| address.wrapping_sub(8));
+
+        let (mut labels, mut instructions) = (Labels::default(), Vec::new());
+        for (offset, line) in code {
+            let address = binary.entry.wrapping_add(offset_of(instructions.len()));
+            match line.strip_suffix(':') {
+                Some(label) if !label.starts_with(|c: char| c.is_ascii_lowercase()) || label.contains(' ') => {
+                    return Err((offset, "a label is one word that starts with a small letter".to_owned()));
+                }
+                Some(label) if labels.insert(label, address).is_some() => {
+                    return Err((offset, format!("`{label}` is defined twice")));
+                }
+                Some(_) => {}
+                None => instructions.push((offset, address, listed(line).map_or(line, |(_, rest)| rest))),
+            }
+        }
+        let words = instructions.into_iter().map(|(offset, address, line)| {
+            let word = match first_word(line) {
+                (".word", bits) => raw_word(bits).ok_or_else(|| "`.word` takes 64 bits in hexadecimal".to_owned()),
+                _ => parse_instruction(line, address, &labels),
+            };
+            word.map_err(|message| (offset, message))
+        });
+        binary.code = schedule(&words.collect::<Result<Vec<_>, _>>()?);
+
+        let mut program = Self { binary, keys, banks: BTreeMap::new(), buffers: Vec::new() };
+        for (offset, line) in directives {
+            program.directive(line, &labels).map_err(|message| (offset, message))?;
+        }
+        program.binary.constants = program.banks.get(&1).cloned().unwrap_or_default();
+        Ok(program)
+    }
+
+    fn directive(&mut self, line: &str, labels: &Labels<'_>) -> Result<(), String> {
+        let (name, rest) = first_word(line);
+        let (first, rest) = first_word(rest);
+        let below = |text: &str, end: u32, what: &str| {
+            let number = integer(text).and_then(|number| u32::try_from(number).ok()).filter(|&number| number < end);
+            number.ok_or_else(|| format!("`{text}` is not {what}"))
+        };
+        match name {
+            ".bank" => {
+                let (offset, rest) = first_word(rest);
+                let place =
+                    BankPlace { bank: below(first, BANKS, "a bank")?, offset: below(offset, 1 << 16, "an offset")? };
+                self.write_bank(place, &values(rest, labels)?)
+            }
+            ".buffer" => self.add_buffer(below(first, BUFFERS, "a buffer's number")?, values(rest, labels)?),
+            ".texture" | ".image" => {
+                let place =
+                    BankPlace { bank: self.binary.texture_bank, offset: 4 * below(first, 1 << 13, "a handle")? };
+                let types = if name == ".image" { &mut self.binary.images } else { &mut self.binary.textures };
+                types.push((place, texture_type(rest)?));
+                Ok(())
+            }
+            _ => Err(format!("`{name}` is not a directive")),
+        }
+    }
+
+    fn write_bank(&mut self, place: BankPlace, words: &[u32]) -> Result<(), String> {
+        let span = place.offset as usize / 4..place.offset as usize / 4 + words.len();
+        if !place.offset.is_multiple_of(4) || span.end > BANK_WORDS {
+            return Err("a bank holds aligned words, and 64 KiB of them".to_owned());
+        }
+        let bank = self.banks.entry(place.bank).or_default();
+        bank.resize(bank.len().max(span.end), 0);
+        bank[span].copy_from_slice(words);
+        Ok(())
+    }
+
+    /// Odd buffers lie across a multiple of 4 GiB, so that a lost carry shows.
+    fn add_buffer(&mut self, number: u32, words: Vec<u32>) -> Result<(), String> {
+        let table = self.binary.storage_table.ok_or("there is no table of buffers")?.start;
+        let place = BankPlace { offset: table.offset + 16 * number, ..table };
+        if words.is_empty() || self.buffers.iter().any(|buffer| buffer.place == place) {
+            return Err(format!("buffer {number} is empty, or given twice"));
+        }
+        let low = if number % 2 == 1 { 0xffff_ff00 } else { (number + 1) << 20 };
+        self.write_bank(place, &[low, 2 * number, 4 * words.len() as u32])?;
+        self.buffers.push(GlobalBuffer { place, words });
+        Ok(())
+    }
+
+    /// The file that holds a graphics program as raw code: its header, then its words.
+    pub fn raw_bytes(&self) -> Option<Vec<u8>> {
+        let header = self.keys.header_words()?.into_iter().flat_map(u32::to_le_bytes);
+        Some(header.chain(self.binary.code.iter().flat_map(|word| word.to_le_bytes())).collect())
+    }
+}
+
+fn raw_word(text: &str) -> Option<u64> {
+    u64::from_str_radix(text.strip_prefix("0x")?, 16).ok()
+}
+
+/// Numbers and labels. `0*16` is sixteen zeros.
+fn values(text: &str, labels: &Labels<'_>) -> Result<Vec<u32>, String> {
+    let mut words = Vec::new();
+    for item in text.split_whitespace() {
+        let (value, count) = item.split_once('*').map_or((item, Some(1)), |(value, count)| (value, count.parse().ok()));
+        let value = labels.get(value).copied().or_else(|| word_value(value));
+        let (value, count) = value.zip(count).ok_or_else(|| format!("`{item}` is neither a number nor a label"))?;
+        if count > BANK_WORDS - words.len() {
+            return Err("a line gives at most 64 KiB".to_owned());
+        }
+        words.extend(std::iter::repeat_n(value, count));
+    }
+    Ok(words)
+}
+
+/// `2d arrayed rgba8`.
+fn texture_type(text: &str) -> Result<TextureType, String> {
+    let (dim, rest) = first_word(text);
+    let mut ty = TextureType::new(Dim::from_name(dim).ok_or_else(|| format!("`{dim}` is not a dimension"))?, false);
+    for word in rest.split_whitespace() {
+        match word {
+            "arrayed" => ty.arrayed = true,
+            "multisampled" => ty.multisampled = true,
+            _ => ty = ty.with_format(Format::from_name(word).ok_or_else(|| format!("`{word}` is not a format"))?),
+        }
+    }
+    Ok(ty)
+}

@@ -1,0 +1,3 @@
+//! The Maxwell front end, and the parts of the suite that check it.
+
+mod assembly;
