@@ -158,6 +158,8 @@ fn state_that_cannot_apply_is_named() {
         (VERTEX, capturing(&[XfbVarying { stream: 1, ..run }]), "stream 1"),
         (VERTEX, capturing(&[size]), "`point_size`, which is no output"),
         (VERTEX, state(|s| s.generic_input_types = vec![AttributeType::SignedInt; 2]), "location 1 is declared as f64"),
+        (VERTEX, state(|s| s.fixed_state_point_size = Some(Float(0.0))), "it is 0, and"),
+        (VERTEX, state(|s| s.fixed_state_point_size = Some(Float(f32::NAN))), "it is NaN, and"),
         (GEOMETRY, state(|s| s.input_topology = Some(InputTopology::Lines)), "reads vertex 2 of 2"),
         (FRAGMENT, state(|s| s.alpha_test_func = Some(CompareFunction::Less)), "colour 0 is of type i32"),
     ];
