@@ -15,7 +15,7 @@ use spirv_tools::val::{self, Validator};
 fn evaluate(stages: &[&str], inputs: &str) -> Result<Outcome, Stop> {
     let inputs: Inputs = toml::from_str(inputs).unwrap();
     let descriptors: Vec<_> =
-        (0..4).map(|binding| Descriptor { name: format!("b{binding}"), set: 0, binding }).collect();
+        (0..4).map(|binding| Descriptor { name: format!("b{binding}"), set: 0, binding, is_sampler: false }).collect();
     let modules: Vec<_> = stages.iter().map(|text| evaluator::parse(&assemble(text)).unwrap()).collect();
     evaluator::evaluate(&modules.iter().map(|module| (module, &descriptors[..])).collect::<Vec<_>>(), &inputs)
 }

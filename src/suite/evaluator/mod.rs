@@ -24,11 +24,14 @@ pub struct Descriptor {
     pub name: String,
     pub set: u32,
     pub binding: u32,
+    /// A sampler may share its binding with a texture.
+    pub is_sampler: bool,
 }
 
 impl From<&crate::DescriptorInfo> for Descriptor {
     fn from(info: &crate::DescriptorInfo) -> Self {
-        Self { name: info.name.clone(), set: info.set, binding: info.binding }
+        let is_sampler = info.kind == crate::target::DescriptorKind::Sampler;
+        Self { name: info.name.clone(), set: info.set, binding: info.binding, is_sampler }
     }
 }
 

@@ -23,10 +23,11 @@ mod stage;
 
 pub use coverage::{Coverage, StateField};
 
-use super::exec::{Executor, Inputs, Outcome, Stop, run_pipeline};
-use crate::ir::Program;
+use super::exec::{Executor, Inputs, Outcome, Reason, Stop, run_pipeline};
+use crate::ir::{Binding, Program, VariableKind};
 use crate::{Profile, RuntimeInfo};
 use plan::Context;
+use rustc_hash::FxHashMap;
 use stage::StageInterpreter;
 
 /// Runs the stages of a pipeline, which must pass [`verify`](crate::ir::verify).
@@ -54,7 +55,8 @@ pub fn interpret_covering(
         let last_before_rasterizer = last_before_rasterizer == Some(index);
         let state = &runtime.for_stage(program.stage, last_before_rasterizer);
         let context = Context { profile, state, producer: stages[..index].last(), last_before_rasterizer };
-        StageInterpreter::new(&stages[index], &context).map_err(|stop| Stop { stage: Some(program.stage), ..stop })
+        let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(&stages[index], &context));
+        interpreter.map_err(|stop| Stop { stage: Some(program.stage), ..stop })
     };
     let mut interpreters = stages.iter().enumerate().map(prepare).collect::<Result<Vec<_>, _>>()?;
     let mut outcome = run(&mut interpreters, inputs)?;
@@ -64,6 +66,21 @@ pub fn interpret_covering(
     }
     interpreters.iter().for_each(|interpreter| interpreter.add_coverage_to(coverage));
     Ok(outcome)
+}
+
+/// Variables at one binding are one resource to a host, but a case gives each its own contents.
+fn check_bindings(program: &Program) -> Result<(), Stop> {
+    let mut bound = FxHashMap::default();
+    for (var, variable) in program.variables.iter() {
+        let Some(Binding { set, binding }) = variable.kind.descriptor().and_then(|at| at.binding) else { continue };
+        let is_sampler = matches!(variable.kind, VariableKind::Sampler(_));
+        if let Some(other) = bound.insert((set, binding, is_sampler), var) {
+            let [first, second] = [other, var].map(|var| program.variables.label(var));
+            let detail = format!("`{first}` and `{second}` share set {set} binding {binding}, but not their inputs");
+            return Err(Stop::new(Reason::Unsupported, detail));
+        }
+    }
+    Ok(())
 }
 
 fn run(interpreters: &mut [StageInterpreter<'_>], inputs: &Inputs) -> Result<Outcome, Stop> {

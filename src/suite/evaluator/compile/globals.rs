@@ -79,7 +79,9 @@ impl Compiler<'_> {
             ty = element;
         }
         let place = [Decoration::DescriptorSet, Decoration::Binding].map(|name| self.decorations.get(variable, name));
-        let descriptor = self.descriptors.iter().find(|bound| [Some(bound.set), Some(bound.binding)] == place);
+        let is_sampler = matches!(self.types.get(ty)?.kind, Kind::Sampler);
+        let candidates = self.descriptors.iter().filter(|bound| [Some(bound.set), Some(bound.binding)] == place);
+        let descriptor = candidates.min_by_key(|bound| bound.is_sampler != is_sampler);
         let label = descriptor.map(|descriptor| descriptor.name.clone());
         let kind = match (class, &self.types.get(ty)?.kind) {
             (StorageClass::PushConstant, _) => BindingKind::PushConstants,
