@@ -6,7 +6,7 @@
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
 use shadewright::suite::evaluator::{self, Descriptor};
-use shadewright::suite::exec::{Counts, Reason, compare};
+use shadewright::suite::exec::{Cell, Counts, Reason, compare};
 use shadewright::suite::generator::Options;
 use shadewright::{Bindings, Emitter, Module, Shader, emit_pipeline};
 
@@ -62,6 +62,32 @@ fn comparable_cases_are_conclusive_and_mostly_compared() {
     let Measures { cases, inconclusive, scalars } = measure(true, 200);
     assert!(cases > 190 && inconclusive * 20 < cases);
     assert!(scalars.ranged > scalars.skipped && scalars.exact > 20 * scalars.skipped);
+}
+
+/// What range mode expects of the word that `code` computes as `%word`, in a module that preserves special values.
+fn allowed(code: &str) -> Cell {
+    let head = "optimisation = \"as_written\"\nstage comp f32_preserve_signed_zero_inf_nan\n@out = storage size=4";
+    let body = format!("%zero: i32 = load @out\n%one = iadd %zero, 1\n{code}\nstore @out, %word\nreturn");
+    let case = Case::parse(&format!("{head}\nfn main() {{\n{body}\n}}")).unwrap();
+    let module = &compile(&case).unwrap()[0];
+    let descriptors: Vec<_> = module.info.descriptors.iter().map(Descriptor::from).collect();
+    let outcome =
+        evaluator::evaluate_ranges(&[(&evaluator::parse(&module.words).unwrap(), &descriptors)], &case.inputs);
+    outcome.unwrap().resources.buffers[0].load(0, 32).unwrap()
+}
+
+#[test]
+fn special_values_bind_only_the_instructions_that_vulkan_lists() {
+    let infinity = "%float: f32 = u_to_f %one\n%x = fmul.precise %float, inf";
+    let is_infinite = "%is = is_inf %x\n%word = select %is, 1, 2";
+    assert_eq!(allowed(&format!("{infinity}\n{is_infinite}")), Cell::word(1));
+    assert_eq!(allowed(&format!("{infinity}\n%word: i32 = bitcast %x")), Cell::UNSPECIFIED);
+    let from_bits = "%bits = imul %one, 0x7f800000\n%x: f32 = bitcast %bits";
+    assert!(!allowed(&format!("{from_bits}\n{is_infinite}")).is_known());
+    let sign = "%inverse = fdiv.precise 1.0, %x\n%is = folt %inverse, 0.0\n%word = select %is, 1, 2";
+    let negative_zero = "%float: f32 = u_to_f %one\n%x = fmul.precise %float, -0.0";
+    assert_eq!(allowed(&format!("{negative_zero}\n{sign}")), Cell::word(1));
+    assert!(!allowed(&format!("%x: f32 = u_to_f %zero\n{sign}")).is_known());
 }
 
 #[test]

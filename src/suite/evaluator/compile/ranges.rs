@@ -95,9 +95,15 @@ impl Compiler<'_> {
         let op = inst.class.opcode;
         let is_image = (Op::ImageSampleImplicitLod..=Op::ImageQueryLod).contains(&op);
         let lets_floats_out = is_image || matches!(op, Op::Store | Op::Bitcast | Op::AtomicStore | Op::AtomicExchange);
+        // Vulkan has a cast keep denormals, but does not list it among the moves that keep NaNs, infinities and zeros.
+        let on_the_way = |format: Format| Format {
+            keeps_denormals: !is_image,
+            keeps_specials: format.keeps_specials && !is_image && op != Op::Bitcast,
+            ..format
+        };
         let mut originals = Vec::new();
         for id in inst.operands.iter().filter_map(|operand| operand.id_ref_any()).filter(|_| lets_floats_out) {
-            originals.push((id, self.move_floats(id, |format| Format { keeps_denormals: !is_image, ..format })?));
+            originals.push((id, self.move_floats(id, on_the_way)?));
         }
         self.nominal_instruction(inst)?;
         for (id, regs) in originals.into_iter().rev() {
@@ -108,6 +114,7 @@ impl Compiler<'_> {
             Some(id) if is_image || is_input && self.code.modes.stage == Stage::Fragment => {
                 self.move_floats(id, |format| Format::plain(format.width)).map(drop)
             }
+            Some(id) if op == Op::Bitcast => self.move_floats(id, on_the_way).map(drop),
             Some(id) if is_input => self.move_floats(id, |format| format).map(drop),
             _ => Ok(()),
         }
@@ -180,6 +187,7 @@ impl Compiler<'_> {
             }
             match rule {
                 Rule::Remainder(_) | Rule::Quantize | Rule::ToInteger(..) => environment = environment.unbound(false),
+                Rule::FromInteger { .. } => environment.to.keeps_specials = false,
                 Rule::Divide => (environment.from.keeps_denormals, environment.to.keeps_denormals) = (false, false),
                 _ => {}
             }

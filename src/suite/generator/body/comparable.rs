@@ -10,6 +10,9 @@ use crate::ir::{Access, Flags, Op, Place, Scalar, Type, Value, VariableKind};
 
 /// Tame at every width.
 const STAND_IN_FOR_ZERO: f64 = -7.5;
+/// Finite at every width, as is the next.
+const MARK_OF_NAN: f64 = -77.25;
+const MARK_OF_INFINITY: f64 = 12288.0;
 
 impl Body<'_> {
     pub(super) fn wants_tame_floats(&self) -> bool {
@@ -77,6 +80,8 @@ impl Body<'_> {
 
     /// Stores a value in scalars of 32 bits or more, which no host has to piece together with its neighbours'.
     pub(super) fn exhibit(&mut self, value: Value) {
+        let mode = self.program.modes.float_controls.of(self.ty(value).scalar());
+        let value = if self.is_daring && mode.preserve_signed_zero_inf_nan { self.mark_specials(value) } else { value };
         let words = self.ty(value).with_scalar(Scalar::I32);
         let value = match self.ty(value).scalar() {
             Scalar::Bool => {
@@ -89,6 +94,26 @@ impl Body<'_> {
         };
         let place = self.exhibit_place(self.ty(value));
         self.build_with(Flags::UNCHECKED).store(place, value);
+    }
+
+    /// A float reaches a buffer through a cast, which need not keep a NaN, an infinity or the sign of a zero. So
+    /// operations that must respect them first turn each into a number of its own.
+    fn mark_specials(&mut self, value: Value) -> Value {
+        let ty = self.ty(value);
+        // A zero's mark is tiny, so that it hardly widens a range that only may be zero.
+        let tiny = if ty.scalar() == Scalar::F16 { 2f64.powi(-14) } else { f32::MIN_POSITIVE.into() };
+        let one = self.build().float(ty, 1.0);
+        let reciprocal = self.op(Op::FDiv, &[one, value]);
+        let (is_zero, is_infinite) = (self.op_const(Op::FOrdEq, value, 0), self.op(Op::IsInf, &[value]));
+        let mut marked = value;
+        for (applies, signed, size) in [(is_zero, reciprocal, tiny), (is_infinite, value, MARK_OF_INFINITY)] {
+            let is_negative = self.op_const(Op::FOrdLt, signed, 0);
+            let [below, above] = [-size, size].map(|mark| self.build().float(ty, mark));
+            let mark = self.op(Op::Select, &[is_negative, below, above]);
+            marked = self.op(Op::Select, &[applies, mark, marked]);
+        }
+        let (is_nan, mark) = (self.op(Op::IsNan, &[value]), self.build().float(ty, MARK_OF_NAN));
+        self.op(Op::Select, &[is_nan, mark, marked])
     }
 
     fn exhibit_place(&mut self, ty: Type) -> Place {
