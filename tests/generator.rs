@@ -313,3 +313,42 @@ fn what_is_switched_off_does_not_appear() {
         assert!(!cases.iter().any(|case| shows(case, omission)), "{omission:?}");
     }
 }
+
+#[test]
+fn shapes_that_drivers_fail_on_can_be_left_out() {
+    use Construct::*;
+    let shows = |program: &ir::Program, construct| {
+        let role = |var| program.variables[var].kind.attribute().map(|attribute| attribute.role);
+        let has = |is_it: &dyn Fn(&Function, ir::Value) -> bool| {
+            program.functions.items().iter().any(|func| func.instructions().any(|value| is_it(func, value)))
+        };
+        match construct {
+            Transcendentals => has(&|func, value| matches!(func.op(value), Op::Atan2 | Op::Exp2 | Op::Sin)),
+            InterpolationFunctions => has(&|func, value| func.op(value).name().starts_with("interpolate")),
+            ComputedLevels => has(&|func, value| {
+                func.op(value) == Op::ImageSize
+                    && func.inst(value).image_access().operands.has(ImageOperand::Level)
+                    && func.args(value).iter().all(|&arg| !func.is_constant(arg))
+                    && func.args(value).len() == 1
+            }),
+            IndexedBuiltIns => has(&|func, value| {
+                let access = matches!(func.op(value), Op::Load | Op::Store).then(|| func.inst(value).access());
+                access.is_some_and(|access| access.stride > 0 && matches!(role(access.var), Some(Role::BuiltIn(_))))
+            }),
+            DistanceInputs => program.variables.find_input(BuiltIn::CullDistance).is_some(),
+            ShortStrips => program.stage == Stage::Geometry && program.modes.output_vertices < 3,
+            _ => program.stage == Stage::TessControl && program.modes.output_vertices == 0,
+        }
+    };
+    let constructs =
+        [Transcendentals, InterpolationFunctions, ComputedLevels, IndexedBuiltIns, DistanceInputs, ShortStrips];
+    for construct in constructs.into_iter().chain([UnsizedPatches]) {
+        let is_in = |case: &Case| case.stages.iter().any(|program| shows(program, construct));
+        let mut options = Options::default();
+        assert!((0..200).any(|seed| is_in(&case(seed, &options))), "{construct:?}");
+        options.without = [Omission::Construct(construct)].into_iter().collect();
+        let cases: Vec<_> = (0..200).map(|seed| case(seed, &options)).collect();
+        cases.iter().for_each(assert_verifies);
+        assert!(!cases.iter().any(is_in), "{construct:?}");
+    }
+}

@@ -69,8 +69,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let host = Host(profile, options.device);
     let mut draw = pipeline::draw(&mut layout);
     let scene = options.device.map(|limits| Scene::new(&mut layout, &stages, &mut draw, &limits));
-    let mut blueprints =
-        pipeline::blueprints(&mut layout, &mut script, &stages, host, &draw, options.comparable, scene);
+    let mut blueprints = pipeline::blueprints(&mut layout, &mut script, &stages, host, &draw, options, scene);
     let mut runtime = state::runtime(&mut for_state, host, &mut blueprints);
     if options.comparable {
         state::keep_alpha_test_certain(&mut runtime, &blueprints);

@@ -1,10 +1,10 @@
 //! Which stages a case has, their modes, and the draw that runs them.
 
-use super::Options;
 use super::device::Scene;
 use super::dice::{Dice, Script};
 use super::host::{Host, stage_feature};
 use super::interface::{Interface, VertexBuiltIns};
+use super::{Construct, Options};
 use crate::ir::{DepthHint, InputTopology, Modes, OutputTopology, Stage, TessPrimitive, TessSpacing};
 use crate::suite::exec::Draw;
 
@@ -72,12 +72,15 @@ pub(super) fn blueprints(
     stages: &[Stage],
     host: Host,
     draw: &Draw,
-    comparable: bool,
+    &Options { comparable, without, .. }: &Options,
     scene: Option<Scene>,
 ) -> Vec<Blueprint> {
     let builtins = VertexBuiltIns::new(dice, host);
     let patch_vertices = dice.pick(&[1, 2, 3, 4, 4, 7]);
-    let tessellation = tessellation_modes(dice, patch_vertices);
+    let mut tessellation = tessellation_modes(dice, patch_vertices);
+    if !without.allows(Construct::UnsizedPatches) {
+        tessellation[0].output_vertices = patch_vertices;
+    }
     let mut blueprints: Vec<Blueprint> = Vec::new();
     for &stage in stages {
         let mut dice = script.roll();
@@ -99,6 +102,7 @@ pub(super) fn blueprints(
         }
         let producer = blueprints.last().map(|previous| (previous.stage, &previous.interface));
         let mut interface = Interface::new(&mut dice.fork(), host, (stage, &modes), producer, &builtins);
+        interface.inputs.retain(|input| !input.is_distance() || without.allows(Construct::DistanceInputs));
         if let Some((scene, limits)) = scene.zip(host.device()) {
             scene.fit_interface(stage, &mut interface, &limits);
         }

@@ -5,7 +5,7 @@ use crate::named::named_enum;
 use crate::target::{Feature, Features, Profile};
 
 named_enum! {
-    /// Kinds of statement.
+    /// Kinds of statement, and shapes on which some drivers are known to fail.
     #[non_exhaustive]
     pub enum Construct {
         Switches = "switches",
@@ -20,6 +20,20 @@ named_enum! {
         /// Derivatives and subgroup operations.
         Convergent = "convergent",
         SystemValues = "system_values",
+        /// Exponentials, logarithms, and circular and hyperbolic functions.
+        Transcendentals = "transcendentals",
+        /// Interpolation at a centroid, a sample or an offset.
+        InterpolationFunctions = "interpolation_functions",
+        /// Fetches and size queries at a level that is not a constant.
+        ComputedLevels = "computed_levels",
+        /// Indices that are not constants, into built-ins such as clip distances and tessellation levels.
+        IndexedBuiltIns = "indexed_builtins",
+        /// Reading the clip and cull distances of the stage before.
+        DistanceInputs = "distance_inputs",
+        /// Geometry stages that may not emit enough vertices for one primitive.
+        ShortStrips = "short_strips",
+        /// Control stages that leave the size of their patch to the evaluation stage.
+        UnsizedPatches = "unsized_patches",
     }
 }
 

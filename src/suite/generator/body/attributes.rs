@@ -6,6 +6,7 @@ use crate::ir::{
     Access, AccessForm, Attribute, BuiltIn, Flags, Form, Op, Place, Program, Role, Scalar, Stage, Type, Value, Var,
     VariableKind,
 };
+use crate::suite::generator::Construct;
 use crate::suite::generator::interface::{Interface, Usage};
 use crate::target::Feature;
 
@@ -188,7 +189,8 @@ impl Body<'_> {
             + if self.dice.chance(50) { width * self.dice.below(vectors) } else { 0 };
         let stride = if lanes == 1 && self.dice.chance(70) { 1 } else { width };
         let places = (width * vectors - offset - lanes) / stride + 1;
-        let place = if places > 1 && self.dice.chance(55) {
+        let may_index = !self.is_builtin(var) || self.may_have(Construct::IndexedBuiltIns);
+        let place = if places > 1 && may_index && self.dice.chance(55) {
             Place {
                 access: Access { var, stride: stride as u16, offset },
                 index: self.index(places, unchecked),
@@ -229,8 +231,10 @@ impl Body<'_> {
 
     fn read_input(&mut self, var: Var) {
         let input = self.attribute(var);
-        let interpolates =
-            self.program.stage == Stage::Fragment && input.shape.scalar == Scalar::F32 && !input.per_vertex;
+        let interpolates = self.program.stage == Stage::Fragment
+            && input.shape.scalar == Scalar::F32
+            && !input.per_vertex
+            && self.may_have(Construct::InterpolationFunctions);
         let value = if interpolates && self.host.has(Feature::SampleRateShading) && self.dice.chance(30) {
             self.interpolate(var)
         } else {
@@ -247,7 +251,8 @@ impl Body<'_> {
         let (op, operand) = self.dice.among(rows).expect("the table has interpolations");
         let operand = operand.map(|ty| {
             if ty == Type::I32 {
-                return self.fresh_below(1, 4);
+                // A device draws with one sample a pixel.
+                return if self.invocation.scene.is_some() { self.build().word(0) } else { self.fresh_below(1, 4) };
             }
             let offset = self.operand(ty);
             self.within(offset, -0.5, 0.4375)

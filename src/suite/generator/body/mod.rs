@@ -26,11 +26,11 @@ mod statements;
 mod values;
 mod vectors;
 
-use super::Without;
 use super::dice::{Dice, Script};
 use super::host::Host;
 use super::pipeline::Blueprint;
-use crate::ir::{Block, Builder, Flags, Function, Op, Program, Scalar, Traits, Type, Value, Values, Var};
+use super::{Construct, Without};
+use crate::ir::{Block, Builder, Flags, Function, Op, Program, Scalar, Stage, Traits, Type, Value, Values, Var};
 use crate::suite::exec::Inputs;
 
 /// The positions of the registers. Those from `FREE` on may hold anything.
@@ -205,6 +205,9 @@ impl<'a> Body<'a> {
         self.fold_locals();
         self.leave();
         self.supply_buffers();
+        if self.program.stage == Stage::Geometry && !self.may_have(Construct::ShortStrips) {
+            self.program.modes.output_vertices = self.program.modes.output_vertices.max(3);
+        }
         self.program.functions[Program::MAIN] = self.frame.func;
         let functions = self.program.functions.items_mut();
         let converges = |func: &Function| func.instructions().any(|value| func.op(value).is(Traits::CONVERGENT));

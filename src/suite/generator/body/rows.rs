@@ -2,6 +2,7 @@
 
 use super::{Body, Dice};
 use crate::ir::{Flags, Form, Lanes, Op, Rule, Scalar, Signature, Traits, Type, Value, Values};
+use crate::suite::generator::Construct;
 use std::sync::LazyLock;
 
 /// The plain operations whose result depends on their operands only.
@@ -72,7 +73,8 @@ impl Body<'_> {
 
     /// `None` if the stage lacks the operation, or the program has no type to convert to.
     pub(super) fn row(&mut self, op: Op, t: Type, given: Option<Value>, style: Operands) -> Option<Value> {
-        if !op.row().stages.has(self.program.stage) {
+        let is_omitted = (Op::Exp2..=Op::Atanh).contains(&op) && !self.may_have(Construct::Transcendentals);
+        if is_omitted || !op.row().stages.has(self.program.stage) {
             return None;
         }
         let rule = signature(op).result;

@@ -132,7 +132,7 @@ impl Body<'_> {
             ImageForm::Levels | ImageForm::Samples => Type::I32,
             ImageForm::Size => {
                 if image.has_levels() {
-                    request.add(Operand::Level, self.index(levels, request.unchecked));
+                    request.add(Operand::Level, self.level(levels, request.unchecked));
                 }
                 image.size_type()
             }
@@ -149,6 +149,14 @@ impl Body<'_> {
                 image.texel_type()
             }
         }
+    }
+
+    fn level(&mut self, levels: u32, unchecked: bool) -> Value {
+        if self.may_have(Construct::ComputedLevels) {
+            return self.index(levels, unchecked);
+        }
+        let level = self.dice.below(levels);
+        self.build().word(level)
     }
 
     fn floats(&mut self, lanes: u32) -> Value {
@@ -252,7 +260,7 @@ impl Body<'_> {
         let (Picture { image, size, layers, levels, samples, .. }, unchecked) = (request.picture, request.unchecked);
         let is_attachment = matches!(image.usage, ImageUse::InputAttachment { .. });
         if image.has_levels() {
-            request.add(Operand::Level, self.index(levels, unchecked));
+            request.add(Operand::Level, self.level(levels, unchecked));
         } else if image.multisampled {
             request.add(Operand::Sample, self.index(samples, unchecked || is_attachment));
         }
