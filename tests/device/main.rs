@@ -5,12 +5,16 @@
 
 #![cfg(feature = "suite")]
 
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod history;
+
 use shadewright::Module;
 use shadewright::ir::Stage;
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::{Case, parse_profile};
 use shadewright::suite::check::{self, Checker};
 use shadewright::suite::device::{self, Device, OpenError, Verdict};
+use shadewright::suite::exec::Counts;
 use std::io::Write;
 
 fn with_device(test: impl FnOnce(&mut Device)) {
@@ -89,6 +93,32 @@ fn what_vulkan_leaves_open_is_not_compared() {
         let repeated = changed(include_str!("cases/geometry.case"), "store @seen[%index * 4], %value", counted);
         let verdict = run(device, &repeated, &repeated);
         assert!(matches!(verdict, Verdict::Agrees(tally) if tally.stage(Stage::Vertex).skipped == 4), "{verdict:?}");
+    });
+}
+
+#[test]
+fn only_what_a_shader_writes_is_counted() {
+    let text = "[inputs]\ndraw = { vertices = 1, assembly = \"points\" }\n[runtime]\nrasterizes_points = true
+        stage vert
+        @position = output position
+        @out = storage size=256
+        fn main() {
+            store @position, f32x4(0.09375, 0.1875, 0.5, 1.0)
+            store @out[8], i32x2(1, 2)
+            return
+        }
+        stage frag
+        @red = output f32 location=0
+        fn main() {
+            store @red, 0.5
+            return
+        }";
+    let case = Case::parse(text).unwrap();
+    with_device(|device| {
+        let Verdict::Agrees(tally) = run(device, &case, &case) else { panic!("the device disagrees") };
+        // The depth counts for the vertex stage.
+        assert_eq!(tally.stage(Stage::Vertex), Counts { exact: 2, ranged: 1, skipped: 0 });
+        assert_eq!(tally.stage(Stage::Fragment), Counts { exact: 1, ranged: 0, skipped: 0 });
     });
 }
 

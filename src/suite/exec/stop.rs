@@ -42,6 +42,8 @@ pub enum Reason {
     Unsupported,
     /// The shader or the pipeline is not valid.
     Malformed,
+    /// A driver failed after other cases, but not on this one alone.
+    NotRepeatable,
 }
 
 impl Reason {
@@ -54,6 +56,7 @@ impl Reason {
             Self::BadInputs => "bad-inputs",
             Self::Unsupported => "unsupported",
             Self::Malformed => "malformed",
+            Self::NotRepeatable => "not-repeatable",
         }
     }
 }

@@ -4,7 +4,7 @@ use super::{Product, SetupError, Subject, Tool};
 use crate::suite::case::Case;
 use crate::suite::check::{Compiler, Job, Shadewright};
 use crate::suite::device::{self, Description, Device, Tally};
-use crate::suite::exec::{Mismatch, Stop};
+use crate::suite::exec::{Mismatch, Reason, Stop};
 use crate::suite::isolation::{self, Fault, Isolation, Worker};
 use serde::{Deserialize, Serialize};
 
@@ -142,17 +142,17 @@ pub(crate) struct RemoteDevice {
 }
 
 impl RemoteDevice {
-    /// A driver that corrupts its heap may crash many cases later, so a case is only blamed for what it does alone.
+    /// A driver that corrupts its heap may go wrong many cases later, so a case is only blamed for what it does alone.
     pub fn run(&mut self, case: &Case, words: Vec<Vec<u32>>) -> Result<DeviceAnswer, Fault> {
         let (request, has_history) = (Request::Run(case.to_string(), words), self.worker.is_running());
-        match self.ask(&request) {
-            Err(Fault::Crash { cause, output }) if has_history => {
-                self.ask(&request)?;
-                let output =
-                    format!("A new worker survives the case, so an earlier case may be at fault.\n{cause}\n{output}");
-                Err(Fault::Crash { cause: "not repeatable".to_owned(), output })
+        let answer = self.ask(&request);
+        let Some(first) = failure(&answer).filter(|_| has_history) else { return answer };
+        match self.ask(&request)? {
+            DeviceAnswer::Agrees(_) => {
+                let detail = format!("a new worker passes the case, where one that had run others gave: {first}");
+                Ok(DeviceAnswer::Inconclusive(Stop::new(Reason::NotRepeatable, detail)))
             }
-            answer => answer,
+            answer => Ok(answer),
         }
     }
 
@@ -160,10 +160,20 @@ impl RemoteDevice {
         if !self.worker.is_running() {
             open(&mut self.worker, &self.selector)?.map_err(Fault::Unavailable).inspect_err(|_| self.worker.stop())?;
         }
-        let answer = self.worker.ask(request)?;
-        if matches!(answer, DeviceAnswer::Failed { .. }) {
+        let answer = self.worker.ask(request);
+        if failure(&answer).is_some() {
             self.worker.stop();
         }
-        Ok(answer)
+        answer
+    }
+}
+
+/// What the driver did wrong, if anything.
+fn failure(answer: &Result<DeviceAnswer, Fault>) -> Option<String> {
+    match answer {
+        Ok(DeviceAnswer::Mismatch(mismatch)) => Some(mismatch.to_string()),
+        Ok(DeviceAnswer::Failed { call, result }) => Some(format!("{call} gives {result}")),
+        Ok(_) | Err(Fault::Interrupted | Fault::Unavailable(_)) => None,
+        Err(fault) => Some(fault.to_string()),
     }
 }

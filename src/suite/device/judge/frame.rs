@@ -23,6 +23,8 @@ impl Judge {
                 let found = scalar(found, index * width as usize / 8, width);
                 self.stage = if kind == "depth" && !writes_depth(prediction.ranges) { feeder } else { last };
                 match expected {
+                    // A channel that the shader leaves alone is no output.
+                    Some(Cell::UNDEFINED) => {}
                     Some(cell) => self.cell(kind, place, width, unless_open(cell, nominal.unwrap_or(cell)), found)?,
                     None if found == scalar(&[BLANK; 4], 0, width) => {}
                     None => self.fail("coverage", place, "no write", Cell::known(found))?,
@@ -99,7 +101,7 @@ fn depth(modes: &Modes, lane: &LaneOutput, fragment: &Fragment) -> Cell {
 
 fn colour(format: vk::Format, given: Cell, width: u32) -> Cell {
     let is_float = matches!(format, vk::Format::R32G32B32A32_SFLOAT | vk::Format::R16G16B16A16_SFLOAT);
-    if is_float { flushable(given, width) } else { given }
+    if is_float && given != Cell::UNDEFINED { flushable(given, width) } else { given }
 }
 
 /// On its way to an attachment, a denormal may become a zero, a zero may change its sign, and a NaN may become anything.

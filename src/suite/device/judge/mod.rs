@@ -121,7 +121,7 @@ impl Judge {
         Ok(())
     }
 
-    /// What should stay as it was is checked, but not counted. A vertex whose outputs go unused need not be shaded.
+    /// What should stay as it was is checked, but not counted.
     fn memory(
         &mut self,
         kind: &str,
@@ -130,11 +130,8 @@ impl Judge {
         expected: Cell,
         [start, found]: [u64; 2],
     ) -> Judgement {
-        let may_not_run = matches!(self.stage, Stage::Vertex | Stage::TessEval);
         if found == start && expected == Cell::known(start) {
             Ok(())
-        } else if may_not_run && !expected.allows(width, found) && keeps_some_of(start, found, expected, width) {
-            self.cell(kind, place, width, Cell::UNSPECIFIED, found)
         } else {
             self.cell(kind, place, width, expected, found)
         }
@@ -150,10 +147,4 @@ impl Judge {
         let (place, expected, actual) = (place.to_string(), expected.to_string(), actual.to_string());
         Err(Box::new(Mismatch { stage: self.stage, kind: kind.to_owned(), place, expected, actual }))
     }
-}
-
-/// Whether each byte is as it started or as expected, as when only some of the invocations that share a word have run.
-fn keeps_some_of(start: u64, found: u64, expected: Cell, width: u32) -> bool {
-    let other = if expected.is_known() { expected.bits() } else { start };
-    (0..width).step_by(8).all(|shift| [start, other].iter().any(|bits| (bits ^ found) >> shift & 0xff == 0))
 }

@@ -91,10 +91,10 @@ impl Group<'_> {
         let Lane { fragment, shading, .. } = self.rasterized(lane)?;
         let cells = [0, 1, 2].map(|vertex| self.input(lane, port, Some(vertex), width));
         if shading.point_coord.is_some() {
-            return Some(if self.latitude().is_some() {
-                across_point(cells[0], width, shading.inverse_w[0])
-            } else {
-                cells[0]
+            return Some(match self.latitude() {
+                None => cells[0],
+                Some(_) if is_in_pixel(point) => across_point(cells[0], width, shading.inverse_w[0]),
+                Some(_) => Cell::UNSPECIFIED,
             });
         }
         let (least, most) = if width == 16 { (1e-4, 3e4) } else { (1e-30, 1e30) };
@@ -109,12 +109,18 @@ impl Group<'_> {
         // Vulkan gives interpolation no precision of its own, so this allows for that of 16-bit floats.
         let error = |[low, high]: [f64; 2]| high - low + low.abs().max(high.abs()) / 512.0 + least;
         let cell = self.about(value, width, error(a) + error(b) + error(c));
-        let is_at_centre = match point {
-            SamplePoint::Center | SamplePoint::Centroid | SamplePoint::OwnSample => true,
-            SamplePoint::Sample(sample) => sample == Cell::word(0),
-            SamplePoint::Offset(_) => false,
-        };
+        let is_at_centre = is_in_pixel(point) && !matches!(point, SamplePoint::Offset(_));
         Some(if is_at_centre && fragment.is_covered { cell } else { self.or_unspecified(cell) })
+    }
+}
+
+/// A sample that does not exist is at an undefined place, as is an offset that some device lacks.
+fn is_in_pixel(point: SamplePoint) -> bool {
+    let is_supported = |offset: &Cell| offset.bounds(32).is_some_and(|[low, high]| low >= -0.5 && high <= 0.4375);
+    match point {
+        SamplePoint::Center | SamplePoint::Centroid | SamplePoint::OwnSample => true,
+        SamplePoint::Sample(sample) => sample == Cell::word(0),
+        SamplePoint::Offset(offset) => offset.iter().all(is_supported),
     }
 }
 
