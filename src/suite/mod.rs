@@ -16,4 +16,5 @@ pub mod panic;
 pub mod recompile;
 pub mod reduce;
 pub mod subjects;
+pub mod targets;
 pub mod triage;

@@ -50,6 +50,16 @@ pub fn check_case(case: &Case) -> Report {
     Checker::default().check_with_text(case)
 }
 
+/// Runs the oracles that need no run on what [`Checker::compile`] made of a case.
+pub fn check_modules(case: &Case, modules: Vec<Module>) -> Result<(), Verdict> {
+    catching(|| accept(&Job::of(case), modules).map(drop))
+}
+
+/// Checks only that a case reads back from its text.
+pub fn check_text_form(case: &Case) -> Result<(), Verdict> {
+    catching(|| well_formed(case).and_then(|()| check_text(case)))
+}
+
 /// One thread's tools for checking cases.
 pub struct Checker {
     compiler: Box<dyn Compiler>,
@@ -107,7 +117,7 @@ impl Checker {
 
     /// As [`Checker::check`], and the case must also read back from its text.
     pub fn check_with_text(&mut self, case: &Case) -> Report {
-        match catching(|| well_formed(case).and_then(|()| check_text(case))) {
+        match check_text_form(case) {
             Ok(()) => self.check(case),
             Err(verdict) => Report { verdict, ..Report::default() },
         }
