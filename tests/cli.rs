@@ -140,7 +140,7 @@ fn bad_usage_exits_with_2_and_help_has_examples() {
     folder.write("bare.toml", "features = []");
     folder.expect("fuzz --cases 3 --stage geom --profile bare.toml", 2, "every case was refused");
     folder.expect("generate --stage pixel -o out", 2, "vert, tesc, tese, geom, frag, comp");
-    for command in ["recompile", "fuzz", "generate", "check", "reduce"] {
+    for command in ["recompile", "fuzz", "generate", "check", "reduce", "report"] {
         folder.expect(&format!("{command} --help"), 0, &format!("Examples:\n  shadewright {command}"));
     }
 }
@@ -178,7 +178,7 @@ fn generated_cases_repeat_and_pass() {
 #[test]
 fn fuzz_writes_a_summary() {
     let folder = Folder::new();
-    folder.expect("fuzz --cases 10 --seed 4 --stage comp", 0, "never vert, tesc, tese, geom, frag");
+    folder.expect("fuzz --cases 10 --seed 4 --stage comp", 0, "never frag, geom, tesc, tese, vert");
     let summary = folder.json("shadewright-out/summary.json");
     assert_eq!([&summary["version"], &summary["seed"], &summary["cases"]], [&json!(1), &json!(4), &json!(10)]);
     assert!(summary["seconds"].is_f64() && summary["inconclusive"].is_u64() && summary["findings"] == json!([]));
@@ -187,11 +187,17 @@ fn fuzz_writes_a_summary() {
 }
 
 #[test]
-fn a_closed_pipe_changes_nothing() {
+fn a_closed_pipe_is_an_error_that_loses_nothing() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let folder = Folder::new();
-    for (line, code) in [("check v.ir f.ir", 0), ("check absent", 2), ("fuzz --cases 1 --seed 1", 0), ("--help", 0)] {
+    for line in ["check v.ir f.ir", "fuzz --cases 1 --seed 1 --json", "report shadewright-out"] {
+        let output = folder.command(line).stdout(writer.try_clone().unwrap()).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && said.contains("cannot write to standard output"), "{line}: {said}");
+    }
+    assert_eq!(folder.json("shadewright-out/summary.json")["cases"], json!(1));
+    for (line, code) in [("check absent", 2), ("--help", 0)] {
         let status =
             folder.command(line).stdout(writer.try_clone().unwrap()).stderr(writer.try_clone().unwrap()).status();
         assert_eq!(status.unwrap().code(), Some(code), "{line}");

@@ -47,6 +47,7 @@ impl Bench {
     fn command(&self, line: &str, subject: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shadewright"));
         command.args(line.split(' ')).current_dir(&self.0).env("TMPDIR", self.temporaries());
+        command.env("XDG_STATE_HOME", self.path("state"));
         command.args(["--subject", subject].into_iter().filter(|_| !subject.is_empty()));
         command
     }
@@ -74,7 +75,12 @@ impl Bench {
     /// Every case of a campaign fails in the same way, and the finding replays.
     #[track_caller]
     fn expect_survived(&self, options: &str, signature: &str) {
-        self.expect(&format!("fuzz --cases 3 --jobs 2 --seed 1 --stage comp {options}"), TOOL, 1, signature);
+        self.expect(
+            &format!("fuzz --cases 3 --jobs 2 --seed 1 --stage comp --reduce-time 0 {options}"),
+            TOOL,
+            1,
+            signature,
+        );
         let summary = self.summary();
         let [finding] = &summary["findings"].as_array().unwrap()[..] else { panic!("{summary}") };
         assert_eq!((&finding["signature"], &finding["count"]), (&json!(signature), &json!(3)));

@@ -43,6 +43,10 @@ fn stage_parser() -> impl TypedValueParser<Value = Stage> {
 }
 
 impl CaseArguments {
+    pub fn has_seed(&self) -> bool {
+        self.seed.is_some()
+    }
+
     pub fn cases(&self) -> Result<Cases, Box<dyn Error>> {
         // 32 bits are short enough to type, and exact in any reader of JSON.
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);

@@ -1,13 +1,14 @@
 //! `shadewright fuzz`.
 
 use super::cases::CaseArguments;
+use super::known::KnownArguments;
 use super::lineup::LineupArguments;
-use super::{Outcome, Status, counted, duration};
+use super::{Outcome, counted, duration, duration_or_zero, printable, summary};
 use indicatif::{ProgressBar, ProgressStyle};
-use shadewright::suite::campaign::{Budget, Campaign, Event, Summary};
+use shadewright::suite::campaign::{Budget, Campaign, Event, Start, WhyAfresh};
 use shadewright::suite::check::Checker;
-use std::collections::BTreeMap;
-use std::fmt::Display;
+use shadewright::suite::report::{Shard, TrustedCommands};
+use shadewright::suite::subjects::Lineup;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,62 +16,74 @@ use std::time::Duration;
 const EXAMPLES: &str = "\
 Examples:
   shadewright fuzz
-  shadewright fuzz --time 10m --stage tese -o night
-  shadewright fuzz --cases 200000 --seed 1 --jobs 4
-  shadewright fuzz --subject spirv-opt --device llvmpipe
-  shadewright fuzz --subject cmd:'spirv-opt -O {in} -o {out}' --without images,float64";
+  shadewright fuzz --time 8h --known known.txt -o night
+  shadewright fuzz --cases 200000 --seed 1 --shard 2/8 -o shard-2
+  shadewright fuzz --subject spirv-opt --device llvmpipe --stage tese
+  shadewright fuzz --subject cmd:'spirv-opt -O {in} -o {out}' --without images,float64
 
-/// How often progress is printed where there is no terminal.
-const LOG_SECONDS: u64 = 10;
+Run it again with the same -o to resume. Ctrl-C ends it with a summary.";
 
-/// Generate cases and run every oracle on each; save findings and summary.json in DIR
+/// Generate cases and run every oracle on each; save a reduced finding for each cause, summary.json and report.html
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("devices", |devices| devices.conflicts_with("profile")))]
 pub struct Arguments {
     /// How long to run, such as 90s or 2h
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
     time: Duration,
-    /// Run this many cases, however long they take
+    /// Run the first N cases of the seed, however long they take
     #[arg(long = "cases", value_name = "N", conflicts_with = "time", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
     #[command(flatten)]
     cases: CaseArguments,
+    /// Run only part I of N of the cases; `report` merges the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     lineup: LineupArguments,
-    /// How many threads to use [default: one for each core]
+    /// How long one finding may be reduced, beside the fuzzing; also the most that --time is overrun. 0 reduces nothing
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration_or_zero)]
+    reduce_time: Duration,
+    #[command(flatten)]
+    known: KnownArguments,
+    /// How many threads check cases [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
-    /// The folder to write to
+    /// The folder to write to, or to resume
     #[arg(short, long, value_name = "DIR", default_value = "shadewright-out")]
     output: PathBuf,
+    /// Print summary.json and nothing else
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let (mut cases, lineup) = (arguments.cases.cases()?, arguments.lineup.lineup()?);
-    cases.fit(&lineup);
+    let budget = arguments.count.map_or(Budget::Time(arguments.time), Budget::Cases);
     let jobs = arguments.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
-    let campaign = Campaign {
-        cases,
-        budget: arguments.count.map_or(Budget::Time(arguments.time), Budget::Cases),
-        jobs: jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN),
-        folder: arguments.output,
-    };
-    say!("seed {}, {}", campaign.cases.seed, counted(campaign.jobs.get() as u64, "job"));
-    lineup.subject().into_iter().for_each(|subject| say!("subject {subject}"));
-    lineup.devices().for_each(|device| say!("device {}, {}", device.name, device.driver));
-    let bar = progress_bar(campaign.budget);
-    let summary = campaign.run(&|| Checker::with_lineup(&lineup), &mut |event| show(event, &bar, campaign.budget));
-    bar.finish_and_clear();
+    let mut campaign = Campaign::new(arguments.cases.cases()?, budget, arguments.output);
+    campaign.is_seed_free = !arguments.cases.has_seed();
+    campaign.shard = arguments.shard.unwrap_or(Shard::WHOLE);
+    campaign.jobs = jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    campaign.reduce_time = arguments.reduce_time;
+    campaign.known = arguments.known.known()?;
+    campaign.replay_options = arguments.lineup.limit_options();
+    let lineup = arguments.lineup.lineup()?;
+    campaign.fit(&lineup);
+
+    let display = Display { campaign: &campaign, lineup: &lineup, bar: progress_bar(budget), is_quiet: arguments.json };
+    let summary = campaign.run(&|| Checker::with_lineup(&lineup), &mut |event| display.show(event));
+    display.bar.finish_and_clear();
     let summary = summary?;
-    print_summary(&summary);
-    say!("details in {}", campaign.folder.join("summary.json").display());
+    if !summary.findings.is_empty() {
+        display.trust_subject();
+    }
+    let status = summary::print(&summary, &campaign.folder, arguments.json);
     if summary.cases > 0 && summary.refused == summary.cases {
         return Err("every case was refused, so nothing was tested; the profile lacks what the stage needs".into());
     }
     if summary.declined > 0 && summary.passed + summary.failed == 0 {
         tell!("warning: cases were declined and none was compared, so little was tested");
     }
-    Ok(if summary.findings.is_empty() { Status::Clean } else { Status::Findings })
+    Ok(status)
 }
 
 /// It draws only on a terminal.
@@ -83,75 +96,63 @@ fn progress_bar(budget: Budget) -> ProgressBar {
     ProgressBar::new(length).with_style(style)
 }
 
-fn show(event: Event<'_>, bar: &ProgressBar, budget: Budget) {
-    match event {
-        Event::Found(finding) => bar.suspend(|| tell!("found {}", finding.signature)),
-        Event::Progress { cases, findings, inconclusive, elapsed } => {
-            let (rate, findings) = (cases as f64 / elapsed.as_secs_f64(), counted(findings as u64, "finding"));
-            let line = format!("{cases} cases, {rate:.0} a second, {findings}, {inconclusive} inconclusive");
-            // A log gets a line now and then in place of the bar.
-            if bar.is_hidden() && elapsed.as_secs() / LOG_SECONDS > bar.position() {
-                bar.inc(1);
-                tell!("{} s: {line}", elapsed.as_secs());
-            } else if !bar.is_hidden() {
-                bar.set_position(if matches!(budget, Budget::Cases(_)) { cases } else { elapsed.as_millis() as u64 });
-                bar.set_message(line);
+struct Display<'a> {
+    campaign: &'a Campaign,
+    lineup: &'a Lineup,
+    bar: ProgressBar,
+    is_quiet: bool,
+}
+
+impl Display<'_> {
+    fn show(&self, event: Event<'_>) {
+        match event {
+            Event::Started(start) => self.start(start),
+            Event::Found(finding) => {
+                self.trust_subject();
+                if !self.is_quiet {
+                    self.bar.suspend(|| tell!("found {} ({})", printable(&finding.signature), finding.size()));
+                }
             }
+            Event::Progress { cases, findings, waiting, elapsed } if !self.bar.is_hidden() => {
+                let (rate, findings) = (cases as f64 / elapsed.as_secs_f64(), counted(findings as u64, "finding"));
+                let waiting = if waiting > 0 {
+                    format!(", {} to sort", counted(waiting as u64, "failure"))
+                } else {
+                    String::new()
+                };
+                let is_timed = matches!(self.campaign.budget, Budget::Time(_));
+                self.bar.set_position(if is_timed { elapsed.as_millis() as u64 } else { cases });
+                self.bar.set_message(format!("{cases} cases, {rate:.0} a second, {findings}{waiting}"));
+            }
+            _ => {}
         }
     }
-}
 
-/// Such as ` (data-race 3, out-of-fuel 1)`.
-fn reasons(counts: &BTreeMap<impl Display, u64>) -> String {
-    let items: Vec<_> = counts.iter().map(|(reason, count)| format!("{reason} {count}")).collect();
-    if items.is_empty() { String::new() } else { format!(" ({})", items.join(", ")) }
-}
-
-fn print_declined(summary: &Summary) {
-    const SHOWN: usize = 8;
-    if summary.declined > 0 {
-        say!("  declined      {}", summary.declined);
-    }
-    let mut reasons: Vec<_> = summary.declined_reasons.iter().collect();
-    reasons.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    reasons.iter().take(SHOWN).for_each(|(reason, count)| say!("    {count:>6}  {reason}"));
-    if reasons.len() > SHOWN {
-        say!("            and {}", counted((reasons.len() - SHOWN) as u64, "rarer reason"));
-    }
-}
-
-fn print_shares(summary: &Summary) {
-    for (row, (place, stage, modes)) in summary.compared_outputs.rows().enumerate() {
-        if row == 0 {
-            say!("share of outputs compared");
+    /// Lets `check` replay the findings without the subject being named again.
+    fn trust_subject(&self) {
+        if let Some(subject) = self.lineup.subject() {
+            TrustedCommands::of_user().remember(&subject.to_string());
         }
-        let shares: Vec<_> = modes.iter().map(|(mode, it)| format!("{mode} {:.1}%", 100.0 * it.share)).collect();
-        say!("  {place:8}{stage}  {}", shares.join(", "));
     }
-}
 
-fn print_summary(summary: &Summary) {
-    let Summary { cases, seconds, passed, failed, median_instructions: median, .. } = *summary;
-    say!("{} in {seconds:.1} s, {:.0} a second", counted(cases, "case"), cases as f64 / seconds);
-    say!("  passed        {passed}, of which {} went back through the front end", summary.round_trips);
-    say!("  failed        {failed}");
-    say!("  inconclusive  {}{}", summary.inconclusive, reasons(&summary.inconclusive_reasons));
-    say!("  refused       {}{}", summary.refused, reasons(&summary.refused_reasons));
-    print_declined(summary);
-    say!("  compared      {} values; {} more may be anything", summary.compared_cells, summary.skipped_cells);
-    say!("  median module {} instructions, or {} over those fully optimised", median.all, median.optimised);
-    print_shares(summary);
-    say!("exercised by cases that passed");
-    for (group, counts) in &summary.coverage {
-        let (name, seen) = (group.replace('_', " "), counts.values().filter(|&&count| count > 0).count());
-        let never = summary.never_exercised.get(group).map(|names| format!("; never {}", names.join(", ")));
-        let total = if *group == "capabilities" { "declared".to_owned() } else { format!("of {}", counts.len()) };
-        say!("  {name:21}{seen} {total}{}", never.unwrap_or_default());
-    }
-    say!("{}", counted(summary.findings.len() as u64, "finding"));
-    for finding in &summary.findings {
-        say!("  {} ({})", finding.signature, counted(finding.count, "case"));
-        say!("    {}", finding.message.lines().next().unwrap_or_default());
-        say!("    {}", finding.replay);
+    fn start(&self, start: &Start) {
+        let Campaign { jobs, shard, budget, folder, .. } = self.campaign;
+        if let Some((place, why)) = &start.set_aside {
+            let why = if *why == WhyAfresh::Finished { "had run all these cases" } else { "tested something else" };
+            tell!("note: the campaign in {} {why}, so it is now in {}", folder.display(), place.display());
+        }
+        if matches!(budget, Budget::Cases(_)) {
+            self.bar.set_length(start.cases_left);
+        }
+        if self.is_quiet {
+            return;
+        }
+        let shard = if *shard == Shard::WHOLE { String::new() } else { format!(", shard {shard}") };
+        say!("seed {}{shard}, {}", start.seed, counted(jobs.get() as u64, "job"));
+        self.lineup.subject().into_iter().for_each(|subject| say!("subject {subject}"));
+        self.lineup.devices().for_each(|device| say!("device {}, {}", device.name, device.driver));
+        if start.earlier_cases > 0 {
+            say!("resuming {} after {}", folder.display(), counted(start.earlier_cases, "case"));
+        }
     }
 }

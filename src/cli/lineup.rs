@@ -1,11 +1,15 @@
 //! The arguments that name a subject and devices.
 
 use shadewright::suite::isolation::{self, Isolation};
+use shadewright::suite::report::TrustedCommands;
 use shadewright::suite::subjects::{Lineup, Subject};
 use std::error::Error;
 use std::time::Duration;
 
-#[derive(clap::Args)]
+const TIMEOUT: Duration = Duration::from_secs(20);
+const MEMORY_LIMIT: u32 = 2048;
+
+#[derive(Clone, clap::Parser)]
 pub struct LineupArguments {
     /// Test a SPIR-V to SPIR-V tool: spirv-opt, spirv-opt:PASS,... (or :-O, :-Os), naga, or cmd:'TOOL {in} -o {out}'
     #[arg(long, value_name = "S")]
@@ -13,18 +17,60 @@ pub struct LineupArguments {
     /// Also run on this Vulkan device (see `devices`). Repeat it for more; a campaign's cases take them in turn
     #[arg(long = "device", value_name = "NAME|INDEX")]
     devices: Vec<String>,
-    /// A subject that takes longer over a module, or a device over a case, has hung
-    #[arg(long, value_name = "TIME", default_value = "20s", value_parser = super::duration)]
-    timeout: Duration,
-    /// A subject or a driver that holds more mebibytes has run out of memory
-    #[arg(long, value_name = "MIB", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(64..))]
-    memory_limit: u32,
+    /// A subject that takes longer over a module, or a device over a case, has hung [default: 20s]
+    #[arg(long, value_name = "TIME", value_parser = super::duration)]
+    timeout: Option<Duration>,
+    /// A subject or a driver that holds more mebibytes has run out of memory [default: 2048]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(64..))]
+    memory_limit: Option<u32>,
 }
 
 impl LineupArguments {
     pub fn lineup(self) -> Result<Lineup, Box<dyn Error>> {
         isolation::catch_interrupts()?;
-        let (program, memory_bytes) = (std::env::current_exe()?, u64::from(self.memory_limit) << 20);
-        Ok(Lineup::new(Isolation { program, timeout: self.timeout, memory_bytes }, self.subject, &self.devices)?)
+        let (program, memory_bytes) =
+            (std::env::current_exe()?, u64::from(self.memory_limit.unwrap_or(MEMORY_LIMIT)) << 20);
+        Ok(Lineup::new(
+            Isolation { program, timeout: self.timeout.unwrap_or(TIMEOUT), memory_bytes },
+            self.subject,
+            &self.devices,
+        )?)
+    }
+
+    pub fn names_devices(&self) -> bool {
+        !self.devices.is_empty()
+    }
+
+    /// The limits that the user gave, as arguments.
+    pub fn limit_options(&self) -> Vec<String> {
+        let timeout = self.timeout.map(|time| ["--timeout".to_owned(), humantime::format_duration(time).to_string()]);
+        let memory = self.memory_limit.map(|limit| ["--memory-limit".to_owned(), limit.to_string()]);
+        timeout.into_iter().chain(memory).flatten().collect()
+    }
+
+    /// A finding's recorded arguments, with those that the user has named in their place.
+    pub fn for_finding(&self, recorded: &[String]) -> Result<Self, Box<dyn Error>> {
+        let words = ["check"].into_iter().chain(recorded.iter().map(String::as_str));
+        let mut recorded = <Self as clap::Parser>::try_parse_from(words)?;
+        if let Some(subject) = &mut recorded.subject {
+            let line = subject.to_string();
+            match &self.subject {
+                // A bare `spirv-opt` would choose other passes than those that the finding needs.
+                Some(named) if line.starts_with("spirv-opt:") && named.to_string() == "spirv-opt" => {}
+                Some(named) => subject.clone_from(named),
+                None if TrustedCommands::of_user().allows(&line) => {}
+                None => {
+                    let quoted = shlex::try_quote(&line)?;
+                    let why = "its subject is a command that you have not given to `fuzz` from this folder";
+                    return Err(format!("{why}; to run it, add --subject {quoted}").into());
+                }
+            }
+        }
+        if recorded.names_devices() && self.names_devices() {
+            recorded.devices.clone_from(&self.devices);
+        }
+        recorded.timeout = self.timeout.or(recorded.timeout);
+        recorded.memory_limit = self.memory_limit.or(recorded.memory_limit);
+        Ok(recorded)
     }
 }

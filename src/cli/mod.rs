@@ -1,14 +1,16 @@
 //! Arguments and printing. The work itself is in the library.
 
-/// As `println!`, but a closed pipe is no reason to panic.
+/// As `println!`, but a closed pipe or a full disk lets the command finish its work, and is then its error.
 macro_rules! say {
     ($($text:tt)*) => {{
         use std::io::Write as _;
-        let _ = writeln!(std::io::stdout(), $($text)*);
+        if let Err(error) = writeln!(std::io::stdout(), $($text)*) {
+            let _ = $crate::cli::OUTPUT_ERROR.set(error);
+        }
     }};
 }
 
-/// As [`say!`], to standard error.
+/// As `eprintln!`, but it never panics.
 macro_rules! tell {
     ($($text:tt)*) => {{
         use std::io::Write as _;
@@ -21,14 +23,18 @@ mod check;
 mod devices;
 mod fuzz;
 mod generate;
+mod known;
 mod lineup;
 mod recompile;
 mod reduce;
+mod report;
+mod summary;
 
 use clap::Parser;
 use shadewright::suite::{isolation, panic, subjects};
 use std::error::Error;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 /// A shader recompiler to Vulkan SPIR-V, and the fuzzing suite that checks it.
@@ -40,6 +46,7 @@ enum Command {
     Generate(generate::Arguments),
     Check(check::Arguments),
     Reduce(reduce::Arguments),
+    Report(report::Arguments),
     Devices(devices::Arguments),
     #[command(name = isolation::WORKER_COMMAND, hide = true)]
     Worker,
@@ -49,9 +56,26 @@ enum Command {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Clean,
+    /// A finding could not be replayed.
+    Undecided,
     Findings,
     BadInput,
 }
+
+impl Status {
+    fn code(self) -> u8 {
+        match self {
+            Self::Clean => 0,
+            // What `git bisect run` takes for "cannot be tested".
+            Self::Undecided => 125,
+            Self::Findings => 1,
+            Self::BadInput => 2,
+        }
+    }
+}
+
+/// The first failure to write to standard output.
+static OUTPUT_ERROR: OnceLock<std::io::Error> = OnceLock::new();
 
 /// An error is bad input.
 type Outcome = Result<Status, Box<dyn Error>>;
@@ -61,6 +85,12 @@ const INTERRUPTED: u8 = 130;
 
 pub fn run() -> ExitCode {
     let command = Command::parse();
+    // A limit on the size of files then gives an error, as a full disk does, and does not kill the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
+    );
     let outcome = panic::catch(|| match command {
         Command::Recompile(arguments) => Ok(recompile::run(arguments)?),
         Command::Devices(arguments) => Ok(devices::run(arguments)),
@@ -68,9 +98,10 @@ pub fn run() -> ExitCode {
         Command::Generate(arguments) => generate::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Reduce(arguments) => reduce::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Worker => Ok(subjects::serve().map(|()| Status::Clean)?),
     });
-    let status = match outcome {
+    let mut status = match outcome {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {
             tell!("error: {error}");
@@ -81,15 +112,25 @@ pub fn run() -> ExitCode {
             Status::Findings
         }
     };
-    ExitCode::from(if isolation::is_interrupted() { INTERRUPTED } else { status as u8 })
+    if let Some(error) = OUTPUT_ERROR.get() {
+        tell!("error: cannot write to standard output: {error}");
+        status = Status::BadInput;
+    }
+    ExitCode::from(if isolation::is_interrupted() { INTERRUPTED } else { status.code() })
 }
 
 /// A bare number is seconds.
 fn duration(text: &str) -> Result<Duration, String> {
-    match text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text)) {
-        Ok(Duration::ZERO) => Err("no case would run".to_owned()),
-        result => result.map_err(|error| error.to_string()),
-    }
+    duration_or_zero(text).and_then(|time| if time.is_zero() { Err("no case would run".to_owned()) } else { Ok(time) })
+}
+
+fn duration_or_zero(text: &str) -> Result<Duration, String> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text)).map_err(|it| it.to_string())
+}
+
+/// Text from a tool or from someone's folder must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 /// Such as `1 case` or `2 cases`.

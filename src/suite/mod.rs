@@ -15,6 +15,7 @@ pub mod oracles;
 pub mod panic;
 pub mod recompile;
 pub mod reduce;
+pub mod report;
 pub mod subjects;
 pub mod targets;
 pub mod triage;

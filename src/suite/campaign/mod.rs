@@ -1,227 +1,159 @@
-//! Generates and checks many cases on many threads.
+//! Generates and checks many cases on many threads, and reduces what fails on one more.
 //!
-//! Case n depends on the seed and on n alone, and nothing that is kept depends on the order in which cases finish, so
-//! any number of jobs gives the same result.
+//! Case n depends on the seed and on n alone, and with a budget of cases failures are sorted in the order of their
+//! numbers. So any number of jobs gives the same result, as long as no reduction runs out of time.
 
-mod findings;
-mod summary;
+mod backlog;
+mod cases;
+mod evidence;
+mod ledger;
+mod resume;
+mod sorter;
+mod workers;
 
-pub use findings::SavedFinding;
-pub use summary::{MedianSizes, Summary};
+pub use super::report::{MedianSizes, SavedFinding, Summary};
+pub use cases::Cases;
+pub use resume::{Start, WhyAfresh};
 
-use super::case::Case;
-use super::check::{Checker, Finding, Report, Verdict};
-use super::device::Description;
-use super::files::{FileError, json_bytes, spirv_bytes, write_all};
+use super::check::Checker;
+use super::files::FileError;
+use super::panic::{self, Panic};
+use super::report::{Folder, Known, Shard, Tools};
 use super::subjects::Lineup;
-use super::{generator, isolation, panic};
-use crate::Optimisation;
-use arbitrary::Unstructured;
-use findings::Findings;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{Rng, SeedableRng};
+use ledger::Ledger;
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
-use summary::Tally;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread::Scope;
+use std::time::Duration;
 
-/// One case in this many must also read back from its text.
-const TEXT_INTERVAL: u64 = 8;
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 /// As a main thread has, for the validator's recursion.
 const STACK_BYTES: usize = 8 << 20;
 /// Results wait in a bounded queue, so a slow disk holds the workers back and memory stays flat.
 const QUEUE_LENGTH: usize = 256;
 
-/// The endless sequence of cases that a seed stands for.
-#[derive(Clone, Debug, Default)]
-pub struct Cases {
-    pub seed: u64,
-    pub options: generator::Options,
-    /// Cases fit these in turn.
-    pub devices: Vec<Description>,
-    /// No case is optimised, or goes back through the front end.
-    pub as_written: bool,
-}
-
-impl Cases {
-    /// Makes them the cases that the subject and the devices need.
-    pub fn fit(&mut self, lineup: &Lineup) {
-        self.devices = lineup.devices().cloned().collect();
-        self.as_written = lineup.subject().is_some();
-        self.options.comparable |= self.as_written || !self.devices.is_empty();
-    }
-
-    fn device_of(&self, index: u64) -> Option<usize> {
-        index.checked_rem(self.devices.len() as u64).map(|position| position as usize)
-    }
-
-    /// The error is a panic of the generator.
-    pub fn get(&self, index: u64) -> Result<Case, Finding> {
-        // The seed is mixed first, so that neighbouring seeds share no cases.
-        let mixed = Xoshiro256PlusPlus::seed_from_u64(self.seed).next_u64();
-        let mut bytes = vec![0; generator::BYTES];
-        Xoshiro256PlusPlus::seed_from_u64(mixed ^ index).fill_bytes(&mut bytes);
-        let generator::Options { stage, comparable, without, .. } = self.options;
-        let options = self.device_of(index).map_or(self.options.clone(), |position| generator::Options {
-            stage,
-            comparable,
-            without,
-            ..self.devices[position].generator_options()
-        });
-        let case = panic::catch(|| generator::generate(&mut Unstructured::new(&bytes), &options));
-        let case = case.map_err(|panic| Finding::panic(&panic))?;
-        Ok(if self.as_written {
-            Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case }
-        } else {
-            case
-        })
-    }
-
-    /// Writes case `index` as `INDEX.case`, and if it compiles its modules as `INDEX.STAGE.spv`. The verdict is that of
-    /// compiling alone.
-    pub fn write(&self, index: u64, checker: &mut Checker, folder: &Path) -> Result<Verdict, FileError> {
-        let case = match self.get(index) {
-            Ok(case) => case,
-            Err(finding) => return Ok(finding.into()),
-        };
-        let modules = checker.compile(&case);
-        let mut files = vec![(format!("{index:06}.{}", Case::EXTENSION), case.to_string().into_bytes())];
-        for module in modules.iter().flatten() {
-            files.push((format!("{index:06}.{}.spv", module.info.stage), spirv_bytes(&module.words)));
-        }
-        write_all(folder, &files).map(|()| modules.err().unwrap_or_default())
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Budget {
+    /// For this run, whatever the folder holds.
     Time(Duration),
+    /// The first so many of the seed, but for those that the folder has counted, and those of other shards.
     Cases(u64),
 }
 
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Campaign {
     pub cases: Cases,
+    /// The user named no seed, so that of a run which the folder has not finished prevails.
+    pub is_seed_free: bool,
     pub budget: Budget,
+    pub shard: Shard,
     pub jobs: NonZeroUsize,
-    /// For the findings and `summary.json`.
+    /// For each reduction, and for all that are left when a budget of time ends. With none, nothing is reduced.
+    pub reduce_time: Duration,
+    pub known: Known,
+    /// What `shadewright check` needs to replay any finding, such as the time after which a tool has hung.
+    pub replay_options: Vec<String>,
     pub folder: PathBuf,
+    tools: Tools,
+    versions: BTreeMap<String, String>,
 }
 
 /// What a running campaign tells its caller.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Event<'a> {
+    Started(&'a Start),
+    /// The cases and the time are this run's. `waiting` failures have not been sorted yet.
     Progress {
         cases: u64,
         findings: usize,
-        inconclusive: u64,
+        waiting: usize,
         elapsed: Duration,
     },
-    /// The first case with its signature, which has just been saved.
+    /// A new cause, which has been saved.
     Found(&'a SavedFinding),
 }
 
-/// A case that has been checked. There is none if the generator panicked.
-struct Checked {
-    index: u64,
-    case: Option<Case>,
-    report: Report,
-}
-
-/// Hands out the numbers of cases, from 0 and without gaps.
-struct Schedule {
-    budget: Budget,
-    start: Instant,
-    next: AtomicU64,
-}
-
-impl Schedule {
-    fn take(&self) -> Option<u64> {
-        if matches!(self.budget, Budget::Time(limit) if self.start.elapsed() >= limit) {
-            return None;
-        }
-        let index = self.next.fetch_add(1, Ordering::Relaxed);
-        (!matches!(self.budget, Budget::Cases(count) if index >= count)).then_some(index)
-    }
+/// What the other threads tell the one that keeps the ledger.
+enum Message {
+    Checked(Box<workers::Checked>),
+    Sorted(sorter::Answer),
+    Stopped(Result<(), Panic>),
 }
 
 impl Campaign {
-    /// Runs to the end of the budget or an interrupt, with a checker for each job, and writes `summary.json`.
+    pub const DEFAULT_REDUCE_TIME: Duration = Duration::from_secs(30);
+
+    /// One job, on this recompiler alone.
+    pub fn new(cases: Cases, budget: Budget, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            cases,
+            is_seed_free: false,
+            budget,
+            shard: Shard::WHOLE,
+            jobs: NonZeroUsize::MIN,
+            reduce_time: Self::DEFAULT_REDUCE_TIME,
+            known: Known::default(),
+            replay_options: Vec::new(),
+            folder: folder.into(),
+            tools: Tools::default(),
+            versions: evidence::versions(None),
+        }
+    }
+
+    /// Makes it a campaign on the lineup's subject and devices.
+    pub fn fit(&mut self, lineup: &Lineup) {
+        self.cases.fit(lineup);
+        self.tools.subject = lineup.subject().map(ToString::to_string);
+        self.tools.devices = lineup.devices().map(|device| device.name.clone()).collect();
+        self.versions = evidence::versions(Some(lineup));
+    }
+
+    /// Goes on from what the folder holds, to the end of the budget or an interrupt. Each thread gets its own checker.
     pub fn run(
         &self,
         new_checker: &(dyn Fn() -> Checker + Sync),
         listener: &mut dyn FnMut(Event<'_>),
     ) -> Result<Summary, FileError> {
-        // An empty summary comes first: it shows at once that the folder takes files, and replaces an older run's.
-        let (mut tally, mut findings) = (Tally::default(), Findings::new(&self.folder, self.cases.seed)?);
-        self.write_summary(&tally, &findings, Duration::ZERO)?;
-        let schedule = Schedule { budget: self.budget, start: Instant::now(), next: 0.into() };
+        let folder = Folder::lock(&self.folder)?;
+        let (summary, run, start) = resume::open(self, &folder)?;
+        let campaign = &Self { cases: Cases { seed: run.seed, ..self.cases.clone() }, ..self.clone() };
+        let schedule = &workers::Schedule::new(campaign, &run);
+        let mut ledger = Ledger::new(campaign, folder, summary, run);
+        // This shows at once that the folder takes files.
+        ledger.save(true)?;
+        listener(Event::Started(&start));
         std::thread::scope(|scope| {
-            let (sender, results) = mpsc::sync_channel(QUEUE_LENGTH);
-            for sender in std::iter::repeat_n(sender, self.jobs.get()) {
-                let work = || self.work(&schedule, &mut new_checker(), sender);
-                if let Err(error) = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
-                    return Err(FileError::new(&self.folder, format!("cannot start {} jobs: {error}", self.jobs)));
-                }
+            let ((sender, messages), (tasks, to_sort)) = (mpsc::sync_channel(QUEUE_LENGTH), mpsc::channel());
+            for _ in 0..self.jobs.get() {
+                self.spawn(scope, &sender, move |out| workers::work(campaign, schedule, &mut new_checker(), out))?;
             }
-            collect(results, schedule.start, &mut tally, &mut findings, listener)
-        })?;
-        self.write_summary(&tally, &findings, schedule.start.elapsed())
+            self.spawn(scope, &sender, move |out| sorter::work(campaign, &to_sort, &mut new_checker(), out))?;
+            ledger.keep(&messages, &tasks, listener)
+        })
     }
 
-    /// Ends with the budget, or when nothing takes its results any more.
-    fn work(&self, schedule: &Schedule, checker: &mut Checker, results: mpsc::SyncSender<Checked>) {
-        while let Some(index) = schedule.take() {
-            checker.choose_device(self.cases.device_of(index));
-            let (case, report) = match self.cases.get(index) {
-                Ok(case) => {
-                    let check = if index % TEXT_INTERVAL == 0 { Checker::check_with_text } else { Checker::check };
-                    let report = check(checker, &case);
-                    (Some(case), report)
-                }
-                Err(finding) => (None, Report { verdict: finding.into(), ..Report::default() }),
-            };
-            if isolation::is_interrupted() || results.send(Checked { index, case, report }).is_err() {
-                return;
-            }
-        }
+    fn spawn<'scope>(
+        &self,
+        scope: &'scope Scope<'scope, '_>,
+        sender: &mpsc::SyncSender<Message>,
+        work: impl FnOnce(&mpsc::SyncSender<Message>) + Send + 'scope,
+    ) -> Result<(), FileError> {
+        let sender = sender.clone();
+        let work = move || drop(sender.send(Message::Stopped(panic::catch(|| work(&sender)))));
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        thread
+            .map(drop)
+            .map_err(|error| FileError::new(&self.folder, format!("cannot start {} jobs: {error}", self.jobs)))
     }
 
-    fn write_summary(&self, tally: &Tally, findings: &Findings, elapsed: Duration) -> Result<Summary, FileError> {
-        let summary = tally.summary(self.cases.seed, elapsed, findings.saved());
-        write_all(&self.folder, &[("summary.json".to_owned(), json_bytes(&summary))]).map(|()| summary)
-    }
-}
-
-fn collect(
-    results: mpsc::Receiver<Checked>,
-    start: Instant,
-    tally: &mut Tally,
-    findings: &mut Findings,
-    listener: &mut dyn FnMut(Event<'_>),
-) -> Result<(), FileError> {
-    let mut last_progress = start;
-    loop {
-        match results.recv_timeout(PROGRESS_INTERVAL) {
-            Ok(Checked { index, case, report }) => {
-                tally.add(case.as_ref(), &report);
-                if let Verdict::Failed(finding) | Verdict::BadCase(finding) = report.verdict {
-                    findings
-                        .add(finding, index, case.as_ref(), &report.replay_options)?
-                        .into_iter()
-                        .for_each(|new| listener(Event::Found(new)));
-                }
-            }
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return Ok(()),
-        }
-        if last_progress.elapsed() >= PROGRESS_INTERVAL {
-            last_progress = Instant::now();
-            let (cases, inconclusive) = (tally.cases, tally.inconclusive());
-            listener(Event::Progress { cases, findings: findings.len(), inconclusive, elapsed: start.elapsed() });
+    /// The position in the shard at which the budget ends.
+    fn end(&self) -> u64 {
+        match self.budget {
+            Budget::Time(_) => u64::MAX,
+            Budget::Cases(count) => self.shard.share_of(count),
         }
     }
 }

@@ -44,6 +44,11 @@ fn header_length(text: &str) -> usize {
 }
 
 impl Case {
+    /// Where the programs start in a case's text.
+    pub(crate) fn header_length(text: &str) -> usize {
+        header_length(text)
+    }
+
     /// Reads a case and verifies its programs. Buffers and push constants that it leaves out are zeros, and images
     /// that it leaves out are small ones with made-up texels.
     pub fn parse(text: &str) -> Result<Self, ParseError> {

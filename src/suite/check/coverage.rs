@@ -4,7 +4,7 @@ use crate::ir::{BuiltIn, Form, Op, Program, Role, Stage, VariableKind};
 use crate::named::named_enum;
 use crate::suite::case::Case;
 use crate::suite::interpreter::{self, StateField};
-use crate::suite::oracles::Parsed;
+use crate::suite::oracles::{Parsed, offered_capabilities};
 use crate::target::{Feature, SpirvVersion};
 use crate::{Optimisation, Rewrite, Rewrites};
 use spirv::Capability;
@@ -65,7 +65,7 @@ const BUILTIN_CAPABILITIES: [(Capability, BuiltIn, Feature, &[Stage]); 4] = {
 };
 
 impl Item {
-    /// All that a campaign should exercise. Capabilities are only counted, since SPIR-V has many that no shader needs.
+    /// All that a campaign should exercise. Of SPIR-V's capabilities, those are the ones that a profile can offer.
     pub fn expected() -> impl Iterator<Item = Self> {
         let ops = Op::ALL.iter().filter(|op| !matches!(op.row().form, Form::Constant | Form::Parameter));
         let flags = Feature::ALL.iter().map(|feature| feature.name()).chain(OPTIONS.map(|(name, _)| name));
@@ -75,6 +75,7 @@ impl Item {
             .chain(StateField::ALL.iter().copied().map(Self::State))
             .chain(SpirvVersion::ALL.iter().copied().map(Self::Version))
             .chain(flags.flat_map(|name| [Self::Flag(name, true), Self::Flag(name, false)]))
+            .chain(offered_capabilities().iter().copied().map(Self::Capability))
             .chain(BUILTIN_CAPABILITIES.into_iter().flat_map(move |(capability, ..)| usages(capability)))
             .chain(Rewrite::ALL.iter().copied().map(Self::Rewrite))
     }

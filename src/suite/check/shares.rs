@@ -4,14 +4,17 @@ use crate::ir::Stage;
 use crate::suite::exec::{Counts, Resources};
 use crate::suite::oracles::Parsed;
 use rspirv::dr::Operand;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 /// By where the modules ran, `subject` or `device`, then by stage, and then by float mode, `strict` or `relaxed`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Shares(BTreeMap<&'static str, BTreeMap<Stage, BTreeMap<&'static str, Share>>>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shares(BTreeMap<Name, BTreeMap<Stage, BTreeMap<Name, Share>>>);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+type Name = Cow<'static, str>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Share {
     #[serde(flatten)]
@@ -26,11 +29,12 @@ impl Shares {
         for (stage, module) in modules.iter().filter_map(|module| Some((module.stage()?, module))) {
             let forbids_contraction = Operand::Decoration(spirv::Decoration::NoContraction);
             let is_strict = module.module().annotations.iter().any(|inst| inst.operands.contains(&forbids_contraction));
-            self.count(place, stage, if is_strict { "strict" } else { "relaxed" }, by_stage[stage as usize]);
+            let mode = if is_strict { "strict" } else { "relaxed" };
+            self.count(place.into(), stage, mode.into(), by_stage[stage as usize]);
         }
     }
 
-    fn count(&mut self, place: &'static str, stage: Stage, mode: &'static str, more: Counts) {
+    fn count(&mut self, place: Name, stage: Stage, mode: Name, more: Counts) {
         if more != Counts::default() {
             let entry = self.0.entry(place).or_default().entry(stage).or_default().entry(mode).or_default();
             entry.counts += more;
@@ -41,12 +45,12 @@ impl Shares {
 
     pub fn add(&mut self, other: &Self) {
         for (place, stage, modes) in other.rows() {
-            modes.iter().for_each(|(mode, share)| self.count(place, stage, mode, share.counts));
+            modes.iter().for_each(|(mode, share)| self.count(place.clone(), stage, mode.clone(), share.counts));
         }
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = (&'static str, Stage, &BTreeMap<&'static str, Share>)> {
-        self.0.iter().flat_map(|(&place, stages)| stages.iter().map(move |(&stage, modes)| (place, stage, modes)))
+    pub fn rows(&self) -> impl Iterator<Item = (&Name, Stage, &BTreeMap<Name, Share>)> {
+        self.0.iter().flat_map(|(place, stages)| stages.iter().map(move |(&stage, modes)| (place, stage, modes)))
     }
 }
 

@@ -13,6 +13,7 @@ mod port;
 mod validate;
 mod view;
 
+pub(crate) use capabilities::offered_capabilities;
 pub use complaint::{Complaint, ComplaintKind, Severity};
 pub use parse::{Malformed, Parsed, words_from_bytes};
 pub(crate) use validate::environment;

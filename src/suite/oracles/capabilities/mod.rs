@@ -8,6 +8,8 @@ mod instructions;
 mod narrow;
 mod profile;
 
+pub(crate) use profile::offered_capabilities;
+
 pub(super) use extensions::is_known_extension;
 
 use super::complaint::Complaints;

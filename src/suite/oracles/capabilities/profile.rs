@@ -9,6 +9,7 @@ use crate::suite::oracles::{ComplaintKind, Severity};
 use crate::target::Feature;
 use spirv::Capability::{self, *};
 use spirv::{BuiltIn, ExecutionMode};
+use std::sync::LazyLock;
 
 enum Gate {
     /// Every host has it, or, for float controls, the execution modes decide.
@@ -84,6 +85,15 @@ fn gate(capability: Capability) -> Gate {
         StorageImageWriteWithoutFormat => Feature::WriteWithoutFormat,
         _ => return Gate::Closed,
     })
+}
+
+/// Those that some profile allows a module to declare.
+pub(crate) fn offered_capabilities() -> &'static [Capability] {
+    static OFFERED: LazyLock<Vec<Capability>> = LazyLock::new(|| {
+        let all = (0..=u16::MAX.into()).filter_map(Capability::from_u32);
+        all.filter(|&capability| !matches!(gate(capability), Gate::Closed)).collect()
+    });
+    &OFFERED
 }
 
 /// Whether every reason to declare a capability is known here.

@@ -1,0 +1,118 @@
+//! Prints what `check` finds, as it comes or as JSON at the end.
+
+use crate::cli::{Status, counted, printable};
+use serde::Serialize;
+use shadewright::suite::files::FileError;
+use shadewright::suite::report::{Known, SavedFinding};
+use std::path::Path;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Ok,
+    Failed,
+    Inconclusive,
+    Refused,
+    Declined,
+    Error,
+    /// It fails, but `--known` lists it.
+    Known,
+    Fixed,
+    StillFails,
+    Undecided,
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    path: String,
+    status: State,
+    signature: Option<String>,
+    messages: Vec<String>,
+    #[serde(skip)]
+    is_finding: bool,
+}
+
+impl Entry {
+    pub fn of_file(path: &Path, status: State, signature: Option<String>, messages: Vec<String>) -> Self {
+        Self { path: path.display().to_string(), status, signature, messages, is_finding: false }
+    }
+
+    pub fn of_finding(finding: &SavedFinding, status: State, messages: Vec<String>) -> Self {
+        Self { is_finding: true, ..Self::of_file(&finding.path, status, Some(finding.signature.clone()), messages) }
+    }
+
+    fn print(&self) {
+        if self.is_finding {
+            let word = match self.status {
+                State::Fixed => "fixed",
+                State::StillFails => "still fails",
+                State::Known => "known",
+                _ => "undecided",
+            };
+            say!("{word}: {}", printable(self.signature.as_deref().unwrap_or_default()));
+            let lines = self.messages.iter().filter_map(|message| message.lines().next());
+            [self.path.as_str()].into_iter().chain(lines).for_each(|line| say!("    {}", printable(line)));
+        } else if self.status != State::Error {
+            let known = if self.status == State::Known { "known: " } else { "" };
+            self.messages.iter().for_each(|message| say!("{}: {known}{message}", self.path));
+        }
+    }
+}
+
+pub struct Results {
+    entries: Vec<Entry>,
+    as_json: bool,
+    known: Known,
+    pub has_campaign: bool,
+}
+
+impl Results {
+    pub fn new(as_json: bool, known: Known) -> Self {
+        Self { entries: Vec::new(), as_json, known, has_campaign: false }
+    }
+
+    pub fn add(&mut self, result: Result<Entry, FileError>) {
+        let mut entry = result.unwrap_or_else(|error| {
+            tell!("error: {error}");
+            Entry::of_file(&error.path, State::Error, None, vec![error.to_string()])
+        });
+        if entry.status != State::Fixed && entry.signature.as_ref().is_some_and(|signature| self.known.has(signature)) {
+            entry.status = State::Known;
+        }
+        if !self.as_json {
+            entry.print();
+        }
+        self.entries.push(entry);
+    }
+
+    pub fn finish(self) -> Status {
+        let count = |wanted| self.entries.iter().filter(|entry| entry.status == wanted).count();
+        let findings = self.entries.iter().filter(|entry| entry.is_finding).count() as u64;
+        let files = self.entries.len() as u64 - findings;
+        if self.as_json {
+            say!("{:#}", serde_json::json!({ "version": 1, "results": self.entries }));
+        }
+        if !self.as_json && files > 1 {
+            let (failed, bad) = (count(State::Failed), count(State::Error));
+            say!("{}: {failed} with findings, {bad} that could not be checked", counted(files, "file"));
+        }
+        if !self.as_json && self.has_campaign {
+            let states = [
+                (State::Fixed, "fixed"),
+                (State::StillFails, "still failing"),
+                (State::Undecided, "undecided"),
+                (State::Known, "known"),
+            ];
+            let parts = states.into_iter().filter(|&(state, _)| count(state) > 0);
+            let parts: String = parts.map(|(state, words)| format!(", {} {words}", count(state))).collect();
+            say!("{}{}", counted(findings, "finding"), parts.replacen(',', ":", 1));
+        }
+        let status = |entry: &Entry| match entry.status {
+            State::Error => Status::BadInput,
+            State::Failed | State::StillFails => Status::Findings,
+            State::Undecided => Status::Undecided,
+            _ => Status::Clean,
+        };
+        self.entries.iter().map(status).max().unwrap_or(Status::Clean)
+    }
+}

@@ -1,0 +1,98 @@
+//! Prints a campaign's summary, for `fuzz` and `report`.
+
+use super::{Status, counted, printable};
+use shadewright::suite::report::{PAGE_FILE, Summary};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// How many reasons, or names of what was never exercised, are listed. The page has them all.
+const SHOWN: usize = 8;
+
+/// Gives the status that the findings call for.
+pub fn print(summary: &Summary, folder: &Path, as_json: bool) -> Status {
+    if as_json {
+        say!("{}", serde_json::to_string_pretty(summary).unwrap_or_default());
+    } else {
+        print_counts(summary);
+        print_shares(summary);
+        print_coverage(summary);
+        print_findings(summary);
+        say!("details in {}", folder.join(PAGE_FILE).display());
+    }
+    if summary.open_findings().next().is_none() { Status::Clean } else { Status::Findings }
+}
+
+/// Such as ` (data-race 3, out-of-fuel 1)`.
+fn reasons(counts: &BTreeMap<String, u64>) -> String {
+    let items: Vec<_> = counts.iter().map(|(reason, count)| format!("{} {count}", printable(reason))).collect();
+    if items.is_empty() { String::new() } else { format!(" ({})", items.join(", ")) }
+}
+
+fn print_commonest(counts: &BTreeMap<String, u64>) {
+    let mut reasons: Vec<_> = counts.iter().collect();
+    reasons.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    reasons.iter().take(SHOWN).for_each(|(reason, count)| say!("    {count:>6}  {}", printable(reason)));
+    if reasons.len() > SHOWN {
+        say!("            and {}", counted((reasons.len() - SHOWN) as u64, "rarer one"));
+    }
+}
+
+fn print_counts(summary: &Summary) {
+    let Summary { cases, seconds, passed, failed, unexamined, median_instructions: median, .. } = *summary;
+    say!("{} in {seconds:.1} s, {:.0} a second", counted(cases, "case"), summary.cases_per_second());
+    say!("  passed        {passed}, of which {} went back through the front end", summary.round_trips);
+    match unexamined {
+        0 => say!("  failed        {failed}"),
+        _ => say!("  failed        {failed}, of which {unexamined} were taken for repeats without a closer look"),
+    }
+    say!("  inconclusive  {}{}", summary.inconclusive, reasons(&summary.inconclusive_reasons));
+    say!("  refused       {}{}", summary.refused, reasons(&summary.refused_reasons));
+    if summary.declined > 0 {
+        say!("  declined      {}", summary.declined);
+        print_commonest(&summary.declined_reasons);
+    }
+    say!("  compared      {} values; {} more may be anything", summary.compared_cells, summary.skipped_cells);
+    say!("  median module {} instructions, or {} over those fully optimised", median.all, median.optimised);
+}
+
+fn print_shares(summary: &Summary) {
+    for (row, (place, stage, modes)) in summary.compared_outputs.rows().enumerate() {
+        if row == 0 {
+            say!("share of outputs compared");
+        }
+        let shares: Vec<_> = modes.iter().map(|(mode, it)| format!("{mode} {:.1}%", 100.0 * it.share)).collect();
+        say!("  {place:8}{stage}  {}", shares.join(", "));
+    }
+}
+
+fn print_coverage(summary: &Summary) {
+    say!("exercised by cases that passed");
+    for (group, counts) in &summary.coverage {
+        let never = summary.never_exercised.get(group).map_or(&[][..], Vec::as_slice);
+        let names = if never.is_empty() || never.len() > SHOWN {
+            String::new()
+        } else {
+            format!("; never {}", never.join(", "))
+        };
+        let seen = counts.values().filter(|&&count| count > 0).count();
+        say!("  {:21}{seen} of {}{names}", group.replace('_', " "), counts.len());
+    }
+}
+
+fn print_findings(summary: &Summary) {
+    if !summary.known.is_empty() {
+        say!("known, and so only counted");
+        print_commonest(&summary.known);
+    }
+    say!("{}", counted(summary.open_findings().count() as u64, "finding"));
+    for finding in summary.open_findings() {
+        let caveats: String = finding.caveats().flat_map(|words| ["; ", words]).collect();
+        say!("  {}", printable(&finding.signature));
+        say!("    {}; {}{caveats}", counted(finding.count, "case"), finding.size());
+        say!("    {}", printable(finding.message.lines().next().unwrap_or_default()));
+        say!("    {}", printable(&finding.replay));
+    }
+    for finding in summary.findings.iter().filter(|finding| finding.fixed) {
+        say!("fixed since it was found: {}", printable(&finding.signature));
+    }
+}

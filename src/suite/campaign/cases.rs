@@ -1,0 +1,74 @@
+//! The cases of a seed.
+
+use crate::Optimisation;
+use crate::suite::case::Case;
+use crate::suite::check::{Checker, Finding, Verdict};
+use crate::suite::device::Description;
+use crate::suite::files::{FileError, spirv_bytes, write_all};
+use crate::suite::subjects::Lineup;
+use crate::suite::{generator, panic};
+use arbitrary::Unstructured;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+use std::path::Path;
+
+/// The endless sequence of cases that a seed stands for.
+#[derive(Clone, Debug, Default)]
+pub struct Cases {
+    pub seed: u64,
+    pub options: generator::Options,
+    /// Cases fit these in turn.
+    pub devices: Vec<Description>,
+    /// No case is optimised, or goes back through the front end.
+    pub as_written: bool,
+}
+
+impl Cases {
+    /// Makes them the cases that the subject and the devices need.
+    pub fn fit(&mut self, lineup: &Lineup) {
+        self.devices = lineup.devices().cloned().collect();
+        self.as_written = lineup.subject().is_some();
+        self.options.comparable |= self.as_written || !self.devices.is_empty();
+    }
+
+    pub(super) fn device_of(&self, index: u64) -> Option<usize> {
+        index.checked_rem(self.devices.len() as u64).map(|position| position as usize)
+    }
+
+    /// The error is a panic of the generator.
+    pub fn get(&self, index: u64) -> Result<Case, Finding> {
+        // The seed is mixed first, so that neighbouring seeds share no cases.
+        let mixed = Xoshiro256PlusPlus::seed_from_u64(self.seed).next_u64();
+        let mut bytes = vec![0; generator::BYTES];
+        Xoshiro256PlusPlus::seed_from_u64(mixed ^ index).fill_bytes(&mut bytes);
+        let generator::Options { stage, comparable, without, .. } = self.options;
+        let options = self.device_of(index).map_or(self.options.clone(), |position| generator::Options {
+            stage,
+            comparable,
+            without,
+            ..self.devices[position].generator_options()
+        });
+        let case = panic::catch(|| generator::generate(&mut Unstructured::new(&bytes), &options));
+        let case = case.map_err(|panic| Finding::panic(&panic))?;
+        Ok(if self.as_written {
+            Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case }
+        } else {
+            case
+        })
+    }
+
+    /// Writes case `index` as `INDEX.case`, and if it compiles its modules as `INDEX.STAGE.spv`. The verdict is that of
+    /// compiling alone.
+    pub fn write(&self, index: u64, checker: &mut Checker, folder: &Path) -> Result<Verdict, FileError> {
+        let case = match self.get(index) {
+            Ok(case) => case,
+            Err(finding) => return Ok(finding.into()),
+        };
+        let modules = checker.compile(&case);
+        let mut files = vec![(format!("{index:06}.{}", Case::EXTENSION), case.to_string().into_bytes())];
+        for module in modules.iter().flatten() {
+            files.push((format!("{index:06}.{}.spv", module.info.stage), spirv_bytes(&module.words)));
+        }
+        write_all(folder, &files).map(|()| modules.err().unwrap_or_default())
+    }
+}

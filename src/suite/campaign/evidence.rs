@@ -1,0 +1,128 @@
+//! All that goes into a finding's folder.
+
+use super::{Campaign, SavedFinding};
+use crate::Optimisation;
+use crate::ir::Program;
+use crate::suite::case::Case;
+use crate::suite::check::{Checker, Finding};
+use crate::suite::files::spirv_bytes;
+use crate::suite::panic;
+use crate::suite::report::{Files, ORIGINAL_FILE, REDUCED_FILE};
+use crate::suite::subjects::Lineup;
+use crate::suite::triage::Triaged;
+use spirv_tools::TargetEnv;
+use spirv_tools::assembler::compiled::CompiledAssembler;
+use spirv_tools::assembler::{Assembler, DisassembleOptions};
+use std::collections::BTreeMap;
+
+/// What the crate `spirv-tools-sys` holds. Cargo.toml pins its version, since it does not tell.
+const SPIRV_TOOLS: &str = "v2025.3";
+
+/// A case that has failed.
+pub struct Failure {
+    pub seed: u64,
+    pub index: u64,
+    pub finding: Finding,
+    pub key: String,
+    /// What `shadewright check` needs to come to the same finding.
+    pub options: Vec<String>,
+    /// False if the case itself is at fault.
+    pub is_reducible: bool,
+}
+
+/// A finding that has no place yet, and its files.
+pub struct Evidence {
+    pub finding: SavedFinding,
+    pub files: Files,
+}
+
+impl Evidence {
+    /// There is no `original` if the generator failed.
+    pub fn gather(
+        campaign: &Campaign,
+        failure: &Failure,
+        original: Option<&Case>,
+        triaged: Option<&Triaged>,
+        checker: &mut Checker,
+    ) -> Self {
+        let Failure { seed, index, .. } = *failure;
+        let (case, finding, options) = triaged.map_or((original, &failure.finding, &failure.options), |triaged| {
+            (Some(&triaged.case), &triaged.finding, &triaged.replay_options)
+        });
+        let mut files = Files::new();
+        if let Some((case, original)) = case.zip(original) {
+            let notes = format!("{}\nCase {index} of seed {seed}.", failure.finding.signature);
+            files.extend(case_file(&finding.signature, case).map(|text| (REDUCED_FILE.to_owned(), text)));
+            files.extend(case_file(&notes, original).map(|text| (ORIGINAL_FILE.to_owned(), text)));
+            files.extend(module_files(case, checker));
+        }
+        let size = |case: &Case| case.stages.iter().map(Program::instruction_count).sum();
+        let finding = SavedFinding {
+            signature: finding.signature.clone(),
+            path: files.first().map(|(name, _)| name.into()).unwrap_or_default(),
+            kind: finding.kind.to_owned(),
+            message: finding.message.clone(),
+            instructions: case.map_or(0, size),
+            case: index,
+            seed: Some(seed),
+            original_instructions: original.map(size),
+            mismatch: finding.mismatch.as_deref().cloned(),
+            minimal: triaged.is_some_and(|triaged| triaged.is_complete),
+            reduction_seconds: triaged.map_or(0.0, |triaged| triaged.time.as_secs_f64()),
+            flaky: triaged.is_some_and(|triaged| triaged.is_flaky),
+            versions: campaign.versions.clone(),
+            options: [&options[..], &campaign.replay_options].concat(),
+            original_options: [&failure.options[..], &campaign.replay_options].concat(),
+            key: failure.key.clone(),
+            ..SavedFinding::default()
+        };
+        Self { finding, files }
+    }
+}
+
+/// A malformed program may not even print.
+fn case_file(notes: &str, case: &Case) -> Option<Vec<u8>> {
+    // A comment in TOML may hold no control character.
+    let comments = notes.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " ")));
+    let text = panic::catch(|| case.to_string()).ok()?;
+    Some(comments.chain([text]).collect::<String>().into_bytes())
+}
+
+/// The modules that the subject or the device was given. If the optimiser is what fails, they are those without it.
+fn module_files(case: &Case, checker: &mut Checker) -> Files {
+    let as_written = Case { optimisation: Optimisation::AsWritten, ..case.clone() };
+    let modules = checker.compile(case).or_else(|_| checker.compile(&as_written)).unwrap_or_default();
+    let files = modules.iter().flat_map(|module| {
+        let (stage, words) = (module.info.stage, &module.words);
+        [(format!("{stage}.spv"), spirv_bytes(words)), (format!("{stage}.spvasm"), disassemble(words).into_bytes())]
+    });
+    files.collect()
+}
+
+fn disassemble(words: &[u32]) -> String {
+    let options = DisassembleOptions { comment: false, ..DisassembleOptions::default() };
+    match CompiledAssembler::with_env(TargetEnv::Universal_1_6).disassemble(words, options) {
+        Ok(text) => text.unwrap_or_default(),
+        Err(error) => format!("; The module cannot be disassembled: {}\n", error.to_string().replace('\n', " ")),
+    }
+}
+
+/// Of this program and all that it tests with, by name.
+pub fn versions(lineup: Option<&Lineup>) -> BTreeMap<String, String> {
+    let own = [("shadewright", env!("CARGO_PKG_VERSION")), ("SPIRV-Tools", SPIRV_TOOLS)];
+    let devices = lineup.into_iter().flat_map(Lineup::devices);
+    (own.into_iter().map(|(name, version)| (name.to_owned(), version.to_owned())))
+        .chain(lineup.and_then(Lineup::subject).and_then(|subject| program_version(&subject.to_string())))
+        .chain(devices.map(|it| (it.name.clone(), format!("{}, Vulkan {}", it.driver, it.api_version))))
+        .collect()
+}
+
+/// A command is only ever run as the user wrote it, so its program is known by its file and not by its `--version`.
+fn program_version(subject: &str) -> Option<(String, String)> {
+    let name = shlex::split(subject.strip_prefix("cmd:")?)?.into_iter().next()?;
+    let path = which::which(&name).ok()?.canonicalize().ok()?;
+    let file = path.metadata().ok()?;
+    let changed = file.modified().ok().filter(|&time| time >= std::time::UNIX_EPOCH)?;
+    let changed = humantime::format_rfc3339_seconds(changed.min(std::time::SystemTime::now()));
+    Some((name, format!("{}, {} bytes, changed {changed}", path.display(), file.len())))
+}

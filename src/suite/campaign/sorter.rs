@@ -1,0 +1,91 @@
+//! The thread that tells repeats from new causes, and reduces those.
+
+use super::evidence::{Evidence, Failure};
+use super::{Campaign, Message, SavedFinding};
+use crate::suite::case::Case;
+use crate::suite::check::{Checker, Verdict};
+use crate::suite::files::read_text;
+use crate::suite::isolation::is_interrupted;
+use crate::suite::panic;
+use crate::suite::triage::{Sorted, Triager};
+use std::sync::mpsc::{Receiver, SyncSender};
+use std::time::{Duration, Instant};
+
+pub struct Task {
+    pub work: Work,
+    /// For a reduction. With none, a failure is saved as it is.
+    pub time: Duration,
+}
+
+pub enum Work {
+    Sort(Box<Failure>),
+    /// A finding of an earlier run, which may be fixed by now, or may never have been reduced.
+    Revisit(Box<SavedFinding>),
+}
+
+pub enum Answer {
+    /// The signature of an earlier [`Answer::New`].
+    Repeat(String),
+    /// Its signature may still be an earlier one's.
+    New(Box<Evidence>),
+    /// There is nothing to save. It says whether the finding of an earlier run passes now.
+    Revisited { passes: bool },
+}
+
+/// Ends when there can be no more tasks.
+pub fn work(campaign: &Campaign, tasks: &Receiver<Task>, checker: &mut Checker, answers: &SyncSender<Message>) {
+    let mut sorter = Sorter { campaign, checker, triager: Triager::new(campaign.reduce_time) };
+    for Task { work, time } in tasks {
+        let answer = match work {
+            Work::Sort(failure) => sorter.sort(&failure, campaign.cases.get(failure.index).ok().as_ref(), time),
+            Work::Revisit(finding) => sorter.revisit(&finding, time).unwrap_or(Answer::Revisited { passes: false }),
+        };
+        if answers.send(Message::Sorted(answer)).is_err() {
+            return;
+        }
+    }
+}
+
+struct Sorter<'a> {
+    campaign: &'a Campaign,
+    checker: &'a mut Checker,
+    triager: Triager,
+}
+
+impl Sorter<'_> {
+    fn sort(&mut self, failure: &Failure, case: Option<&Case>, time: Duration) -> Answer {
+        self.checker.choose_device(self.campaign.cases.device_of(failure.index));
+        self.triager.set_time(time);
+        let start = Instant::now();
+        // A bug in the reducer must not cost the finding, or the rest of the night.
+        let sorted = case.filter(|_| failure.is_reducible && !time.is_zero()).and_then(|case| {
+            panic::catch(|| self.triager.sort(case, &failure.finding, &failure.key, self.checker)).ok()
+        });
+        // After an interrupt, what tools have answered means nothing.
+        let triaged = match sorted.filter(|_| !is_interrupted()) {
+            Some(Sorted::Repeat(signature)) => return Answer::Repeat(signature),
+            Some(Sorted::Reduced(triaged)) => Some(*triaged),
+            None => None,
+        };
+        let had_its_time = time >= self.campaign.reduce_time || start.elapsed() < time;
+        let mut evidence = Evidence::gather(self.campaign, failure, case, triaged.as_ref(), self.checker);
+        evidence.finding.reduced = triaged.is_some_and(|triaged| triaged.is_complete || had_its_time);
+        Answer::New(Box::new(evidence))
+    }
+
+    fn revisit(&mut self, earlier: &SavedFinding, time: Duration) -> Option<Answer> {
+        let case = read_text(earlier.original().as_ref().unwrap_or(&earlier.path), Case::parse).ok()?;
+        self.checker.choose_device(self.campaign.cases.device_of(earlier.case));
+        let report = self.checker.check_with_text(&case);
+        match report.verdict {
+            _ if is_interrupted() => None,
+            Verdict::Pass => Some(Answer::Revisited { passes: !earlier.flaky }),
+            Verdict::Failed(finding) if !earlier.reduced && earlier.folder.is_some() && !time.is_zero() => {
+                let (seed, index, key) = (earlier.seed?, earlier.case, earlier.key.clone());
+                let failure = Failure { seed, index, finding, key, options: report.replay_options, is_reducible: true };
+                Some(self.sort(&failure, Some(&case), time))
+            }
+            _ => None,
+        }
+    }
+}

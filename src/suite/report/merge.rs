@@ -1,0 +1,95 @@
+//! Makes one campaign's folder of several.
+
+use super::{Contents, Folder, Known, Run, Summary};
+use crate::suite::files::FileError;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Merged {
+    pub summary: Summary,
+    /// How many campaigns went in.
+    pub campaigns: usize,
+    /// Where the page is.
+    pub folder: PathBuf,
+    /// Shards that are missing, and cases that are counted twice.
+    pub warnings: Vec<String>,
+}
+
+/// Adds up the campaigns in or below `paths`, and writes the sum with copies of its findings to `output`.
+///
+/// Without `output`, one campaign only gets its page made again, and several go to `fallback`.
+pub fn merge(paths: &[PathBuf], output: Option<&Path>, fallback: &Path, known: &Known) -> Result<Merged, FileError> {
+    let mut sources = sources(paths, output.unwrap_or(fallback))?;
+    let campaigns = sources.len();
+    let target = output.map_or_else(|| if campaigns == 1 { sources[0].clone() } else { fallback.into() }, Into::into);
+    let is_in_place = target.canonicalize().is_ok_and(|target| sources.contains(&target));
+    if is_in_place && campaigns > 1 {
+        return Err(FileError::new(&target, "this is one of the campaigns; merge them into another folder"));
+    }
+    let mut summary = Summary::read(&sources.remove(0))?;
+    for source in sources {
+        summary.append(Summary::read(&source)?);
+    }
+    summary.silence(known);
+    summary.findings.sort_by(|a, b| a.signature.cmp(&b.signature));
+    let folder = Folder::lock(&target)?;
+    if !is_in_place {
+        replace_contents(&folder, &target, &mut summary)?;
+    }
+    folder.save_page(&summary)?;
+    let warnings = if campaigns > 1 { warnings(&summary.runs) } else { Vec::new() };
+    Ok(Merged { summary, campaigns, folder: target, warnings })
+}
+
+/// Each once, and at least one. An earlier report that lies below a path is not counted on top of its own sources.
+fn sources(paths: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, FileError> {
+    let mut sources = Vec::new();
+    for path in paths {
+        let mut found = Contents::campaigns_below(path)?;
+        found.retain(|folder| folder == path || !Summary::read(folder).is_ok_and(|summary| summary.merged));
+        if found.is_empty() {
+            return Err(FileError::new(path, "there is no campaign's summary.json in or below this folder"));
+        }
+        for folder in found {
+            let folder = folder.canonicalize().map_err(|error| FileError::new(&folder, error))?;
+            if !sources.contains(&folder) {
+                sources.push(folder);
+            }
+        }
+    }
+    if sources.is_empty() { Err(FileError::new(output, "there is no campaign to report on")) } else { Ok(sources) }
+}
+
+fn replace_contents(folder: &Folder, path: &Path, summary: &mut Summary) -> Result<(), FileError> {
+    let earlier = folder.summary()?;
+    if earlier.as_ref().is_some_and(|earlier| !earlier.merged) {
+        return Err(FileError::new(path, "a report would overwrite the campaign in this folder; give another with -o"));
+    }
+    summary.findings.iter_mut().try_for_each(|finding| folder.import(finding))?;
+    summary.merged = true;
+    folder.save_summary(summary)?;
+    let stale = earlier.iter().flat_map(|earlier| &earlier.findings);
+    stale.filter(|old| summary.findings.iter().all(|new| new.folder != old.folder)).for_each(|old| folder.discard(old));
+    Ok(())
+}
+
+fn warnings(runs: &[Run]) -> Vec<String> {
+    const SHOWN: usize = 8;
+    let mut warnings = BTreeSet::new();
+    for (position, run) in runs.iter().enumerate() {
+        let Run { seed, shard, .. } = run;
+        let is_alike = |other: &&Run| (other.seed, &other.options) == (run.seed, &run.options);
+        if runs[..position].iter().filter(is_alike).any(|other| other.shard.overlaps(*shard)) {
+            warnings.insert(format!("cases of seed {seed} were run more than once, and are counted each time"));
+        }
+        // Shards that were given no seed each have their own.
+        let is_missing = |sibling: &_| runs.iter().all(|other| other.shard != *sibling);
+        let missing: Vec<_> = shard.siblings().filter(is_missing).take(SHOWN).map(String::from).collect();
+        if !missing.is_empty() {
+            warnings.insert(format!("there are no results of shard {}", missing.join(", ")));
+        }
+    }
+    warnings.into_iter().collect()
+}

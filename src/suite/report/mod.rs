@@ -1,0 +1,24 @@
+//! What campaigns leave behind: the folder, its summary, its findings and its page. docs/fuzzing.md describes them.
+
+mod finding;
+mod folder;
+mod history;
+mod known;
+mod merge;
+mod page;
+mod replay;
+mod sizes;
+mod summary;
+mod trust;
+
+pub use finding::SavedFinding;
+pub(super) use finding::{ORIGINAL_FILE, REDUCED_FILE, fingerprint};
+pub(super) use folder::{Files, Folder};
+pub use folder::{PAGE_FILE, SUMMARY_FILE};
+pub use history::{Run, Shard};
+pub use known::Known;
+pub use merge::{Merged, merge};
+pub use replay::{Contents, Replay, Standing};
+pub use sizes::MedianSizes;
+pub use summary::{Summary, Tools};
+pub use trust::TrustedCommands;

@@ -1,0 +1,122 @@
+//! Finds the findings in a folder, and says how each stands now.
+
+use super::finding::RECORD_FILE;
+use super::folder::{self, EARLIER_FOLDER, FINDINGS_FOLDER, STAGING_FOLDER};
+use super::{SUMMARY_FILE, SavedFinding, Summary};
+use crate::named::named_enum;
+use crate::suite::case::Case;
+use crate::suite::check::{Checker, Verdict};
+use crate::suite::files::{FileError, cases_and_modules, read_text};
+use crate::suite::isolation::is_interrupted;
+use std::path::{Path, PathBuf};
+
+/// How often a flaky finding must pass to count as fixed.
+const FLAKY_TRIES: usize = 20;
+
+/// What there is to check in or below a path.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Contents {
+    pub findings: Vec<SavedFinding>,
+    /// The cases and modules that belong to no finding.
+    pub files: Vec<PathBuf>,
+    /// There is a campaign or a finding's folder, so having nothing to check is no mistake.
+    pub has_results: bool,
+}
+
+impl Contents {
+    pub fn of(path: &Path) -> Result<Self, FileError> {
+        let (mut findings, mut taken) = (Vec::new(), Vec::new());
+        let folders = if path.is_dir() { folders_with(path, &[SUMMARY_FILE, RECORD_FILE])? } else { Vec::new() };
+        for folder in &folders {
+            if folder.join(SUMMARY_FILE).is_file() {
+                findings.extend(Summary::read(folder)?.findings);
+                taken.extend([FINDINGS_FOLDER, EARLIER_FOLDER, STAGING_FOLDER].map(|name| folder.join(name)));
+            } else {
+                findings.push(SavedFinding::read(folder)?);
+                taken.push(folder.clone());
+            }
+        }
+        let has_results = !folders.is_empty();
+        let mut files =
+            cases_and_modules(path).or_else(|error| if has_results { Ok(Vec::new()) } else { Err(error) })?;
+        files.retain(|file| {
+            let is_finding = |file| findings.iter().any(|finding| finding.path == file);
+            !taken.iter().any(|folder| file.starts_with(folder)) && !folder::absolute(file).is_ok_and(is_finding)
+        });
+        Ok(Self { findings, files, has_results })
+    }
+
+    pub(super) fn campaigns_below(path: &Path) -> Result<Vec<PathBuf>, FileError> {
+        if path.is_file() && path.ends_with(SUMMARY_FILE) {
+            return Ok(vec![Path::new(".").join(path).with_file_name("")]);
+        }
+        folders_with(path, &[SUMMARY_FILE])
+    }
+}
+
+/// The folders that hold one of `markers`, in order, without what a campaign keeps below itself. Links are not followed.
+fn folders_with(path: &Path, markers: &[&str]) -> Result<Vec<PathBuf>, FileError> {
+    let (mut found, mut pending) = (Vec::new(), vec![path.to_owned()]);
+    while let Some(folder) = pending.pop() {
+        let is_found = markers.iter().any(|marker| folder.join(marker).is_file());
+        let failed = |error| FileError::new(&folder, error);
+        for entry in std::fs::read_dir(&folder).map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            let is_own =
+                is_found && [FINDINGS_FOLDER, EARLIER_FOLDER, STAGING_FOLDER].iter().any(|it| entry.file_name() == *it);
+            if entry.file_type().map_err(failed)?.is_dir() && !is_own {
+                pending.push(entry.path());
+            }
+        }
+        found.extend(is_found.then_some(folder));
+    }
+    found.sort();
+    Ok(found)
+}
+
+named_enum! {
+    /// What has become of a finding.
+    #[non_exhaustive]
+    pub enum Standing {
+        Fixed = "fixed",
+        StillFails = "still fails",
+        /// Nothing was compared, so it neither passed nor failed.
+        Undecided = "undecided",
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Replay {
+    pub standing: Standing,
+    /// The failure, or why there is no verdict.
+    pub message: String,
+}
+
+impl Replay {
+    pub fn undecided(why: impl ToString) -> Self {
+        Self { standing: Standing::Undecided, message: why.to_string() }
+    }
+
+    /// Checks one of a finding's cases with `checker`. Any failure counts, since a fix that trades one for another is none.
+    pub fn of(finding: &SavedFinding, file: &Path, checker: &mut Checker) -> Result<Self, FileError> {
+        let case = read_text(file, Case::parse)?;
+        let mut verdict = Verdict::Pass;
+        for _ in 0..if finding.flaky { FLAKY_TRIES } else { 1 } {
+            if matches!(verdict, Verdict::Pass) && !is_interrupted() {
+                verdict = checker.check_with_text(&case).verdict;
+            }
+        }
+        Ok(match verdict {
+            _ if is_interrupted() => Self::undecided("interrupted"),
+            Verdict::Pass => Self { standing: Standing::Fixed, message: String::new() },
+            Verdict::Failed(failure) | Verdict::BadCase(failure) => {
+                Self { standing: Standing::StillFails, message: failure.to_string() }
+            }
+            Verdict::Inconclusive(stop) => Self::undecided(format!("inconclusive: {stop}")),
+            Verdict::Refused(error) => Self::undecided(format!("refused: {error}")),
+            Verdict::Declined { message, .. } => Self::undecided(format!("declined: {message}")),
+        })
+    }
+}

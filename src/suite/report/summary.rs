@@ -1,0 +1,243 @@
+//! `summary.json`: all that a campaign has counted, and all that it needs to go on.
+
+use super::history::{Run, Timeline};
+use super::sizes::{MedianSizes, Sizes};
+use super::{Known, SUMMARY_FILE, SavedFinding, folder};
+use crate::suite::check::{Coverage, Item, Report, Shares, Verdict};
+use crate::suite::files::FileError;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// A tool may word every refusal differently.
+const MAX_REASONS: usize = 200;
+
+type Counts = BTreeMap<String, u64>;
+
+/// What a campaign tests besides this recompiler.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tools {
+    /// As `--subject` takes it.
+    pub subject: Option<String>,
+    /// Their names.
+    pub devices: Vec<String>,
+}
+
+/// docs/fuzzing.md describes each field. Its size does not grow with the number of cases.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    pub version: u32,
+    pub seed: u64,
+    pub cases: u64,
+    pub seconds: f64,
+    pub passed: u64,
+    pub failed: u64,
+    pub inconclusive: u64,
+    pub inconclusive_reasons: Counts,
+    pub refused: u64,
+    pub refused_reasons: Counts,
+    #[serde(default)]
+    pub declined: u64,
+    #[serde(default)]
+    pub declined_reasons: Counts,
+    pub round_trips: u64,
+    pub findings: Vec<SavedFinding>,
+    /// The failures that `--known` silenced, by signature.
+    #[serde(default)]
+    pub known: Counts,
+    /// Failures that there was no time to tell from an earlier one like them.
+    #[serde(default)]
+    pub unexamined: u64,
+    /// `None` if the summary does not say, or is of campaigns that differ.
+    #[serde(default)]
+    pub tested: Option<Tools>,
+    #[serde(default)]
+    pub versions: BTreeMap<String, String>,
+    pub median_instructions: MedianSizes,
+    pub compared_cells: u64,
+    pub skipped_cells: u64,
+    #[serde(default)]
+    pub compared_outputs: Shares,
+    /// By group and then by name.
+    pub coverage: BTreeMap<String, Counts>,
+    pub never_exercised: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    pub runs: Vec<Run>,
+    /// It is made of others, and can be made again.
+    #[serde(default)]
+    pub(crate) merged: bool,
+    #[serde(default)]
+    pub(super) timeline: Timeline,
+    /// After how many seconds each thing was first exercised, by group and name.
+    #[serde(default)]
+    pub(super) first_exercised: BTreeMap<String, BTreeMap<String, f64>>,
+    #[serde(default)]
+    module_sizes: Sizes,
+}
+
+/// Stored counts may be anything.
+pub(super) fn add(total: &mut u64, more: u64) {
+    *total = total.saturating_add(more);
+}
+
+fn add_reason(reasons: &mut Counts, reason: &str, count: u64) {
+    let has_room = reasons.len() < MAX_REASONS || reasons.contains_key(reason);
+    add(reasons.entry(if has_room { reason } else { "other" }.to_owned()).or_default(), count);
+}
+
+/// To the millisecond, which keeps the file short.
+fn rounded(seconds: f64) -> f64 {
+    (seconds * 1000.0).round() / 1000.0
+}
+
+impl Summary {
+    pub const VERSION: u32 = 1;
+
+    pub(crate) fn new() -> Self {
+        Self { version: Self::VERSION, ..Self::default() }
+    }
+
+    /// Reads that of a campaign's folder. Its findings' paths are those of where the folder is now.
+    pub fn read(folder: &Path) -> Result<Self, FileError> {
+        let file = folder.join(SUMMARY_FILE);
+        let mut summary: Self = folder::read_json(&file, "a campaign's summary")?;
+        let root = folder::absolute(folder)?;
+        for finding in &mut summary.findings {
+            finding.locate(&root).map_err(|cause| FileError::new(&file, cause))?;
+        }
+        if summary.timeline.points().is_empty() && summary.cases > 0 {
+            summary.timeline.push(summary.seconds, summary.cases);
+            summary.module_sizes = Sizes::around(summary.median_instructions, summary.cases);
+        }
+        Ok(summary)
+    }
+
+    /// The findings that still failed when they were last tried.
+    pub fn open_findings(&self) -> impl Iterator<Item = &SavedFinding> {
+        self.findings.iter().filter(|finding| !finding.fixed)
+    }
+
+    pub fn cases_per_second(&self) -> f64 {
+        if self.seconds > 0.0 { self.cases as f64 / self.seconds } else { 0.0 }
+    }
+
+    /// Counts a case, but for its coverage.
+    pub(crate) fn count(&mut self, report: &Report, is_optimised: bool) {
+        let (total, reason) = match &report.verdict {
+            Verdict::Pass => (&mut self.passed, None),
+            Verdict::BadCase(_) | Verdict::Failed(_) => (&mut self.failed, None),
+            Verdict::Inconclusive(stop) => {
+                (&mut self.inconclusive, Some((&mut self.inconclusive_reasons, stop.reason.name().to_owned())))
+            }
+            Verdict::Refused(error) => {
+                (&mut self.refused, Some((&mut self.refused_reasons, Verdict::refusal_cause(error))))
+            }
+            Verdict::Declined { cause, .. } => (&mut self.declined, Some((&mut self.declined_reasons, cause.clone()))),
+        };
+        add(total, 1);
+        if let Some((reasons, reason)) = reason {
+            add_reason(reasons, &reason, 1);
+        }
+        add(&mut self.cases, 1);
+        add(&mut self.round_trips, report.round_tripped.into());
+        add(&mut self.compared_cells, report.compared);
+        add(&mut self.skipped_cells, report.skipped);
+        self.module_sizes.count(&report.module_sizes, is_optimised);
+        self.compared_outputs.add(&report.shares);
+    }
+
+    pub(crate) fn count_known(&mut self, signature: &str, count: u64) {
+        add_reason(&mut self.known, signature, count);
+    }
+
+    /// Brings the campaign to the age of `seconds`, with what it has exercised since the last call.
+    pub(crate) fn advance(&mut self, seconds: f64, coverage: &Coverage) {
+        self.seconds = seconds;
+        self.timeline.push(rounded(seconds), self.cases);
+        for item in Item::expected() {
+            self.cover(item.group(), item.name(), 0, seconds);
+        }
+        for item in coverage.items() {
+            self.cover(item.group(), item.name(), coverage.count(item), seconds);
+        }
+        self.derive();
+    }
+
+    fn cover(&mut self, group: &str, name: String, count: u64, seconds: f64) {
+        if count > 0 {
+            self.first_exercised.entry(group.to_owned()).or_default().entry(name.clone()).or_insert(rounded(seconds));
+        }
+        add(self.coverage.entry(group.to_owned()).or_default().entry(name).or_default(), count);
+    }
+
+    /// Works out the fields that follow from others.
+    fn derive(&mut self) {
+        self.median_instructions = self.module_sizes.medians();
+        let never = |counts: &Counts| counts.iter().filter(|it| *it.1 == 0).map(|it| it.0.clone()).collect::<Vec<_>>();
+        let groups = self.coverage.iter().map(|(group, counts)| (group.clone(), never(counts)));
+        self.never_exercised = groups.filter(|(_, names)| !names.is_empty()).collect();
+    }
+
+    /// Counts the findings that are known as such, and gives them up.
+    pub(crate) fn silence(&mut self, known: &Known) {
+        let silenced: Vec<_> = self.findings.extract_if(.., |finding| known.has(&finding.signature)).collect();
+        silenced.iter().for_each(|finding| self.count_known(&finding.signature, finding.count));
+    }
+
+    /// Adds a campaign, as if it had run after this one.
+    pub(super) fn append(&mut self, later: Self) {
+        for &(seconds, cases) in later.timeline.points() {
+            self.timeline.push(rounded(self.seconds + seconds), self.cases.saturating_add(cases));
+        }
+        for (group, counts) in later.coverage {
+            for (name, count) in counts {
+                let first = later.first_exercised.get(&group).and_then(|firsts| firsts.get(&name));
+                self.cover(&group, name, count, self.seconds + first.unwrap_or(&later.seconds));
+            }
+        }
+        later.findings.into_iter().for_each(|finding| self.append_finding(finding));
+        self.seconds += later.seconds;
+        for (total, more) in [
+            (&mut self.cases, later.cases),
+            (&mut self.passed, later.passed),
+            (&mut self.failed, later.failed),
+            (&mut self.inconclusive, later.inconclusive),
+            (&mut self.refused, later.refused),
+            (&mut self.declined, later.declined),
+            (&mut self.round_trips, later.round_trips),
+            (&mut self.unexamined, later.unexamined),
+            (&mut self.compared_cells, later.compared_cells),
+            (&mut self.skipped_cells, later.skipped_cells),
+        ] {
+            add(total, more);
+        }
+        for (reasons, more) in [
+            (&mut self.inconclusive_reasons, later.inconclusive_reasons),
+            (&mut self.refused_reasons, later.refused_reasons),
+            (&mut self.declined_reasons, later.declined_reasons),
+            (&mut self.known, later.known),
+        ] {
+            more.iter().for_each(|(reason, &count)| add_reason(reasons, reason, count));
+        }
+        self.tested.take_if(|tools| Some(&*tools) != later.tested.as_ref());
+        self.versions.extend(later.versions);
+        self.compared_outputs.add(&later.compared_outputs);
+        self.runs.extend(later.runs);
+        self.module_sizes.add(later.module_sizes);
+        self.derive();
+    }
+
+    /// Of two findings with one cause, the better reproducer stays.
+    fn append_finding(&mut self, mut finding: SavedFinding) {
+        finding.found_after += self.seconds;
+        let Some(same) = self.findings.iter_mut().find(|other| other.is_same_cause(&finding)) else {
+            return self.findings.push(finding);
+        };
+        if finding.rank() < same.rank() {
+            std::mem::swap(same, &mut finding);
+        }
+        same.absorb(&finding);
+    }
+}
