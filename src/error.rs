@@ -6,6 +6,8 @@ use crate::target::{Feature, SpirvVersion};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    #[error(transparent)]
+    Spirv(#[from] crate::front::spirv::Error),
     #[error("the program is not well-formed: {0}")]
     Malformed(#[from] VerifyError),
     #[error("the shader needs the capability {capability:?}, but the profile lacks `{feature}`")]

@@ -3,10 +3,9 @@
 use crate::ir::{BuiltIn, FloatControls, Stage};
 use crate::target::{DescriptorKind, OutputLayout};
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
 
 /// Facts about an emitted module, gathered after optimisation: what only dead code touched is not here.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ShaderInfo {
     pub stage: Stage,
@@ -49,9 +48,15 @@ pub struct ShaderInfo {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct AttributeUse {
-    /// For each location, a bit for each 32-bit component. Per-patch attributes are among them.
-    pub locations: BTreeMap<u32, u8>,
-    pub builtins: BTreeSet<BuiltIn>,
+    /// Each location in rising order, with a bit for each 32-bit component. Per-patch attributes are among them.
+    #[serde(serialize_with = "as_map")]
+    pub locations: Vec<(u32, u8)>,
+    /// In order.
+    pub builtins: Vec<BuiltIn>,
+}
+
+fn as_map<S: serde::Serializer>(pairs: &[(u32, u8)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

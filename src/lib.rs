@@ -37,9 +37,8 @@ mod shader;
 pub mod suite;
 pub mod target;
 
-pub use back::Emitter;
 pub use error::Error;
 pub use info::{AttributeUse, DescriptorInfo, Diagnostic, ShaderInfo};
 pub use passes::{Observer, Optimisation, Rewrite, Rewrites};
-pub use shader::{Module, Shader, emit_pipeline};
+pub use shader::{Emitter, Module, Shader, emit_pipeline};
 pub use target::{Bindings, Profile, RuntimeInfo};

@@ -1,10 +1,12 @@
 //! Translate once, emit many times.
 
-use crate::back::{Emitter, Source};
+use crate::back::{self, Source};
+use crate::front;
 use crate::ir::{self, Binding, BuiltIn, Program, Role, Stage, Var};
 use crate::passes::{self, Observer, Optimisation, Specialised, Usage};
 use crate::target::{Bindings, DescriptorKind, Profile, RuntimeInfo};
 use crate::{Error, ShaderInfo};
+use smallvec::SmallVec;
 
 /// A program made ready for one host. Any thread can emit it, for any pipeline state, with the same descriptors.
 #[derive(Clone, Debug)]
@@ -17,14 +19,29 @@ pub struct Shader {
 }
 
 /// An emitted stage.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Module {
     pub words: Vec<u32>,
     pub info: ShaderInfo,
 }
 
+/// The buffers that emission reuses. Keep one for each thread.
+#[derive(Default)]
+pub struct Emitter {
+    buffers: back::Buffers,
+    descriptors: Vec<(Var, Binding)>,
+    spares: passes::Spares,
+    module: Module,
+}
+
 impl Shader {
+    /// [Translates](front::spirv::translate) a module and prepares it. It verifies the program once, where the two
+    /// calls would each do so.
+    pub fn from_spirv(words: &[u32], options: &front::spirv::Options, profile: &Profile) -> Result<Self, Error> {
+        Self::prepare(front::spirv::translate(words, options)?, profile, Optimisation::Full, &mut ())
+    }
+
     /// Verifies, optimises and lowers a program.
     pub fn new(program: Program, profile: &Profile) -> Result<Self, Error> {
         Self::with_options(program, profile, Optimisation::Full, &mut ())
@@ -32,13 +49,23 @@ impl Shader {
 
     /// As [`Shader::new`], with a choice of passes and an observer of them.
     pub fn with_options(
-        mut program: Program,
+        program: Program,
         profile: &Profile,
         optimisation: Optimisation,
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
         ir::verify(&program)?;
-        let shades_samples = program.stage == Stage::Fragment && passes::shades_samples(&program, &Usage::of(&program));
+        Self::prepare(program, profile, optimisation, observer)
+    }
+
+    fn prepare(
+        mut program: Program,
+        profile: &Profile,
+        optimisation: Optimisation,
+        observer: &mut dyn Observer,
+    ) -> Result<Self, Error> {
+        let shades_samples =
+            passes::has_per_sample_input(&program) && passes::shades_samples(&program, &Usage::of(&program));
         passes::prepare(&mut program, profile, optimisation, observer)?;
         Ok(Self { usage: Usage::of(&program), program, profile: *profile, optimisation, shades_samples })
     }
@@ -71,7 +98,20 @@ impl Shader {
     /// Emits this stage alone. A vertex, tessellation evaluation or geometry stage takes itself for the last before
     /// the rasterizer; [`RuntimeInfo::for_stage`] gives the state for one that is not. An error leaves `bindings` alone.
     pub fn emit(&self, runtime: &RuntimeInfo, bindings: &mut Bindings, emitter: &mut Emitter) -> Result<Module, Error> {
-        self.emit_among(&[self], runtime, bindings, emitter, &mut ())
+        self.emit_in_place(runtime, bindings, emitter)?;
+        Ok(std::mem::take(&mut emitter.module))
+    }
+
+    /// As [`Shader::emit`], but the module stays in the emitter until its next use. A warm emitter then allocates
+    /// nothing, unless the state has to change the program.
+    pub fn emit_in_place<'e>(
+        &self,
+        runtime: &RuntimeInfo,
+        bindings: &mut Bindings,
+        emitter: &'e mut Emitter,
+    ) -> Result<&'e Module, Error> {
+        self.emit_among(&[self], runtime, bindings, emitter, &mut ())?;
+        Ok(&emitter.module)
     }
 
     fn emit_among(
@@ -81,21 +121,19 @@ impl Shader {
         bindings: &mut Bindings,
         emitter: &mut Emitter,
         observer: &mut dyn Observer,
-    ) -> Result<Module, Error> {
+    ) -> Result<(), Error> {
+        let Emitter { buffers, descriptors, spares, module } = emitter;
         let mut specialised = Specialised::new(&self.program, &self.usage);
         passes::specialise(&mut specialised, &self.profile, runtime, self.optimisation, self.shades_samples, observer)?;
         let mut counters = *bindings;
-        let descriptors = self.bind_descriptors(stages, &mut counters);
+        self.bind_descriptors(stages, &mut counters, descriptors);
         let Specialised { program, usage, .. } = &specialised;
-        let (words, float_controls) = emitter.emit(Source {
-            program,
-            usage,
-            profile: &self.profile,
-            descriptors: &descriptors,
-            previous_stage: runtime.previous_stage.as_ref(),
-        })?;
+        let previous_stage = runtime.previous_stage.as_ref();
+        let source = Source { program, usage, profile: &self.profile, descriptors, previous_stage };
+        let float_controls = buffers.emit(source, &mut module.words)?;
+        passes::gather_info(&mut module.info, spares, &specialised, descriptors, float_controls);
         *bindings = counters;
-        Ok(Module { words: words.to_vec(), info: passes::shader_info(specialised, &descriptors, float_controls) })
+        Ok(())
     }
 
     /// The descriptors in use before any state is applied, with the bindings that the program gives them.
@@ -107,14 +145,15 @@ impl Shader {
     }
 
     /// New numbers skip those that any of the stages has bound itself.
-    fn bind_descriptors(&self, stages: &[&Self], bindings: &mut Bindings) -> Vec<(Var, Binding)> {
-        let taken: Vec<Binding> =
-            stages.iter().flat_map(|stage| stage.descriptors()).filter_map(|(.., own)| own).collect();
-        let bind = |(var, kind, own): (Var, DescriptorKind, Option<Binding>)| {
+    fn bind_descriptors(&self, stages: &[&Self], bindings: &mut Bindings, bound: &mut Vec<(Var, Binding)>) {
+        let mut taken: Option<SmallVec<[Binding; 32]>> = None;
+        let own_bindings = || stages.iter().flat_map(|stage| stage.descriptors()).filter_map(|(.., own)| own).collect();
+        bound.clear();
+        for (var, kind, own) in self.descriptors() {
             let mut numbers = std::iter::repeat_with(|| bindings.take(kind, self.profile.unified_bindings));
-            (var, own.or_else(|| numbers.find(|binding| !taken.contains(binding))).expect("the numbers never end"))
-        };
-        self.descriptors().map(bind).collect()
+            let is_free = |binding: &Binding| !taken.get_or_insert_with(own_bindings).contains(binding);
+            bound.push((var, own.or_else(|| numbers.find(is_free)).expect("the numbers never end")));
+        }
     }
 }
 
@@ -144,7 +183,8 @@ pub fn emit_pipeline(
             let is_adjacent = (info.stage == Stage::TessControl) == (stage == Stage::TessEval);
             state.previous_stage = is_adjacent.then(|| info.output_layout.clone());
         }
-        modules.push(shader.emit_among(stages, &state, &mut counters, emitter, observer)?);
+        shader.emit_among(stages, &state, &mut counters, emitter, observer)?;
+        modules.push(std::mem::take(&mut emitter.module));
     }
     *bindings = counters;
     Ok(modules)

@@ -31,6 +31,14 @@ impl Writer<'_> {
         if ty.is_vector() {
             pointer = self.pointer(self.class_of(var), pointee);
         }
+        if shape.dims.is_empty() && place.access.stride == 0 && !attribute.per_vertex && !self.profile.per_vertex_block
+        {
+            if ty.lanes() == shape.lanes {
+                return Pointer { id: base, pointee };
+            }
+            let lane = self.word(place.access.offset);
+            return Pointer { id: self.value(Op::AccessChain, pointer, &[base, lane]), pointee };
+        }
         let (mut vector, lane) = if u32::from(place.access.stride).is_multiple_of(shape.lanes) {
             (self.position(func, place, 0, shape.lanes), Number::Known(place.access.offset % shape.lanes))
         } else {
@@ -69,21 +77,26 @@ impl Writer<'_> {
         }
     }
 
+    #[inline]
     fn attribute_view(&mut self, var: Var, attribute: &Attribute) -> View {
         if self.e.variables[var].views[0].id == 0 {
-            let class = self.class_of(var);
-            let member = self.member_of_block(var, attribute);
-            if member.is_none() || self.usage.var(var).named {
-                self.require_for_attribute(attribute);
-            }
-            let id = match member {
-                Some(_) => self.vertex_block(class, attribute),
-                None => self.declare_attribute(class, attribute),
-            };
-            let scalar = self.ty_with_sign(Type::of(attribute.shape.scalar), attribute.shape.signed);
-            self.e.variables[var].views[0] = View { id, pointer: self.pointer(class, scalar) };
+            self.e.variables[var].views[0] = self.new_attribute_view(var, attribute);
         }
         self.e.variables[var].views[0]
+    }
+
+    fn new_attribute_view(&mut self, var: Var, attribute: &Attribute) -> View {
+        let class = self.class_of(var);
+        let member = self.member_of_block(var, attribute);
+        if member.is_none() || self.usage.var(var).named {
+            self.require_for_attribute(attribute);
+        }
+        let id = match member {
+            Some(_) => self.vertex_block(class, attribute),
+            None => self.declare_attribute(class, attribute),
+        };
+        let scalar = self.ty_with_sign(Type::of(attribute.shape.scalar), attribute.shape.signed);
+        View { id, pointer: self.pointer(class, scalar) }
     }
 
     /// A block goes to one buffer, so outputs that are captured to several stand alone. No later stage has a block then.

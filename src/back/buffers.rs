@@ -38,8 +38,10 @@ impl Writer<'_> {
             VariableKind::PushConstants { start, .. } => (self.position(func, place, start, 4), None),
             _ => (self.position(func, place, 0, ty.scalar().bytes()), None),
         };
-        for index in [Number::Known(0), position].into_iter().chain(component) {
-            chain[length] = self.index(index);
+        (chain[length], chain[length + 1]) = (self.word(0), self.index(position));
+        length += 2;
+        if let Some(component) = component {
+            chain[length] = self.index(component);
             length += 1;
         }
         let id = self.value(Op::AccessChain, pointer, &chain[..length]);
@@ -61,6 +63,7 @@ impl Writer<'_> {
         self.arithmetic(Op::IMul, words, 4)
     }
 
+    #[inline]
     pub(super) fn buffer_view(&mut self, var: Var, scalar: Scalar) -> View {
         if self.e.variables[var].views[scalar as usize].id == 0 {
             self.e.variables[var].views[scalar as usize] = self.declare_buffer(var, scalar);

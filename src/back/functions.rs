@@ -46,9 +46,15 @@ impl Writer<'_> {
     }
 
     fn first_use_of_constant(&mut self, func: &Function, value: Value) -> Id {
-        let bits = func.lane_bits(value).expect("a definition comes before its uses");
-        self.e.function.ids[value] = self.constant(func.ty(value), false, &bits);
-        self.e.function.ids[value]
+        let id = match func.bits(value) {
+            Some(bits) => self.scalar_constant(func.ty(value).scalar(), false, bits),
+            None => {
+                let bits = func.lane_bits(value).expect("a definition comes before its uses");
+                self.constant(func.ty(value), false, &bits)
+            }
+        };
+        self.e.function.ids[value] = id;
+        id
     }
 
     fn label(&self, block: Block) -> Id {

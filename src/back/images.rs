@@ -150,7 +150,7 @@ impl Writer<'_> {
 
         let words = self.image_operands(operation);
         if form == ImageForm::Store {
-            self.e.code.put(op, &words);
+            self.e.code.put_parts(op, &[], &words);
             return 0;
         }
         let (result, texel) = (self.ty(inst.ty), self.ty_with_sign(inst.ty, operation.is_signed() && !is_query));

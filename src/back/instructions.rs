@@ -8,11 +8,37 @@ use spirv::{Capability, Decoration, MemorySemantics, Op as Spirv};
 
 impl Writer<'_> {
     /// Gives the id of its result, if it has one.
+    #[inline]
     pub(super) fn instruction(&mut self, func: &Function, value: Value) -> Id {
+        let (inst, row) = (func.inst(value), func.op(value).row());
+        // Most instructions are one plain word-for-word instruction of SPIR-V.
+        let id = match (&row.form, row.spirv, func.args(value)) {
+            (Form::Plain(_), Mapping::Core(op), &[x, y]) => self.plain(op, func, inst.ty, [x, y]),
+            (Form::Plain(_), Mapping::Core(op), &[x, y, z]) => self.plain(op, func, inst.ty, [x, y, z]),
+            (Form::Bitcast, Mapping::Core(op), &[x]) => self.plain(op, func, inst.ty, [x]),
+            (&Form::Access(form), ..) => return self.access(func, value, form),
+            _ => self.other_instruction(func, value),
+        };
+        if inst.flags.contains(Flags::PRECISE) {
+            self.decorate(id, Decoration::NoContraction, &[]);
+        }
+        id
+    }
+
+    #[inline]
+    fn plain<const N: usize>(&mut self, op: Spirv, func: &Function, ty: Type, args: [Value; N]) -> Id {
+        let mut operands = [0; N];
+        for (operand, arg) in operands.iter_mut().zip(args) {
+            *operand = self.operand(func, arg);
+        }
+        let ty = self.ty(ty);
+        self.value(op, ty, &operands)
+    }
+
+    fn other_instruction(&mut self, func: &Function, value: Value) -> Id {
         let inst = func.inst(value);
         let row = inst.op.row();
         match (row.form, row.spirv) {
-            (Form::Access(form), _) => return self.access(func, value, form),
             (Form::Image(form), _) => return self.image_operation(func, value, form),
             (Form::Call, _) => return self.call(func, value),
             (Form::Barrier, _) => self.barrier(inst.op, inst.barrier()),
@@ -48,7 +74,7 @@ impl Writer<'_> {
             end += 1;
         }
         let ty = self.ty(inst.ty);
-        let id = match mapping {
+        match mapping {
             Mapping::Core(op) => {
                 self.require_for(inst.op);
                 self.value(op, ty, &words[2..end])
@@ -87,11 +113,7 @@ impl Writer<'_> {
                 self.value(if shuffles { Spirv::GroupNonUniformShuffle } else { op }, ty, &words[1..end])
             }
             Mapping::ByForm => unreachable!("no block lists a {}", inst.op),
-        };
-        if inst.flags.contains(Flags::PRECISE) {
-            self.decorate(id, Decoration::NoContraction, &[]);
         }
-        id
     }
 
     /// The interlock's capability comes with its execution mode.

@@ -38,15 +38,16 @@ impl Writer<'_> {
         let (inst, ty) = (func.inst(value), func.accessed_type(value));
         let place = func.place(value).expect("an access");
         let kind = &self.program.variables[place.access.var].kind;
-        if form == AccessForm::Size {
+        if matches!(form, AccessForm::Size) {
             return self.buffer_size(func, place, inst.flags);
         }
-        let mut data = [0; 2];
-        for (id, &arg) in data.iter_mut().zip(&func.args(value)[1..=form.data_operands()]) {
-            *id = self.operand(func, arg);
-        }
-        let is_whole = kind.attribute().is_some_and(|attribute| attribute.shape.lanes == ty.lanes());
-        if !ty.is_vector() || is_whole || form == AccessForm::Row {
+        let data = match (form.data_operands(), func.args(value)) {
+            (1, &[_, x, ..]) => [self.operand(func, x), 0],
+            (2, &[_, x, y, ..]) => [self.operand(func, x), self.operand(func, y)],
+            _ => [0; 2],
+        };
+        let is_whole = || kind.attribute().is_some_and(|attribute| attribute.shape.lanes == ty.lanes());
+        if !ty.is_vector() || is_whole() || matches!(form, AccessForm::Row) {
             return self.access_once(func, value, form, place, ty, data);
         }
         // Only programs as written have vector accesses.
@@ -127,12 +128,17 @@ impl Writer<'_> {
     }
 
     /// The place of an access, in units of `unit`, which divides its stride, counted from `start`.
+    #[inline]
     pub(super) fn position(&mut self, func: &Function, place: Place, start: u32, unit: u32) -> Number {
-        let (stride, offset) = (u32::from(place.access.stride) / unit, (place.access.offset - start) / unit);
-        if stride == 0 {
-            return Number::Known(offset);
+        let offset = (place.access.offset - start) / unit;
+        match place.access.stride {
+            0 => Number::Known(offset),
+            stride => self.dynamic_position(func, place.index, u32::from(stride) / unit, offset),
         }
-        let mut position = self.operand(func, place.index);
+    }
+
+    fn dynamic_position(&mut self, func: &Function, index: Value, stride: u32, offset: u32) -> Number {
+        let mut position = self.operand(func, index);
         if stride != 1 {
             position = self.arithmetic(Op::IMul, position, stride);
         }
@@ -157,6 +163,7 @@ impl Writer<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn index(&mut self, number: Number) -> Id {
         match number {
             Number::Known(number) => self.word(number),
@@ -165,6 +172,7 @@ impl Writer<'_> {
     }
 
     /// Marks what was reached through an element that may differ between invocations.
+    #[inline]
     pub(super) fn mark_non_uniform(&mut self, id: Id, func: &Function, element: Option<Value>, flags: Flags) {
         if flags.contains(Flags::NON_UNIFORM) && element.is_some_and(|element| !func.is_constant(element)) {
             self.require(Capability::ShaderNonUniform);

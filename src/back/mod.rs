@@ -2,7 +2,7 @@
 //!
 //! Each section of the module has a buffer of its own, so types, constants, variables and capabilities are declared at
 //! the moment an instruction first needs them, and nothing that only dead code touched is declared at all. The buffers
-//! and tables are reused, so a warm [`Emitter`] allocates nothing.
+//! and tables are reused, so warm [`Buffers`] allocate nothing.
 
 mod attributes;
 mod buffers;
@@ -24,9 +24,9 @@ use section::Section;
 /// A SPIR-V id. 0 stands for "not declared yet".
 type Id = u32;
 
-/// The buffers that emission reuses. Keep one for each thread.
+/// What emission reuses.
 #[derive(Default)]
-pub struct Emitter {
+pub(crate) struct Buffers {
     bound: Id,
     needs: capabilities::Needs,
     decorations: Section,
@@ -41,7 +41,6 @@ pub struct Emitter {
     variables: Arena<Var, memory::Declared>,
     vertex_blocks: [attributes::VertexBlock; 2],
     function: functions::Tables,
-    words: Section,
 }
 
 /// All that decides a module.
@@ -58,7 +57,7 @@ pub(crate) struct Source<'a> {
 
 /// An emitter at work on one module.
 struct Writer<'a> {
-    e: &'a mut Emitter,
+    e: &'a mut Buffers,
     program: &'a Program,
     usage: &'a Usage,
     profile: &'a Profile,
@@ -66,38 +65,40 @@ struct Writer<'a> {
     previous_stage: Option<&'a OutputLayout>,
 }
 
-impl Emitter {
-    /// Gives the words, and the float modes that they declare.
-    pub(crate) fn emit(&mut self, source: Source) -> Result<(&[u32], FloatControls), Error> {
+impl Buffers {
+    /// Replaces `words` with the module, and gives the float modes that it declares.
+    pub(crate) fn emit(&mut self, source: Source, words: &mut Vec<u32>) -> Result<FloatControls, Error> {
         let Source { program, usage, profile, descriptors, previous_stage } = source;
         // The functions take the first ids, so that a call can name one that is yet to come.
         self.bound = 1 + program.functions.len() as Id;
         self.needs.clear();
-        for section in [&mut self.decorations, &mut self.globals, &mut self.locals, &mut self.code, &mut self.words] {
+        for section in [&mut self.decorations, &mut self.globals, &mut self.locals, &mut self.code] {
             section.clear();
         }
         self.interface.clear();
         self.types.clear();
         self.variables.refill(program.variables.len(), memory::Declared::default());
         self.vertex_blocks = Default::default();
-        let float_controls = Writer { e: self, program, usage, profile, descriptors, previous_stage }.module()?;
-        Ok((&self.words, float_controls))
+        Writer { e: self, program, usage, profile, descriptors, previous_stage }.module(words)
     }
 }
 
 impl Writer<'_> {
+    #[inline]
     fn id(&mut self) -> Id {
         self.e.bound += 1;
         self.e.bound - 1
     }
 
     /// Writes an instruction of a function that has a result.
+    #[inline]
     fn value(&mut self, op: spirv::Op, ty: Id, operands: &[u32]) -> Id {
         let id = self.id();
         self.e.code.put_parts(op, &[ty, id], operands);
         id
     }
 
+    #[inline]
     fn decorate(&mut self, target: Id, decoration: spirv::Decoration, operands: &[u32]) {
         self.e.decorations.put_parts(spirv::Op::Decorate, &[target, decoration as u32], operands);
     }

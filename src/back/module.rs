@@ -2,6 +2,7 @@
 
 use super::Writer;
 use super::functions::function_id;
+use super::section::Section;
 use crate::Error;
 use crate::ir::{
     BuiltIn, DenormMode, DepthHint, FloatControls, FloatMode, InputTopology, Interlock, OutputTopology, Program,
@@ -19,7 +20,7 @@ const UNREGISTERED_GENERATOR: u32 = 0;
 type Modes = smallvec::SmallVec<[(Mode, smallvec::SmallVec<[u32; 3]>); 20]>;
 
 impl Writer<'_> {
-    pub(super) fn module(&mut self) -> Result<FloatControls, Error> {
+    pub(super) fn module(&mut self, words: &mut Vec<u32>) -> Result<FloatControls, Error> {
         self.require(Capability::Shader);
         let mut modes = Modes::new();
         let model = self.stage_modes(&mut modes);
@@ -40,23 +41,30 @@ impl Writer<'_> {
         if let Some(refusal) = self.e.needs.refusal.take() {
             return Err(refusal);
         }
-        self.assemble(model, &modes);
+        *words = self.assemble(model, &modes, std::mem::take(words).into()).into();
         Ok(float_controls)
     }
 
-    fn assemble(&mut self, model: ExecutionModel, modes: &Modes) {
+    fn assemble(&mut self, model: ExecutionModel, modes: &Modes, mut words: Section) -> Section {
         let (e, main) = (&mut *self.e, function_id(Program::MAIN));
-        e.words.extend([spirv::MAGIC_NUMBER, self.profile.spirv_version.word(), UNREGISTERED_GENERATOR, e.bound, 0]);
-        e.needs.capabilities.iter().for_each(|&capability| e.words.put(Op::Capability, &[capability as u32]));
-        e.needs.extensions.iter().for_each(|name| e.words.put_string(Op::Extension, &[], name, &[]));
-        e.needs.imports.iter().for_each(|&(id, name)| e.words.put_string(Op::ExtInstImport, &[id], name, &[]));
-        e.words.put(Op::MemoryModel, &[spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32]);
-        e.words.put_string(Op::EntryPoint, &[model as u32, main], "main", &e.interface);
-        modes.iter().for_each(|(mode, operands)| e.words.put_parts(Op::ExecutionMode, &[main, *mode as u32], operands));
+        /// More than the instructions before the decorations usually take.
+        const PREAMBLE: usize = 64;
+        words.clear();
+        words.reserve(
+            PREAMBLE + e.interface.len() + e.decorations.len() + e.globals.len() + e.locals.len() + e.code.len(),
+        );
+        words.extend([spirv::MAGIC_NUMBER, self.profile.spirv_version.word(), UNREGISTERED_GENERATOR, e.bound, 0]);
+        e.needs.capabilities.iter().for_each(|&capability| words.put(Op::Capability, &[capability as u32]));
+        e.needs.extensions.iter().for_each(|name| words.put_string(Op::Extension, &[], name, &[]));
+        e.needs.imports.iter().for_each(|&(id, name)| words.put_string(Op::ExtInstImport, &[id], name, &[]));
+        words.put(Op::MemoryModel, &[spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32]);
+        words.put_string(Op::EntryPoint, &[model as u32, main], "main", &e.interface);
+        modes.iter().for_each(|(mode, operands)| words.put_parts(Op::ExecutionMode, &[main, *mode as u32], operands));
         let (before_locals, after_locals) = e.code.split_at(e.locals_at);
         for section in [&e.decorations, &e.globals, before_locals, &e.locals, after_locals] {
-            e.words.extend_from_slice(section);
+            words.extend_from_slice(section);
         }
+        words
     }
 
     fn stage_modes(&mut self, modes: &mut Modes) -> ExecutionModel {

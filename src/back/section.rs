@@ -6,18 +6,28 @@ use spirv::Op;
 pub struct Section(Vec<u32>);
 
 impl Section {
+    /// Of a length that is known when this compiles, which makes it a few moves.
     #[inline]
-    pub fn put(&mut self, op: Op, operands: &[u32]) {
-        self.put_parts(op, operands, &[]);
+    pub fn put<const N: usize>(&mut self, op: Op, operands: &[u32; N]) {
+        self.0.reserve(1 + N);
+        self.0.push((1 + N as u32) << 16 | op as u32);
+        self.0.extend_from_slice(operands);
     }
 
     #[inline]
-    pub fn put_parts(&mut self, op: Op, head: &[u32], tail: &[u32]) {
-        let length = 1 + head.len() + tail.len();
-        self.0.reserve(length);
-        self.0.push((length as u32) << 16 | op as u32);
-        // Operands are few, and a loop beats a call to `memcpy` for them.
-        head.iter().chain(tail).for_each(|&word| self.0.push(word));
+    pub fn put_parts<const N: usize>(&mut self, op: Op, head: &[u32; N], tail: &[u32]) {
+        self.0.reserve(1 + N + tail.len());
+        self.0.push(((1 + N + tail.len()) as u32) << 16 | op as u32);
+        self.0.extend_from_slice(head);
+        // Operands are few, and moves beat a call to `memcpy` for them.
+        match *tail {
+            [] => {}
+            [a] => self.0.push(a),
+            [a, b] => self.0.extend_from_slice(&[a, b]),
+            [a, b, c] => self.0.extend_from_slice(&[a, b, c]),
+            [a, b, c, d] => self.0.extend_from_slice(&[a, b, c, d]),
+            _ => self.0.extend_from_slice(tail),
+        }
     }
 
     /// An instruction with a string between its other operands.
@@ -41,6 +51,18 @@ impl Section {
 
     pub fn close(&mut self, start: usize) {
         self.0[start] |= ((self.0.len() - start) as u32) << 16;
+    }
+}
+
+impl From<Vec<u32>> for Section {
+    fn from(words: Vec<u32>) -> Self {
+        Self(words)
+    }
+}
+
+impl From<Section> for Vec<u32> {
+    fn from(section: Section) -> Self {
+        section.0
     }
 }
 

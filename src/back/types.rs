@@ -12,19 +12,23 @@ pub struct Tables {
     /// Unsigned, then signed. Values are unsigned; signed types are for interfaces and images.
     values: [[Id; Type::COUNT]; 2],
     small_words: [Id; SMALL_WORDS],
+    /// Constants of up to 32 bits, by their type and bits.
+    scalars: FxHashMap<u64, Id>,
     /// All else, by opcode and operands.
-    others: FxHashMap<(Op, [u32; 5]), Id>,
+    others: FxHashMap<[u64; 3], Id>,
 }
 
 impl Default for Tables {
     fn default() -> Self {
-        Self { values: [[0; Type::COUNT]; 2], small_words: [0; SMALL_WORDS], others: FxHashMap::default() }
+        let (scalars, others) = Default::default();
+        Self { values: [[0; Type::COUNT]; 2], small_words: [0; SMALL_WORDS], scalars, others }
     }
 }
 
 impl Tables {
     pub fn clear(&mut self) {
         (self.values, self.small_words) = ([[0; Type::COUNT]; 2], [0; SMALL_WORDS]);
+        self.scalars.clear();
         self.others.clear();
     }
 
@@ -80,8 +84,10 @@ impl Writer<'_> {
     }
 
     /// The id that `declare` gave for this key of up to five words before, or gives now.
+    #[inline]
     pub(super) fn interned(&mut self, op: Op, key: &[u32], declare: impl FnOnce(&mut Self) -> Id) -> Id {
-        let key = (op, std::array::from_fn(|index| key.get(index).copied().unwrap_or(0)));
+        let word = |index: usize| u64::from(key.get(index).copied().unwrap_or(0));
+        let key = [op as u64 | word(0) << 32, word(1) | word(2) << 32, word(3) | word(4) << 32];
         if let Some(&known) = self.e.types.others.get(&key) {
             return known;
         }
@@ -90,6 +96,7 @@ impl Writer<'_> {
         id
     }
 
+    #[inline]
     pub(super) fn shared_type(&mut self, op: Op, operands: &[u32]) -> Id {
         self.interned(op, operands, |w| w.new_type(op, operands))
     }
@@ -116,7 +123,8 @@ impl Writer<'_> {
 
     /// `operands` has no more than four words.
     pub(super) fn shared_constant(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
-        let key: [u32; 5] = std::array::from_fn(|index| [ty].iter().chain(operands).nth(index).copied().unwrap_or(0));
+        let operand = |index: usize| operands.get(index).copied().unwrap_or(0);
+        let key = [ty, operand(0), operand(1), operand(2), operand(3)];
         self.interned(op, &key, |w| {
             let id = w.id();
             w.e.globals.put_parts(op, &[ty, id], operands);
@@ -137,12 +145,16 @@ impl Writer<'_> {
         id
     }
 
-    fn scalar_constant(&mut self, scalar: Scalar, signed: bool, bits: u64) -> Id {
+    pub(super) fn scalar_constant(&mut self, scalar: Scalar, signed: bool, bits: u64) -> Id {
         let ty = self.ty_with_sign(Type::of(scalar), signed);
         match scalar.bits() {
             1 => self.shared_constant(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[]),
             64 => self.shared_constant(Op::Constant, ty, &[bits as u32, (bits >> 32) as u32]),
-            _ => self.shared_constant(Op::Constant, ty, &[bits as u32]),
+            _ => *self.e.types.scalars.entry(bits | u64::from(ty) << 32).or_insert_with(|| {
+                self.e.globals.put(Op::Constant, &[ty, self.e.bound, bits as u32]);
+                self.e.bound += 1;
+                self.e.bound - 1
+            }),
         }
     }
 

@@ -6,6 +6,14 @@ use smallvec::SmallVec;
 /// A short list of values.
 pub type Values = SmallVec<[Value; 4]>;
 
+/// A value for each of up to four lanes. It is several times as fast as `collect`.
+#[inline]
+pub(crate) fn each_lane(lanes: u32, mut value: impl FnMut(u32) -> Value) -> Values {
+    let mut values = [Value(0); 4];
+    (0..lanes).for_each(|lane| values[lane as usize] = value(lane));
+    Values::from_buf_and_len(values, lanes as usize)
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
     pub params: Values,

@@ -2,7 +2,7 @@
 
 use super::{
     Access, Block, Edge, Flags, Form, Function, ImageAccess, ImageOperand, ImageOperands, Merge, Op, Place, Scalar,
-    Terminator, Traits, Type, Value, Values, Var,
+    Terminator, Type, Value, Values, Var,
 };
 use smallvec::SmallVec;
 
@@ -25,16 +25,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Appends any instruction.
+    #[inline]
     pub fn push(&mut self, op: Op, ty: Type, imm: u64, args: &[Value]) -> Value {
-        let mut flags = self.flags;
-        if !flags.is_empty() {
-            let row = op.row();
-            flags.set(Flags::UNCHECKED, flags.contains(Flags::UNCHECKED) && row.traits.contains(Traits::PARTIAL));
-            flags.set(Flags::PRECISE, flags.contains(Flags::PRECISE) && row.traits.contains(Traits::ROUNDS));
-            if !matches!(row.form, Form::Access(_) | Form::Image(_)) {
-                flags.remove(Flags::NON_UNIFORM);
-            }
-        }
+        let flags = self.flags & op.row().flags;
         let value = self.func.create(op, ty, flags, imm, args);
         self.func.blocks[self.block].body.push(value);
         value
@@ -125,7 +118,7 @@ impl<'a> Builder<'a> {
 
     /// Every lane.
     pub fn lanes(&mut self, value: Value) -> Values {
-        (0..self.ty(value).lanes()).map(|lane| self.extract(value, lane)).collect()
+        super::each_lane(self.ty(value).lanes(), |lane| self.extract(value, lane))
     }
 
     /// A fixed place in a variable that has no elements.
@@ -135,8 +128,11 @@ impl<'a> Builder<'a> {
 
     /// Appends an operation of [`Form::Access`].
     pub fn access(&mut self, op: Op, ty: Type, place: Place, data: &[Value]) -> Value {
-        let args: Values = [place.index].iter().chain(data).chain(&place.element).copied().collect();
-        let value = self.push(op, ty, place.access.imm(), &args);
+        let mut args = [place.index; 4];
+        args[1..=data.len()].iter_mut().zip(data).for_each(|(arg, &value)| *arg = value);
+        args[1 + data.len()] = place.element.unwrap_or(place.index);
+        let count = 1 + data.len() + usize::from(place.element.is_some());
+        let value = self.push(op, ty, place.access.imm(), &args[..count]);
         if place.element.is_none() {
             self.func.inst_mut(value).flags.remove(Flags::NON_UNIFORM);
         }

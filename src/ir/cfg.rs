@@ -1,21 +1,26 @@
 //! Orders of blocks, predecessors and dominators. Nothing here recurses.
 
 use super::{Arena, Block, Edge, Function, Handle};
+use smallvec::{SmallVec, smallvec};
+
+/// Most functions have few blocks, and these tables then need no allocation.
+type Table<T> = SmallVec<[T; 16]>;
 
 /// The blocks that the entry reaches, each before its successors unless an edge closes a cycle. The first edge of a
 /// branch comes first.
-pub fn reverse_postorder(func: &Function) -> Vec<Block> {
+pub fn reverse_postorder(func: &Function) -> Table<Block> {
     reverse_postorder_by(func.blocks.len(), |block, nth| {
         func.blocks[block].terminator.edges().iter().nth_back(nth).map(|edge| edge.target)
     })
 }
 
 /// As [`reverse_postorder`], over any successors. Those that `successor` gives first come last.
-pub fn reverse_postorder_by(count: usize, successor: impl Fn(Block, usize) -> Option<Block>) -> Vec<Block> {
-    let mut seen = Arena::filled(count, false);
-    let mut order = Vec::with_capacity(count);
-    let mut stack = vec![(Function::ENTRY, 0)];
-    seen[Function::ENTRY] = true;
+pub fn reverse_postorder_by(count: usize, successor: impl Fn(Block, usize) -> Option<Block>) -> Table<Block> {
+    let mut seen = SmallVec::<[bool; 64]>::from_elem(false, count);
+    let seen = seen.as_mut_slice();
+    let mut order = Table::with_capacity(count);
+    let mut stack: Table<_> = smallvec![(Function::ENTRY, 0)];
+    seen[0] = true;
     while let Some((block, nth)) = stack.last_mut() {
         let Some(next) = successor(*block, *nth) else {
             order.push(*block);
@@ -23,12 +28,23 @@ pub fn reverse_postorder_by(count: usize, successor: impl Fn(Block, usize) -> Op
             continue;
         };
         *nth += 1;
-        if !std::mem::replace(&mut seen[next], true) {
+        if !std::mem::replace(&mut seen[next.index()], true) {
             stack.push((next, 0));
         }
     }
     order.reverse();
     order
+}
+
+/// Puts the blocks in reverse postorder, and drops those that nothing reaches.
+pub fn sort_blocks(func: &mut Function) {
+    if func.blocks.len() == 1 {
+        return;
+    }
+    let order = reverse_postorder(func);
+    if !order.iter().copied().eq(func.blocks.handles()) {
+        func.reorder_blocks(&order);
+    }
 }
 
 /// One edge, named by where it starts.
@@ -89,7 +105,7 @@ struct Node {
 
 /// The dominator tree of the blocks that the entry reaches.
 pub struct Dominators {
-    order: Vec<Block>,
+    order: Table<Block>,
     nodes: Arena<Block, Node>,
 }
 

@@ -58,6 +58,10 @@ impl<H, T> Default for Arena<H, T> {
 }
 
 impl<H: Handle, T> Arena<H, T> {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { items: Vec::with_capacity(capacity), handle: PhantomData }
+    }
+
     /// A side table with `len` copies of `item`.
     pub fn filled(len: usize, item: T) -> Self
     where

@@ -1,9 +1,9 @@
 //! A function: the owner of its values and blocks.
 
-use super::{
-    Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Terminator, Type, Value, Values,
-};
-use rustc_hash::FxHashMap;
+use super::{Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Terminator, Type, Value};
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 /// Values are stored apart from their order: one that no block lists is simply unused.
@@ -15,8 +15,10 @@ pub struct Function {
     pub blocks: Arena<Block, BlockData>,
     insts: Arena<Value, Inst>,
     operands: Vec<Value>,
-    /// By type and bits, or for a vector by type and lanes.
-    constants: FxHashMap<(Type, u128), Value>,
+    /// Each with its hash.
+    constants: HashTable<(Value, u32)>,
+    /// The `i32` zero, which every access to a fixed place takes.
+    zero: Option<Value>,
 }
 
 impl Function {
@@ -25,15 +27,27 @@ impl Function {
 
     /// A function with an empty entry block.
     pub fn new(result: Type) -> Self {
-        let blocks = std::iter::once(BlockData::default()).collect();
+        Self::with_capacity(result, 0)
+    }
+
+    /// As [`Function::new`], with room for about so many values.
+    pub fn with_capacity(result: Type, values: usize) -> Self {
+        let entry = BlockData { body: Vec::with_capacity(values.min(64)), ..BlockData::default() };
         Self {
             name: None,
             result,
-            blocks,
-            insts: Arena::default(),
-            operands: Vec::new(),
-            constants: FxHashMap::default(),
+            blocks: std::iter::once(entry).collect(),
+            insts: Arena::with_capacity(values),
+            operands: Vec::with_capacity(2 * values),
+            constants: HashTable::with_capacity(values / 8),
+            zero: None,
         }
+    }
+
+    /// Something to leave in the place of a function that is moved. It has no block, so it allocates nothing.
+    pub(crate) fn placeholder() -> Self {
+        let (blocks, insts, operands, constants) = Default::default();
+        Self { name: None, result: Type::VOID, blocks, insts, operands, constants, zero: None }
     }
 
     /// The length of a side table about values.
@@ -68,21 +82,30 @@ impl Function {
         self.insts[value].ty
     }
 
+    #[inline]
     pub fn args(&self, value: Value) -> &[Value] {
         let inst = &self.insts[value];
         &self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
     }
 
+    #[inline]
     pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
         let inst = &self.insts[value];
         &mut self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
     }
 
     /// Makes an instruction that no block lists yet. It has at most [`Inst::MAX_ARGS`] operands.
+    #[inline]
     pub fn create(&mut self, op: Op, ty: Type, flags: Flags, imm: u64, args: &[Value]) -> Value {
         debug_assert!(args.len() <= Inst::MAX_ARGS);
         let first_arg = self.operands.len() as u32;
-        self.operands.extend_from_slice(args);
+        // A copy of known length needs no call.
+        match *args {
+            [] => {}
+            [x] => self.operands.push(x),
+            [x, y] => self.operands.extend_from_slice(&[x, y]),
+            _ => self.operands.extend_from_slice(args),
+        }
         self.insts.push(Inst { op, ty, flags, arg_count: args.len() as u8, first_arg, imm })
     }
 
@@ -97,33 +120,51 @@ impl Function {
     }
 
     /// The constant with the low bits of `bits` in every lane. Equal constants are one value.
+    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        if ty.is_vector() {
-            let lane = self.constant(ty.element(), bits);
-            return self.vector_constant(&[lane; 4][..ty.lanes() as usize]);
+        match self.zero {
+            Some(zero) if bits == 0 && ty == Type::I32 => zero,
+            _ => self.find_constant(ty, bits),
         }
+    }
+
+    fn find_constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.scalar().mask();
-        self.intern(ty, bits.into(), bits, &[])
+        let lane = self.intern(ty.element(), bits, bits, &[]);
+        if bits == 0 && ty == Type::I32 {
+            self.zero = Some(lane);
+        }
+        if ty.is_vector() { self.vector_constant(&[lane; 4][..ty.lanes() as usize]) } else { lane }
     }
 
     /// The vector of two to four scalar constants of one type.
     pub fn vector_constant(&mut self, lanes: &[Value]) -> Value {
-        let key = lanes.iter().fold(0, |key, lane| key << 32 | u128::from(lane.0));
+        let key = lanes.iter().fold(0, |key: u64, lane| key.rotate_left(16) ^ u64::from(lane.0));
         self.intern(self.ty(lanes[0]).with_lanes(lanes.len() as u32), key, 0, lanes)
     }
 
     /// The constant with these bits in its lanes; further ones are ignored.
     pub fn constant_of_lanes(&mut self, ty: Type, bits: &[u64]) -> Value {
-        let lanes: Values = bits[..ty.lanes() as usize].iter().map(|&bits| self.constant(ty.element(), bits)).collect();
-        if ty.is_vector() { self.vector_constant(&lanes) } else { lanes[0] }
+        if !ty.is_vector() {
+            return self.constant(ty, bits[0]);
+        }
+        let lanes = super::each_lane(ty.lanes(), |lane| self.constant(ty.element(), bits[lane as usize]));
+        self.vector_constant(&lanes)
     }
 
-    fn intern(&mut self, ty: Type, key: u128, imm: u64, lanes: &[Value]) -> Value {
-        if let Some(&known) = self.constants.get(&(ty, key)) {
+    #[inline]
+    fn intern(&mut self, ty: Type, key: u64, imm: u64, lanes: &[Value]) -> Value {
+        let hash = FxBuildHasher.hash_one((key, ty)) as u32;
+        // The table takes its positions from the low bits, and its tags from the high ones.
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let is_equal = |&(known, _): &(Value, u32)| {
+            self.insts[known].imm == imm && self.ty(known) == ty && self.args(known).iter().eq(lanes)
+        };
+        if let Some(&(known, _)) = self.constants.find(spread(hash), is_equal) {
             return known;
         }
         let value = self.create(Op::Const, ty, Flags::empty(), imm, lanes);
-        self.constants.insert((ty, key), value);
+        self.constants.insert_unique(spread(hash), (value, hash), |&(_, hash)| spread(hash));
         value
     }
 
@@ -132,6 +173,7 @@ impl Function {
     }
 
     /// The bits of a scalar constant.
+    #[inline]
     pub fn bits(&self, value: Value) -> Option<u64> {
         let inst = &self.insts[value];
         (inst.op == Op::Const && inst.arg_count == 0).then_some(inst.imm)
@@ -149,6 +191,7 @@ impl Function {
     }
 
     /// The place that an instruction of [`Form::Access`] works on.
+    #[inline]
     pub fn place(&self, value: Value) -> Option<Place> {
         let inst = &self.insts[value];
         let Form::Access(form) = inst.op.row().form else { return None };
@@ -157,6 +200,7 @@ impl Function {
     }
 
     /// The type that an instruction of [`Form::Access`] reads or writes.
+    #[inline]
     pub fn accessed_type(&self, value: Value) -> Type {
         self.ty(if self.op(value) == Op::Store { self.args(value)[1] } else { value })
     }

@@ -24,6 +24,7 @@ mod variable;
 mod verifier;
 
 pub use attribute::{Attribute, Capture, Interpolation, Role, Sampling, Shape, Slot};
+pub(crate) use block::each_lane;
 pub use block::{BlockData, Edge, Merge, Terminator, Values};
 pub use builder::Builder;
 pub use builtin::{BuiltIn, BuiltInLength, BuiltInRow};

@@ -88,13 +88,13 @@ macro_rules! opcodes {
             }
         }
 
-        static ROWS: [Row; Op::ALL.len()] = [$(Row {
-            name: $name,
-            form: $form,
-            traits: Traits::empty()$(.union(Traits::$trait))*,
-            stages: opcodes!(@stages $($stage)?),
-            spirv: opcodes!(@spirv $($spirv)+),
-        }),*];
+        static ROWS: [Row; Op::ALL.len()] = [$(Row::new(
+            $name,
+            $form,
+            Traits::empty()$(.union(Traits::$trait))*,
+            opcodes!(@stages $($stage)?),
+            opcodes!(@spirv $($spirv)+),
+        )),*];
     };
 }
 

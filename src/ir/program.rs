@@ -18,7 +18,12 @@ impl Program {
     /// A program with an empty entry point.
     pub fn new(stage: Stage) -> Self {
         let functions = std::iter::once(Function::new(Type::VOID)).collect();
-        Self { stage, modes: Modes::default(), variables: Variables::default(), functions }
+        Self { functions, ..Self::without_functions(stage) }
+    }
+
+    /// For a front end, which adds the entry point first.
+    pub(crate) fn without_functions(stage: Stage) -> Self {
+        Self { stage, modes: Modes::default(), variables: Variables::with_capacity(8), functions: Arena::default() }
     }
 
     pub fn main(&self) -> &Function {
@@ -88,6 +93,18 @@ impl Variables {
 
     /// How text, `ShaderInfo` and cases refer to a variable: its name, or else its index.
     pub fn label(&self, var: Var) -> String {
-        self[var].name.as_deref().map_or_else(|| var.0.to_string(), str::to_owned)
+        let mut label = String::new();
+        self.append_label(var, &mut label);
+        label
+    }
+
+    pub(crate) fn append_label(&self, var: Var, text: &mut String) {
+        match &self[var].name {
+            Some(name) => text.push_str(name),
+            None => {
+                let places = (0..=var.0.checked_ilog10().unwrap_or(0)).rev();
+                text.extend(places.map(|place| char::from(b'0' + (var.0 / 10u32.pow(place) % 10) as u8)));
+            }
+        }
     }
 }

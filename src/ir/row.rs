@@ -1,6 +1,6 @@
 //! What a row of the opcode table says: a type rule, effects and a SPIR-V mapping.
 
-use super::{ScalarSet, Stages, Type};
+use super::{Flags, ScalarSet, Stages, Type};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
@@ -9,6 +9,24 @@ pub struct Row {
     pub traits: Traits,
     pub stages: Stages,
     pub spirv: Mapping,
+    /// The flags that an instruction may have.
+    pub flags: Flags,
+}
+
+impl Row {
+    pub(super) const fn new(name: &'static str, form: Form, traits: Traits, stages: Stages, spirv: Mapping) -> Self {
+        let mut flags = Flags::empty();
+        if traits.contains(Traits::PARTIAL) {
+            flags = flags.union(Flags::UNCHECKED);
+        }
+        if traits.contains(Traits::ROUNDS) {
+            flags = flags.union(Flags::PRECISE);
+        }
+        if matches!(form, Form::Access(_) | Form::Image(_)) {
+            flags = flags.union(Flags::NON_UNIFORM);
+        }
+        Self { name, form, traits, stages, spirv, flags }
+    }
 }
 
 bitflags::bitflags! {

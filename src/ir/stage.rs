@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 named_enum! {
     /// In pipeline order.
+    #[derive(Default)]
     pub enum Stage {
+        #[default]
         Vertex = "vert",
         TessControl = "tesc",
         TessEval = "tese",

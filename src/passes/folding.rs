@@ -1,6 +1,6 @@
 //! Building with constants folded at once, so that a guard costs nothing where it cannot matter, even as written.
 
-use super::opt_algebraic::fold;
+use super::opt_simplify::fold;
 use crate::ir::{Builder, FloatControls, Op, Value};
 
 /// For operations on integers and `bool`s, whose results depend on no float mode.

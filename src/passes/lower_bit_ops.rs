@@ -3,11 +3,22 @@
 use super::rewrite::{Action, rewrite_program};
 use crate::ir::{Builder, Op, Program, Scalar, Value, Values};
 
+pub const BIT_OPS: [Op; 8] = [
+    Op::BitInsert,
+    Op::UBitExtract,
+    Op::SBitExtract,
+    Op::BitCount,
+    Op::BitReverse,
+    Op::FindLsb,
+    Op::FindUMsb,
+    Op::FindSMsb,
+];
+
 pub fn lower_bit_ops(program: &mut Program) -> bool {
     rewrite_program(program, |b, _, value| {
         let op = b.func.op(value);
         let is_field = matches!(op, Op::BitInsert | Op::UBitExtract | Op::SBitExtract);
-        if !is_field && !matches!(op, Op::BitCount | Op::BitReverse | Op::FindLsb | Op::FindUMsb | Op::FindSMsb) {
+        if !BIT_OPS.contains(&op) {
             return Action::Keep;
         }
         let args = Values::from_slice(b.func.args(value));

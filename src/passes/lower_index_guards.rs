@@ -1,7 +1,7 @@
 //! Brings the indices, elements and coordinates of checked accesses into range, and marks the accesses unchecked.
 
 use super::folding::Folding;
-use super::opt_algebraic::fold_constant_index;
+use super::opt_simplify::fold_constant_index;
 use super::rewrite::{Action, rewrite_program};
 use crate::ir::{
     Access, AccessForm, Builder, BuiltIn, Count, Dim, Flags, Form, Image, ImageForm, ImageOperand, ImageUse, Op, Place,

@@ -4,6 +4,9 @@ use super::rewrite::rewrite_program;
 use crate::ir::{Builder, Mapping, Op, Program, Value, Values};
 use crate::target::{Feature, Profile};
 
+pub const TRINARY: [Op; 9] =
+    [Op::UMin3, Op::UMax3, Op::UMid3, Op::SMin3, Op::SMax3, Op::SMid3, Op::FMin3, Op::FMax3, Op::FMid3];
+
 pub fn lower_trinary(program: &mut Program, profile: &Profile) -> bool {
     !profile.has(Feature::TrinaryMinMax)
         && rewrite_program(program, |b, _, value| {

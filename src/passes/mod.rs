@@ -14,12 +14,10 @@ mod lower_persistent_outputs;
 mod lower_trinary;
 mod lower_ubo_vec4;
 mod normalise;
-mod opt_algebraic;
 mod opt_branches;
-mod opt_cse;
 mod opt_dead_code;
 mod opt_inline;
-mod opt_scalarize;
+mod opt_simplify;
 mod opt_ssa;
 mod opt_tables;
 mod order;
@@ -30,12 +28,13 @@ mod rules;
 mod shader_info;
 mod state;
 mod structurize;
+mod survey;
 mod usage;
 
 pub use order::{prepare, specialise};
 pub use rules::{Rewrite, Rewrites};
-pub use shader_info::shader_info;
-pub use state::{Specialised, shades_samples};
+pub use shader_info::{Spares, gather_info};
+pub use state::{Specialised, has_per_sample_input, shades_samples};
 pub use usage::Usage;
 
 use crate::ir::Program;
@@ -52,6 +51,9 @@ pub enum Optimisation {
 
 /// Sees the program after each pass that changed it. `()` ignores it.
 pub trait Observer {
+    /// For profiling: a pass starts. It ends at the next call of any method.
+    fn before_pass(&mut self, _pass: &'static str) {}
+
     fn after_pass(&mut self, pass: &'static str, program: &Program);
 
     /// The rules that an optimisation has applied, just before its [`Observer::after_pass`].

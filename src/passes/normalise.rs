@@ -1,19 +1,21 @@
 //! Brings any well-formed program to the order that the other passes expect.
 
 use super::rewrite::{any_instruction, sort_blocks};
+use super::survey::Survey;
 use crate::ir::{Arena, Func, Merge, Op, Program, Traits};
 
 /// Sorts the blocks, and drops the blocks and functions that never run.
-pub fn normalise(program: &mut Program) -> bool {
+pub fn normalise(program: &mut Program) -> Survey {
     program.functions.items_mut().iter_mut().for_each(sort_blocks);
     drop_uncalled_functions(program);
+    let survey = Survey::of(program);
     // Where invocations meet shows only to convergent operations, and merge points hold back branch simplification.
-    if !has_convergent_operations(program) {
+    if !survey.is_convergent {
         for block in program.functions.items_mut().iter_mut().flat_map(|func| func.blocks.items_mut()) {
             block.merge = Merge::None;
         }
     }
-    true
+    survey
 }
 
 pub fn has_convergent_operations(program: &Program) -> bool {

@@ -98,6 +98,9 @@ fn decide(b: &mut Builder, terminator: &mut Terminator) -> Option<Rewrite> {
 
 /// Optimistic, so that it sees through parameters that only hand a value round a loop to each other.
 fn forward_single_valued_params(func: &mut Function) -> bool {
+    if func.blocks.items().iter().all(|block| block.params.is_empty()) {
+        return false;
+    }
     let predecessors = Predecessors::new(func);
     let params =
         || func.blocks.iter().flat_map(|(block, data)| data.params.iter().enumerate().map(move |param| (block, param)));
@@ -117,7 +120,7 @@ fn forward_single_valued_params(func: &mut Function) -> bool {
             is_settled &= std::mem::replace(&mut equals[param], value) == value;
         }
     }
-    let mut forwarding = Forwarding::new(func);
+    let mut forwarding = Forwarding::default();
     params().for_each(|(_, (_, &param))| forwarding.set(param, equals[param].unwrap_or(param)));
     let changed = retain_params(func, |param| forwarding.resolve(param) == param);
     if changed {
@@ -127,13 +130,14 @@ fn forward_single_valued_params(func: &mut Function) -> bool {
 }
 
 fn join_chains(func: &mut Function) -> bool {
-    let (predecessors, is_merge) = (Predecessors::new(func), merge_points(func));
+    let (is_merge, mut sources) = (merge_points(func), Arena::filled(func.blocks.len(), 0u32));
+    func.blocks.items().iter().flat_map(|block| block.terminator.edges()).for_each(|edge| sources[edge.target] += 1);
     let mut changed = false;
     for block in func.blocks.handles() {
         while let Terminator::Jump(Edge { target, args }) = &func.blocks[block].terminator {
             let (target, has_merge) = (*target, func.blocks[block].merge != Merge::None);
             let merges_collide = has_merge && func.blocks[target].merge != Merge::None;
-            if predecessors.of(target).len() > 1 || !args.is_empty() || merges_collide {
+            if sources[target] > 1 || !args.is_empty() || merges_collide {
                 break;
             }
             // A construct that has become straight code needs its merge point no longer.

@@ -3,52 +3,86 @@
 use super::{Rewrite, Rewrites};
 use crate::ir::cfg::Predecessors;
 use crate::ir::{Arena, Block, Function, Op, Program, Traits, Value, Var, VariableKind};
+use rustc_hash::FxHashMap;
 
 pub fn opt_dead_code(program: &mut Program) -> Rewrites {
     let live = find_live(program);
     let func = program.main_mut();
-    let before = func.instruction_count();
-    func.blocks.items_mut().iter_mut().for_each(|block| block.body.retain(|&value| live[value]));
-    Rewrite::DeadInstructions.when(func.instruction_count() != before)
-        | Rewrite::DeadParams.when(retain_params(func, |param| live[param]))
+    let mut has_removed = false;
+    for block in func.blocks.items_mut() {
+        let before = block.body.len();
+        block.body.retain(|&value| live[value]);
+        has_removed |= block.body.len() != before;
+    }
+    Rewrite::DeadInstructions.when(has_removed) | Rewrite::DeadParams.when(retain_params(func, |param| live[param]))
 }
 
+/// A sweep from the last instruction to the first meets most uses before their definitions. Only what a loop or a local
+/// makes live behind the sweep needs a work list.
 fn find_live(program: &Program) -> Arena<Value, bool> {
     let func = program.main();
-    let mut pending = Vec::new();
+    let mut live = Arena::filled(func.value_count(), false);
     // A store to a local waits here until a live load reads that local.
-    let mut stores: Arena<Var, Vec<Value>> = Arena::filled(program.variables.len(), Vec::new());
-    let mut param_of: Arena<Value, (Block, u32)> = Arena::filled(func.value_count(), (Function::ENTRY, 0));
-    for (block, data) in func.blocks.iter() {
-        (0..).zip(&data.params).for_each(|(position, &param)| param_of[param] = (block, position));
-        pending.extend(data.terminator.operand());
-        for &value in data.body.iter().filter(|&&value| func.op(value).is(Traits::EFFECT)) {
-            let var = func.inst(value).access().var;
-            if func.op(value) == Op::Store && matches!(program.variables[var].kind, VariableKind::Local(_)) {
-                stores[var].push(value);
-            } else {
-                pending.push(value);
+    let mut stores: Vec<(Var, Value)> = Vec::new();
+    let mut behind = Vec::new();
+    let is_local = |value| matches!(program.variables[func.inst(value).access().var].kind, VariableKind::Local(_));
+    let mut is_read: Vec<Var> = Vec::new();
+    for (block, data) in func.blocks.iter().rev() {
+        data.terminator.operand().into_iter().for_each(|operand| live[operand] = true);
+        for edge in data.terminator.edges().iter().filter(|edge| edge.target > block) {
+            edge.args.iter().zip(&func.blocks[edge.target].params).for_each(|(&arg, &param)| live[arg] |= live[param]);
+        }
+        for &value in data.body.iter().rev() {
+            let op = func.op(value);
+            if op == Op::Store && is_local(value) {
+                stores.push((func.inst(value).access().var, value));
+            } else if live[value] || op.is(Traits::EFFECT) {
+                live[value] = true;
+                func.args(value).iter().for_each(|&arg| live[arg] = true);
+                if op == Op::Load && is_local(value) {
+                    is_read.push(func.inst(value).access().var);
+                }
             }
         }
     }
 
+    for (block, data) in func.blocks.iter() {
+        for edge in data.terminator.edges().iter().filter(|edge| edge.target <= block) {
+            let pairs = edge.args.iter().zip(&func.blocks[edge.target].params);
+            behind.extend(pairs.filter(|&(&arg, &param)| live[param] && !live[arg]).map(|(&arg, _)| arg));
+        }
+    }
+    if !behind.is_empty() || !is_read.is_empty() {
+        let mut waiting: Arena<Var, Vec<Value>> = Arena::filled(program.variables.len(), Vec::new());
+        stores.into_iter().for_each(|(var, store)| waiting[var].push(store));
+        is_read.into_iter().for_each(|var| behind.append(&mut waiting[var]));
+        spread(func, &mut live, behind, waiting);
+    }
+    live
+}
+
+/// Marks the `pending` values, and all that they need.
+fn spread(func: &Function, live: &mut Arena<Value, bool>, mut pending: Vec<Value>, mut stores: Arena<Var, Vec<Value>>) {
     let predecessors = Predecessors::new(func);
-    let mut live = Arena::filled(func.value_count(), false);
+    let mut dead_params: FxHashMap<Value, (Block, usize)> = FxHashMap::default();
+    for (block, data) in func.blocks.iter() {
+        let dead = data.params.iter().enumerate().filter(|&(_, &param)| !live[param]);
+        dead_params.extend(dead.map(|(position, &param)| (param, (block, position))));
+    }
     while let Some(value) = pending.pop() {
         if std::mem::replace(&mut live[value], true) {
             continue;
         }
-        pending.extend_from_slice(func.args(value));
+        pending.extend(func.args(value).iter().filter(|&&arg| !live[arg]));
         match func.op(value) {
             Op::Load => pending.append(&mut stores[func.inst(value).access().var]),
             Op::Param => {
-                let (block, position) = param_of[value];
-                pending.extend(predecessors.of(block).iter().map(|edge| edge.get(func).args[position as usize]));
+                let (block, position) = dead_params[&value];
+                pending.extend(predecessors.of(block).iter().map(|edge| edge.get(func).args[position]));
             }
             _ => {}
         }
     }
-    live
 }
 
 /// Removes the other parameters of blocks with their arguments, and says whether there were any.

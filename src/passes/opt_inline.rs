@@ -17,7 +17,7 @@ pub fn opt_inline(program: &mut Program) -> Result<Rewrites, Error> {
         return Err(Error::TooLarge { what: "instructions once its calls are inlined", limit: MAX_INSTRUCTIONS });
     }
     let keep_merges = has_convergent_operations(program);
-    let mut main = std::mem::replace(program.main_mut(), Function::new(Type::VOID));
+    let mut main = std::mem::replace(program.main_mut(), Function::placeholder());
     // Copied blocks go to the end, so this reaches the calls in them too.
     let mut results = Vec::new();
     let mut next = Block(0);
@@ -25,7 +25,7 @@ pub fn opt_inline(program: &mut Program) -> Result<Rewrites, Error> {
         inline_calls_of(&mut main, next, &program.functions, keep_merges, &mut results);
         next.0 += 1;
     }
-    let mut forwarding = Forwarding::new(&main);
+    let mut forwarding = Forwarding::default();
     results.into_iter().for_each(|(call, result)| forwarding.set(call, result));
     forwarding.apply(&mut main);
     sort_blocks(&mut main);

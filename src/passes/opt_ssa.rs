@@ -2,85 +2,144 @@
 //!
 //! Parameters go at the iterated dominance frontier of the stores (Cytron et al.), for the scalars that some block
 //! reads before it writes them. A scalar that would need far more arguments than it has accesses stays in memory, so the
-//! program grows linearly. Runs on an inlined, scalarized program.
+//! program grows linearly. Runs on an inlined program.
 
-use super::rewrite::Forwarding;
+use super::rewrite::{Forwarding, unchecked_builder};
 use super::{Rewrite, Rewrites};
 use crate::ir::cfg::{Dominators, Predecessors};
-use crate::ir::{Arena, Block, Function, Op, Program, Type, Value, Var, VariableKind};
-use rustc_hash::FxHashMap;
+use crate::ir::{Arena, Block, Builder, Function, Op, Program, Type, Value, Var, VariableKind, Variables, each_lane};
 use smallvec::SmallVec;
+use std::ops::Range;
+
+/// How many edge arguments a cell may cost.
+const FREE_ARGUMENTS: usize = 64;
+const ARGUMENTS_PER_ACCESS: usize = 8;
+/// How many cells a local may have, from the first scalar that is accessed to the last.
+const FREE_CELLS: usize = 128;
+const CELLS_PER_ACCESS: usize = 8;
+
+type CellId = u32;
 
 /// One scalar of a local.
 struct Cell {
     ty: Type,
     stored_in: SmallVec<[Block; 4]>,
     crosses_blocks: bool,
+    is_promoted: bool,
     accesses: usize,
 }
 
-type CellId = usize;
+struct Cells {
+    all: Vec<Cell>,
+    /// For each local that has cells, what to add to an offset to get its cell. It may wrap.
+    base: Arena<Var, Option<u32>>,
+}
 
-/// How many edge arguments a cell may cost.
-const FREE_ARGUMENTS: usize = 64;
-const ARGUMENTS_PER_ACCESS: usize = 8;
+/// How the program accesses each local.
+#[derive(Default)]
+pub struct Locals(Arena<Var, Span>);
 
-pub fn opt_ssa(program: &mut Program) -> Rewrites {
-    let promotable = promotable_locals(program);
-    let func = program.main_mut();
-    let (cells, mut cell_of) = find_cells(func, &promotable);
-    if cells.is_empty() {
-        return Rewrites::default();
+#[derive(Clone, Default)]
+struct Span {
+    scalars: Range<u32>,
+    accesses: usize,
+    is_indexed: bool,
+}
+
+impl Span {
+    fn has_cells(&self) -> bool {
+        !self.is_indexed && (1..=FREE_CELLS + CELLS_PER_ACCESS * self.accesses).contains(&self.scalars.len())
     }
+}
+
+impl Locals {
+    pub fn of(program: &Program) -> Self {
+        let (func, variables) = (program.main(), &program.variables);
+        let is_local = |var| matches!(variables[var].kind, VariableKind::Local(_));
+        if !variables.handles().any(is_local) {
+            return Self::default();
+        }
+        let mut spans = Arena::filled(variables.len(), Span::default());
+        for &value in func.blocks.items().iter().flat_map(|block| &block.body) {
+            let access = func.inst(value).access();
+            if matches!(func.op(value), Op::Load | Op::Store) && is_local(access.var) {
+                let span = &mut spans[access.var];
+                let start = if span.accesses == 0 { access.offset } else { access.offset.min(span.scalars.start) };
+                span.scalars = start..span.scalars.end.max(access.offset + func.accessed_type(value).lanes());
+                span.accesses += 1;
+                span.is_indexed |= access.stride != 0;
+            }
+        }
+        Self(spans)
+    }
+
+    pub fn are_promotable(&self) -> bool {
+        self.0.items().iter().any(Span::has_cells)
+    }
+
+    /// Whether `opt_ssa` leaves an access that a later round might promote.
+    pub fn are_any_left(&self) -> bool {
+        self.0.items().iter().any(|span| span.accesses > 0 && !span.has_cells())
+    }
+}
+
+pub fn opt_ssa(program: &mut Program, locals: &Locals) -> Rewrites {
+    let mut cells = Cells::new(&program.variables, locals);
+    let func = program.main_mut();
+    let mut renamer = Renamer::new(&cells);
+    if func.blocks.len() == 1 {
+        renamer.rename_block(func, Function::ENTRY, &cells);
+        return Rewrite::PromoteLocals.when(true);
+    }
+    cells.note_accesses(func);
     let predecessors = Predecessors::new(func);
     let dominators = Dominators::new(func, &predecessors);
-    let (joins, is_promoted) = place_params(&cells, &predecessors, &frontiers(func, &predecessors, &dominators));
-    if !is_promoted.contains(&true) {
-        return Rewrites::default();
-    }
-    cell_of.items_mut().iter_mut().for_each(|cell| *cell = cell.filter(|&id| is_promoted[id]));
-    rename(func, &dominators, &cells, &cell_of, &joins);
-    Rewrite::PromoteLocals.when(true)
+    let joins = place_params(&mut cells.all, &predecessors, &frontiers(func, &predecessors, &dominators));
+    renamer.rename(func, &dominators, &cells, &joins);
+    Rewrite::PromoteLocals.when(renamer.has_changed)
 }
 
-fn promotable_locals(program: &Program) -> Arena<Var, bool> {
-    let is_local = program.variables.items().iter().map(|variable| matches!(variable.kind, VariableKind::Local(_)));
-    let mut promotable: Arena<Var, bool> = is_local.collect();
-    let func = program.main();
-    for value in func.instructions().filter(|&value| matches!(func.op(value), Op::Load | Op::Store)) {
-        let access = func.inst(value).access();
-        promotable[access.var] &= access.stride == 0 && !func.accessed_type(value).is_vector();
+impl Cells {
+    fn new(variables: &Variables, Locals(spans): &Locals) -> Self {
+        let count = spans.items().iter().filter(|span| span.has_cells()).map(|span| span.scalars.len()).sum();
+        let mut all = Vec::with_capacity(count);
+        let base = spans.iter().map(|(var, span)| {
+            let ty = Type::of(variables[var].kind.scalar().filter(|_| span.has_cells())?);
+            let first = all.len();
+            let cell =
+                || Cell { ty, stored_in: SmallVec::new(), crosses_blocks: false, is_promoted: true, accesses: 0 };
+            all.resize_with(first + span.scalars.len(), cell);
+            Some((first as u32).wrapping_sub(span.scalars.start))
+        });
+        let base = base.collect();
+        Self { all, base }
     }
-    promotable
-}
 
-fn find_cells(func: &Function, promotable: &Arena<Var, bool>) -> (Vec<Cell>, Arena<Value, Option<CellId>>) {
-    let (mut cells, mut by_place) = (Vec::<Cell>::new(), FxHashMap::default());
-    let mut cell_of = Arena::filled(func.value_count(), None);
-    for (block, data) in func.blocks.iter() {
-        for &value in &data.body {
-            let inst = func.inst(value);
-            if !matches!(inst.op, Op::Load | Op::Store) || !promotable[inst.access().var] {
-                continue;
-            }
-            let id = *by_place.entry(inst.imm).or_insert_with(|| {
-                cells.push(Cell {
-                    ty: func.accessed_type(value),
-                    stored_in: SmallVec::new(),
-                    crosses_blocks: false,
-                    accesses: 0,
-                });
-                cells.len() - 1
-            });
-            cell_of[value] = Some(id);
-            let cell = &mut cells[id];
-            cell.accesses += 1;
-            if cell.stored_in.last() != Some(&block) {
-                if inst.op == Op::Store { cell.stored_in.push(block) } else { cell.crosses_blocks = true }
+    /// The cells that an instruction loads or stores.
+    #[inline]
+    fn of(&self, func: &Function, value: Value) -> Option<Range<usize>> {
+        let inst = Some(func.inst(value)).filter(|inst| matches!(inst.op, Op::Load | Op::Store))?;
+        let first = self.base[inst.access().var]?.wrapping_add(inst.access().offset) as usize;
+        Some(first..first + func.accessed_type(value).lanes() as usize)
+    }
+
+    fn note_accesses(&mut self, func: &Function) {
+        for (block, data) in func.blocks.iter() {
+            for &value in &data.body {
+                let Some(ids) = self.of(func, value) else { continue };
+                for cell in &mut self.all[ids] {
+                    cell.accesses += 1;
+                    if cell.stored_in.last() != Some(&block) {
+                        if func.op(value) == Op::Store {
+                            cell.stored_in.push(block)
+                        } else {
+                            cell.crosses_blocks = true
+                        }
+                    }
+                }
             }
         }
     }
-    (cells, cell_of)
 }
 
 type Frontiers = Arena<Block, SmallVec<[Block; 2]>>;
@@ -99,20 +158,17 @@ fn frontiers(func: &Function, predecessors: &Predecessors, dominators: &Dominato
     frontiers
 }
 
-/// The cells for which each block gets a parameter, and whether each cell becomes values at all.
-fn place_params(
-    cells: &[Cell],
-    predecessors: &Predecessors,
-    frontiers: &Frontiers,
-) -> (Arena<Block, Vec<CellId>>, Vec<bool>) {
-    let mut joins: Arena<Block, Vec<CellId>> = Arena::filled(frontiers.len(), Vec::new());
-    let mut is_promoted = vec![true; cells.len()];
+type Joins = Arena<Block, SmallVec<[CellId; 4]>>;
+
+/// The cells for which each block gets a parameter.
+fn place_params(cells: &mut [Cell], predecessors: &Predecessors, frontiers: &Frontiers) -> Joins {
+    let mut joins = Joins::filled(frontiers.len(), SmallVec::new());
     let mut reached = Vec::new();
-    for (id, cell) in cells.iter().enumerate().filter(|(_, cell)| cell.crosses_blocks) {
+    for (id, cell) in (0..).zip(cells).filter(|(_, cell)| cell.crosses_blocks) {
         let (mut next, mut arguments) = (0, 0);
         reached.clear();
         reached.extend_from_slice(&cell.stored_in);
-        while let Some(&block) = reached.get(next).filter(|_| is_promoted[id]) {
+        while let Some(&block) = reached.get(next).filter(|_| cell.is_promoted) {
             next += 1;
             for &join in &frontiers[block] {
                 if joins[join].last() != Some(&id) {
@@ -121,50 +177,112 @@ fn place_params(
                     arguments += predecessors.of(join).len();
                 }
             }
-            is_promoted[id] = arguments <= FREE_ARGUMENTS + ARGUMENTS_PER_ACCESS * cell.accesses;
+            cell.is_promoted = arguments <= FREE_ARGUMENTS + ARGUMENTS_PER_ACCESS * cell.accesses;
         }
-        if !is_promoted[id] {
+        if !cell.is_promoted {
             reached[cell.stored_in.len()..].iter().for_each(|&join| _ = joins[join].pop());
         }
     }
-    (joins, is_promoted)
+    joins
 }
 
-fn rename(
-    func: &mut Function,
-    dominators: &Dominators,
-    cells: &[Cell],
-    cell_of: &Arena<Value, Option<CellId>>,
-    joins: &Arena<Block, Vec<CellId>>,
-) {
-    let mut forwarding = Forwarding::new(func);
-    // Zero is right for a zeroed local, and as good as any value for the others.
-    let mut current: Vec<Value> = cells.iter().map(|cell| func.constant(cell.ty, 0)).collect();
-    let mut undo: Vec<(Block, CellId, Value)> = Vec::new();
-    let mut preorder = vec![Function::ENTRY; func.blocks.len()];
-    func.blocks.handles().for_each(|block| preorder[dominators.preorder(block) as usize] = block);
-    for block in preorder {
-        while let Some((_, id, earlier)) = undo.pop_if(|(owner, ..)| !dominators.dominates(*owner, block)) {
-            current[id] = earlier;
-        }
-        for &id in &joins[block] {
-            let param = func.add_param(block, cells[id].ty);
-            undo.push((block, id, std::mem::replace(&mut current[id], param)));
-        }
-        let mut data = std::mem::take(&mut func.blocks[block]);
-        data.body.retain(|&value| {
-            forwarding.resolve_args(func, value);
-            match cell_of[value] {
-                None => return true,
-                Some(id) if func.op(value) == Op::Load => forwarding.set(value, current[id]),
-                Some(id) => undo.push((block, id, std::mem::replace(&mut current[id], func.args(value)[1]))),
+/// A lane of a value, so that a vector that is loaded as it was stored is never taken apart. `None` stands for zero,
+/// which is right for a zeroed local, and as good as any value for the others.
+type Content = Option<(Value, u32)>;
+
+struct Renamer {
+    current: Vec<Content>,
+    undo: Vec<(Block, CellId, Content)>,
+    forwarding: Forwarding,
+    body: Vec<Value>,
+    has_changed: bool,
+}
+
+impl Renamer {
+    fn new(cells: &Cells) -> Self {
+        let (undo, forwarding, body) = Default::default();
+        Self { current: vec![None; cells.all.len()], undo, forwarding, body, has_changed: false }
+    }
+
+    fn rename(&mut self, func: &mut Function, dominators: &Dominators, cells: &Cells, joins: &Joins) {
+        let mut preorder = vec![Function::ENTRY; func.blocks.len()];
+        func.blocks.handles().for_each(|block| preorder[dominators.preorder(block) as usize] = block);
+        for block in preorder {
+            while let Some((_, id, earlier)) = self.undo.pop_if(|(owner, ..)| !dominators.dominates(*owner, block)) {
+                self.current[id as usize] = earlier;
             }
-            false
-        });
-        data.terminator.map_uses(|value| forwarding.resolve(value));
-        for edge in data.terminator.edges_mut() {
-            edge.args.extend(joins[edge.target].iter().map(|&id| current[id]));
+            for &id in &joins[block] {
+                let param = func.add_param(block, cells.all[id as usize].ty);
+                self.assign(block, id as usize, (param, 0));
+            }
+            self.rename_block(func, block, cells);
+            for position in 0..func.blocks[block].terminator.edges().len() {
+                for &id in &joins[func.blocks[block].terminator.edges()[position].target] {
+                    let arg = self.scalar(&mut unchecked_builder(func, block), cells, id as usize);
+                    func.blocks[block].terminator.edges_mut()[position].args.push(arg);
+                }
+            }
         }
-        func.blocks[block] = data;
+    }
+
+    fn assign(&mut self, block: Block, id: usize, content: (Value, u32)) {
+        let earlier = self.current[id].replace(content);
+        // The entry dominates all blocks.
+        if block != Function::ENTRY {
+            self.undo.push((block, id as CellId, earlier));
+        }
+    }
+
+    fn scalar(&self, b: &mut Builder, cells: &Cells, id: usize) -> Value {
+        match self.current[id] {
+            Some((value, lane)) => b.extract(value, lane),
+            None => b.constant(cells.all[id].ty, 0),
+        }
+    }
+
+    fn rename_block(&mut self, func: &mut Function, block: Block, cells: &Cells) {
+        let mut body = std::mem::take(&mut self.body);
+        body.append(&mut func.blocks[block].body);
+        let mut b = unchecked_builder(func, block);
+        for value in body.drain(..) {
+            self.forwarding.resolve_args(b.func, value);
+            match cells.of(b.func, value).filter(|ids| cells.all[ids.clone()].iter().any(|cell| cell.is_promoted)) {
+                None => b.func.blocks[block].body.push(value),
+                Some(ids) if b.func.op(value) == Op::Load => self.load(&mut b, cells, value, ids),
+                Some(ids) => self.store(&mut b, cells, value, ids),
+            }
+        }
+        self.body = body;
+        func.blocks[block].terminator.map_uses(|value| self.forwarding.resolve(value));
+    }
+
+    fn load(&mut self, b: &mut Builder, cells: &Cells, load: Value, ids: Range<usize>) {
+        let (ty, access) = (b.ty(load), b.func.inst(load).access());
+        let is_whole = |&source: &Value| {
+            let is_in_place = |(lane, id): (u32, usize)| self.current[id] == Some((source, lane));
+            b.ty(source) == ty && (0..).zip(ids.clone()).all(is_in_place)
+        };
+        let loaded = self.current[ids.start].map(|(source, _)| source).filter(is_whole).unwrap_or_else(|| {
+            let lanes = each_lane(ty.lanes(), |lane| match ids.start + lane as usize {
+                id if cells.all[id].is_promoted => self.scalar(b, cells, id),
+                _ => b.load_at(ty.element(), access.var, access.offset + lane),
+            });
+            b.construct(&lanes)
+        });
+        self.forwarding.set(load, loaded);
+        self.has_changed = true;
+    }
+
+    fn store(&mut self, b: &mut Builder, cells: &Cells, store: Value, ids: Range<usize>) {
+        let (data, access) = (b.func.args(store)[1], b.func.inst(store).access());
+        for (lane, id) in (0..).zip(ids) {
+            if cells.all[id].is_promoted {
+                self.assign(b.block, id, (data, lane));
+            } else {
+                let scalar = b.extract(data, lane);
+                b.store_at(access.var, access.offset + lane, scalar);
+            }
+        }
+        self.has_changed = true;
     }
 }

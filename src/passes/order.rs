@@ -1,6 +1,6 @@
 //! The order of the passes, with the reasons for it.
 
-use super::lower_bit_ops::lower_bit_ops;
+use super::lower_bit_ops::{BIT_OPS, lower_bit_ops};
 use super::lower_buffer_access::lower_buffer_access;
 use super::lower_demote::lower_demote;
 use super::lower_distances::lower_distances;
@@ -10,25 +10,25 @@ use super::lower_guards::lower_guards;
 use super::lower_index_guards::lower_index_guards;
 use super::lower_narrow_ints::lower_narrow_ints;
 use super::lower_persistent_outputs::lower_persistent_outputs;
-use super::lower_trinary::lower_trinary;
+use super::lower_trinary::{TRINARY, lower_trinary};
 use super::lower_ubo_vec4::lower_ubo_vec4;
 use super::normalise::normalise;
-use super::opt_algebraic::opt_algebraic;
 use super::opt_branches::opt_branches;
-use super::opt_cse::opt_cse;
 use super::opt_dead_code::opt_dead_code;
 use super::opt_inline::opt_inline;
-use super::opt_scalarize::opt_scalarize;
-use super::opt_ssa::opt_ssa;
+use super::opt_simplify::opt_simplify;
+use super::opt_ssa::{Locals, opt_ssa};
 use super::opt_tables::opt_tables;
 use super::state::{self, Specialised};
 use super::structurize::structurize;
-use super::{Observer, Optimisation, Rewrites};
+use super::survey::Survey;
+use super::{Observer, Optimisation, Rewrite, Rewrites, Usage};
 use crate::Error;
-use crate::ir::{Access, Program};
+use crate::ir::{Access, Op, Program};
 use crate::target::{Profile, RuntimeInfo};
+use std::borrow::Cow;
 
-/// Real shaders settle in three rounds or so, but a chain of branches on constants takes one for each link. Rounds go on
+/// Real shaders settle in a round or two, but a chain of branches on constants takes one for each link. Rounds go on
 /// until both limits are passed, which keeps compile time linear.
 const MAX_ROUNDS: usize = 12;
 const MAX_VISITED_INSTRUCTIONS: usize = 1_000_000;
@@ -36,6 +36,7 @@ const MAX_VISITED_INSTRUCTIONS: usize = 1_000_000;
 /// Runs a pass, which says whether it changed anything, and shows the observer what it made.
 macro_rules! run {
     ($observer:expr, $program:expr, $name:expr, $changed:expr) => {{
+        $observer.before_pass($name);
         let changed = Change::report($changed, $observer);
         if changed {
             check_variable_count($program)?;
@@ -80,17 +81,19 @@ pub fn prepare(
     observer: &mut dyn Observer,
 ) -> Result<(), Error> {
     let full = optimisation == Optimisation::Full;
-    run!(observer, p, "normalise", normalise(p));
-    // A guard keeps a vector access whole, so it comes before scalarizing. It also leaves each known index a fixed
-    // place, which SSA construction needs.
-    run!(observer, p, "lower_index_guards", lower_index_guards(p));
+    observer.before_pass("normalise");
+    let survey = normalise(p);
+    observer.after_pass("normalise", p);
+    lower_operations(p, &survey, profile, observer)?;
     if full {
         run!(observer, p, "opt_inline", opt_inline(p)?);
-        run!(observer, p, "opt_tables", opt_tables(p));
-        // Before lowering, so that no feature is demanded, and no code added, for the sake of dead code.
+        if survey.has_indexed_local {
+            run!(observer, p, "opt_tables", opt_tables(p));
+        }
+        // Before the other lowering, so that no feature is demanded, and no state kept, for the sake of dead code.
         optimise(p, observer)?;
     }
-    if lower(p, profile, observer)? && full {
+    if lower_features(p, &survey, profile, observer)? && full {
         optimise(p, observer)?;
     }
     // Last, since every pass before it may then reshape the graph freely.
@@ -98,35 +101,61 @@ pub fn prepare(
     Ok(())
 }
 
+/// The passes that replace one instruction at a time, and leave nothing behind if it is dead. Each builds only unchecked
+/// instructions, and may use what a later one lowers.
+fn lower_operations(
+    p: &mut Program,
+    survey: &Survey,
+    profile: &Profile,
+    observer: &mut dyn Observer,
+) -> Result<(), Error> {
+    // A guard keeps a vector access whole, so it comes before any is split. It also leaves each known index a fixed
+    // place, which SSA construction needs.
+    run!(observer, p, "lower_index_guards", survey.has_indices && lower_index_guards(p));
+    run!(observer, p, "lower_guards", survey.has_checked_arithmetic && lower_guards(p));
+    run!(observer, p, "lower_trinary", survey.has_any(&TRINARY) && lower_trinary(p, profile));
+    run!(observer, p, "lower_bit_ops", survey.has_any(&BIT_OPS) && lower_bit_ops(p));
+    run!(observer, p, "lower_buffer_access", survey.has_typed_buffer_access && lower_buffer_access(p, profile));
+    run!(observer, p, "lower_ubo_vec4", lower_ubo_vec4(p, profile));
+    Ok(())
+}
+
 fn optimise(p: &mut Program, observer: &mut dyn Observer) -> Result<(), Error> {
-    run!(observer, p, "opt_scalarize", opt_scalarize(p));
+    let mut locals = Locals::of(p);
     for _ in 0..MAX_ROUNDS.max(MAX_VISITED_INSTRUCTIONS / p.instruction_count()) {
-        // In the loop, because folding an index can free a local array.
-        let mut changed = run!(observer, p, "opt_ssa", opt_ssa(p));
-        changed |= run!(observer, p, "opt_algebraic", opt_algebraic(p));
-        changed |= run!(observer, p, "opt_cse", opt_cse(p));
+        let has_promoted = locals.are_promotable() && run!(observer, p, "opt_ssa", opt_ssa(p, &locals));
+        let mut changed = run!(observer, p, "opt_simplify", opt_simplify(p));
         changed |= run!(observer, p, "opt_dead_code", opt_dead_code(p));
-        changed |= run!(observer, p, "opt_branches", opt_branches(p));
-        if !changed {
+        let branch_rules;
+        changed |= run!(observer, p, "opt_branches", {
+            branch_rules = opt_branches(p);
+            branch_rules
+        });
+        // Folding an index, or removing an access, can free a local array.
+        locals = if locals.are_any_left() { Locals::of(p) } else { Locals::default() };
+        let has_new_values = !branch_rules.without(Rewrite::BlockJoin).without(Rewrite::BranchSkipEmpty).is_empty();
+        if !has_new_values && !(locals.are_promotable() && (changed || has_promoted)) {
             break;
         }
     }
     Ok(())
 }
 
-/// Each pass builds only unchecked instructions, and may use what a later one lowers.
-fn lower(p: &mut Program, profile: &Profile, observer: &mut dyn Observer) -> Result<bool, Error> {
-    let mut changed = run!(observer, p, "lower_guards", lower_guards(p));
-    changed |= run!(observer, p, "lower_trinary", lower_trinary(p, profile));
-    changed |= run!(observer, p, "lower_bit_ops", lower_bit_ops(p));
+/// The passes that depend on what is left of the whole program.
+fn lower_features(
+    p: &mut Program,
+    survey: &Survey,
+    profile: &Profile,
+    observer: &mut dyn Observer,
+) -> Result<bool, Error> {
     // The zeros are stores like any other, which must then persist.
-    changed |= run!(observer, p, "lower_distances", lower_distances(p, profile)?);
+    let mut changed = run!(observer, p, "lower_distances", lower_distances(p, profile)?);
     changed |= run!(observer, p, "lower_persistent_outputs", lower_persistent_outputs(p));
-    changed |= run!(observer, p, "lower_buffer_access", lower_buffer_access(p, profile));
-    changed |= run!(observer, p, "lower_ubo_vec4", lower_ubo_vec4(p, profile));
-    changed |= run!(observer, p, "lower_float_atomics", lower_float_atomics(p, profile));
+    let has_float_atomics = survey.has_any(&[Op::AtomicFAdd, Op::AtomicExchange]);
+    changed |= run!(observer, p, "lower_float_atomics", has_float_atomics && lower_float_atomics(p, profile));
     // After all that adds writes to memory, or asks whether the invocation is a helper.
-    changed |= run!(observer, p, "lower_demote", lower_demote(p, profile));
+    let knows_of_helpers = changed || survey.has_any(&[Op::Demote, Op::IsHelper]);
+    changed |= run!(observer, p, "lower_demote", knows_of_helpers && lower_demote(p, profile));
     // `f16` becomes `i16`, which the host may lack too.
     changed |= run!(observer, p, "lower_float16", lower_float16(p, profile)?);
     changed |= run!(observer, p, "lower_narrow_ints", lower_narrow_ints(p, profile)?);
@@ -152,12 +181,10 @@ pub fn specialise(
     run!(observer, &s.program, "lower_captures", state::lower_captures(s, runtime)?);
     run!(observer, &s.program, "lower_alpha_test", state::lower_alpha_test(s, runtime)?);
     if (has_new_constants || dropped) && optimisation == Optimisation::Full {
-        s.edit(|p| {
-            run!(observer, p, "opt_algebraic", opt_algebraic(p));
-            run!(observer, p, "opt_cse", opt_cse(p));
-            run!(observer, p, "opt_dead_code", opt_dead_code(p));
-            Ok::<(), Error>(())
-        })?;
+        let p = s.program.to_mut();
+        run!(observer, p, "opt_simplify", opt_simplify(p));
+        run!(observer, p, "opt_dead_code", opt_dead_code(p));
+        s.usage = Cow::Owned(Usage::of(p));
     }
     // Last, since it adds dead code on purpose.
     run!(observer, &s.program, "keep_sample_shading", shades_samples && state::keep_sample_shading(s));

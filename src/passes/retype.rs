@@ -40,7 +40,7 @@ pub fn retype(
         let source_of = |value| func.args(value).first().map_or(Type::VOID, |&arg| func.ty(arg));
         let old: Arena<Value, _> =
             values.clone().map(|value| OldTypes { result: func.ty(value), source: source_of(value) }).collect();
-        let mut constants = Forwarding::new(func);
+        let mut constants = Forwarding::default();
         for value in values.filter(|&value| mapped(old[value].result) != old[value].result) {
             let ty = mapped(old[value].result);
             match func.lane_bits(value) {

@@ -2,7 +2,8 @@
 //!
 //! Between passes, blocks are in an order in which each definition comes before its uses, so one walk is enough.
 
-use crate::ir::{Arena, Builder, Flags, Function, Merge, Program, Value, Variables, cfg};
+pub use crate::ir::cfg::sort_blocks;
+use crate::ir::{Builder, Flags, Function, Handle, Merge, Program, Value, Variables};
 
 pub enum Action {
     /// It stays, after whatever the visitor built.
@@ -19,28 +20,33 @@ impl From<Option<Value>> for Action {
     }
 }
 
-/// Which values stand for which.
-pub struct Forwarding(Arena<Value, Value>);
+/// Which values stand for which. It allocates nothing until one does.
+#[derive(Default)]
+pub struct Forwarding(Vec<Value>);
 
 impl Forwarding {
-    pub fn new(func: &Function) -> Self {
-        Self((0..func.value_count() as u32).map(Value).collect())
-    }
+    const NONE: Value = Value(u32::MAX);
 
+    #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
-        self.0[old] = new;
+        if old.index() >= self.0.len() {
+            self.0.resize((2 * old.index()).max(128), Self::NONE);
+        }
+        self.0[old.index()] = if new == old { Self::NONE } else { new };
     }
 
+    #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
-        while let Some(&next) = self.0.get(value).filter(|&&next| next != value) {
+        while let Some(&next) = self.0.get(value.index()).filter(|&&next| next != Self::NONE) {
             value = next;
         }
         value
     }
 
+    #[inline]
     pub fn resolve_args(&self, func: &mut Function, value: Value) {
-        for arg in func.args_mut(value) {
-            *arg = self.resolve(*arg);
+        if !self.0.is_empty() {
+            func.args_mut(value).iter_mut().for_each(|arg| *arg = self.resolve(*arg));
         }
     }
 
@@ -60,7 +66,7 @@ impl Forwarding {
 /// The builder stands before the instruction, and marks what it builds as unchecked and with the instruction's own
 /// flags. Before the structurizer, a visitor may split the block.
 pub fn rewrite(func: &mut Function, mut visit: impl FnMut(&mut Builder, Value) -> Action) -> bool {
-    let mut forwarding = Forwarding::new(func);
+    let mut forwarding = Forwarding::default();
     let (block_count, mut changed) = (func.blocks.len(), false);
     let mut body = Vec::new();
     for block in func.blocks.handles() {
@@ -104,19 +110,11 @@ pub fn rewrite_program(
     functions.items_mut().iter_mut().fold(false, rewrite_one)
 }
 
-/// Puts the blocks in reverse postorder, and drops those that nothing reaches.
-pub fn sort_blocks(func: &mut Function) {
-    let order = cfg::reverse_postorder(func);
-    if !order.iter().copied().eq(func.blocks.handles()) {
-        func.reorder_blocks(&order);
-    }
-}
-
 /// Builds instructions at the start of a block.
 pub fn prepend(func: &mut Function, block: crate::ir::Block, build: impl FnOnce(&mut Builder)) {
-    let rest = std::mem::take(&mut func.blocks[block].body);
+    let rest = func.blocks[block].body.len();
     build(&mut unchecked_builder(func, block));
-    func.blocks[block].body.extend(rest);
+    func.blocks[block].body.rotate_left(rest);
 }
 
 /// A builder for code whose operands need no guards.

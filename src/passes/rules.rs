@@ -91,6 +91,10 @@ impl Rewrites {
         Rewrite::ALL.iter().copied().filter(move |&rule| self.0 >> rule as u32 & 1 == 1)
     }
 
+    pub(super) fn without(self, rule: Rewrite) -> Self {
+        Self(self.0 & !rule.when(true).0)
+    }
+
     pub(super) fn insert(&mut self, rule: Rewrite) {
         *self |= rule.when(true);
     }

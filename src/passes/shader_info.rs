@@ -1,88 +1,108 @@
 //! Gathers the [`ShaderInfo`] of a program that is ready for emission.
 
-use super::usage::Scalars;
+use super::usage::{Scalars, VariableUse};
 use super::{Specialised, Usage};
-use crate::ir::{Attribute, Binding, BuiltIn, Count, FloatControls, Program, Role, Stage, Var, VariableKind};
+use crate::ir::{Attribute, Binding, BuiltIn, Count, FloatControls, Program, Role, Slot, Stage, Var, VariableKind};
 use crate::target::{DescriptorKind, OutputLayout, Varying};
 use crate::{AttributeUse, DescriptorInfo, ShaderInfo};
+use std::mem::take;
 
-pub fn shader_info(s: Specialised, descriptors: &[(Var, Binding)], float_controls: FloatControls) -> ShaderInfo {
+/// The allocations of earlier results, kept for later ones.
+#[derive(Default)]
+pub struct Spares {
+    names: Vec<String>,
+    lists: Vec<Vec<u32>>,
+}
+
+/// Replaces all of `info`.
+pub fn gather_info(
+    info: &mut ShaderInfo,
+    spares: &mut Spares,
+    s: &Specialised,
+    descriptors: &[(Var, Binding)],
+    float_controls: FloatControls,
+) {
     let (program, usage) = (&*s.program, &*s.usage);
-    let variables = &program.variables;
-    let push_constants = variables.iter().find_map(|(var, variable)| match variable.kind {
-        VariableKind::PushConstants { start, end } if usage.var(var).named => Some((start, end)),
-        _ => None,
-    });
-    let mut info = ShaderInfo {
+    // In reverse, so that each allocation comes back to the place that it has grown for.
+    spares.names.extend(info.descriptors.drain(..).rev().map(|descriptor| descriptor.name));
+    spares.lists.extend(info.output_layout.varyings.drain(..).rev().map(|varying| varying.unwritten));
+    for used in [&mut info.inputs_read, &mut info.outputs_written] {
+        used.locations.clear();
+        used.builtins.clear();
+    }
+    (info.output_layout.clip_distances, info.output_layout.cull_distances) = (0, 0);
+    info.diagnostics.clone_from(&s.diagnostics);
+    *info = ShaderInfo {
         stage: program.stage,
-        inputs_read: attribute_use(variables.inputs().map(|(var, input)| (input, usage.var(var).scalars_read))),
-        outputs_written: attribute_use(
-            variables.outputs().map(|(var, output)| (output, usage.var(var).scalars_written)),
-        ),
-        output_layout: output_layout(program, usage, &s.spare_outputs),
-        descriptors: Vec::with_capacity(descriptors.len()),
-        push_constants,
-        texture_count: 0,
-        image_count: 0,
-        textures_used: 0,
-        images_used: 0,
-        image_buffers: 0,
-        msaa_images: 0,
-        writes_memory: variables.outputs().any(|(_, output)| output.capture.is_some()),
-        layer_viewport_relative: variables
-            .outputs()
-            .any(|(var, output)| output.viewport_relative && usage.declares(var, output)),
+        inputs_read: take(&mut info.inputs_read),
+        outputs_written: take(&mut info.outputs_written),
+        output_layout: take(&mut info.output_layout),
+        descriptors: take(&mut info.descriptors),
+        diagnostics: take(&mut info.diagnostics),
         active_stream_mask: usage.streams,
         uses_end_primitive: usage.ends_primitives,
         float_controls,
         workgroup_size: (program.stage == Stage::Compute).then_some(program.modes.workgroup_size),
-        diagnostics: s.diagnostics,
+        ..ShaderInfo::default()
     };
-    for &(var, binding) in descriptors {
-        add_descriptor(&mut info, program, usage, var, binding);
-    }
-    info
-}
-
-fn attribute_use<'a>(attributes: impl Iterator<Item = (&'a Attribute, Scalars)>) -> AttributeUse {
-    let mut used = AttributeUse::default();
-    for (attribute, scalars) in attributes {
-        for scalar in scalars.iter() {
-            match attribute.role {
-                Role::BuiltIn(builtin) => drop(used.builtins.insert(builtin)),
-                Role::Generic(first) => {
-                    let slot = attribute.shape.slot_of(first, scalar);
-                    let components = (1 << attribute.shape.components_per_scalar()) - 1;
-                    *used.locations.entry(slot.location).or_default() |= components << slot.component;
+    for (var, variable) in program.variables.iter() {
+        let used = usage.var(var);
+        match &variable.kind {
+            VariableKind::Input(input) => add_attribute(&mut info.inputs_read, input, used.scalars_read),
+            VariableKind::Output(output) => {
+                add_attribute(&mut info.outputs_written, output, used.scalars_written);
+                info.writes_memory |= output.capture.is_some();
+                info.layer_viewport_relative |= output.viewport_relative && usage.declares(var, output);
+                if program.stage != Stage::Fragment && output.stream == 0 && !s.spare_outputs.contains(&var) {
+                    add_to_layout(&mut info.output_layout, spares, output, used);
                 }
             }
+            &VariableKind::PushConstants { start, end } if used.named => info.push_constants = Some((start, end)),
+            _ => {}
         }
     }
-    used
+    for &(var, binding) in descriptors {
+        add_descriptor(info, spares.names.pop().unwrap_or_default(), program, usage, var, binding);
+    }
 }
 
-fn output_layout(program: &Program, usage: &Usage, spare_outputs: &[Var]) -> OutputLayout {
-    let mut layout = OutputLayout::default();
-    let has_consumer = program.stage != Stage::Fragment;
-    let outputs =
-        program.variables.outputs().filter(|(var, output)| output.stream == 0 && !spare_outputs.contains(var));
-    for (var, output) in outputs.filter(|_| has_consumer) {
-        let (used, shape) = (usage.var(var), &output.shape);
-        match output.role {
-            Role::BuiltIn(BuiltIn::ClipDistance) if used.written => layout.clip_distances = shape.scalars(),
-            Role::BuiltIn(BuiltIn::CullDistance) if used.written => layout.cull_distances = shape.scalars(),
-            Role::BuiltIn(_) => {}
-            Role::Generic(slot) => {
-                let unwritten = (0..shape.scalars()).filter(|&scalar| !used.scalars_written.has(scalar)).collect();
-                layout.varyings.push(Varying { slot, shape: shape.clone(), patch: output.patch, unwritten });
+fn add_attribute(used: &mut AttributeUse, attribute: &Attribute, scalars: Scalars) {
+    let first = match attribute.role {
+        Role::Generic(first) => first,
+        Role::BuiltIn(builtin) => {
+            if let (Some(_), Err(position)) = (scalars.iter().next(), used.builtins.binary_search(&builtin)) {
+                used.builtins.insert(position, builtin);
             }
+            return;
+        }
+    };
+    let components = (1 << attribute.shape.components_per_scalar()) - 1;
+    for Slot { location, component } in scalars.iter().map(|scalar| attribute.shape.slot_of(first, scalar)) {
+        match used.locations.binary_search_by_key(&location, |&(location, _)| location) {
+            Ok(position) => used.locations[position].1 |= components << component,
+            Err(position) => used.locations.insert(position, (location, components << component)),
         }
     }
-    layout
+}
+
+fn add_to_layout(layout: &mut OutputLayout, spares: &mut Spares, output: &Attribute, used: &VariableUse) {
+    let shape = &output.shape;
+    match output.role {
+        Role::BuiltIn(BuiltIn::ClipDistance) if used.written => layout.clip_distances = shape.scalars(),
+        Role::BuiltIn(BuiltIn::CullDistance) if used.written => layout.cull_distances = shape.scalars(),
+        Role::BuiltIn(_) => {}
+        Role::Generic(slot) => {
+            let mut unwritten = spares.lists.pop().unwrap_or_default();
+            unwritten.clear();
+            unwritten.extend((0..shape.scalars()).filter(|&scalar| !used.scalars_written.has(scalar)));
+            layout.varyings.push(Varying { slot, shape: shape.clone(), patch: output.patch, unwritten });
+        }
+    }
 }
 
 fn add_descriptor(
     info: &mut ShaderInfo,
+    mut name: String,
     program: &Program,
     usage: &Usage,
     var: Var,
@@ -96,7 +116,9 @@ fn add_descriptor(
         Count::Unbounded => None,
     };
     let written = usage.var(var).written;
-    info.descriptors.push(DescriptorInfo { name: program.variables.label(var), kind, set, binding, count, written });
+    name.clear();
+    program.variables.append_label(var, &mut name);
+    info.descriptors.push(DescriptorInfo { name, kind, set, binding, count, written });
     info.writes_memory |= written;
     let bit = 1u64.checked_shl(binding).unwrap_or(0);
     let (total, mask) = match kind {

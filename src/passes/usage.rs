@@ -1,7 +1,7 @@
 //! What the instructions of a program do to each variable.
 
 use crate::ir::{
-    Access, AccessForm, Arena, Attribute, Form, Function, ImageForm, Op, Program, Role, Traits, Value, Var,
+    Access, AccessForm, Arena, Attribute, Form, Function, Handle, ImageForm, Op, Program, Role, Traits, Value, Var,
     VariableKind,
 };
 
@@ -16,16 +16,13 @@ impl Scalars {
 
     /// In rising order.
     pub fn iter(self) -> impl Iterator<Item = u32> {
-        (0..).zip(self.0).flat_map(|(index, word)| {
-            let rest = std::iter::successors(Some(word), |bits| Some(bits & bits.wrapping_sub(1)));
-            rest.take_while(|&bits| bits != 0).map(move |bits| index * 64 + bits.trailing_zeros())
-        })
+        let end = self.0.iter().rposition(|&word| word != 0);
+        let end = end.map_or(0, |last| 64 * (last as u32 + 1) - self.0[last].leading_zeros());
+        (0..end).filter(move |&scalar| self.has(scalar))
     }
 
-    fn add_access(&mut self, access: Access, lanes: u32, extent: u32) {
-        for scalar in starts(access, lanes, extent).flat_map(|start| start..start + lanes) {
-            self.0[scalar as usize / 64] |= 1 << (scalar % 64);
-        }
+    fn add(&mut self, start: u32, lanes: u32) {
+        (start..start + lanes).for_each(|scalar| self.0[scalar as usize / 64] |= 1 << (scalar % 64));
     }
 }
 
@@ -60,16 +57,43 @@ impl Usage {
         let variables = Arena::filled(program.variables.len(), VariableUse::default());
         let mut usage = Self { variables, ..Self::default() };
         for (handle, func) in program.functions.iter() {
-            for value in func.instructions() {
-                usage.add(program, func, value, handle != Program::MAIN);
+            for &value in func.blocks.items().iter().flat_map(|block| &block.body) {
+                if matches!(func.op(value).row().form, Form::Access(_) | Form::Image(_) | Form::Stream) {
+                    usage.add(program, func, value, handle != Program::MAIN);
+                }
             }
         }
         usage
     }
 
+    /// Takes in the variables and instructions that are new since the functions had these counts of values.
+    pub fn add_new(&mut self, program: &Program, value_counts: &[usize]) {
+        while self.variables.len() < program.variables.len() {
+            self.variables.push(VariableUse::default());
+        }
+        for ((handle, func), &first) in program.functions.iter().zip(value_counts) {
+            (first..func.value_count())
+                .for_each(|new| self.add(program, func, Value::new(new), handle != Program::MAIN));
+        }
+    }
+
+    /// For a variable whose accesses have all gone.
+    pub fn forget(&mut self, var: Var) {
+        self.variables[var] = VariableUse::default();
+    }
+
     /// A variable that was declared later is unused.
-    pub fn var(&self, var: Var) -> VariableUse {
-        self.variables.get(var).copied().unwrap_or_default()
+    #[inline]
+    pub fn var(&self, var: Var) -> &VariableUse {
+        const NONE: Scalars = Scalars([0; 8]);
+        self.variables.get(var).unwrap_or(&VariableUse {
+            named: false,
+            read: false,
+            written: false,
+            named_outside_main: false,
+            scalars_read: NONE,
+            scalars_written: NONE,
+        })
     }
 
     /// Whether the module declares an output. A generic one is part of the interface even if nothing writes it.
@@ -103,7 +127,11 @@ impl Usage {
         entry.named_outside_main |= outside_main;
         if let kind @ (VariableKind::Input(_) | VariableKind::Output(_)) = &program.variables[var].kind {
             let scalars = if writes { &mut entry.scalars_written } else { &mut entry.scalars_read };
-            scalars.add_access(inst.access(), func.accessed_type(value).lanes(), kind.extent());
+            let (access, lanes) = (inst.access(), func.accessed_type(value).lanes());
+            match access.stride {
+                0 => scalars.add(access.offset, lanes),
+                _ => starts(access, lanes, kind.extent()).for_each(|start| scalars.add(start, lanes)),
+            }
         }
     }
 }

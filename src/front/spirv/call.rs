@@ -56,12 +56,14 @@ pub(super) struct Calls {
 impl Translator<'_> {
     pub fn translate_functions(&mut self, entry: &EntryPoint) -> Result<()> {
         self.declare_main(entry).map_err(|error| error.at(entry.offset))?;
-        self.program.functions = Default::default();
         while let Some(instance) = self.calls.instances.get(self.calls.current).cloned() {
-            let offset = self.declarations.code.get(instance.function).map_or(entry.offset, |code| code.offset);
+            let offset =
+                self.declarations.code.get(instance.function).map_or(entry.offset, |code| code.offset as usize);
             self.translate_instance(&instance, entry).map_err(|error| error.at(offset))?;
-            self.program.functions.push(self.scope.restart(Function::new(Type::VOID)));
             self.calls.current += 1;
+            let is_last = self.calls.current == self.calls.instances.len();
+            let next = if is_last { Function::placeholder() } else { Function::with_capacity(Type::VOID, 32) };
+            self.program.functions.push(self.scope.restart(next));
         }
         self.calls.check_for_recursion()
     }
@@ -76,7 +78,7 @@ impl Translator<'_> {
     fn signature(&mut self, function: u32) -> Result<Signature> {
         let code = self.declarations.code.get(function).filter(|code| code.function == function);
         let code = code.ok_or_else(|| malformed!("%{function} is not a function"))?;
-        let mut inst = Instruction::at(self.words, code.offset)?;
+        let mut inst = Instruction::at(self.words, code.offset as usize)?;
         let (result, mut params) = (self.types.get(inst.word(0)?)?, SmallVec::new());
         loop {
             self.budget.spend(1)?;
@@ -108,12 +110,18 @@ impl Translator<'_> {
         let func = Func::new(self.calls.instances.len());
         let instance = Instance { function, handles: key.1.clone(), result, params, spilled_params, spilled_result };
         self.calls.instances.push(Rc::new(instance));
-        self.calls.known.insert(key, func);
+        // To call the entry point is recursion, which shows in its next instance as well.
+        if func != Program::MAIN {
+            self.calls.known.insert(key, func);
+        }
         Ok(func)
     }
 
     /// Makes room for values of these types, in one local for each scalar type.
     fn spill(&mut self, types: &[Type]) -> Result<Vec<Spill>> {
+        if types.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut locals = [None; 8];
         let mut place = |ty: Type| {
             let (var, used) = match &mut locals[ty.scalar() as usize] {
@@ -232,6 +240,9 @@ impl Calls {
             Unseen,
             Open,
             Closed,
+        }
+        if self.sites.is_empty() {
+            return Ok(());
         }
         let first_site = |caller: usize| self.sites.partition_point(|site| site.0 < caller);
         let mut states = vec![State::Unseen; self.instances.len()];

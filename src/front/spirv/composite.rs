@@ -32,13 +32,14 @@ impl Translator<'_> {
         let mut leaves = Values::new();
         if let Some(vector) = self.types[ty].leaf {
             ensure!(constituents.len() <= 4, "the constituents do not make a {vector}");
-            for value in self.values(constituents)? {
+            for &id in constituents {
+                let value = self.value(id)?;
                 ensure!(
                     self.ty(value).scalar() == vector.scalar(),
                     "a {vector} has a constituent of {}",
                     self.ty(value)
                 );
-                leaves.extend(self.builder().lanes(value));
+                (0..self.ty(value).lanes()).for_each(|lane| leaves.push(self.builder().extract(value, lane)));
             }
             ensure!(leaves.len() == vector.lanes() as usize, "the constituents do not make a {vector}");
             let value = self.builder().construct(&leaves);

@@ -9,15 +9,17 @@ use super::module::has_no_meaning;
 use super::reader::{Instruction, literal};
 use super::translator::Translator;
 use crate::ir::{Block, Edge, Flags, Function, Merge, Op, Scalar, Terminator, Type, Value, Values, cfg};
+use smallvec::SmallVec;
 use spirv::{Decoration, Op as Spv};
 
 /// A SPIR-V block that an edge leads to. It may become several blocks of the IR.
+#[derive(Clone, Copy)]
 struct Label {
     first_block: Block,
     /// The latest of the edges into it, as a position in [`Graph::edges`].
-    latest_edge: Option<usize>,
+    latest_edge: Option<u32>,
     /// The offset of the last phi that named it as a parent, and the id that that phi takes from it.
-    phi_source: (usize, u32),
+    phi_source: (u32, u32),
 }
 
 #[derive(Clone, Copy)]
@@ -26,7 +28,7 @@ struct Incoming {
     block: Block,
     position: usize,
     /// The one before it into the same label.
-    earlier: Option<usize>,
+    earlier: Option<u32>,
 }
 
 pub(super) struct Graph<'a> {
@@ -34,7 +36,7 @@ pub(super) struct Graph<'a> {
     /// The label that is being translated.
     current: u32,
     labels: IdMap<Label>,
-    pending: Vec<u32>,
+    pending: SmallVec<[u32; 8]>,
     edges: Vec<Incoming>,
     /// Each with the label that it is in.
     phis: Vec<(u32, Instruction<'a>)>,
@@ -70,10 +72,7 @@ impl<'a> Translator<'a> {
                 _ => Merge::Selection(merge.first_block),
             };
         }
-        if self.scope.func.blocks.len() > 1 {
-            let order = cfg::reverse_postorder(&self.scope.func);
-            self.scope.func.reorder_blocks(&order);
-        }
+        cfg::sort_blocks(&mut self.scope.func);
         Ok(())
     }
 
@@ -81,7 +80,7 @@ impl<'a> Translator<'a> {
     fn label_offset(&self, label: u32) -> Result<usize> {
         let function = self.graph.function;
         let code = self.declarations.code.get(label).filter(|code| code.function == function && label != function);
-        code.map(|code| code.offset).ok_or_else(|| malformed!("%{label} is not a block of this function"))
+        code.map(|code| code.offset as usize).ok_or_else(|| malformed!("%{label} is not a block of this function"))
     }
 
     fn label(&mut self, label: u32) -> Result<&mut Label> {
@@ -183,13 +182,13 @@ impl<'a> Translator<'a> {
         let ty = self.types.get(phi.word(0)?)?;
         for &[id, parent] in phi.rest(2).as_chunks().0 {
             if let Some(parent) = self.graph.labels.get_mut(parent) {
-                parent.phi_source = (phi.offset, id);
+                parent.phi_source = (phi.offset as u32, id);
             }
         }
         let mut next = self.label(label)?.latest_edge;
-        while let Some(edge) = next.map(|position| self.graph.edges[position]) {
+        while let Some(edge) = next.map(|position| self.graph.edges[position as usize]) {
             let (named_by, id) = self.label(edge.parent)?.phi_source;
-            ensure!(named_by == phi.offset, "the phi has no value for its parent %{}", edge.parent);
+            ensure!(named_by as usize == phi.offset, "the phi has no value for its parent %{}", edge.parent);
             let leaves = self.leaves_of_type(id, ty)?;
             self.budget.spend(1 + leaves.len())?;
             self.scope.func.blocks[edge.block].terminator.edges_mut()[edge.position].args.extend(leaves);
@@ -207,7 +206,7 @@ impl<'a> Translator<'a> {
             Label { first_block: self.scope.func.add_block(), latest_edge: None, phi_source: (0, 0) }
         })?;
         ensure!(label.first_block != Function::ENTRY, "a branch leads to the function's first block");
-        let earlier = label.latest_edge.replace(edges.len());
+        let earlier = label.latest_edge.replace(edges.len() as u32);
         edges.push(Incoming { parent: *current, block: self.block, position, earlier });
         Ok(label.first_block.into())
     }

@@ -56,82 +56,101 @@ pub(super) struct Decorations {
 impl Decorations {
     const NONE: Self = Self { present: 0, operands: [0; WITH_OPERAND] };
 
+    #[inline]
     pub fn has(&self, decoration: Decoration) -> bool {
         slot(decoration).is_some_and(|slot| self.present & 1 << slot != 0)
     }
 
+    #[inline]
     pub fn get(&self, decoration: Decoration) -> Option<u32> {
         self.operands.get(slot(decoration)?).copied().filter(|_| self.has(decoration))
     }
 
     /// Those of both; `other` wins where they differ.
     pub fn with(mut self, other: &Self) -> Self {
-        for slot in (0..WITH_OPERAND).filter(|slot| other.present & 1 << slot != 0) {
+        let mut slots = other.present & ((1 << WITH_OPERAND) - 1);
+        while slots != 0 {
+            let slot = slots.trailing_zeros() as usize;
             self.operands[slot] = other.operands[slot];
+            slots &= slots - 1;
         }
         self.present |= other.present;
         self
     }
 
-    /// The decoration that starts at operand `position`, if it matters.
-    fn read(inst: &Instruction, position: usize) -> Result<Option<Self>> {
-        let Some(slot) = Decoration::from_u32(inst.word(position)?).and_then(slot) else { return Ok(None) };
-        let mut one = Self { present: 1 << slot, ..Self::NONE };
-        if let Some(operand) = one.operands.get_mut(slot) {
+    /// Takes in the decoration that starts at operand `position`, and has this slot.
+    fn read(&mut self, slot: usize, inst: &Instruction, position: usize) -> Result<()> {
+        self.present |= 1 << slot;
+        if let Some(operand) = self.operands.get_mut(slot) {
             *operand = inst.word(position + 1)?;
         }
-        Ok(Some(one))
+        Ok(())
     }
 }
 
+/// The tables give positions in `all`.
 pub(super) struct DecorationTable {
-    ids: IdMap<Decorations>,
-    members: FxHashMap<(u32, u32), Decorations>,
+    ids: IdMap<u32>,
+    members: FxHashMap<(u32, u32), u32>,
+    all: Vec<Decorations>,
 }
 
 impl DecorationTable {
     pub fn new(range: IdRange) -> Self {
-        Self { ids: IdMap::new(range), members: FxHashMap::default() }
+        Self { ids: IdMap::new(range), members: FxHashMap::default(), all: Vec::with_capacity(15) }
     }
 
+    #[inline]
     pub fn of(&self, id: u32) -> &Decorations {
-        self.ids.get(id).unwrap_or(&Decorations::NONE)
+        self.ids.get(id).map_or(&Decorations::NONE, |&position| &self.all[position as usize])
     }
 
     pub fn of_member(&self, structure: u32, member: u32) -> &Decorations {
-        self.members.get(&(structure, member)).unwrap_or(&Decorations::NONE)
+        self.members.get(&(structure, member)).map_or(&Decorations::NONE, |&position| &self.all[position as usize])
     }
 
     pub fn read(&mut self, inst: &Instruction) -> Result<()> {
         let id = inst.word(0)?;
+        let slot_at = |position| inst.word(position).map(|code| Decoration::from_u32(code).and_then(slot));
         match inst.op {
-            Spv::Decorate => Decorations::read(inst, 1)?.map_or(Ok(()), |one| self.add(id, &one))?,
+            Spv::Decorate => slot_at(1)?.map_or(Ok(()), |slot| self.of_mut(id)?.read(slot, inst, 1))?,
             Spv::MemberDecorate => {
-                if let Some(one) = Decorations::read(inst, 2)? {
-                    self.add_to_member(id, inst.word(1)?, &one);
-                }
+                slot_at(2)?.map_or(Ok(()), |slot| self.of_member_mut(id, inst.word(1)?).read(slot, inst, 2))?;
             }
             Spv::GroupDecorate => {
                 let group = *self.of(id);
-                inst.rest(1).iter().try_for_each(|&target| self.add(target, &group))?;
+                for &target in inst.rest(1) {
+                    let known = self.of_mut(target)?;
+                    *known = known.with(&group);
+                }
             }
             _ => {
                 let group = *self.of(id);
                 let (pairs, []) = inst.rest(1).as_chunks() else { return Err(malformed!("a target lacks its member")) };
-                pairs.iter().for_each(|&[structure, member]| self.add_to_member(structure, member, &group));
+                for &[structure, member] in pairs {
+                    let known = self.of_member_mut(structure, member);
+                    *known = known.with(&group);
+                }
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, id: u32, more: &Decorations) -> Result<()> {
-        let known = self.ids.entry(id, Decorations::default)?;
-        *known = known.with(more);
-        Ok(())
+    fn of_mut(&mut self, id: u32) -> Result<&mut Decorations> {
+        let position = *self.ids.entry(id, || add(&mut self.all))?;
+        Ok(&mut self.all[position as usize])
     }
 
-    fn add_to_member(&mut self, structure: u32, member: u32, more: &Decorations) {
-        let known = self.members.entry((structure, member)).or_default();
-        *known = known.with(more);
+    fn of_member_mut(&mut self, structure: u32, member: u32) -> &mut Decorations {
+        if self.members.is_empty() {
+            self.members.reserve(14);
+        }
+        let position = *self.members.entry((structure, member)).or_insert_with(|| add(&mut self.all));
+        &mut self.all[position as usize]
     }
+}
+
+fn add(all: &mut Vec<Decorations>) -> u32 {
+    all.push(Decorations::NONE);
+    all.len() as u32 - 1
 }

@@ -35,9 +35,9 @@ impl Translator<'_> {
         match (info.kind, class == StorageClass::UniformConstant) {
             (Kind::Sampler, true) => Ok(VariableKind::Sampler(descriptor)),
             (Kind::Image { declaration, combined }, true) => {
-                let inst = Instruction::at(self.words, declaration)?;
+                let inst = Instruction::at(self.words, declaration as usize)?;
                 let image = self.image(&inst, combined, descriptor, decorations);
-                image.map(VariableKind::Image).map_err(|error| error.at(declaration))
+                image.map(VariableKind::Image).map_err(|error| error.at(inst.offset))
             }
             (Kind::Struct { id, .. }, false) => {
                 let buffer = Buffer { descriptor, size: self.block_size(ty)?, coherent: false, volatile: false };
@@ -128,11 +128,11 @@ impl Translator<'_> {
 
     /// The `OpName` of `id`, if the IR can spell it and no variable has it yet.
     fn unused_name(&mut self, id: u32) -> Option<Arc<str>> {
-        let (name, _) = Instruction::at(self.words, *self.declarations.names.get(id)?).ok()?.string(1).ok()?;
+        let (name, _) = Instruction::at(self.words, *self.declarations.names.get(id)? as usize).ok()?.string(1).ok()?;
+        let name = name.as_str();
         let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let name = Arc::<str>::from(name);
-        (is_identifier && self.roots.names.insert(Arc::clone(&name))).then_some(name)
+        is_identifier.then(|| Arc::from(name)).filter(|name| self.roots.names.insert(Arc::clone(name)))
     }
 }
 

@@ -28,7 +28,10 @@ impl Translator<'_> {
             Some(InstructionSet::NonSemantic) => Ok(()),
             Some(InstructionSet::Glsl) => self.glsl(inst),
             Some(InstructionSet::TrinaryMinMax) => self.trinary(inst),
-            Some(InstructionSet::Unknown(name)) => Err(unsupported!("extended instruction set {name}")),
+            Some(&InstructionSet::Unknown(import)) => {
+                let (name, _) = Instruction::at(self.words, import as usize)?.string(1)?;
+                Err(unsupported!("extended instruction set {}", name.as_str()))
+            }
             None => Err(malformed!("%{} is not an extended instruction set", inst.word(2)?)),
         }
     }

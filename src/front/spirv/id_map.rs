@@ -1,62 +1,83 @@
 //! Tables by SPIR-V id.
 
-use super::error::{Result, ensure};
+use super::error::{Error, Result, ensure, malformed};
 use rustc_hash::FxHashMap;
+use std::num::NonZeroU32;
 
 /// The ids that a module may use.
 #[derive(Clone, Copy)]
 pub(super) struct IdRange {
     pub bound: u32,
-    /// The length of the module. It cannot define more ids than this, whatever its bound claims.
+    /// The length of the module, which limits its ids whatever its bound claims.
     pub words: usize,
 }
 
-/// A sparse set: `clear` takes constant time, since a slot counts only if its entry names the same id.
+/// A table with a slot for each id. `clear` takes constant time, since a slot counts only if it is of this generation.
 pub(super) struct IdMap<T> {
-    bound: u32,
-    slots: Vec<u32>,
+    range: IdRange,
+    generation: NonZeroU32,
+    /// Empty until the first id is defined.
+    slots: Vec<Option<(NonZeroU32, T)>>,
     /// The slots of ids too high for `slots`, which only a module with wide gaps has.
-    far_slots: FxHashMap<u32, u32>,
-    entries: Vec<(u32, T)>,
+    far_slots: FxHashMap<u32, Option<(NonZeroU32, T)>>,
 }
 
-impl<T> IdMap<T> {
+impl<T: Copy> IdMap<T> {
     pub fn new(range: IdRange) -> Self {
-        let slots = vec![0; range.words.min(range.bound as usize)];
-        Self { bound: range.bound, slots, far_slots: FxHashMap::default(), entries: Vec::new() }
+        Self { range, generation: NonZeroU32::MIN, slots: Vec::new(), far_slots: FxHashMap::default() }
     }
 
-    fn position(&self, id: u32) -> Option<usize> {
-        let slot = *self.slots.get(id as usize).or_else(|| self.far_slots.get(&id))? as usize;
-        (self.entries.get(slot)?.0 == id).then_some(slot)
-    }
-
+    #[inline]
     pub fn get(&self, id: u32) -> Option<&T> {
-        self.position(id).map(|slot| &self.entries[slot].1)
+        let slot = self.slots.get(id as usize).or_else(|| self.far_slot(id))?;
+        slot.as_ref().filter(|(generation, _)| *generation == self.generation).map(|(_, item)| item)
+    }
+
+    #[cold]
+    fn far_slot(&self, id: u32) -> Option<&Option<(NonZeroU32, T)>> {
+        self.far_slots.get(&id)
     }
 
     pub fn get_mut(&mut self, id: u32) -> Option<&mut T> {
-        self.position(id).map(|slot| &mut self.entries[slot].1)
+        let slot = self.slots.get_mut(id as usize).or_else(|| self.far_slots.get_mut(&id))?;
+        slot.as_mut().filter(|(generation, _)| *generation == self.generation).map(|(_, item)| item)
     }
 
     /// The entry of `id`, made now if it has none.
+    #[inline]
     pub fn entry(&mut self, id: u32, make: impl FnOnce() -> T) -> Result<&mut T> {
-        match self.position(id) {
-            Some(slot) => Ok(&mut self.entries[slot].1),
-            None => self.define(id, make()),
-        }
+        let generation = self.generation;
+        let slot =
+            if id != 0 && (id as usize) < self.slots.len() { &mut self.slots[id as usize] } else { self.new_slot(id)? };
+        slot.take_if(|(earlier, _)| *earlier != generation);
+        Ok(&mut slot.get_or_insert_with(|| (generation, make())).1)
     }
 
-    pub fn define(&mut self, id: u32, item: T) -> Result<&mut T> {
-        ensure!(id != 0 && id < self.bound, "id %{id} is outside the bound of {}", self.bound);
-        ensure!(self.position(id).is_none(), "id %{id} is defined twice");
-        let slot = self.entries.len();
-        *self.slots.get_mut(id as usize).unwrap_or_else(|| self.far_slots.entry(id).or_default()) = slot as u32;
-        self.entries.push((id, item));
-        Ok(&mut self.entries[slot].1)
+    #[cold]
+    fn new_slot(&mut self, id: u32) -> Result<&mut Option<(NonZeroU32, T)>> {
+        let IdRange { bound, words } = self.range;
+        ensure!(id != 0 && id < bound, "id %{id} is outside the bound of {bound}");
+        // To define an id takes at least two words.
+        self.slots.resize((words / 2).min(bound as usize), None);
+        Ok(self.slots.get_mut(id as usize).unwrap_or_else(|| self.far_slots.entry(id).or_default()))
+    }
+
+    #[inline]
+    pub fn define(&mut self, id: u32, item: T) -> Result<()> {
+        let mut is_new = false;
+        self.entry(id, || {
+            is_new = true;
+            item
+        })?;
+        if is_new { Ok(()) } else { Err(defined_twice(id)) }
     }
 
     pub fn clear(&mut self) {
-        self.entries.clear();
+        self.generation = self.generation.saturating_add(1);
     }
+}
+
+#[cold]
+pub(super) fn defined_twice(id: u32) -> Error {
+    malformed!("id %{id} is defined twice")
 }

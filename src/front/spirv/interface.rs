@@ -71,12 +71,12 @@ impl Translator<'_> {
             return self.declare_variable(kind);
         };
         let key = (*builtin, matches!(kind, VariableKind::Output(_)));
-        if let Some(&var) = self.roots.builtins.get(&key) {
+        if let Some(&(_, var)) = self.roots.builtins.iter().find(|(known, _)| *known == key) {
             ensure!(self.program.variables[var].kind.extent() == shape.scalars(), "{builtin} has two lengths");
             return Ok(var);
         }
         let var = self.declare_variable(kind)?;
-        self.roots.builtins.insert(key, var);
+        self.roots.builtins.push((key, var));
         Ok(var)
     }
 

@@ -17,6 +17,7 @@ pub(super) const BUFFER_BYTES: Limit = Limit(u32::MAX as usize - 3, "bytes in on
 pub(super) const VARIABLES: Limit = Limit(1 << 15, "variables");
 
 impl Limit {
+    #[inline]
     pub fn check(self, count: u64) -> Result<()> {
         if count > self.0 as u64 { Err(ErrorKind::TooLarge { what: self.1, limit: self.0 }.into()) } else { Ok(()) }
     }
@@ -34,6 +35,7 @@ impl Budget {
         Self { limit: Limit(words.saturating_mul(32).saturating_add(1 << 20), "steps of translation"), spent: 0 }
     }
 
+    #[inline]
     pub fn spend(&mut self, steps: usize) -> Result<()> {
         self.spent += steps as u64;
         self.limit.check(self.spent)

@@ -3,7 +3,7 @@
 use super::error::{Result, ensure, malformed, unsupported};
 use super::pointer::{Element, Index, Pointer, Space, gcd};
 use super::reader::Instruction;
-use super::translator::Translator;
+use super::translator::{Meaning, Translator};
 use super::types::Kind;
 use crate::ir::{Access, Flags, Op, Place, Scalar, Type, Value, Values, VariableKind};
 use smallvec::SmallVec;
@@ -19,6 +19,10 @@ impl Translator<'_> {
             return self.define(id, ty, meaning);
         }
         self.apply_memory_operands(&pointer, inst.rest(3))?;
+        if let Some(leaf) = self.types[ty].leaf {
+            let value = self.load_leaf(&pointer, leaf)?;
+            return self.define(id, ty, Meaning::Leaf(value));
+        }
         let leaves = self.load(pointer)?;
         self.define_leaves(id, ty, &leaves)
     }
@@ -28,7 +32,10 @@ impl Translator<'_> {
         let pointer = self.pointer(target)?;
         self.apply_memory_operands(&pointer, inst.rest(2))?;
         let leaves = self.leaves_of_type(value, pointer.ty)?;
-        self.store(pointer, &leaves)
+        match leaves[..] {
+            [leaf] if self.types[pointer.ty].leaf == Some(self.ty(leaf)) => self.store_leaf(&pointer, leaf),
+            _ => self.store(pointer, &leaves),
+        }
     }
 
     pub fn copy_memory(&mut self, inst: &Instruction) -> Result<()> {
@@ -46,6 +53,7 @@ impl Translator<'_> {
     }
 
     /// The IR has coherence for whole buffers, so one access that asks for it gets it for all.
+    #[inline]
     fn apply_memory_operands(&mut self, pointer: &Pointer, operands: &[u32]) -> Result<()> {
         let Some(&mask) = operands.first().filter(|_| pointer.space == Space::Bytes) else { return Ok(()) };
         let (mask, var) = (MemoryAccess::from_bits_truncate(mask), self.part_variable(pointer.root, 0)?);
@@ -58,7 +66,7 @@ impl Translator<'_> {
 
     pub fn load(&mut self, pointer: Pointer) -> Result<Values> {
         let mut leaves = Values::new();
-        self.visit_leaves(pointer, |this, leaf, ty| this.load_leaf(leaf, ty).map(|value| leaves.push(value)))?;
+        self.visit_leaves(pointer, |this, leaf, ty| this.load_leaf(&leaf, ty).map(|value| leaves.push(value)))?;
         Ok(leaves)
     }
 
@@ -67,7 +75,7 @@ impl Translator<'_> {
         let mut leaves = leaves.iter();
         self.visit_leaves(pointer, |this, leaf, ty| {
             let value = leaves.next().filter(|&&value| this.ty(value) == ty);
-            this.store_leaf(leaf, *value.ok_or_else(|| malformed!("the value does not fit the pointer's type"))?)
+            this.store_leaf(&leaf, *value.ok_or_else(|| malformed!("the value does not fit the pointer's type"))?)
         })
     }
 
@@ -93,14 +101,14 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn load_leaf(&mut self, pointer: Pointer, ty: Type) -> Result<Value> {
+    fn load_leaf(&mut self, pointer: &Pointer, ty: Type) -> Result<Value> {
         if pointer.lane_stride.is_some() {
             let lane =
-                |lane| self.fixed_child(pointer, lane).and_then(|lane| self.read(Op::Load, lane, ty.element(), &[]));
+                |lane| self.fixed_child(*pointer, lane).and_then(|lane| self.read(Op::Load, &lane, ty.element(), &[]));
             let lanes = (0..ty.lanes()).map(lane).collect::<Result<Values>>()?;
             return Ok(self.builder().construct(&lanes));
         }
-        if self.is_helper_input(&pointer) {
+        if self.is_helper_input(pointer) {
             return Ok(self.builder().op(Op::IsHelper, &[]));
         }
         self.read(Op::Load, pointer, ty, &[])
@@ -113,16 +121,16 @@ impl Translator<'_> {
         if ty.scalar() != Scalar::F32 {
             return Err(unsupported!("{op} of {ty}"));
         }
-        self.read(op, pointer, ty, operand.as_slice())
+        self.read(op, &pointer, ty, operand.as_slice())
     }
 
     /// Reads each part that the pointer may be in, and selects the right value.
-    fn read(&mut self, op: Op, pointer: Pointer, ty: Type, data: &[Value]) -> Result<Value> {
+    fn read(&mut self, op: Op, pointer: &Pointer, ty: Type, data: &[Value]) -> Result<Value> {
         if pointer.part.index.is_none() {
-            return self.access(op, ty, &pointer, data);
+            return self.access(op, ty, pointer, data);
         }
         let mut result = None;
-        for (candidate, is_chosen) in self.candidates(pointer)? {
+        for (candidate, is_chosen) in self.candidates(*pointer)? {
             let value = self.access(op, ty, &candidate, data)?;
             let mut b = self.builder();
             result = Some(result.map_or(value, |other| {
@@ -133,18 +141,18 @@ impl Translator<'_> {
         result.ok_or_else(|| malformed!("the pointer leads nowhere"))
     }
 
-    fn store_leaf(&mut self, pointer: Pointer, value: Value) -> Result<()> {
+    fn store_leaf(&mut self, pointer: &Pointer, value: Value) -> Result<()> {
         if pointer.lane_stride.is_some() {
             for (lane, value) in (0..).zip(self.builder().lanes(value)) {
-                let lane = self.fixed_child(pointer, lane)?;
+                let lane = self.fixed_child(*pointer, lane)?;
                 self.access(Op::Store, Type::VOID, &lane, &[value])?;
             }
         } else if pointer.part.index.is_some() {
-            for (candidate, is_chosen) in self.candidates(pointer)? {
+            for (candidate, is_chosen) in self.candidates(*pointer)? {
                 self.only_if(is_chosen, |this| this.access(Op::Store, Type::VOID, &candidate, &[value]).map(drop))?;
             }
         } else {
-            self.access(Op::Store, Type::VOID, &pointer, &[value])?;
+            self.access(Op::Store, Type::VOID, pointer, &[value])?;
         }
         Ok(())
     }

@@ -62,7 +62,9 @@ pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>, Error> {
 
 /// Translates one entry point into a verified program.
 pub fn translate(words: &[u32], options: &Options) -> Result<Program, Error> {
-    let program = translator::Translator::new(words, options)?.run()?;
+    let mut translator = translator::Translator::new(words, options, reader::read_header(words)?);
+    translator.run()?;
+    let program = translator.program;
     ir::verify(&program).map_err(ErrorKind::Program)?;
     Ok(program)
 }

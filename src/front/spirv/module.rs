@@ -3,9 +3,10 @@
 use super::capability::is_supported;
 use super::error::{ErrorKind, Result, ensure, malformed, unsupported};
 use super::id_map::{IdMap, IdRange};
-use super::reader::{HEADER_WORDS, Instruction};
+use super::reader::{HEADER_WORDS, Instruction, Text};
 use super::translator::{Meaning, Translator};
 use crate::ir::Stage;
+use smallvec::SmallVec;
 use spirv::{AddressingModel, Capability, ExecutionModel, MemoryModel, Op as Spv};
 
 pub(super) struct EntryPoint<'a> {
@@ -13,30 +14,32 @@ pub(super) struct EntryPoint<'a> {
     pub function: u32,
     pub interface: &'a [u32],
     model: ExecutionModel,
-    name: String,
+    name: Text,
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum InstructionSet {
     Glsl,
     TrinaryMinMax,
     NonSemantic,
-    Unknown(String),
+    /// With the offset of its import.
+    Unknown(u32),
 }
 
 /// An `OpFunction` or an `OpLabel`.
 #[derive(Clone, Copy)]
 pub(super) struct Code {
-    pub offset: usize,
+    pub offset: u32,
     /// The id of the function that it is, or that it is in.
     pub function: u32,
 }
 
 pub(super) struct Declarations<'a> {
-    entry_points: Vec<EntryPoint<'a>>,
-    pub modes: Vec<Instruction<'a>>,
+    entry_points: SmallVec<[EntryPoint<'a>; 1]>,
+    pub modes: SmallVec<[Instruction<'a>; 2]>,
     pub instruction_sets: IdMap<InstructionSet>,
     /// The offset of each id's `OpName`.
-    pub names: IdMap<usize>,
+    pub names: IdMap<u32>,
     pub code: IdMap<Code>,
     /// The global variables that have an initialiser.
     pub initialised: Vec<Instruction<'a>>,
@@ -49,8 +52,8 @@ pub(super) struct Declarations<'a> {
 impl Declarations<'_> {
     pub fn new(range: IdRange) -> Self {
         Self {
-            entry_points: Vec::new(),
-            modes: Vec::new(),
+            entry_points: SmallVec::new(),
+            modes: SmallVec::new(),
             instruction_sets: IdMap::new(range),
             names: IdMap::new(range),
             code: IdMap::new(range),
@@ -93,7 +96,7 @@ impl<'a> Translator<'a> {
             (op, _) => return Err(malformed!("Op{op:?} is out of place")),
         };
         *current = Some(function);
-        self.declarations.code.define(id, Code { offset: inst.offset, function }).map(drop)
+        self.declarations.code.define(id, Code { offset: inst.offset as u32, function })
     }
 
     fn declare(&mut self, inst: Instruction<'a>) -> Result<()> {
@@ -106,7 +109,7 @@ impl<'a> Translator<'a> {
             }
             Spv::MemoryModel => check_memory_model(&inst)?,
             Spv::ExtInstImport => {
-                self.declarations.instruction_sets.define(inst.word(0)?, instruction_set(inst.string(1)?.0))?;
+                self.declarations.instruction_sets.define(inst.word(0)?, instruction_set(&inst)?)?;
             }
             Spv::EntryPoint => {
                 let model = inst.enumerant(0, "execution model", ExecutionModel::from_u32)?;
@@ -115,7 +118,7 @@ impl<'a> Translator<'a> {
                 self.declarations.entry_points.push(entry);
             }
             Spv::ExecutionMode | Spv::ExecutionModeId => self.declarations.modes.push(inst),
-            Spv::Name => *self.declarations.names.entry(inst.word(0)?, || 0)? = inst.offset,
+            Spv::Name => *self.declarations.names.entry(inst.word(0)?, || 0)? = inst.offset as u32,
             Spv::Decorate | Spv::MemberDecorate | Spv::GroupDecorate | Spv::GroupMemberDecorate => {
                 self.decorations.read(&inst)?;
             }
@@ -139,8 +142,8 @@ impl<'a> Translator<'a> {
         let mut entries = std::mem::take(&mut self.declarations.entry_points);
         ensure!(!entries.is_empty(), "it has no entry point");
         let wanted = self.options.entry_point.as_deref();
-        let is_wanted = |entry: &EntryPoint| wanted.is_none_or(|wanted| wanted == entry.name);
-        let matching: Vec<usize> = (0..entries.len()).filter(|&nth| is_wanted(&entries[nth])).collect();
+        let is_wanted = |entry: &EntryPoint| wanted.is_none_or(|wanted| wanted == entry.name.as_str());
+        let matching: SmallVec<[usize; 2]> = (0..entries.len()).filter(|&nth| is_wanted(&entries[nth])).collect();
         let problem = match (&matching[..], wanted) {
             (&[only], _) => return Ok(entries.swap_remove(only)),
             (_, None) => "no entry point was chosen".to_owned(),
@@ -183,14 +186,14 @@ fn check_memory_model(inst: &Instruction) -> Result<()> {
     }
 }
 
-fn instruction_set(name: String) -> InstructionSet {
-    match name.as_str() {
+fn instruction_set(import: &Instruction) -> Result<InstructionSet> {
+    Ok(match import.string(1)?.0.as_str() {
         "GLSL.std.450" => InstructionSet::Glsl,
         "SPV_AMD_shader_trinary_minmax" => InstructionSet::TrinaryMinMax,
         "DebugInfo" | "OpenCL.DebugInfo.100" => InstructionSet::NonSemantic,
         name if name.starts_with("NonSemantic.") => InstructionSet::NonSemantic,
-        _ => InstructionSet::Unknown(name),
-    }
+        _ => InstructionSet::Unknown(import.offset as u32),
+    })
 }
 
 fn stage_of(model: ExecutionModel) -> Result<Stage> {

@@ -2,7 +2,7 @@
 
 use super::error::{Result, ensure, malformed, unsupported};
 use super::reader::Instruction;
-use super::translator::{Meaning, Translator};
+use super::translator::{Meaning, Object, Translator};
 use super::types::{Kind, MatrixLayout, Ty};
 use crate::ir::{Builder, Flags, Op, Value};
 use spirv::Decoration;
@@ -133,9 +133,13 @@ impl Translator<'_> {
     }
 
     pub fn pointer(&mut self, id: u32) -> Result<Pointer> {
-        let ty = self.object(id)?.ty;
+        let Object { ty, meaning } = self.object(id)?;
         ensure!(self.types.pointee(ty).is_some(), "%{id} is not a pointer");
-        Ok(self.handle(id)?.0)
+        match meaning {
+            Meaning::Pointer(pointer) => Ok(self.scope.pointers[pointer as usize]),
+            Meaning::Variable(offset) => self.root_pointer(id, offset as usize),
+            _ => Ok(self.handle(id)?.0),
+        }
     }
 
     /// Keeps a handle as the result of the current instruction, which may be decorated as not uniform.

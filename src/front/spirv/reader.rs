@@ -3,6 +3,8 @@
 use super::error::{Error, Result, ensure, malformed, unsupported};
 use super::id_map::IdRange;
 use super::limits;
+use smallvec::SmallVec;
+use std::sync::LazyLock;
 
 pub(super) const HEADER_WORDS: usize = 5;
 
@@ -29,7 +31,22 @@ pub(super) struct Instruction<'a> {
 }
 
 impl<'a> Instruction<'a> {
+    #[inline]
     pub fn at(words: &'a [u32], offset: usize) -> Result<Self> {
+        /// The opcodes of the core lie in one run, and a table is several times as fast as the general search.
+        static CORE: LazyLock<[Option<spirv::Op>; 512]> =
+            LazyLock::new(|| std::array::from_fn(|code| spirv::Op::from_u32(code as u32)));
+        if let Some(&first) = words.get(offset)
+            && let Some(operands) = words.get(offset + 1..offset + (first >> 16) as usize)
+            && let Some(&Some(op)) = CORE.get(first as usize & 0xffff)
+        {
+            return Ok(Self { op, offset, operands });
+        }
+        Self::beyond_core(words, offset)
+    }
+
+    #[cold]
+    fn beyond_core(words: &'a [u32], offset: usize) -> Result<Self> {
         let fail = |error: Error| error.at(offset);
         let first = *words.get(offset).ok_or_else(|| fail(malformed!("it ends within a function")))?;
         let (length, code) = ((first >> 16) as usize, first & 0xffff);
@@ -45,11 +62,13 @@ impl<'a> Instruction<'a> {
         self.offset + 1 + self.operands.len()
     }
 
+    #[inline]
     pub fn word(&self, position: usize) -> Result<u32> {
         self.operands.get(position).copied().ok_or_else(|| self.too_short())
     }
 
     /// The first `N` operands.
+    #[inline]
     pub fn words<const N: usize>(&self) -> Result<[u32; N]> {
         self.operands.first_chunk().copied().ok_or_else(|| self.too_short())
     }
@@ -59,6 +78,7 @@ impl<'a> Instruction<'a> {
         self.operands.get(position..).unwrap_or_default()
     }
 
+    #[cold]
     fn too_short(&self) -> Error {
         malformed!("Op{:?} has too few operands", self.op)
     }
@@ -70,13 +90,25 @@ impl<'a> Instruction<'a> {
     }
 
     /// A literal string, and the operands after it.
-    pub fn string(&self, position: usize) -> Result<(String, &'a [u32])> {
+    pub fn string(&self, position: usize) -> Result<(Text, &'a [u32])> {
         let words = self.rest(position);
-        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
-        let length = bytes.len() / 4 + 1;
-        ensure!(length <= words.len(), "a string has no end");
-        let text = String::from_utf8(bytes).map_err(|_| malformed!("a string is not UTF-8"))?;
-        Ok((text, &words[length..]))
+        let last = words.iter().position(|word| word.to_le_bytes().contains(&0));
+        let (text, rest) = words.split_at(1 + last.ok_or_else(|| malformed!("a string has no end"))?);
+        let mut bytes = SmallVec::from_elem(0, 4 * text.len());
+        bytes.as_chunks_mut().0.iter_mut().zip(text).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+        let end = bytes.len() - 4 + bytes[bytes.len() - 4..].iter().take_while(|&&byte| byte != 0).count();
+        bytes.truncate(end);
+        ensure!(bytes.is_ascii() || str::from_utf8(&bytes).is_ok(), "a string is not UTF-8");
+        Ok((Text(bytes), rest))
+    }
+}
+
+/// A string that is seldom long enough to allocate.
+pub(super) struct Text(SmallVec<[u8; 32]>);
+
+impl Text {
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.0).unwrap_or_default()
     }
 }
 

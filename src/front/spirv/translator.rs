@@ -5,14 +5,15 @@ use super::call::Calls;
 use super::control::Graph;
 use super::decoration::DecorationTable;
 use super::error::{Result, ensure, malformed};
-use super::id_map::{IdMap, IdRange};
+use super::id_map::{IdMap, IdRange, defined_twice};
 use super::limits::Budget;
 use super::module::Declarations;
 use super::pointer::Pointer;
-use super::reader::{Instruction, read_header};
+use super::reader::Instruction;
 use super::types::{Ty, Types};
 use super::variable::Roots;
 use crate::ir::{Block, Builder, Flags, Function, Program, Scalar, Stage, Type, Value, Values};
+use smallvec::smallvec;
 
 /// An id that has a type.
 #[derive(Clone, Copy)]
@@ -50,8 +51,9 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    fn new(range: IdRange) -> Self {
-        Self { func: Function::new(Type::VOID), objects: IdMap::new(range), leaves: Vec::new(), pointers: Vec::new() }
+    fn new(range: IdRange, values: usize, pointers: usize) -> Self {
+        let func = Function::with_capacity(Type::VOID, values);
+        Self { func, objects: IdMap::new(range), leaves: Vec::new(), pointers: Vec::with_capacity(pointers) }
     }
 
     /// Starts afresh with `func`, and gives the function that it had.
@@ -64,7 +66,10 @@ impl Scope {
 
     /// Makes a constant of `source` one of this scope.
     fn copy_constant(&mut self, source: &Function, constant: Value) -> Value {
-        self.func.constant_of_lanes(source.ty(constant), &source.lane_bits(constant).unwrap_or_default())
+        match source.bits(constant) {
+            Some(bits) => self.func.constant(source.ty(constant), bits),
+            None => self.func.constant_of_lanes(source.ty(constant), &source.lane_bits(constant).unwrap_or_default()),
+        }
     }
 }
 
@@ -89,32 +94,31 @@ pub(super) struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(words: &'a [u32], options: &'a Options) -> Result<Self> {
-        let range = read_header(words)?;
-        Ok(Self {
+    pub fn new(words: &'a [u32], options: &'a Options, range: IdRange) -> Self {
+        Self {
             words,
             options,
             budget: Budget::new(words.len()),
-            program: Program::new(Stage::Vertex),
+            program: Program::without_functions(Stage::Vertex),
             declarations: Declarations::new(range),
             decorations: DecorationTable::new(range),
             types: Types::new(range),
             roots: Roots::new(range),
             calls: Calls::default(),
             graph: Graph::new(range),
-            globals: Scope::new(range),
-            scope: Scope::new(range),
+            // The two swap once the declarations are read. The passes go on to add to the entry point's values.
+            globals: Scope::new(range, (words.len() / 2).clamp(56, 1 << 12), 12),
+            scope: Scope::new(range, 24, 0),
             block: Function::ENTRY,
             flags: Flags::UNCHECKED,
-        })
+        }
     }
 
-    pub fn run(mut self) -> Result<Program> {
+    pub fn run(&mut self) -> Result<()> {
         let entry = self.read_module()?;
         std::mem::swap(&mut self.globals, &mut self.scope);
         self.read_modes(&entry)?;
-        self.translate_functions(&entry)?;
-        Ok(self.program)
+        self.translate_functions(&entry)
     }
 
     pub fn builder(&mut self) -> Builder<'_> {
@@ -130,6 +134,7 @@ impl<'a> Translator<'a> {
         self.types.leaf(inst.word(0)?)
     }
 
+    #[inline]
     pub fn object(&mut self, id: u32) -> Result<Object> {
         self.scope.objects.get(id).copied().map_or_else(|| self.import(id), Ok)
     }
@@ -150,10 +155,11 @@ impl<'a> Translator<'a> {
             }
             other => other,
         };
-        self.scope.objects.define(id, Object { ty, meaning }).copied()
+        self.scope.objects.define(id, Object { ty, meaning }).map(|()| Object { ty, meaning })
     }
 
     /// A scalar or a vector.
+    #[inline]
     pub fn value(&mut self, id: u32) -> Result<Value> {
         match self.object(id)?.meaning {
             Meaning::Leaf(value) => Ok(value),
@@ -162,7 +168,15 @@ impl<'a> Translator<'a> {
     }
 
     pub fn values(&mut self, ids: &[u32]) -> Result<Values> {
-        ids.iter().map(|&id| self.value(id)).collect()
+        match *ids {
+            [x] => Ok(smallvec![self.value(x)?]),
+            [x, y] => Ok(smallvec![self.value(x)?, self.value(y)?]),
+            _ => {
+                let mut values = Values::new();
+                ids.iter().try_for_each(|&id| self.value(id).map(|value| values.push(value)))?;
+                Ok(values)
+            }
+        }
     }
 
     pub fn value_of_type(&mut self, id: u32, expected: Type) -> Result<Value> {
@@ -182,7 +196,10 @@ impl<'a> Translator<'a> {
     /// As [`Builder::resize`], but a constant stays one.
     pub fn resize(&mut self, value: Value, scalar: Scalar, signed: bool) -> Value {
         let ty = self.ty(value);
-        match self.scope.func.lane_bits(value).filter(|_| ty.scalar() != scalar) {
+        if ty.scalar() == scalar {
+            return value;
+        }
+        match self.scope.func.lane_bits(value) {
             Some(bits) => {
                 let bits = bits.map(|bits| if signed { ty.scalar().signed(bits) as u64 } else { bits });
                 self.scope.func.constant_of_lanes(ty.with_scalar(scalar), &bits)
@@ -202,7 +219,7 @@ impl<'a> Translator<'a> {
     pub fn leaf_range(&mut self, object: Object, first: usize, count: usize) -> Result<Values> {
         self.budget.spend(count / 4)?;
         match object.meaning {
-            Meaning::Leaf(value) => Ok(Values::from_slice(&[value])),
+            Meaning::Leaf(value) => Ok(smallvec![value]),
             Meaning::Aggregate(start) => Ok(self.scope.leaves[start as usize + first..][..count].into()),
             Meaning::Zero => {
                 let types = self.types.leaf_types(object.ty, &mut self.budget)?;
@@ -219,23 +236,30 @@ impl<'a> Translator<'a> {
     pub fn leaves_of_type(&mut self, id: u32, expected: Ty) -> Result<Values> {
         let object = self.object(id)?;
         ensure!(self.types.agree(object.ty, expected), "%{id} has the wrong type");
-        self.leaves(object)
+        if let Meaning::Leaf(value) = object.meaning { Ok(smallvec![value]) } else { self.leaves(object) }
     }
 
+    #[inline]
     pub fn define(&mut self, id: u32, ty: Ty, meaning: Meaning) -> Result<()> {
-        ensure!(self.globals.objects.get(id).is_none(), "id %{id} is defined twice");
-        self.scope.objects.define(id, Object { ty, meaning }).map(drop)
+        if self.globals.objects.get(id).is_some() {
+            return Err(defined_twice(id));
+        }
+        self.scope.objects.define(id, Object { ty, meaning })
     }
 
     pub fn define_leaves(&mut self, id: u32, ty: Ty, leaves: &[Value]) -> Result<()> {
+        if let [leaf] = *leaves
+            && self.types[ty].leaf == Some(self.ty(leaf))
+        {
+            return self.define(id, ty, Meaning::Leaf(leaf));
+        }
         ensure!(leaves.len() == self.types.leaf_count(ty)?, "%{id} does not fit its type");
         let Some(expected) = self.types[ty].leaf else {
             let start = self.scope.leaves.len() as u32;
             self.scope.leaves.extend_from_slice(leaves);
             return self.define(id, ty, Meaning::Aggregate(start));
         };
-        ensure!(self.ty(leaves[0]) == expected, "%{id} is declared as {expected}, but is {}", self.ty(leaves[0]));
-        self.define(id, ty, Meaning::Leaf(leaves[0]))
+        Err(malformed!("%{id} is declared as {expected}, but is {}", self.ty(leaves[0])))
     }
 
     /// Defines the result of an instruction.

@@ -46,7 +46,7 @@ pub(super) enum Kind {
     },
     /// With the offset of the `OpTypeImage`.
     Image {
-        declaration: usize,
+        declaration: u32,
         combined: bool,
     },
     Sampler,
@@ -169,9 +169,10 @@ impl std::ops::Index<Ty> for Types {
 
 impl Types {
     pub fn new(range: IdRange) -> Self {
-        Self { ids: IdMap::new(range), infos: Vec::new(), members: Vec::new() }
+        Self { ids: IdMap::new(range), infos: Vec::with_capacity(32), members: Vec::with_capacity(12) }
     }
 
+    #[inline]
     pub fn get(&self, id: u32) -> Result<Ty> {
         self.ids.get(id).copied().ok_or_else(|| malformed!("%{id} is not a type that was declared earlier"))
     }
@@ -212,6 +213,7 @@ impl Types {
     }
 
     /// How many leaves a value of `ty` has, if there can be one.
+    #[inline]
     pub fn leaf_count(&self, ty: Ty) -> Result<usize> {
         if !self[ty].is_data {
             return Err(unsupported!("a value that holds a pointer, an image, a runtime array or nothing"));
@@ -318,7 +320,7 @@ impl Translator<'_> {
             Spv::TypeStruct => self.types.structure(inst.word(0)?, inst.rest(1), &self.decorations)?,
             Spv::TypePointer => TypeInfo::new(Kind::Pointer { pointee: self.types.get(inst.word(2)?)? }),
             Spv::TypeSampler => TypeInfo::new(Kind::Sampler),
-            Spv::TypeImage => TypeInfo::new(Kind::Image { declaration: inst.offset, combined: false }),
+            Spv::TypeImage => TypeInfo::new(Kind::Image { declaration: inst.offset as u32, combined: false }),
             Spv::TypeSampledImage => match self.types[self.types.get(inst.word(1)?)?].kind {
                 Kind::Image { declaration, combined: false } => {
                     TypeInfo::new(Kind::Image { declaration, combined: true })

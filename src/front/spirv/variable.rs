@@ -30,23 +30,25 @@ pub(super) struct Part {
 struct Root {
     id: u32,
     parts: Range<usize>,
+    pointer: Pointer,
 }
 
 pub(super) struct Roots {
-    pointers: IdMap<Pointer>,
+    /// Positions in `roots`.
+    by_id: IdMap<u32>,
     roots: Vec<Root>,
     parts: Vec<Part>,
     /// The descriptors at each binding, and under `None` the push constants.
     pub bindings: FxHashMap<Option<Binding>, SmallVec<[Var; 2]>>,
     /// By whether they are outputs.
-    pub builtins: FxHashMap<(BuiltIn, bool), Var>,
+    pub builtins: SmallVec<[((BuiltIn, bool), Var); 4]>,
     pub names: FxHashSet<Arc<str>>,
 }
 
 impl Roots {
     pub fn new(range: IdRange) -> Self {
-        let (roots, parts, bindings, builtins, names) = Default::default();
-        Self { pointers: IdMap::new(range), roots, parts, bindings, builtins, names }
+        let (roots, parts, (bindings, names)) = (Vec::with_capacity(8), Vec::with_capacity(10), Default::default());
+        Self { by_id: IdMap::new(range), roots, parts, bindings, builtins: SmallVec::new(), names }
     }
 
     pub fn parts(&self, root: u32) -> &[Part] {
@@ -61,9 +63,10 @@ impl Roots {
 
 impl Translator<'_> {
     /// The pointer that the `OpVariable` at `offset` gives.
+    #[inline]
     pub fn root_pointer(&mut self, id: u32, offset: usize) -> Result<Pointer> {
-        match self.roots.pointers.get(id) {
-            Some(&pointer) => Ok(pointer),
+        match self.roots.by_id.get(id) {
+            Some(&root) => Ok(self.roots.roots[root as usize].pointer),
             None => self.make_root(&Instruction::at(self.words, offset)?).map_err(|error| error.at(offset)),
         }
     }
@@ -93,8 +96,8 @@ impl Translator<'_> {
             }
         };
         let pointer = Pointer::new(self.roots.roots.len() as u32, space, ty, has_elements);
-        self.roots.roots.push(Root { id, parts: first_part..self.roots.parts.len() });
-        self.roots.pointers.define(id, pointer).copied()
+        self.roots.roots.push(Root { id, parts: first_part..self.roots.parts.len(), pointer });
+        self.roots.by_id.define(id, pointer.root).map(|()| pointer)
     }
 
     /// Whether a local has a null initialiser that takes effect only once, and so needs no stores.
@@ -133,8 +136,16 @@ impl Translator<'_> {
     }
 
     /// The variable that holds a part of a root.
+    #[inline]
     pub fn part_variable(&mut self, root: u32, part: u32) -> Result<Var> {
-        let Root { id, parts } = &self.roots.roots[root as usize];
+        match self.roots.parts(root).get(part as usize) {
+            Some(&Part { state: PartState::Declared(var), .. }) => Ok(var),
+            _ => self.declare_part(root, part),
+        }
+    }
+
+    fn declare_part(&mut self, root: u32, part: u32) -> Result<Var> {
+        let Root { id, parts, .. } = &self.roots.roots[root as usize];
         let position = parts.clone().nth(part as usize).ok_or_else(|| malformed!("the pointer leads nowhere"))?;
         let var = match &self.roots.parts[position].state {
             PartState::Declared(var) => return Ok(*var),

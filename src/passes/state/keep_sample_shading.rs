@@ -2,15 +2,21 @@
 //! changes how often its side effects happen, so one such mention must survive the other passes.
 
 use super::Specialised;
-use crate::ir::{BuiltIn, Function, Program, Role, Sampling, Stage, Type};
+use crate::ir::{Attribute, BuiltIn, Function, Program, Role, Sampling, Stage, Type};
 use crate::passes::Usage;
 use crate::passes::rewrite::prepend;
 
+fn is_per_sample(input: &Attribute) -> bool {
+    input.sampling == Sampling::Sample
+        || matches!(input.role, Role::BuiltIn(BuiltIn::SampleId | BuiltIn::SamplePosition))
+}
+
+pub fn has_per_sample_input(program: &Program) -> bool {
+    program.variables.inputs().any(|(_, input)| is_per_sample(input))
+}
+
 pub fn shades_samples(program: &Program, usage: &Usage) -> bool {
-    program.variables.inputs().filter(|&(var, _)| usage.var(var).read).any(|(_, input)| {
-        input.sampling == Sampling::Sample
-            || matches!(input.role, Role::BuiltIn(BuiltIn::SampleId | BuiltIn::SamplePosition))
-    })
+    program.variables.inputs().any(|(var, input)| is_per_sample(input) && usage.var(var).read)
 }
 
 /// For a program whose source shaded samples.

@@ -7,7 +7,7 @@ use crate::ir::{Attribute, Op, Role, Scalar, Shape, Slot, Stage, Type, Var, Vari
 use crate::target::{AttributeType, RuntimeInfo};
 
 pub fn lower_input_types(s: &mut Specialised, runtime: &RuntimeInfo) -> Result<bool, Error> {
-    if s.program.stage != Stage::Vertex {
+    if s.program.stage != Stage::Vertex || runtime.generic_input_types.is_empty() {
         return Ok(false);
     }
     let type_at = |location: u32| runtime.generic_input_types.get(location as usize).copied();

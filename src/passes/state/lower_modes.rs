@@ -63,5 +63,7 @@ fn make_constant(s: &mut Specialised, builtin: BuiltIn, ty: Type, bits: u32) -> 
             let reads_it = b.func.op(value) == Op::Load && b.func.inst(value).access().var == var;
             if reads_it { Action::Replace(b.constant(ty, bits.into())) } else { Action::Keep }
         })
-    })
+    });
+    s.usage.to_mut().forget(var);
+    true
 }

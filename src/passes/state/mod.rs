@@ -11,7 +11,7 @@ mod lower_point_size;
 mod lower_previous_stage;
 mod runs;
 
-pub use keep_sample_shading::{keep_sample_shading, shades_samples};
+pub use keep_sample_shading::{has_per_sample_input, keep_sample_shading, shades_samples};
 pub use lower_alpha_test::lower_alpha_test;
 pub use lower_captures::lower_captures;
 pub use lower_depth_mode::lower_depth_mode;
@@ -21,8 +21,9 @@ pub use lower_point_size::lower_point_size;
 pub use lower_previous_stage::lower_previous_stage;
 
 use super::Usage;
-use crate::ir::{Program, Var};
+use crate::ir::{Function, Program, Var};
 use crate::{Diagnostic, Error};
+use smallvec::SmallVec;
 use std::borrow::Cow;
 
 /// A prepared program on its way to one pipeline. It is copied only once a pass changes it.
@@ -40,10 +41,11 @@ impl<'a> Specialised<'a> {
         Self { program, usage, spare_outputs: Vec::new(), diagnostics: Vec::new() }
     }
 
-    /// Changes the instructions, and brings `usage` up to date.
+    /// Adds instructions, and brings `usage` up to date. It may remove only accesses to what has become a local.
     pub(super) fn edit<T>(&mut self, change: impl FnOnce(&mut Program) -> T) -> T {
+        let value_counts: SmallVec<[_; 4]> = self.program.functions.items().iter().map(Function::value_count).collect();
         let result = change(self.program.to_mut());
-        self.usage = Cow::Owned(Usage::of(&self.program));
+        self.usage.to_mut().add_new(&self.program, &value_counts);
         result
     }
 

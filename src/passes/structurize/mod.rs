@@ -28,7 +28,8 @@ use crate::ir::{Edge, Function, Merge, Program, Terminator, cfg};
 const MAX_SWITCH_CASES: usize = 16_383;
 
 pub fn structurize(program: &mut Program) -> Result<bool, Error> {
-    let is_convergent = has_convergent_operations(program);
+    let has_branches = program.functions.items().iter().any(|func| func.blocks.len() > 1);
+    let is_convergent = has_branches && has_convergent_operations(program);
     let Program { functions, variables, .. } = program;
     for func in functions.items_mut() {
         if func.blocks.len() == 1 {

@@ -76,7 +76,7 @@ impl Verdict {
             Error::TooManyClipDistances { used, .. } => *used > profile.max_clip_distances,
             Error::State { .. } | Error::TooLarge { .. } => true,
             Error::Pipeline(reason) => return Self::bad_case(reason, &error),
-            Error::Malformed(_) => false,
+            Error::Malformed(_) | Error::Spirv(_) => false,
         };
         if is_justified { Self::Refused(error) } else { Finding::refusal(&error).into() }
     }

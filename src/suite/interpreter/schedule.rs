@@ -38,7 +38,7 @@ impl Schedule {
         }
         let sources =
             |block| predecessors.of(block).iter().map(|incoming| incoming.from).chain(held[block].iter().copied());
-        let mut turns = nest_cycles(reverse_postorder(func), func.blocks.len(), sources);
+        let mut turns = nest_cycles(reverse_postorder(func).into_vec(), func.blocks.len(), sources);
         turns.push(Turn::Leave);
         let mut of_block = Arena::filled(func.blocks.len(), Turns::default());
         for (index, &turn) in turns.iter().enumerate() {

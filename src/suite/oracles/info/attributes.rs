@@ -31,10 +31,12 @@ fn attribute_use(
     let ports = || stage.entry.ports.iter().filter(|port| port.is_output == of_outputs);
     let used = ports().filter(|port| port.builtin.is_some() && stage.entry.is_used(port));
     let builtins: BTreeSet<_> = used.filter_map(|port| builtin_name(port.builtin?)).collect();
-    fields.compare(&format!("{field}.builtins"), &claimed.builtins, &builtins);
+    fields.compare(&format!("{field}.builtins"), &claimed.builtins, &Vec::from_iter(builtins));
 
+    let masks: BTreeMap<u32, u8> = claimed.locations.iter().copied().collect();
+    fields.compare(&format!("{field}.locations"), &claimed.locations, &Vec::from_iter(masks.clone()));
     // For each location, the least and the most that may be claimed.
-    let mut bounds: BTreeMap<u32, (u8, u8)> = claimed.locations.keys().map(|&location| (location, (0, 0))).collect();
+    let mut bounds: BTreeMap<u32, (u8, u8)> = masks.keys().map(|&location| (location, (0, 0))).collect();
     for port in ports() {
         let Some((first, shape)) = port.slot.zip(port.shape.as_ref()) else { continue };
         let touched = Touched::new(stage, port, shape);
@@ -47,7 +49,7 @@ fn attribute_use(
         }
     }
     for (location, (least, most)) in bounds {
-        let mask = claimed.locations.get(&location).copied().unwrap_or(0);
+        let mask = masks.get(&location).copied().unwrap_or(0);
         if least & !mask != 0 || mask & !most != 0 {
             let reason = format!("location {location} has the mask {mask:#06b}, but the module uses {least:#06b}");
             fields.wrong(&format!("{field}.locations"), reason);

@@ -2,12 +2,14 @@
 
 use crate::ir::{Access, Builder, Flags, Value, VariableKind, Variables};
 
+#[inline]
 pub fn simplify(b: &mut Builder, variables: &Variables, value: Value) -> bool {
     let unchecked = b.func.inst(value).flags.contains(Flags::UNCHECKED);
     unchecked && fold_constant_index(b, variables, value)
 }
 
 /// Makes the access one to a fixed place, if its index is known and the place exists.
+#[inline]
 pub fn fold_constant_index(b: &mut Builder, variables: &Variables, value: Value) -> bool {
     let (Access { var, stride, offset }, index) = (b.func.inst(value).access(), b.func.args(value)[0]);
     let offset = match (stride, b.func.bits(index)) {

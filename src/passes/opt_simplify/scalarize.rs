@@ -1,24 +1,19 @@
 //! Splits vector operations, accesses and block parameters into one for each lane.
 //!
 //! Each vector that is left is a `construct`, or comes from an operation that works on whole vectors, such as an image
-//! operation. Accesses must be unchecked, since a guard keeps a vector's lanes together.
+//! operation. A store of a whole vector to an output stays. Accesses must be unchecked, since a guard keeps a vector's lanes together.
 
-use super::rewrite::{Action, Forwarding, prepend, rewrite_program, unchecked_builder};
-use super::{Rewrite, Rewrites};
-use crate::ir::{AccessForm, Builder, Form, Function, Lanes, Op, Program, Rule, Type, Value, Values, Variables};
+use crate::ir::{AccessForm, Builder, Form, Function, Lanes, Op, Rule, Type, Value, Values, Variables, each_lane};
+use crate::passes::rewrite::{Action, Forwarding, prepend, unchecked_builder};
 
-pub fn opt_scalarize(program: &mut Program) -> Rewrites {
-    let split = program.functions.items_mut().iter_mut().fold(false, |split, func| split_params(func) | split);
-    Rewrite::ScalarizeInstructions.when(rewrite_program(program, scalarize)) | Rewrite::ScalarizeParams.when(split)
-}
-
-fn split_params(func: &mut Function) -> bool {
-    let mut forwarding = None;
+/// Leaves the uses of the old parameters to `forwarding`.
+pub fn split_params(func: &mut Function, forwarding: &mut Forwarding) -> bool {
+    let mut has_split = false;
     for block in func.blocks.handles().skip(1) {
         if func.blocks[block].params.iter().all(|&param| !func.ty(param).is_vector()) {
             continue;
         }
-        let forwarding = forwarding.get_or_insert_with(|| Forwarding::new(func));
+        has_split = true;
         let params = std::mem::take(&mut func.blocks[block].params);
         prepend(func, block, |b| {
             for param in params {
@@ -28,8 +23,9 @@ fn split_params(func: &mut Function) -> bool {
             }
         });
     }
-    let Some(forwarding) = forwarding else { return false };
-    forwarding.apply(func);
+    if !has_split {
+        return false;
+    }
     for block in func.blocks.handles() {
         let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
         let mut b = unchecked_builder(func, block);
@@ -41,18 +37,15 @@ fn split_params(func: &mut Function) -> bool {
     true
 }
 
-fn scalarize(b: &mut Builder, variables: &mut Variables, value: Value) -> Action {
+/// For an instruction that takes or gives a vector.
+pub fn scalarize(b: &mut Builder, variables: &Variables, value: Value) -> Action {
     let inst = *b.func.inst(value);
-    if !inst.ty.is_vector() && b.func.args(value).iter().all(|&arg| !b.ty(arg).is_vector()) {
+    // The rules for vectors see to these.
+    if matches!(inst.op, Op::Construct | Op::Extract) {
         return Action::Keep;
     }
-    // The lanes of a checked operation still need their guards.
-    b.flags = inst.flags;
     let args = Values::from_slice(b.func.args(value));
     let lanes: Values = match (inst.op, inst.op.row().form) {
-        (Op::Extract, _) if matches!(b.func.op(args[0]), Op::Const | Op::Construct) => {
-            return Action::Replace(b.extract(args[0], inst.imm as u32));
-        }
         (Op::Insert, _) => {
             let mut lanes = b.lanes(args[0]);
             lanes[inst.imm as usize] = args[1];
@@ -61,21 +54,23 @@ fn scalarize(b: &mut Builder, variables: &mut Variables, value: Value) -> Action
         (Op::Swizzle, _) => {
             let first = b.ty(args[0]).lanes();
             let pick = |source| if source < first { (args[0], source) } else { (args[1], source - first) };
-            let sources = (0..inst.ty.lanes()).map(|lane| pick(inst.swizzle_source(lane)));
-            sources.map(|(vector, lane)| b.extract(vector, lane)).collect()
+            each_lane(inst.ty.lanes(), |lane| {
+                let (vector, lane) = pick(inst.swizzle_source(lane));
+                b.extract(vector, lane)
+            })
         }
         (Op::ExtractDynamic, _) => return Action::Replace(extract_dynamic(b, args[0], args[1])),
         (Op::InsertDynamic, _) => insert_dynamic(b, args[0], args[1], args[2]),
         (Op::Any, _) => return Action::Replace(reduce(b, Op::LOr, args[0])),
         (Op::All, _) => return Action::Replace(reduce(b, Op::LAnd, args[0])),
         (Op::FDot, _) => {
-            let products = each_lane(b, Op::FMul, b.ty(args[0]), &args);
+            let products = lanewise(b, Op::FMul, b.ty(args[0]), &args);
             let sum = products.into_iter().reduce(|sum, product| b.op(Op::FAdd, &[sum, product]));
             return sum.into();
         }
-        (Op::Bitcast, _) if inst.ty.lanes() == b.ty(args[0]).lanes() => each_lane(b, inst.op, inst.ty, &args),
+        (Op::Bitcast, _) if inst.ty.lanes() == b.ty(args[0]).lanes() => lanewise(b, inst.op, inst.ty, &args),
         (_, Form::Plain(signature)) if signature.lanes == Lanes::Any && signature.operands.contains(&Rule::T) => {
-            each_lane(b, inst.op, inst.ty, &args)
+            lanewise(b, inst.op, inst.ty, &args)
         }
         (_, Form::Access(AccessForm::Load | AccessForm::Store)) => return split_access(b, variables, value),
         _ => return Action::Keep,
@@ -84,12 +79,11 @@ fn scalarize(b: &mut Builder, variables: &mut Variables, value: Value) -> Action
 }
 
 /// Scalar operands go to every lane.
-fn each_lane(b: &mut Builder, op: Op, ty: Type, args: &[Value]) -> Values {
-    let one_lane = |lane| {
-        let args: Values = args.iter().map(|&arg| b.extract(arg, lane)).collect();
+fn lanewise(b: &mut Builder, op: Op, ty: Type, args: &[Value]) -> Values {
+    each_lane(ty.lanes(), |lane| {
+        let args = each_lane(args.len() as u32, |nth| b.extract(args[nth as usize], lane));
         b.push(op, ty.element(), 0, &args)
-    };
-    (0..ty.lanes()).map(one_lane).collect()
+    })
 }
 
 fn reduce(b: &mut Builder, op: Op, vector: Value) -> Value {
@@ -117,12 +111,17 @@ fn insert_dynamic(b: &mut Builder, vector: Value, new: Value, index: Value) -> V
 
 fn split_access(b: &mut Builder, variables: &Variables, value: Value) -> Action {
     let (ty, place) = (b.func.accessed_type(value), b.func.place(value).expect("an access"));
-    let size = variables[place.access.var].kind.lane_size(ty.scalar());
+    let kind = &variables[place.access.var].kind;
+    let size = kind.lane_size(ty.scalar());
     if b.func.op(value) == Op::Load {
-        let lanes: Values = (0..ty.lanes()).map(|lane| b.load(ty.element(), place.after(lane * size))).collect();
+        let lanes = each_lane(ty.lanes(), |lane| b.load(ty.element(), place.after(lane * size)));
         return Action::Replace(b.construct(&lanes));
     }
-    for (lane, data) in (0..).zip(b.lanes(b.func.args(value)[1])) {
+    // No pass looks through an output, and one store of a whole vector is a third of the words.
+    if kind.attribute().is_some_and(|output| output.shape.lanes == ty.lanes()) {
+        return Action::Keep;
+    }
+    for (lane, &data) in (0..).zip(&b.lanes(b.func.args(value)[1])) {
         b.store(place.after(lane * size), data);
     }
     Action::Remove

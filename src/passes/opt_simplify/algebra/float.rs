@@ -11,7 +11,8 @@ pub fn simplify(b: &mut Builder, value: Value, controls: &FloatControls) -> Simp
         return None;
     }
     let second = b.func.args(value).get(1).copied();
-    let second_is = |number: f64| second.and_then(|y| b.func.bits(y)) == Some(scalar.float_bits(number));
+    let bits = second.and_then(|y| b.func.bits(y));
+    let second_is = |number: f64| bits.is_some_and(|bits| bits == scalar.float_bits(number));
     match op {
         Op::FAdd if second_is(-0.0) => Some((Rewrite::FloatIdentity, x)),
         Op::FSub if second_is(0.0) => Some((Rewrite::FloatIdentity, x)),

@@ -7,10 +7,9 @@ mod integer;
 mod logic;
 mod vector;
 
-use super::rewrite::{Action, rewrite_program};
-use super::{Rewrite, Rewrites};
 use crate::ir::semantics::{self, LaneBits};
-use crate::ir::{Builder, FloatControls, Form, Function, Op, Program, Traits, Type, Value};
+use crate::ir::{Builder, FloatControls, Form, Function, Op, Traits, Type, Value, Variables};
+use crate::passes::Rewrite;
 use smallvec::SmallVec;
 
 pub use access::fold_constant_index;
@@ -18,30 +17,27 @@ pub use access::fold_constant_index;
 /// The rule that applies, and what it puts in the instruction's place.
 type Simpler = Option<(Rewrite, Value)>;
 
-pub fn opt_algebraic(program: &mut Program) -> Rewrites {
-    let controls = program.modes.float_controls;
-    let mut rules = Rewrites::default();
-    rewrite_program(program, |b, variables, value| {
-        if let Form::Access(_) = b.func.op(value).row().form {
-            if !access::simplify(b, variables, value) {
-                return Action::Keep;
-            }
-            rules.insert(Rewrite::FoldIndex);
-            return Action::Changed;
-        }
-        if let Some(constant) = fold(b.func, value, &controls) {
-            rules.insert(Rewrite::FoldConstants);
-            return Action::Replace(constant);
-        }
-        // With constants on the right, each rule has one shape to look for.
-        if b.func.op(value).is(Traits::COMMUTATIVE) && b.func.is_constant(b.func.args(value)[0]) {
-            b.func.args_mut(value).swap(0, 1);
-        }
-        let Some((rule, simpler)) = apply_rules(b, value, &controls) else { return Action::Keep };
-        rules.insert(rule);
-        Action::Replace(simpler)
-    });
-    rules
+/// Gives `value` itself if a rule has changed it in place.
+#[inline]
+pub fn simplify(
+    b: &mut Builder,
+    variables: &Variables,
+    controls: &FloatControls,
+    value: Value,
+    has_constant_operands: bool,
+) -> Simpler {
+    let row = b.func.op(value).row();
+    if let Form::Access(_) = row.form {
+        return access::simplify(b, variables, value).then_some((Rewrite::FoldIndex, value));
+    }
+    if has_constant_operands && let Some(constant) = fold(b.func, value, controls) {
+        return Some((Rewrite::FoldConstants, constant));
+    }
+    // With constants on the right, each rule has one shape to look for.
+    if row.traits.contains(Traits::COMMUTATIVE) && b.func.is_constant(b.func.args(value)[0]) {
+        b.func.args_mut(value).swap(0, 1);
+    }
+    apply_rules(b, value, controls)
 }
 
 /// The result of an instruction whose operands are all constants.
@@ -60,6 +56,7 @@ pub fn fold(func: &mut Function, value: Value, controls: &FloatControls) -> Opti
     Some(func.constant_of_lanes(inst.ty, &bits))
 }
 
+#[inline]
 fn apply_rules(b: &mut Builder, value: Value, controls: &FloatControls) -> Simpler {
     let inst = *b.func.inst(value);
     let first = b.ty(*b.func.args(value).first()?);

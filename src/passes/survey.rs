@@ -1,0 +1,52 @@
+//! One look at a program, so that the passes with nothing to do in it need not each walk it.
+
+use crate::ir::{Flags, Form, Op, Program, Traits, Type, VariableKind};
+
+/// What a program holds. It stays an upper bound while the passes remove code.
+#[derive(Clone, Copy, Default)]
+pub struct Survey {
+    ops: [u64; Op::ALL.len().div_ceil(64)],
+    /// An access or image operation that is checked, or has an index.
+    pub has_indices: bool,
+    pub has_checked_arithmetic: bool,
+    /// An access to a buffer that is not of one `i32`.
+    pub has_typed_buffer_access: bool,
+    pub has_indexed_local: bool,
+    pub is_convergent: bool,
+}
+
+impl Survey {
+    pub fn of(program: &Program) -> Self {
+        let mut survey = Self::default();
+        let mut traits = Traits::empty();
+        for func in program.functions.items() {
+            for &value in func.blocks.items().iter().flat_map(|block| &block.body) {
+                let (inst, row) = (func.inst(value), func.op(value).row());
+                survey.ops[inst.op as usize / 64] |= 1 << (inst.op as usize % 64);
+                traits |= row.traits;
+                if !row.traits.contains(Traits::PARTIAL) {
+                    continue;
+                }
+                let is_checked = !inst.flags.contains(Flags::UNCHECKED);
+                match row.form {
+                    Form::Access(_) => {
+                        let (kind, is_indexed) =
+                            (&program.variables[inst.access().var].kind, inst.access().stride != 0);
+                        survey.has_indices |= is_checked || is_indexed || func.bits(func.args(value)[0]) != Some(0);
+                        survey.has_indexed_local |= is_indexed && matches!(kind, VariableKind::Local(_));
+                        survey.has_typed_buffer_access |=
+                            kind.is_byte_addressed() && func.accessed_type(value) != Type::I32;
+                    }
+                    Form::Image(_) => survey.has_indices |= is_checked,
+                    _ => survey.has_checked_arithmetic |= is_checked,
+                }
+            }
+        }
+        Self { is_convergent: traits.contains(Traits::CONVERGENT), ..survey }
+    }
+
+    #[inline]
+    pub fn has_any(&self, ops: &[Op]) -> bool {
+        ops.iter().any(|&op| self.ops[op as usize / 64] >> (op as usize % 64) & 1 != 0)
+    }
+}
