@@ -6,7 +6,7 @@
 #![cfg(feature = "suite")]
 
 #[cfg(all(feature = "cli", target_os = "linux"))]
-mod history;
+mod workers;
 
 use shadewright::Module;
 use shadewright::ir::Stage;

@@ -29,7 +29,8 @@ pub(super) fn draw_job(
     let assembly = draw.assembly.unwrap_or(Assembly::Points);
     let size = vertices_per_primitive(modes(), assembly, draw.patch_size);
     let last = modes().filter(|modes| modes.stage != Stage::Fragment).count() - 1;
-    let count_for = |builtin| if modules[last].has_builtin(builtin) { FRAME_LAYERS } else { 1 };
+    // Only the last stage's choice counts, but the validation layer warns of any that the frame has no room for.
+    let count_for = |builtin| if modules[..=last].iter().any(|m| m.has_builtin(builtin)) { FRAME_LAYERS } else { 1 };
     let mut job = DrawJob {
         topology: topology(modes().nth(1), assembly),
         patch_size: draw.patch_size,

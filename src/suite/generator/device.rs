@@ -68,7 +68,7 @@ pub(super) struct Scene {
     pub last: Stage,
     pub tessellates: bool,
     pub has_geometry: bool,
-    /// The last stage may write the layer.
+    /// Some stage writes the layer.
     pub is_layered: bool,
     /// The tessellation levels whose coordinates are exact.
     pub levels: &'static [f64],
@@ -140,8 +140,8 @@ impl Scene {
                 Interface::pass_id(&mut evaluation.interface, &mut geometry.interface);
             }
         }
+        self.is_layered = stages.iter().flat_map(|stage| &stage.interface.outputs).any(|port| port.is(BuiltIn::Layer));
         if let Some(last) = stages.iter_mut().find(|stage| stage.stage == self.last && self.last != Stage::Compute) {
-            self.is_layered = last.interface.outputs.iter().any(|output| output.is(BuiltIn::Layer));
             state.rasterizes_points |= self.tiled != Some(Assembly::Triangles);
             if self.tiled.is_some() {
                 // A size that is declared but never written is undefined, whatever the host's default.

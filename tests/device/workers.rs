@@ -1,0 +1,80 @@
+//! Devices behind worker processes, where a driver's own faults cannot end the test.
+
+use shadewright::suite::campaign::Cases;
+use shadewright::suite::case::Case;
+use shadewright::suite::check::{Checker, Verdict};
+use shadewright::suite::isolation::Isolation;
+use shadewright::suite::subjects::Lineup;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::Duration;
+
+const PROGRAM: &str = "stage comp workgroup_size=4
+@id = input local_invocation_index
+@out = storage size=16
+fn main() {
+    %lane = load @id
+    %sum = iadd %lane, 7
+    store @out[%lane * 4], %sum
+    return
+}";
+
+/// The first device, in workers that a script in `folder` starts with `prefix` before the command.
+fn lineup(folder: &Path, prefix: &str) -> Lineup {
+    let (program, real) = (folder.join("worker"), shlex::try_quote(env!("CARGO_BIN_EXE_shadewright")).unwrap());
+    std::fs::write(&program, format!("#!/bin/sh\n{prefix} {real} worker\n")).unwrap();
+    std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let isolation = Isolation { program, timeout: Duration::from_secs(60), memory_bytes: u64::MAX };
+    Lineup::new(isolation, None, &["0".to_owned()]).unwrap()
+}
+
+/// A script cannot run while another thread's new process still has it open for writing.
+static STARTS_WORKERS: Mutex<()> = Mutex::new(());
+
+/// The verdicts on one case, checked three times in workers whose requests `sed` edits. Line 1 opens the device.
+fn verdicts(edit: &str) -> [&'static str; 3] {
+    let folder = tempfile::tempdir().unwrap();
+    let mut checker = Checker::with_lineup(&lineup(folder.path(), &format!("sed -u '{edit}' |")));
+    let case = Case::parse(PROGRAM).unwrap();
+    [(); 3].map(|()| match checker.check(&case).verdict {
+        Verdict::Pass => "pass",
+        Verdict::Inconclusive(stop) => stop.reason.name(),
+        Verdict::Failed(finding) => finding.kind,
+        other => panic!("{other:?}"),
+    })
+}
+
+#[test]
+fn a_case_is_blamed_only_for_what_it_does_in_a_new_worker() {
+    super::with_device(|_| {
+        let _alone = STARTS_WORKERS.lock();
+        let (dies, miscomputes) = ("Q", "s/iadd/isub/");
+        for fault in [dies, miscomputes] {
+            assert_eq!(verdicts(&format!("3{fault}")), ["pass", "not-repeatable", "not-repeatable"], "{fault}");
+        }
+        assert_eq!(verdicts(&format!("2{dies}")), ["crash"; 3]);
+        assert_eq!(verdicts(&format!("1!{miscomputes}")), ["wrong-result"; 3]);
+    });
+}
+
+#[test]
+fn the_layer_is_silent_on_generated_cases() {
+    const LAYER: &str = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation \
+        VK_KHRONOS_VALIDATION_DEBUG_ACTION=VK_DBG_LAYER_ACTION_LOG_MSG \
+        VK_KHRONOS_VALIDATION_REPORT_FLAGS=error,warn,info \
+        VK_KHRONOS_VALIDATION_LOG_FILENAME=\"$0.$$.log\"";
+    super::with_device(|device| {
+        let (_alone, folder) = (STARTS_WORKERS.lock(), tempfile::tempdir().unwrap());
+        let mut checker = Checker::with_lineup(&lineup(folder.path(), LAYER));
+        let cases = Cases { seed: 2, options: device.generator_options(), ..Cases::default() };
+        let verdicts = (0..20).map(|index| checker.check(&cases.get(index).unwrap()).verdict);
+        let passed = verdicts.filter(|verdict| matches!(verdict, Verdict::Pass)).count();
+        assert!(passed >= 12, "only {passed} cases passed");
+        drop(checker);
+        let files = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+        let log: String = files.map(|path| std::fs::read_to_string(path).unwrap()).collect();
+        assert!(log.contains("Validation Information"), "the layer did not run: {log}");
+        assert!(!log.contains("Validation Error") && !log.contains("Validation Warning"), "{log}");
+    });
+}
