@@ -203,3 +203,61 @@ fn a_closed_pipe_is_an_error_that_loses_nothing() {
         assert_eq!(status.unwrap().code(), Some(code), "{line}");
     }
 }
+
+#[cfg(unix)]
+mod reduce {
+    use super::Folder;
+    use std::os::unix::fs::PermissionsExt;
+
+    /// Runs `reduce` with a test command, and gives what it prints.
+    #[track_caller]
+    fn with_test(folder: &Folder, line: &str, test: &str, code: i32) -> String {
+        let output = folder.command(&format!("reduce {line} --test")).arg(test).output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{said}");
+        said
+    }
+
+    #[test]
+    fn a_command_judges_cases_by_argument_placeholder_or_name() {
+        let folder = Folder::new();
+        folder.write("test.sh", "#!/bin/sh\ngrep -q clip_distance v.ir && test -s vert.spv\n");
+        std::fs::set_permissions(folder.0.path().join("test.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+        for test in ["./test.sh", "sh test.sh", "grep -q '= output clip'", "cat {} | grep -q '= output clip'"] {
+            assert!(with_test(&folder, "v.ir -o small.case", test, 0).contains("from 4"));
+            let small = String::from_utf8(folder.read("small.case")).unwrap();
+            assert!(!small.contains("position") && !small.contains("uniform"), "{test}:\n{small}");
+        }
+        assert!(with_test(&folder, "v.ir", "false", 2).contains("does not exit with 0"));
+        assert!(with_test(&folder, "v.ir", "./missing.sh", 2).contains("`./missing.sh` is not a program"));
+        assert!(with_test(&folder, "v.ir -o v.ir", "true", 2).contains("would overwrite the input"));
+    }
+
+    #[test]
+    fn a_module_goes_through_the_front_end_and_comes_back_as_one() {
+        let folder = Folder::new();
+        folder.expect("recompile v.ir -o out", 0, "");
+        with_test(&folder, "out/vert.spv", "test $(wc -c < {}) -gt 200", 0);
+        let size = folder.read("out/vert.reduced.spv").len();
+        assert!((200..folder.read("out/vert.spv").len()).contains(&size), "{size}");
+        folder.expect("check out/vert.reduced.spv out/vert.reduced.case", 0, "0 with findings");
+    }
+
+    #[test]
+    fn an_artifact_is_reduced_as_the_case_that_it_stands_for() {
+        let folder = Folder::new();
+        folder.write("crash-1f", (0..200_u8).map(|byte| byte.wrapping_mul(167)).collect::<Vec<_>>());
+        folder.expect("reduce crash-1f", 2, "the case does not fail");
+        assert!(with_test(&folder, "crash-1f", "grep -q store", 0).contains("crash-1f.reduced.case: 2 instructions"));
+    }
+
+    #[test]
+    fn the_pass_list_of_the_subject_shrinks_to_the_pass_at_fault() {
+        let folder = Folder::new();
+        folder.write("it.case", include_str!("../corpus/subjects/signed_maximum_of_constants.case"));
+        let replay = "check --subject spirv-opt:ccp it.reduced.case";
+        folder.expect("reduce it.case --subject spirv-opt:merge-blocks,-O,vector-dce", 0, replay);
+        folder.expect(replay, 1, "wrong-result");
+        assert!(folder.read("it.reduced.case").starts_with(b"# wrong-result: ccp: smax (subject)\n"));
+    }
+}

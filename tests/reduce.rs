@@ -1,45 +1,177 @@
-//! The reducer, on generated cases and planted faults.
+//! The reducer and triage, on generated cases and planted faults.
 
 #![cfg(feature = "suite")]
 
 mod faults;
 
-use faults::{replace_opcode, tampering};
-use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
-use shadewright::ir::Program;
+use faults::{instructions, replace_opcode, tampering};
+use shadewright::ir::{self, Program, verify};
+use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
-use shadewright::suite::check::{Checker, Evaluator, Verdict};
-use shadewright::suite::generator::{BYTES, Options, generate};
-use shadewright::suite::reduce::reduce;
+use shadewright::suite::check::{Checker, Compiler, Evaluator, Finding, Job, Shadewright, Verdict};
+use shadewright::suite::interpreter::interpret;
+use shadewright::suite::reduce::{Judge, instruction_count, reduce};
+use shadewright::suite::triage::{Sorted, Triaged, Triager, first_key, triage};
+use shadewright::{Module, Observer};
 use spirv::Op;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-fn generated(seed: u64) -> Case {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let bytes: Vec<u8> = (0..BYTES).map(|_| random.random()).collect();
-    generate(&mut arbitrary::Unstructured::new(&bytes), &Options::default())
+fn generated(index: u64) -> Case {
+    Cases::default().get(index).unwrap()
 }
 
-#[test]
-fn a_wrong_opcode_shrinks_to_a_few_instructions_that_fail_alike() {
-    let mut checker =
-        Checker::new(tampering(|module| replace_opcode(module, Op::BitwiseXor, Op::BitwiseOr)), Evaluator);
-    let mut sizes = Vec::new();
-    for case in (0..8).map(generated) {
-        let Verdict::Failed(original) = checker.check(&case).verdict else { continue };
-        let reduction = reduce(&case, &mut checker, Duration::MAX).unwrap();
-        let saved = Case::parse(&reduction.case.to_string()).unwrap();
-        assert!(
-            matches!(checker.check(&saved).verdict, Verdict::Failed(again) if again.signature == original.signature)
-        );
+fn failures(checker: &mut Checker, count: usize) -> Vec<(Case, Finding)> {
+    let failure = |case: Case| match checker.check(&case).verdict {
+        Verdict::Failed(finding) => Some((case, finding)),
+        _ => None,
+    };
+    let failures: Vec<_> = (0..500).map(generated).filter_map(failure).take(count).collect();
+    assert_eq!(failures.len(), count);
+    failures
+}
+
+/// Each reduced case must fail as it is saved, and only because of the fault.
+fn triaged(compiler: impl Compiler + 'static, count: usize) -> Vec<Triaged> {
+    let mut checker = Checker::new(compiler, Evaluator);
+    let failures = failures(&mut checker, count);
+    let triage_one = |(case, finding): (Case, Finding)| {
+        let triaged = triage(&case, &finding, &mut checker, Duration::MAX);
+        let saved = Case::parse(&triaged.case.to_string()).unwrap();
+        let Verdict::Failed(again) = checker.check(&saved).verdict else { panic!("it no longer fails:\n{saved}") };
+        assert_eq!(first_key(&saved, &again, &mut checker), first_key(&case, &finding, &mut checker));
         assert!(matches!(Checker::default().check(&saved).verdict, Verdict::Pass), "{saved}");
-        sizes.push(saved.stages.iter().map(Program::instruction_count).sum::<usize>());
+        assert!(triaged.is_complete && !triaged.is_flaky, "{triaged:?}");
+        triaged
+    };
+    failures.into_iter().map(triage_one).collect()
+}
+
+#[track_caller]
+fn expect_all(triaged: &[Triaged], signature: &str, most_instructions: usize) {
+    for Triaged { case, finding, .. } in triaged {
+        assert!(finding.signature == signature && instruction_count(case) <= most_instructions, "{finding:?}\n{case}");
     }
-    sizes.sort_unstable();
-    assert!(sizes.len() >= 5 && sizes[sizes.len() / 2] <= 10, "{sizes:?}");
 }
 
 #[test]
-fn a_case_that_passes_is_not_reduced() {
-    assert!(matches!(reduce(&generated(0), &mut Checker::default(), Duration::MAX), Err(Verdict::Pass)));
+fn a_wrong_opcode_has_one_signature_and_a_tiny_reproducer() {
+    let triaged = triaged(tampering(|module| replace_opcode(module, Op::BitwiseXor, Op::BitwiseOr)), 5);
+    expect_all(&triaged, "wrong-result: emitter: xor", 4);
+    assert!(triaged.iter().all(|it| it.finding.mismatch.is_some() && it.case.to_string().lines().count() < 32));
+    assert!(triaged.iter().map(|it| it.checks).sum::<u32>() < 5 * 150);
+}
+
+#[test]
+fn a_fault_that_guards_bring_in_is_named_as_itself() {
+    fn minimum_to_maximum(module: &mut Module) {
+        for at in instructions(&module.words) {
+            if module.words[at] as u16 == Op::ExtInst as u16 && module.words[at + 4] == spirv::GlslStd450Op::UMin as u32
+            {
+                module.words[at + 4] = spirv::GlslStd450Op::UMax as u32;
+            }
+        }
+    }
+    expect_all(&triaged(tampering(minimum_to_maximum), 4), "wrong-result: emitter: umin", 5);
+}
+
+#[test]
+fn the_first_pass_that_breaks_a_case_is_named() {
+    let with_careless_pass = |job: &Job<'_>, observer: &mut dyn Observer| {
+        let mut stages = job.stages.to_vec();
+        for program in &mut stages {
+            for func in program.functions.items_mut() {
+                for value in func.instructions().filter(|&it| func.op(it) == ir::Op::ISub).collect::<Vec<_>>() {
+                    func.args_mut(value).swap(0, 1);
+                }
+            }
+            observer.after_pass("careless", program);
+        }
+        Shadewright::default().compile(&Job { stages: &stages, ..*job }, observer)
+    };
+    expect_all(&triaged(with_careless_pass, 3), "wrong-result: careless: isub", 4);
+}
+
+#[test]
+fn a_pass_that_does_nothing_is_named_and_its_state_is_kept() {
+    let forgetful = |job: &Job<'_>, observer: &mut dyn Observer| {
+        let mut runtime = job.runtime.clone();
+        runtime.convert_depth_mode = false;
+        Shadewright::default().compile(&Job { runtime: &runtime, ..*job }, observer)
+    };
+    let triaged = triaged(forgetful, 2);
+    expect_all(&triaged, "wrong-result: lower_depth_mode: position", 4);
+    assert!(triaged.iter().all(|it| it.case.runtime.convert_depth_mode && it.case.runtime.xfb_varyings.is_empty()));
+}
+
+#[test]
+fn a_reduction_does_not_slide_to_a_simpler_failure() {
+    let two_panics = tampering(|module| {
+        let has = |op| instructions(&module.words).iter().any(|&at| module.words[at] as u16 == op as u16);
+        assert!(!has(Op::LoopMerge), "the first");
+        assert!(has(Op::IMul), "the second, which any tiny case has");
+    });
+    let mut checker = Checker::new(two_panics, Evaluator);
+    let mut all = failures(&mut checker, 8).into_iter();
+    let (case, finding) = all.find(|(_, finding)| finding.message.ends_with("the first")).unwrap();
+    let triaged = triage(&case, &finding, &mut checker, Duration::MAX);
+    assert!(triaged.finding.message.ends_with("the first") && instruction_count(&triaged.case) <= 10, "{triaged:?}");
+}
+
+#[test]
+fn two_faults_are_two_findings_and_repeats_are_not_reduced() {
+    let two_faults = tampering(|module| {
+        replace_opcode(module, Op::ISub, Op::IAdd);
+        replace_opcode(module, Op::ShiftRightArithmetic, Op::ShiftRightLogical);
+    });
+    let (mut checker, mut triager) = (Checker::new(two_faults, Evaluator), Triager::new(Duration::MAX));
+    let (mut counts, mut reductions) = (BTreeMap::<String, u32>::new(), 0);
+    for (case, finding) in failures(&mut checker, 24) {
+        let key = first_key(&case, &finding, &mut checker);
+        let signature = match triager.sort(&case, &finding, &key, &mut checker) {
+            Sorted::Repeat(signature) => signature,
+            Sorted::Reduced(triaged) => {
+                reductions += 1;
+                triaged.finding.signature
+            }
+        };
+        *counts.entry(signature).or_default() += 1;
+    }
+    assert_eq!(counts.keys().collect::<Vec<_>>(), ["wrong-result: emitter: isub", "wrong-result: emitter: sshr"]);
+    assert!(reductions <= 8, "{reductions} reductions for {counts:?}");
+}
+
+/// Finds an `imul` interesting on every `period`th run, and checks what it is shown.
+struct Picky {
+    runs: u32,
+    period: u32,
+}
+
+impl Judge for Picky {
+    type Evidence = ();
+
+    fn judge(&mut self, case: &Case) -> Option<()> {
+        assert!(case.stages.iter().all(|program: &Program| verify(program).is_ok()), "{case}");
+        assert!(interpret(&case.stages, &case.profile, &case.runtime, &case.inputs).is_ok(), "{case}");
+        self.runs += 1;
+        (self.runs.is_multiple_of(self.period) && case.to_string().contains("imul")).then_some(())
+    }
+}
+
+#[test]
+fn a_flaky_failure_is_retried_and_marked() {
+    for period in [1, 3] {
+        let reduction = reduce(&generated(1), Picky { runs: 0, period }, Duration::MAX).unwrap();
+        assert_eq!((reduction.is_flaky, reduction.is_complete), (period > 1, true));
+        assert!(instruction_count(&reduction.case) <= 3, "{reduction:?}");
+    }
+    assert!(reduce(&generated(1), Picky { runs: 0, period: u32::MAX }, Duration::MAX).is_none());
+}
+
+#[test]
+fn a_failure_that_does_not_come_back_is_kept_whole() {
+    let mut faulty = Checker::new(tampering(|module| replace_opcode(module, Op::IMul, Op::IAdd)), Evaluator);
+    let (case, finding) = failures(&mut faulty, 1).remove(0);
+    let triaged = triage(&case, &finding, &mut Checker::default(), Duration::MAX);
+    assert!(triaged.is_flaky && !triaged.is_complete && triaged.case.to_string() == case.to_string());
 }

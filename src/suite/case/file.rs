@@ -53,10 +53,12 @@ impl Case {
     /// that it leaves out are small ones with made-up texels.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
         let mut case = Self::parse_literally(text)?;
-        for program in &case.stages {
-            blank_inputs::supply(&mut case.inputs, program);
-        }
+        case.supply_blank_inputs();
         Ok(case)
+    }
+
+    pub(crate) fn supply_blank_inputs(&mut self) {
+        self.stages.iter().for_each(|program| blank_inputs::supply(&mut self.inputs, program));
     }
 
     /// As [`Case::parse`], with no inputs but those in the text.

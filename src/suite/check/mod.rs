@@ -6,6 +6,7 @@
 
 mod coverage;
 mod outsiders;
+mod partial;
 mod shares;
 mod subject;
 mod verdict;
@@ -14,6 +15,7 @@ pub use coverage::{Coverage, Item, Usage};
 pub use shares::{Share, Shares};
 pub use subject::{Compiler, Evaluator, Job, Runnable, Runner, Shadewright};
 pub use verdict::{Finding, Verdict};
+pub(crate) use {partial::History, verdict::Route};
 
 use super::case::Case;
 use super::evaluator::Descriptor;
@@ -25,6 +27,7 @@ use crate::front::spirv;
 use crate::ir::{Program, verify};
 use crate::{Module, Observer, Optimisation, Rewrites, RuntimeInfo};
 use outsiders::Outsiders;
+use verdict::{AS_WRITTEN, ROUND_TRIP};
 
 /// What came of one case.
 #[derive(Debug, Default)]
@@ -206,15 +209,15 @@ impl Trial<'_> {
 
     fn round_trip(&mut self, own: &Accepted) -> Step<()> {
         if self.case.optimisation == Optimisation::AsWritten {
-            return self.read_back(&own.modules).map_err(|verdict| verdict.during("round trip"));
+            return self.read_back(&own.modules).map_err(|verdict| verdict.during(ROUND_TRIP));
         }
         let job = Job { optimisation: Optimisation::AsWritten, ..Job::of(self.case) };
         let as_written = self.checker.compile_job(&job).and_then(|modules| accept(&job, modules));
         match as_written.and_then(|accepted| self.compare(&accepted, &accepted.modules).map(|()| accepted)) {
-            Ok(accepted) => self.read_back(&accepted.modules).map_err(|verdict| verdict.during("round trip")),
+            Ok(accepted) => self.read_back(&accepted.modules).map_err(|verdict| verdict.during(ROUND_TRIP)),
             // Dead code can need a feature that the optimised modules do without.
             Err(Verdict::Refused(_)) => Ok(()),
-            Err(verdict) => Err(verdict.during("as written")),
+            Err(verdict) => Err(verdict.during(AS_WRITTEN)),
         }
     }
 

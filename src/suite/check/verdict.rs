@@ -31,11 +31,45 @@ pub enum Verdict {
 pub struct Finding {
     /// docs/fuzzing.md lists them: `panic`, `invalid-module`, `wrong-result` and others.
     pub kind: &'static str,
-    /// Starts with the kind. It is free of ids and values, so repeats of a fault share it.
+    /// Starts with the kind, and is free of ids and values. From a check it names the symptom, and from
+    /// [`triage`](crate::suite::triage) the cause.
     pub signature: String,
     pub message: String,
     /// For a wrong result, the first value that differs.
     pub mismatch: Option<Box<Mismatch>>,
+    pub(crate) route: Route,
+}
+
+pub(super) const AS_WRITTEN: &str = "as written";
+pub(super) const ROUND_TRIP: &str = "round trip";
+
+/// The part of a check in which a case failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    Direct,
+    AsWritten,
+    RoundTrip,
+    /// The subject, a device or both, as the signature names them.
+    Outsider(Box<str>),
+}
+
+impl Route {
+    fn name(&self) -> &str {
+        match self {
+            Self::Direct => "",
+            Self::AsWritten => AS_WRITTEN,
+            Self::RoundTrip => ROUND_TRIP,
+            Self::Outsider(name) => name,
+        }
+    }
+
+    pub fn has_subject(&self) -> bool {
+        self.name().starts_with("subject")
+    }
+
+    pub(super) fn ends_on(&self, device: &str) -> bool {
+        self.name().ends_with(&format!("on {device}"))
+    }
 }
 
 impl Display for Finding {
@@ -88,6 +122,11 @@ impl Verdict {
             Self::Refused(error) => Finding::refusal(&error),
             Self::Pass | Self::Inconclusive(_) | Self::Declined { .. } => return self,
         };
+        finding.route = match step {
+            AS_WRITTEN => Route::AsWritten,
+            ROUND_TRIP => Route::RoundTrip,
+            outsider => Route::Outsider(outsider.into()),
+        };
         // A panic's place already tells it from others.
         if finding.kind != PANIC {
             finding.signature += &format!(" ({step})");
@@ -114,7 +153,18 @@ const WRONG_RESULT: &str = "wrong-result";
 
 impl Finding {
     pub(crate) fn new(kind: &'static str, cause: &str, message: impl Into<String>) -> Self {
-        Self { kind, signature: format!("{kind}: {}", without_numbers(cause)), message: message.into(), mismatch: None }
+        Self {
+            kind,
+            signature: format!("{kind}: {}", without_numbers(cause)),
+            message: message.into(),
+            mismatch: None,
+            route: Route::Direct,
+        }
+    }
+
+    /// The signature without the route.
+    pub(crate) fn cause(&self) -> &str {
+        self.signature.strip_suffix(&format!(" ({})", self.route.name())).unwrap_or(&self.signature)
     }
 
     pub(crate) fn panic(panic: &Panic) -> Self {

@@ -14,6 +14,7 @@ pub struct Inputs {
     /// From byte 0, for all stages.
     #[serde(skip_serializing_if = "Words::is_empty")]
     pub push_constants: Words,
+    #[serde(skip_serializing_if = "is_usual")]
     pub draw: Draw,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attributes: Vec<AttributeInput>,
@@ -175,6 +176,10 @@ fn is<const DEFAULT: u32>(value: &u32) -> bool {
 
 fn is_zero(value: &u32) -> bool {
     *value == 0
+}
+
+fn is_usual(draw: &Draw) -> bool {
+    *draw == Draw::default()
 }
 
 fn is_single(counts: &[u32; 3]) -> bool {

@@ -19,6 +19,7 @@ mod without;
 
 pub use device::DeviceLimits;
 pub use mutate::mutate_one_operation;
+pub(crate) use mutate::{substitute_operation, substitutes};
 pub use without::{Construct, Omission, Without};
 
 use crate::Optimisation;

@@ -21,18 +21,24 @@ pub fn mutate_one_operation(case: &Case, rng: &mut impl Rng) -> Option<Case> {
     let program = &mut mutant.stages[position];
     let func = &mut program.functions[handle];
     let ops: Vec<Op> = substitutes(func, value, program.stage).collect();
+    substitute_operation(func, value, ops[rng.random_range(0..ops.len())]);
+    Some(mutant)
+}
+
+/// `op` is one of its [`substitutes`].
+pub(crate) fn substitute_operation(func: &mut Function, value: Value, op: Op) {
     let inst = func.inst_mut(value);
-    inst.op = ops[rng.random_range(0..ops.len())];
+    inst.op = op;
     if matches!(inst.op.row().form, Form::Plain(_)) {
         inst.flags.remove(Flags::UNCHECKED);
     }
     if !inst.op.is(Traits::ROUNDS) {
         inst.flags.remove(Flags::PRECISE);
     }
-    Some(mutant)
 }
 
-fn substitutes(func: &Function, value: Value, stage: Stage) -> impl Iterator<Item = Op> {
+/// The other operations that could take the same operands to the same type.
+pub(crate) fn substitutes(func: &Function, value: Value, stage: Stage) -> impl Iterator<Item = Op> {
     let old = func.op(value);
     let behaviour = |op: Op| op.row().traits & (Traits::READS | Traits::EFFECT | Traits::CONVERGENT);
     Op::ALL.iter().copied().filter(move |&op| {

@@ -7,7 +7,7 @@ use crate::ir::{Block, Edge, Func, Function, Op, Program, Terminator, Value};
 use crate::suite::exec::{Cell, Reason, Stop, Undefined};
 
 /// How many instructions a group may step through; lanes that run one together count once.
-const FUEL: usize = 1 << 17;
+pub(super) const FUEL: usize = 1 << 17;
 
 const NOBODY: usize = usize::MAX;
 
@@ -68,19 +68,20 @@ pub(super) struct Control<'a, 'm> {
 }
 
 impl<'a, 'm> Control<'a, 'm> {
-    pub fn new(machine: &'a mut Machine<'m>, taken: &'a mut [bool]) -> Self {
+    pub fn new(machine: &'a mut Machine<'m>, taken: &'a mut [bool], fuel: usize) -> Self {
         let (plan, lanes) = (machine.plan, machine.lanes.len());
         let waiting = Waiting { first: vec![NOBODY; plan.turns], next: vec![NOBODY; lanes] };
         let active = (0..lanes).collect();
-        Self { machine, plan, taken, waiting, active, callers: Vec::new(), in_flight: Vec::new(), fuel: FUEL }
+        Self { machine, plan, taken, waiting, active, callers: Vec::new(), in_flight: Vec::new(), fuel }
     }
 
-    pub fn run(mut self) -> Result<(), Stop> {
+    /// Gives the fuel that is left.
+    pub fn run(mut self) -> Result<usize, Stop> {
         let mut cursor = Some(Cursor::entry(Program::MAIN));
         while let Some(at) = cursor {
             cursor = self.run_block(at)?.or_else(|| self.next_turn(at));
         }
-        Ok(())
+        Ok(self.fuel)
     }
 
     /// Runs to the block's end, or to a call, and then gives the callee's entry.

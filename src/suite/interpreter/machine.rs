@@ -9,7 +9,7 @@ use crate::suite::exec::{Cell, Emission, Group, GroupOutput, Reason, Resources, 
 use std::ops::Range;
 
 /// Rows with a cell for each lane: the components of values, and private variables.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Registers {
     cells: Vec<Cell>,
     lanes: usize,
@@ -23,6 +23,10 @@ impl Registers {
         for (rows, cell) in &plan.rows.initial {
             self.cells[rows.start * lanes..rows.end * lanes].fill(*cell);
         }
+    }
+
+    pub fn lanes(&self) -> usize {
+        self.lanes
     }
 
     #[inline]

@@ -20,12 +20,15 @@ mod pure;
 mod races;
 mod schedule;
 mod stage;
+mod trace;
 
 pub use coverage::{Coverage, StateField};
+pub(crate) use trace::Trace;
 
 use super::exec::{Executor, Inputs, Outcome, Reason, Stop, run_pipeline};
 use crate::ir::{Binding, Program, VariableKind};
 use crate::{Profile, RuntimeInfo};
+use control::FUEL;
 use plan::Context;
 use rustc_hash::FxHashMap;
 use stage::StageInterpreter;
@@ -50,12 +53,36 @@ pub fn interpret_covering(
     inputs: &Inputs,
     coverage: &mut Coverage,
 ) -> Result<Outcome, Stop> {
+    let (outcome, interpreters) = run_to_end(stages, profile, runtime, inputs, FUEL)?;
+    interpreters.iter().for_each(|interpreter| interpreter.add_coverage_to(coverage));
+    Ok(outcome)
+}
+
+/// As [`interpret`], but gives what each stage computed on the way. A group may take at most `steps`.
+pub(crate) fn trace(
+    stages: &[Program],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    inputs: &Inputs,
+    steps: usize,
+) -> Result<Vec<Trace>, Stop> {
+    let (_, interpreters) = run_to_end(stages, profile, runtime, inputs, steps.min(FUEL))?;
+    Ok(interpreters.into_iter().map(StageInterpreter::into_trace).collect())
+}
+
+fn run_to_end<'a>(
+    stages: &'a [Program],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    inputs: &Inputs,
+    fuel: usize,
+) -> Result<(Outcome, Vec<StageInterpreter<'a>>), Stop> {
     let last_before_rasterizer = stages.iter().rposition(|program| program.stage.feeds_rasterizer());
     let prepare = |(index, program): (usize, &'_ Program)| {
         let last_before_rasterizer = last_before_rasterizer == Some(index);
         let state = &runtime.for_stage(program.stage, last_before_rasterizer);
         let context = Context { profile, state, producer: stages[..index].last(), last_before_rasterizer };
-        let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(&stages[index], &context));
+        let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(&stages[index], &context, fuel));
         interpreter.map_err(|stop| Stop { stage: Some(program.stage), ..stop })
     };
     let mut interpreters = stages.iter().enumerate().map(prepare).collect::<Result<Vec<_>, _>>()?;
@@ -64,8 +91,7 @@ pub fn interpret_covering(
     if interpreters.iter().any(StageInterpreter::needs_second_run) {
         outcome = run(&mut interpreters, inputs)?;
     }
-    interpreters.iter().for_each(|interpreter| interpreter.add_coverage_to(coverage));
-    Ok(outcome)
+    Ok((outcome, interpreters))
 }
 
 /// Variables at one binding are one resource to a host, but a case gives each its own contents.

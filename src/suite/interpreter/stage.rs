@@ -2,10 +2,10 @@
 
 use super::control::Control;
 use super::machine::{Lane, Machine, Registers};
-use super::plan::{Context, Home, Plan, watches};
+use super::plan::{Context, FunctionPlan, Home, Plan, watches};
 use super::races::Races;
 use super::schedule::Turn;
-use super::{Coverage, StateField};
+use super::{Coverage, StateField, Trace};
 use crate::RuntimeInfo;
 use crate::ir::{Arena, Op, Program, Stage, Var};
 use crate::suite::exec::{Cell, Executor, Group, GroupOutput, Modes, Reason, Resources, Stop};
@@ -25,10 +25,13 @@ pub(super) struct StageInterpreter<'a> {
     /// By turn, whether any lane has taken it.
     taken: Vec<bool>,
     coverage: Coverage,
+    /// For each group.
+    fuel: usize,
+    most_fuel_used: usize,
 }
 
 impl<'a> StageInterpreter<'a> {
-    pub fn new(program: &'a Program, context: &Context<'_>) -> Result<Self, Stop> {
+    pub fn new(program: &'a Program, context: &Context<'_>, fuel: usize) -> Result<Self, Stop> {
         let plan = Plan::new(program, context)?;
         let mut modes = declared_modes(program);
         let mode_fields = apply_state(&mut modes, context.state);
@@ -40,6 +43,8 @@ impl<'a> StageInterpreter<'a> {
             races: Races::new(watches(program)),
             taken: vec![false; plan.turns],
             coverage: Coverage::default(),
+            fuel,
+            most_fuel_used: 0,
             plan,
         })
     }
@@ -61,6 +66,18 @@ impl<'a> StageInterpreter<'a> {
                 }
             }
         }
+    }
+
+    pub fn into_trace(self) -> Trace {
+        let functions = self.plan.functions.items();
+        let operands =
+            |function: &FunctionPlan<'_>| function.rows.handles().map(|value| function.operand(value)).collect();
+        let reached = |function: &FunctionPlan<'_>| {
+            let was_taken = |block| self.taken[function.first_turn + function.schedule.run_turn(block)];
+            function.func.blocks.handles().map(was_taken).collect()
+        };
+        let (operands, reached) = (functions.iter().map(operands).collect(), functions.iter().map(reached).collect());
+        Trace { registers: self.registers, operands, reached, steps: self.most_fuel_used }
     }
 
     fn begin_run(&mut self, resources: &Resources) {
@@ -105,7 +122,8 @@ impl Executor for StageInterpreter<'_> {
             races: &mut self.races,
             coverage: &mut self.coverage,
         };
-        Control::new(&mut machine, &mut self.taken).run()?;
+        let left = Control::new(&mut machine, &mut self.taken, self.fuel).run()?;
+        self.most_fuel_used = self.most_fuel_used.max(self.fuel - left);
         machine.require_closed_sections()?;
         machine.report_outputs()
     }

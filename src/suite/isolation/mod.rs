@@ -10,7 +10,7 @@ mod serve;
 mod worker;
 
 pub(crate) use fault::{Fault, Transcript};
-pub(crate) use os::kill_children;
+pub(crate) use os::{give_own_group, kill_children, kill_group};
 pub(crate) use serve::serve;
 pub(crate) use worker::Worker;
 

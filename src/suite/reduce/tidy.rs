@@ -1,10 +1,12 @@
 //! Clears away what a step has left unused. It shares nothing with the passes, which may be what is at fault.
 
+use super::copy::compact;
 use crate::ir::cfg::{Predecessors, reverse_postorder};
 use crate::ir::{
     Access, Arena, Form, Func, Function, Handle, Merge, Op, Program, Terminator, Traits, Value, Var, VariableKind,
 };
 use crate::suite::case::Case;
+use crate::suite::exec::Inputs;
 use rustc_hash::FxHashMap;
 
 /// With `sweeps`, values that nothing uses go too.
@@ -17,6 +19,7 @@ pub fn tidy(case: &mut Case, sweeps: bool) {
             if sweeps {
                 sweep(func);
             }
+            compact(func);
         }
         drop_uncalled_functions(program);
         let mut keep = named_variables(program);
@@ -30,32 +33,41 @@ pub fn tidy(case: &mut Case, sweeps: bool) {
     let is_declared = |stage, name: &str| variables(stage).any(|variable| variable.name.as_deref() == Some(name));
     case.inputs.buffers.retain(|buffer| is_declared(buffer.stage, &buffer.name));
     case.inputs.images.retain(|image| is_declared(image.stage, &image.name));
+    let mut all = case.stages.iter().flat_map(|program| program.variables.items());
+    if !all.any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. })) {
+        case.inputs.push_constants.0.clear();
+    }
 }
 
 /// The inputs know an unnamed resource by its position, which is about to change.
-fn name_resources(case: &mut Case) {
+pub fn name_resources(case: &mut Case) {
     for program in &mut case.stages {
         for var in program.variables.handles() {
-            if program.variables[var].name.is_some() || program.variables[var].kind.descriptor().is_none() {
-                continue;
+            if program.variables[var].name.is_none() && program.variables[var].kind.descriptor().is_some() {
+                rename(program, &mut case.inputs, var, "r");
             }
-            let (label, mut name) = (program.variables.label(var), format!("r{}", var.0));
-            while program.variables.items().iter().any(|other| other.name.as_deref() == Some(&name)) {
-                name.push('_');
-            }
-            let buffers = case.inputs.buffers.iter_mut().map(|buffer| (buffer.stage, &mut buffer.name));
-            let images = case.inputs.images.iter_mut().map(|image| (image.stage, &mut image.name));
-            for (_, old) in buffers.chain(images).filter(|(stage, old)| *stage == program.stage && **old == label) {
-                old.clone_from(&name);
-            }
-            program.variables[var].name = Some(name.into());
         }
     }
 }
 
+/// Calls a variable `stem`, with a number if that is taken.
+pub fn rename(program: &mut Program, inputs: &mut Inputs, var: Var, stem: &str) {
+    let is_free = |name: &String| program.variables.items().iter().all(|other| other.name.as_deref() != Some(name));
+    let mut names = std::iter::once(stem.to_owned()).chain((2..).map(|number| format!("{stem}{number}")));
+    let (label, name) = (program.variables.label(var), names.find(is_free).unwrap_or_default());
+    let buffers = inputs.buffers.iter_mut().map(|buffer| (buffer.stage, &mut buffer.name));
+    let images = inputs.images.iter_mut().map(|image| (image.stage, &mut image.name));
+    for (_, old) in buffers.chain(images).filter(|(stage, old)| *stage == program.stage && **old == label) {
+        old.clone_from(&name);
+    }
+    program.variables[var].name = Some(name.into());
+}
+
 /// Removes instructions and parameters, and gives their uses the replacements.
 pub fn replace_values(func: &mut Function, replacements: &FxHashMap<Value, Value>) {
-    let resolve = |value| std::iter::successors(Some(value), |value| replacements.get(value).copied()).last();
+    let resolve = |value| {
+        std::iter::successors(Some(value), |value| replacements.get(value).copied()).take(replacements.len() + 1).last()
+    };
     for value in func.instructions().collect::<Vec<_>>() {
         func.args_mut(value).iter_mut().for_each(|arg| *arg = resolve(*arg).unwrap_or(*arg));
     }

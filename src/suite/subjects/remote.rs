@@ -97,6 +97,10 @@ impl Lineup {
         self.subject.as_ref()
     }
 
+    pub fn timeout(&self) -> std::time::Duration {
+        self.isolation.timeout
+    }
+
     pub fn devices(&self) -> impl Iterator<Item = &Description> {
         self.devices.iter().map(|(_, description)| description)
     }
@@ -128,6 +132,10 @@ impl RemoteSubject {
     /// As `--subject` takes it, with the choices that the case makes.
     pub fn name_for(&self, case: &Case) -> String {
         self.subject.for_case(case).to_string()
+    }
+
+    pub fn swap_subject(&mut self, other: &mut Subject) {
+        std::mem::swap(&mut self.subject, other);
     }
 
     pub fn transform(&mut self, case: &Case, words: &[u32]) -> Result<Product, Fault> {

@@ -1,9 +1,22 @@
-//! From failing cases to one small reproducer for each cause.
+//! From failing cases to one small reproducer for each cause. docs/triage.md describes the signatures.
+//!
+//! Most findings name their cause themselves: a line that panics, or a rule that a module breaks. A wrong result does
+//! not. Its *key* adds the culprit, which is the first pass that breaks the case, and stays the same while the case
+//! shrinks. Its signature adds the *shape* of the reduced program.
+
+mod culprit;
+mod failure;
+mod recipe;
+mod shape;
+mod triager;
+
+pub use triager::{Sorted, Triager};
 
 use super::case::Case;
 use super::check::{Checker, Finding};
-use super::reduce::reduce;
-use std::collections::BTreeSet;
+use super::reduce::{Reducer, instruction_count};
+use failure::{Failure, SameFailure};
+use shape::Shape;
 use std::time::{Duration, Instant};
 
 /// A failure, reduced and named by its cause.
@@ -22,55 +35,81 @@ pub struct Triaged {
     /// How often a candidate was judged.
     pub checks: u32,
     pub time: Duration,
+    shape: Shape,
 }
 
 /// What can be said of a failure's cause without reducing it. It stays the same while the case shrinks.
-pub fn first_key(_case: &Case, finding: &Finding, _checker: &mut Checker) -> String {
-    finding.signature.clone()
+pub fn first_key(case: &Case, finding: &Finding, checker: &mut Checker) -> String {
+    Failure::of(&as_checked(case, checker), finding, checker).signature(&Shape::default())
 }
 
-/// Reduces a case that gave `finding`, for at most `time`.
+/// Reduces a case that gave `finding`, for at most `time`. One that does not fail again comes back whole, as flaky.
 pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Duration) -> Triaged {
     let start = Instant::now();
-    let (case, finding, is_complete, is_flaky) = match reduce(case, checker, time) {
-        Ok(reduction) => (reduction.case, reduction.finding, reduction.is_complete, false),
-        Err(_) => (case.clone(), finding.clone(), false, true),
-    };
-    let replay_options = checker.check(&case).replay_options;
-    Triaged { case, finding, replay_options, is_flaky, is_complete, checks: 0, time: start.elapsed() }
-}
-
-/// What a [`Triager`] makes of a failure.
-#[derive(Debug)]
-pub enum Sorted {
-    /// The signature of an earlier failure with the same cause.
-    Repeat(String),
-    /// It may still have the signature of an earlier one.
-    Reduced(Box<Triaged>),
-}
-
-/// Tells repeats from new faults. The same failures in the same order give the same answers.
-pub struct Triager {
-    time: Duration,
-    keys: BTreeSet<String>,
-}
-
-impl Triager {
-    /// `time` is for each reduction.
-    pub fn new(time: Duration) -> Self {
-        Self { time, keys: BTreeSet::new() }
-    }
-
-    pub fn set_time(&mut self, time: Duration) {
-        self.time = time;
-    }
-
-    /// `key` is the failure's [`first_key`].
-    pub fn sort(&mut self, case: &Case, finding: &Finding, key: &str, checker: &mut Checker) -> Sorted {
-        if self.keys.insert(key.to_owned()) {
-            Sorted::Reduced(Box::new(triage(case, finding, checker, self.time)))
-        } else {
-            Sorted::Repeat(key.to_owned())
+    let case = as_checked(case, checker);
+    let failure = Failure::of(&case, finding, checker);
+    let finding = Finding { signature: failure.signature(&Shape::default()), ..finding.clone() };
+    let (replay_options, is_reducible) =
+        (checker.replay_options(&case, &finding), failure.is_reducible() && !time.is_zero());
+    let judge = SameFailure { checker, failure };
+    let triaged = match is_reducible.then(|| Reducer::new(&case, judge, time.saturating_sub(start.elapsed()))).flatten()
+    {
+        Some(reducer) => reduce(reducer),
+        None => {
+            let (is_flaky, shape) = (is_reducible && start.elapsed() < time / 2, Shape::default());
+            Triaged { case, finding, replay_options, is_flaky, is_complete: false, checks: 0, time, shape }
         }
+    };
+    Triaged { time: start.elapsed(), ..triaged }
+}
+
+/// A subject gets the modules as written, whatever the case says.
+fn as_checked(case: &Case, checker: &Checker) -> Case {
+    match checker.subject_for(case) {
+        Some(_) => Case { optimisation: crate::Optimisation::AsWritten, round_trip: false, ..case.clone() },
+        None => case.clone(),
     }
+}
+
+type SameFailureReducer<'a> = Reducer<SameFailure<'a>>;
+
+fn reduce(mut reducer: SameFailureReducer<'_>) -> Triaged {
+    recipe::try_last_pass_alone(&mut reducer);
+    reducer.shrink();
+    if recipe::drop_passes(&mut reducer) {
+        reducer.shrink();
+    }
+    reducer.confirm();
+    let shape = get_closer(&mut reducer);
+    let signature = reducer.judge.failure.signature(&shape);
+    let reduction = reducer.finish();
+    let (finding, replay_options) = reduction.evidence;
+    Triaged {
+        case: reduction.case,
+        finding: Finding { signature, ..finding },
+        replay_options,
+        is_flaky: reduction.is_flaky,
+        is_complete: reduction.is_complete,
+        checks: reduction.checks,
+        time: Duration::ZERO,
+        shape,
+    }
+}
+
+/// Goes on from the programs that the culprit was given, and gives their shape. A wrong `umin` then shows as that,
+/// and not as each operation whose guard has one. The smaller of the two cases is kept.
+fn get_closer(reducer: &mut SameFailureReducer<'_>) -> Shape {
+    let source = reducer.best.clone();
+    let SameFailure { checker, failure } = &mut reducer.judge;
+    let given = failure.culprits_input(&source.case, &source.evidence.0, checker);
+    if given.is_some_and(|given| reducer.is_complete() && reducer.restart_from(given)) {
+        reducer.shrink();
+    }
+    // Where a reduction is cut short, or ends by chance, what is left says little.
+    let is_telling = reducer.judge.failure.is_vague() && reducer.is_complete() && !reducer.is_flaky();
+    let shape = if is_telling { Shape::of(reducer) } else { Shape::default() };
+    if instruction_count(&reducer.best.case) > instruction_count(&source.case) {
+        reducer.best = source;
+    }
+    shape
 }

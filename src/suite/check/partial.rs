@@ -1,0 +1,98 @@
+//! The parts of a check that triage runs on their own.
+
+use super::{Checker, Finding, Job, Report, Route, Verdict, accept, catching, check_text, well_formed};
+use crate::front::spirv;
+use crate::ir::{Binding, Program};
+use crate::suite::case::Case;
+use crate::suite::oracles::ComplaintKind;
+use crate::suite::panic;
+use crate::suite::subjects::Subject;
+use crate::{Module, Observer, Optimisation, RuntimeInfo};
+
+/// The program after each pass that changed one, in the order in which they ran.
+pub(crate) type History = Vec<(&'static str, Program)>;
+
+struct Recorder(History);
+
+impl Observer for Recorder {
+    fn after_pass(&mut self, pass: &'static str, program: &Program) {
+        self.0.push((pass, program.clone()));
+    }
+}
+
+impl Checker {
+    /// Runs no more oracles than it takes to come to a finding like this one.
+    pub(crate) fn check_for(&mut self, case: &Case, like: &Finding) -> Report {
+        let needs_no_run =
+            ComplaintKind::from_name(like.kind).is_some() || matches!(like.kind, "verifier" | "wrong-refusal");
+        let result = match like.route {
+            Route::Outsider(_) => return self.check(case),
+            Route::Direct if like.kind == "text" => catching(|| well_formed(case).and_then(|()| check_text(case))),
+            Route::Direct if needs_no_run => {
+                self.compile(case).and_then(|modules| catching(|| accept(&Job::of(case), modules).map(drop)))
+            }
+            _ => {
+                let outsiders = std::mem::take(&mut self.outsiders);
+                let report = if like.kind == "panic" { self.check_with_text(case) } else { self.check(case) };
+                self.outsiders = outsiders;
+                return report;
+            }
+        };
+        Report { verdict: result.err().unwrap_or(Verdict::Pass), ..Report::default() }
+    }
+
+    /// `None` if the case does not compile.
+    pub(crate) fn history(&mut self, case: &Case) -> Option<History> {
+        let mut recorder = Recorder(Vec::new());
+        panic::catch(|| self.compiler.compile(&Job::of(case), &mut recorder)).ok()?.ok()?;
+        Some(recorder.0)
+    }
+
+    /// The second half of a round trip as a case of its own: what the front end makes of the as-written modules. All
+    /// of the case's resources must have names.
+    pub(crate) fn read_back_case(&mut self, case: &Case) -> Option<Case> {
+        let modules = self.compile(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }).ok()?;
+        let mut again = Case {
+            runtime: RuntimeInfo::default(),
+            optimisation: Optimisation::Full,
+            round_trip: false,
+            ..case.clone()
+        };
+        for (program, module) in again.stages.iter_mut().zip(&modules) {
+            *program = panic::catch(|| spirv::translate(&module.words, &spirv::Options::default())).ok()?.ok()?;
+            name_as_before(program, module);
+        }
+        Some(again)
+    }
+
+    /// As `--subject` takes it, with the choices that the case makes.
+    pub(crate) fn subject_for(&self, case: &Case) -> Option<String> {
+        self.outsiders.subject.as_ref().map(|subject| subject.name_for(case))
+    }
+
+    /// What [`Report::replay_options`] were when the case gave the finding.
+    pub(crate) fn replay_options(&self, case: &Case, finding: &Finding) -> Vec<String> {
+        let subject = self.subject_for(case).filter(|_| matches!(finding.route, Route::Outsider(_)));
+        let device = self.outsiders.devices.iter().find(|device| finding.route.ends_on(&device.name));
+        let options = [("--subject", subject), ("--device", device.map(|device| device.selector.clone()))];
+        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    }
+
+    /// Runs `work` with another subject in the same worker.
+    pub(crate) fn with_subject<T>(&mut self, mut subject: Subject, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.outsiders.subject.iter_mut().for_each(|remote| remote.swap_subject(&mut subject));
+        let result = work(self);
+        self.outsiders.subject.iter_mut().for_each(|remote| remote.swap_subject(&mut subject));
+        result
+    }
+}
+
+/// The inputs know resources by their names in the source.
+fn name_as_before(program: &mut Program, module: &Module) {
+    for variable in program.variables.items_mut() {
+        let bound = variable.kind.descriptor().and_then(|descriptor| descriptor.binding);
+        let mut descriptors = module.info.descriptors.iter();
+        let source = descriptors.find(|it| bound == Some(Binding { set: it.set, binding: it.binding }));
+        variable.name = source.map(|source| source.name.as_str().into());
+    }
+}

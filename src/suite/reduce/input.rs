@@ -1,0 +1,80 @@
+//! The files that can be reduced: cases, libFuzzer's artifacts and SPIR-V modules.
+
+use crate::Optimisation;
+use crate::front::spirv;
+use crate::ir::Program;
+use crate::suite::case::Case;
+use crate::suite::exec::Words;
+use crate::suite::files::{FileError, Source};
+use crate::suite::targets::{Target, case_from_artifact};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+use std::path::Path;
+
+/// How the words of a module's buffers are made up, given random bits. Small integers keep indices in range and loops
+/// short.
+const FILLERS: [fn(u32) -> u32; 5] =
+    [|_| 0, |bits| bits % 4, |bits| bits % 61 + 1, |bits| ((bits % 65) as f32 / 8.0 - 4.0).to_bits(), |bits| bits];
+
+/// How the names of libFuzzer's artifacts start.
+const ARTIFACT_NAMES: [&str; 6] = ["crash-", "timeout-", "oom-", "leak-", "slow-unit-", "minimized-from-"];
+
+/// What a file stands for.
+#[non_exhaustive]
+pub struct Input {
+    /// One, but for a module. That has no inputs, and a wrong result may need any of several to show; each comes as
+    /// written and then optimised.
+    pub cases: Vec<Case>,
+    pub is_module: bool,
+}
+
+impl Input {
+    pub fn read(path: &Path, options: &spirv::Options) -> Result<Self, FileError> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_artifact = ARTIFACT_NAMES.iter().any(|start| name.starts_with(start));
+        let may_be_artifact =
+            is_artifact || !path.extension().is_some_and(|it| it == Case::EXTENSION || it == "spv" || it == "ir");
+        let bytes = std::fs::read(path).map_err(|error| FileError::new(path, error))?;
+        let case = match Source::read(path) {
+            Ok(Source::Case(case)) => *case,
+            Ok(Source::Spirv(words)) => match is_artifact.then(|| case_from_artifact(path, &bytes)).flatten() {
+                Some(case) => case,
+                None => return Self::of_module(path, &words, options),
+            },
+            // Text that is not named as an artifact is more likely a case with a mistake in it.
+            Err(error) if !may_be_artifact || !is_artifact && is_text(&bytes) => return Err(error),
+            // Bytes on which no target fails may still fail under a subject or a script.
+            Err(error) => {
+                case_from_artifact(path, &bytes).or_else(|| Target::Differential.decode(&bytes).ok()?).ok_or(error)?
+            }
+        };
+        Ok(Self { cases: vec![case], is_module: false })
+    }
+
+    fn of_module(path: &Path, words: &[u32], options: &spirv::Options) -> Result<Self, FileError> {
+        let program = spirv::translate(words, options).map_err(|error| FileError::new(path, error))?;
+        Ok(Self { cases: with_inputs(program), is_module: true })
+    }
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    std::str::from_utf8(bytes).is_ok_and(|text| !text.contains('\0'))
+}
+
+fn with_inputs(program: Program) -> Vec<Case> {
+    let mut blank = Case { stages: vec![program], ..Case::default() };
+    blank.supply_blank_inputs();
+    let filled = (0..).zip(FILLERS).map(|(seed, filler)| {
+        let (mut case, mut random) = (blank.clone(), Xoshiro256PlusPlus::seed_from_u64(seed.into()));
+        let buffers = case.inputs.buffers.iter_mut().map(|buffer| &mut buffer.words);
+        for Words(words) in buffers.chain([&mut case.inputs.push_constants]) {
+            words.fill_with(|| filler(random.next_u32()));
+        }
+        case.inputs.seed = seed;
+        case
+    });
+    let both = |case: Case| {
+        [Optimisation::AsWritten, Optimisation::Full].map(|optimisation| Case { optimisation, ..case.clone() })
+    };
+    filled.flat_map(both).collect()
+}

@@ -1,0 +1,144 @@
+//! A user's command as the judge, as in C-Reduce: it exits with 0 if a candidate has the failure.
+
+use super::Judge;
+use crate::suite::case::Case;
+use crate::suite::check::Checker;
+use crate::suite::files::spirv_bytes;
+use crate::suite::isolation::{give_own_group, is_interrupted, kill_group};
+use crate::suite::oracles::check_module;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+/// Each stands for the candidate's path.
+const PLACEHOLDERS: [&str; 2] = ["{}", "{in}"];
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScriptError {
+    #[error("the test command is empty, or has a quote that is not closed")]
+    Syntax,
+    #[error("the test command `{0}` is not a program that can be found and run")]
+    MissingProgram(String),
+    #[error("cannot run the test command: {0}")]
+    Io(#[from] io::Error),
+}
+
+/// It runs in a new folder that holds the candidate under the input's file name, and each module as `STAGE.spv`.
+#[derive(Debug)]
+pub struct Script {
+    /// The program and its arguments.
+    words: Vec<String>,
+    uses_shell: bool,
+    file_name: OsString,
+    /// The candidate is given as its one module.
+    takes_spirv: bool,
+    timeout: Duration,
+    /// The first thing that kept the command from running.
+    pub error: Option<ScriptError>,
+}
+
+impl Script {
+    /// A run that takes longer than `timeout` is ended, and does not have the failure.
+    pub fn new(line: &str, file_name: &OsStr, takes_spirv: bool, timeout: Duration) -> Result<Self, ScriptError> {
+        let mut words = shlex::split(line).filter(|words| !words.is_empty()).ok_or(ScriptError::Syntax)?;
+        let is_operator = |c| matches!(c, '|' | '&' | ';' | '<' | '>' | '$' | '`' | '(' | '\n');
+        let is_unquoted_operator = line.split('\'').step_by(2).any(|part| part.contains(is_operator));
+        let uses_shell = is_unquoted_operator || words[0] == "!" || words[0].contains('=');
+        if uses_shell {
+            let line = PLACEHOLDERS.iter().fold(anchor_program(line), |line, place| line.replace(place, "\"$1\""));
+            words = ["sh", "-c", &line, "sh"].map(str::to_owned).into();
+        } else {
+            let program = which::which(&words[0]).map_err(|_| ScriptError::MissingProgram(words[0].clone()))?;
+            words[0] = std::path::absolute(program)?.to_string_lossy().into_owned();
+            // The command runs elsewhere, where only the input's own name means something.
+            for word in words[1..].iter_mut().filter(|word| Path::new(word).is_file()) {
+                *word = match Path::new(word).file_name() == Some(file_name) {
+                    true => PLACEHOLDERS[0].to_owned(),
+                    false => std::path::absolute(&word)?.to_string_lossy().into_owned(),
+                };
+            }
+        }
+        Ok(Self { words, uses_shell, file_name: file_name.to_owned(), takes_spirv, timeout, error: None })
+    }
+
+    fn run(&self, case: &Case) -> io::Result<bool> {
+        let modules = Checker::default().compile(case).unwrap_or_default();
+        let candidate = match &modules[..] {
+            _ if !self.takes_spirv => case.to_string().into_bytes(),
+            [module] if is_valid(&module.words) => spirv_bytes(&module.words),
+            _ => return Ok(false),
+        };
+        let folder = tempfile::tempdir()?;
+        for module in &modules {
+            fs::write(folder.path().join(format!("{}.spv", module.info.stage)), spirv_bytes(&module.words))?;
+        }
+        let path = folder.path().join(&self.file_name);
+        fs::write(&path, candidate)?;
+        let mut command = self.command(&path);
+        command.current_dir(folder.path()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        give_own_group(&mut command);
+        self.wait(command.spawn()?)
+    }
+
+    /// Without a placeholder, the path is the last argument.
+    fn command(&self, path: &Path) -> Command {
+        let fill = |word: &String| {
+            PLACEHOLDERS.iter().fold(word.clone(), |word, place| word.replace(place, &path.to_string_lossy()))
+        };
+        let arguments: Vec<_> = self.words[1..].iter().map(fill).collect();
+        let mut command = Command::new(&self.words[0]);
+        command.args(&arguments).args((self.uses_shell || arguments == self.words[1..]).then_some(path));
+        command
+    }
+
+    fn wait(&self, mut child: Child) -> io::Result<bool> {
+        let start = Instant::now();
+        let status = loop {
+            match child.try_wait()? {
+                None if start.elapsed() < self.timeout && !is_interrupted() => {
+                    std::thread::sleep(
+                        (start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+                    );
+                }
+                status => break status,
+            }
+        };
+        kill_group(child.id());
+        if status.is_none() {
+            // It may have died with its group.
+            let _ = child.kill();
+            child.wait()?;
+        }
+        Ok(status.is_some_and(|status| status.success()))
+    }
+}
+
+/// Makes a leading `./script` a path that holds in any folder.
+fn anchor_program(line: &str) -> String {
+    let line = line.trim_start();
+    let (first, rest) = line.split_at(line.find(char::is_whitespace).unwrap_or(line.len()));
+    let absolute = std::path::absolute(first).ok().filter(|path| first.contains('/') && path.is_file());
+    let quoted = absolute.and_then(|path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()));
+    quoted.map_or_else(|| line.to_owned(), |program| program + rest)
+}
+
+fn is_valid(words: &[u32]) -> bool {
+    check_module(words, false).is_ok_and(|report| report.findings().next().is_none())
+}
+
+impl Judge for &mut Script {
+    type Evidence = ();
+
+    fn judge(&mut self, case: &Case) -> Option<()> {
+        match self.run(case) {
+            Ok(has_failure) => has_failure.then_some(()),
+            Err(error) => {
+                self.error.get_or_insert(error.into());
+                None
+            }
+        }
+    }
+}

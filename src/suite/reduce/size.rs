@@ -1,0 +1,79 @@
+//! What makes one case simpler than another.
+
+use super::instruction_count;
+use crate::ir::{Form, Function, Op, Program, Stage, Value, VariableKind};
+use crate::suite::case::Case;
+use crate::target::Feature;
+use crate::{Optimisation, Profile};
+
+/// Each field only counts where those before it are equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Size {
+    instructions: usize,
+    intricacy: usize,
+    settings: usize,
+    lanes: usize,
+    text: usize,
+}
+
+impl Size {
+    pub const MAX: Self = Self { instructions: usize::MAX, intricacy: 0, settings: 0, lanes: 0, text: 0 };
+
+    /// `text` is the case's.
+    pub fn of(case: &Case, text: &str) -> Self {
+        let draw = &case.inputs.draw;
+        let sizes = case.stages.iter().flat_map(|program| {
+            let modes = &program.modes;
+            modes.workgroup_size.into_iter().chain([modes.invocations, modes.output_vertices])
+        });
+        let lanes = sizes.chain(draw.workgroups).chain([draw.vertices, draw.fragments]);
+        Self {
+            instructions: instruction_count(case),
+            intricacy: case.stages.iter().map(intricacy).sum(),
+            settings: unusual_settings(case),
+            lanes: lanes.map(|count| count as usize).sum(),
+            text: text.len(),
+        }
+    }
+}
+
+/// A compute shader that loads from and stores to fixed places of storage buffers has the least.
+fn intricacy(program: &Program) -> usize {
+    let of_function = |func: &Function| {
+        let computed = |value: &Value| !func.is_constant(*value);
+        let of_instruction = |value: Value| {
+            let own = match (func.op(value), func.op(value).row().form) {
+                (Op::Load | Op::Store, _) => match program.variables[func.inst(value).access().var].kind {
+                    VariableKind::Storage(_) => 0,
+                    _ => 2,
+                },
+                (Op::Select, _) | (_, Form::Bitcast | Form::Construct | Form::Extract) => 1,
+                _ => 3,
+            };
+            own + func.args(value).iter().copied().filter(computed).count()
+        };
+        let of_blocks = func.blocks.items().iter().map(|block| {
+            3 * block.params.len()
+                + 2 * block.terminator.edges().len()
+                + block.terminator.uses().filter(computed).count()
+        });
+        func.instructions().map(of_instruction).chain(of_blocks).sum::<usize>()
+    };
+    program.functions.items().iter().map(of_function).sum::<usize>() + usize::from(program.stage != Stage::Compute)
+}
+
+/// Fewer passes run on a case that is compiled as written, so that counts as the simpler.
+fn unusual_settings(case: &Case) -> usize {
+    let (own, usual) = (&case.profile, Profile::default());
+    let features = Feature::ALL.iter().map(|&feature| own.has(feature) != usual.has(feature));
+    let others = [
+        own.spirv_version != usual.spirv_version,
+        own.max_clip_distances != usual.max_clip_distances,
+        own.lower_ubo_vec4 != usual.lower_ubo_vec4,
+        own.per_vertex_block != usual.per_vertex_block,
+        own.unified_bindings != usual.unified_bindings,
+        case.optimisation != Optimisation::AsWritten,
+        case.round_trip,
+    ];
+    features.chain(others).filter(|&differs| differs).count()
+}

@@ -1,0 +1,136 @@
+//! Finds the first pass after which the IR no longer computes what the source does.
+
+use crate::ir::Program;
+use crate::suite::case::Case;
+use crate::suite::check::{Checker, History, Route};
+use crate::suite::exec::{Outcome, Reason, compare, differ};
+use crate::suite::interpreter::interpret;
+use crate::suite::panic;
+use crate::suite::reduce::name_resources;
+use crate::{Optimisation, RuntimeInfo};
+
+/// The culprit if the IR is right after every pass.
+const EMITTER: &str = "emitter";
+const FRONT_END: &str = "front end";
+
+/// The passes that build state into a program, in their order, each with the state that the interpreter must then no
+/// longer apply. They are judged even where they changed nothing, since that may be their fault.
+type StatePass = (&'static str, fn(&mut RuntimeInfo));
+const STATE_PASSES: [StatePass; 7] = [
+    ("lower_modes", |state| {
+        (state.input_topology, state.tess_primitive, state.tess_spacing, state.tess_clockwise) = Default::default();
+        (state.force_early_z, state.y_negate) = (false, false);
+    }),
+    ("lower_input_types", |state| state.generic_input_types.clear()),
+    ("lower_previous_stage", |state| state.previous_stage = None),
+    ("lower_point_size", |state| (state.fixed_state_point_size, state.rasterizes_points) = (None, false)),
+    ("lower_depth_mode", |state| state.convert_depth_mode = false),
+    ("lower_captures", |state| state.xfb_varyings.clear()),
+    ("lower_alpha_test", |state| (state.alpha_test_func, state.alpha_test_reference) = (None, None)),
+];
+
+/// One step of a compilation.
+struct Change<'a> {
+    pass: &'static str,
+    programs: Vec<&'a Program>,
+    takes_state: Option<fn(&mut RuntimeInfo)>,
+}
+
+/// The changes that need no state come first, then each state pass for all stages, then what tidies up after those.
+fn changes(history: &History) -> Vec<Change<'_>> {
+    let (mut early, mut late, mut specialised) = (Vec::new(), Vec::new(), Vec::new());
+    for &(pass, ref program) in history {
+        let change = Change { pass, programs: vec![program], takes_state: None };
+        if STATE_PASSES.iter().any(|&(name, _)| name == pass) {
+            specialised.push(program.stage);
+        } else if specialised.contains(&program.stage) {
+            late.push(change);
+        } else {
+            early.push(change);
+        }
+    }
+    let state = STATE_PASSES.iter().map(|&(pass, take_state)| {
+        let programs = history.iter().filter(|(name, _)| *name == pass).map(|(_, program)| program).collect();
+        Change { pass, programs, takes_state: Some(take_state) }
+    });
+    early.into_iter().chain(state).chain(late).collect()
+}
+
+fn after(case: &Case, changes: &[Change<'_>]) -> Case {
+    let mut changed = case.clone();
+    for program in &mut changed.stages {
+        let mut versions = changes.iter().flat_map(|change| &change.programs);
+        versions.rfind(|version| version.stage == program.stage).into_iter().for_each(|&last| program.clone_from(last));
+    }
+    changes.iter().filter_map(|change| change.takes_state).for_each(|take_state| take_state(&mut changed.runtime));
+    changed
+}
+
+fn run(case: &Case) -> Option<Result<Outcome, Reason>> {
+    let result = panic::catch(|| interpret(&case.stages, &case.profile, &case.runtime, &case.inputs));
+    result.ok().map(|result| result.map_err(|stop| stop.reason))
+}
+
+/// The interpreter may know less about a lowered program than about its source, and that is nobody's fault.
+fn is_broken(case: &Case, expected: &Outcome) -> bool {
+    match run(case) {
+        Some(Ok(outcome)) => {
+            let is_lost = |kind: &str| kind.ends_with("-poison") || kind.ends_with("-undefined");
+            compare(expected, &outcome).mismatch.is_some_and(|first| is_lost(&first.kind) || differ(expected, &outcome))
+        }
+        Some(Err(reason)) => !matches!(reason, Reason::Unspecified | Reason::Unsupported),
+        None => true,
+    }
+}
+
+/// The case whose own compilation is the one that went wrong, or `None` if the front end refuses its modules.
+fn compiled_directly(case: &Case, route: &Route, checker: &mut Checker) -> Option<Case> {
+    match route {
+        Route::AsWritten => Some(Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case.clone() }),
+        Route::RoundTrip => checker.read_back_case(case),
+        Route::Direct | Route::Outsider(_) => Some(case.clone()),
+    }
+}
+
+/// How many changes come before the first that breaks the case.
+fn first_breaking(case: &Case, changes: &[Change<'_>], expected: &Outcome) -> Option<usize> {
+    let is_broken_by = |count: usize| is_broken(&after(case, &changes[..count]), expected);
+    let (mut right, mut wrong) = (0, changes.len());
+    is_broken_by(wrong).then(|| {
+        while right + 1 < wrong {
+            let middle = right.midpoint(wrong);
+            *if is_broken_by(middle) { &mut wrong } else { &mut right } = middle;
+        }
+        right
+    })
+}
+
+/// For a case whose own modules give a wrong result.
+pub(super) fn find(case: &Case, route: &Route, checker: &mut Checker) -> &'static str {
+    let mut case = case.clone();
+    name_resources(&mut case);
+    let Some(Ok(expected)) = run(&case) else { return EMITTER };
+    let direct = compiled_directly(&case, route, checker);
+    let Some(case) = direct.filter(|direct| *route != Route::RoundTrip || !is_broken(direct, &expected)) else {
+        return FRONT_END;
+    };
+    let history = checker.history(&case).unwrap_or_default();
+    let changes = changes(&history);
+    first_breaking(&case, &changes, &expected).map_or(EMITTER, |position| changes[position].pass)
+}
+
+/// The case as it stands before `culprit`, or without one as the emitter gets it. State stays a setting, which says
+/// more than the code that it becomes.
+pub(super) fn input_of(culprit: Option<&str>, case: &Case, route: &Route, checker: &mut Checker) -> Option<Case> {
+    let route = if culprit == Some(FRONT_END) { &Route::AsWritten } else { route };
+    let direct = compiled_directly(case, route, checker)?;
+    let history = checker.history(&direct)?;
+    let changes = changes(&history);
+    let stateless = changes.iter().take_while(|change| change.takes_state.is_none()).count();
+    let end = match culprit {
+        None | Some(EMITTER | FRONT_END) => stateless,
+        Some(_) => first_breaking(&direct, &changes, &run(case)?.ok()?)?.min(stateless),
+    };
+    let given = Case { round_trip: culprit == Some(FRONT_END), ..after(&direct, &changes[..end]) };
+    (given.to_string() != case.to_string()).then_some(given)
+}
