@@ -22,6 +22,9 @@ pub struct Placement {
     pub position: Arena<Block, Position>,
     /// In the order in which they run.
     pub followers: Arena<Block, SmallVec<[Block; 1]>>,
+    /// Each block's depth, and an owner further up. The distances are those of a skew-binary number, so that any
+    /// owner above is a logarithmic number of steps away.
+    shortcuts: Arena<Block, (u32, Block)>,
 }
 
 impl Placement {
@@ -34,10 +37,12 @@ impl Placement {
             owner: Arena::filled(count, Function::ENTRY),
             position: Arena::filled(count, Position::Arm),
             followers: Arena::filled(count, SmallVec::new()),
+            shortcuts: Arena::filled(count, (0, Function::ENTRY)),
         };
         for block in func.blocks.handles().skip(1) {
             if let Some(header) = loops.around[block].filter(|_| loops.is_latch(block)) {
-                (placement.owner[block], placement.position[block]) = (header, Position::Latch);
+                placement.set_owner(block, header);
+                placement.position[block] = Position::Latch;
                 continue;
             }
             let sources = loops.entries(block).iter().rev().map(|edge| edge.from);
@@ -56,7 +61,7 @@ impl Placement {
             {
                 (owner, follows) = (header, true);
             }
-            placement.owner[block] = owner;
+            placement.set_owner(block, owner);
             if follows {
                 placement.make_follower(block);
             }
@@ -69,20 +74,33 @@ impl Placement {
         self.followers[self.owner[block]].push(block);
     }
 
-    /// An owner comes before all that is under it.
+    fn set_owner(&mut self, block: Block, owner: Block) {
+        let (depth, near) = self.shortcuts[owner];
+        let (near_depth, far) = self.shortcuts[near];
+        let are_equally_long = depth - near_depth == near_depth - self.shortcuts[far].0;
+        self.owner[block] = owner;
+        self.shortcuts[block] = (depth + 1, if are_equally_long { far } else { owner });
+    }
+
+    /// The first of `block` and the owners above it that is not after `limit`. An owner comes before all under it.
+    fn climb(&self, mut block: Block, limit: Block) -> Block {
+        while block > limit {
+            let (_, shortcut) = self.shortcuts[block];
+            block = if shortcut > limit { shortcut } else { self.owner[block] };
+        }
+        block
+    }
+
     fn common_owner(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
-            if a > b { a = self.owner[a] } else { b = self.owner[b] }
+            if a > b { a = self.climb(a, b) } else { b = self.climb(b, a) }
         }
         a
     }
 
     /// Whether `header` is `owner` or above it, and within the loop that `block` belongs to.
-    fn can_rise(&self, loops: &Loops, block: Block, mut owner: Block, header: Block) -> bool {
-        while owner > header {
-            owner = self.owner[owner];
-        }
-        owner == header && loops.around[block].is_none_or(|home| home < header)
+    fn can_rise(&self, loops: &Loops, block: Block, owner: Block, header: Block) -> bool {
+        self.climb(owner, header) == header && loops.around[block].is_none_or(|home| home < header)
     }
 }
 
