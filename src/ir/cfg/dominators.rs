@@ -38,7 +38,16 @@ impl Search {
         let own = self.vertices.len() as u32;
         let (first_waiting, next_waiting) = (UNREACHED, UNREACHED);
         let (semidominator, dominator, ancestor, least) = (own, parent, parent, own);
-        self.vertices.push(Vertex { block, parent, semidominator, dominator, ancestor, least, first_waiting, next_waiting });
+        self.vertices.push(Vertex {
+            block,
+            parent,
+            semidominator,
+            dominator,
+            ancestor,
+            least,
+            first_waiting,
+            next_waiting,
+        });
         own
     }
 
@@ -96,7 +105,8 @@ pub struct Dominators {
 impl Dominators {
     pub fn new(func: &Function, predecessors: &Predecessors) -> Self {
         let unreached = Node { parent: Function::ENTRY, first: UNREACHED, size: 1 };
-        let mut tree = Self { order: Table::with_capacity(func.blocks.len()), nodes: Arena::filled(func.blocks.len(), unreached) };
+        let mut tree =
+            Self { order: Table::with_capacity(func.blocks.len()), nodes: Arena::filled(func.blocks.len(), unreached) };
         let mut search = tree.search(func);
         search.find_dominators(|block| predecessors.of(block).iter().map(|edge| tree.nodes[edge.from].first));
         for vertex in &search.vertices {
@@ -117,7 +127,8 @@ impl Dominators {
                 stack.push((block, func.blocks[block].terminator.edges().iter()));
             }
             let Some((block, edges)) = stack.last_mut() else { break };
-            next = edges.rfind(|edge| !self.is_reachable(edge.target)).map(|edge| (edge.target, self.nodes[*block].first));
+            next =
+                edges.rfind(|edge| !self.is_reachable(edge.target)).map(|edge| (edge.target, self.nodes[*block].first));
             if next.is_none() {
                 self.order.push(*block);
                 stack.pop();
@@ -198,7 +209,8 @@ mod tests {
             assert_eq!(tree.order(), &reverse_postorder(&func)[..]);
             for &wall in tree.order() {
                 let target = |block, nth: usize| func.blocks[block].terminator.edges().get(nth).map(|edge| edge.target);
-                let around = reverse_postorder_by(count as usize, |block, nth| target(block, nth).filter(|_| block != wall));
+                let around =
+                    reverse_postorder_by(count as usize, |block, nth| target(block, nth).filter(|_| block != wall));
                 for &block in tree.order() {
                     assert_eq!(tree.dominates(wall, block), block == wall || !around.contains(&block), "{func:?}");
                 }

@@ -95,4 +95,3 @@ impl Predecessors {
         &self.edges[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
     }
 }
-

@@ -70,6 +70,7 @@ pub fn check(program: &Program, handle: Func, facts: &mut Facts) -> Located {
 }
 
 impl Checker<'_> {
+    #[inline]
     fn define(&mut self, value: Value, point: Point) -> Verdict {
         require!(exists(self.func, value), "a block lists a value that does not exist");
         require!(self.definitions[value].replace(point).is_none(), "the value is listed twice");
@@ -97,7 +98,23 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// Most operands are scalar constants, or results from earlier in the same block.
+    #[inline]
     fn check_use(&self, value: Value, user: Point) -> Verdict {
+        let is_plainly_right = self.definitions.get(value).is_some_and(|definition| {
+            let ty = self.func.ty(value);
+            match definition {
+                Some(Point { block, position }) => {
+                    *block == user.block && *position < user.position && ty != Type::VOID
+                }
+                None => ty.lanes() == 1 && self.func.bits(value).is_some_and(|bits| bits <= ty.scalar().mask()),
+            }
+        });
+        if is_plainly_right { Ok(()) } else { self.check_any_use(value, user) }
+    }
+
+    #[inline(never)]
+    fn check_any_use(&self, value: Value, user: Point) -> Verdict {
         require!(exists(self.func, value), "an operand does not exist");
         let Some(definition) = self.definitions[value] else { return self.check_constant(value) };
         require!(self.func.ty(value) != Type::VOID, "an operand has no result");

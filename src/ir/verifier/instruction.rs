@@ -2,8 +2,8 @@
 
 use super::{Site, Verdict};
 use crate::ir::{
-    BuiltIn, Flags, Form, Function, Inst, MemoryClasses, Op, OutputTopology, Program, Role, Scalar, Scope, Signature,
-    Stage, Traits, Type, Value,
+    BuiltIn, Flags, Form, Function, Inst, MemoryClasses, Op, OutputTopology, Program, Role, Rule, Scalar, Scope,
+    Signature, Stage, Traits, Type, Value,
 };
 
 /// What the rules about the whole program need to know of its instructions.
@@ -14,6 +14,7 @@ pub struct Facts {
 }
 
 impl Facts {
+    #[inline]
     pub fn note(&mut self, program: &Program, inst: &Inst, site: Site) {
         self.demotes |= inst.op == Op::Demote;
         if inst.op == Op::Load && program.stage == Stage::Fragment {
@@ -33,7 +34,30 @@ pub struct Instruction<'a> {
 }
 
 impl Instruction<'_> {
+    #[inline]
     pub fn check(&self) -> Verdict {
+        if self.is_plainly_right() { Ok(()) } else { self.check_any() }
+    }
+
+    /// A quick yes for the commonest instruction: one that takes two values of one type.
+    #[inline]
+    fn is_plainly_right(&self) -> bool {
+        let (row, Inst { ty, flags, imm, .. }) = (self.inst.op.row(), *self.inst);
+        let (Form::Plain(signature @ Signature { operands: [Rule::T, Rule::T], .. }), &[x, y]) = (&row.form, self.args)
+        else {
+            return false;
+        };
+        let t = self.func.ty(x);
+        t == self.func.ty(y)
+            && signature.accepts(t)
+            && signature.result.resolve(t) == Some(ty)
+            && imm == 0
+            && row.flags.contains(flags)
+            && row.stages.has(self.program.stage)
+    }
+
+    #[inline(never)]
+    fn check_any(&self) -> Verdict {
         let (op, row, stage) = (self.inst.op, self.inst.op.row(), self.program.stage);
         require!(row.stages.has(stage), "the {stage} stage has no `{op}`");
         self.check_flags()?;
@@ -63,27 +87,32 @@ impl Instruction<'_> {
         if matches!(op.row().form, Form::Access(_) | Form::Image(_)) { Ok(()) } else { self.check_non_uniform(false) }
     }
 
+    #[inline]
     pub fn check_non_uniform(&self, has_element: bool) -> Verdict {
         require!(has_element || !self.inst.flags.contains(Flags::NON_UNIFORM), "only an element can be non-uniform");
         Ok(())
     }
 
+    #[inline]
     pub fn operand_type(&self, position: usize) -> Type {
         self.func.ty(self.args[position])
     }
 
+    #[inline]
     pub fn expect_count(&self, count: usize) -> Verdict {
         let (op, given) = (self.inst.op, self.args.len());
         require!(given == count, "the operand count of `{op}` must be {count}, not {given}");
         Ok(())
     }
 
+    #[inline]
     pub fn expect_operand(&self, position: usize, expected: Type) -> Verdict {
         let (op, given) = (self.inst.op, self.operand_type(position));
         require!(given == expected, "operand {} of `{op}` must be {expected}, not {given}", position + 1);
         Ok(())
     }
 
+    #[inline]
     pub fn expect_result(&self, expected: Type) -> Verdict {
         let Inst { op, ty, .. } = *self.inst;
         require!(ty == expected, "the result of `{op}` must be {expected}, not {ty}");

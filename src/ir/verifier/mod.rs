@@ -37,7 +37,7 @@
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
         if !$condition {
-            return Err(format!($($message)+));
+            return Err($crate::ir::verifier::out_of_line(move || format!($($message)+)));
         }
     };
 }
@@ -78,6 +78,14 @@ pub(super) enum Site {
 type Verdict<T = ()> = Result<T, String>;
 type Located = Result<(), (Site, String)>;
 
+/// Keeps the making of a message, and the moves that prepare for it, away from the checks that pass.
+#[cold]
+#[inline(never)]
+fn out_of_line(message: impl FnOnce() -> String) -> String {
+    message()
+}
+
+#[inline]
 fn at(site: Site, verdict: Verdict) -> Located {
     verdict.map_err(|message| (site, message))
 }
