@@ -35,7 +35,10 @@ impl Body<'_> {
 
     fn lone_atomic(&mut self, op: Op, ty: Type, place: Place, flags: Flags) {
         let mut data = Values::from_slice(&[self.storable(ty)]);
-        if op == Op::AtomicCompareExchange {
+        if op == Op::AtomicFAdd && self.setting.comparable {
+            // Tame floats are whole sixteenths, so the sum is no zero, on whose sign a compare-exchange loop would branch.
+            data[0] = self.op_const(Op::FAdd, data[0], ty.scalar().float_bits(1.0 / 32.0));
+        } else if op == Op::AtomicCompareExchange {
             let current = self.build_with(flags).load(ty, place);
             data.push(self.sometimes(current));
         }

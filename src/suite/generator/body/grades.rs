@@ -70,6 +70,11 @@ impl Grades {
         }
     }
 
+    /// For a graded integer that is known to be the same everywhere, though its instructions do not show it.
+    pub fn vouch_for(&mut self, value: Value) {
+        self.0[value.0 as usize] = Grade::Certain;
+    }
+
     pub fn get(&self, value: Value) -> Grade {
         self.0[value.0 as usize]
     }

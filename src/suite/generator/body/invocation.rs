@@ -107,6 +107,11 @@ impl Body<'_> {
                 id
             }
         };
+        if self.setting.comparable {
+            // It may come from a pixel's centre or a tessellation coordinate, which are exact.
+            self.grade_up_to(id);
+            self.frame.grades.vouch_for(id);
+        }
         let copy = self.program.variables.declare_local(Type::I32, false);
         self.build().store_at(copy, 0, id);
         self.invocation.id = Some((id, copy));
