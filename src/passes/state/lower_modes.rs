@@ -2,7 +2,8 @@
 
 use super::Specialised;
 use crate::Error;
-use crate::ir::{BuiltIn, Op, Stage, Type, VariableKind};
+use crate::ir::{BuiltIn, FloatControls, Op, Stage, Type, VariableKind};
+use crate::passes::opt_simplify::fold;
 use crate::passes::rewrite::{Action, rewrite_program};
 use crate::target::RuntimeInfo;
 
@@ -61,7 +62,12 @@ fn make_constant(s: &mut Specialised, builtin: BuiltIn, ty: Type, bits: u32) -> 
     s.edit(|program| {
         rewrite_program(program, |b, _, value| {
             let reads_it = b.func.op(value) == Op::Load && b.func.inst(value).access().var == var;
-            if reads_it { Action::Replace(b.constant(ty, bits.into())) } else { Action::Keep }
+            if reads_it {
+                return Action::Replace(b.constant(ty, bits.into()));
+            }
+            // The guard of a constant vertex costs nothing, even as written.
+            let may_be_guard = builtin == BuiltIn::InputVertices && matches!(b.func.op(value), Op::ISub | Op::UMin);
+            may_be_guard.then(|| fold(b.func, value, &FloatControls::default())).flatten().into()
         })
     });
     s.usage.to_mut().forget(var);
