@@ -6,7 +6,7 @@ use ash::vk;
 use half::f16;
 
 /// The format that holds any texel of the kind.
-pub(super) fn widest(kind: TexelKind) -> Format {
+pub(in crate::suite) fn widest(kind: TexelKind) -> Format {
     match kind {
         TexelKind::Float => Format::Rgba32f,
         TexelKind::Signed => Format::Rgba32i,
@@ -14,7 +14,7 @@ pub(super) fn widest(kind: TexelKind) -> Format {
     }
 }
 
-pub(super) fn vulkan_format(format: Format) -> vk::Format {
+pub(in crate::suite) fn vulkan_format(format: Format) -> vk::Format {
     macro_rules! table {
         ($($ours:ident $theirs:ident,)*) => {
             match format {
@@ -39,12 +39,12 @@ pub(super) fn vulkan_format(format: Format) -> vk::Format {
 }
 
 /// In bytes.
-pub(super) fn texel_size(format: Format) -> usize {
+pub(in crate::suite) fn texel_size(format: Format) -> usize {
     channel_widths(format).iter().sum::<u32>() as usize / 8
 }
 
 /// Some texel that the format holds. It is `words` if [`decode`] gave those.
-pub(super) fn encode(format: Format, words: [u32; 4]) -> impl Iterator<Item = u8> {
+pub(in crate::suite) fn encode(format: Format, words: [u32; 4]) -> impl Iterator<Item = u8> {
     let channels = channel_widths(format).iter().zip(words).rev();
     let bits = channels.fold(0u128, |bits, (&width, word)| {
         bits << width | u128::from(encode_channel(Encoding::of(format), width, word) & u32::MAX >> (32 - width))
@@ -66,7 +66,7 @@ fn encode_channel(encoding: Encoding, width: u32, word: u32) -> u32 {
 }
 
 /// As a shader reads it, but with zeros for the channels that the format lacks.
-pub(super) fn decode(format: Format, bytes: &[u8]) -> [u32; 4] {
+pub(in crate::suite) fn decode(format: Format, bytes: &[u8]) -> [u32; 4] {
     let (mut bits, mut words) = (bytes.iter().rfold(0u128, |bits, &byte| bits << 8 | u128::from(byte)), [0; 4]);
     for (word, &width) in words.iter_mut().zip(channel_widths(format)) {
         let unsigned = bits as u32 & u32::MAX >> (32 - width);

@@ -6,9 +6,9 @@ use ash::vk;
 use std::ffi::CString;
 
 /// What every byte of the frame and of the capture buffers starts as. Four of them are a depth within 0 to 1.
-pub(super) const BLANK: u8 = 0x2b;
+pub(in crate::suite) const BLANK: u8 = 0x2b;
 
-pub(super) struct Job<'a> {
+pub(in crate::suite) struct Job<'a> {
     pub shaders: Vec<Shader<'a>>,
     /// At least one word.
     pub push_constants: Vec<u8>,
@@ -16,13 +16,13 @@ pub(super) struct Job<'a> {
     pub work: Work,
 }
 
-pub(super) struct Shader<'a> {
+pub(in crate::suite) struct Shader<'a> {
     pub stage: Stage,
     pub words: &'a [u32],
     pub entry_point: CString,
 }
 
-pub(super) struct Binding {
+pub(in crate::suite) struct Binding {
     pub stage: Stage,
     pub label: String,
     pub set: u32,
@@ -35,13 +35,13 @@ pub(super) struct Binding {
 }
 
 /// With its index in the run's [`Resources`](crate::suite::exec::Resources).
-pub(super) enum Resource {
+pub(in crate::suite) enum Resource {
     Buffer(usize, Vec<u8>),
     Image(usize, Picture),
     Sampler,
 }
 
-pub(super) struct Picture {
+pub(in crate::suite) struct Picture {
     pub format: vk::Format,
     /// In bytes.
     pub texel_size: u32,
@@ -59,12 +59,12 @@ pub(super) struct Picture {
     pub attachment: Option<u32>,
 }
 
-pub(super) enum Work {
+pub(in crate::suite) enum Work {
     Dispatch([u32; 3]),
     Draw(DrawJob),
 }
 
-pub(super) struct DrawJob {
+pub(in crate::suite) struct DrawJob {
     pub topology: vk::PrimitiveTopology,
     pub patch_size: u32,
     pub vertices: u32,
@@ -83,7 +83,7 @@ pub(super) struct DrawJob {
 
 /// Bytes, in the order of the job's lists.
 #[derive(Default)]
-pub(super) struct Observed {
+pub(in crate::suite) struct Observed {
     /// By binding and element.
     pub resources: Vec<Vec<Vec<u8>>>,
     pub frame: Vec<Vec<u8>>,

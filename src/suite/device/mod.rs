@@ -6,13 +6,14 @@
 mod bindings;
 mod description;
 mod draw;
-mod formats;
+pub(super) mod formats;
 mod inputs;
-mod job;
-mod judge;
+pub(super) mod job;
+pub(super) mod judge;
 mod limits;
-mod reflect;
-mod verdict;
+pub(super) mod plan;
+pub(super) mod reflect;
+pub(super) mod verdict;
 #[allow(unsafe_code)]
 mod vulkan;
 
@@ -20,20 +21,15 @@ pub use description::Description;
 pub use verdict::{Tally, Verdict};
 
 use super::case::Case;
-use super::evaluator::{self, Descriptor};
-use super::exec::{Assembly, Inputs, Latitude, Outcome, Reason, Resources, Stop};
-use super::{generator, interpreter};
-use crate::ir::{BuiltIn, Stage};
+use super::exec::Latitude;
+use super::{evaluator, generator};
 use crate::{Bindings, Emitter, Module, Shader};
-use job::{Job, Work};
 use judge::Prediction;
+use plan::Plan;
 use reflect::Reflection;
 use std::collections::BTreeMap;
 use verdict::Halt;
 use vulkan::{Abilities, Gpu, Instance};
-
-/// What every device has room for.
-const PUSH_CONSTANT_BYTES: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -132,42 +128,16 @@ impl Device {
         let reflections: Vec<_> = parsed.iter().map(Reflection).collect();
         limits::check_modules((&self.abilities, &self.description), case, reference, &reflections)?;
 
-        let has_size = reference[0].info.outputs_written.builtins.contains(&BuiltIn::PointSize);
-        let assembly =
-            case.inputs.draw.assembly.unwrap_or(if has_size { Assembly::Points } else { Assembly::Triangles });
-        // The evaluator has no other sizes, and the probe fails on a device that has one.
-        let subgroup_size = self.description.limits.subgroup_size.clamp(4, 64);
-        let mut inputs = inputs::fit(case, assembly, subgroup_size)?;
-        let start = Resources::new(&inputs)?;
-        let mut bindings = bindings::bindings(case, reference, &inputs, &start)?;
-        let nominal = interpreter::interpret(&case.stages, &case.profile, &case.runtime, &inputs)?;
-
         let workgroup = reference[0].info.workgroup_size.filter(|_| reflections[0].uses_subgroups());
-        inputs.latitude = Some(Latitude {
+        let latitude = Latitude {
             subgroups_in_order: workgroup.map_or(Ok(false), |size| self.has_subgroups_in_order(size))?,
             clips_points: self.description.limits.clips_points,
-            ..bindings::unsettled(&bindings)
-        });
-        let ranges = evaluate(reference, &parsed, &inputs)?;
-
-        let is_undrawn = ranges.is_undrawn();
-        if nominal.is_undrawn() && !is_undrawn && reference.iter().any(|module| module.info.stage == Stage::Fragment) {
-            return Err(Stop::new(Reason::Unspecified, "the programs do not fix which pixels are covered").into());
-        }
-        let runs = |stage: Stage| stage != Stage::Fragment || !is_undrawn;
-        let count = reference.iter().filter(|module| runs(module.info.stage)).count();
-        bindings.retain(|binding| runs(binding.stage));
-        let work = match &ranges.drawn {
-            Some(drawn) => Work::Draw(draw::draw_job(&reflections[..count], &inputs, &ranges, drawn)?),
-            None => Work::Dispatch(inputs.draw.workgroups),
+            ..Latitude::default()
         };
-        let job = Job {
-            shaders: shaders(&reference[..count], words)?,
-            push_constants: push_constants(reference, &start),
-            bindings,
-            work,
-        };
-        limits::check_job((&self.abilities, &self.description), &job, &reflections[..count], &ranges)?;
+        // The evaluator has no other sizes, and the probe fails on a device that has one.
+        let subgroup_size = self.description.limits.subgroup_size.clamp(4, 64);
+        let Plan { job, ranges, nominal } = Plan::new(case, (reference, &parsed), words, subgroup_size, latitude)?;
+        limits::check_job((&self.abilities, &self.description), &job, &reflections[..job.shaders.len()], &ranges)?;
         let observed = self.gpu.run(&job)?;
         let judgement = judge::judge(&job, Prediction { ranges: &ranges, nominal: &nominal }, &observed);
         Ok(judgement.map_or_else(|mismatch| Verdict::Mismatch(*mismatch), Verdict::Agrees))
@@ -190,26 +160,4 @@ impl Device {
         self.subgroups_in_order.insert(size, answer);
         verdict.map(|_| answer)
     }
-}
-
-fn evaluate(reference: &[Module], parsed: &[rspirv::dr::Module], inputs: &Inputs) -> Result<Outcome, Halt> {
-    let descriptors = |module: &Module| module.info.descriptors.iter().map(Descriptor::from).collect::<Vec<_>>();
-    let descriptors: Vec<_> = reference.iter().map(descriptors).collect();
-    let stages: Vec<_> = parsed.iter().zip(descriptors.iter().map(Vec::as_slice)).collect();
-    Ok(evaluator::evaluate_ranges(&stages, inputs)?)
-}
-
-fn shaders<'a>(reference: &[Module], words: &[&'a [u32]]) -> Result<Vec<job::Shader<'a>>, Halt> {
-    let shader = |(module, &words): (&Module, &&'a [u32])| {
-        Some(job::Shader { stage: module.info.stage, words, entry_point: reflect::entry_point(words)? })
-    };
-    let shaders: Option<_> = reference.iter().zip(words).map(shader).collect();
-    shaders.ok_or_else(|| Halt::cannot("inputs", "a module has no entry point"))
-}
-
-fn push_constants(reference: &[Module], start: &Resources) -> Vec<u8> {
-    let declared = reference.iter().filter_map(|module| module.info.push_constants).map(|(_, end)| end as usize);
-    let mut bytes = bindings::bytes(&start.push_constants, 4);
-    bytes.resize(declared.fold(PUSH_CONSTANT_BYTES, usize::max).next_multiple_of(4), 0);
-    bytes
 }

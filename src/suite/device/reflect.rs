@@ -9,7 +9,7 @@ use std::ffi::CString;
 
 /// What the variables that start a vector at one location hold.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Location {
+pub(in crate::suite) struct Location {
     pub kind: TexelKind,
     pub width: u32,
     /// How many scalars there are up to the last that a variable has. Those of 64 bits may reach the next location.
@@ -29,7 +29,7 @@ impl Location {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Reflection<'a>(pub &'a Module);
+pub(in crate::suite) struct Reflection<'a>(pub &'a Module);
 
 impl<'a> Reflection<'a> {
     pub fn declares(self, wanted: impl Fn(Capability) -> bool) -> bool {

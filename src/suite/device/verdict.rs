@@ -58,7 +58,7 @@ impl std::ops::AddAssign for Tally {
 
 /// The verdicts that end a check before anything is compared.
 #[derive(Debug)]
-pub(super) enum Halt {
+pub(in crate::suite) enum Halt {
     Inconclusive(Stop),
     CannotRun { reason: &'static str, detail: String },
     Failed { call: &'static str, result: String },

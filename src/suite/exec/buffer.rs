@@ -60,6 +60,19 @@ impl Buffer {
         Some(if matches!(state, State::AnyNan | State::Range) { Cell::UNSPECIFIED } else { Cell::new(bits, state) })
     }
 
+    /// The offset, width and cell of each scalar: whole words, but for those that mix states or hold part of a wider
+    /// float. A word that starts with an unspecified byte gives that byte, and other such bytes are left out.
+    pub fn scalars(&self) -> impl Iterator<Item = (u64, u32, Cell)> {
+        let at = move |offset: u64| {
+            let specified = |width| Some((offset, width, self.load(offset, width).filter(|cell| cell.is_specified())?));
+            let widths: &[u32] = if offset.is_multiple_of(4) { &[32, 64, 16, 8] } else { &[16, 8] };
+            let first = || widths.iter().copied().find_map(specified).unwrap_or((offset, 8, Cell::UNSPECIFIED));
+            (offset < self.size().into()).then(first)
+        };
+        let all = std::iter::successors(at(0), move |&(offset, width, _)| at(offset + u64::from(width / 8)));
+        all.filter(|(offset, _, cell)| cell.is_specified() || offset.is_multiple_of(4))
+    }
+
     /// `None`, with nothing stored, if any of it is past the end.
     #[must_use]
     pub fn store(&mut self, offset: u64, width: u32, cell: Cell) -> Option<()> {

@@ -242,19 +242,10 @@ impl Comparer {
     }
 
     fn buffer(&mut self, place: Arguments<'_>, expected: &Buffer, actual: &Buffer) -> Verdict {
-        let mut offset = 0;
-        while offset < u64::from(expected.size()) {
-            // Whole words, but for those that mix states or hold part of a wider NaN.
-            let specified = |width| Some((width, expected.load(offset, width).filter(|cell| cell.is_specified())?));
-            let widths: &[u32] = if offset % 4 == 0 { &[32, 64, 16, 8] } else { &[16, 8] };
-            let (width, cell) = widths.iter().copied().find_map(specified).unwrap_or((8, Cell::UNSPECIFIED));
-            if cell.is_specified() || offset % 4 == 0 {
-                let found = actual.load(offset, width).unwrap_or_default();
-                self.cell("buffer", format_args!("{place} byte {offset}"), width, cell, found)?;
-            }
-            offset += u64::from(width / 8);
-        }
-        Ok(())
+        expected.scalars().try_for_each(|(offset, width, cell)| {
+            let found = actual.load(offset, width).unwrap_or_default();
+            self.cell("buffer", format_args!("{place} byte {offset}"), width, cell, found)
+        })
     }
 
     #[inline]

@@ -52,7 +52,7 @@ fn writes_depth(outcome: &Outcome) -> bool {
 }
 
 /// Each channel of an attachment after the draw; `None` where nothing is written.
-fn paint(picture: &Picture, outcome: &Outcome, width: u32) -> Vec<Option<Cell>> {
+pub(in crate::suite) fn paint(picture: &Picture, outcome: &Outcome, width: u32) -> Vec<Option<Cell>> {
     let mut cells = vec![None; picture.bytes.len() * 8 / width as usize];
     let fragments = outcome.drawn.iter().flat_map(|drawn| &drawn.fragments).flatten().enumerate();
     for (lane, fragment) in fragments.filter(|(_, fragment)| fragment.is_covered && fragment.layer < picture.layers) {

@@ -3,6 +3,8 @@
 mod captures;
 mod frame;
 
+pub(in crate::suite) use frame::paint;
+
 use super::Tally;
 use super::formats::{decode, texel_size};
 use super::job::{Binding, Job, Observed, Resource, Work};
@@ -45,11 +47,11 @@ struct Judge {
 }
 
 /// `expected`, unless the interpreter leaves it open.
-fn unless_open(expected: Cell, nominal: Cell) -> Cell {
+pub(in crate::suite) fn unless_open(expected: Cell, nominal: Cell) -> Cell {
     if nominal.is_specified() { expected } else { Cell::UNSPECIFIED }
 }
 
-fn scalar(bytes: &[u8], offset: usize, width: u32) -> u64 {
+pub(in crate::suite) fn scalar(bytes: &[u8], offset: usize, width: u32) -> u64 {
     bytes[offset..][..width as usize / 8].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 

@@ -68,7 +68,8 @@ impl Cell {
         Some(self.ends(width)?.map(|bits| value(width, bits)))
     }
 
-    pub(super) fn ends(self, width: u32) -> Option<[u64; 2]> {
+    /// The bits of the [bounds](Self::bounds).
+    pub fn ends(self, width: u32) -> Option<[u64; 2]> {
         Some(self.ranks(width)?.map(|rank| at_rank(width, rank)))
     }
 
