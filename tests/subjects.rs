@@ -5,6 +5,7 @@
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
@@ -58,6 +59,13 @@ impl Bench {
         let said = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
         assert!(status.code() == Some(code) && said.contains(words), "{status}\n{said}");
         assert_eq!(self.leftovers(), [""; 0]);
+    }
+
+    /// A case of corpus/subjects gives a finding.
+    #[track_caller]
+    fn expect_listed(&self, case: &str, subject: &str, words: &str) {
+        fs::copy(format!("{}/corpus/subjects/{case}.case", env!("CARGO_MANIFEST_DIR")), self.path("b.case")).unwrap();
+        self.expect("check b.case", subject, 1, words);
     }
 
     fn summary(&self) -> Value {
@@ -124,6 +132,22 @@ fn a_wrong_module_is_caught() {
 }
 
 #[test]
+fn a_module_that_never_ends_or_is_for_another_stage_is_caught() {
+    let endless =
+        PROGRAM.replace("    return", "    jump spin\nspin:\n    branch %is_lane, spin, end\nend:\n    return");
+    let endless = endless.replace("    store", "    %is_lane = ult %lane, 4\n    store");
+    for (stage, text, finding) in [
+        ("comp", endless.as_str(), "wrong-result: subject: comp: out-of-fuel"),
+        ("vert", "stage vert\nfn main() {\n    return\n}", "interface: subject: comp: the module's entry point"),
+    ] {
+        let bench = Bench::new(&format!("cp wrong/{stage}.spv \"$2\""));
+        fs::write(bench.path("wrong.ir"), text).unwrap();
+        bench.expect("recompile wrong.ir -o wrong", "", 0, "");
+        bench.expect("check a.case", TOOL, 1, finding);
+    }
+}
+
+#[test]
 fn a_surplus_capability_is_no_finding() {
     let int64 = r"printf '\021\000\002\000\013\000\000\000'";
     let bench = Bench::new(&format!("{{ head -c 20 \"$1\"; {int64}; tail -c +21 \"$1\"; }} >\"$2\""));
@@ -186,6 +210,15 @@ fn nothing_outlives_an_interrupt_or_a_kill() {
 fn what_is_missing_is_one_error_at_the_start() {
     let bench = Bench::new("");
     bench.expect("fuzz", "cmd:./no-such-tool {in} {out}", 2, "`./no-such-tool` is not a program");
+    fs::set_permissions(bench.path("tool.sh"), fs::Permissions::from_mode(0o755)).unwrap();
+    for (script, reason) in [
+        ("cp $1 $2", "does not start with `#!`"),
+        ("#!/bin/sh\r\n", "its interpreter `/bin/sh\\r` is missing"),
+        ("#!/usr/bin/env absent\n", "its interpreter `absent` is missing"),
+    ] {
+        fs::write(bench.path("tool.sh"), script).unwrap();
+        bench.expect("fuzz", "cmd:./tool.sh {in} {out}", 2, reason);
+    }
     bench.expect("fuzz", "cmd:cp {in}", 2, "needs both {in} and {out}");
     bench.expect("fuzz", "spirv-opt:ccp,polish", 2, "no pass `polish`");
     bench.expect("fuzz --device no-such-device", "", 2, "Vulkan");
@@ -201,10 +234,40 @@ fn the_embedded_optimiser_is_a_subject() {
     }
 }
 
+/// When a new SPIRV-Tools fixes one, its row in docs/subjects.md changes too.
+#[test]
+fn the_listed_faults_of_the_embedded_optimiser_are_found() {
+    let bench = Bench::new("");
+    for (case, passes, finding) in [
+        ("sign_extension_of_constant", "-O", "wrong-result"),
+        ("signed_constant_to_float", "-O", "wrong-result"),
+        ("signed_maximum_of_constants", "-O", "wrong-result"),
+        ("phi_of_unfolded_minimum", "-O", "propagator.cpp"),
+        ("sum_of_constants", "amd-ext-to-khr", "fold.cpp"),
+        ("half_constant_from_bytes", "-O", "invalid-module"),
+        ("bits_of_half_constants", "-O", "folding_rules.cpp"),
+        ("negated_half_constant", "-O", "folding_rules.cpp"),
+        ("loop_in_continue_construct", "-O", "invalid-module"),
+        ("select_from_null_lanes", "-Os", "fold.cpp"),
+        ("decorated_value_in_loop", "loop-peeling", "loop_descriptor.cpp"),
+        ("value_used_after_loop", "loop-peeling", "optimizer.cpp"),
+        ("renumbered_import", "compact-ids", "pass.cpp"),
+    ] {
+        bench.expect_listed(case, &format!("spirv-opt:{passes}"), finding);
+    }
+}
+
 #[cfg(feature = "naga")]
 #[test]
 fn naga_is_a_subject() {
-    Bench::new("").expect("check a.case", "naga", 0, "ok, 4 values compared");
+    let bench = Bench::new("");
+    bench.expect("check a.case", "naga", 0, "ok, 4 values compared");
+    bench.expect_listed("signed_constant_to_float", "naga", "wrong-result");
+    bench.expect_listed("workgroup_array", "naga", "Invalid explicit layout");
+    bench.expect_listed("barrier_without_memory", "naga", "OpControlBarrier-04650");
+    bench.command("fuzz --cases 20 --seed 1 --stage comp", "naga").output().unwrap();
+    let reasons = bench.summary()["declined_reasons"].to_string();
+    assert!(reasons.len() > 2 && !reasons.contains("unsupported capability"), "{reasons}");
 }
 
 /// ci/setup installs the two tools.

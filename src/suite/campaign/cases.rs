@@ -28,6 +28,13 @@ impl Cases {
     pub fn fit(&mut self, lineup: &Lineup) {
         self.devices = lineup.devices().cloned().collect();
         self.as_written = lineup.subject().is_some();
+        for omission in lineup.subject().iter().flat_map(|subject| subject.omissions()) {
+            // A stage that was asked for stays, and is then counted as declined.
+            let fewer = self.options.without.and(omission);
+            if self.options.stage.is_none_or(|stage| fewer.allows_stage(stage)) {
+                self.options.without = fewer;
+            }
+        }
         self.options.comparable |= self.as_written || !self.devices.is_empty();
     }
 

@@ -3,6 +3,7 @@
 use super::shares::discount_untouched;
 use super::{Accepted, Finding, Report, Step, Verdict};
 use crate::Module;
+use crate::ir::Stage;
 use crate::suite::case::Case;
 use crate::suite::evaluator::{Descriptor, evaluate, evaluate_ranges};
 use crate::suite::exec::{Reason, Resources, Stop, compare};
@@ -50,7 +51,7 @@ fn check_subject(subject: &mut RemoteSubject, case: &Case, own: &Accepted, repor
     let (mut words, mut parsed) = (Vec::new(), Vec::new());
     for module in &own.modules {
         let stage = module.info.stage;
-        let product = subject.transform(case, &module.words).map_err(Verdict::from).and_then(admit);
+        let product = subject.transform(case, &module.words).map_err(Verdict::from).and_then(|it| admit(it, stage));
         let (their_words, their_module) = product.map_err(|verdict| verdict.about(stage))?;
         words.push(their_words);
         parsed.push(their_module);
@@ -58,8 +59,8 @@ fn check_subject(subject: &mut RemoteSubject, case: &Case, own: &Accepted, repor
     compare_modules(case, own, &parsed, report).map(|()| words)
 }
 
-/// A module must be valid and declare what it uses. It may declare more.
-fn admit(product: Product) -> Step<(Vec<u32>, Parsed)> {
+/// A module must be valid, be for the same stage, and declare what it uses. It may declare more.
+fn admit(product: Product, stage: Stage) -> Step<(Vec<u32>, Parsed)> {
     let garbage = |cause: &str| Verdict::from(Finding::new(ComplaintKind::InvalidModule.name(), cause, cause));
     let words = match product {
         Product::Module(words) => words,
@@ -72,6 +73,10 @@ fn admit(product: Product) -> Step<(Vec<u32>, Parsed)> {
     }
     let why_not = report.complaints.first().map_or("", |complaint| &complaint.message);
     let parsed = report.modules.pop().ok_or_else(|| Verdict::Inconclusive(Stop::new(Reason::Unsupported, why_not)))?;
+    if parsed.stage() != Some(stage) {
+        let message = "the module's entry point is for another stage";
+        return Err(Finding::new(ComplaintKind::Interface.name(), "entry point", message).into());
+    }
     Ok((words, parsed))
 }
 
@@ -83,8 +88,9 @@ fn compare_modules(case: &Case, own: &Accepted, theirs: &[Parsed], report: &mut 
     });
     let allowed = evaluate_ranges(&ours, &case.inputs).map_err(Verdict::Inconclusive)?;
     let actual = evaluate(&theirs, &case.inputs).map_err(|stop| match stop.reason {
-        Reason::Undefined(_) | Reason::BadInputs => Finding::stopped(&stop).into(),
-        // These show the evaluator's limits: the module is valid, and may be slower than ours.
+        // The evaluator has 64 times the fuel with which the interpreter came to an end.
+        Reason::Undefined(_) | Reason::BadInputs | Reason::OutOfFuel => Finding::stopped(&stop).into(),
+        // These show the evaluator's limits, since the module is valid.
         _ => Verdict::Inconclusive(stop),
     })?;
     let mut comparison = compare(&allowed, &actual);

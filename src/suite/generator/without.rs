@@ -73,15 +73,20 @@ pub struct Without {
 
 impl FromIterator<Omission> for Without {
     fn from_iter<I: IntoIterator<Item = Omission>>(omissions: I) -> Self {
-        omissions.into_iter().fold(Self::default(), |all, omission| match omission {
-            Omission::Stage(stage) => Self { stages: all.stages | 1 << stage as u8, ..all },
-            Omission::Construct(construct) => Self { constructs: all.constructs | 1 << construct as u8, ..all },
-            Omission::Feature(feature) => Self { features: all.features.with(feature), ..all },
-        })
+        omissions.into_iter().fold(Self::default(), Self::and)
     }
 }
 
 impl Without {
+    #[must_use]
+    pub fn and(self, omission: Omission) -> Self {
+        match omission {
+            Omission::Stage(stage) => Self { stages: self.stages | 1 << stage as u8, ..self },
+            Omission::Construct(construct) => Self { constructs: self.constructs | 1 << construct as u8, ..self },
+            Omission::Feature(feature) => Self { features: self.features.with(feature), ..self },
+        }
+    }
+
     pub fn allows_stage(self, stage: Stage) -> bool {
         let needed: &[Stage] = match stage {
             Stage::Compute => &[stage],

@@ -15,6 +15,8 @@ const INPUT: (&str, &str) = ("{in}", "in.spv");
 const OUTPUT: (&str, &str) = ("{out}", "out.spv");
 /// Thousands of times the size of a generated module.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// As much of a `#!` line as Linux reads.
+const MAX_FIRST_LINE_BYTES: u64 = 256;
 
 /// A command line with places for the two paths.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +48,14 @@ impl std::fmt::Display for Template {
 
 impl Template {
     pub fn find_program(&self) -> Result<(), SetupError> {
-        which::which(&self.program).map(drop).map_err(|_| SetupError::MissingTool(self.program.clone()))
+        let path = which::which(&self.program).map_err(|_| SetupError::MissingTool(self.program.clone()))?;
+        let mut start = Vec::new();
+        // A program need not be readable.
+        let _ = File::open(path).and_then(|file| file.take(MAX_FIRST_LINE_BYTES).read_to_end(&mut start));
+        match std::str::from_utf8(&start).ok().filter(|text| cfg!(unix) && !text.is_empty() && !text.contains('\0')) {
+            Some(script) => find_interpreter(script).map_err(|why| SetupError::BadScript(self.program.clone(), why)),
+            None => Ok(()),
+        }
     }
 
     pub fn run(&self, words: &[u32], parent: &Path) -> Result<Product, Fault> {
@@ -82,6 +91,18 @@ impl Template {
         let status = child.wait()?;
         kill_children();
         Ok((status, transcript.finish()))
+    }
+}
+
+/// Without its interpreter a script would fail on every case, and that would look like declining them.
+fn find_interpreter(script: &str) -> Result<(), String> {
+    let line = script.strip_prefix("#!").ok_or("it does not start with `#!`")?;
+    let mut words = line.split('\n').next().unwrap_or_default().split([' ', '\t']).filter(|word| !word.is_empty());
+    let first = words.next().unwrap_or_default();
+    let through_env = words.next().filter(|word| first.ends_with("/env") && !word.contains(['-', '=']));
+    match [first].into_iter().chain(through_env).find(|name| which::which(name).is_err()) {
+        Some(name) => Err(format!("its interpreter `{}` is missing", name.escape_debug())),
+        None => Ok(()),
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) use remote::{DeviceAnswer, RemoteDevice, RemoteSubject};
 pub use remote::{Lineup, serve};
 
 use super::case::Case;
+use super::generator::Omission;
 use super::isolation::Fault;
 use command::Template;
 use optimiser::Recipe;
@@ -45,6 +46,8 @@ pub enum SetupError {
     BadCommand(&'static str),
     #[error("the subject `{0}` is not a program that can be found and run")]
     MissingTool(String),
+    #[error("the subject `{0}` is a script that cannot be run: {1}")]
+    BadScript(String, String),
     #[error("{0}")]
     Device(String),
     #[error("{0}")]
@@ -67,6 +70,23 @@ impl Subject {
         match self.0 {
             Tool::Optimiser(None) => Self(Tool::Optimiser(Some(Recipe::choose(case.inputs.seed)))),
             _ => self.clone(),
+        }
+    }
+
+    /// What cases had better do without, since it is known to decline that.
+    pub fn omissions(&self) -> Vec<Omission> {
+        match self.0 {
+            #[cfg(feature = "naga")]
+            Tool::Naga => naga::omissions().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The flags of `spirv-opt` that do to this case what the subject does, if it is the embedded optimiser.
+    pub fn optimiser_flags(&self, case: &Case) -> Option<Vec<String>> {
+        match self.for_case(case).0 {
+            Tool::Optimiser(recipe) => recipe.map(|recipe| recipe.flags()),
+            _ => None,
         }
     }
 

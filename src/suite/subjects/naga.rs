@@ -1,9 +1,31 @@
 //! A round trip through naga's IR.
 
 use super::minor_version;
+use crate::suite::generator::{Construct, Omission};
+use crate::target::Feature;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{back, front};
 use std::error::Error;
+
+/// What naga's front end declines always or nearly so. A case is large, so with these hardly one would get through.
+pub(super) fn omissions() -> impl Iterator<Item = Omission> {
+    use Feature::*;
+    const TAKEN: [Feature; 11] = [
+        Int64,
+        Float64,
+        Int64Atomics,
+        Float32AtomicAdd,
+        DynamicIndexing,
+        Maintenance5,
+        ClipDistance,
+        CullDistance,
+        Multiview,
+        SampleRateShading,
+        FragmentBarycentric,
+    ];
+    let features = Feature::ALL.iter().copied().filter(|feature| !TAKEN.contains(feature)).map(Omission::Feature);
+    features.chain([Construct::Images, Construct::Convergent].map(Omission::Construct))
+}
 
 /// The error is naga's reason for declining.
 pub(super) fn round_trip(words: &[u32]) -> Result<Vec<u32>, String> {

@@ -51,6 +51,10 @@ const PASSES: &[(&str, Passes)] = &[
     ("wrap-opkill", Passes::WrapOpKill),
 ];
 
+/// Each trips an assertion on a large share of modules (see docs/subjects.md), and a run that ends so tests nothing
+/// after it. They are chosen this many times less often than the others.
+const FRAGILE: ([&str; 3], usize) = (["amd-ext-to-khr", "compact-ids", "loop-peeling"], 12);
+
 fn all_names() -> impl Iterator<Item = &'static str> {
     [FOR_SPEED, FOR_SIZE].into_iter().chain(PASSES.iter().map(|&(name, _)| name))
 }
@@ -70,8 +74,12 @@ impl Recipe {
         Self(match below(4) {
             0 => vec![FOR_SPEED.to_owned()],
             1 => vec![FOR_SIZE.to_owned()],
-            _ => (0..=below(12)).map(|_| PASSES[below(PASSES.len())].0.to_owned()).collect(),
+            _ => (0..=below(12)).map(|_| choose_pass(&mut below).to_owned()).collect(),
         })
+    }
+
+    pub fn flags(&self) -> Vec<String> {
+        self.0.iter().map(|name| if name.starts_with('-') { name.clone() } else { format!("--{name}") }).collect()
     }
 
     pub fn run(&self, words: &[u32]) -> Product {
@@ -88,6 +96,15 @@ impl Recipe {
         match optimiser.optimize(words, &mut |message: Message| last_message = Some(message.message), None) {
             Ok(binary) => Product::Module(binary.as_words().to_vec()),
             Err(error) => Product::Declined(last_message.unwrap_or_else(|| error.to_string())),
+        }
+    }
+}
+
+fn choose_pass(below: &mut impl FnMut(usize) -> usize) -> &'static str {
+    loop {
+        let name = PASSES[below(PASSES.len())].0;
+        if !FRAGILE.0.contains(&name) || below(FRAGILE.1) == 0 {
+            return name;
         }
     }
 }
@@ -116,7 +133,7 @@ mod tests {
 
     #[test]
     fn chosen_recipes_read_back_and_reach_every_pass() {
-        let recipes: Vec<_> = (0..200).map(Recipe::choose).collect();
+        let recipes: Vec<_> = (0..2000).map(Recipe::choose).collect();
         assert!(recipes.iter().all(|recipe| recipe.to_string().parse().as_ref() == Ok(recipe)));
         assert!(all_names().all(|name| recipes.iter().any(|recipe| recipe.0.iter().any(|pass| pass == name))));
     }
