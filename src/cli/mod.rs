@@ -21,6 +21,7 @@ macro_rules! tell {
 mod cases;
 mod check;
 mod devices;
+mod export;
 mod fuzz;
 mod generate;
 mod known;
@@ -47,6 +48,7 @@ enum Command {
     Check(check::Arguments),
     Reduce(reduce::Arguments),
     Report(report::Arguments),
+    Export(export::Arguments),
     Devices(devices::Arguments),
     #[command(name = isolation::WORKER_COMMAND, hide = true)]
     Worker,
@@ -99,6 +101,7 @@ pub fn run() -> ExitCode {
         Command::Check(arguments) => check::run(arguments),
         Command::Reduce(arguments) => reduce::run(arguments),
         Command::Report(arguments) => report::run(arguments),
+        Command::Export(arguments) => export::run(arguments),
         Command::Worker => Ok(subjects::serve().map(|()| Status::Clean)?),
     });
     let mut status = match outcome {

@@ -1,5 +1,6 @@
 //! The fuzzing and differential-testing suite. The recompiler never imports it.
 
+pub mod amber;
 pub mod campaign;
 pub mod case;
 pub mod check;

@@ -8,6 +8,8 @@
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod workers;
 
+mod amber;
+
 use shadewright::Module;
 use shadewright::ir::Stage;
 use shadewright::suite::campaign::Cases;

@@ -1,0 +1,51 @@
+//! `shadewright export`.
+
+use super::{Outcome, Status, counted};
+use shadewright::suite::amber;
+use shadewright::suite::files::{FileError, Source, write_all};
+use shadewright::suite::subjects::Subject;
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+Examples:
+  shadewright export finding.case --amber -o finding.amber && amber -v 1.3 finding.amber
+  shadewright export finding.case --amber --subject spirv-opt:-O";
+
+/// Write a case as a test that runs without Shadewright. Exits with 2, and says why, if it cannot be expressed
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[arg(value_name = "CASE")]
+    path: PathBuf,
+    /// As a self-checking AmberScript
+    #[arg(long, required = true)]
+    amber: bool,
+    /// Have Amber put each module through spirv-opt first: spirv-opt:-O, spirv-opt:-Os or spirv-opt:PASS,...
+    #[arg(long, value_name = "S")]
+    subject: Option<Subject>,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments) -> Outcome {
+    let path = &arguments.path;
+    let Source::Case(case) = Source::read(path)? else {
+        return Err(FileError::new(path, "only a case can be exported, since a module has no inputs").into());
+    };
+    let flags =
+        arguments.subject.map(|subject| subject.optimiser_flags(&case).ok_or("Amber runs no subject but spirv-opt"));
+    let script = amber::export(&case, &flags.transpose()?.unwrap_or_default());
+    let script = script.map_err(|refusal| FileError::new(path, refusal))?;
+    script.notes.iter().for_each(|note| tell!("note: {note}"));
+    let Some(output) = arguments.output else {
+        say!("{}", script.text.trim_end());
+        return Ok(Status::Clean);
+    };
+    let name = output.file_name().and_then(|name| name.to_str());
+    let name = name.ok_or_else(|| FileError::new(&output, "the path does not end in a UTF-8 file name"))?;
+    let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    write_all(folder, &[(name.to_owned(), script.text.into_bytes())])?;
+    say!("{}: checks {}", output.display(), counted(script.checked, "result"));
+    Ok(Status::Clean)
+}

@@ -1,0 +1,97 @@
+//! Takes from a case what Amber lacks, where a test is still left, and says so.
+
+use super::Refusal;
+use crate::Module;
+use crate::ir::{BuiltIn, Stage, VariableKind};
+use crate::suite::case::Case;
+use crate::suite::check::Checker;
+use crate::suite::device::job::Work;
+use crate::suite::device::plan::Plan;
+use crate::suite::exec::{Cell, Drawn, Port};
+use crate::target::Feature;
+
+/// Amber cannot enable these, but the recompiler can do without them.
+const LOWERED: [Feature; 4] =
+    [Feature::Demote, Feature::Float32AtomicAdd, Feature::Float64AtomicAdd, Feature::Maintenance5];
+
+pub(super) fn fit_case(
+    case: &Case,
+    checker: &mut Checker,
+    notes: &mut Vec<String>,
+) -> Result<(Case, Vec<Module>), Refusal> {
+    let (mut modules, mut case) = (checker.compile(case)?, case.clone());
+    if modules.is_empty() {
+        return Err(Refusal::Uncompiled("it has no stage".to_owned()));
+    }
+    let mut adopt = |fitted: Case, case: &mut Case, note: String| {
+        // Where the lowering is refused, the capability stays, and is later given as the reason.
+        let Ok(again) = checker.compile(&fitted) else { return };
+        if again.iter().zip(&modules).any(|(new, old)| new.words != old.words) {
+            notes.push(note);
+            (*case, modules) = (fitted, again);
+        }
+    };
+    let note = "Amber has no transform feedback, so the shaders capture nothing, and captures are not checked.";
+    adopt(without_captures(&case), &mut case, note.to_owned());
+    for feature in LOWERED {
+        let mut fitted = case.clone();
+        fitted.profile.features = fitted.profile.features.without(feature);
+        let note = format!("Amber cannot enable `{feature}`, so the shaders are compiled for a host without it.");
+        adopt(fitted, &mut case, note);
+    }
+    let is_bound = |stage, name: &str| {
+        let mut descriptors = modules.iter().filter(|it| it.info.stage == stage).flat_map(|it| &it.info.descriptors);
+        descriptors.any(|descriptor| descriptor.name == name)
+    };
+    let mut deep = case.inputs.images.iter_mut().filter(|it| it.levels > 1 && is_bound(it.stage, &it.name)).peekable();
+    if deep.peek().is_some() {
+        notes.push("Amber cannot fill the levels of a texture, so each has only its first.".to_owned());
+        deep.for_each(|image| image.levels = 1);
+    }
+    Ok((case, modules))
+}
+
+fn without_captures(case: &Case) -> Case {
+    let mut case = case.clone();
+    case.runtime.xfb_varyings.clear();
+    for variable in case.stages.iter_mut().flat_map(|program| program.variables.items_mut()) {
+        if let VariableKind::Output(output) = &mut variable.kind {
+            output.capture = None;
+        }
+    }
+    case
+}
+
+/// Amber has one layer and one viewport, and cannot turn the rasterizer off, but it can leave out the fragment stage.
+pub(super) fn fit_draw(plan: &mut Plan<'_>, notes: &mut Vec<String>) -> Result<(), Refusal> {
+    let (Work::Draw(draw), Some(drawn)) = (&mut plan.job.work, &plan.ranges.drawn) else { return Ok(()) };
+    if draw.vertices == 0 {
+        return Err(Refusal::Inexpressible("the draw has too few vertices for one primitive".to_owned()));
+    }
+    let why = match drawn.fragments {
+        None => "Vulkan does not fix which pixels this draw covers",
+        Some(_) if !stays_in_first_layer(drawn) => "Amber has only one layer and one viewport",
+        Some(_) => {
+            for picture in &mut draw.frame {
+                picture.bytes.truncate(picture.bytes.len() / picture.layers as usize);
+                (picture.layers, picture.arrayed) = (1, false);
+            }
+            return Ok(());
+        }
+    };
+    let has_fragments = plan.ranges.stages.iter().any(|stage| stage.modes.stage == Stage::Fragment);
+    let loss = if has_fragments { "the fragment stage is left out" } else { "depth is not checked" };
+    notes.push(format!("{why}, so {loss}."));
+    draw.frame.clear();
+    plan.job.shaders.retain(|shader| shader.stage != Stage::Fragment);
+    plan.job.bindings.retain(|binding| binding.stage != Stage::Fragment);
+    Ok(())
+}
+
+fn stays_in_first_layer(drawn: &Drawn) -> bool {
+    let rasterized = drawn.primitives.iter().filter(|primitive| primitive.stream == 0);
+    rasterized.flat_map(|primitive| &primitive.vertices).all(|vertex| {
+        let is_first = |builtin| vertex.varyings.get(Port::BuiltIn(builtin, 0)).is_none_or(|it| it.1 == Cell::word(0));
+        is_first(BuiltIn::Layer) && is_first(BuiltIn::ViewportIndex)
+    })
+}

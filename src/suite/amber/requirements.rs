@@ -1,0 +1,187 @@
+//! The features, extensions and properties that a script asks of its device, under Amber's names.
+
+use super::{Refusal, minor_version};
+use crate::Module;
+use crate::ir::{BuiltIn, DenormMode, FloatControls, OutputTopology, RoundingMode, Stage};
+use crate::suite::device::job::Work;
+use crate::suite::device::plan::Plan;
+use crate::suite::device::reflect::Reflection;
+use crate::target::DescriptorKind as Kind;
+use ash::vk;
+use rspirv::dr::{self, Operand};
+use spirv::Capability;
+use std::collections::BTreeSet;
+
+/// In order, which also keeps the members of one Vulkan structure together, as Amber needs them.
+type Names = BTreeSet<String>;
+
+const EXTENSION_PREFIX: &str = "VK_";
+const PROPERTY_PREFIX: &str = "FloatControlsProperties.";
+const POINT_SIZE: &str = "shaderTessellationAndGeometryPointSize";
+
+pub(super) fn requirements(
+    stages: &[(&Module, &dr::Module)],
+    plan: &Plan<'_>,
+    fixes_subgroup_size: bool,
+) -> Result<String, Refusal> {
+    let mut names = Names::new();
+    for &(module, parsed) in stages {
+        for operand in parsed.capabilities.iter().chain(&parsed.extensions).flat_map(|inst| &inst.operands) {
+            let (needs, name) = match operand {
+                &Operand::Capability(capability) => (of_capability(capability), format!("capability {capability:?}")),
+                Operand::LiteralString(extension) => (of_extension(extension), format!("extension {extension}")),
+                _ => continue,
+            };
+            let refusal =
+                || format!("it cannot enable the feature that the {} stage's {name} needs", module.info.stage);
+            add(&mut names, needs.ok_or_else(|| Refusal::Inexpressible(refusal()))?);
+        }
+        add_stage(&mut names, module, Reflection(parsed));
+        add_float_modes(&mut names, &module.info.float_controls);
+    }
+    if fixes_subgroup_size {
+        add(&mut names, &["SubgroupSizeControl.subgroupSizeControl", "VK_EXT_subgroup_size_control"]);
+    }
+    add_points(&mut names, stages, plan)?;
+    let mut lines: Vec<_> = names.iter().map(|name| format!("{} {name}\n", command(name))).collect();
+    lines.sort();
+    Ok(lines.concat())
+}
+
+fn command(name: &str) -> &'static str {
+    match name {
+        _ if name.starts_with(EXTENSION_PREFIX) => "DEVICE_EXTENSION",
+        _ if name.starts_with(PROPERTY_PREFIX) => "DEVICE_PROPERTY",
+        _ => "DEVICE_FEATURE",
+    }
+}
+
+fn add(names: &mut Names, more: &[&str]) {
+    names.extend(more.iter().map(|&name| name.to_owned()));
+}
+
+/// What no capability stands for.
+fn add_stage(names: &mut Names, module: &Module, reflection: Reflection<'_>) {
+    let (stage, mut kinds) = (module.info.stage, module.info.descriptors.iter().map(|descriptor| descriptor.kind));
+    if kinds.any(|kind| matches!(kind, Kind::StorageBuffer | Kind::StorageImage | Kind::StorageTexelBuffer)) {
+        match stage {
+            Stage::Compute => {}
+            Stage::Fragment => add(names, &["fragmentStoresAndAtomics"]),
+            _ => add(names, &["vertexPipelineStoresAndAtomics"]),
+        }
+    }
+    if reflection.has_second_source() {
+        add(names, &["dualSrcBlend"]);
+    }
+    if minor_version(&module.words) == 4 {
+        add(names, &["VK_KHR_spirv_1_4", "VK_KHR_shader_float_controls"]);
+    }
+    if reflection.uses_subgroups() {
+        const STAGES: [&str; 6] =
+            ["vertex", "tessellationControl", "tessellationEvaluation", "geometry", "fragment", "compute"];
+        names.insert(format!("SubgroupSupportedStages.{}", STAGES[stage as usize]));
+        use Capability::{Float16, Int8, Int16, Int64};
+        if reflection.declares(|capability| matches!(capability, Int8 | Int16 | Int64 | Float16)) {
+            let feature = "ShaderSubgroupExtendedTypesFeatures.shaderSubgroupExtendedTypes";
+            add(names, &[feature, "VK_KHR_shader_subgroup_extended_types"]);
+        }
+    }
+}
+
+fn add_float_modes(names: &mut Names, controls: &FloatControls) {
+    for (width, mode) in [(16, controls.f16), (32, controls.f32), (64, controls.f64)] {
+        let properties = [
+            ("DenormPreserve", mode.denorms == Some(DenormMode::Preserve)),
+            ("DenormFlushToZero", mode.denorms == Some(DenormMode::Flush)),
+            ("RoundingModeRTE", mode.rounding == Some(RoundingMode::NearestEven)),
+            ("RoundingModeRTZ", mode.rounding == Some(RoundingMode::TowardZero)),
+            ("SignedZeroInfNanPreserve", mode.preserve_signed_zero_inf_nan),
+        ];
+        let needed = properties.into_iter().filter(|&(_, is_needed)| is_needed);
+        names.extend(needed.map(|(name, _)| format!("{PROPERTY_PREFIX}shader{name}Float{width}")));
+    }
+}
+
+/// Without `maintenance5`, a stage that can give its points a size must.
+fn add_points(names: &mut Names, stages: &[(&Module, &dr::Module)], plan: &Plan<'_>) -> Result<(), Refusal> {
+    let last = stages.iter().zip(&plan.ranges.stages).rfind(|(_, outcome)| outcome.modes.stage.feeds_rasterizer());
+    let (Work::Draw(draw), Some(((module, _), outcome))) = (&plan.job.work, last) else { return Ok(()) };
+    let (draws_points, can_give_size) = match outcome.modes.stage {
+        Stage::Geometry => (outcome.modes.output_topology == OutputTopology::Points, names.contains(POINT_SIZE)),
+        Stage::TessEval => (outcome.modes.tess_point_mode, names.contains(POINT_SIZE)),
+        _ => (draw.topology == vk::PrimitiveTopology::POINT_LIST, true),
+    };
+    match module.info.outputs_written.builtins.contains(&BuiltIn::PointSize) {
+        true if draws_points => add(names, &["largePoints"]),
+        false if draws_points && can_give_size => {
+            let reason = "it has no default size for points; set `rasterizes_points` in the case's [runtime]";
+            return Err(Refusal::Inexpressible(reason.to_owned()));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// `None` if it needs a feature that Amber has no name for.
+fn of_capability(capability: Capability) -> Option<&'static [&'static str]> {
+    use Capability as C;
+    Some(match capability {
+        C::Shader | C::Matrix | C::DerivativeControl | C::ImageQuery | C::InputAttachment => &[],
+        C::Image1D | C::Sampled1D | C::ImageBuffer | C::SampledBuffer => &[],
+        C::Int8 => &["Float16Int8Features.shaderInt8", "VK_KHR_shader_float16_int8"],
+        C::Float16 => &["Float16Int8Features.shaderFloat16", "VK_KHR_shader_float16_int8"],
+        C::Int16 => &["shaderInt16"],
+        C::Int64 => &["shaderInt64"],
+        C::Float64 => &["shaderFloat64"],
+        C::StorageBuffer8BitAccess => &["Storage8BitFeatures.storageBuffer8BitAccess", "VK_KHR_8bit_storage"],
+        C::StorageBuffer16BitAccess => &["Storage16BitFeatures.storageBuffer16BitAccess", "VK_KHR_16bit_storage"],
+        C::StorageInputOutput16 => &["Storage16BitFeatures.storageInputOutput16", "VK_KHR_16bit_storage"],
+        C::UniformBufferArrayDynamicIndexing => &["shaderUniformBufferArrayDynamicIndexing"],
+        C::StorageBufferArrayDynamicIndexing => &["shaderStorageBufferArrayDynamicIndexing"],
+        C::SampledImageArrayDynamicIndexing => &["shaderSampledImageArrayDynamicIndexing"],
+        C::StorageImageArrayDynamicIndexing => &["shaderStorageImageArrayDynamicIndexing"],
+        C::Geometry => &["geometryShader"],
+        C::Tessellation => &["tessellationShader"],
+        C::GeometryPointSize => &[POINT_SIZE, "geometryShader"],
+        C::TessellationPointSize => &[POINT_SIZE, "tessellationShader"],
+        C::ClipDistance => &["shaderClipDistance"],
+        C::CullDistance => &["shaderCullDistance"],
+        C::MultiViewport => &["multiViewport", "geometryShader"],
+        C::ShaderLayer | C::ShaderViewportIndex => &["VK_EXT_shader_viewport_index_layer"],
+        C::ShaderViewportIndexLayerEXT => &["VK_EXT_shader_viewport_index_layer", "multiViewport"],
+        C::DrawParameters => &["VK_KHR_shader_draw_parameters"],
+        C::SampleRateShading | C::InterpolationFunction => &["sampleRateShading"],
+        C::GroupNonUniform => &["SubgroupSupportedOperations.basic"],
+        C::GroupNonUniformVote => &["SubgroupSupportedOperations.vote"],
+        C::GroupNonUniformBallot => &["SubgroupSupportedOperations.ballot"],
+        C::GroupNonUniformShuffle => &["SubgroupSupportedOperations.shuffle"],
+        C::SubgroupVoteKHR => &["VK_EXT_shader_subgroup_vote"],
+        C::SubgroupBallotKHR => &["VK_EXT_shader_subgroup_ballot"],
+        C::ImageGatherExtended => &["shaderImageGatherExtended"],
+        C::ImageGatherBiasLodAMD => &["VK_AMD_texture_gather_bias_lod"],
+        C::MinLod => &["shaderResourceMinLod"],
+        C::SampledCubeArray | C::ImageCubeArray => &["imageCubeArray"],
+        C::StorageImageMultisample | C::ImageMSArray => &["shaderStorageImageMultisample"],
+        C::StorageImageExtendedFormats => &["shaderStorageImageExtendedFormats"],
+        C::StorageImageReadWithoutFormat => &["shaderStorageImageReadWithoutFormat"],
+        C::StorageImageWriteWithoutFormat => &["shaderStorageImageWriteWithoutFormat"],
+        C::DenormPreserve
+        | C::DenormFlushToZero
+        | C::SignedZeroInfNanPreserve
+        | C::RoundingModeRTE
+        | C::RoundingModeRTZ => &["VK_KHR_shader_float_controls"],
+        _ => return None,
+    })
+}
+
+/// Most come with a capability, which is asked first.
+fn of_extension(extension: &str) -> Option<&'static [&'static str]> {
+    Some(match extension {
+        "SPV_AMD_shader_trinary_minmax" => &["VK_AMD_shader_trinary_minmax"],
+        "SPV_KHR_storage_buffer_storage_class" => &["VK_KHR_storage_buffer_storage_class"],
+        "SPV_KHR_8bit_storage" | "SPV_KHR_16bit_storage" | "SPV_KHR_float_controls" => &[],
+        "SPV_KHR_shader_draw_parameters" | "SPV_KHR_subgroup_vote" | "SPV_KHR_shader_ballot" => &[],
+        "SPV_EXT_shader_viewport_index_layer" | "SPV_AMD_texture_gather_bias_lod" => &[],
+        _ => return None,
+    })
+}
