@@ -79,4 +79,6 @@ pub struct DescriptorInfo {
 pub enum Diagnostic {
     #[error("the point size is dropped: the host lacks `tess_geometry_point_size`")]
     PointSizeDropped,
+    #[error("votes and shuffles span the host's subgroup, which is narrower than the guest's warp of 32")]
+    NarrowSubgroup,
 }

@@ -39,6 +39,9 @@ pub struct Profile {
     pub per_vertex_block: bool,
     /// Descriptors without a binding take numbers from one counter, not from one for each kind.
     pub unified_bindings: bool,
+    /// For guest code that has warps of its own. `None` gives code that suits any size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subgroup_size: Option<u32>,
 }
 
 impl Profile {
@@ -60,6 +63,7 @@ impl Default for Profile {
             lower_ubo_vec4: false,
             per_vertex_block: false,
             unified_bindings: true,
+            subgroup_size: None,
         }
     }
 }
@@ -79,6 +83,7 @@ struct ProfileFile {
     lower_ubo_vec4: Option<bool>,
     per_vertex_block: Option<bool>,
     unified_bindings: Option<bool>,
+    subgroup_size: Option<u32>,
 }
 
 /// A version looks like a number, so it may be written as one.
@@ -104,6 +109,9 @@ impl TryFrom<ProfileFile> for Profile {
         if let Some(feature) = file.enable.iter().find(|&feature| file.disable.has(feature)) {
             return Err(format!("`{feature}` is in both `enable` and `disable`"));
         }
+        if let Some(size) = file.subgroup_size.filter(|size| !size.is_power_of_two() || *size > 128) {
+            return Err(format!("`subgroup_size` is a power of two up to 128, not {size}"));
+        }
         let features = file.enable.iter().fold(file.features.unwrap_or(default.features), Features::with);
         Ok(Self {
             spirv_version: file.spirv_version.unwrap_or(default.spirv_version),
@@ -112,6 +120,7 @@ impl TryFrom<ProfileFile> for Profile {
             lower_ubo_vec4: file.lower_ubo_vec4.unwrap_or(default.lower_ubo_vec4),
             per_vertex_block: file.per_vertex_block.unwrap_or(default.per_vertex_block),
             unified_bindings: file.unified_bindings.unwrap_or(default.unified_bindings),
+            subgroup_size: file.subgroup_size,
         })
     }
 }

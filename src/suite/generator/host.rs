@@ -20,6 +20,7 @@ pub(super) fn profile(dice: &mut Dice, stages: &[Stage]) -> Profile {
         lower_ubo_vec4: dice.chance(40),
         per_vertex_block: dice.chance(50),
         unified_bindings: dice.chance(50),
+        subgroup_size: None,
     }
 }
 
