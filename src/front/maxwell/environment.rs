@@ -38,14 +38,24 @@ pub trait Environment {
     }
 
     /// Where the driver keeps the storage buffers' addresses. These are the buffers that a run-time search tries.
-    /// Without a table, any aligned place of a bank is taken for a buffer's address, and only those are tried.
+    /// Without a table, an address that cannot be traced to a bank is an error.
     fn storage_table(&self) -> Option<StorageTable> {
         None
+    }
+
+    /// A bit for each bank that a load which computes its bank may read. The others read as zeros there.
+    fn bound_banks(&self) -> u32 {
+        u32::MAX
+    }
+
+    /// Whether `.FTZ` is worth extra instructions where no float mode of the host can stand for it.
+    fn needs_exact_denormals(&self) -> bool {
+        true
     }
 }
 
 /// A place in a constant bank, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct BankPlace {
     pub bank: u32,
     pub offset: u32,
@@ -104,28 +114,29 @@ pub enum Resource {
     Bank(u32),
     /// The buffer whose address is at this place, from that address on.
     StorageBuffer(BankPlace),
-    /// The texture whose handle is at `handle`. With a `sampler`, the handle is the OR of the two words. The handles
-    /// of an array's elements are `stride` bytes apart.
+    /// The texture and sampler whose handle is at `handle`. With a `sampler`, the handle is the OR of the two words.
     Texture {
         handle: BankPlace,
         sampler: Option<BankPlace>,
-        stride: u32,
     },
-    Image {
-        handle: BankPlace,
-        stride: u32,
-    },
+    /// The storage image whose handle is at this place, viewed in the format that its variable has, if any.
+    Image(BankPlace),
 }
 
 impl Resources {
+    /// With the names of their variables, whether or not optimisation leaves those in use.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Resource)> {
+        self.0.iter().map(|(name, resource)| (&**name, *resource))
+    }
+
     /// What to bind to one of [`ShaderInfo::descriptors`](crate::ShaderInfo::descriptors).
     pub fn of(&self, descriptor: &DescriptorInfo) -> Option<Resource> {
         self.0.iter().find(|(name, _)| **name == *descriptor.name).map(|&(_, resource)| resource)
     }
 }
 
-/// The answers that a translation used, besides the header, the entry, the texture bank and the storage table. While
-/// those and these stay the same, so does the translation.
+/// The answers that a translation used, to the questions that name a place. While these, the other answers and the
+/// profile stay the same, so does the translation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Dependencies {

@@ -41,6 +41,11 @@ pub enum ErrorKind {
     Illegal(&'static str),
     #[error("attribute {0:#x} is not supported here")]
     Attribute(u32),
+    #[error("system register {0:#x} is not supported here")]
+    SystemRegister(u32),
+    /// For patch data, [`Header::separate_patches`](super::Header::separate_patches) is the cure.
+    #[error("two attributes would share location {0}")]
+    SharedLocation(u32),
     #[error("the value of c[{bank:#x}][{offset:#x}] is needed, and not known")]
     UnknownConstant { bank: u32, offset: u32 },
     #[error("the {needed} of what the handle at c[{bank:#x}][{offset:#x}] names is needed, and not known")]

@@ -1,7 +1,7 @@
 //! The shader program header of a graphics stage, and what stands in for it in a compute shader.
 
 use super::{Error, ErrorKind};
-use crate::ir::{Interpolation, Modes, OutputTopology, Stage};
+use crate::ir::{Interpolation, Modes, OutputTopology, Stage, TexelKind};
 
 /// What the hardware is told about a program. State that lives in the guest's registers (early tests, the tessellation
 /// modes, sample shading) starts at its default, and may be set here.
@@ -17,6 +17,10 @@ pub struct Header {
     pub per_sample: bool,
     /// The viewport index is added to the layer.
     pub viewport_relative_layer: bool,
+    /// What each colour target's format holds.
+    pub colour_kinds: [TexelKind; 8],
+    /// The location of patch varying 0. Both tessellation stages need the same.
+    pub first_patch_location: u32,
     words: [u32; Self::WORDS],
 }
 
@@ -70,8 +74,17 @@ impl Header {
             shared_bytes,
             per_sample: false,
             viewport_relative_layer: false,
+            colour_kinds: [TexelKind::Float; 8],
+            first_patch_location: 0,
             words: [0; Self::WORDS],
         }
+    }
+
+    /// The guest numbers patch varyings apart from the others, and the host does not. This moves them past the rest.
+    pub fn separate_patches(control: &mut Self, evaluation: &mut Self) {
+        let is_used = |location: &u32| control.output_mask(location + 8) | evaluation.input_mask(location + 8) != 0;
+        let first = (0..32).rfind(is_used).map_or(0, |last| last + 1);
+        (control.first_patch_location, evaluation.first_patch_location) = (first, first);
     }
 
     /// Refuses what the hardware could not run.

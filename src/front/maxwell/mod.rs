@@ -1,13 +1,19 @@
-//! NVIDIA Maxwell (SM 5.x) machine code to IR.
+//! NVIDIA Maxwell (SM 5.x) machine code to IR. docs/maxwell.md says what is accepted and what becomes of it.
+//!
+//! An emulator implements [`Environment`]; [`Binary`] is one for files. `flow` decodes the program with the table in
+//! [`encoding`] and finds its graph, and `translate` builds the IR.
 
 mod binary;
 pub mod encoding;
 mod environment;
 mod error;
+mod flow;
 mod header;
 mod listing;
+mod translate;
 
 use crate::Profile;
+use crate::ir::Stage;
 pub use binary::Binary;
 pub use environment::{
     BankPlace, Dependencies, Environment, Resource, Resources, StorageTable, TextureType, Translation,
@@ -15,9 +21,23 @@ pub use environment::{
 pub use error::{Error, ErrorKind, Site};
 pub use header::Header;
 pub use listing::disassemble;
+use translate::Unit;
+pub use translate::is_translated;
 
-/// Translates one program for a host.
-pub fn translate(environment: &dyn Environment, _profile: &Profile) -> Result<Translation, Error> {
-    environment.header().check()?;
-    Err(ErrorKind::Unsupported("only decoding is implemented").into())
+/// Translates one program for a host. The profile decides how warps and float modes are expressed.
+pub fn translate(environment: &dyn Environment, profile: &Profile) -> Result<Translation, Error> {
+    translate::translate(&mut [Unit::new(environment)?], profile)
+}
+
+/// Translates a vertex stage that the guest runs as two programs. B runs after A, with registers of its own. The outputs
+/// of both leave the stage, and where B reads a generic input that A has as an output, it gets A's value.
+pub fn translate_vertex_pair(
+    a: &dyn Environment,
+    b: &dyn Environment,
+    profile: &Profile,
+) -> Result<Translation, Error> {
+    if a.header().stage != Stage::Vertex || b.header().stage != Stage::Vertex {
+        return Err(ErrorKind::Header("both programs of a pair must be vertex programs").into());
+    }
+    translate::translate(&mut [Unit::new(a)?, Unit::new(b)?], profile)
 }

@@ -137,7 +137,7 @@ pub const ROWS: &[Row] = &[
         &[bit(Wide, 52), choice(Cache, 56, 2, STORE_CACHE), choice(Size, 53, 3, SIZES), A, signed(Offset, 20, 32), DATA, predicate(PredC, 58)]),
     row(Atom, &[
         op(0xed00, 8, &[choice(Op, 52, 4, ATOMICS), choice(Type, 49, 3, ATOMIC_TYPES)]),
-        op(0xeef0, 12, &[CAS, choice(Size, 49, 1, &["", "64"])]),
+        op(0xeef0, 12, &[CAS, choice(Size, 49, 1, &["", "64"]), choice(Name::Merge, 50, 2, &["", "RZ_NEW", "RZ_EXPECTED"])]),
     ], &[bit(Wide, 48), DEST, A, signed(Offset, 28, 20), B]),
     row(Red, &[op(0xebf8, 13, &[])],
         &[choice(Op, 23, 3, ATOMICS.split_at(8).0), choice(Type, 20, 3, ATOMIC_TYPES), bit(Wide, 48), A, signed(Offset, 28, 20), DATA]),
@@ -147,7 +147,7 @@ pub const ROWS: &[Row] = &[
     ], &[DEST, A, Field::new(Offset, Kind::SignedWords, 30, 22), B]),
     row(Membar, &[op(0xef98, 13, &[])],
         &[choice(Mode, 8, 2, &["CTA", "GL", "SYS", "VC"]), choice(Cache, 0, 2, &["", "IVALLD", "IVALLT", "IVALLTD"])]),
-    row(Cctl, &[op(0xef60, 11, &[])], &[unsigned(Mask, 0, 7), A]),
+    row(Cctl, &[op(0xef60, 11, &[])], &[bit(Wide, 52), unsigned(Mask, 0, 7), A]),
     row(Cctll, &[op(0xef80, 13, &[])], &[unsigned(Mask, 0, 7), A]),
     row(Cctlt, &[op(0xebf0, 13, &[HANDLE]), op(0xebe8, 13, &[C])], &[]),
 
@@ -186,7 +186,7 @@ pub const ROWS: &[Row] = &[
         &[choice(Component, 52, 2, COMPONENTS), bit(Offsets, 51), bit(Depth, 50)]).with(SHORT_LOOKUP),
     row(Suld, &surface(0xeb00), &[choice(Cache, 24, 2, LOAD_CACHE), DEST]).with(SURFACE),
     row(Sust, &surface(0xeb20), &[choice(Cache, 24, 2, STORE_CACHE), DATA]).with(SURFACE),
-    row(Sured, &[op(0xeb58, 13, &[HANDLE]), op(0xeb50, 13, &[C])],
+    row(Sured, &[op(0xeb48, 13, &[flag(Raw, 52, "D"), HANDLE]), op(0xeb40, 13, &[flag(Raw, 52, "D"), C])],
         &[choice(Op, 24, 3, ATOMICS.split_at(8).0), choice(Type, 20, 3, SURFACE_TYPES), bit(Bytes, 23), DATA]).with(SURFACE),
     row(Suatom, &[
         op(0xea00, 10, &[choice(Op, 29, 4, ATOMICS), choice(Type, 51, 3, SURFACE_TYPES), HANDLE]),

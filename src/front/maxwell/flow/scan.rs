@@ -1,0 +1,166 @@
+//! Decodes the instructions that the entry point can reach, each once.
+
+use super::tables::{self, Table};
+use super::{Flow, MAX_INSTRUCTIONS, is_conditional};
+use crate::front::maxwell::encoding::{BUNDLE, Instruction, Mnemonic, Name};
+use crate::front::maxwell::{BankPlace, Environment, Error, ErrorKind, Site};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+/// Runs of consecutive instructions.
+pub struct Code {
+    pub items: Vec<Item>,
+    pub(super) tables: Vec<Table>,
+    /// The constants that targets came from.
+    pub constants: Vec<(BankPlace, u32)>,
+    pub(super) entry: u32,
+    /// The items of each run, in the order of their addresses.
+    runs: Vec<Run>,
+}
+
+pub struct Item {
+    pub inst: Instruction,
+    pub(super) flow: Flow,
+    /// Control can get here from elsewhere than the item before.
+    pub(super) is_leader: bool,
+    /// An address, or for a table its number.
+    pub(super) target: u32,
+}
+
+struct Run {
+    ordinals: Range<u32>,
+    first_item: usize,
+}
+
+impl Code {
+    pub fn scan(environment: &dyn Environment) -> Result<Self, Error> {
+        let (tables, constants, runs) = Default::default();
+        let mut code = Self { items: Vec::with_capacity(32), tables, constants, entry: environment.entry(), runs };
+        // Lowest first, so that a run is nearly always the last so far.
+        let mut pending = BinaryHeap::new();
+        let mut next = Some(Reverse(code.ordinal(code.entry)));
+        while let Some(Reverse(ordinal)) = next {
+            match code.item_at(ordinal) {
+                Some(item) => code.items[item].is_leader = true,
+                None => code.scan_run(environment, ordinal, &mut pending)?,
+            }
+            next = pending.pop();
+        }
+        code.tables.iter().try_for_each(|table| table.check_is_straight(&code.items))?;
+        Ok(code)
+    }
+
+    /// Counts instructions and skips scheduling words. The address of one of those stands for the instruction after it.
+    fn ordinal(&self, address: u32) -> u32 {
+        let word = address.wrapping_sub(self.entry % BUNDLE) / 8;
+        word / 4 * 3 + (word % 4).saturating_sub(1)
+    }
+
+    fn address(&self, ordinal: u32) -> u32 {
+        (ordinal / 3 * 4 + ordinal % 3 + 1).wrapping_mul(8).wrapping_add(self.entry % BUNDLE)
+    }
+
+    fn runs_up_to(&self, ordinal: u32) -> usize {
+        self.runs.partition_point(|run| run.ordinals.start <= ordinal)
+    }
+
+    fn item_at(&self, ordinal: u32) -> Option<usize> {
+        let run = self.runs[..self.runs_up_to(ordinal)].last().filter(|run| run.ordinals.contains(&ordinal))?;
+        Some(run.first_item + (ordinal - run.ordinals.start) as usize)
+    }
+
+    pub(super) fn locate(&self, address: u32) -> Result<usize, ErrorKind> {
+        self.item_at(self.ordinal(address)).ok_or(ErrorKind::NoCode(address))
+    }
+
+    /// The addresses that were read.
+    pub fn ranges(&self) -> Vec<Range<u32>> {
+        let range = |run: &Run| self.address(run.ordinals.start)..self.address(run.ordinals.end - 1).saturating_add(8);
+        self.runs.iter().map(range).collect()
+    }
+
+    fn scan_run(
+        &mut self,
+        environment: &dyn Environment,
+        start: u32,
+        pending: &mut BinaryHeap<Reverse<u32>>,
+    ) -> Result<(), Error> {
+        let (position, first_item) = (self.runs_up_to(start), self.items.len());
+        let limit = self.runs.get(position).map_or(u32::MAX, |run| run.ordinals.start);
+        let mut end = start;
+        while end < limit {
+            let inst = self.decode(environment, self.address(end))?;
+            let flow = Flow::of(&inst);
+            self.items.push(Item { inst, flow, is_leader: end == start, target: 0 });
+            end += 1;
+            if flow != Flow::Next {
+                self.note_targets(environment, first_item, pending).map_err(|kind| kind.at(&inst))?;
+                if !matches!(flow, Flow::Push(_) | Flow::Call) && !is_conditional(&inst) {
+                    break;
+                }
+            }
+        }
+        self.runs.insert(position, Run { ordinals: start..end, first_item });
+        Ok(())
+    }
+
+    fn decode(&self, environment: &dyn Environment, address: u32) -> Result<Instruction, Error> {
+        if self.items.len() == MAX_INSTRUCTIONS {
+            return Err(ErrorKind::TooLarge { what: "instructions", limit: MAX_INSTRUCTIONS }.into());
+        }
+        let word = environment.code(address).ok_or(ErrorKind::NoCode(address))?;
+        let Some(inst) = Instruction::decode(address, word) else {
+            return Err(Error { kind: ErrorKind::Unknown, site: Some(Site { address, word, mnemonic: None }) });
+        };
+        inst.illegal_field().map_or(Ok(inst), |name| Err(ErrorKind::Reserved(name).at(&inst)))
+    }
+
+    /// Of the last item, whose run starts at `first_item`.
+    fn note_targets(
+        &mut self,
+        environment: &dyn Environment,
+        first_item: usize,
+        pending: &mut BinaryHeap<Reverse<u32>>,
+    ) -> Result<(), ErrorKind> {
+        let last = self.items.len() - 1;
+        let Item { inst, flow, .. } = self.items[last];
+        match flow {
+            Flow::Next | Flow::Pop(_) | Flow::Exit => {}
+            Flow::Table => {
+                let table = tables::find(&self.items, first_item, environment, &mut self.constants)?;
+                for &(_, target) in &table.cases {
+                    pending.push(Reverse(self.checked_ordinal(environment, target)?));
+                }
+                self.items[last].target = self.tables.len() as u32;
+                self.tables.push(table);
+            }
+            Flow::Push(_) | Flow::Jump | Flow::Call => {
+                let target = match inst.target() {
+                    Some(target) => target,
+                    None => {
+                        let place = BankPlace { bank: inst.get(Name::Bank), offset: inst.get(Name::Offset) };
+                        origin(&inst).wrapping_add(tables::read_constant(environment, place, &mut self.constants)?)
+                    }
+                };
+                pending.push(Reverse(self.checked_ordinal(environment, target)?));
+                self.items[last].target = target;
+            }
+        }
+        Ok(())
+    }
+
+    fn checked_ordinal(&self, environment: &dyn Environment, target: u32) -> Result<u32, ErrorKind> {
+        if !target.wrapping_sub(self.entry).is_multiple_of(8) {
+            return Err(ErrorKind::Illegal("a target is not the address of a word"));
+        }
+        let ordinal = self.ordinal(target);
+        environment.code(self.address(ordinal)).map(|_| ordinal).ok_or(ErrorKind::NoCode(target))
+    }
+}
+
+/// What a target that comes from a constant counts from.
+pub(super) fn origin(inst: &Instruction) -> u32 {
+    let is_absolute = matches!(inst.mnemonic(), Mnemonic::Jmp | Mnemonic::Jmx | Mnemonic::Jcal);
+    if is_absolute { 0 } else { inst.address.wrapping_add(8) }
+}

@@ -1,0 +1,251 @@
+//! Global memory. The guest has addresses where the host has buffers, so each address is traced back to the place in a
+//! bank that it was computed from. Where that fails, the shader searches the driver's table when it runs.
+
+use super::cells::{Cell, Recipe};
+use super::memory::empty_buffer;
+use super::operands::PT;
+use super::{Outcome, Translator, make_coherent};
+use crate::front::maxwell::encoding::Name;
+use crate::front::maxwell::{BankPlace, ErrorKind, Resource, StorageTable};
+use crate::ir::{Op, Type, Value, Var, VariableKind};
+use smallvec::SmallVec;
+
+/// How many cells and values one trace looks at.
+const TRACE_STEPS: u32 = 256;
+const ENTRY_BYTES: u32 = 16;
+const MAX_TABLE_ENTRIES: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Place(BankPlace),
+    /// Whatever the other ways to the join give: this one goes round a loop.
+    Loop,
+    Unknown,
+}
+
+impl Origin {
+    fn either(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Loop, origin) | (origin, Self::Loop) => origin,
+            _ if self == other => self,
+            _ => Self::Unknown,
+        }
+    }
+
+    fn sum(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Place(_), Self::Place(_)) => Self::Unknown,
+            (Self::Place(_), _) | (_, Self::Unknown) => self,
+            _ => other,
+        }
+    }
+}
+
+struct Trace<'a> {
+    translator: &'a Translator<'a>,
+    is_address: &'a dyn Fn(BankPlace) -> bool,
+    steps: u32,
+    /// By first input.
+    joins: SmallVec<[(u32, Origin); 4]>,
+    /// It met a back edge that is not translated yet.
+    is_provisional: bool,
+}
+
+impl Trace<'_> {
+    fn place(&self, place: BankPlace) -> Origin {
+        if (self.is_address)(place) { Origin::Place(place) } else { Origin::Unknown }
+    }
+
+    fn is_spent(&mut self) -> bool {
+        self.steps += 1;
+        self.steps > TRACE_STEPS
+    }
+
+    fn cell(&mut self, cell: Cell) -> Origin {
+        if cell == Cell::UNKNOWN {
+            self.is_provisional = true;
+            return Origin::Loop;
+        }
+        match self.translator.recipe(cell) {
+            _ if self.is_spent() => Origin::Unknown,
+            Recipe::Bank(place) => self.place(place),
+            Recipe::Select { yes, no, .. } => self.cell(yes).either(self.cell(no)),
+            Recipe::Join { junction, first_input } => self.join(junction, first_input),
+            Recipe::Product { addend, .. } => self.cell(addend),
+            _ => self.translator.data(cell).values[0].map_or(Origin::Unknown, |value| self.value(value)),
+        }
+    }
+
+    fn join(&mut self, junction: u32, first_input: u32) -> Origin {
+        if let Some(&(_, origin)) = self.joins.iter().find(|(seen, _)| *seen == first_input) {
+            return origin;
+        }
+        let position = self.joins.len();
+        self.joins.push((first_input, Origin::Loop));
+        let inputs = self.translator.inputs_of(junction, first_input);
+        let mut origin = Origin::Loop;
+        for &input in inputs {
+            origin = origin.either(self.cell(input));
+            if origin == Origin::Unknown {
+                break;
+            }
+        }
+        self.joins[position].1 = origin;
+        origin
+    }
+
+    fn value(&mut self, value: Value) -> Origin {
+        let Translator { func, parameters, .. } = self.translator;
+        match (func.op(value), func.args(value)) {
+            _ if self.is_spent() => Origin::Unknown,
+            (Op::IAdd, &[x, y]) => self.value(x).sum(self.value(y)),
+            (Op::ISub | Op::Bitcast, &[x, ..]) => self.value(x),
+            (Op::Select, &[_, yes, no]) => self.value(yes).either(self.value(no)),
+            (Op::Param, _) => match parameters.binary_search_by_key(&value, |parameter| parameter.value) {
+                Ok(position) => self.join(parameters[position].junction, parameters[position].first_inputs[0]),
+                Err(_) => Origin::Unknown,
+            },
+            _ => self.translator.bank_place(value).map_or(Origin::Unknown, |place| self.place(place)),
+        }
+    }
+}
+
+impl StorageTable {
+    fn places(self) -> impl Iterator<Item = BankPlace> {
+        let place =
+            move |entry| BankPlace { offset: self.start.offset.saturating_add(ENTRY_BYTES * entry), ..self.start };
+        (0..self.entries.min(MAX_TABLE_ENTRIES)).map(place).filter(|place| place.bank < 32 && place.offset < 1 << 16)
+    }
+
+    fn has(self, place: BankPlace) -> bool {
+        let distance = place.offset.wrapping_sub(self.start.offset);
+        place.bank == self.start.bank && distance.is_multiple_of(ENTRY_BYTES) && distance / ENTRY_BYTES < self.entries
+    }
+}
+
+impl Translator<'_> {
+    /// The one place that the cell comes from, and whether a back edge may yet say otherwise.
+    fn trace(&self, cell: Cell, is_address: &dyn Fn(BankPlace) -> bool) -> Option<(BankPlace, bool)> {
+        let mut trace = Trace { translator: self, is_address, steps: 0, joins: SmallVec::new(), is_provisional: false };
+        match trace.cell(cell) {
+            Origin::Place(place) if trace.steps <= TRACE_STEPS && (self.trusts_loops || !trace.is_provisional) => {
+                Some((place, trace.is_provisional))
+            }
+            _ => None,
+        }
+    }
+
+    /// Outside the table, an address is known by its high word, which comes from the next word of the bank.
+    fn trace_address(&self, [low, high]: [Cell; 2]) -> Option<(BankPlace, bool)> {
+        let table = self.environment.storage_table();
+        table.and_then(|table| self.trace(low, &|place| table.has(place))).or_else(|| {
+            let is_high_word =
+                |it: BankPlace| it.offset % 8 == 4 && table.is_none_or(|table| table.start.bank == it.bank);
+            let (next, _) = self.trace(high, &is_high_word)?;
+            self.trace(low, &|place| place == BankPlace { offset: next.offset - 4, ..next })
+        })
+    }
+
+    pub fn trust_was_kept(&self) -> bool {
+        self.trusted.iter().all(|&(low, place)| self.trace(low, &|other| other == place).is_some())
+    }
+
+    fn buffer(&mut self, place: BankPlace) -> Var {
+        let known = self.memory.buffers.iter().find(|(own, _)| *own == place).map(|&(_, var)| var);
+        let var = known.unwrap_or_else(|| {
+            let var = self.declare_resource(Resource::StorageBuffer(place), VariableKind::Storage(empty_buffer()));
+            self.memory.buffers.push((place, var));
+            var
+        });
+        if self.bypasses_cache() {
+            make_coherent(&mut self.variables[var].kind);
+        }
+        var
+    }
+
+    pub fn bypasses_cache(&self) -> bool {
+        matches!(self.inst.spelling(Name::Cache), "CG" | "CV" | "WT")
+    }
+
+    fn bank_word(&mut self, place: BankPlace, distance: u32) -> Value {
+        let cell = self.bank_cell(BankPlace { offset: place.offset + distance, ..place });
+        self.value(cell, Type::I32)
+    }
+
+    /// The low word of an address, less that of the buffer at `place`.
+    fn offset_in_buffer(&mut self, low: Cell, place: BankPlace) -> Value {
+        if self.recipe(low) == Recipe::Bank(place) {
+            return self.word(self.inst.immediate(Name::Offset));
+        }
+        let address = self.value(low, Type::I32);
+        let (sum, constant) = self.split_constant(address);
+        let is_base = |value| self.bank_place(value) == Some(place);
+        let computed = match (self.func.op(sum), self.func.args(sum)) {
+            _ if is_base(sum) => self.word(0),
+            (Op::IAdd, &[x, y]) if is_base(x) => y,
+            (Op::IAdd, &[x, y]) if is_base(y) => x,
+            _ => {
+                let base = self.bank_word(place, 0);
+                self.int(Op::ISub, sum, base)
+            }
+        };
+        self.int_with(Op::IAdd, computed, constant.wrapping_add(self.inst.immediate(Name::Offset)))
+    }
+
+    pub fn global_access(&mut self) -> Outcome {
+        if self.inst.get_or(Name::PredC, PT) != PT {
+            return Err(ErrorKind::Unsupported("a generic access that may be to shared memory"));
+        }
+        let words = if self.is(Name::Wide) { self.wide_source(Name::A) } else { [self.source(Name::A), Cell::ZERO] };
+        let cells = match self.trace_address(words) {
+            Some((place, is_provisional)) => {
+                if is_provisional {
+                    self.trusted.push((words[0], place));
+                }
+                let (var, offset) = (self.buffer(place), self.offset_in_buffer(words[0], place));
+                self.access(var, offset)?
+            }
+            None => {
+                let places: Vec<_> =
+                    self.environment.storage_table().into_iter().flat_map(StorageTable::places).collect();
+                if places.is_empty() {
+                    return Err(ErrorKind::Unsupported(
+                        "an address that cannot be traced, with no storage table to search",
+                    ));
+                }
+                let (entry, offset) = self.search(words, &places);
+                self.switch(entry, (0..places.len() as u32).collect(), |this, entry| {
+                    let var = this.buffer(places[entry]);
+                    this.access(var, offset)
+                })?
+            }
+        };
+        self.set_cells(&cells);
+        Ok(())
+    }
+
+    /// The first entry whose buffer holds the address, or all ones; and the offset in that buffer.
+    fn search(&mut self, words: [Cell; 2], places: &[BankPlace]) -> (Value, Value) {
+        let ([base, base_high], distance) =
+            (words.map(|cell| self.value(cell, Type::I32)), self.inst.immediate(Name::Offset));
+        let low = self.int_with(Op::IAdd, base, distance);
+        let (carries, sign) = (self.int(Op::ULt, low, base), (distance as i32 >> 31) as u32);
+        let change = if distance == 0 { self.word(0) } else { self.select_words(carries, sign.wrapping_add(1), sign) };
+        let high = self.int(Op::IAdd, base_high, change);
+        let (mut found, mut offset) = (self.word(u32::MAX), self.word(0));
+        for (entry, &place) in places.iter().enumerate().rev() {
+            let (start, size) = (self.bank_word(place, 0), self.bank_word(place, 8));
+            let own_offset = self.int(Op::ISub, low, start);
+            let mut is_inside = self.int(Op::ULt, own_offset, size);
+            if self.is(Name::Wide) {
+                let (start_high, borrow) = (self.bank_word(place, 4), self.int(Op::USubBorrow, low, start));
+                let expected = self.int(Op::IAdd, start_high, borrow);
+                let is_near = self.int(Op::IEq, high, expected);
+                is_inside = self.and(is_inside, is_near);
+            }
+            let number = self.word(entry as u32);
+            (found, offset) = (self.select(is_inside, number, found), self.select(is_inside, own_offset, offset));
+        }
+        (found, offset)
+    }
+}

@@ -1,0 +1,234 @@
+//! The attribute address space, as inputs and outputs of the IR.
+
+use super::cells::Cell;
+use super::{Outcome, Translator};
+use crate::front::maxwell::ErrorKind;
+use crate::ir::{
+    Attribute, BuiltIn, Interpolation, Op, Role, Sampling, Shape, Slot, Stage, Type, Value, Var, VariableKind,
+};
+use std::ops::Range;
+
+pub const POSITION: Range<u32> = 0x70..0x80;
+pub const GENERICS: Range<u32> = 0x80..0x280;
+pub const CLIP_DISTANCES: Range<u32> = 0x2c0..0x2e0;
+/// Of patch data, as is the next.
+pub const TESS_LEVELS: Range<u32> = 0..0x18;
+pub const PATCH_GENERICS: Range<u32> = 0x20..0x200;
+
+/// One of the three sets of attributes that an instruction can name, in either direction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Space {
+    pub is_output: bool,
+    pub is_patch: bool,
+}
+
+impl Space {
+    pub const INPUT: Self = Self { is_output: false, is_patch: false };
+}
+
+/// A scalar of a variable.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub var: Var,
+    pub offset: u32,
+    pub ty: Type,
+    pub per_vertex: bool,
+}
+
+#[derive(Default)]
+pub struct Interface {
+    /// The variable of each generic vector so far, by its space and its address / 16.
+    vectors: Vec<(Space, u32, Var)>,
+    /// A bit for each location of the inputs, and of the outputs.
+    locations: [u64; 2],
+    /// What program A left for program B to read, by address.
+    pub passed_on: Vec<(u32, Cell)>,
+    /// The values that stand for 1 / w somewhere in the pixel, in order.
+    pub inverse_ws: Vec<Value>,
+    /// A control shader has stored, or loaded, an output since its last barrier.
+    pub has_stored: bool,
+    pub has_loaded: bool,
+}
+
+fn builtin_at(address: u32, is_patch: bool, stage: Stage) -> Option<(BuiltIn, u32)> {
+    let (builtin, start) = match (is_patch, address) {
+        (true, ..0x10) => (BuiltIn::TessLevelOuter, 0),
+        (true, ..0x18) => (BuiltIn::TessLevelInner, 0x10),
+        (true, _) => return None,
+        (_, 0x60) => (BuiltIn::PrimitiveId, address),
+        (_, 0x64) => (BuiltIn::Layer, address),
+        (_, 0x68) => (BuiltIn::ViewportIndex, address),
+        (_, 0x6c) => (BuiltIn::PointSize, address),
+        (_, 0x70..0x80) => (if stage == Stage::Fragment { BuiltIn::FragCoord } else { BuiltIn::Position }, 0x70),
+        (_, 0x2c0..0x2e0) => (BuiltIn::ClipDistance, 0x2c0),
+        (_, 0x2e0..0x2e8) => (BuiltIn::PointCoord, 0x2e0),
+        (_, 0x2f0..0x2f8) => (BuiltIn::TessCoord, 0x2f0),
+        (_, 0x2f8) => (BuiltIn::InstanceIndex, address),
+        (_, 0x2fc) => (BuiltIn::VertexIndex, address),
+        (_, 0x3a0) => (BuiltIn::ViewportMask, address),
+        (_, 0x3fc) => (BuiltIn::FrontFacing, address),
+        _ => return None,
+    };
+    Some((builtin, (address - start) / 4))
+}
+
+impl Translator<'_> {
+    /// The fixed-function colours, texture coordinates and fog take locations from the last down.
+    fn location(&self, address: u32, is_patch: bool) -> Option<u32> {
+        let vector = address / 16;
+        match (is_patch, address) {
+            (true, _) => {
+                PATCH_GENERICS.contains(&address).then(|| self.header.first_patch_location.min(32) + vector - 2)
+            }
+            (_, 0x80..0x280) => Some(vector - 8),
+            (_, 0x280..0x2c0) => Some(31 - (vector - 0x28)),
+            (_, 0x300..0x3a0) => Some(27 - (vector - 0x30)),
+            (_, 0x2e8) => Some(17),
+            _ => None,
+        }
+    }
+
+    pub fn target(&mut self, address: u32, space: Space) -> Outcome<Target> {
+        let has_patches = self.stage == if space.is_output { Stage::TessControl } else { Stage::TessEval };
+        if space.is_patch && !has_patches || self.stage == Stage::Compute || !address.is_multiple_of(4) {
+            return Err(ErrorKind::Attribute(address));
+        } else if let Some(location) = self.location(address, space.is_patch) {
+            let per_vertex = !space.is_patch && BuiltIn::Position.is_per_vertex(self.stage, space.is_output);
+            let var = self.generic(address, space, location, per_vertex)?;
+            return Ok(Target { var, offset: address / 4 % 4, ty: Type::F32, per_vertex });
+        }
+        let is_there = |(builtin, _): &(BuiltIn, u32)| {
+            if space.is_output { builtin.row().output_of } else { builtin.row().input_of }.has(self.stage)
+        };
+        let (builtin, offset) =
+            builtin_at(address, space.is_patch, self.stage).filter(is_there).ok_or(ErrorKind::Attribute(address))?;
+        let var = match space.is_output {
+            true => self.variables.builtin_output(builtin, self.stage),
+            false => self.variables.builtin_input(builtin, self.stage),
+        };
+        if matches!(builtin, BuiltIn::ClipDistance | BuiltIn::Layer) {
+            let declared = self.mask(0x2c, space) | self.mask(0x2d, space) << 4 | 1 << offset;
+            match &mut self.variables[var].kind {
+                VariableKind::Output(layer) if builtin == BuiltIn::Layer => {
+                    layer.viewport_relative = self.header.viewport_relative_layer
+                }
+                VariableKind::Input(it) | VariableKind::Output(it) => {
+                    it.shape.dims.iter_mut().for_each(|length| *length = (declared.ilog2() + 1).max(*length));
+                }
+                _ => {}
+            }
+        }
+        Ok(Target {
+            var,
+            offset,
+            ty: builtin.row().ty.element(),
+            per_vertex: builtin.is_per_vertex(self.stage, space.is_output),
+        })
+    }
+
+    fn generic(&mut self, address: u32, space: Space, location: u32, per_vertex: bool) -> Outcome<Var> {
+        let vector = address / 16;
+        if let Some(&(.., var)) = self.interface.vectors.iter().rfind(|known| (known.0, known.1) == (space, vector)) {
+            return Ok(var);
+        }
+        let taken = &mut self.interface.locations[usize::from(space.is_output)];
+        if *taken >> location & 1 != 0 {
+            return Err(ErrorKind::SharedLocation(location));
+        }
+        *taken |= 1 << location;
+        let mut attribute = Attribute { per_vertex, patch: space.is_patch, ..vector_at(location, Type::F32) };
+        if self.stage == Stage::Fragment {
+            (attribute.interpolation, attribute.sampling) = self.qualifiers(vector);
+        }
+        let var = self.variables.declare(if space.is_output {
+            VariableKind::Output(attribute)
+        } else {
+            VariableKind::Input(attribute)
+        });
+        self.interface.vectors.push((space, vector, var));
+        Ok(var)
+    }
+
+    /// Of a fragment shader's input. Where the header says nothing, the first instruction to read it decides.
+    fn qualifiers(&self, vector: u32) -> (Interpolation, Sampling) {
+        let declared = (0..4).find_map(|component| self.header.interpolation(16 * vector + 4 * component));
+        let is_constant = self.inst.spelling(crate::front::maxwell::encoding::Name::Op) == "CONSTANT";
+        let interpolation = declared.unwrap_or(if is_constant { Interpolation::Flat } else { Interpolation::Smooth });
+        let sampling = match interpolation {
+            Interpolation::Flat => Sampling::Center,
+            _ if self.header.per_sample => Sampling::Sample,
+            _ if (self.survey.at_centroid & !self.survey.elsewhere) >> vector & 1 != 0 => Sampling::Centroid,
+            _ => Sampling::Center,
+        };
+        (interpolation, sampling)
+    }
+
+    /// A bit for each component of a vector that the header declares.
+    fn mask(&self, vector: u32, space: Space) -> u32 {
+        if space.is_output { self.header.output_mask(vector) } else { self.header.input_mask(vector) }
+    }
+
+    /// The addresses that an indexed access can name: the declared ones of the region that `base` is in, as far as the
+    /// low bits of `computed` allow. Each comes with the value of `computed` that names it.
+    pub fn candidates(&self, computed: Value, base: u32, space: Space) -> Vec<(u32, u32)> {
+        let region = match space.is_patch {
+            true if TESS_LEVELS.contains(&base) => TESS_LEVELS,
+            true => PATCH_GENERICS,
+            false if CLIP_DISTANCES.contains(&base) => CLIP_DISTANCES,
+            false
+                if base < GENERICS.start && self.stage != Stage::Vertex || base < GENERICS.start && space.is_output =>
+            {
+                POSITION.start..GENERICS.end
+            }
+            false => GENERICS,
+        };
+        let zeros = super::emit::known_bits(&self.func, computed).0;
+        let cases = region.step_by(4).map(|address| (address.wrapping_sub(base), address));
+        cases.filter(|&(case, address)| case & zeros == 0 && self.is_declared(address, space)).collect()
+    }
+
+    pub fn is_declared(&self, address: u32, space: Space) -> bool {
+        if !space.is_patch {
+            return self.mask(address / 16, space) >> (address / 4 % 4) & 1 != 0;
+        }
+        // Only the control stage's header counts the patch data, and neither says which words are used.
+        let is_free = |location| location >= 32 || self.mask(location + 8, Space { is_patch: false, ..space }) == 0;
+        TESS_LEVELS.contains(&address)
+            || self.location(address, true).is_some_and(is_free)
+                && (!space.is_output || address / 4 < self.header.patch_words())
+    }
+
+    /// The cell that `load` gives for the address that `address` is; zero if it is none of the declared ones.
+    pub fn load_indexed(
+        &mut self,
+        address: Value,
+        distance: u32,
+        space: Space,
+        mut load: impl FnMut(&mut Self, u32) -> Outcome<Cell>,
+    ) -> Outcome<Cell> {
+        let (computed, base) = self.split_constant(address);
+        let mut result = Cell::ZERO;
+        for (case, address) in self.candidates(computed, base.wrapping_add(distance), space) {
+            let (is_named, cell) = (self.int_with(Op::IEq, computed, case), load(self, address)?);
+            result = self.choice(is_named, cell, result);
+        }
+        Ok(result)
+    }
+
+    /// After program A of a vertex pair: program B reads its generic outputs in place of those inputs.
+    pub fn pass_outputs_on(&mut self) {
+        for (space, vector, var) in self.interface.vectors.clone() {
+            let mask = if space.is_output { self.header.output_mask(vector) } else { 0 };
+            for component in (0..4).filter(|component| mask >> component & 1 != 0) {
+                let value = self.unchecked().load_at(Type::F32, var, component);
+                let cell = self.cell(value);
+                self.interface.passed_on.push((16 * vector + 4 * component, cell));
+            }
+        }
+    }
+}
+
+/// Four components at a location.
+pub fn vector_at(location: u32, ty: Type) -> Attribute {
+    Attribute::new(Role::Generic(Slot { location, component: 0 }), Shape::of(ty.with_lanes(4)))
+}

@@ -1,0 +1,213 @@
+//! Instructions to IR, in SSA form from the start. `cells` says how registers are kept, and `control` walks the graph.
+
+mod atomic;
+mod attributes;
+mod bits;
+mod cells;
+mod control;
+mod convert;
+mod descriptors;
+mod dispatch;
+mod emit;
+mod flags;
+mod float;
+mod fragment;
+mod global;
+mod half;
+mod integer;
+mod interface;
+mod memory;
+mod operands;
+mod predicates;
+mod rounding;
+mod surface;
+mod survey;
+mod system;
+mod texture;
+mod video;
+mod warp;
+mod xmad;
+
+use super::encoding::Instruction;
+use super::flow::{Code, Graph};
+use super::{BankPlace, Dependencies, Environment, Error, ErrorKind, Header, Resources, Translation};
+use crate::ir::{Block, Function, Program, Stage, Terminator, Type, Value, VariableKind, Variables};
+use crate::{Diagnostic, Profile};
+use cells::{Cell, CellData, Junction, Parameter};
+pub use dispatch::is_translated;
+use survey::Survey;
+
+/// The caller adds the instruction to an error.
+type Outcome<T = ()> = Result<T, ErrorKind>;
+
+/// One program, ready to be translated.
+pub struct Unit<'a> {
+    environment: &'a dyn Environment,
+    code: Code,
+    graph: Graph,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(environment: &'a dyn Environment) -> Result<Self, Error> {
+        environment.header().check()?;
+        let code = Code::scan(environment)?;
+        Ok(Self { environment, graph: Graph::new(&code)?, code })
+    }
+}
+
+struct Translator<'a> {
+    environment: &'a dyn Environment,
+    header: &'a Header,
+    profile: &'a Profile,
+    survey: &'a Survey,
+    stage: Stage,
+
+    func: Function,
+    variables: Variables,
+    block: Block,
+    inst: Instruction,
+    /// Of the current node.
+    is_uniform: bool,
+    may_repeat: bool,
+
+    registers: Vec<Cell>,
+    guard: Option<operands::Condition>,
+    guarded_writes: Vec<(usize, Cell)>,
+    cells: Vec<CellData>,
+    junctions: Vec<Junction>,
+    join_inputs: Vec<Cell>,
+    parameters: Vec<Parameter>,
+
+    /// Whether `.FTZ` takes instructions of its own, for `f32` and for `f16`.
+    flushes_by_hand: bool,
+    flushes_halves: bool,
+    /// Values that are flushed already, in order.
+    normal_values: Vec<Value>,
+    /// A bit for each `Scalar` that arithmetic is done in.
+    float_types: u8,
+
+    memory: memory::Memory,
+    interface: interface::Interface,
+    /// Whether an address that goes round a loop is taken to stay in its buffer, and the addresses that were.
+    trusts_loops: bool,
+    trusted: Vec<(Cell, BankPlace)>,
+    invocation_id: Option<Value>,
+    images: Vec<(super::Resource, descriptors::Bound)>,
+    resources: Resources,
+    dependencies: Dependencies,
+}
+
+/// Translates programs that run one after the other. The last has the stage's header.
+pub fn translate(units: &mut [Unit<'_>], profile: &Profile) -> Result<Translation, Error> {
+    let survey = Survey::of(units.iter().map(|unit| &unit.code));
+    if survey.is_convergent {
+        units.iter_mut().for_each(|unit| unit.graph.find_merge_points(&unit.code));
+    }
+    let mut translator = Translator::new(&units[0], profile, &survey);
+    translator.run(units)?;
+    if !translator.trust_was_kept() {
+        translator = Translator { trusts_loops: false, ..Translator::new(&units[0], profile, &survey) };
+        translator.run(units)?;
+    }
+    Ok(translator.finish(units))
+}
+
+impl<'a> Translator<'a> {
+    fn new(first: &Unit<'a>, profile: &'a Profile, survey: &'a Survey) -> Self {
+        let (environment, header) = (first.environment, first.environment.header());
+        let is_exact = environment.needs_exact_denormals();
+        Self {
+            environment,
+            header,
+            profile,
+            survey,
+            stage: header.stage,
+            func: Function::with_capacity(Type::VOID, 3 * first.code.items.len() + 16),
+            variables: Variables::default(),
+            block: Function::ENTRY,
+            inst: first.code.items[0].inst,
+            is_uniform: true,
+            may_repeat: false,
+            registers: Vec::with_capacity(32),
+            guard: None,
+            guarded_writes: Vec::new(),
+            cells: cells::first_cells(),
+            junctions: Vec::new(),
+            join_inputs: Vec::new(),
+            parameters: Vec::new(),
+            flushes_by_hand: is_exact && !survey.flushes_by_mode(profile),
+            flushes_halves: is_exact,
+            normal_values: Vec::new(),
+            float_types: 0,
+            memory: memory::Memory::default(),
+            interface: interface::Interface::default(),
+            trusts_loops: true,
+            trusted: Vec::new(),
+            invocation_id: None,
+            images: Vec::new(),
+            resources: Resources::default(),
+            dependencies: Dependencies::default(),
+        }
+    }
+
+    fn run(&mut self, units: &[Unit<'a>]) -> Result<(), Error> {
+        self.begin_fragment();
+        for (position, unit) in units.iter().enumerate() {
+            if position > 0 {
+                self.pass_outputs_on();
+            }
+            (self.environment, self.header) = (unit.environment, unit.environment.header());
+            if !self.walk(&unit.code, &unit.graph)? {
+                break;
+            } else if position == units.len() - 1 {
+                self.end_fragment();
+                self.checked().terminate(Terminator::Return(None));
+            }
+        }
+        self.finish_parameters();
+        Ok(self.check_size()?)
+    }
+
+    fn finish(mut self, units: &mut [Unit<'_>]) -> Translation {
+        for (position, unit) in units.iter_mut().rev().enumerate() {
+            let ranges = if position == 0 { &mut self.dependencies.code } else { &mut self.dependencies.vertex_a_code };
+            *ranges = unit.code.ranges();
+            self.dependencies.constants.append(&mut unit.code.constants);
+        }
+        self.dependencies.constants.sort_unstable();
+        self.dependencies.constants.dedup();
+        if self.survey.orders_memory {
+            self.variables.items_mut().iter_mut().for_each(|variable| make_coherent(&mut variable.kind));
+        }
+        let mut modes = self.header.modes;
+        modes.float_controls = self.survey.float_controls(self.profile, self.float_types);
+        let narrow = self.profile.subgroup_size.filter(|&size| size < warp::WIDTH && self.survey.spans_warp);
+        Translation {
+            program: Program {
+                stage: self.stage,
+                modes,
+                variables: self.variables,
+                functions: [self.func].into_iter().collect(),
+            },
+            resources: self.resources,
+            dependencies: self.dependencies,
+            diagnostics: narrow.map(|_| Diagnostic::NarrowSubgroup).into_iter().collect(),
+        }
+    }
+
+    fn require_stage(&self, stage: Stage, refusal: &'static str) -> Outcome {
+        if self.stage == stage { Ok(()) } else { Err(ErrorKind::Illegal(refusal)) }
+    }
+}
+
+fn make_coherent(kind: &mut VariableKind) {
+    match kind {
+        VariableKind::Storage(buffer) => buffer.coherent = true,
+        VariableKind::Image(image) => {
+            if let crate::ir::ImageUse::Storage { coherent, .. } = &mut image.usage {
+                *coherent = true;
+            }
+        }
+        _ => {}
+    }
+}
