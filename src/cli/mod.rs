@@ -21,6 +21,7 @@ macro_rules! tell {
 mod cases;
 mod check;
 mod devices;
+mod disasm;
 mod export;
 mod fuzz;
 mod generate;
@@ -43,6 +44,7 @@ use std::time::Duration;
 #[command(version, after_help = "Every command exits with 0 when clean, 1 on findings, and 2 on bad input or usage.")]
 enum Command {
     Recompile(recompile::Arguments),
+    Disasm(disasm::Arguments),
     Fuzz(fuzz::Arguments),
     Generate(generate::Arguments),
     Check(check::Arguments),
@@ -95,6 +97,7 @@ pub fn run() -> ExitCode {
     );
     let outcome = panic::catch(|| match command {
         Command::Recompile(arguments) => Ok(recompile::run(arguments)?),
+        Command::Disasm(arguments) => Ok(disasm::run(arguments)?),
         Command::Devices(arguments) => Ok(devices::run(arguments)),
         Command::Fuzz(arguments) => fuzz::run(arguments),
         Command::Generate(arguments) => generate::run(arguments),

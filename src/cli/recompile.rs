@@ -1,6 +1,7 @@
 //! `shadewright recompile`.
 
 use super::Status;
+use super::disasm::MaxwellArguments;
 use shadewright::Optimisation;
 use shadewright::suite::case::{parse_profile, parse_runtime};
 use shadewright::suite::files::{FileError, read_text};
@@ -11,13 +12,14 @@ const EXAMPLES: &str = "\
 Examples:
   shadewright recompile shader.spv -o out
   shadewright recompile vert.spv frag.spv --profile device.toml --runtime draw.toml -o out
+  shadewright recompile vert.dksh frag.dksh --runtime draw.toml -o out
   shadewright recompile finding.case -o out";
 
 /// Recompile the stages of one pipeline into DIR/STAGE.spv and DIR/info.json
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// SPIR-V modules, IR text or cases, in any order
+    /// SPIR-V modules, Maxwell code (.dksh, or raw after its header), IR text or cases, in any order
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
     /// What the host can do, as TOML [default: a case's own, or a Vulkan 1.1 host]
@@ -35,12 +37,15 @@ pub struct Arguments {
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    #[command(flatten)]
+    maxwell: MaxwellArguments,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status, FileError> {
     let mut options = Options::default();
     options.profile = arguments.profile.map(|path| read_text(&path, parse_profile)).transpose()?;
-    options.runtime = arguments.runtime.map(|path| read_text(&path, parse_runtime)).transpose()?;
+    options.runtime = arguments.runtime.as_deref().map(|path| read_text(path, parse_runtime)).transpose()?;
+    options.maxwell = arguments.maxwell.options(arguments.runtime.as_deref())?;
     options.optimisation = arguments.as_written.then_some(Optimisation::AsWritten);
     options.spirv.entry_point = arguments.entry;
     for module in recompile(&arguments.inputs, &options, &arguments.output)? {

@@ -1,6 +1,7 @@
 //! Reading the files that commands are given, and writing results so that none is ever seen half-written.
 
 use super::case::Case;
+use super::machine_code::{MachineCode, is_machine_code};
 use crate::front::spirv::words_from_bytes;
 use crate::ir::text::ParseError;
 use std::fmt::Display;
@@ -32,7 +33,7 @@ impl FileError {
 /// What a file holds, going by its contents.
 pub enum Source {
     Spirv(Vec<u32>),
-    /// Bare IR text is a case with default settings.
+    /// Bare IR text is a case with default settings, and so is the translation of Maxwell code.
     Case(Box<Case>),
 }
 
@@ -40,13 +41,21 @@ const SPIRV_EXTENSION: &str = "spv";
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        let bytes = read(path)?;
+        Self::parse(path, &read(path)?)
+    }
+
+    pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, FileError> {
+        if is_machine_code(path, bytes) {
+            let program = MachineCode::parse(path, bytes, &Default::default())?.translate(&Default::default())?.program;
+            return Self::parse(Path::new(""), program.to_string().as_bytes())
+                .map_err(|it| FileError::new(path, it.cause));
+        }
         let magic = spirv::MAGIC_NUMBER;
         let has_magic = bytes.starts_with(&magic.to_le_bytes()) || bytes.starts_with(&magic.to_be_bytes());
-        match std::str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0')) {
+        match std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) {
             _ if bytes.is_empty() => Err(FileError::new(path, "the file is empty")),
             None if !has_magic && !has_extension(path, SPIRV_EXTENSION) => {
-                Err(FileError::new(path, "the file is neither SPIR-V nor UTF-8 text"))
+                Err(FileError::new(path, "the file is neither SPIR-V nor UTF-8 text, nor Maxwell code with its header"))
             }
             Some(text) if has_line_with(text, "#version ") => {
                 Err(FileError::new(path, "this is GLSL source; compile it first, as with `glslangValidator -V`"))
@@ -57,7 +66,7 @@ impl Source {
             Some(text) if !has_extension(path, SPIRV_EXTENSION) => Case::parse(text)
                 .map(|case| Self::Case(Box::new(case)))
                 .map_err(|error| FileError::in_text(path, error)),
-            _ => words_from_bytes(&bytes).map(Self::Spirv).map_err(|error| FileError::new(path, error)),
+            _ => words_from_bytes(bytes).map(Self::Spirv).map_err(|error| FileError::new(path, error)),
         }
     }
 }
@@ -70,7 +79,7 @@ fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own == extension)
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, FileError> {
+pub(super) fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     fs::read(path).map_err(|error| FileError::new(path, error))
 }
 

@@ -11,6 +11,7 @@ pub mod files;
 pub mod generator;
 pub mod interpreter;
 pub mod isolation;
+pub mod machine_code;
 pub mod maxwell;
 pub mod oracles;
 pub mod panic;

@@ -1,11 +1,16 @@
 //! From the files of one pipeline to a module for each stage and an `info.json`.
 
 use super::case::Case;
-use super::files::{FileError, Source, spirv_bytes, write_all};
+use super::files::{FileError, Source, read, spirv_bytes, write_all};
+use super::machine_code::{self, MachineCode, is_machine_code};
+use crate::front::maxwell::{BankPlace, Resource, Resources};
 use crate::front::spirv;
 use crate::ir::{Program, Stage};
 use crate::target::DescriptorKind;
-use crate::{Bindings, Emitter, Error, Module, Optimisation, Profile, RuntimeInfo, Shader, ShaderInfo, emit_pipeline};
+use crate::{
+    Bindings, DescriptorInfo, Diagnostic, Emitter, Error, Module, Optimisation, Profile, RuntimeInfo, Shader,
+    ShaderInfo, emit_pipeline,
+};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,6 +26,7 @@ pub struct Options {
     pub runtime: Option<RuntimeInfo>,
     pub optimisation: Option<Optimisation>,
     pub spirv: spirv::Options,
+    pub maxwell: machine_code::Options,
 }
 
 /// Writes `STAGE.spv` for each stage, and `info.json`, into `folder`; or nothing, if any stage fails.
@@ -29,16 +35,32 @@ pub fn recompile(inputs: &[PathBuf], options: &Options, folder: &Path) -> Result
     for path in inputs {
         pipeline.add(path, options)?;
     }
-    let modules = pipeline.compile(options)?;
+    let profile = pipeline.setting("profile", &options.profile, |case| &case.profile)?;
+    let mut guests = pipeline.translate_machine_code(&options.maxwell, &profile)?;
+    let mut modules = pipeline.compile(options, &profile)?;
+    for module in &mut modules {
+        module.info.diagnostics.append(&mut guests.entry(module.info.stage).or_default().diagnostics);
+    }
     let named = |module: &Module| (format!("{}.spv", module.info.stage), spirv_bytes(&module.words));
     let mut files: Vec<_> = modules.iter().map(named).collect();
-    files.push(("info.json".to_owned(), info_json(&modules)));
+    files.push(("info.json".to_owned(), info_json(&modules, &guests)));
 
     let outputs: Vec<_> = files.iter().filter_map(|(name, _)| folder.join(name).canonicalize().ok()).collect();
-    if let Some(input) = inputs.iter().find(|input| input.canonicalize().is_ok_and(|real| outputs.contains(&real))) {
+    if let Some(input) = inputs
+        .iter()
+        .chain(&options.maxwell.vertex_a)
+        .find(|input| input.canonicalize().is_ok_and(|real| outputs.contains(&real)))
+    {
         return Err(FileError::new(input, "the output would overwrite this input; choose another folder"));
     }
     write_all(folder, &files).map(|()| modules)
+}
+
+/// What the Maxwell front end says of a stage. Any other stage has the default.
+#[derive(Default)]
+struct Guest {
+    resources: Resources,
+    diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Default)]
@@ -46,11 +68,18 @@ struct Pipeline<'a> {
     stages: BTreeMap<Stage, (&'a Path, Program)>,
     /// The settings of each text input.
     cases: Vec<(&'a Path, Case)>,
+    /// Not among the stages yet, since its translation depends on the profile.
+    machine_code: Vec<MachineCode<'a>>,
 }
 
 impl<'a> Pipeline<'a> {
-    fn add(&mut self, path: &'a Path, options: &Options) -> Result<(), FileError> {
-        let programs = match Source::read(path)? {
+    fn add(&mut self, path: &'a Path, options: &'a Options) -> Result<(), FileError> {
+        let bytes = read(path)?;
+        if options.maxwell.compute.is_some() || is_machine_code(path, &bytes) {
+            self.machine_code.push(MachineCode::parse(path, &bytes, &options.maxwell)?);
+            return Ok(());
+        }
+        let programs = match Source::parse(path, &bytes)? {
             Source::Spirv(words) => {
                 vec![spirv::translate(&words, &options.spirv).map_err(|error| FileError::new(path, error))?]
             }
@@ -60,14 +89,42 @@ impl<'a> Pipeline<'a> {
                 programs
             }
         };
-        for program in programs {
-            let stage = program.stage;
-            if let Some((other, _)) = self.stages.insert(stage, (path, program)) {
-                let cause = format!("a pipeline has one {stage} stage, and {} already gives it", other.display());
-                return Err(FileError::new(path, cause));
-            }
+        programs.into_iter().try_for_each(|program| self.add_stage(path, program))
+    }
+
+    fn add_stage(&mut self, path: &'a Path, program: Program) -> Result<(), FileError> {
+        let stage = program.stage;
+        self.stages.insert(stage, (path, program)).map_or(Ok(()), |(other, _)| {
+            Err(FileError::new(
+                path,
+                format!("a pipeline has one {stage} stage, and {} already gives it", other.display()),
+            ))
+        })
+    }
+
+    fn translate_machine_code(
+        &mut self,
+        options: &machine_code::Options,
+        profile: &Profile,
+    ) -> Result<BTreeMap<Stage, Guest>, FileError> {
+        let (mut stages, mut guests) = (std::mem::take(&mut self.machine_code), BTreeMap::new());
+        if let Some(path) = options.vertex_a.as_ref().filter(|_| stages.iter().all(|code| code.vertex_a.is_none())) {
+            return Err(FileError::new(path, "no input is a Maxwell vertex program, to be program B"));
         }
-        Ok(())
+        machine_code::separate_patches(&mut stages, profile);
+        for code in stages {
+            let translation = code.translate(profile)?;
+            let (stage, resources, diagnostics) =
+                (translation.program.stage, translation.resources, translation.diagnostics);
+            self.add_stage(code.path, translation.program).map_err(|mut error| {
+                if stage == Stage::Vertex {
+                    error.cause.push_str("; give program A of a pair with --vertex-a");
+                }
+                error
+            })?;
+            guests.insert(stage, Guest { resources, diagnostics });
+        }
+        Ok(guests)
     }
 
     /// The setting that was chosen, or else the one on which the cases that have it agree.
@@ -88,13 +145,12 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    fn compile(self, options: &Options) -> Result<Vec<Module>, FileError> {
-        let profile = self.setting("profile", &options.profile, |case| &case.profile)?;
+    fn compile(self, options: &Options, profile: &Profile) -> Result<Vec<Module>, FileError> {
         let runtime = self.setting("runtime state", &options.runtime, |case| &case.runtime)?;
         let optimisation = self.setting("optimisation", &options.optimisation, |case| &case.optimisation)?;
         let (mut paths, mut shaders) = (Vec::new(), Vec::new());
         for (path, program) in self.stages.into_values() {
-            let shader = Shader::with_options(program, &profile, optimisation, &mut ());
+            let shader = Shader::with_options(program, profile, optimisation, &mut ());
             shaders.push(shader.map_err(|error| FileError::new(path, error))?);
             paths.push(path);
         }
@@ -139,14 +195,36 @@ struct StageInfo<'a> {
 struct Bound {
     set: u32,
     binding: u32,
+    /// For guest code: the bank, or the place in one that holds the address or the handle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bank: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offset: Option<u32>,
+    /// The place of a second word, which is ORed into the handle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sampler: Option<BankPlace>,
+}
+
+impl Bound {
+    fn new(descriptor: &DescriptorInfo, resources: &Resources) -> Self {
+        let (bank, offset, sampler) = match resources.of(descriptor) {
+            Some(Resource::Bank(bank)) => (Some(bank), None, None),
+            Some(Resource::StorageBuffer(place) | Resource::Image(place)) => {
+                (Some(place.bank), Some(place.offset), None)
+            }
+            Some(Resource::Texture { handle, sampler }) => (Some(handle.bank), Some(handle.offset), sampler),
+            None => (None, None, None),
+        };
+        Self { set: descriptor.set, binding: descriptor.binding, bank, offset, sampler }
+    }
 }
 
 impl<'a> StageInfo<'a> {
-    fn new(info: &'a ShaderInfo) -> Self {
+    fn new(info: &'a ShaderInfo, resources: &Resources) -> Self {
         use DescriptorKind as Kind;
         let list = |kinds: &[Kind]| {
             let listed = info.descriptors.iter().filter(|descriptor| kinds.contains(&descriptor.kind));
-            listed.map(|descriptor| Bound { set: descriptor.set, binding: descriptor.binding }).collect()
+            listed.map(|descriptor| Bound::new(descriptor, resources)).collect()
         };
         Self {
             info,
@@ -158,7 +236,8 @@ impl<'a> StageInfo<'a> {
     }
 }
 
-fn info_json(modules: &[Module]) -> Vec<u8> {
-    let stages = modules.iter().map(|module| (module.info.stage, StageInfo::new(&module.info))).collect();
+fn info_json(modules: &[Module], guests: &BTreeMap<Stage, Guest>) -> Vec<u8> {
+    let infos = modules.iter().map(|module| &module.info);
+    let stages = infos.map(|info| (info.stage, StageInfo::new(info, &guests[&info.stage].resources))).collect();
     super::files::json_bytes(&InfoFile { version: INFO_VERSION, stages })
 }

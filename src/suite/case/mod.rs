@@ -8,6 +8,7 @@ use super::exec::Inputs;
 use crate::ir::Program;
 use crate::{Optimisation, Profile, RuntimeInfo};
 
+pub(super) use settings::parse_settings;
 pub use settings::{parse_profile, parse_runtime};
 
 /// `Display` and `Debug` both write the file that [`Case::parse`] reads.

@@ -9,11 +9,15 @@ use toml::de::{DeTable, Deserializer, ValueDeserializer};
 
 /// Reads a profile file. Every key is optional, and an unknown one is an error.
 pub fn parse_profile(text: &str) -> Result<Profile, ParseError> {
+    parse_settings(text)
+}
+
+pub fn parse_settings<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> {
     parse_versioned(text, SETTINGS_VERSION, &[])
 }
 
-/// Reads a runtime file. `textures` and `images` describe the handles of guest code, which neither SPIR-V nor the IR
-/// has, so they are accepted and not used.
+/// Reads a runtime file. `textures` and `images` describe the handles of guest code, and are left to
+/// [`Handles`](crate::suite::machine_code::Handles).
 pub fn parse_runtime(text: &str) -> Result<RuntimeInfo, ParseError> {
     parse_versioned(text, SETTINGS_VERSION, &["textures", "images"])
 }

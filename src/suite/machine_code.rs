@@ -1,0 +1,172 @@
+//! Maxwell programs in files, and what commands are told about the state around them.
+
+use super::files::{FileError, read};
+use crate::Profile;
+use crate::front::maxwell::{self, BankPlace, Binary, ErrorKind, Header, TextureType, Translation};
+use crate::ir::text::ParseError;
+use crate::ir::{Dim, Format, Stage};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use std::path::{Path, PathBuf};
+
+const EXTENSION: &str = "dksh";
+
+/// What a file does not say. The defaults are deko3d's.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    pub handles: Handles,
+    /// Program A, which runs before the vertex program.
+    pub vertex_a: Option<PathBuf>,
+    /// Makes every input that is no `.dksh` file the bare code of a compute shader with this header.
+    pub compute: Option<Header>,
+    /// The bytes of bank 1, for the jump tables of raw code.
+    pub constants: Option<PathBuf>,
+    pub texture_bank: Option<u32>,
+    /// Where in bank 0 the storage buffers' addresses start.
+    pub storage_table: Option<u32>,
+}
+
+/// The `textures` and `images` of a runtime file.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Handles {
+    textures: Vec<Handle>,
+    images: Vec<Handle>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Handle {
+    bank: u32,
+    offset: u32,
+    #[serde(rename = "type", deserialize_with = "texture_type")]
+    ty: TextureType,
+    #[serde(default, deserialize_with = "format")]
+    format: Option<Format>,
+}
+
+fn texture_type<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextureType, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let (dim, arrayed, multisampled) = match name.as_str() {
+        "1d" => (Dim::D1, false, false),
+        "2d" => (Dim::D2, false, false),
+        "3d" => (Dim::D3, false, false),
+        "cube" => (Dim::Cube, false, false),
+        "buffer" => (Dim::Buffer, false, false),
+        "1d_array" => (Dim::D1, true, false),
+        "2d_array" => (Dim::D2, true, false),
+        "cube_array" => (Dim::Cube, true, false),
+        "2d_ms" => (Dim::D2, false, true),
+        "2d_ms_array" => (Dim::D2, true, true),
+        _ => {
+            let known = "1d, 2d, 3d, cube, buffer, 1d_array, 2d_array, cube_array, 2d_ms or 2d_ms_array";
+            return Err(D::Error::custom(format!("unknown type `{name}`, expected {known}")));
+        }
+    };
+    Ok(TextureType { multisampled, ..TextureType::new(dim, arrayed) })
+}
+
+/// Depths are floats, and no storage image has them.
+fn format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Format>, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    match Format::from_name(&name) {
+        None if !matches!(name.as_str(), "depth16" | "depth24" | "depth32f") => Err(D::Error::custom(format!(
+            "unknown format `{name}`, expected one as GLSL names it, such as rgba8, or depth16"
+        ))),
+        format => Ok(format),
+    }
+}
+
+impl Handles {
+    /// Reads a runtime file, and ignores its other keys.
+    pub fn parse(text: &str) -> Result<Self, ParseError> {
+        super::case::parse_settings(text)
+    }
+}
+
+fn types(handles: &[Handle]) -> Vec<(BankPlace, TextureType)> {
+    let entry = |&Handle { bank, offset, ty, format }| {
+        (BankPlace { bank, offset }, format.map_or(ty, |format| ty.with_format(format)))
+    };
+    handles.iter().map(entry).collect()
+}
+
+/// Whether a file is meant as machine code, going by its first bytes or else its name.
+pub fn is_machine_code(path: &Path, bytes: &[u8]) -> bool {
+    !bytes.is_empty() && (is_container(path, bytes) || Binary::is_recognised(bytes) && bytes.contains(&0))
+}
+
+fn is_container(path: &Path, bytes: &[u8]) -> bool {
+    bytes.starts_with(b"DKSH") || path.extension().is_some_and(|own| own == EXTENSION) && !Binary::is_recognised(bytes)
+}
+
+/// A file's program, and its program A if it is a vertex program and there is one.
+pub struct MachineCode<'a> {
+    pub path: &'a Path,
+    pub binary: Binary,
+    pub vertex_a: Option<(&'a Path, Binary)>,
+}
+
+impl<'a> MachineCode<'a> {
+    pub fn read(path: &'a Path, options: &'a Options) -> Result<Self, FileError> {
+        Self::parse(path, &read(path)?, options)
+    }
+
+    pub(super) fn parse(path: &'a Path, bytes: &[u8], options: &'a Options) -> Result<Self, FileError> {
+        let binary = options.binary(path, bytes)?;
+        let vertex_a = options.vertex_a.as_deref().filter(|_| binary.header.stage == Stage::Vertex);
+        let vertex_a = vertex_a.map(|path| Ok((path, options.binary(path, &read(path)?)?))).transpose()?;
+        Ok(Self { path, binary, vertex_a })
+    }
+
+    fn try_translate(&self, profile: &Profile) -> Result<Translation, maxwell::Error> {
+        match &self.vertex_a {
+            Some((_, a)) => maxwell::translate_vertex_pair(a, &self.binary, profile),
+            None => maxwell::translate(&self.binary, profile),
+        }
+    }
+
+    pub fn translate(&self, profile: &Profile) -> Result<Translation, FileError> {
+        self.try_translate(profile).map_err(|error| {
+            let is_at_fault = |a: &Binary| {
+                a.header.stage != Stage::Vertex || maxwell::translate(a, profile).is_err_and(|own| own == error)
+            };
+            let path = self.vertex_a.as_ref().filter(|(_, a)| is_at_fault(a)).map_or(self.path, |&(path, _)| path);
+            FileError::new(path, error)
+        })
+    }
+}
+
+/// Moves the patch varyings of a pipeline's tessellation stages, if they would share locations with the others.
+pub(super) fn separate_patches(stages: &mut [MachineCode<'_>], profile: &Profile) {
+    let find = |stage| stages.iter().position(|code| code.binary.header.stage == stage);
+    let Some(positions) = find(Stage::TessControl).zip(find(Stage::TessEval)) else { return };
+    let Ok([control, evaluation]) = stages.get_disjoint_mut(positions.into()) else { return };
+    let collides = |code: &MachineCode<'_>| {
+        code.try_translate(profile).is_err_and(|error| matches!(error.kind, ErrorKind::SharedLocation(_)))
+    };
+    if collides(control) || collides(evaluation) {
+        Header::separate_patches(&mut control.binary.header, &mut evaluation.binary.header);
+    }
+}
+
+impl Options {
+    fn binary(&self, path: &Path, bytes: &[u8]) -> Result<Binary, FileError> {
+        let parsed = match &self.compute {
+            _ if is_container(path, bytes) => Binary::from_dksh(bytes),
+            Some(header) => Binary::from_code(header.clone(), bytes),
+            None => Binary::from_raw(bytes),
+        };
+        let mut binary = parsed.map_err(|error| FileError::new(path, error))?;
+        (binary.textures, binary.images) = (types(&self.handles.textures), types(&self.handles.images));
+        binary.texture_bank = self.texture_bank.unwrap_or(binary.texture_bank);
+        if let (Some(table), Some(offset)) = (&mut binary.storage_table, self.storage_table) {
+            table.start.offset = offset;
+        }
+        if let Some(path) = &self.constants {
+            binary.constants = read(path)?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        }
+        Ok(binary)
+    }
+}
