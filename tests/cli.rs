@@ -88,6 +88,7 @@ fn recompile_takes_the_stage_from_the_module() {
     assert_eq!((&info["version"], &info["stages"]["vert"]["stage"]), (&json!(1), &json!("vert")));
     assert_eq!(info["stages"]["vert"]["uniform_buffers"], json!([{"set": 1, "binding": 2}]));
     assert_eq!(info["stages"]["frag"]["textures"], json!([{"set": 0, "binding": 3}]));
+    folder.write("second/summary.json", "{\"of\": \"another program\"}");
     folder.expect("check --exact second", 0, "2 files: 0 with findings");
 }
 

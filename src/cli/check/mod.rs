@@ -57,19 +57,20 @@ pub fn run(arguments: Arguments) -> Outcome {
         Source::Spirv(words) => module(path, &words, arguments.exact),
         Source::Case(case) => replay(path, &case, &mut checker),
     };
-    let mut results = Results::new(arguments.json, known);
+    let mut results = Results::new(arguments.json);
     for path in &arguments.paths {
         let Ok(contents) = Contents::of(path).map_err(|error| results.add(Err(error))) else { continue };
         results.has_campaign |= contents.has_results;
         for finding in contents.findings.iter().take_while(|_| !is_interrupted()) {
-            results.add(findings::replay(finding, &arguments.lineup));
+            let entry = findings::replay(finding, &arguments.lineup);
+            results.add(entry.map(|entry| entry.unless_known(|_| known.covers(finding))));
         }
         // `generate` writes each case's modules beside it.
         let is_wanted = |file: &&PathBuf| {
             !has_outsiders || *file == path || file.extension().is_some_and(|it| it == Case::EXTENSION)
         };
         for file in contents.files.iter().filter(is_wanted).take_while(|_| !is_interrupted()) {
-            results.add(check_file(file));
+            results.add(check_file(file).map(|entry| entry.unless_known(|signature| known.has(signature))));
         }
     }
     Ok(results.finish())

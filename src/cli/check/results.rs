@@ -3,7 +3,7 @@
 use crate::cli::{Status, counted, printable};
 use serde::Serialize;
 use shadewright::suite::files::FileError;
-use shadewright::suite::report::{Known, SavedFinding};
+use shadewright::suite::report::SavedFinding;
 use std::path::Path;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -41,6 +41,14 @@ impl Entry {
         Self { is_finding: true, ..Self::of_file(&finding.path, status, Some(finding.signature.clone()), messages) }
     }
 
+    /// Makes it no failure if `is_known` says so of its signature.
+    pub fn unless_known(mut self, is_known: impl FnOnce(&str) -> bool) -> Self {
+        if self.status != State::Fixed && self.signature.as_deref().is_some_and(is_known) {
+            self.status = State::Known;
+        }
+        self
+    }
+
     fn print(&self) {
         if self.is_finding {
             let word = match self.status {
@@ -62,23 +70,19 @@ impl Entry {
 pub struct Results {
     entries: Vec<Entry>,
     as_json: bool,
-    known: Known,
     pub has_campaign: bool,
 }
 
 impl Results {
-    pub fn new(as_json: bool, known: Known) -> Self {
-        Self { entries: Vec::new(), as_json, known, has_campaign: false }
+    pub fn new(as_json: bool) -> Self {
+        Self { entries: Vec::new(), as_json, has_campaign: false }
     }
 
     pub fn add(&mut self, result: Result<Entry, FileError>) {
-        let mut entry = result.unwrap_or_else(|error| {
+        let entry = result.unwrap_or_else(|error| {
             tell!("error: {error}");
             Entry::of_file(&error.path, State::Error, None, vec![error.to_string()])
         });
-        if entry.status != State::Fixed && entry.signature.as_ref().is_some_and(|signature| self.known.has(signature)) {
-            entry.status = State::Known;
-        }
         if !self.as_json {
             entry.print();
         }

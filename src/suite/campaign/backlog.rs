@@ -41,6 +41,10 @@ impl Backlog {
         None
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.values().map(|waiting| waiting.key.as_str())
+    }
+
     pub fn take(&mut self, position: u64) -> Option<Waiting> {
         self.0.remove(&position)
     }

@@ -1,7 +1,6 @@
 //! All that goes into a finding's folder.
 
 use super::{Campaign, SavedFinding};
-use crate::Optimisation;
 use crate::ir::Program;
 use crate::suite::case::Case;
 use crate::suite::check::{Checker, Finding};
@@ -10,6 +9,7 @@ use crate::suite::panic;
 use crate::suite::report::{Files, ORIGINAL_FILE, REDUCED_FILE};
 use crate::suite::subjects::Lineup;
 use crate::suite::triage::Triaged;
+use crate::{Module, Optimisation};
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::compiled::CompiledAssembler;
 use spirv_tools::assembler::{Assembler, DisassembleOptions};
@@ -49,16 +49,22 @@ impl Evidence {
         let (case, finding, options) = triaged.map_or((original, &failure.finding, &failure.options), |triaged| {
             (Some(&triaged.case), &triaged.finding, &triaged.replay_options)
         });
+        let signature = triaged.map_or(&failure.key, |triaged| &triaged.finding.signature);
         let mut files = Files::new();
         if let Some((case, original)) = case.zip(original) {
-            let notes = format!("{}\nCase {index} of seed {seed}.", failure.finding.signature);
-            files.extend(case_file(&finding.signature, case).map(|text| (REDUCED_FILE.to_owned(), text)));
+            let notes = format!("{signature}\nCase {index} of seed {seed}.");
+            files.extend(case_file(signature, case).map(|text| (REDUCED_FILE.to_owned(), text)));
             files.extend(case_file(&notes, original).map(|text| (ORIGINAL_FILE.to_owned(), text)));
-            files.extend(module_files(case, checker));
+            let modules = modules(case, checker);
+            files.extend(modules.iter().flat_map(|module| module_files(module.info.stage.name(), &module.words)));
+            // A subject that gave no answer would only cost the wait again.
+            if triaged.is_some() && !matches!(finding.kind, "crash" | "panic" | "hang" | "out-of-memory") {
+                files.extend(subjects_files(case, &modules, options, checker).unwrap_or_default());
+            }
         }
         let size = |case: &Case| case.stages.iter().map(Program::instruction_count).sum();
         let finding = SavedFinding {
-            signature: finding.signature.clone(),
+            signature: signature.clone(),
             path: files.first().map(|(name, _)| name.into()).unwrap_or_default(),
             kind: finding.kind.to_owned(),
             message: finding.message.clone(),
@@ -89,14 +95,24 @@ fn case_file(notes: &str, case: &Case) -> Option<Vec<u8>> {
 }
 
 /// The modules that the subject or the device was given. If the optimiser is what fails, they are those without it.
-fn module_files(case: &Case, checker: &mut Checker) -> Files {
+fn modules(case: &Case, checker: &mut Checker) -> Vec<Module> {
     let as_written = Case { optimisation: Optimisation::AsWritten, ..case.clone() };
-    let modules = checker.compile(case).or_else(|_| checker.compile(&as_written)).unwrap_or_default();
-    let files = modules.iter().flat_map(|module| {
-        let (stage, words) = (module.info.stage, &module.words);
-        [(format!("{stage}.spv"), spirv_bytes(words)), (format!("{stage}.spvasm"), disassemble(words).into_bytes())]
-    });
-    files.collect()
+    checker.compile(case).or_else(|_| checker.compile(&as_written)).unwrap_or_default()
+}
+
+/// What the subject that `options` name makes of the modules.
+fn subjects_files(case: &Case, modules: &[Module], options: &[String], checker: &mut Checker) -> Option<Files> {
+    let subject = options.chunks_exact(2).find(|pair| pair[0] == "--subject")?[1].parse().ok()?;
+    checker.with_subject(subject, |checker| {
+        let files = modules.iter().filter_map(|module| {
+            Some(module_files(&format!("{}.subject", module.info.stage), &checker.transform(case, &module.words)?))
+        });
+        Some(files.flatten().collect())
+    })
+}
+
+fn module_files(stem: &str, words: &[u32]) -> [(String, Vec<u8>); 2] {
+    [(format!("{stem}.spv"), spirv_bytes(words)), (format!("{stem}.spvasm"), disassemble(words).into_bytes())]
 }
 
 fn disassemble(words: &[u32]) -> String {

@@ -11,8 +11,8 @@ use super::{Budget, Campaign, Event, Message, SavedFinding, Summary};
 use crate::suite::check::{Coverage, Verdict};
 use crate::suite::files::FileError;
 use crate::suite::isolation::is_interrupted;
-use crate::suite::report::{Folder, Run};
-use std::collections::BTreeMap;
+use crate::suite::report::{Folder, Known, Run};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -35,6 +35,8 @@ pub struct Ledger<'a> {
     folder: Folder,
     summary: Summary,
     run: Run,
+    /// With the signatures that the known causes have in this run.
+    known: Known,
     /// Since the summary was last brought up to date.
     coverage: Coverage,
     backlog: Backlog,
@@ -55,6 +57,7 @@ impl<'a> Ledger<'a> {
             campaign,
             folder,
             run,
+            known: campaign.known.clone(),
             coverage: Coverage::default(),
             backlog: Backlog::default(),
             to_revisit: summary.findings.clone(),
@@ -170,9 +173,13 @@ impl<'a> Ledger<'a> {
         self.summary.findings.iter().position(|finding| finding.signature == signature)
     }
 
+    fn is_counted(&self, signature: &str) -> bool {
+        self.known.has(signature) || self.position_of(signature).is_some()
+    }
+
     /// Counts failures for the finding or the known bug that has the signature.
     fn credit(&mut self, signature: &str, count: u64) {
-        if self.campaign.known.has(signature) {
+        if self.known.has(signature) {
             self.summary.count_known(signature, count);
         } else if let Some(position) = self.position_of(signature) {
             let finding = &mut self.summary.findings[position];
@@ -190,6 +197,19 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    /// Once a budget of time has ended, the new keys share what is left, and repeats get a moment.
+    fn share_of(&self, time: Duration, key: &str, is_new: bool) -> Duration {
+        let (Budget::Time(limit), Some(ended)) = (self.campaign.budget, self.ended) else { return time };
+        if is_new {
+            let others = self.backlog.keys().filter(|&key| !self.signatures.contains_key(key));
+            time / others.chain([key]).collect::<BTreeSet<_>>().len() as u32
+        } else if ended.elapsed() < limit / 10 {
+            time
+        } else {
+            Duration::ZERO
+        }
+    }
+
     fn next_task(&mut self) -> Option<Task> {
         if self.in_hand.is_some() {
             return None;
@@ -201,10 +221,10 @@ impl<'a> Ledger<'a> {
         }
         loop {
             let waiting = self.next_failure()?;
-            let signature = self.signatures.get(&waiting.key).cloned();
-            let has_no_room = self.summary.findings.len() >= MAX_FINDINGS;
+            let is_new = !self.signatures.contains_key(&waiting.key);
+            let time = self.share_of(time, &waiting.key, is_new);
             match self.failure(&waiting) {
-                Some(failure) if !time.is_zero() || signature.is_none() && !has_no_room => {
+                Some(failure) if !time.is_zero() || is_new && self.summary.findings.len() < MAX_FINDINGS => {
                     self.in_hand = Some(InHand::Failure(waiting));
                     return Some(Task { work: Work::Sort(Box::new(failure)), time });
                 }
@@ -250,12 +270,12 @@ impl<'a> Ledger<'a> {
             None => return Ok(()),
         };
         let (signature, is_new) = match answer {
-            Answer::Repeat(signature) => (signature, false),
+            Answer::Repeat(signature) if self.is_counted(&signature) => (signature, false),
             // Only a reduction that has had its time can tell two causes with one key apart.
             Answer::New(evidence) if evidence.finding.reduced || !self.signatures.contains_key(&waiting.key) => {
                 (evidence.finding.signature.clone(), self.file(*evidence)?)
             }
-            Answer::New(_) | Answer::Revisited { .. } => {
+            _ => {
                 self.count_unexamined(&waiting);
                 return Ok(());
             }
@@ -272,7 +292,8 @@ impl<'a> Ledger<'a> {
 
     /// Saves it if its signature is new, which it says, or if it is a better reproducer than the one that is saved.
     fn file(&mut self, Evidence { mut finding, files }: Evidence) -> Result<bool, FileError> {
-        if self.campaign.known.has(&finding.signature) {
+        if self.known.covers(&finding) {
+            self.known.extend([finding.signature]);
             return Ok(false);
         }
         finding.found_after = self.seconds();
@@ -305,7 +326,10 @@ impl<'a> Ledger<'a> {
             Answer::New(_) => return Ok(()),
         };
         self.signatures.insert(self.summary.findings[position].key.clone(), new.clone());
-        let is_repeat = new != old && (self.campaign.known.has(&new) || self.position_of(&new).is_some());
+        if evidence.as_ref().is_some_and(|evidence| self.known.covers(&evidence.finding)) {
+            self.known.extend([&new]);
+        }
+        let is_repeat = self.known.has(&new) || new != old && self.position_of(&new).is_some();
         let repeat = is_repeat.then(|| self.summary.findings.remove(position));
         if let Some(evidence) = evidence {
             if !is_repeat {

@@ -7,7 +7,8 @@ use crate::suite::check::{Checker, Verdict};
 use crate::suite::files::read_text;
 use crate::suite::isolation::is_interrupted;
 use crate::suite::panic;
-use crate::suite::triage::{Sorted, Triager};
+use crate::suite::triage::{Sorted, Triager, first_key};
+use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
@@ -34,7 +35,8 @@ pub enum Answer {
 
 /// Ends when there can be no more tasks.
 pub fn work(campaign: &Campaign, tasks: &Receiver<Task>, checker: &mut Checker, answers: &SyncSender<Message>) {
-    let mut sorter = Sorter { campaign, checker, triager: Triager::new(campaign.reduce_time) };
+    let mut sorter =
+        Sorter { campaign, checker, triager: Triager::new(campaign.reduce_time), saved_as: BTreeMap::new() };
     for Task { work, time } in tasks {
         let answer = match work {
             Work::Sort(failure) => sorter.sort(&failure, campaign.cases.get(failure.index).ok().as_ref(), time),
@@ -50,6 +52,8 @@ struct Sorter<'a> {
     campaign: &'a Campaign,
     checker: &'a mut Checker,
     triager: Triager,
+    /// The signatures that an earlier run saved, by those that the triager gives the same causes now.
+    saved_as: BTreeMap<String, String>,
 }
 
 impl Sorter<'_> {
@@ -63,8 +67,11 @@ impl Sorter<'_> {
         });
         // After an interrupt, what tools have answered means nothing.
         let triaged = match sorted.filter(|_| !is_interrupted()) {
-            Some(Sorted::Repeat(signature)) => return Answer::Repeat(signature),
-            Some(Sorted::Reduced(triaged)) => Some(*triaged),
+            Some(Sorted::Repeat(signature)) => return Answer::Repeat(self.saved_name(signature)),
+            Some(Sorted::Reduced(mut triaged)) => {
+                triaged.finding.signature = self.saved_name(std::mem::take(&mut triaged.finding.signature));
+                Some(*triaged)
+            }
             None => None,
         };
         let had_its_time = time >= self.campaign.reduce_time || start.elapsed() < time;
@@ -73,9 +80,31 @@ impl Sorter<'_> {
         Answer::New(Box::new(evidence))
     }
 
+    fn saved_name(&self, signature: String) -> String {
+        self.saved_as.get(&signature).cloned().unwrap_or(signature)
+    }
+
+    /// Shows the triager an earlier run's cause by its reduced case, which costs little. `None` if that does not fail.
+    fn recall(&mut self, earlier: &SavedFinding, time: Duration) -> Option<()> {
+        let case = read_text(&earlier.path, Case::parse).ok()?;
+        let Verdict::Failed(finding) = self.checker.check_with_text(&case).verdict else { return None };
+        if first_key(&case, &finding, self.checker) != earlier.key {
+            return None;
+        }
+        self.triager.set_time(time);
+        let sorted = panic::catch(|| self.triager.sort(&case, &finding, &earlier.key, self.checker));
+        if let Ok(Sorted::Reduced(triaged)) = sorted {
+            self.saved_as.entry(triaged.finding.signature).or_insert_with(|| earlier.signature.clone());
+        }
+        Some(())
+    }
+
     fn revisit(&mut self, earlier: &SavedFinding, time: Duration) -> Option<Answer> {
-        let case = read_text(earlier.original().as_ref().unwrap_or(&earlier.path), Case::parse).ok()?;
         self.checker.choose_device(self.campaign.cases.device_of(earlier.case));
+        if earlier.minimal && self.recall(earlier, time).is_some() {
+            return Some(Answer::Revisited { passes: false });
+        }
+        let case = read_text(earlier.original().as_ref().unwrap_or(&earlier.path), Case::parse).ok()?;
         let report = self.checker.check_with_text(&case);
         match report.verdict {
             _ if is_interrupted() => None,

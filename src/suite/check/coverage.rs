@@ -64,8 +64,18 @@ const BUILTIN_CAPABILITIES: [(Capability, BuiltIn, Feature, &[Stage]); 4] = {
     ]
 };
 
+/// A profile allows these, but the emitter has no use for them: it reads narrow uniforms as words, for one.
+const NEVER_EMITTED: [Capability; 6] = [
+    Capability::Matrix,
+    Capability::GroupNonUniformShuffleRelative,
+    Capability::StoragePushConstant8,
+    Capability::StoragePushConstant16,
+    Capability::UniformAndStorageBuffer8BitAccess,
+    Capability::UniformAndStorageBuffer16BitAccess,
+];
+
 impl Item {
-    /// All that a campaign should exercise. Of SPIR-V's capabilities, those are the ones that a profile can offer.
+    /// All that a campaign should exercise.
     pub fn expected() -> impl Iterator<Item = Self> {
         let ops = Op::ALL.iter().filter(|op| !matches!(op.row().form, Form::Constant | Form::Parameter));
         let flags = Feature::ALL.iter().map(|feature| feature.name()).chain(OPTIONS.map(|(name, _)| name));
@@ -75,7 +85,9 @@ impl Item {
             .chain(StateField::ALL.iter().copied().map(Self::State))
             .chain(SpirvVersion::ALL.iter().copied().map(Self::Version))
             .chain(flags.flat_map(|name| [Self::Flag(name, true), Self::Flag(name, false)]))
-            .chain(offered_capabilities().iter().copied().map(Self::Capability))
+            .chain(
+                offered_capabilities().iter().copied().filter(|it| !NEVER_EMITTED.contains(it)).map(Self::Capability),
+            )
             .chain(BUILTIN_CAPABILITIES.into_iter().flat_map(move |(capability, ..)| usages(capability)))
             .chain(Rewrite::ALL.iter().copied().map(Self::Rewrite))
     }

@@ -6,7 +6,7 @@ use crate::ir::{Binding, Program};
 use crate::suite::case::Case;
 use crate::suite::oracles::ComplaintKind;
 use crate::suite::panic;
-use crate::suite::subjects::Subject;
+use crate::suite::subjects::{Product, Subject};
 use crate::{Module, Observer, Optimisation, RuntimeInfo};
 
 /// The program after each pass that changed one, in the order in which they ran.
@@ -76,6 +76,12 @@ impl Checker {
         let device = self.outsiders.devices.iter().find(|device| finding.route.ends_on(&device.name));
         let options = [("--subject", subject), ("--device", device.map(|device| device.selector.clone()))];
         options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    }
+
+    /// What the subject makes of a module, if it makes one.
+    pub(crate) fn transform(&mut self, case: &Case, words: &[u32]) -> Option<Vec<u32>> {
+        let product = self.outsiders.subject.as_mut()?.transform(case, words).ok()?;
+        if let Product::Module(words) = product { Some(words) } else { None }
     }
 
     /// Runs `work` with another subject in the same worker.

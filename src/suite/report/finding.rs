@@ -5,6 +5,7 @@ use super::folder::{self, FINDINGS_FOLDER};
 use crate::suite::case::Case;
 use crate::suite::exec::Mismatch;
 use crate::suite::files::{FileError, json_bytes};
+use crate::suite::triage;
 use serde::{Deserialize, Serialize, Serializer};
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -131,9 +132,14 @@ impl SavedFinding {
         self.option("--subject").map(tool_of)
     }
 
+    /// Another campaign may give its cause a slightly different signature.
+    pub(super) fn is_named_by(&self, signature: &str) -> bool {
+        triage::is_same_cause(&self.key, &self.signature, self.minimal && !self.flaky, signature)
+    }
+
     /// Two tools that crash alike are two bugs.
     pub(super) fn is_same_cause(&self, other: &Self) -> bool {
-        self.signature == other.signature && self.tool() == other.tool()
+        (self.is_named_by(&other.signature) || other.is_named_by(&self.signature)) && self.tool() == other.tool()
     }
 
     /// Whether a campaign on `tools` could have found it.

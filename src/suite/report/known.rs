@@ -1,6 +1,6 @@
 //! `--known`: the signatures of bugs that have been filed.
 
-use super::{Summary, folder};
+use super::{SavedFinding, Summary, folder};
 use crate::suite::files::{FileError, read_text};
 use std::path::Path;
 
@@ -22,6 +22,11 @@ impl Known {
             self.extend(text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')));
         }
         Ok(())
+    }
+
+    /// Also if its cause is known under a signature that another reproducer gave.
+    pub fn covers(&self, finding: &SavedFinding) -> bool {
+        self.has(&finding.signature) || self.0.iter().any(|signature| finding.is_named_by(signature))
     }
 
     pub fn has(&self, signature: &str) -> bool {

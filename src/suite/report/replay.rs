@@ -29,7 +29,7 @@ impl Contents {
         let (mut findings, mut taken) = (Vec::new(), Vec::new());
         let folders = if path.is_dir() { folders_with(path, &[SUMMARY_FILE, RECORD_FILE])? } else { Vec::new() };
         for folder in &folders {
-            if folder.join(SUMMARY_FILE).is_file() {
+            if holds(folder, SUMMARY_FILE) {
                 findings.extend(Summary::read(folder)?.findings);
                 taken.extend([FINDINGS_FOLDER, EARLIER_FOLDER, STAGING_FOLDER].map(|name| folder.join(name)));
             } else {
@@ -55,11 +55,21 @@ impl Contents {
     }
 }
 
+/// Other programs write files of these names too. One that cannot be understood is taken for ours, and so reported.
+fn holds(folder: &Path, marker: &str) -> bool {
+    let is_foreign = |bytes: Vec<u8>| {
+        let value = serde_json::from_slice::<serde_json::Value>(&bytes);
+        value.is_ok_and(|value| ["version", "findings"].iter().all(|key| value.get(key).is_none()))
+    };
+    let file = folder.join(marker);
+    file.is_file() && !std::fs::read(file).is_ok_and(is_foreign)
+}
+
 /// The folders that hold one of `markers`, in order, without what a campaign keeps below itself. Links are not followed.
 fn folders_with(path: &Path, markers: &[&str]) -> Result<Vec<PathBuf>, FileError> {
     let (mut found, mut pending) = (Vec::new(), vec![path.to_owned()]);
     while let Some(folder) = pending.pop() {
-        let is_found = markers.iter().any(|marker| folder.join(marker).is_file());
+        let is_found = markers.iter().any(|marker| holds(&folder, marker));
         let failed = |error| FileError::new(&folder, error);
         for entry in std::fs::read_dir(&folder).map_err(failed)? {
             let entry = entry.map_err(failed)?;

@@ -182,7 +182,7 @@ impl Summary {
 
     /// Counts the findings that are known as such, and gives them up.
     pub(crate) fn silence(&mut self, known: &Known) {
-        let silenced: Vec<_> = self.findings.extract_if(.., |finding| known.has(&finding.signature)).collect();
+        let silenced: Vec<_> = self.findings.extract_if(.., |finding| known.covers(finding)).collect();
         silenced.iter().for_each(|finding| self.count_known(&finding.signature, finding.count));
     }
 

@@ -8,8 +8,10 @@ mod culprit;
 mod failure;
 mod recipe;
 mod shape;
+mod signature;
 mod triager;
 
+pub(crate) use signature::is_same_cause;
 pub use triager::{Sorted, Triager};
 
 use super::case::Case;

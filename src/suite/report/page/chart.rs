@@ -54,7 +54,8 @@ pub fn coverage(summary: &Summary) -> Html {
     let (covered, total) = super::coverage::totals(summary);
     let mut firsts: Vec<_> = summary.first_exercised.values().flat_map(|names| names.values().copied()).collect();
     firsts.sort_by(f64::total_cmp);
-    let (start, end) = (0.01, summary.seconds.max(0.1));
+    let start = firsts.first().map_or(0.0, |first| first / 2.0).max(0.01);
+    let end = summary.seconds.max(2.0 * start);
     let x = |seconds: f64| (seconds / start).max(1.0).ln() / (end / start).ln();
     let percent = |count: usize| 100.0 * count as f64 / total.max(1) as f64;
     let (mut points, mut count) = (vec![(0.0, 0.0)], 0);
@@ -64,7 +65,8 @@ pub fn coverage(summary: &Summary) -> Html {
         points.push((x(together[0]), percent(count)));
     }
     points.extend([(1.0, percent(count)), (1.0, percent(covered))]);
-    let moments = [0.1, 1.0, 10.0, 60.0, 600.0, 7200.0, 86400.0].into_iter().filter(|&seconds| seconds <= end);
+    let moments =
+        [0.1, 1.0, 10.0, 60.0, 600.0, 7200.0, 86400.0].into_iter().filter(|seconds| (start..=end).contains(seconds));
     Chart {
         title: "Coverage",
         note: format!("per cent of {total} things to exercise; time is logarithmic"),

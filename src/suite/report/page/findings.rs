@@ -15,7 +15,8 @@ const MAX_UNFOLDED: usize = 3;
 
 pub fn section(summary: &Summary) -> Html {
     let mut findings: Vec<_> = summary.findings.iter().collect();
-    findings.sort_by_key(|finding| (finding.fixed, std::cmp::Reverse(finding.count)));
+    // Wrong code does more harm than a crash.
+    findings.sort_by_key(|finding| (finding.fixed, finding.kind != "wrong-result", std::cmp::Reverse(finding.count)));
     let is_open = |position| position == 0 || summary.findings.len() <= MAX_UNFOLDED;
     let mut parts: Vec<_> = findings.iter().enumerate().map(|(at, finding)| card(finding, is_open(at))).collect();
     if findings.is_empty() {
@@ -73,10 +74,10 @@ fn listings(finding: &SavedFinding) -> Html {
     let folded = |title: &str, text: &str| {
         html!(r#"<details class="more"><summary>{}</summary><pre>{}</pre></details>"#, title, shortened(text))
     };
-    let modules = Stage::ALL.iter().filter(|_| finding.folder.is_some()).filter_map(|stage| {
-        let name = format!("{stage}.spvasm");
-        Some(folded(&name, &read(&finding.path.with_file_name(&name)).ok()?))
-    });
+    let names = Stage::ALL.iter().flat_map(|stage| [format!("{stage}.spvasm"), format!("{stage}.subject.spvasm")]);
+    let modules = names
+        .filter(|_| finding.folder.is_some())
+        .filter_map(|name| Some(folded(&name, &read(&finding.path.with_file_name(&name)).ok()?)));
     html!(
         r#"<pre class="program">{}</pre>{}{}"#,
         shortened(program),
