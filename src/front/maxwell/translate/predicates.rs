@@ -103,6 +103,13 @@ impl Translator<'_> {
         self.logic(LOGIC[self.get(Name::Op) as usize], x, y)
     }
 
+    /// The second result of PSETP negates only the first operand.
+    fn opposite_predicate_logic(&mut self) -> Value {
+        let (x, y) = (self.predicate(Name::PredA), self.predicate(Name::PredB));
+        let not_x = self.not(x);
+        self.logic(LOGIC[self.get(Name::Op) as usize], not_x, y)
+    }
+
     pub fn combined(&mut self, result: Value) -> Value {
         if self.get(Name::PredC) == PT && !self.is(Name::Combine) {
             return result;
@@ -114,7 +121,7 @@ impl Translator<'_> {
     pub fn set_predicates(&mut self, result: Value) {
         let first = self.combined(result);
         if self.writes_predicate(Name::PredDest2) {
-            let opposite = self.not(result);
+            let opposite = if self.inst.has(Name::PredA) { self.opposite_predicate_logic() } else { self.not(result) };
             let second = self.combined(opposite);
             self.set_predicate(Name::PredDest2, second);
         }
