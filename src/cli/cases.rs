@@ -24,6 +24,9 @@ pub struct CaseArguments {
     /// Keep these stages, kinds of statement and features of the host out of the cases
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = omission_parser())]
     without: Vec<Omission>,
+    /// How many cases in a hundred are Maxwell code [default: 5 for `fuzz`, 0 for `generate`]
+    #[arg(long, value_name = "PERCENT", conflicts_with = "without", value_parser = clap::value_parser!(u8).range(..=100))]
+    maxwell: Option<u8>,
 }
 
 fn omission_parser() -> impl TypedValueParser<Value = Omission> {
@@ -47,10 +50,10 @@ impl CaseArguments {
         self.seed.is_some()
     }
 
-    pub fn cases(&self) -> Result<Cases, Box<dyn Error>> {
+    pub fn cases(&self, maxwell_percent: u8) -> Result<Cases, Box<dyn Error>> {
         // 32 bits are short enough to type, and exact in any reader of JSON.
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);
-        let mut cases = Cases { seed, ..Cases::default() };
+        let mut cases = Cases { seed, maxwell_percent: self.maxwell.unwrap_or(maxwell_percent), ..Cases::default() };
         cases.options.stage = self.stage;
         cases.options.profile = self.profile.as_ref().map(|path| read_text(path, parse_profile)).transpose()?;
         cases.options.without = self.without.iter().copied().collect();

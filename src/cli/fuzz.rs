@@ -13,6 +13,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+/// Such a case takes several times as long as one in the IR.
+const MAXWELL_PERCENT: u8 = 5;
+
 const EXAMPLES: &str = "\
 Examples:
   shadewright fuzz
@@ -59,7 +62,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Outcome {
     let budget = arguments.count.map_or(Budget::Time(arguments.time), Budget::Cases);
     let jobs = arguments.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
-    let mut campaign = Campaign::new(arguments.cases.cases()?, budget, arguments.output);
+    let mut campaign = Campaign::new(arguments.cases.cases(MAXWELL_PERCENT)?, budget, arguments.output);
     campaign.is_seed_free = !arguments.cases.has_seed();
     campaign.shard = arguments.shard.unwrap_or(Shard::WHOLE);
     campaign.jobs = jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);

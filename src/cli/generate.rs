@@ -25,7 +25,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let cases = arguments.cases.cases()?;
+    let cases = arguments.cases.cases(0)?;
     let (mut checker, mut status) = (Checker::default(), Status::Clean);
     for index in 0..arguments.count {
         match cases.write(index, &mut checker, &arguments.output)? {

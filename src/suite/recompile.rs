@@ -3,6 +3,7 @@
 use super::case::Case;
 use super::files::{FileError, Source, read, spirv_bytes, write_all};
 use super::machine_code::{self, MachineCode, is_machine_code};
+use super::maxwell::Translated;
 use crate::front::maxwell::{BankPlace, Resource, Resources};
 use crate::front::spirv;
 use crate::ir::{Program, Stage};
@@ -84,6 +85,12 @@ impl<'a> Pipeline<'a> {
                 vec![spirv::translate(&words, &options.spirv).map_err(|error| FileError::new(path, error))?]
             }
             Source::Case(mut case) => {
+                if case.guest.is_some() {
+                    case.profile = options.profile.unwrap_or(case.profile);
+                    *case = Translated::of(&case)
+                        .map_err(|verdict| FileError::new(path, Translated::why_not(verdict)))?
+                        .case;
+                }
                 let programs = std::mem::take(&mut case.stages);
                 self.cases.push((path, *case));
                 programs

@@ -1,3 +1,6 @@
 //! The Maxwell front end, and the parts of the suite that check it.
 
 mod assembly;
+mod instructions;
+mod operands;
+mod streams;

@@ -6,7 +6,7 @@ use crate::suite::check::{Checker, Finding, Verdict};
 use crate::suite::device::Description;
 use crate::suite::files::{FileError, spirv_bytes, write_all};
 use crate::suite::subjects::Lineup;
-use crate::suite::{generator, panic};
+use crate::suite::{generator, maxwell, panic};
 use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
@@ -21,6 +21,8 @@ pub struct Cases {
     pub devices: Vec<Description>,
     /// No case is optimised, or goes back through the front end.
     pub as_written: bool,
+    /// How many in a hundred are Maxwell code. None is where the options ask for more than a stage and a profile.
+    pub maxwell_percent: u8,
 }
 
 impl Cases {
@@ -42,6 +44,16 @@ impl Cases {
         index.checked_rem(self.devices.len() as u64).map(|position| position as usize)
     }
 
+    /// Such cases are spread evenly.
+    fn is_maxwell(&self, index: u64) -> bool {
+        let generator::Options { comparable, device, without, .. } = self.options;
+        let percent = u64::from(self.maxwell_percent);
+        !comparable
+            && device.is_none()
+            && without == generator::Without::default()
+            && (index % 100 + 1) * percent % 100 < percent
+    }
+
     /// The error is a panic of the generator.
     pub fn get(&self, index: u64) -> Result<Case, Finding> {
         // The seed is mixed first, so that neighbouring seeds share no cases.
@@ -55,7 +67,8 @@ impl Cases {
             without,
             ..self.devices[position].generator_options()
         });
-        let case = panic::catch(|| generator::generate(&mut Unstructured::new(&bytes), &options));
+        let generate = if self.is_maxwell(index) { maxwell::generate } else { generator::generate };
+        let case = panic::catch(|| generate(&mut Unstructured::new(&bytes), &options));
         let case = case.map_err(|panic| Finding::panic(&panic))?;
         Ok(if self.as_written {
             Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case }

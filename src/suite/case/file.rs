@@ -4,6 +4,7 @@ use super::settings::parse_versioned;
 use super::{Case, blank_inputs};
 use crate::ir::text::{ParseError, parse_stages};
 use crate::suite::exec::Inputs;
+use crate::suite::maxwell;
 use crate::{Optimisation, Profile, RuntimeInfo};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -34,11 +35,12 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Where the first `stage` line starts. In TOML an `=` would follow that word.
+/// Where the first `stage` or `maxwell` line starts. In TOML an `=` would follow that word.
 fn header_length(text: &str) -> usize {
     let starts_stage = |line: &str| {
         let mut words = line.trim_start_matches('\u{feff}').split_whitespace();
-        words.next() == Some("stage") && !words.next().is_some_and(|next| next.starts_with('='))
+        maxwell::starts_program(line)
+            || words.next() == Some("stage") && !words.next().is_some_and(|next| next.starts_with('='))
     };
     text.split_inclusive('\n').take_while(|line| !starts_stage(line)).map(str::len).sum()
 }
@@ -66,7 +68,18 @@ impl Case {
         let start = header_length(text);
         let Header { optimisation, round_trip, profile, runtime, inputs } =
             parse_versioned(&text[..start], Self::VERSION, &[])?;
-        Ok(Self { profile, runtime, optimisation, round_trip, stages: parse_stages(text, start)?, inputs })
+        let case = Self { profile, runtime, optimisation, round_trip, inputs, ..Self::default() };
+        if !maxwell::starts_program(&text[start..]) {
+            return Ok(Self { stages: parse_stages(text, start)?, ..case });
+        } else if !case.inputs.buffers.is_empty() || !case.inputs.images.is_empty() {
+            return Err(ParseError::at(
+                text,
+                start,
+                "Maxwell code takes its buffers and images from directives, not from [inputs]",
+            ));
+        }
+        maxwell::assemble_from(text, start)?;
+        Ok(maxwell::with_translation(Self { guest: Some(text[start..].to_owned()), ..case }))
     }
 }
 
@@ -87,18 +100,24 @@ fn write_wrapped(out: &mut fmt::Formatter<'_>, line: &str) -> fmt::Result {
 
 impl fmt::Display for Case {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let header = Header {
+        let mut header = Header {
             optimisation: self.optimisation,
             round_trip: self.round_trip,
             profile: self.profile,
             runtime: self.runtime.clone(),
             inputs: self.inputs.clone(),
         };
+        if self.guest.is_some() {
+            (header.inputs.buffers, header.inputs.images) = Default::default();
+        }
         writeln!(out, "version = {}", Self::VERSION)?;
         for line in toml::to_string(&header).map_err(|_| fmt::Error)?.lines() {
             if line.starts_with("features = [") { write_wrapped(out, line) } else { writeln!(out, "{line}") }?;
         }
-        self.stages.iter().try_for_each(|program| write!(out, "\n{program}"))
+        match &self.guest {
+            Some(text) => write!(out, "\n{text}"),
+            None => self.stages.iter().try_for_each(|program| write!(out, "\n{program}")),
+        }
     }
 }
 

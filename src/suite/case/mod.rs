@@ -1,6 +1,6 @@
 //! A case: one pipeline with all that is needed to compile and run it. docs/text-form.md describes its file.
 
-mod blank_inputs;
+pub(super) mod blank_inputs;
 mod file;
 mod settings;
 
@@ -22,6 +22,9 @@ pub struct Case {
     /// In pipeline order.
     pub stages: Vec<Program>,
     pub inputs: Inputs,
+    /// Maxwell programs, as assembly text. The stages, buffers and images then come from translating those, and the
+    /// file holds this text in their place.
+    pub guest: Option<String>,
 }
 
 impl Case {

@@ -20,6 +20,7 @@ pub(crate) use {partial::History, verdict::Route};
 use super::case::Case;
 use super::evaluator::Descriptor;
 use super::exec::{Outcome, Reason, compare};
+use super::maxwell::Translated;
 use super::oracles::{self, Parsed};
 use super::subjects::Lineup;
 use super::{interpreter, panic};
@@ -128,10 +129,19 @@ impl Checker {
 
     /// Only compiles, with the verifier after each pass. The error is never a pass.
     pub fn compile(&mut self, case: &Case) -> Result<Vec<Module>, Verdict> {
+        if case.guest.is_some() {
+            return self.compile(&Translated::of(case)?.case);
+        }
         catching(|| well_formed(case).and_then(|()| self.compile_job(&Job::of(case))))
     }
 
     fn run_oracles(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
+        if case.guest.is_some() {
+            let translated = Translated::of(case)?;
+            // What the Maxwell evaluator cannot judge, the other oracles still can.
+            let _ = translated.compare()?;
+            return self.run_oracles(&translated.case, report);
+        }
         let has_subject = self.outsiders.subject.is_some();
         if has_subject && case.optimisation != Optimisation::AsWritten {
             return self.run_oracles(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }, report);

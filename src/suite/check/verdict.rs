@@ -85,11 +85,11 @@ impl From<Finding> for Verdict {
 }
 
 impl Verdict {
-    pub(super) fn bad_case(cause: &str, message: &dyn Display) -> Self {
+    pub(crate) fn bad_case(cause: &str, message: &dyn Display) -> Self {
         Self::BadCase(Finding::new("bad-case", cause, message.to_string()))
     }
 
-    pub(super) fn declined(cause: &str, message: String) -> Self {
+    pub(crate) fn declined(cause: &str, message: String) -> Self {
         const LETTERS: usize = 120;
         Self::Declined { cause: without_numbers(cause).chars().take(LETTERS).collect(), message }
     }

@@ -33,6 +33,11 @@ impl Buffer {
         self.bytes.len() as u32
     }
 
+    /// Whether it has nothing but known zeros from byte `offset` on.
+    pub(super) fn is_blank_from(&self, offset: u64) -> bool {
+        self.bytes.iter().skip(offset as usize).all(|byte| byte.value == 0 && matches!(byte.state, State::Known))
+    }
+
     /// The scalar of `width` bits at byte `offset`, or `None` if any of it is past the end.
     ///
     /// It has the worst state of its bytes. An unspecified NaN or a range stays one if it is loaded whole, whatever the type, and

@@ -69,27 +69,32 @@ impl Display for Mismatch {
 /// needs a float within it, and any other needs the same bits.
 /// Outputs that only `actual` has are ignored, but clip and cull distances that either lacks are 0.
 pub fn compare(expected: &Outcome, actual: &Outcome) -> Comparison {
-    Comparer::run(expected, actual, false)
+    Comparer::run(expected, actual, None)
+}
+
+/// As [`compare`], but skips what `actual` leaves unspecified. What it leaves undefined is still a mismatch.
+pub fn compare_specified(expected: &Outcome, actual: &Outcome) -> Comparison {
+    Comparer::run(expected, actual, Some(State::Unspecified))
 }
 
 /// Whether two runs differ in something that both specify.
 pub fn differ(a: &Outcome, b: &Outcome) -> bool {
-    Comparer::run(a, b, true).mismatch.is_some()
+    Comparer::run(a, b, Some(State::Poison)).mismatch.is_some()
 }
 
 type Verdict = Result<(), Box<Mismatch>>;
 
 struct Comparer {
-    /// The actual run may leave things open too.
-    symmetric: bool,
+    /// The actual run may leave things open too, up to this state.
+    excused: Option<State>,
     stage: Stage,
     counts: Comparison,
 }
 
 impl Comparer {
-    fn run(expected: &Outcome, actual: &Outcome, symmetric: bool) -> Comparison {
+    fn run(expected: &Outcome, actual: &Outcome, excused: Option<State>) -> Comparison {
         let stage = expected.stages.first().map_or(Stage::Compute, |stage| stage.modes.stage);
-        let mut comparer = Self { symmetric, stage, counts: Comparison::default() };
+        let mut comparer = Self { excused, stage, counts: Comparison::default() };
         let mismatch = comparer.outcome(expected, actual).err().map(|mismatch| *mismatch);
         Comparison { mismatch, ..comparer.counts }
     }
@@ -242,15 +247,20 @@ impl Comparer {
     }
 
     fn buffer(&mut self, place: Arguments<'_>, expected: &Buffer, actual: &Buffer) -> Verdict {
-        expected.scalars().try_for_each(|(offset, width, cell)| {
-            let found = actual.load(offset, width).unwrap_or_default();
-            self.cell("buffer", format_args!("{place} byte {offset}"), width, cell, found)
-        })
+        // A constant bank is mostly padding, which would swamp both the time and the counts.
+        const HEAD: u64 = 1024;
+        let is_padded = expected.size() >= 1 << 16 && expected.is_blank_from(HEAD) && actual.is_blank_from(HEAD);
+        expected.scalars().take_while(|&(offset, ..)| !is_padded || offset < HEAD).try_for_each(
+            |(offset, width, cell)| {
+                let found = actual.load(offset, width).unwrap_or_default();
+                self.cell("buffer", format_args!("{place} byte {offset}"), width, cell, found)
+            },
+        )
     }
 
     #[inline]
     fn cell(&mut self, kind: &str, place: Arguments<'_>, width: u32, expected: Cell, actual: Cell) -> Verdict {
-        if !expected.is_specified() || self.symmetric && !actual.is_specified() {
+        if !expected.is_specified() || !actual.is_specified() && Some(actual.state()) <= self.excused {
             self.counts.skipped += 1;
             self.counts.by_stage[self.stage as usize].skipped += 1;
             return Ok(());
@@ -260,7 +270,7 @@ impl Comparer {
         let agree = match (expected.state(), actual.state()) {
             (_, State::Known) => expected.allows(width, actual.bits()),
             (State::Range, _) | (_, State::Range) => expected.overlaps(actual, width),
-            (State::Known, _) if !self.symmetric => false,
+            (State::Known, _) if self.excused.is_none() => false,
             _ => expected.is_nan(width) && actual.is_nan(width),
         };
         match actual.state() {

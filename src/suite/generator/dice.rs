@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 pub(super) const RECORD: usize = 4;
 
 /// The records that are still to be read.
-pub(super) struct Script<'a>(&'a [u8]);
+pub(in crate::suite) struct Script<'a>(&'a [u8]);
 
 impl<'a> Script<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
@@ -34,7 +34,7 @@ impl<'a> Script<'a> {
 }
 
 /// SplitMix64, spelt out so that a saved fuzzer input does not change meaning with a dependency.
-pub(super) struct Dice(u64);
+pub(in crate::suite) struct Dice(u64);
 
 impl Dice {
     pub fn bits(&mut self) -> u64 {

@@ -6,7 +6,7 @@ use crate::ir::{BuiltIn, DenormMode, FloatControls, FloatMode, Format, Mapping, 
 use crate::target::{Feature, Features, Profile, SpirvVersion};
 
 /// A host that can run `stages`.
-pub(super) fn profile(dice: &mut Dice, stages: &[Stage]) -> Profile {
+pub(in crate::suite) fn profile(dice: &mut Dice, stages: &[Stage]) -> Profile {
     let percent = dice.pick(&[60, 80, 90, 97]);
     let features: Features = Feature::ALL
         .iter()
@@ -33,7 +33,7 @@ pub(super) fn stage_feature(stage: Stage) -> Option<Feature> {
 }
 
 /// Whether programs use it on hosts that lack it, which is then worth doing often.
-pub(super) fn is_lowered(feature: Feature) -> bool {
+pub(in crate::suite) fn is_lowered(feature: Feature) -> bool {
     use Feature::*;
     matches!(
         feature,

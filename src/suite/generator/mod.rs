@@ -7,8 +7,8 @@
 mod body;
 mod capture;
 mod device;
-mod dice;
-mod host;
+pub(super) mod dice;
+pub(super) mod host;
 mod interface;
 mod mutate;
 mod numbers;
@@ -106,7 +106,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     } else {
         profile
     };
-    Case { profile, runtime, optimisation, round_trip, stages, inputs: setting.inputs }
+    Case { profile, runtime, optimisation, round_trip, stages, inputs: setting.inputs, guest: None }
 }
 
 /// Rarely takes away features that the programs may need, so that refusals are fuzzed too.

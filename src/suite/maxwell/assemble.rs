@@ -5,7 +5,7 @@ use super::header::Keys;
 use super::syntax::{Labels, first_word, integer, parse_instruction, word_value};
 use crate::front::maxwell::{BankPlace, Binary, TextureType};
 use crate::ir::text::ParseError;
-use crate::ir::{Dim, Format};
+use crate::ir::{Dim, Format, Stage};
 use std::collections::BTreeMap;
 
 const BANKS: u32 = 18;
@@ -38,7 +38,7 @@ pub fn assemble(text: &str) -> Result<Vec<Program>, ParseError> {
 }
 
 /// As [`assemble`], from byte `start` on.
-pub(super) fn assemble_from(text: &str, start: usize) -> Result<Vec<Program>, ParseError> {
+pub(crate) fn assemble_from(text: &str, start: usize) -> Result<Vec<Program>, ParseError> {
     let mut offset = start;
     let lines = text[start..].split_inclusive('\n').map(|line| {
         let code = line.split('#').next().unwrap_or_default().trim_end();
@@ -52,11 +52,16 @@ pub(super) fn assemble_from(text: &str, start: usize) -> Result<Vec<Program>, Pa
         let offset = lines.first().map_or(start, |line| line.0);
         return Err(ParseError::at(text, offset, "a program starts with `maxwell` and its stage"));
     }
-    let programs = lines.chunk_by(|_, (_, next)| !starts_program(next)).map(Program::read);
-    programs.collect::<Result<_, _>>().map_err(|(offset, message)| ParseError::at(text, offset, message))
+    let mut programs = Vec::new();
+    for lines in lines.chunk_by(|_, (_, next)| !starts_program(next)) {
+        let program = Program::read(lines).map_err(|(offset, message)| ParseError::at(text, offset, message))?;
+        program.pair_with(&mut programs).map_err(|message| ParseError::at(text, lines[0].0, message))?;
+        programs.push(program);
+    }
+    Ok(programs)
 }
 
-pub(super) fn starts_program(line: &str) -> bool {
+pub(crate) fn starts_program(line: &str) -> bool {
     let (word, rest) = first_word(line.trim_start_matches('\u{feff}').trim_start());
     word == "maxwell" && !rest.starts_with('=')
 }
@@ -113,6 +118,22 @@ impl Program {
         Ok(program)
     }
 
+    /// A vertex program that follows another is program B, and gives its memory to program A.
+    fn pair_with(&self, earlier: &mut [Self]) -> Result<(), &'static str> {
+        let is_vertex = |program: &Self| program.keys.modes.stage == Stage::Vertex;
+        match earlier {
+            _ if !is_vertex(self) => Ok(()),
+            [.., a, b] if is_vertex(a) && is_vertex(b) => Err("a vertex stage has at most two programs"),
+            [.., a] if is_vertex(a) && !a.banks.is_empty() => Err("the second vertex program gives the memory of both"),
+            [.., a] if is_vertex(a) => {
+                (a.banks, a.buffers) = (self.banks.clone(), self.buffers.clone());
+                a.binary.constants.clone_from(&self.binary.constants);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn directive(&mut self, line: &str, labels: &Labels<'_>) -> Result<(), String> {
         let (name, rest) = first_word(line);
         let (first, rest) = first_word(rest);
@@ -166,7 +187,35 @@ impl Program {
     /// The file that holds a graphics program as raw code: its header, then its words.
     pub fn raw_bytes(&self) -> Option<Vec<u8>> {
         let header = self.keys.header_words()?.into_iter().flat_map(u32::to_le_bytes);
-        Some(header.chain(self.binary.code.iter().flat_map(|word| word.to_le_bytes())).collect())
+        Some(header.chain(self.code_bytes()).collect())
+    }
+
+    fn code_bytes(&self) -> impl Iterator<Item = u8> {
+        self.binary.code.iter().flat_map(|word| word.to_le_bytes())
+    }
+
+    /// The `.dksh` file that holds the program and its bank 1. A compute shader's code keeps its addresses.
+    pub fn dksh_bytes(&self) -> Vec<u8> {
+        const CONTROL_WORDS: usize = 64;
+        let Keys { modes, local, shared, .. } = &self.keys;
+        let code = self.raw_bytes().unwrap_or_else(|| self.code_bytes().collect());
+        let (code_size, bank_size) = (code.len() as u32, 4 * self.binary.constants.len() as u32);
+        let kind = [0, 3, 4, 2, 1, 5][modes.stage as usize];
+        let mut control =
+            vec![u32::from_le_bytes(*b"DKSH"), 24, 4 * CONTROL_WORDS as u32, code_size + bank_size, 24, 1];
+        control.extend([kind, 0, 255, code_size, bank_size, 0]);
+        match modes.tess_primitive.zip(modes.tess_spacing) {
+            _ if modes.stage == Stage::Compute => control.extend(modes.workgroup_size.iter().chain([shared, local])),
+            Some((primitive, spacing)) => {
+                control.push(
+                    primitive as u32 | (spacing as u32) << 4 | (2 + u32::from(modes.tess_clockwise == Some(true))) << 8,
+                );
+            }
+            None => control.push(u32::from(modes.early_fragment_tests) << 8),
+        }
+        control.resize(CONTROL_WORDS, 0);
+        let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        [bytes(&control), code, bytes(&self.binary.constants)].concat()
     }
 }
 

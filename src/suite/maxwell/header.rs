@@ -24,8 +24,6 @@ pub(super) struct Keys {
     pub colours: u32,
     pub sample_mask: bool,
     pub depth: bool,
-    /// A whole shader program header, in place of the keys that make one.
-    pub words: Option<[u32; Header::WORDS]>,
 }
 
 fn number(text: &str) -> Option<u32> {
@@ -79,21 +77,8 @@ impl Keys {
             _ => {}
         }
         let (inputs, smooth, no_perspective, outputs) = Default::default();
-        let (local, shared, patch_words, colours, sample_mask, depth, words) = Default::default();
-        Self {
-            modes,
-            local,
-            shared,
-            inputs,
-            smooth,
-            no_perspective,
-            outputs,
-            patch_words,
-            colours,
-            sample_mask,
-            depth,
-            words,
-        }
+        let (local, shared, patch_words, colours, sample_mask, depth) = Default::default();
+        Self { modes, local, shared, inputs, smooth, no_perspective, outputs, patch_words, colours, sample_mask, depth }
     }
 
     fn set(&mut self, key: &str, value: &str) -> Option<()> {
@@ -105,9 +90,6 @@ impl Keys {
             ("shared", Compute) => self.shared = number(value)?,
             ("workgroup_size", Compute) => modes.workgroup_size = workgroup_size(value)?,
             (_, Compute) => return None,
-            ("header", _) => {
-                self.words = Some(value.split(',').map(number).collect::<Option<Vec<_>>>()?.try_into().ok()?)
-            }
             ("inputs", _) => self.inputs = addresses(value)?,
             ("smooth", Fragment) => self.smooth = addresses(value)?,
             ("no_perspective", Fragment) => self.no_perspective = addresses(value)?,
@@ -136,9 +118,6 @@ impl Keys {
             return Ok(Header::compute(modes.workgroup_size, self.shared, self.local));
         };
         let mut header = Header::graphics(&words).map_err(|error| error.to_string())?;
-        if header.stage != modes.stage {
-            return Err(format!("the header is that of a {} program", header.stage));
-        }
         header.modes.early_fragment_tests = modes.early_fragment_tests;
         header.modes.tess_primitive = modes.tess_primitive;
         header.modes.tess_spacing = modes.tess_spacing;
@@ -150,7 +129,6 @@ impl Keys {
     pub fn header_words(&self) -> Option<[u32; Header::WORDS]> {
         let modes = &self.modes;
         let (layout, shader_type) = match modes.stage {
-            _ if self.words.is_some() => return self.words,
             Stage::Vertex => (1, 1),
             Stage::TessControl => (1, 2),
             Stage::TessEval => (1, 3),

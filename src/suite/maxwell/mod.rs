@@ -1,9 +1,19 @@
 //! Checks the Maxwell front end. docs/maxwell.md describes the assembly text and the oracles.
 
 mod assemble;
+mod case;
 mod encode;
+mod evaluator;
+mod generator;
 mod header;
+mod reduce;
 mod syntax;
 
 pub use assemble::{Program, assemble};
+pub use case::Translated;
 pub use encode::{Word, schedule};
+pub use generator::{Stream, generate};
+
+pub(crate) use assemble::{assemble_from, starts_program};
+pub(crate) use case::{WRONG_TRANSLATION, is_about_guest, with_translation};
+pub(crate) use reduce::{instructions, shrink, telling_mnemonics};

@@ -19,7 +19,7 @@ pub(super) use tidy::name_resources;
 use super::case::Case;
 use super::interpreter::{Trace, trace};
 use super::isolation::is_interrupted;
-use super::panic;
+use super::{maxwell, panic};
 use crate::ir::{Program, verify};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use size::Size;
@@ -67,9 +67,12 @@ pub fn reduce<J: Judge>(case: &Case, judge: J, time: Duration) -> Option<Reducti
     Some(reducer.finish())
 }
 
-/// The IR instructions of all stages, with their terminators.
+/// The IR instructions of all stages, with their terminators, or those of the case's Maxwell code.
 pub fn instruction_count(case: &Case) -> usize {
-    case.stages.iter().map(Program::instruction_count).sum()
+    match case.guest {
+        Some(_) => maxwell::instructions(case).count(),
+        None => case.stages.iter().map(Program::instruction_count).sum(),
+    }
 }
 
 /// A case that has the failure.
@@ -227,6 +230,13 @@ impl<J: Judge> Reducer<J> {
     }
 
     fn run_steps(&mut self) {
+        // Maxwell code stays only if the failure needs it.
+        let source = self.best.case.clone();
+        if source.guest.is_some() && !self.restart_from(Case { guest: None, ..source.clone() }) {
+            self.best.case =
+                maxwell::shrink(&source, |case| self.ask(case).map(|evidence| self.best.evidence = evidence).is_some());
+            return;
+        }
         for sweeps in [true, false] {
             self.sweeps = sweeps;
             if self.best.size != Size::MAX || self.offer(self.best.case.clone()) {

@@ -3,6 +3,7 @@
 
 mod crash;
 mod graph;
+mod guest;
 mod module;
 mod mutate;
 mod weakened;
@@ -11,6 +12,7 @@ pub use crash::Crash;
 
 use super::case::Case;
 use super::check::{Checker, Finding, Verdict, check_modules, check_text_form};
+use super::maxwell::Stream;
 use super::{panic, triage};
 use crate::named::named_enum;
 use arbitrary::{Arbitrary, Unstructured};
@@ -31,6 +33,10 @@ named_enum! {
         Structurize = "structurize",
         TextRoundTrip = "text_round_trip",
         SpirvInput = "spirv_input",
+        /// Any bytes, as a file of Maxwell code.
+        MaxwellBytes = "maxwell_bytes",
+        /// Well-formed Maxwell programs, through every oracle and against the Maxwell evaluator.
+        MaxwellStreams = "maxwell_streams",
     }
 }
 
@@ -75,10 +81,12 @@ impl Target {
     pub fn decode(self, bytes: &[u8]) -> Result<Option<Case>, Finding> {
         let decode = || match (self, case_text(bytes)) {
             (Self::SpirvInput, _) => module::case(bytes).ok(),
+            (Self::MaxwellBytes, _) => guest::case(bytes),
             (Self::TextRoundTrip, Some(text)) => Case::parse_literally(text).ok(),
             (_, Some(text)) => Case::parse(text).ok(),
             (Self::Capabilities, None) => arbitrary::<Weakened>(bytes).map(|weakened| weakened.0),
             (Self::Structurize, None) => arbitrary::<Graph>(bytes).map(|graph| graph.case()),
+            (Self::MaxwellStreams, None) => arbitrary::<Stream>(bytes).map(|stream| stream.0),
             (Self::Validate | Self::Differential | Self::TextRoundTrip, None) => arbitrary(bytes),
         };
         panic::catch(decode).map_err(|panic| Finding::panic(&panic))
@@ -89,18 +97,21 @@ impl Target {
         match panic::catch(|| self.decode(bytes).ok().flatten().map(|case| case.to_string())) {
             Ok(Some(text)) => text,
             _ if self == Self::SpirvInput => module::describe(bytes),
+            _ if self == Self::MaxwellBytes => guest::describe(bytes),
             _ => case_text(bytes).map_or_else(|| format!("{bytes:02x?}\n"), str::to_owned),
         }
     }
 
     fn judge(self, case: &Case, checker: &mut Checker) -> Verdict {
         let result = match self {
-            Self::Differential | Self::Structurize => return checker.check(case).verdict,
+            Self::Differential | Self::Structurize | Self::MaxwellStreams => return checker.check(case).verdict,
             Self::TextRoundTrip => check_text_form(case),
-            Self::Validate | Self::Capabilities | Self::SpirvInput => checker.compile(case).and_then(|modules| {
-                let is_huge = modules.iter().any(|module| module.words.len() > MAX_VALIDATED_WORDS);
-                if is_huge { Ok(()) } else { check_modules(case, modules) }
-            }),
+            Self::Validate | Self::Capabilities | Self::SpirvInput | Self::MaxwellBytes => {
+                checker.compile(case).and_then(|modules| {
+                    let is_huge = modules.iter().any(|module| module.words.len() > MAX_VALIDATED_WORDS);
+                    if is_huge { Ok(()) } else { check_modules(case, modules) }
+                })
+            }
         };
         result.err().unwrap_or_default()
     }
@@ -115,9 +126,11 @@ pub fn case_from_artifact(path: &Path, bytes: &[u8]) -> Option<Case> {
     failing.or(named)?.decode(bytes).ok()?
 }
 
-/// Every case has a `stage` line, and bytes that are made up practically never do.
+/// Every case has a `stage` or a `maxwell` line, and bytes that are made up practically never do.
 fn case_text(bytes: &[u8]) -> Option<&str> {
-    std::str::from_utf8(bytes).ok().filter(|text| text.lines().any(|line| line.starts_with("stage ")))
+    std::str::from_utf8(bytes)
+        .ok()
+        .filter(|text| text.lines().any(|line| line.starts_with("stage ") || line.starts_with("maxwell ")))
 }
 
 fn arbitrary<'a, T: Arbitrary<'a>>(bytes: &'a [u8]) -> Option<T> {

@@ -5,6 +5,7 @@ use super::recipe::Recipe;
 use super::shape::Shape;
 use crate::suite::case::Case;
 use crate::suite::check::{Checker, Finding, Report, Route, Verdict};
+use crate::suite::maxwell;
 use crate::suite::reduce::Judge;
 
 const WRONG_RESULT: &str = "wrong-result";
@@ -34,14 +35,16 @@ pub(super) fn is_alike(one: &Finding, other: &Finding) -> bool {
 /// Whether the finding's own words could stand for many faults.
 pub(super) fn is_vague(finding: &Finding) -> bool {
     let is_bare_crash = finding.kind == "crash" && finding.cause().matches(": ").count() < 2;
-    is_bare_crash || matches!(finding.kind, WRONG_RESULT | "device-error")
+    is_bare_crash
+        || matches!(finding.kind, WRONG_RESULT | "device-error")
+        || finding.cause() == maxwell::WRONG_TRANSLATION
 }
 
 impl Failure {
     pub fn of(case: &Case, finding: &Finding, checker: &mut Checker) -> Self {
         let mut recipe = outsider(finding).and_then(|_| Recipe::of(&checker.subject_for(case)?));
         let culprit = match &mut recipe {
-            _ if !is_vague(finding) => None,
+            _ if !is_vague(finding) || case.guest.is_some() => None,
             Some(recipe) => recipe.end_at_culprit(case, finding, checker).map(str::to_owned),
             None => outsider(finding).is_none().then(|| culprit::find(case, &finding.route, checker).to_owned()),
         };
@@ -67,7 +70,9 @@ impl Failure {
     /// The case with its programs as the passes before the culprit leave them, if that changes anything.
     pub fn culprits_input(&self, case: &Case, latest: &Finding, checker: &mut Checker) -> Option<Case> {
         let culprit = self.culprit.as_deref().filter(|_| outsider(latest).is_none());
-        self.is_vague().then(|| culprit::input_of(culprit, case, &latest.route, checker)).flatten()
+        (self.is_vague() && case.guest.is_none())
+            .then(|| culprit::input_of(culprit, case, &latest.route, checker))
+            .flatten()
     }
 }
 

@@ -16,6 +16,7 @@ pub use triager::{Sorted, Triager};
 
 use super::case::Case;
 use super::check::{Checker, Finding};
+use super::maxwell::is_about_guest;
 use super::reduce::{Reducer, instruction_count};
 use failure::{Failure, SameFailure};
 use shape::Shape;
@@ -42,13 +43,13 @@ pub struct Triaged {
 
 /// What can be said of a failure's cause without reducing it. It stays the same while the case shrinks.
 pub fn first_key(case: &Case, finding: &Finding, checker: &mut Checker) -> String {
-    Failure::of(&as_checked(case, checker), finding, checker).signature(&Shape::default())
+    Failure::of(&as_checked(case, finding, checker), finding, checker).signature(&Shape::default())
 }
 
 /// Reduces a case that gave `finding`, for at most `time`. One that does not fail again comes back whole, as flaky.
 pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Duration) -> Triaged {
     let start = Instant::now();
-    let case = as_checked(case, checker);
+    let case = as_checked(case, finding, checker);
     let failure = Failure::of(&case, finding, checker);
     let finding = Finding { signature: failure.signature(&Shape::default()), ..finding.clone() };
     let (replay_options, is_reducible) =
@@ -65,11 +66,12 @@ pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Durat
     Triaged { time: start.elapsed(), ..triaged }
 }
 
-/// A subject gets the modules as written, whatever the case says.
-fn as_checked(case: &Case, checker: &Checker) -> Case {
-    match checker.subject_for(case) {
-        Some(_) => Case { optimisation: crate::Optimisation::AsWritten, round_trip: false, ..case.clone() },
-        None => case.clone(),
+/// A subject gets the modules as written, whatever the case says. Most oracles get only the IR of Maxwell code.
+fn as_checked(case: &Case, finding: &Finding, checker: &Checker) -> Case {
+    let case = Case { guest: case.guest.clone().filter(|_| is_about_guest(case, finding)), ..case.clone() };
+    match checker.subject_for(&case) {
+        Some(_) => Case { optimisation: crate::Optimisation::AsWritten, round_trip: false, ..case },
+        None => case,
     }
 }
 

@@ -72,7 +72,7 @@ impl Triager {
     /// `key` is the failure's [`first_key`].
     pub fn sort(&mut self, case: &Case, finding: &Finding, key: &str, checker: &mut Checker) -> Sorted {
         let group = self.by_key.entry(key.to_owned()).or_default();
-        let mut unexplained = (as_checked(case, checker), finding.clone());
+        let mut unexplained = (as_checked(case, finding, checker), finding.clone());
         if let Some(first) = group.causes.first() {
             if !is_vague(finding) || self.time.is_zero() {
                 return Sorted::Repeat(first.signature.clone());

@@ -22,6 +22,7 @@ impl Target {
         let random = &mut Random::seed_from_u64(seed.into());
         let mutate = || match self {
             Self::SpirvInput => mutate_module(bytes, random),
+            Self::MaxwellBytes => super::guest::mutate(bytes, &fresh_bytes(random), random),
             _ => self.mutate_case(bytes, random),
         };
         // A panic in a mutator would leave no artifact. The target will meet it too.
@@ -37,6 +38,9 @@ impl Target {
             (..75, Self::TextRoundTrip) => None,
             // An edit of a graph is better made in its bytes, where the walk still ends.
             (_, Self::Structurize) if !is_text => None,
+            (_, Self::MaxwellStreams) => {
+                Some(super::guest::mutate_text(self.decode(bytes).ok()??, &fresh_bytes(random), random)?.into_bytes())
+            }
             _ => Some(case::mutate(&self.decode(bytes).ok()??, random)?.to_string().into_bytes()),
         }
     }

@@ -1,0 +1,43 @@
+//! Branches, and the stack of places where a lane goes on.
+
+use super::lane::{Lane, Status};
+use super::{Machine, decided, not_modelled};
+use crate::front::maxwell::encoding::{Instruction, Mnemonic::*, Name::*};
+use crate::suite::exec::{Stage, Stop};
+
+impl Machine<'_> {
+    pub(super) fn transfer(&mut self, lane: &mut Lane<'_>, inst: &Instruction) -> Result<(), Stop> {
+        if !decided(lane.test_flags(inst), inst)? {
+            return Ok(());
+        }
+        let target = inst.target().unwrap_or(0).wrapping_add(decided(lane.word(inst, A), inst)?);
+        match inst.mnemonic() {
+            Bra | Jmp | Brx | Jmx => lane.next = target,
+            Cal | Jcal => lane.stack.push((Ret, std::mem::replace(&mut lane.next, target))),
+            Pret => lane.stack.push((Ret, target)),
+            Ssy => lane.stack.push((Sync, target)),
+            Pbk => lane.stack.push((Brk, target)),
+            Pcnt => lane.stack.push((Cont, target)),
+            Plongjmp => lane.stack.push((Longjmp, target)),
+            Exit => self.end(lane),
+            Kil if self.program.keys.modes.stage == Stage::Fragment => {
+                self.output.lanes[lane.index as usize].discarded = true;
+                lane.status = Status::Ended;
+            }
+            // The nearest entry of its own kind goes, with all that lie above it.
+            pop => {
+                let depth = lane.stack.iter().rposition(|&(kind, _)| kind == pop).ok_or_else(|| not_modelled(inst))?;
+                lane.next = lane.stack[depth].1;
+                lane.stack.truncate(depth);
+            }
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, lane: &mut Lane<'_>) {
+        lane.status = Status::Ended;
+        if self.program.keys.modes.stage == Stage::Fragment {
+            self.write_fragment(lane);
+        }
+    }
+}
