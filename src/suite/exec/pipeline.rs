@@ -177,6 +177,9 @@ fn linked_modes(mut stages: Vec<Modes>) -> Result<Vec<Modes>, Stop> {
     if stages.windows(2).any(|pair| pair[0].stage >= pair[1].stage || pair[1].stage == Stage::Compute) {
         return Err(Stop::new(Reason::Malformed, "the stages are not one pipeline, in order"));
     }
+    if stages.windows(2).any(|pair| pair[0].stage == Stage::Vertex && pair[1].stage == Stage::TessEval) {
+        return Err(Stop::new(Reason::Malformed, "a tessellation evaluation stage needs a control stage before it"));
+    }
     let control = stages.iter().position(|modes| modes.stage == Stage::TessControl);
     let Some([control, evaluation, ..]) = control.map(|index| &mut stages[index..]) else { return Ok(stages) };
     if evaluation.stage != Stage::TessEval {

@@ -26,7 +26,7 @@ pub use coverage::{Coverage, StateField};
 pub(crate) use trace::Trace;
 
 use super::exec::{Executor, Inputs, Outcome, Reason, Stop, run_pipeline};
-use crate::ir::{Binding, Program, VariableKind};
+use crate::ir::{Binding, Program, Stage, VariableKind};
 use crate::{Profile, RuntimeInfo};
 use control::FUEL;
 use plan::Context;
@@ -77,9 +77,9 @@ fn run_to_end<'a>(
     inputs: &Inputs,
     fuel: usize,
 ) -> Result<(Outcome, Vec<StageInterpreter<'a>>), Stop> {
-    let last_before_rasterizer = stages.iter().rposition(|program| program.stage.feeds_rasterizer());
+    let last_before_rasterizer = stages.iter().rposition(|program| program.stage < Stage::Fragment);
     let prepare = |(index, program): (usize, &'_ Program)| {
-        let last_before_rasterizer = last_before_rasterizer == Some(index);
+        let last_before_rasterizer = last_before_rasterizer == Some(index) && program.stage.feeds_rasterizer();
         let state = &runtime.for_stage(program.stage, last_before_rasterizer);
         let context = Context { profile, state, producer: stages[..index].last(), last_before_rasterizer };
         let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(&stages[index], &context, fuel));

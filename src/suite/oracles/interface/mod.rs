@@ -10,7 +10,7 @@ pub(super) use modes::float_controls;
 use super::Origin;
 use super::complaint::Complaints;
 use super::entry::{Analysis, Entry};
-use crate::ir::Program;
+use crate::ir::{Program, Stage};
 use crate::{Profile, RuntimeInfo, ShaderInfo};
 
 /// A stage of one of our pipelines: its source, what the recompiler says of it, and what the words say.
@@ -35,10 +35,14 @@ pub(super) fn check_pipeline(
     runtime: &RuntimeInfo,
     complaints: &mut Complaints,
 ) {
-    let last_before_rasterizer = stages.iter().rposition(|stage| stage.program.stage.feeds_rasterizer());
+    // One tessellation stage without the other leaves a gap, which a stage from elsewhere fills.
+    let last_before_rasterizer = stages.iter().rposition(|stage| stage.program.stage < Stage::Fragment);
+    let last_before_rasterizer = last_before_rasterizer.filter(|&at| stages[at].program.stage.feeds_rasterizer());
     for (at, stage) in stages.iter().enumerate() {
         complaints.stage = Some(stage.program.stage);
         match stages[..at].last() {
+            Some(earlier)
+                if (earlier.program.stage == Stage::TessControl) != (stage.program.stage == Stage::TessEval) => {}
             Some(producer) => link::check_stages(producer.entry, stage.entry, complaints),
             None => link::check_first(stage, runtime, complaints),
         }
