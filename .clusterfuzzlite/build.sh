@@ -3,8 +3,11 @@
 set -eu
 [ -f ci/fuzz ] || cd "$SRC/shadewright"
 
-# SPIRV-Tools is compiled with CXXFLAGS, and must be linked with the C++ library that they name.
-case "${CXXFLAGS:-}" in *-stdlib=libc++*) export CXXSTDLIB=c++ ;; esac
+# The only C++ is SPIRV-Tools, which is not under test. All that it needs of CXXFLAGS is the engine's C++ library.
+case "${CXXFLAGS:-}" in
+*-stdlib=libc++*) export CXXFLAGS=-stdlib=libc++ CXXSTDLIB=c++ ;;
+*) unset CXXFLAGS ;;
+esac
 
 # For a coverage build, the image's `cargo` turns this into a plain build with the flags of RUSTFLAGS.
 sanitizer=${SANITIZER:-address}
