@@ -205,6 +205,20 @@ fn a_closed_pipe_is_an_error_that_loses_nothing() {
     }
 }
 
+/// Leaves the size and reduction time of each finding in the campaign's folder, for the script's table.
+#[test]
+#[ignore = "ci/mutants runs it, as the only test of each mutant"]
+fn campaign_for_mutants() {
+    let (folder, time) = (Folder::new(), std::env::var("CAMPAIGN_TIME").unwrap_or_else(|_| "30s".to_owned()));
+    let output = folder.0.path().join(std::env::var_os("CAMPAIGN_FOLDER").unwrap_or_default());
+    let run = folder.command(&format!("fuzz --seed 1 --time {time} --json -o")).arg(&output).output().unwrap();
+    let summary: Value = serde_json::from_slice(&run.stdout).unwrap();
+    let figures = |finding: &Value| format!("{}/{} ", finding["instructions"], finding["reduction_seconds"]);
+    let sizes: String = summary["findings"].as_array().unwrap().iter().map(figures).collect();
+    fs::write(output.join("sizes"), &sizes).unwrap();
+    assert!(run.status.success(), "{:#}", summary["findings"]);
+}
+
 #[cfg(unix)]
 mod reduce {
     use super::Folder;

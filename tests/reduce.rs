@@ -8,11 +8,12 @@ use faults::{instructions, replace_opcode, tampering};
 use shadewright::ir::{self, Program, verify};
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
-use shadewright::suite::check::{Checker, Compiler, Evaluator, Finding, Job, Shadewright, Verdict};
+use shadewright::suite::check::{Checker, Compiler, Evaluator, Finding, Job, Runnable, Runner, Shadewright, Verdict};
+use shadewright::suite::exec::{Outcome, Stop, Undefined};
 use shadewright::suite::interpreter::interpret;
 use shadewright::suite::reduce::{Judge, instruction_count, reduce};
 use shadewright::suite::triage::{Sorted, Triaged, Triager, first_key, triage};
-use shadewright::{Module, Observer};
+use shadewright::{Module, Observer, Optimisation};
 use spirv::Op;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -102,6 +103,29 @@ fn a_pass_that_does_nothing_is_named_and_its_state_is_kept() {
     let triaged = triaged(forgetful, 2);
     expect_all(&triaged, "wrong-result: lower_depth_mode: position", 4);
     assert!(triaged.iter().all(|it| it.case.runtime.convert_depth_mode && it.case.runtime.xfb_varyings.is_empty()));
+}
+
+#[test]
+fn passes_that_are_right_are_not_blamed() {
+    /// Goes wrong on every second run.
+    struct Moody(bool);
+    impl Runner for Moody {
+        fn run(&mut self, stages: &[Runnable<'_>], case: &Case) -> Result<Outcome, Stop> {
+            self.0 = !self.0;
+            if self.0 { Err(Stop::undefined(Undefined::Unreachable, "")) } else { Evaluator.run(stages, case) }
+        }
+    }
+    let mut keys = BTreeMap::<String, Vec<u64>>::new();
+    for index in 0..120 {
+        let round_trip = index % 2 == 0;
+        let optimisation = if round_trip { Optimisation::AsWritten } else { Optimisation::Full };
+        let case = Case { optimisation, round_trip, ..generated(index) };
+        let mut checker = Checker::new(Shadewright::default(), Moody(round_trip));
+        if let Verdict::Failed(finding) = checker.check(&case).verdict {
+            keys.entry(first_key(&case, &finding, &mut checker)).or_default().push(index);
+        }
+    }
+    assert!(keys.remove("wrong-result: emitter").is_some_and(|cases| cases.len() > 100) && keys.is_empty(), "{keys:?}");
 }
 
 #[test]

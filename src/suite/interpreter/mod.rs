@@ -53,7 +53,7 @@ pub fn interpret_covering(
     inputs: &Inputs,
     coverage: &mut Coverage,
 ) -> Result<Outcome, Stop> {
-    let (outcome, interpreters) = run_to_end(stages, profile, runtime, inputs, FUEL)?;
+    let (outcome, interpreters) = run_to_end(stages, profile, runtime, inputs, Rules::USUAL)?;
     interpreters.iter().for_each(|interpreter| interpreter.add_coverage_to(coverage));
     Ok(outcome)
 }
@@ -66,8 +66,31 @@ pub(crate) fn trace(
     inputs: &Inputs,
     steps: usize,
 ) -> Result<Vec<Trace>, Stop> {
-    let (_, interpreters) = run_to_end(stages, profile, runtime, inputs, steps.min(FUEL))?;
+    let (_, interpreters) =
+        run_to_end(stages, profile, runtime, inputs, Rules { fuel: steps.min(FUEL), ..Rules::USUAL })?;
     Ok(interpreters.into_iter().map(StageInterpreter::into_trace).collect())
+}
+
+/// As [`interpret`], for a program whose source had no data race. Lowering a narrow store gives atomics on its whole
+/// word, which race with the loads of other bytes by the letter alone.
+pub(crate) fn interpret_lowered(
+    stages: &[Program],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    inputs: &Inputs,
+) -> Result<Outcome, Stop> {
+    run_to_end(stages, profile, runtime, inputs, Rules { finds_races: false, ..Rules::USUAL })
+        .map(|(outcome, _)| outcome)
+}
+
+#[derive(Clone, Copy)]
+struct Rules {
+    fuel: usize,
+    finds_races: bool,
+}
+
+impl Rules {
+    const USUAL: Self = Self { fuel: FUEL, finds_races: true };
 }
 
 fn run_to_end<'a>(
@@ -75,14 +98,14 @@ fn run_to_end<'a>(
     profile: &Profile,
     runtime: &RuntimeInfo,
     inputs: &Inputs,
-    fuel: usize,
+    rules: Rules,
 ) -> Result<(Outcome, Vec<StageInterpreter<'a>>), Stop> {
     let last_before_rasterizer = stages.iter().rposition(|program| program.stage < Stage::Fragment);
     let prepare = |(index, program): (usize, &'_ Program)| {
         let last_before_rasterizer = last_before_rasterizer == Some(index) && program.stage.feeds_rasterizer();
         let state = &runtime.for_stage(program.stage, last_before_rasterizer);
         let context = Context { profile, state, producer: stages[..index].last(), last_before_rasterizer };
-        let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(&stages[index], &context, fuel));
+        let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(&stages[index], &context, rules));
         interpreter.map_err(|stop| Stop { stage: Some(program.stage), ..stop })
     };
     let mut interpreters = stages.iter().enumerate().map(prepare).collect::<Result<Vec<_>, _>>()?;

@@ -5,7 +5,7 @@ use super::machine::{Lane, Machine, Registers};
 use super::plan::{Context, FunctionPlan, Home, Plan, watches};
 use super::races::Races;
 use super::schedule::Turn;
-use super::{Coverage, StateField, Trace};
+use super::{Coverage, Rules, StateField, Trace};
 use crate::RuntimeInfo;
 use crate::ir::{Arena, Op, Program, Stage, Var};
 use crate::suite::exec::{Cell, Executor, Group, GroupOutput, Modes, Reason, Resources, Stop};
@@ -31,7 +31,7 @@ pub(super) struct StageInterpreter<'a> {
 }
 
 impl<'a> StageInterpreter<'a> {
-    pub fn new(program: &'a Program, context: &Context<'_>, fuel: usize) -> Result<Self, Stop> {
+    pub fn new(program: &'a Program, context: &Context<'_>, rules: Rules) -> Result<Self, Stop> {
         let plan = Plan::new(program, context)?;
         let mut modes = declared_modes(program);
         let mode_fields = apply_state(&mut modes, context.state);
@@ -40,10 +40,14 @@ impl<'a> StageInterpreter<'a> {
             mode_fields,
             descriptors: Arena::default(),
             registers: Registers::default(),
-            races: Races::new(watches(program)),
+            races: Races::new(if rules.finds_races {
+                watches(program)
+            } else {
+                Arena::filled(program.variables.len(), None)
+            }),
             taken: vec![false; plan.turns],
             coverage: Coverage::default(),
-            fuel,
+            fuel: rules.fuel,
             most_fuel_used: 0,
             plan,
         })

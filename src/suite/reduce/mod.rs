@@ -338,6 +338,9 @@ impl<J: Judge> Reducer<J> {
                 self.restart_from(candidate);
             }
         }
+        for &step in if self.was_cut_short { steps::LAST_RESORT } else { &[] } {
+            let _ = panic::catch(|| self.offer_edit(step, 0, 0..usize::MAX));
+        }
         let (is_flaky, is_complete) = (self.is_flaky(), self.is_complete());
         Reduction { case: self.best.case, evidence: self.best.evidence, is_flaky, is_complete, checks: self.checks }
     }

@@ -1,26 +1,24 @@
 //! Finds the first pass after which the IR no longer computes what the source does.
 
-use crate::ir::Program;
+use crate::ir::{Program, VariableKind};
 use crate::suite::case::Case;
 use crate::suite::check::{Checker, History, Route};
 use crate::suite::exec::{Outcome, Reason, compare, differ};
-use crate::suite::interpreter::interpret;
+use crate::suite::interpreter::{interpret, interpret_lowered};
 use crate::suite::panic;
 use crate::suite::reduce::name_resources;
 use crate::{Optimisation, RuntimeInfo};
 
 /// The culprit if the IR is right after every pass.
-const EMITTER: &str = "emitter";
-const FRONT_END: &str = "front end";
+pub(super) const EMITTER: &str = "emitter";
+pub(super) const FRONT_END: &str = "front end";
 
 /// The passes that build state into a program, in their order, each with the state that the interpreter must then no
 /// longer apply. They are judged even where they changed nothing, since that may be their fault.
 type StatePass = (&'static str, fn(&mut RuntimeInfo));
 const STATE_PASSES: [StatePass; 7] = [
-    ("lower_modes", |state| {
-        (state.input_topology, state.tess_primitive, state.tess_spacing, state.tess_clockwise) = Default::default();
-        (state.force_early_z, state.y_negate) = (false, false);
-    }),
+    // It does not report the modes that it sets, and to set them again does no harm.
+    ("lower_modes", |state| state.y_negate = false),
     ("lower_input_types", |state| state.generic_input_types.clear()),
     ("lower_previous_stage", |state| state.previous_stage = None),
     ("lower_point_size", |state| (state.fixed_state_point_size, state.rasterizes_points) = (None, false)),
@@ -66,19 +64,30 @@ fn after(case: &Case, changes: &[Change<'_>]) -> Case {
     changed
 }
 
-fn run(case: &Case) -> Option<Result<Outcome, Reason>> {
-    let result = panic::catch(|| interpret(&case.stages, &case.profile, &case.runtime, &case.inputs));
-    result.ok().map(|result| result.map_err(|stop| stop.reason))
+fn expected_of(case: &Case) -> Option<Outcome> {
+    panic::catch(|| interpret(&case.stages, &case.profile, &case.runtime, &case.inputs)).ok()?.ok()
+}
+
+/// Modules declare uniform buffers in whole rows, and what the front end makes of them needs as much.
+fn pad_uniform_buffers(case: &mut Case) {
+    for program in &case.stages {
+        for (var, _) in program.variables.iter().filter(|(_, it)| matches!(it.kind, VariableKind::Uniform(_))) {
+            let name = program.variables.label(var);
+            for buffer in case.inputs.buffers.iter_mut().filter(|it| it.stage == program.stage && it.name == name) {
+                buffer.words.0.resize(buffer.words.0.len().next_multiple_of(4), 0);
+            }
+        }
+    }
 }
 
 /// The interpreter may know less about a lowered program than about its source, and that is nobody's fault.
 fn is_broken(case: &Case, expected: &Outcome) -> bool {
-    match run(case) {
+    match panic::catch(|| interpret_lowered(&case.stages, &case.profile, &case.runtime, &case.inputs)).ok() {
         Some(Ok(outcome)) => {
             let is_lost = |kind: &str| kind.ends_with("-poison") || kind.ends_with("-undefined");
             compare(expected, &outcome).mismatch.is_some_and(|first| is_lost(&first.kind) || differ(expected, &outcome))
         }
-        Some(Err(reason)) => !matches!(reason, Reason::Unspecified | Reason::Unsupported),
+        Some(Err(stop)) => !matches!(stop.reason, Reason::Unspecified | Reason::Unsupported),
         None => true,
     }
 }
@@ -109,7 +118,8 @@ fn first_breaking(case: &Case, changes: &[Change<'_>], expected: &Outcome) -> Op
 pub(super) fn find(case: &Case, route: &Route, checker: &mut Checker) -> &'static str {
     let mut case = case.clone();
     name_resources(&mut case);
-    let Some(Ok(expected)) = run(&case) else { return EMITTER };
+    pad_uniform_buffers(&mut case);
+    let Some(expected) = expected_of(&case) else { return EMITTER };
     let direct = compiled_directly(&case, route, checker);
     let Some(case) = direct.filter(|direct| *route != Route::RoundTrip || !is_broken(direct, &expected)) else {
         return FRONT_END;
@@ -129,7 +139,7 @@ pub(super) fn input_of(culprit: Option<&str>, case: &Case, route: &Route, checke
     let stateless = changes.iter().take_while(|change| change.takes_state.is_none()).count();
     let end = match culprit {
         None | Some(EMITTER | FRONT_END) => stateless,
-        Some(_) => first_breaking(&direct, &changes, &run(case)?.ok()?)?.min(stateless),
+        Some(_) => first_breaking(&direct, &changes, &expected_of(case)?)?.min(stateless),
     };
     let given = Case { round_trip: culprit == Some(FRONT_END), ..after(&direct, &changes[..end]) };
     (given.to_string() != case.to_string()).then_some(given)

@@ -6,6 +6,7 @@
 
 mod culprit;
 mod failure;
+mod kinship;
 mod recipe;
 mod shape;
 mod signature;
@@ -21,6 +22,9 @@ use super::reduce::{Reducer, instruction_count};
 use failure::{Failure, SameFailure};
 use shape::Shape;
 use std::time::{Duration, Instant};
+
+/// In instructions.
+const NEARLY_REDUCED: usize = 24;
 
 /// A failure, reduced and named by its cause.
 #[derive(Debug)]
@@ -109,8 +113,9 @@ fn get_closer(reducer: &mut SameFailureReducer<'_>) -> Shape {
     if given.is_some_and(|given| reducer.is_complete() && reducer.restart_from(given)) {
         reducer.shrink();
     }
-    // Where a reduction is cut short, or ends by chance, what is left says little.
-    let is_telling = reducer.judge.failure.is_vague() && reducer.is_complete() && !reducer.is_flaky();
+    // Where a reduction ends by chance, or long before its end, what is left says little.
+    let is_reduced = reducer.is_complete() || instruction_count(&reducer.best.case) <= NEARLY_REDUCED;
+    let is_telling = reducer.judge.failure.is_vague() && is_reduced && !reducer.is_flaky();
     let shape = if is_telling { Shape::of(reducer) } else { Shape::default() };
     if instruction_count(&reducer.best.case) > instruction_count(&source.case) {
         reducer.best = source;

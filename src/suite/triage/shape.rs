@@ -98,7 +98,7 @@ fn is_needed(reducer: &mut SameFailureReducer<'_>, case: &Case, op: Op) -> bool 
     (0..tried).filter(&mut fails).take(enough).count() < enough
 }
 
-fn control_flow(case: &Case) -> Option<&'static str> {
+pub(super) fn control_flow(case: &Case) -> Option<&'static str> {
     let functions = case.stages.iter().flat_map(|program| program.functions.items());
     let kinds = functions.flat_map(|func| func.blocks.iter()).filter_map(|(block, data)| match &data.terminator {
         terminator if terminator.edges().iter().any(|edge| edge.target <= block) => Some((3, "loop")),

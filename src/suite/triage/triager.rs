@@ -1,6 +1,7 @@
 //! Tells repeats from new faults, at little cost for each: one fault may hit a third of all cases.
 
 use super::failure::{is_alike, is_vague};
+use super::kinship::Families;
 use super::shape::{Shape, instructions, with_substitute};
 use super::{Triaged, as_checked, first_key, triage};
 use crate::suite::case::Case;
@@ -24,6 +25,7 @@ pub enum Sorted {
 pub struct Triager {
     time: Duration,
     by_key: BTreeMap<String, Group>,
+    families: Families,
 }
 
 /// The causes that share a key.
@@ -38,6 +40,8 @@ struct Group {
 struct Cause {
     signature: String,
     shape: Shape,
+    /// It shows in a program that only loads and stores.
+    is_bare: bool,
 }
 
 /// Lets work that keeps finding nothing new be done ever more rarely, though never not at all.
@@ -62,7 +66,7 @@ impl Backoff {
 impl Triager {
     /// `time` is for each reduction.
     pub fn new(time: Duration) -> Self {
-        Self { time, by_key: BTreeMap::new() }
+        Self { time, by_key: BTreeMap::new(), families: Families::default() }
     }
 
     pub fn set_time(&mut self, time: Duration) {
@@ -80,9 +84,21 @@ impl Triager {
                 return Sorted::Repeat(signature);
             }
         }
-        let mut triaged = triage(&unexplained.0, &unexplained.1, checker, self.time);
-        group.admit(&mut triaged);
-        Sorted::Reduced(Box::new(triaged))
+        let triaged = triage(&unexplained.0, &unexplained.1, checker, self.time);
+        let signature = group.cause_of(&triaged).map(|cause| cause.signature.clone()).unwrap_or_else(|| {
+            let signature = self.families.admit(key, &triaged);
+            let is_bare = triaged.is_complete && !triaged.is_flaky && triaged.shape.words.is_empty();
+            group.causes.push(Cause { signature: signature.clone(), shape: triaged.shape.clone(), is_bare });
+            if signature == triaged.finding.signature {
+                (group.tests, group.reductions) = Default::default();
+            }
+            signature
+        });
+        if signature == triaged.finding.signature {
+            Sorted::Reduced(Box::new(triaged))
+        } else {
+            Sorted::Repeat(signature)
+        }
     }
 }
 
@@ -114,18 +130,13 @@ impl Group {
         (!self.reductions.is_due(2, 256)).then_some(likeliest)
     }
 
-    /// Reproducers of one fault differ in what stands around it, so a word in common makes a repeat.
-    fn admit(&mut self, triaged: &mut Triaged) {
-        let Triaged { finding, shape, .. } = triaged;
+    /// Reproducers of one fault differ in what stands around it, so a word in common makes a repeat. One that could
+    /// not be reduced far enough to have any is no news either.
+    fn cause_of(&self, Triaged { finding, shape, is_complete, is_flaky, .. }: &Triaged) -> Option<&Cause> {
         let is_same =
             |cause: &&Cause| cause.signature == finding.signature || !cause.shape.words.is_disjoint(&shape.words);
-        let is_untold = shape.words.is_empty() && !triaged.is_complete;
-        match self.causes.iter().find(is_same).or(self.causes.first().filter(|_| is_untold)) {
-            Some(known) => finding.signature.clone_from(&known.signature),
-            None => {
-                self.causes.push(Cause { signature: finding.signature.clone(), shape: shape.clone() });
-                (self.tests, self.reductions) = Default::default();
-            }
-        }
+        let is_untold = shape.words.is_empty() && (!is_complete || *is_flaky);
+        let is_explained = |cause: &&Cause| is_untold || cause.is_bare && shape.operations.is_empty();
+        self.causes.iter().find(is_same).or_else(|| self.causes.iter().find(is_explained))
     }
 }

@@ -70,6 +70,7 @@ pub const FINE: &[Step] = &[
     settings::shorten_route,
     settings::drop_all,
     settings::drop_state,
+    settings::drop_float_modes,
     settings::drop_modes,
     settings::restore_profile,
     inputs::drop_given,
@@ -79,6 +80,10 @@ pub const FINE: &[Step] = &[
     |case, edit| operands::simplify_constants(case, edit, 0),
     |case, edit| operands::simplify_constants(case, edit, 1),
 ];
+
+/// For a reduction that time has cut short: each is tried once, in all its places, and clears away much text.
+pub const LAST_RESORT: &[Step] =
+    &[settings::drop_float_modes, declarations::drop_unused, inputs::pack_buffers, inputs::drop_given];
 
 /// Tells a step which of its places to simplify, and counts them. It also knows what the case computed.
 pub struct Edit<'a> {

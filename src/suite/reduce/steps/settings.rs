@@ -36,7 +36,11 @@ pub fn drop_modes(case: &mut Case, edit: &mut Edit<'_>) {
         }
         reset!(tess_primitive tess_spacing tess_clockwise tess_point_mode input_topology output_topology);
         reset!(early_fragment_tests depth_hint interlock);
-        let controls = &mut modes.float_controls;
+    }
+}
+
+pub fn drop_float_modes(case: &mut Case, edit: &mut Edit<'_>) {
+    for controls in case.stages.iter_mut().map(|program| &mut program.modes.float_controls) {
         for mode in [&mut controls.f16, &mut controls.f32, &mut controls.f64] {
             edit.reset(&mut mode.denorms);
             edit.reset(&mut mode.rounding);

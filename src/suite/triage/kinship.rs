@@ -1,0 +1,110 @@
+//! Which findings look like faces of one fault, though their signatures differ.
+//!
+//! A broken helper can panic in one pass, break a rule in the next and give wrong results from a third. Nothing short of
+//! a fix proves that those are one fault, so they are only taken to be once there are more than two of them.
+
+use super::Triaged;
+use super::culprit::{EMITTER, FRONT_END};
+use super::shape::{control_flow, instructions};
+use crate::ir::{BuiltIn, Form, Role, Scalar, VariableKind};
+use crate::suite::case::Case;
+use crate::suite::check::Route;
+use std::collections::BTreeSet;
+
+const MAX_SIGNATURES: usize = 2;
+/// Each handles many operations apart, so two of those that go wrong need not be related.
+const TABLE_DRIVEN: [&str; 3] = [EMITTER, FRONT_END, "opt_simplify"];
+
+#[derive(Default)]
+pub(super) struct Families(Vec<Family>);
+
+#[derive(Default)]
+struct Family {
+    /// With the marks of each one's reproducer.
+    signatures: Vec<(String, BTreeSet<String>)>,
+    /// Those of all its members.
+    marks: BTreeSet<String>,
+}
+
+impl Families {
+    /// The signature under which a finding is to be counted: its own, or that of its nearest relative.
+    pub fn admit(&mut self, key: &str, triaged: &Triaged) -> String {
+        let marks = marks(key, triaged);
+        let position = self.0.iter().position(|family| !family.marks.is_disjoint(&marks)).unwrap_or_else(|| {
+            self.0.push(Family::default());
+            self.0.len() - 1
+        });
+        let family = &mut self.0[position];
+        family.marks.extend(marks.iter().cloned());
+        let nearest = family.signatures.iter().rev().max_by_key(|(_, theirs)| theirs.intersection(&marks).count());
+        if let Some((signature, _)) = nearest.filter(|_| family.signatures.len() >= MAX_SIGNATURES) {
+            return signature.clone();
+        }
+        family.signatures.push((triaged.finding.signature.clone(), marks));
+        triaged.finding.signature.clone()
+    }
+}
+
+/// Findings with a mark in common are related. Other people's tools and drivers have many faults at a time, so only a
+/// tool's failures that are about no operation are related, and a driver's never are.
+fn marks(key: &str, triaged: &Triaged) -> BTreeSet<String> {
+    let is_about_operations = !triaged.shape.operations.is_empty();
+    match &triaged.finding.route {
+        route @ Route::Outsider(_) => {
+            (route.has_subject() && !is_about_operations).then(|| key.to_owned()).into_iter().collect()
+        }
+        _ => {
+            let part = part(key, triaged).filter(|part| !(is_about_operations && TABLE_DRIVEN.contains(part)));
+            let rarities = if triaged.is_complete { rarities(&triaged.case) } else { Vec::new() };
+            part.into_iter().chain(rarities).map(str::to_owned).collect()
+        }
+    }
+}
+
+/// The pass or other part of the recompiler that a finding points at.
+fn part<'a>(key: &'a str, triaged: &Triaged) -> Option<&'a str> {
+    let (_, cause) = key.split_once(": ")?;
+    match triaged.finding.kind {
+        "wrong-result" => Some(cause),
+        "verifier" => cause.strip_prefix("after ")?.split(':').next(),
+        "panic" => match cause.split(['/', '.']).collect::<Vec<_>>()[..] {
+            ["src", "back", ..] => Some(EMITTER),
+            ["src", "front", ..] => Some(FRONT_END),
+            ["src", "passes", "state", pass, ..] | ["src", "passes", pass, ..] => Some(pass),
+            _ => cause.split(':').next(),
+        },
+        "front-end" => Some(FRONT_END),
+        "missing-capability" | "surplus-capability" | "beyond-profile" | "wrong-refusal" => Some("capabilities"),
+        "invalid-module" | "interface" | "wrong-info" | "unsupported" => Some(EMITTER),
+        kind => Some(kind),
+    }
+}
+
+/// What a reduced case only keeps if its failure needs it.
+fn rarities(case: &Case) -> Vec<&'static str> {
+    let mut found: Vec<_> = control_flow(case).map(|_| "control flow").into_iter().collect();
+    found.extend(case.round_trip.then_some(FRONT_END));
+    found.extend((!case.runtime.xfb_varyings.is_empty()).then_some("capture"));
+    for (program, func, value) in instructions(case) {
+        let scalars = func.args(value).iter().chain([&value]).map(|&value| func.ty(value).scalar());
+        found.extend(
+            scalars.filter(|scalar| !matches!(scalar, Scalar::Bool | Scalar::I32 | Scalar::F32)).map(Scalar::name),
+        );
+        found.extend(matches!(func.op(value).row().form, Form::Image(_)).then_some("image"));
+        let Some(place) = func.place(value) else { continue };
+        found.extend(place.element.map(|_| "element"));
+        found.extend(match &program.variables[place.access.var].kind {
+            VariableKind::Local(_) => Some("local"),
+            VariableKind::Workgroup(_) => Some("workgroup"),
+            VariableKind::Uniform(_) => Some("uniform"),
+            VariableKind::PushConstants { .. } => Some("push constants"),
+            VariableKind::Input(input) if matches!(input.role, Role::Generic(_)) => Some("input"),
+            VariableKind::Input(attribute) | VariableKind::Output(attribute) => match attribute.role {
+                Role::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance) => Some("distance"),
+                _ => attribute.capture.map(|_| "capture"),
+            },
+            _ => None,
+        });
+    }
+    found
+}
