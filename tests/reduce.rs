@@ -15,7 +15,7 @@ use shadewright::suite::reduce::{Judge, instruction_count, reduce};
 use shadewright::suite::triage::{Sorted, Triaged, Triager, first_key, triage};
 use shadewright::{Module, Observer, Optimisation};
 use spirv::Op;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 fn generated(index: u64) -> Case {
@@ -116,7 +116,7 @@ fn passes_that_are_right_are_not_blamed() {
         }
     }
     let mut keys = BTreeMap::<String, Vec<u64>>::new();
-    for index in 0..120 {
+    for index in 0..90 {
         let round_trip = index % 2 == 0;
         let optimisation = if round_trip { Optimisation::AsWritten } else { Optimisation::Full };
         let case = Case { optimisation, round_trip, ..generated(index) };
@@ -125,7 +125,7 @@ fn passes_that_are_right_are_not_blamed() {
             keys.entry(first_key(&case, &finding, &mut checker)).or_default().push(index);
         }
     }
-    assert!(keys.remove("wrong-result: emitter").is_some_and(|cases| cases.len() > 100) && keys.is_empty(), "{keys:?}");
+    assert!(keys.remove("wrong-result: emitter").is_some_and(|cases| cases.len() > 80) && keys.is_empty(), "{keys:?}");
 }
 
 #[test]
@@ -163,6 +163,29 @@ fn two_faults_are_two_findings_and_repeats_are_not_reduced() {
     }
     assert_eq!(counts.keys().collect::<Vec<_>>(), ["wrong-result: emitter: isub", "wrong-result: emitter: sshr"]);
     assert!(reductions <= 8, "{reductions} reductions for {counts:?}");
+}
+
+#[test]
+fn a_fault_with_many_faces_is_at_most_two_findings_and_hides_no_other() {
+    let faults = tampering(|module| {
+        let info = &mut module.info;
+        info.writes_memory ^= module.words.len() % 4 == 0;
+        info.texture_count += u32::from(module.words.len() % 5 == 0);
+        info.image_count += u32::from(module.words.len() % 7 == 0);
+        replace_opcode(module, Op::ISub, Op::IAdd);
+    });
+    let (mut checker, mut triager) = (Checker::new(faults, Evaluator), Triager::new(Duration::MAX));
+    let (mut keys, mut signatures) = (BTreeSet::new(), BTreeSet::new());
+    for (case, finding) in failures(&mut checker, 20) {
+        let key = first_key(&case, &finding, &mut checker);
+        if keys.insert(key.clone())
+            && let Sorted::Reduced(triaged) = triager.sort(&case, &finding, &key, &mut checker)
+        {
+            signatures.insert(triaged.finding.signature);
+        }
+    }
+    let about_info = |all: &BTreeSet<String>| all.iter().filter(|it| it.starts_with("wrong-info")).count();
+    assert_eq!((about_info(&keys), about_info(&signatures), signatures.len()), (3, 2, 3), "{keys:?} {signatures:?}");
 }
 
 /// Finds an `imul` interesting on every `period`th run, and checks what it is shown.

@@ -67,6 +67,11 @@ impl Route {
         self.name().starts_with("subject")
     }
 
+    /// On our own modules.
+    pub fn is_device(&self) -> bool {
+        matches!(self, Self::Outsider(_)) && !self.has_subject()
+    }
+
     pub(super) fn ends_on(&self, device: &str) -> bool {
         self.name().ends_with(&format!("on {device}"))
     }

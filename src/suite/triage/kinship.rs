@@ -56,7 +56,8 @@ fn marks(key: &str, triaged: &Triaged) -> BTreeSet<String> {
         _ => {
             let part = part(key, triaged).filter(|part| !(is_about_operations && TABLE_DRIVEN.contains(part)));
             let rarities = if triaged.is_complete { rarities(&triaged.case) } else { Vec::new() };
-            part.into_iter().chain(rarities).map(str::to_owned).collect()
+            let operations = triaged.shape.operations.iter().map(|op| op.name());
+            part.into_iter().chain(operations).chain(rarities).map(str::to_owned).collect()
         }
     }
 }

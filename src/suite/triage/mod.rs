@@ -89,7 +89,11 @@ fn reduce(mut reducer: SameFailureReducer<'_>) -> Triaged {
     }
     reducer.confirm();
     let shape = get_closer(&mut reducer);
-    let signature = reducer.judge.failure.signature(&shape);
+    // A driver has many faults at a time, so where time ran out too soon, the place of the symptom has to do.
+    let is_untold = shape.words.is_empty() && !reducer.is_complete();
+    let symptom = Some(&reducer.best.evidence.0).filter(|finding| is_untold && finding.route.is_device());
+    let signature =
+        symptom.map_or_else(|| reducer.judge.failure.signature(&shape), |finding| finding.signature.clone());
     let reduction = reducer.finish();
     let (finding, replay_options) = reduction.evidence;
     Triaged {

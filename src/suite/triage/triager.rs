@@ -131,12 +131,13 @@ impl Group {
     }
 
     /// Reproducers of one fault differ in what stands around it, so a word in common makes a repeat. One that could
-    /// not be reduced far enough to have any is no news either.
+    /// not be reduced far enough to have any is no news either, but on a driver, whose faults are many.
     fn cause_of(&self, Triaged { finding, shape, is_complete, is_flaky, .. }: &Triaged) -> Option<&Cause> {
         let is_same =
             |cause: &&Cause| cause.signature == finding.signature || !cause.shape.words.is_disjoint(&shape.words);
-        let is_untold = shape.words.is_empty() && (!is_complete || *is_flaky);
-        let is_explained = |cause: &&Cause| is_untold || cause.is_bare && shape.operations.is_empty();
+        let is_untold = shape.words.is_empty() && (!is_complete || *is_flaky) && !finding.route.is_device();
+        let is_explained =
+            |cause: &&Cause| is_untold || cause.is_bare && shape.operations.is_empty() && !finding.route.is_device();
         self.causes.iter().find(is_same).or_else(|| self.causes.iter().find(is_explained))
     }
 }
