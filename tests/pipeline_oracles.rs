@@ -287,3 +287,10 @@ fn a_dynamic_index_counts_for_the_places_that_it_can_name() {
         assert_eq!(signatures(&case, &modules).is_empty(), is_truthful, "{masks:?}");
     }
 }
+
+#[test]
+fn sample_shading_outlives_the_dead_code_that_asks_for_it() {
+    let per_sample = "stage frag\n@in = input f32 location=0 sample\nfn main() {\n%unused = load @in\nreturn\n}";
+    emit(per_sample);
+    assert_finds(per_sample, &emit(&per_sample.replace(" sample", "")), "interface: sample shading");
+}

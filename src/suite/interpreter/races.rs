@@ -295,7 +295,7 @@ impl Races {
 
     /// Touches `span`, and tells whether the value that the update leaves there is the same in any order of lanes.
     pub fn update(&mut self, lane: usize, span: Span, update: Update) -> Result<bool, Stop> {
-        let Watch { class, granule_shift } = self.watches[span.var].expect("an atomic writes");
+        let Some(Watch { class, granule_shift }) = self.watches[span.var] else { return Ok(true) };
         let (order, shadow) = (&self.order, entry(&mut self.shadows[span.var], span.element));
         let mut is_settled = true;
         for granule in span.start >> granule_shift..(span.start + span.length) >> granule_shift {

@@ -2,8 +2,8 @@
 
 use super::Emitted;
 use crate::ir::{
-    DenormMode, DepthHint, FloatControls, FloatMode, InputTopology, Interlock, Modes, OutputTopology, RoundingMode,
-    Stage, TessPrimitive, TessSpacing,
+    self, DenormMode, DepthHint, FloatControls, FloatMode, InputTopology, Interlock, Modes, OutputTopology,
+    RoundingMode, Stage, TessPrimitive, TessSpacing,
 };
 use crate::suite::oracles::complaint::Complaints;
 use crate::suite::oracles::entry::{Entry, mode_of};
@@ -13,7 +13,7 @@ use crate::target::Feature;
 use crate::{Profile, RuntimeInfo};
 use smallvec::SmallVec;
 use spirv::ExecutionMode::{self, *};
-use spirv::{BuiltIn, Op};
+use spirv::{BuiltIn, Decoration, Op};
 
 const INPUT_TOPOLOGIES: [(InputTopology, ExecutionMode, u32); 5] = [
     (InputTopology::Points, InputPoints, 1),
@@ -128,6 +128,28 @@ pub(super) fn check(stage: &Emitted<'_, '_>, runtime: &RuntimeInfo, complaints: 
         }
     }
     check_float_controls(stage, complaints);
+    check_sample_shading(stage, complaints);
+}
+
+/// Vulkan shades each sample if a shader so much as mentions a per-sample input, which no run with one sample shows.
+fn check_sample_shading(stage: &Emitted<'_, '_>, complaints: &mut Complaints) {
+    let is_per_sample = |input: &ir::Attribute| {
+        input.sampling == ir::Sampling::Sample
+            || matches!(input.role, ir::Role::BuiltIn(ir::BuiltIn::SampleId | ir::BuiltIn::SamplePosition))
+    };
+    let in_source = stage.program.functions.items().iter().any(|func| {
+        let mut loads = func.instructions().filter(|&value| func.op(value) == ir::Op::Load);
+        loads.any(|load| {
+            stage.program.variables[func.inst(load).access().var].kind.attribute().is_some_and(is_per_sample)
+        })
+    });
+    let in_module = stage.entry.inputs().filter(|port| stage.entry.is_used(port)).any(|port| {
+        matches!(port.builtin, Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
+            || stage.analysis.view.has((port.variable.id, None), Decoration::Sample)
+    });
+    if in_source && !in_module {
+        complaints.interface("sample shading", "the program loads a per-sample input, but the module uses none".into());
+    }
 }
 
 fn check_float_controls(stage: &Emitted<'_, '_>, complaints: &mut Complaints) {
