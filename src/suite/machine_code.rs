@@ -114,9 +114,16 @@ impl<'a> MachineCode<'a> {
     }
 
     pub(super) fn parse(path: &'a Path, bytes: &[u8], options: &'a Options) -> Result<Self, FileError> {
-        let binary = options.binary(path, bytes)?;
-        let vertex_a = options.vertex_a.as_deref().filter(|_| binary.header.stage == Stage::Vertex);
-        let vertex_a = vertex_a.map(|path| Ok((path, options.binary(path, &read(path)?)?))).transpose()?;
+        let mut binary = options.binary(path, bytes)?;
+        let own = binary.vertex_a.take().map(|a| options.complete(*a)).transpose()?;
+        let vertex_a = match (own, options.vertex_a.as_deref().filter(|_| binary.header.stage == Stage::Vertex)) {
+            (Some(_), Some(_)) => return Err(FileError::new(path, "the file has a program A of its own")),
+            (None, Some(path)) => Some((path, options.binary(path, &read(path)?)?)),
+            (own, None) => own.map(|a| (path, a)),
+        };
+        if let Some((path, _)) = vertex_a.as_ref().filter(|(_, a)| a.vertex_a.is_some()) {
+            return Err(FileError::new(path, "the file holds two programs, so it cannot be program A"));
+        }
         Ok(Self { path, binary, vertex_a })
     }
 
@@ -158,7 +165,10 @@ impl Options {
             Some(header) => Binary::from_code(header.clone(), bytes),
             None => Binary::from_raw(bytes),
         };
-        let mut binary = parsed.map_err(|error| FileError::new(path, error))?;
+        self.complete(parsed.map_err(|error| FileError::new(path, error))?)
+    }
+
+    fn complete(&self, mut binary: Binary) -> Result<Binary, FileError> {
         (binary.textures, binary.images) = (types(&self.handles.textures), types(&self.handles.images));
         binary.texture_bank = self.texture_bank.unwrap_or(binary.texture_bank);
         if let (Some(table), Some(offset)) = (&mut binary.storage_table, self.storage_table) {

@@ -17,6 +17,7 @@ pub struct Binary {
     pub images: Vec<(BankPlace, TextureType)>,
     pub texture_bank: u32,
     pub storage_table: Option<StorageTable>,
+    pub vertex_a: Option<Box<Self>>,
 }
 
 const DKSH_MAGIC: &[u8] = b"DKSH";
@@ -42,7 +43,7 @@ impl Binary {
         let offset = [0xb0, 0x250, 0x3f0, 0x590, 0x730, 0x140][header.stage as usize];
         let storage_table = Some(StorageTable { start: BankPlace { bank: 0, offset }, entries: 16 });
         let (constants, textures, images) = Default::default();
-        Self { header, entry: 0, code, constants, textures, images, texture_bank: 0, storage_table }
+        Self { header, entry: 0, code, constants, textures, images, texture_bank: 0, storage_table, vertex_a: None }
     }
 
     /// A `.dksh` file if it starts as one, and otherwise raw code after its shader program header.
@@ -87,32 +88,39 @@ impl Binary {
         let bank = section.get(bank_start as usize..).and_then(|rest| rest.get(..bank_size as usize));
         let bank = bank.ok_or_else(|| bad("bank 1 is outside the code section"))?;
 
-        let end = if bank_size != 0 && bank_start > entry { bank_start } else { code_size };
-        let program = section.get(entry as usize..end as usize);
-        let program = program.ok_or_else(|| bad("the entry point is outside the code section"))?;
-        let mut binary = if stage == Stage::Compute {
-            let [x, y, z, shared_bytes, local_bytes, ..] = state;
-            Self { entry, ..Self::from_code(Header::compute([x, y, z], shared_bytes, local_bytes), program)? }
-        } else {
-            Self { entry: entry.wrapping_add(Header::BYTES), ..Self::from_raw(program)? }
+        let program_at = |entry: u32| {
+            let end = if bank_size != 0 && bank_start > entry { bank_start } else { code_size };
+            let bytes = section.get(entry as usize..end as usize);
+            let bytes = bytes.ok_or_else(|| bad("the entry point is outside the code section"))?;
+            let constants = bank.as_chunks().0.iter().map(|&chunk| u32::from_le_bytes(chunk)).collect();
+            Ok::<_, Error>(Self { constants, ..Self::from_dksh_program(stage, entry, bytes, state)? })
         };
+        let has_vertex_a = stage == Stage::Vertex && state[1] != 0;
+        let vertex_a = has_vertex_a.then(|| program_at(state[0]).map(Box::new)).transpose()?;
+        Ok(Self { vertex_a, ..program_at(entry)? })
+    }
+
+    fn from_dksh_program(stage: Stage, entry: u32, bytes: &[u8], state: [u32; 8]) -> Result<Self, Error> {
+        if stage == Stage::Compute {
+            let [x, y, z, shared_bytes, local_bytes, ..] = state;
+            return Ok(Self {
+                entry,
+                ..Self::from_code(Header::compute([x, y, z], shared_bytes, local_bytes), bytes)?
+            });
+        }
+        let mut binary = Self { entry: entry.wrapping_add(Header::BYTES), ..Self::from_raw(bytes)? };
         if binary.header.stage != stage {
             return Err(bad("the program type is not that of the shader program header"));
         }
-        apply_dksh_state(&mut binary.header, state)?;
-        binary.constants = bank.as_chunks().0.iter().map(|&chunk| u32::from_le_bytes(chunk)).collect();
-        Ok(binary)
+        apply_dksh_state(&mut binary.header, state[0]).map(|()| binary)
     }
 }
 
 /// The container holds what deko3d writes to the guest's registers when it binds the program.
-fn apply_dksh_state(header: &mut Header, [first, second, ..]: [u32; 8]) -> Result<(), Error> {
+fn apply_dksh_state(header: &mut Header, first: u32) -> Result<(), Error> {
     let [viewport_relative, early_tests, _, per_sample] = first.to_le_bytes().map(|byte| byte != 0);
     match header.stage {
-        Stage::Vertex if second != 0 => {
-            return Err(ErrorKind::Unsupported("a second entry point; give each vertex program a file").into());
-        }
-        Stage::Fragment => (header.modes.early_fragment_tests, header.per_sample) = (early_tests, per_sample),
+        Stage::Fragment => (header.modes.early_fragment_tests, header.per_sample) = (early_tests, Some(per_sample)),
         Stage::Geometry => header.viewport_relative_layer = viewport_relative,
         Stage::TessEval => {
             let primitive =
@@ -144,6 +152,10 @@ impl Environment for Binary {
 
     fn entry(&self) -> u32 {
         self.entry
+    }
+
+    fn vertex_a(&self) -> Option<&dyn Environment> {
+        self.vertex_a.as_deref().map(|a| a as _)
     }
 
     fn constant(&self, place: BankPlace) -> Option<u32> {

@@ -17,6 +17,11 @@ pub trait Environment {
         0
     }
 
+    /// For a vertex program: program A, if the guest runs one before it.
+    fn vertex_a(&self) -> Option<&dyn Environment> {
+        None
+    }
+
     /// A word of a constant bank. It is asked only for jump tables; all else is read when the shader runs.
     fn constant(&self, _place: BankPlace) -> Option<u32> {
         None

@@ -13,8 +13,8 @@ pub struct Header {
     /// For each invocation.
     pub local_bytes: u32,
     pub shared_bytes: u32,
-    /// A fragment shader runs for each sample.
-    pub per_sample: bool,
+    /// Whether a fragment shader runs for each sample. If that is not known, it does when it asks for its sample.
+    pub per_sample: Option<bool>,
     /// The viewport index is added to the layer.
     pub viewport_relative_layer: bool,
     /// What each colour target's format holds.
@@ -72,7 +72,7 @@ impl Header {
             modes: Modes { workgroup_size, ..Modes::default() },
             local_bytes,
             shared_bytes,
-            per_sample: false,
+            per_sample: None,
             viewport_relative_layer: false,
             colour_kinds: [TexelKind::Float; 8],
             first_patch_location: 0,

@@ -26,11 +26,14 @@ pub use translate::is_translated;
 
 /// Translates one program for a host. The profile decides how warps and float modes are expressed.
 pub fn translate(environment: &dyn Environment, profile: &Profile) -> Result<Translation, Error> {
-    translate::translate(&mut [Unit::new(environment)?], profile)
+    match environment.vertex_a() {
+        Some(a) => translate_vertex_pair(a, environment, profile),
+        None => translate::translate(&mut [Unit::new(environment)?], profile),
+    }
 }
 
-/// Translates a vertex stage that the guest runs as two programs. B runs after A, with registers of its own. The outputs
-/// of both leave the stage, and where B reads a generic input that A has as an output, it gets A's value.
+/// Translates a vertex stage that the guest runs as two programs. B runs after A, with registers of its own. Both read
+/// the stage's inputs, and the outputs of both leave it.
 pub fn translate_vertex_pair(
     a: &dyn Environment,
     b: &dyn Environment,

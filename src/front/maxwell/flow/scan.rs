@@ -5,7 +5,7 @@ use super::{Flow, MAX_INSTRUCTIONS, is_conditional};
 use crate::front::maxwell::encoding::{BUNDLE, Instruction, Mnemonic, Name};
 use crate::front::maxwell::{BankPlace, Environment, Error, ErrorKind, Site};
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 
 /// Runs of consecutive instructions.
@@ -15,8 +15,9 @@ pub struct Code {
     /// The constants that targets came from.
     pub constants: Vec<(BankPlace, u32)>,
     pub(super) entry: u32,
-    /// The items of each run, in the order of their addresses.
-    runs: Vec<Run>,
+    /// By their first ordinals.
+    runs: BTreeMap<u32, Run>,
+    table_entries: usize,
 }
 
 pub struct Item {
@@ -36,8 +37,15 @@ struct Run {
 impl Code {
     pub fn scan(environment: &dyn Environment) -> Result<Self, Error> {
         let (tables, constants, runs) = Default::default();
-        let mut code = Self { items: Vec::with_capacity(32), tables, constants, entry: environment.entry(), runs };
-        // Lowest first, so that a run is nearly always the last so far.
+        let mut code = Self {
+            items: Vec::with_capacity(32),
+            tables,
+            constants,
+            entry: environment.entry(),
+            runs,
+            table_entries: 0,
+        };
+        // Lowest first, so that runs are as long as they can be.
         let mut pending = BinaryHeap::new();
         let mut next = Some(Reverse(code.ordinal(code.entry)));
         while let Some(Reverse(ordinal)) = next {
@@ -61,12 +69,8 @@ impl Code {
         (ordinal / 3 * 4 + ordinal % 3 + 1).wrapping_mul(8).wrapping_add(self.entry % BUNDLE)
     }
 
-    fn runs_up_to(&self, ordinal: u32) -> usize {
-        self.runs.partition_point(|run| run.ordinals.start <= ordinal)
-    }
-
     fn item_at(&self, ordinal: u32) -> Option<usize> {
-        let run = self.runs[..self.runs_up_to(ordinal)].last().filter(|run| run.ordinals.contains(&ordinal))?;
+        let (_, run) = self.runs.range(..=ordinal).next_back().filter(|(_, run)| run.ordinals.contains(&ordinal))?;
         Some(run.first_item + (ordinal - run.ordinals.start) as usize)
     }
 
@@ -77,7 +81,7 @@ impl Code {
     /// The addresses that were read.
     pub fn ranges(&self) -> Vec<Range<u32>> {
         let range = |run: &Run| self.address(run.ordinals.start)..self.address(run.ordinals.end - 1).saturating_add(8);
-        self.runs.iter().map(range).collect()
+        self.runs.values().map(range).collect()
     }
 
     fn scan_run(
@@ -86,8 +90,8 @@ impl Code {
         start: u32,
         pending: &mut BinaryHeap<Reverse<u32>>,
     ) -> Result<(), Error> {
-        let (position, first_item) = (self.runs_up_to(start), self.items.len());
-        let limit = self.runs.get(position).map_or(u32::MAX, |run| run.ordinals.start);
+        let first_item = self.items.len();
+        let limit = self.runs.range(start..).next().map_or(u32::MAX, |(&next, _)| next);
         let mut end = start;
         while end < limit {
             let inst = self.decode(environment, self.address(end))?;
@@ -101,7 +105,7 @@ impl Code {
                 }
             }
         }
-        self.runs.insert(position, Run { ordinals: start..end, first_item });
+        self.runs.insert(start, Run { ordinals: start..end, first_item });
         Ok(())
     }
 
@@ -129,6 +133,10 @@ impl Code {
             Flow::Next | Flow::Pop(_) | Flow::Exit => {}
             Flow::Table => {
                 let table = tables::find(&self.items, first_item, environment, &mut self.constants)?;
+                self.table_entries += table.cases.len();
+                if self.table_entries.max(self.constants.len()) > MAX_INSTRUCTIONS {
+                    return Err(ErrorKind::TooLarge { what: "entries in jump tables", limit: MAX_INSTRUCTIONS });
+                }
                 for &(_, target) in &table.cases {
                     pending.push(Reverse(self.checked_ordinal(environment, target)?));
                 }

@@ -1,7 +1,7 @@
 //! The targets of BRX and JMX, found by working out every value that the code before one can give its register.
 
 use super::scan::{Item, origin};
-use super::{MAX_INSTRUCTIONS, is_conditional, written_registers};
+use super::{is_conditional, written_registers};
 use crate::front::maxwell::encoding::{Instruction, Kind, Mnemonic, Name};
 use crate::front::maxwell::{BankPlace, Environment, Error, ErrorKind};
 use std::ops::Range;
@@ -34,9 +34,7 @@ pub fn read_constant(
     place: BankPlace,
     constants: &mut Vec<(BankPlace, u32)>,
 ) -> Result<u32, ErrorKind> {
-    if constants.len() == MAX_INSTRUCTIONS {
-        return Err(ErrorKind::TooLarge { what: "entries in jump tables", limit: MAX_INSTRUCTIONS });
-    } else if !place.offset.is_multiple_of(4) {
+    if !place.offset.is_multiple_of(4) {
         return Err(ErrorKind::Illegal("a target is read from an unaligned constant"));
     }
     let BankPlace { bank, offset } = place;

@@ -28,8 +28,8 @@ impl Translator<'_> {
     }
 
     pub fn ald(&mut self) -> Outcome {
-        if self.stage == Stage::Fragment {
-            return Err(ErrorKind::Illegal("a fragment shader reads attributes with IPA"));
+        if self.stage >= Stage::Fragment {
+            return Err(ErrorKind::Illegal("only the stages before the rasterizer load attributes"));
         }
         let space = Space { is_output: self.is(Name::Output), is_patch: self.is(Name::Patch) };
         let (address, mut vertex, mut cells) = (self.attribute_address(), None, Cells::new());
@@ -45,9 +45,6 @@ impl Translator<'_> {
     }
 
     fn load_attribute(&mut self, address: u32, mut space: Space, vertex: &mut Option<Value>) -> Outcome<Cell> {
-        if let Some(&(_, cell)) = self.interface.passed_on.iter().find(|(own, _)| *own == address && !space.is_output) {
-            return Ok(cell);
-        }
         // The hardware keeps the coordinate among the outputs. A control shader's only patch data is its own.
         space.is_output &= space.is_patch || !TESS_COORD.contains(&address);
         space.is_output |= space.is_patch && self.stage == Stage::TessControl;
@@ -81,8 +78,8 @@ impl Translator<'_> {
     }
 
     pub fn ast(&mut self) -> Outcome {
-        if self.stage == Stage::Fragment {
-            return Err(ErrorKind::Illegal("a fragment shader leaves its outputs in registers"));
+        if self.stage >= Stage::Fragment {
+            return Err(ErrorKind::Illegal("only the stages before the rasterizer store attributes"));
         }
         let (space, words) = (Space { is_output: true, is_patch: self.is(Name::Patch) }, 0..=self.get(Name::Size));
         let address = match self.attribute_address() {

@@ -7,6 +7,23 @@ use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::flow::RegisterSet;
 use crate::ir::{Op, Type, Value};
 
+/// Tests that hold where another does not.
+const OPPOSITES: [(&str, &str); 13] = [
+    ("F", ""),
+    ("GT", "LEU"),
+    ("NE", "EQU"),
+    ("GE", "LTU"),
+    ("NUM", "NAN"),
+    ("GTU", "LE"),
+    ("NEU", "EQ"),
+    ("GEU", "LT"),
+    ("OFF", "OFT"),
+    ("LO", "HS"),
+    ("SFF", "SFT"),
+    ("LS", "HI"),
+    ("RGT", "RLE"),
+];
+
 #[derive(Clone, Copy)]
 pub enum Flag {
     Zero,
@@ -67,52 +84,37 @@ impl Translator<'_> {
 
     /// The instruction's `Test`.
     pub fn test_flags(&mut self) -> Outcome<Value> {
-        let test = self.get(Name::Test);
-        // The tests come in pairs of opposites, which add up to 15, 39 or 61.
-        let (test, negate) = match test {
-            1 | 2 | 3 | 8 | 9 | 10 | 11 | 15 | 20..=23 | 30 => (test, false),
-            0..=14 => (15 - test, true),
-            16..=19 => (39 - test, true),
-            31 => (30, true),
-            _ => return Err(ErrorKind::Unsupported("a test of the clipper's state")),
-        };
-        let value = match test {
-            15 => self.truth(true),
-            10 => self.flag(Flag::Zero),
-            21 => self.flag(Flag::Sign),
-            22 => self.flag(Flag::Carry),
-            23 => self.flag(Flag::Overflow),
-            _ => self.compound_test(test),
-        };
-        Ok(self.not_if(negate, value))
+        let spelling = self.inst.spelling(Name::Test);
+        let opposite = OPPOSITES.iter().find(|&&(test, _)| test == spelling);
+        let value = self.positive_test(opposite.map_or(spelling, |&(_, test)| test))?;
+        Ok(self.not_if(opposite.is_some(), value))
     }
 
-    fn compound_test(&mut self, test: u32) -> Value {
-        let zero = self.flag(Flag::Zero);
-        if test == 20 {
-            let (carry, non_zero) = (self.flag(Flag::Carry), self.not(zero));
-            return self.and(carry, non_zero);
-        }
-        let sign = self.flag(Flag::Sign);
-        match test {
-            2 => {
-                let positive = self.not(sign);
-                return self.and(zero, positive);
-            }
-            8 => return self.and(zero, sign),
-            30 => return self.or(zero, sign),
-            _ => {}
-        }
-        let overflow = self.flag(Flag::Overflow);
-        let (x, y) = match test {
-            1 => {
-                let non_zero = self.not(zero);
-                (self.and(sign, non_zero), overflow)
-            }
-            3 => (sign, self.or(zero, overflow)),
-            _ => (sign, overflow),
+    /// The ordered tests take zero and sign together for NaN.
+    fn positive_test(&mut self, test: &str) -> Outcome<Value> {
+        use Flag::*;
+        let mut pair = |op, x, y, y_holds: bool| {
+            let (x, y) = (self.flag(x), self.flag(y));
+            let y = self.not_if(!y_holds, y);
+            self.logic(op, x, y)
         };
-        let less = self.logic(Op::LNe, x, y);
-        if test == 11 { self.or(less, zero) } else { less }
+        let (op, partial, last) = match test {
+            "" => return Ok(self.truth(true)),
+            "EQU" => return Ok(self.flag(Zero)),
+            "SFT" => return Ok(self.flag(Sign)),
+            "HS" => return Ok(self.flag(Carry)),
+            "OFT" => return Ok(self.flag(Overflow)),
+            "EQ" => return Ok(pair(Op::LAnd, Zero, Sign, false)),
+            "NAN" => return Ok(pair(Op::LAnd, Zero, Sign, true)),
+            "HI" => return Ok(pair(Op::LAnd, Carry, Zero, false)),
+            "RLE" => return Ok(pair(Op::LOr, Zero, Sign, true)),
+            "LTU" => return Ok(pair(Op::LNe, Sign, Overflow, true)),
+            "LT" => (Op::LNe, pair(Op::LAnd, Sign, Zero, false), Overflow),
+            "LE" => (Op::LNe, pair(Op::LOr, Zero, Overflow, true), Sign),
+            "LEU" => (Op::LOr, pair(Op::LNe, Sign, Overflow, true), Zero),
+            _ => return Err(ErrorKind::Unsupported("a test of the clipper's state")),
+        };
+        let last = self.flag(last);
+        Ok(self.logic(op, partial, last))
     }
 }

@@ -13,7 +13,7 @@ const OFFSET_UNITS: f64 = 4096.0;
 
 impl Translator<'_> {
     pub fn begin_fragment(&mut self) {
-        if self.stage == Stage::Fragment && self.header.per_sample {
+        if self.stage == Stage::Fragment && self.header.per_sample == Some(true) {
             // Even unused, it makes the shader run for each sample.
             self.builtin(BuiltIn::SampleId, 0);
         }
@@ -148,8 +148,8 @@ impl Translator<'_> {
                 return Err(ErrorKind::Unsupported("a predicate from the pixel"));
             }
             "COVMASK" => self.builtin(BuiltIn::SampleMask, 0),
-            "MY_INDEX" if self.header.per_sample => self.builtin(BuiltIn::SampleId, 0),
-            "MY_INDEX" => self.word(0),
+            "MY_INDEX" if self.header.per_sample == Some(false) => self.word(0),
+            "MY_INDEX" => self.builtin(BuiltIn::SampleId, 0),
             _ => return Err(ErrorKind::Unsupported("the number and places of the samples")),
         };
         self.set_dest(value);

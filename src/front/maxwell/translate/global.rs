@@ -114,7 +114,9 @@ impl StorageTable {
     fn places(self) -> impl Iterator<Item = BankPlace> {
         let place =
             move |entry| BankPlace { offset: self.start.offset.saturating_add(ENTRY_BYTES * entry), ..self.start };
-        (0..self.entries.min(MAX_TABLE_ENTRIES)).map(place).filter(|place| place.bank < 32 && place.offset < 1 << 16)
+        (0..self.entries.min(MAX_TABLE_ENTRIES))
+            .map(place)
+            .filter(|place| place.bank < 32 && place.offset < 1 << 16 && place.offset.is_multiple_of(4))
     }
 
     fn has(self, place: BankPlace) -> bool {

@@ -41,8 +41,6 @@ pub struct Interface {
     vectors: Vec<(Space, u32, Var)>,
     /// A bit for each location of the inputs, and of the outputs.
     locations: [u64; 2],
-    /// What program A left for program B to read, by address.
-    pub passed_on: Vec<(u32, Cell)>,
     /// The values that stand for 1 / w somewhere in the pixel, in order.
     pub inverse_ws: Vec<Value>,
     /// A control shader has stored, or loaded, an output since its last barrier.
@@ -156,7 +154,7 @@ impl Translator<'_> {
         let interpolation = declared.unwrap_or(if is_constant { Interpolation::Flat } else { Interpolation::Smooth });
         let sampling = match interpolation {
             Interpolation::Flat => Sampling::Center,
-            _ if self.header.per_sample => Sampling::Sample,
+            _ if self.header.per_sample == Some(true) => Sampling::Sample,
             _ if (self.survey.at_centroid & !self.survey.elsewhere) >> vector & 1 != 0 => Sampling::Centroid,
             _ => Sampling::Center,
         };
@@ -213,18 +211,6 @@ impl Translator<'_> {
             result = self.choice(is_named, cell, result);
         }
         Ok(result)
-    }
-
-    /// After program A of a vertex pair: program B reads its generic outputs in place of those inputs.
-    pub fn pass_outputs_on(&mut self) {
-        for (space, vector, var) in self.interface.vectors.clone() {
-            let mask = if space.is_output { self.header.output_mask(vector) } else { 0 };
-            for component in (0..4).filter(|component| mask >> component & 1 != 0) {
-                let value = self.unchecked().load_at(Type::F32, var, component);
-                let cell = self.cell(value);
-                self.interface.passed_on.push((16 * vector + 4 * component, cell));
-            }
-        }
     }
 }
 

@@ -153,9 +153,6 @@ impl<'a> Translator<'a> {
     fn run(&mut self, units: &[Unit<'a>]) -> Result<(), Error> {
         self.begin_fragment();
         for (position, unit) in units.iter().enumerate() {
-            if position > 0 {
-                self.pass_outputs_on();
-            }
             (self.environment, self.header) = (unit.environment, unit.environment.header());
             if !self.walk(&unit.code, &unit.graph)? {
                 break;
