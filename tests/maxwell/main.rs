@@ -1,6 +1,8 @@
 //! The Maxwell front end, and the parts of the suite that check it.
 
 mod assembly;
+mod commands;
+mod front;
 mod instructions;
 mod operands;
 mod streams;
