@@ -3,6 +3,7 @@
 use super::cases::CaseArguments;
 use super::{Outcome, Status};
 use shadewright::suite::check::{Checker, Verdict};
+use shadewright::suite::device;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -16,6 +17,9 @@ Examples:
 pub struct Arguments {
     #[command(flatten)]
     cases: CaseArguments,
+    /// Make them fit this Vulkan device, as `fuzz --device` does
+    #[arg(long, value_name = "NAME|INDEX", conflicts_with = "profile")]
+    device: Option<String>,
     /// How many. They are the first of a campaign with the same seed
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     count: u64,
@@ -25,7 +29,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let cases = arguments.cases.cases(0)?;
+    let mut cases = arguments.cases.cases(0)?;
+    if let Some(selector) = &arguments.device {
+        cases.devices.push(device::select(&device::list()?, selector)?.clone());
+        cases.options.comparable = true;
+    }
     let (mut checker, mut status) = (Checker::default(), Status::Clean);
     for index in 0..arguments.count {
         match cases.write(index, &mut checker, &arguments.output)? {
