@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Have Amber put each module through spirv-opt first: spirv-opt:-O, spirv-opt:-Os or spirv-opt:PASS,...
     #[arg(long, value_name = "S")]
     subject: Option<Subject>,
+    /// Do not add stores to the shaders for outputs that Amber cannot see. They might hide a driver's crash
+    #[arg(long)]
+    no_mirror: bool,
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -35,8 +38,9 @@ pub fn run(arguments: Arguments) -> Outcome {
     };
     let flags =
         arguments.subject.map(|subject| subject.optimiser_flags(&case).ok_or("Amber runs no subject but spirv-opt"));
-    let script = amber::export(&case, &flags.transpose()?.unwrap_or_default());
-    let script = script.map_err(|refusal| FileError::new(path, refusal))?;
+    let mut options = amber::Options::default();
+    (options.optimiser_flags, options.no_mirror) = (flags.transpose()?.unwrap_or_default(), arguments.no_mirror);
+    let script = amber::export(&case, &options).map_err(|refusal| FileError::new(path, refusal))?;
     script.notes.iter().for_each(|note| tell!("note: {note}"));
     let Some(output) = arguments.output else {
         say!("{}", script.text.trim_end());

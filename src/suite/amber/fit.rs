@@ -7,7 +7,7 @@ use crate::suite::case::Case;
 use crate::suite::check::Checker;
 use crate::suite::device::job::Work;
 use crate::suite::device::plan::Plan;
-use crate::suite::exec::{Cell, Drawn, Port};
+use crate::suite::exec::{Assembly, Cell, Drawn, Port};
 use crate::target::Feature;
 
 /// Amber cannot enable these, but the recompiler can do without them.
@@ -48,7 +48,23 @@ pub(super) fn fit_case(
         notes.push("Amber cannot fill the levels of a texture, so each has only its first.".to_owned());
         deep.for_each(|image| image.levels = 1);
     }
+    let least = primitive_size(&case, &modules[0]);
+    if case.inputs.draw.vertices < least {
+        notes.push(format!("The draw has {least} vertices, since the case's few make no primitive."));
+        case.inputs.draw.vertices = least;
+    }
     Ok((case, modules))
+}
+
+fn primitive_size(case: &Case, first: &Module) -> u32 {
+    let makes_points = first.info.outputs_written.builtins.contains(&BuiltIn::PointSize);
+    match case.stages.get(1).map(|program| (program.stage, program.modes.input_topology)) {
+        Some((Stage::TessControl, _)) => case.inputs.draw.patch_size,
+        Some((Stage::Geometry, declared)) => case.runtime.input_topology.unwrap_or(declared).vertices(),
+        _ if first.info.stage != Stage::Vertex => 1,
+        _ if case.inputs.draw.assembly.map_or(makes_points, |assembly| assembly == Assembly::Points) => 1,
+        _ => 3,
+    }
 }
 
 fn without_captures(case: &Case) -> Case {
@@ -63,11 +79,8 @@ fn without_captures(case: &Case) -> Case {
 }
 
 /// Amber has one layer and one viewport, and cannot turn the rasterizer off, but it can leave out the fragment stage.
-pub(super) fn fit_draw(plan: &mut Plan<'_>, notes: &mut Vec<String>) -> Result<(), Refusal> {
-    let (Work::Draw(draw), Some(drawn)) = (&mut plan.job.work, &plan.ranges.drawn) else { return Ok(()) };
-    if draw.vertices == 0 {
-        return Err(Refusal::Inexpressible("the draw has too few vertices for one primitive".to_owned()));
-    }
+pub(super) fn fit_draw(plan: &mut Plan<'_>, notes: &mut Vec<String>) {
+    let (Work::Draw(draw), Some(drawn)) = (&mut plan.job.work, &plan.ranges.drawn) else { return };
     let why = match drawn.fragments {
         None => "Vulkan does not fix which pixels this draw covers",
         Some(_) if !stays_in_first_layer(drawn) => "Amber has only one layer and one viewport",
@@ -76,7 +89,7 @@ pub(super) fn fit_draw(plan: &mut Plan<'_>, notes: &mut Vec<String>) -> Result<(
                 picture.bytes.truncate(picture.bytes.len() / picture.layers as usize);
                 (picture.layers, picture.arrayed) = (1, false);
             }
-            return Ok(());
+            return;
         }
     };
     let has_fragments = plan.ranges.stages.iter().any(|stage| stage.modes.stage == Stage::Fragment);
@@ -85,7 +98,6 @@ pub(super) fn fit_draw(plan: &mut Plan<'_>, notes: &mut Vec<String>) -> Result<(
     draw.frame.clear();
     plan.job.shaders.retain(|shader| shader.stage != Stage::Fragment);
     plan.job.bindings.retain(|binding| binding.stage != Stage::Fragment);
-    Ok(())
 }
 
 fn stays_in_first_layer(drawn: &Drawn) -> bool {

@@ -5,17 +5,20 @@
 mod allowed;
 mod expect;
 mod fit;
+mod mirror;
 mod pipeline;
 mod requirements;
 mod resources;
 
 use super::case::Case;
 use super::check::{Checker, Finding, Verdict};
+use super::device::job::{Job, Work};
 use super::device::plan::Plan;
 use super::device::reflect::Reflection;
 use super::device::verdict::Halt;
 use super::evaluator;
 use super::exec::{Latitude, Stop};
+use crate::ir::Stage;
 use crate::{Module, Optimisation};
 
 #[derive(Clone, Debug)]
@@ -66,21 +69,67 @@ impl From<Verdict> for Refusal {
     }
 }
 
-/// The script for a case. With `optimiser_flags`, Amber puts the as-written modules through `spirv-opt` first.
-pub fn export(case: &Case, optimiser_flags: &[String]) -> Result<Script, Refusal> {
-    let optimisation = if optimiser_flags.is_empty() { case.optimisation } else { Optimisation::AsWritten };
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// If there are any, Amber puts the as-written modules through `spirv-opt` with them first.
+    pub optimiser_flags: Vec<String>,
+    /// Outputs that Amber cannot see are not stored to buffers, which might hide a driver's fault.
+    pub no_mirror: bool,
+}
+
+pub fn export(case: &Case, options: &Options) -> Result<Script, Refusal> {
+    let optimisation = if options.optimiser_flags.is_empty() { case.optimisation } else { Optimisation::AsWritten };
     let (mut checker, mut notes) = (Checker::default(), Vec::new());
     let (case, modules) = fit::fit_case(&Case { optimisation, ..case.clone() }, &mut checker, &mut notes)?;
-    if let Verdict::Failed(finding) = checker.check(&case).verdict {
+    let (plain, sight) = write(&case, &modules, options, &mut checker, notes.clone())?;
+    if options.no_mirror || sight == Sight::Results {
+        return Ok(plain);
+    }
+    let (mirrored, stages) = mirror::mirror_outputs(&case, &modules, sight == Sight::Memory);
+    let names: Vec<_> = stages.iter().map(|stage| stage.name()).collect();
+    notes.push(format!("Amber cannot see the outputs of {}, so each is also stored to a buffer.", names.join(", ")));
+    // Dead outputs come alive, and may need what the host or Amber lacks.
+    let modules = (!stages.is_empty()).then(|| checker.compile(&mirrored).ok()).flatten();
+    let better = modules.and_then(|modules| write(&mirrored, &modules, options, &mut checker, notes).ok());
+    Ok(better.map(|(script, _)| script).filter(|script| script.checked > plain.checked).unwrap_or(plain))
+}
+
+/// What a script can see of a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sight {
+    Memory,
+    /// Also the pixels and depths of a draw without a fragment stage.
+    Depth,
+    /// All that a compute or a fragment stage leaves.
+    Results,
+}
+
+fn sight(job: &Job<'_>) -> Sight {
+    match &job.work {
+        _ if job.shaders.iter().any(|shader| shader.stage >= Stage::Fragment) => Sight::Results,
+        Work::Draw(draw) if !draw.frame.is_empty() => Sight::Depth,
+        _ => Sight::Memory,
+    }
+}
+
+fn write(
+    case: &Case,
+    modules: &[Module],
+    options: &Options,
+    checker: &mut Checker,
+    mut notes: Vec<String>,
+) -> Result<(Script, Sight), Refusal> {
+    if let Verdict::Failed(finding) = checker.check(case).verdict {
         return Err(Refusal::Fails(finding));
     }
     let parsed = modules.iter().map(|module| evaluator::parse(&module.words)).collect::<Result<Vec<_>, _>>();
     let parsed = parsed.map_err(Halt::from)?;
-    let subgroup_size = fixed_subgroup_size(&case, &modules[0], Reflection(&parsed[0]), &mut notes);
+    let subgroup_size = fixed_subgroup_size(case, &modules[0], Reflection(&parsed[0]), &mut notes);
     let latitude = Latitude { subgroups_in_order: subgroup_size.is_some(), ..Latitude::default() };
     let words: Vec<_> = modules.iter().map(|module| module.words.as_slice()).collect();
-    let mut plan = Plan::new(&case, (&modules, &parsed), &words, case.inputs.draw.subgroup_size, latitude)?;
-    fit::fit_draw(&mut plan, &mut notes)?;
+    let mut plan = Plan::new(case, (modules, &parsed), &words, case.inputs.draw.subgroup_size, latitude)?;
+    fit::fit_draw(&mut plan, &mut notes);
 
     let stages: Vec<_> = modules.iter().zip(&parsed).take(plan.job.shaders.len()).collect();
     let requirements = requirements::requirements(&stages, &plan, subgroup_size.is_some())?;
@@ -92,13 +141,13 @@ pub fn export(case: &Case, optimiser_flags: &[String]) -> Result<Script, Refusal
         requirements,
         pipeline::shaders(&plan.job)?,
         resources.declarations,
-        pipeline::pipeline(&plan.job, &resources.bindings, optimiser_flags, subgroup_size),
+        pipeline::pipeline(&plan.job, &resources.bindings, &options.optimiser_flags, subgroup_size),
         resources.uploads,
         pipeline::run(&plan.job),
         expectations.text,
     ];
     let sections: Vec<_> = sections.iter().map(|section| section.trim()).filter(|text| !text.is_empty()).collect();
-    Ok(Script { text: sections.join("\n\n") + "\n", notes, checked: expectations.checked })
+    Ok((Script { text: sections.join("\n\n") + "\n", notes, checked: expectations.checked }, sight(&plan.job)))
 }
 
 /// A compute case that was made for a device has that device's size, which the script can ask for. Elsewhere all
