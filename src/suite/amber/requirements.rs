@@ -43,17 +43,15 @@ pub(super) fn requirements(
         add(&mut names, &["SubgroupSizeControl.subgroupSizeControl", "VK_EXT_subgroup_size_control"]);
     }
     add_points(&mut names, stages, plan)?;
-    let mut lines: Vec<_> = names.iter().map(|name| format!("{} {name}\n", command(name))).collect();
-    lines.sort();
-    Ok(lines.concat())
-}
-
-fn command(name: &str) -> &'static str {
-    match name {
-        _ if name.starts_with(EXTENSION_PREFIX) => "DEVICE_EXTENSION",
-        _ if name.starts_with(PROPERTY_PREFIX) => "DEVICE_PROPERTY",
-        _ => "DEVICE_FEATURE",
+    let (properties, names): (Names, Names) = names.into_iter().partition(|name| name.starts_with(PROPERTY_PREFIX));
+    let (extensions, features): (Names, Names) = names.into_iter().partition(|name| name.starts_with(EXTENSION_PREFIX));
+    let lines = |command, names: &Names| names.iter().map(|name| format!("{command} {name}\n")).collect::<String>();
+    let mut text = lines("DEVICE_EXTENSION", &extensions) + &lines("DEVICE_FEATURE", &features);
+    if !properties.is_empty() {
+        text += "# The device needs these too. The `amber` program never queries properties, and would reject any device.\n";
+        text += &lines("# DEVICE_PROPERTY", &properties);
     }
+    Ok(text)
 }
 
 fn add(names: &mut Names, more: &[&str]) {
@@ -72,6 +70,10 @@ fn add_stage(names: &mut Names, module: &Module, reflection: Reflection<'_>) {
     }
     if reflection.has_second_source() {
         add(names, &["dualSrcBlend"]);
+    }
+    // Before SPIR-V 1.3 a storage buffer is in the `Uniform` class, which the validation layer goes by.
+    if minor_version(&module.words) < 3 && reflection.declares(|it| it == Capability::StorageBuffer16BitAccess) {
+        add(names, &["Storage16BitFeatures.uniformAndStorageBuffer16BitAccess"]);
     }
     if minor_version(&module.words) == 4 {
         add(names, &["VK_KHR_spirv_1_4", "VK_KHR_shader_float_controls"]);
