@@ -81,7 +81,9 @@ pub struct Options {
 pub fn export(case: &Case, options: &Options) -> Result<Script, Refusal> {
     let optimisation = if options.optimiser_flags.is_empty() { case.optimisation } else { Optimisation::AsWritten };
     let (mut checker, mut notes) = (Checker::default(), Vec::new());
-    let (case, modules) = fit::fit_case(&Case { optimisation, ..case.clone() }, &mut checker, &mut notes)?;
+    // The stages are edited below, and would no longer be the translation of any guest code.
+    let case = Case { optimisation, guest: None, ..case.clone() };
+    let (case, modules) = fit::fit_case(&case, &mut checker, &mut notes)?;
     let (plain, sight) = write(&case, &modules, options, &mut checker, notes.clone())?;
     if options.no_mirror || sight == Sight::Results {
         return Ok(plain);
