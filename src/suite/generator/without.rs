@@ -30,7 +30,7 @@ named_enum! {
         IndexedBuiltIns = "indexed_builtins",
         /// Reading the clip and cull distances of the stage before.
         DistanceInputs = "distance_inputs",
-        /// Geometry stages that may not emit enough vertices for one primitive.
+        /// Geometry stages that may end more strips than their most vertices could make primitives.
         ShortStrips = "short_strips",
         /// Control stages that leave the size of their patch to the evaluation stage.
         UnsizedPatches = "unsized_patches",

@@ -206,7 +206,8 @@ impl<'a> Body<'a> {
         self.leave();
         self.supply_buffers();
         if self.program.stage == Stage::Geometry && !self.may_have(Construct::ShortStrips) {
-            self.program.modes.output_vertices = self.program.modes.output_vertices.max(3);
+            // Each vertex may be a strip of its own, and n vertices make only n - 2 triangles.
+            self.program.modes.output_vertices += 2;
         }
         self.program.functions[Program::MAIN] = self.frame.func;
         let functions = self.program.functions.items_mut();
