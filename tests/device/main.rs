@@ -18,6 +18,7 @@ use shadewright::suite::check::{self, Checker};
 use shadewright::suite::device::{self, Device, OpenError, Verdict};
 use shadewright::suite::exec::Counts;
 use std::io::Write;
+use std::path::Path;
 
 fn with_device(test: impl FnOnce(&mut Device)) {
     match Device::open_validated("0") {
@@ -134,6 +135,19 @@ fn cases_for_the_device_pass_the_embedded_oracles() {
             assert!(matches!(verdict, check::Verdict::Pass), "{verdict:?}\n{case}");
         }
     });
+}
+
+#[test]
+fn the_drivers_faults_are_listed_and_are_not_ours() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/findings");
+    let page = std::fs::read_to_string(folder.with_extension("md")).unwrap();
+    let paths = shadewright::suite::files::cases_and_modules(&folder).unwrap();
+    assert_eq!(paths.len(), page.lines().filter(|line| line.starts_with("| `")).count());
+    for path in paths {
+        assert!(page.contains(&format!("| `{}` |", path.file_stem().unwrap().display())), "{path:?} is not listed");
+        let verdict = check::check_case(&Case::parse(&std::fs::read_to_string(&path).unwrap()).unwrap()).verdict;
+        assert!(matches!(verdict, check::Verdict::Pass), "{path:?}: {verdict:?}");
+    }
 }
 
 #[test]
