@@ -13,8 +13,8 @@ const BANKS: u32 = 18;
 const BANK_BYTES: u32 = 1 << 16;
 /// The banks that `LDC.ISL` can reach.
 const USER_BANKS: u32 = 14;
-/// A constant offset past this is more likely negative than meant.
-const MAX_BUFFER_BYTES: u32 = 1 << 27;
+/// A constant offset makes a storage buffer's least size grow, up to this. Past it, the real size is asked.
+const MAX_BUFFER_BYTES: u32 = 1 << 16;
 
 #[derive(Default)]
 pub struct Memory {
