@@ -138,9 +138,18 @@ impl Checker {
     fn run_oracles(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
         if case.guest.is_some() {
             let translated = Translated::of(case)?;
-            // What the Maxwell evaluator cannot judge, the other oracles still can.
-            let _ = translated.compare()?;
-            return self.run_oracles(&translated.case, report);
+            // What the Maxwell evaluator cannot judge, the other oracles still can. Code that leaves its buffers
+            // makes them look too small, which is no fault of the case's inputs.
+            let stop = translated
+                .compare()?
+                .err()
+                .filter(|stop| !matches!(stop.reason, Reason::BadInputs | Reason::Malformed));
+            return match (self.run_oracles(&translated.case, report), stop) {
+                (Err(Verdict::BadCase(fault)), Some(stop)) if fault.signature.ends_with(Reason::BadInputs.name()) => {
+                    Err(Verdict::Inconclusive(stop))
+                }
+                (result, _) => result,
+            };
         }
         let has_subject = self.outsiders.subject.is_some();
         if has_subject && case.optimisation != Optimisation::AsWritten {

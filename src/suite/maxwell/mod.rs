@@ -1,4 +1,4 @@
-//! Checks the Maxwell front end. docs/maxwell.md describes the assembly text and the oracles.
+//! Checks the Maxwell front end. docs/maxwell-checking.md describes the assembly text and the oracles.
 
 mod assemble;
 mod case;

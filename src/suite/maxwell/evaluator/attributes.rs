@@ -1,10 +1,11 @@
 //! Attributes: the words that pass from stage to stage, each at an address.
 
 use super::float::{from_cell, saturated};
-use super::lane::Lane;
+use super::lane::{Lane, RZ};
 use super::{Machine, decided, not_modelled, result_registers};
 use crate::front::maxwell::encoding::{Instruction, Name::*};
 use crate::suite::exec::{BuiltIn, Cell, Emission, Port, SamplePoint, Stage, Stop};
+use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Single;
 
 fn generic(offset: u32) -> Port {
@@ -32,9 +33,15 @@ fn patch_port(address: u32) -> Option<Port> {
 }
 
 impl Lane<'_> {
+    /// But for patch data, a register holds the whole address, and compilers give only generic attributes that way.
     fn attribute(&self, inst: &Instruction) -> Option<u32> {
-        Some(self.word(inst, A)?.wrapping_add(inst.immediate(Offset)))
-            .filter(|address| address % 4 == 0 && *address < 0x400)
+        let address = self.word(inst, A)?.wrapping_add(inst.immediate(Offset));
+        let is_known = match (inst.get(A) == RZ && !inst.is(Indexed), inst.is(Patch)) {
+            (true, _) => true,
+            (false, true) => (0x20..0x200).contains(&address),
+            (false, false) => !inst.is(Offset) && (0x80..0x280).contains(&address),
+        };
+        (is_known && address.is_multiple_of(4)).then_some(address)
     }
 
     /// The hardware gives handles of its own. An attribute's address and a vertex's number serve as well.
@@ -97,7 +104,7 @@ impl Machine<'_> {
         let is_linear = keys.no_perspective.contains(&address);
         let is_flat = keys.inputs.contains(&address) && !is_linear && !keys.smooth.contains(&address);
         let cell = match (inst.spelling(Op), inst.spelling(Mode)) {
-            _ if inst.get(PredC) != 7 => return None,
+            _ if inst.get(PredC) != 7 || !address.is_multiple_of(4) => return None,
             ("CONSTANT", "") if is_flat => self.group.input(lane.index, port, None, 32),
             ("PASS", "") if is_linear => self.group.interpolate(lane.index, port, 32, false, SamplePoint::Center),
             ("PASS", "CENTROID") if is_linear => {
@@ -105,7 +112,14 @@ impl Machine<'_> {
             }
             _ => return None,
         };
-        lane.write_cell(inst, if inst.is(Saturate) { saturated(inst, from_cell::<Single>(cell)?) } else { cell })
+        lane.write_cell(
+            inst,
+            if inst.is(Saturate) {
+                saturated(inst, from_cell::<Single>(cell).filter(|value| !value.is_denormal())?)
+            } else {
+                cell
+            },
+        )
     }
 
     /// A vertex has only what was stored since the one before.

@@ -1,7 +1,7 @@
 //! Arithmetic on `f32` and `f64`, and what all widths share.
 
 use super::integer::holds;
-use super::lane::Lane;
+use super::lane::{Lane, RZ};
 use crate::front::maxwell::encoding::{Instruction, Mnemonic::*, Name, Name::*};
 use crate::suite::exec::Cell;
 use rustc_apfloat::ieee::{Double, Single};
@@ -144,7 +144,7 @@ impl Lane<'_> {
         if inst.mnemonic() == Rro {
             let operand = native(self.float(inst, B)?);
             self.forget_results(inst);
-            self.reduced = Some((*inst, operand));
+            self.reduced = (inst.get(Dest) != RZ).then_some((*inst, operand));
             return Some(());
         } else if op.ends_with("64H") {
             return self.high_word_function(inst);
