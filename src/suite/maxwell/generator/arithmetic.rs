@@ -214,7 +214,8 @@ impl Writer {
         let (exhibit, flag) = (self.exhibit(), self.exhibit());
         match self.dice.below(5) {
             0 => {
-                let number = self.dice.pick(&[0x00, 0x12, 0x38, 0x39, 0x3a, 0x3b, 0x3c]);
+                let y_direction = if self.stage == Stage::Compute { 0x00 } else { 0x12 };
+                let number = self.dice.pick(&[0x00, y_direction, 0x38, 0x39, 0x3a, 0x3b, 0x3c]);
                 code!(self, "S2R R{exhibit}, {number:#x}");
             }
             _ if !self.is_uniform() => self.arithmetic(),
