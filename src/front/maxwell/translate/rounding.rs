@@ -153,9 +153,14 @@ impl Translator<'_> {
         let plain = self.op(Op::FMul, &operands[..2]);
         let [product_size, addend_size] = [plain, operands[2]].map(|value| self.op(Op::FAbs, &[value]));
         let is_tiny = self.float_with(Op::FOrdLt, product_size, 2f64.powi(-900));
-        let is_dwarfed = self.float_with(Op::FOrdGt, addend_size, 2f64.powi(-800));
+        let is_large = self.float_with(Op::FOrdGt, addend_size, 2f64.powi(-800));
+        let is_finite = self.float_with(Op::FOrdLt, addend_size, f64::INFINITY);
+        let is_dwarfed = self.and(is_large, is_finite);
         let [one, large, zero] = [1.0, 2f64.powi(600), 0.0].map(|number| self.number(Type::F64, number));
         let (scale, is_dwarfed) = (self.select(is_tiny, large, one), self.and(is_tiny, is_dwarfed));
+        // A product may overflow where the sum does not.
+        let (is_huge, half) = (self.op(Op::IsInf, &[plain]), self.number(Type::F64, 0.5));
+        let scale = self.select(is_huge, half, scale);
         let [x, y] = [operands[0], operands[1]].map(|factor| self.op(Op::FMul, &[factor, scale]));
         // An addend that dwarfs the product is the nearest result itself, so the two cancel.
         let [addend, result] = [operands[2], nearest].map(|value| {
