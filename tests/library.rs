@@ -188,3 +188,19 @@ fn a_long_chain_of_constant_branches_leaves_no_capability() {
     let info = emit(&shader(&text, &without(Feature::Float64)), &RuntimeInfo::default()).unwrap().info;
     assert!(info.descriptors.is_empty());
 }
+
+#[test]
+fn a_warm_emitter_allocates_nothing_and_gives_the_same_module() {
+    let shaders = [VERTEX, GEOMETRY, FRAGMENT].map(|text| shader(text, &Profile::default()));
+    let (runtime, mut emitter) = (RuntimeInfo::default(), Emitter::default());
+    let fresh =
+        shaders.each_ref().map(|it| it.emit(&runtime, &mut Bindings::default(), &mut Emitter::default()).unwrap());
+    let mut emit_in_turn = || {
+        for (shader, fresh) in shaders.iter().zip(&fresh) {
+            assert_eq!(shader.emit_in_place(&runtime, &mut Bindings::default(), &mut emitter).unwrap(), fresh);
+        }
+    };
+    assert!(allocation_counter::measure(&mut emit_in_turn).count_total > 0);
+    emit_in_turn();
+    assert_eq!(allocation_counter::measure(&mut emit_in_turn).count_total, 0);
+}
