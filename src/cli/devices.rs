@@ -1,32 +1,34 @@
 //! `shadewright devices`
 
-use super::Status;
+use super::{Outcome, Status};
 use shadewright::ir::Stage;
 use shadewright::suite::device::{self, Description};
-use std::error::Error;
 
-/// Lists the Vulkan devices that cases can run on.
+const EXAMPLES: &str = "\
+Examples:
+  shadewright devices
+  shadewright devices --profile 0 > host.toml";
+
+/// List the Vulkan devices that cases can run on
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// Print this device's profile instead, as the TOML that `--profile` reads.
+    /// Print this device's profile instead, as the TOML that `--profile` reads
     #[arg(long, value_name = "NAME|INDEX")]
     profile: Option<String>,
+    /// Print the devices, with their profiles and limits, as a JSON array
+    #[arg(long, conflicts_with = "profile")]
+    json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Status {
-    show(arguments).unwrap_or_else(|error| {
-        tell!("error: {error}");
-        Status::BadInput
-    })
-}
-
-fn show(arguments: Arguments) -> Result<Status, Box<dyn Error>> {
+pub fn run(arguments: Arguments) -> Outcome {
     let devices = device::list()?;
     match arguments.profile {
         Some(selector) => {
             let Description { name, driver, profile, .. } = device::select(&devices, &selector)?;
             say!("# {name}, {driver}\n{}", toml::to_string_pretty(profile)?.trim_end());
         }
+        None if arguments.json => say!("{}", serde_json::to_string_pretty(&devices)?),
         None => devices.iter().for_each(describe),
     }
     Ok(Status::Clean)

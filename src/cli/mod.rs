@@ -32,16 +32,24 @@ mod reduce;
 mod report;
 mod summary;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use shadewright::suite::{isolation, panic, subjects};
 use std::error::Error;
 use std::process::ExitCode;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+const EXAMPLES: &str = "\
+Examples:
+  shadewright fuzz
+  shadewright recompile shader.spv -o out
+  shadewright check --help
+
+Every command exits with 0 when clean, 1 on findings, and 2 on bad input or usage.";
+
 /// A shader recompiler to Vulkan SPIR-V, and the fuzzing suite that checks it.
 #[derive(Parser)]
-#[command(version, after_help = "Every command exits with 0 when clean, 1 on findings, and 2 on bad input or usage.")]
+#[command(version, after_help = EXAMPLES)]
 enum Command {
     Recompile(recompile::Arguments),
     Disasm(disasm::Arguments),
@@ -52,6 +60,13 @@ enum Command {
     Report(report::Arguments),
     Export(export::Arguments),
     Devices(devices::Arguments),
+    /// Print a script that completes these commands in a shell
+    #[command(
+        after_help = "Examples:\n  shadewright completions bash > ~/.local/share/bash-completion/completions/shadewright"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
     #[command(name = isolation::WORKER_COMMAND, hide = true)]
     Worker,
 }
@@ -98,13 +113,14 @@ pub fn run() -> ExitCode {
     let outcome = panic::catch(|| match command {
         Command::Recompile(arguments) => Ok(recompile::run(arguments)?),
         Command::Disasm(arguments) => Ok(disasm::run(arguments)?),
-        Command::Devices(arguments) => Ok(devices::run(arguments)),
+        Command::Devices(arguments) => devices::run(arguments),
         Command::Fuzz(arguments) => fuzz::run(arguments),
         Command::Generate(arguments) => generate::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Reduce(arguments) => reduce::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Export(arguments) => export::run(arguments),
+        Command::Completions { shell } => Ok(print_completions(shell)),
         Command::Worker => Ok(subjects::serve().map(|()| Status::Clean)?),
     });
     let mut status = match outcome {
@@ -123,6 +139,14 @@ pub fn run() -> ExitCode {
         status = Status::BadInput;
     }
     ExitCode::from(if isolation::is_interrupted() { INTERRUPTED } else { status.code() })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Status {
+    // The generator panics if it cannot write, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), env!("CARGO_BIN_NAME"), &mut script);
+    say!("{}", String::from_utf8_lossy(&script).trim_end());
+    Status::Clean
 }
 
 /// A bare number is seconds.

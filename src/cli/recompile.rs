@@ -2,10 +2,12 @@
 
 use super::Status;
 use super::disasm::MaxwellArguments;
-use shadewright::Optimisation;
+use shadewright::ir::Program;
 use shadewright::suite::case::{parse_profile, parse_runtime};
 use shadewright::suite::files::{FileError, read_text};
 use shadewright::suite::recompile::{Options, recompile};
+use shadewright::suite::selection::Specialisation;
+use shadewright::{Observer, Optimisation};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -13,13 +15,14 @@ Examples:
   shadewright recompile shader.spv -o out
   shadewright recompile vert.spv frag.spv --profile device.toml --runtime draw.toml -o out
   shadewright recompile vert.dksh frag.dksh --runtime draw.toml -o out
-  shadewright recompile finding.case -o out";
+  shadewright recompile both.spv --entry vertex_main --entry pixel_main --spec 0=16 --spec gamma=2.2 -o out
+  shadewright recompile finding.case --dump-ir -o out";
 
 /// Recompile the stages of one pipeline into DIR/STAGE.spv and DIR/info.json
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// SPIR-V modules, Maxwell code (.dksh, or raw after its header), IR text or cases, in any order
+    /// SPIR-V modules or their assembly, GLSL, Maxwell code (.dksh, or raw after its header), IR text or cases, in any order
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
     /// What the host can do, as TOML [default: a case's own, or a Vulkan 1.1 host]
@@ -31,14 +34,31 @@ pub struct Arguments {
     /// Only guard, lower and structurize
     #[arg(long)]
     as_written: bool,
-    /// The entry point to take from SPIR-V modules that have several
+    /// An entry point to take from SPIR-V modules that have several. Repeat it for more stages
     #[arg(long, value_name = "NAME")]
-    entry: Option<String>,
+    entry: Vec<String>,
+    /// The value of a specialisation constant, named by its SpecId or its name. Repeat it for more
+    #[arg(long, value_name = "ID=VALUE", value_delimiter = ',')]
+    spec: Vec<Specialisation>,
+    /// Print each stage as it is read, and after each pass that changes it
+    #[arg(long)]
+    dump_ir: bool,
+    /// Print info.json too
+    #[arg(long, conflicts_with = "dump_ir")]
+    json: bool,
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
     maxwell: MaxwellArguments,
+}
+
+struct Dump;
+
+impl Observer for Dump {
+    fn after_pass(&mut self, pass: &'static str, program: &Program) {
+        say!("# {}, after {pass}\n{program}", program.stage);
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<Status, FileError> {
@@ -47,8 +67,13 @@ pub fn run(arguments: Arguments) -> Result<Status, FileError> {
     options.runtime = arguments.runtime.as_deref().map(|path| read_text(path, parse_runtime)).transpose()?;
     options.maxwell = arguments.maxwell.options(arguments.runtime.as_deref())?;
     options.optimisation = arguments.as_written.then_some(Optimisation::AsWritten);
-    options.spirv.entry_point = arguments.entry;
-    for module in recompile(&arguments.inputs, &options, &arguments.output)? {
+    (options.spirv.entry_points, options.spirv.specialisations) = (arguments.entry, arguments.spec);
+    let observer: &mut dyn Observer = if arguments.dump_ir { &mut Dump } else { &mut () };
+    let output = recompile(&arguments.inputs, &options, &arguments.output, observer)?;
+    if arguments.json {
+        say!("{}", output.info.trim_end());
+    }
+    for module in output.modules {
         for diagnostic in &module.info.diagnostics {
             tell!("warning: {}: {diagnostic}", module.info.stage);
         }

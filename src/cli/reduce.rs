@@ -2,12 +2,12 @@
 
 use super::lineup::LineupArguments;
 use super::{Outcome, Status, counted};
-use shadewright::front::spirv;
 use shadewright::suite::case::{Case, parse_profile, parse_runtime};
 use shadewright::suite::check::{Checker, Finding, Verdict};
 use shadewright::suite::files::{FileError, read_text, spirv_bytes, write_all};
 use shadewright::suite::isolation::is_interrupted;
 use shadewright::suite::reduce::{Input, Judge, Script, instruction_count, reduce};
+use shadewright::suite::selection::{Selection, Specialisation};
 use shadewright::suite::subjects::Lineup;
 use shadewright::suite::triage::triage;
 use std::error::Error;
@@ -51,6 +51,12 @@ pub struct Arguments {
     /// The entry point to take from a SPIR-V module that has several
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
+    /// The value of a module's specialisation constant, named by its SpecId or its name. Repeat it for more
+    #[arg(long, value_name = "ID=VALUE", value_delimiter = ',')]
+    spec: Vec<Specialisation>,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     lineup: LineupArguments,
 }
@@ -68,7 +74,7 @@ struct Reduced {
 
 pub fn run(arguments: Arguments) -> Outcome {
     let (start, input) = (Instant::now(), arguments.read()?);
-    let Arguments { path, output, test, time, lineup, .. } = arguments;
+    let Arguments { path, output, test, time, lineup, json, .. } = arguments;
     let outputs = outputs(&path, output, input.is_module)?;
     let lineup = lineup.lineup()?;
     let reduced = match test {
@@ -77,6 +83,16 @@ pub fn run(arguments: Arguments) -> Outcome {
     };
     outputs.iter().try_for_each(|output| write(output, &reduced))?;
 
+    if json {
+        let Reduced { case, notes, original_size, is_flaky, is_complete, checks, .. } = &reduced;
+        let result = serde_json::json!({
+            "path": outputs[0].to_string_lossy(), "notes": notes, "instructions": instruction_count(case),
+            "original_instructions": original_size, "flaky": is_flaky, "complete": is_complete, "checks": checks,
+            "seconds": start.elapsed().as_secs_f64(),
+        });
+        say!("{result:#}");
+        return Ok(Status::Clean);
+    }
     reduced.notes.iter().for_each(|note| say!("{note}"));
     let (size, checks) = (instruction_count(&reduced.case) as u64, counted(reduced.checks.into(), "check"));
     let ending = if reduced.is_complete { "" } else { "; stopped early, so it may shrink further" };
@@ -97,8 +113,8 @@ impl Arguments {
     fn read(&self) -> Result<Input, FileError> {
         let profile = self.profile.as_ref().map(|path| read_text(path, parse_profile)).transpose()?;
         let runtime = self.runtime.as_ref().map(|path| read_text(path, parse_runtime)).transpose()?;
-        let mut options = spirv::Options::default();
-        options.entry_point.clone_from(&self.entry);
+        let mut options = Selection::default();
+        (options.entry_points, options.specialisations) = (Vec::from_iter(self.entry.clone()), self.spec.clone());
         let mut input = Input::read(&self.path, &options)?;
         for case in &mut input.cases {
             case.profile = profile.unwrap_or(case.profile);

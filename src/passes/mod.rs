@@ -1,6 +1,7 @@
 //! Passes over the IR, one to a file. `order` lists them.
 
 mod folding;
+mod limits;
 mod lower_bit_ops;
 mod lower_buffer_access;
 mod lower_demote;

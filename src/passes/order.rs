@@ -1,5 +1,6 @@
 //! The order of the passes, with the reasons for it.
 
+use super::limits::{check_blocks, check_size};
 use super::lower_bit_ops::{BIT_OPS, lower_bit_ops};
 use super::lower_buffer_access::lower_buffer_access;
 use super::lower_demote::lower_demote;
@@ -24,7 +25,7 @@ use super::structurize::structurize;
 use super::survey::Survey;
 use super::{Observer, Optimisation, Rewrite, Rewrites, Usage};
 use crate::Error;
-use crate::ir::{Access, Op, Program};
+use crate::ir::{Op, Program};
 use crate::target::{Profile, RuntimeInfo};
 use std::borrow::Cow;
 
@@ -39,7 +40,7 @@ macro_rules! run {
         $observer.before_pass($name);
         let changed = Change::report($changed, $observer);
         if changed {
-            check_variable_count($program)?;
+            check_size($program)?;
             $observer.after_pass($name, $program);
         }
         changed
@@ -66,13 +67,6 @@ impl Change for Rewrites {
     }
 }
 
-fn check_variable_count(program: &Program) -> Result<(), Error> {
-    if program.variables.len() >= Access::MAX_VARIABLES {
-        return Err(Error::TooLarge { what: "variables", limit: Access::MAX_VARIABLES - 1 });
-    }
-    Ok(())
-}
-
 /// All that does not depend on pipeline state. The result is structured, and holds only what the emitter takes.
 pub fn prepare(
     p: &mut Program,
@@ -96,6 +90,7 @@ pub fn prepare(
     if lower_features(p, &survey, profile, observer)? && full {
         optimise(p, observer)?;
     }
+    check_blocks(p)?;
     // Last, since every pass before it may then reshape the graph freely.
     run!(observer, p, "structurize", structurize(p)?);
     Ok(())
@@ -121,6 +116,7 @@ fn lower_operations(
 }
 
 fn optimise(p: &mut Program, observer: &mut dyn Observer) -> Result<(), Error> {
+    check_blocks(p)?;
     let mut locals = Locals::of(p);
     for _ in 0..MAX_ROUNDS.max(MAX_VISITED_INSTRUCTIONS / p.instruction_count()) {
         let has_promoted = locals.are_promotable() && run!(observer, p, "opt_ssa", opt_ssa(p, &locals));

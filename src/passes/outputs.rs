@@ -1,5 +1,6 @@
 //! What the passes over outputs share: the places where a vertex leaves, and private copies of outputs.
 
+use super::limits::MAX_VALUES;
 use super::rewrite::{Action, rewrite_program, unchecked_builder};
 use super::usage::Scalars;
 use crate::ir::{Array, Attribute, Builder, Op, Program, Stage, Type, Var, VariableKind};
@@ -17,7 +18,9 @@ pub fn before_each_exit(program: &mut Program, mut build: impl FnMut(&mut Builde
     }
     let main = program.main_mut();
     for block in main.returning_blocks() {
-        build(&mut unchecked_builder(main, block));
+        if main.value_count() <= MAX_VALUES {
+            build(&mut unchecked_builder(main, block));
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Between passes, blocks are in an order in which each definition comes before its uses, so one walk is enough.
 
+use super::limits::{MAX_VALUES, value_count};
 pub use crate::ir::cfg::sort_blocks;
 use crate::ir::{Builder, Flags, Function, Handle, Merge, Program, Value, Variables};
 
@@ -65,7 +66,12 @@ impl Forwarding {
 ///
 /// The builder stands before the instruction, and marks what it builds as unchecked and with the instruction's own
 /// flags. Before the structurizer, a visitor may split the block.
-pub fn rewrite(func: &mut Function, mut visit: impl FnMut(&mut Builder, Value) -> Action) -> bool {
+pub fn rewrite(func: &mut Function, visit: impl FnMut(&mut Builder, Value) -> Action) -> bool {
+    rewrite_within(func, MAX_VALUES, visit)
+}
+
+/// Visits no more once the function has over `room` values, and then says that it has changed.
+fn rewrite_within(func: &mut Function, room: usize, mut visit: impl FnMut(&mut Builder, Value) -> Action) -> bool {
     let mut forwarding = Forwarding::default();
     let (block_count, mut changed) = (func.blocks.len(), false);
     let mut body = Vec::new();
@@ -80,7 +86,7 @@ pub fn rewrite(func: &mut Function, mut visit: impl FnMut(&mut Builder, Value) -
         for &value in &body {
             forwarding.resolve_args(b.func, value);
             b.flags = b.func.inst(value).flags | Flags::UNCHECKED;
-            let action = visit(&mut b, value);
+            let action = if b.func.value_count() > room { Action::Changed } else { visit(&mut b, value) };
             changed |= !matches!(action, Action::Keep);
             match action {
                 Action::Keep | Action::Changed => b.func.blocks[b.block].body.push(value),
@@ -105,9 +111,14 @@ pub fn rewrite_program(
     program: &mut Program,
     mut visit: impl FnMut(&mut Builder, &mut Variables, Value) -> Action,
 ) -> bool {
-    let Program { functions, variables, .. } = program;
-    let rewrite_one = |changed, func| rewrite(func, |b, value| visit(b, variables, value)) | changed;
-    functions.items_mut().iter_mut().fold(false, rewrite_one)
+    let (mut total, mut changed) = (value_count(program), false);
+    for func in program.functions.items_mut() {
+        let elsewhere = total - func.value_count();
+        let room = MAX_VALUES.saturating_sub(elsewhere);
+        changed |= rewrite_within(func, room, |b, value| visit(b, &mut program.variables, value));
+        total = elsewhere + func.value_count();
+    }
+    changed
 }
 
 /// Builds instructions at the start of a block.

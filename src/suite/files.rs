@@ -2,11 +2,12 @@
 
 use super::case::Case;
 use super::machine_code::{MachineCode, is_machine_code};
+use super::source_text;
 use crate::front::spirv::words_from_bytes;
 use crate::ir::text::ParseError;
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 /// A file that cannot be read, understood or written.
@@ -32,6 +33,7 @@ impl FileError {
 
 /// What a file holds, going by its contents.
 pub enum Source {
+    /// Also what assembly text and GLSL become.
     Spirv(Vec<u32>),
     /// Bare IR text is a case with default settings, and so is the translation of Maxwell code.
     Case(Box<Case>),
@@ -50,43 +52,72 @@ impl Source {
             return Self::parse(Path::new(""), program.to_string().as_bytes())
                 .map_err(|it| FileError::new(path, it.cause));
         }
-        let magic = spirv::MAGIC_NUMBER;
-        let has_magic = bytes.starts_with(&magic.to_le_bytes()) || bytes.starts_with(&magic.to_be_bytes());
-        match std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) {
+        let spirv = || words_from_bytes(bytes).map(Self::Spirv).map_err(|error| FileError::new(path, error));
+        let text = std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        match text.map(|text| text.trim_start_matches('\u{feff}')) {
             _ if bytes.is_empty() => Err(FileError::new(path, "the file is empty")),
-            None if !has_magic && !has_extension(path, SPIRV_EXTENSION) => {
+            None if is_utf16(bytes) => Err(FileError::new(path, UTF_16)),
+            None if !has_magic(bytes) && !has_extension(path, SPIRV_EXTENSION) => {
                 Err(FileError::new(path, "the file is neither SPIR-V nor UTF-8 text, nor Maxwell code with its header"))
             }
-            Some(text) if has_line_with(text, "#version ") => {
-                Err(FileError::new(path, "this is GLSL source; compile it first, as with `glslangValidator -V`"))
-            }
-            Some(text) if has_line_with(text, "OpMemoryModel ") => {
-                Err(FileError::new(path, "this is SPIR-V assembly; assemble it first, as with `spirv-as`"))
-            }
-            Some(text) if !has_extension(path, SPIRV_EXTENSION) => Case::parse(text)
-                .map(|case| Self::Case(Box::new(case)))
-                .map_err(|error| FileError::in_text(path, error)),
-            _ => words_from_bytes(bytes).map(Self::Spirv).map_err(|error| FileError::new(path, error)),
+            Some(text) if source_text::is_glsl(text) => source_text::compile_glsl(path).map(Self::Spirv),
+            Some(text) if source_text::is_assembly(text) => source_text::assemble(path, text).map(Self::Spirv),
+            Some(text) if !has_magic(bytes) => match Case::parse(text) {
+                Ok(case) => Ok(Self::Case(Box::new(case))),
+                Err(_) if has_extension(path, SPIRV_EXTENSION) => spirv(),
+                Err(error) => Err(FileError::in_text(path, error)),
+            },
+            _ => spirv(),
         }
     }
 }
 
-fn has_line_with(text: &str, start: &str) -> bool {
-    text.trim_start_matches('\u{feff}').lines().any(|line| line.trim_start().starts_with(start))
+const UTF_16: &str = "the file is UTF-16 text; save it as UTF-8";
+
+fn is_utf16(bytes: &[u8]) -> bool {
+    matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+}
+
+fn has_magic(bytes: &[u8]) -> bool {
+    bytes.starts_with(&spirv::MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&spirv::MAGIC_NUMBER.to_be_bytes())
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own == extension)
 }
 
+/// At most the first `limit` bytes.
+fn read_start(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, FileError> {
-    fs::read(path).map_err(|error| FileError::new(path, error))
+    const MAX_MIB: u64 = 32;
+    let bytes = read_start(path, (MAX_MIB << 20) + 1).map_err(|error| FileError::new(path, error))?;
+    if bytes.len() as u64 > MAX_MIB << 20 {
+        return Err(FileError::new(path, format!("the file is larger than the limit of {MAX_MIB} MiB")));
+    }
+    Ok(bytes)
 }
 
 /// Reads a text file with `parse`, such as [`parse_profile`](super::case::parse_profile).
 pub fn read_text<T>(path: &Path, parse: fn(&str) -> Result<T, ParseError>) -> Result<T, FileError> {
-    let text = String::from_utf8(read(path)?).map_err(|_| FileError::new(path, "the file is not UTF-8 text"))?;
+    let text = String::from_utf8(read(path)?).map_err(|it| {
+        FileError::new(path, if is_utf16(it.as_bytes()) { UTF_16 } else { "the file is not UTF-8 text" })
+    })?;
     parse(&text).map_err(|error| FileError::in_text(path, error))
+}
+
+/// A folder of this name holds libFuzzer's inputs, which start as SPIR-V does but are not meant to be valid.
+const FUZZER_CORPUS: &str = "spirv_input";
+
+fn is_case_or_module(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let starts_as_module = || path.is_file() && read_start(path, 4).is_ok_and(|start| has_magic(&start));
+    [Case::EXTENSION, SPIRV_EXTENSION, "spvasm", "dksh"].iter().any(|known| extension == *known)
+        || !path.parent().is_some_and(|folder| folder.ends_with(FUZZER_CORPUS)) && starts_as_module()
 }
 
 /// `path` itself, or for a folder the cases and modules at any depth below it, in order. Links to folders are not
@@ -103,13 +134,13 @@ pub fn cases_and_modules(path: &Path) -> Result<Vec<PathBuf>, FileError> {
             let path = entry.path();
             if entry.file_type().map_err(failed)?.is_dir() {
                 folders.push(path);
-            } else if has_extension(&path, Case::EXTENSION) || has_extension(&path, SPIRV_EXTENSION) {
+            } else if is_case_or_module(&path) {
                 files.push(path);
             }
         }
     }
     if files.is_empty() {
-        return Err(FileError::new(path, "the folder holds no .case or .spv file"));
+        return Err(FileError::new(path, "the folder holds no case or module"));
     }
     files.sort();
     Ok(files)

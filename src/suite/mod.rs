@@ -18,6 +18,8 @@ pub mod panic;
 pub mod recompile;
 pub mod reduce;
 pub mod report;
+pub mod selection;
+mod source_text;
 pub mod subjects;
 pub mod targets;
 pub mod triage;

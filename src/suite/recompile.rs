@@ -4,12 +4,12 @@ use super::case::Case;
 use super::files::{FileError, Source, read, spirv_bytes, write_all};
 use super::machine_code::{self, MachineCode, is_machine_code};
 use super::maxwell::Translated;
+use super::selection::{Selection, Selector};
 use crate::front::maxwell::{BankPlace, Resource, Resources};
-use crate::front::spirv;
 use crate::ir::{Program, Stage};
 use crate::target::DescriptorKind;
 use crate::{
-    Bindings, DescriptorInfo, Diagnostic, Emitter, Error, Module, Optimisation, Profile, RuntimeInfo, Shader,
+    Bindings, DescriptorInfo, Diagnostic, Emitter, Error, Module, Observer, Optimisation, Profile, RuntimeInfo, Shader,
     ShaderInfo, emit_pipeline,
 };
 use serde::Serialize;
@@ -26,35 +26,68 @@ pub struct Options {
     pub profile: Option<Profile>,
     pub runtime: Option<RuntimeInfo>,
     pub optimisation: Option<Optimisation>,
-    pub spirv: spirv::Options,
+    pub spirv: Selection,
     pub maxwell: machine_code::Options,
 }
 
-/// Writes `STAGE.spv` for each stage, and `info.json`, into `folder`; or nothing, if any stage fails.
-pub fn recompile(inputs: &[PathBuf], options: &Options, folder: &Path) -> Result<Vec<Module>, FileError> {
-    let mut pipeline = Pipeline::default();
+/// What [`recompile`] has written.
+#[non_exhaustive]
+pub struct Output {
+    pub modules: Vec<Module>,
+    /// The text of `info.json`.
+    pub info: String,
+}
+
+const INFO_FILE: &str = "info.json";
+
+/// Writes `STAGE.spv` for each stage, and `info.json`, into `folder`; or nothing, if any stage fails. The observer sees
+/// each stage as it is read, under the name `input`, and after each pass.
+pub fn recompile(
+    inputs: &[PathBuf],
+    options: &Options,
+    folder: &Path,
+    observer: &mut dyn Observer,
+) -> Result<Output, FileError> {
+    let (mut pipeline, mut selector) = (Pipeline::default(), Selector::new(&options.spirv));
     for path in inputs {
-        pipeline.add(path, options)?;
+        pipeline.add(path, options, &mut selector)?;
     }
+    selector.finish().map_err(|cause| FileError::new(inputs.first().map_or(folder, PathBuf::as_path), cause))?;
     let profile = pipeline.setting("profile", &options.profile, |case| &case.profile)?;
     let mut guests = pipeline.translate_machine_code(&options.maxwell, &profile)?;
-    let mut modules = pipeline.compile(options, &profile)?;
+    let mut modules = pipeline.compile(options, &profile, observer)?;
     for module in &mut modules {
         module.info.diagnostics.append(&mut guests.entry(module.info.stage).or_default().diagnostics);
     }
     let named = |module: &Module| (format!("{}.spv", module.info.stage), spirv_bytes(&module.words));
     let mut files: Vec<_> = modules.iter().map(named).collect();
-    files.push(("info.json".to_owned(), info_json(&modules, &guests)));
+    let info = info_json(&modules, &guests);
+    files.push((INFO_FILE.to_owned(), info.clone()));
 
-    let outputs: Vec<_> = files.iter().filter_map(|(name, _)| folder.join(name).canonicalize().ok()).collect();
-    if let Some(input) = inputs
-        .iter()
-        .chain(&options.maxwell.vertex_a)
-        .find(|input| input.canonicalize().is_ok_and(|real| outputs.contains(&real)))
-    {
+    let input_at = |name: &String| {
+        let output = folder.join(name).canonicalize().ok()?;
+        inputs
+            .iter()
+            .chain(&options.maxwell.vertex_a)
+            .find(|input| input.canonicalize().is_ok_and(|real| real == output))
+    };
+    if let Some(input) = files.iter().find_map(|(name, _)| input_at(name)) {
         return Err(FileError::new(input, "the output would overwrite this input; choose another folder"));
     }
-    write_all(folder, &files).map(|()| modules)
+    let mut stale = earlier_modules(folder);
+    stale.retain(|old| files.iter().all(|(name, _)| name != old) && input_at(old).is_none());
+    write_all(folder, &files)?;
+    // Left there, they would look like stages of this pipeline.
+    stale.iter().for_each(|name| _ = std::fs::remove_file(folder.join(name)));
+    Ok(Output { modules, info: String::from_utf8_lossy(&info).into_owned() })
+}
+
+/// The names of the modules that the folder's `info.json` says were written with it.
+fn earlier_modules(folder: &Path) -> Vec<String> {
+    let info = read(&folder.join(INFO_FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let info: serde_json::Value = info.unwrap_or_default();
+    let is_listed = |stage: &&Stage| info["stages"][stage.name()]["stage"] == stage.name();
+    Stage::ALL.iter().filter(is_listed).map(|stage| format!("{stage}.spv")).collect()
 }
 
 /// What the Maxwell front end says of a stage. Any other stage has the default.
@@ -74,16 +107,14 @@ struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    fn add(&mut self, path: &'a Path, options: &'a Options) -> Result<(), FileError> {
+    fn add(&mut self, path: &'a Path, options: &'a Options, selector: &mut Selector) -> Result<(), FileError> {
         let bytes = read(path)?;
         if options.maxwell.compute.is_some() || is_machine_code(path, &bytes) {
             self.machine_code.push(MachineCode::parse(path, &bytes, &options.maxwell)?);
             return Ok(());
         }
         let programs = match Source::parse(path, &bytes)? {
-            Source::Spirv(words) => {
-                vec![spirv::translate(&words, &options.spirv).map_err(|error| FileError::new(path, error))?]
-            }
+            Source::Spirv(words) => selector.translate(&words).map_err(|cause| FileError::new(path, cause))?,
             Source::Case(mut case) => {
                 if case.guest.is_some() {
                     case.profile = options.profile.unwrap_or(case.profile);
@@ -152,20 +183,28 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    fn compile(self, options: &Options, profile: &Profile) -> Result<Vec<Module>, FileError> {
+    fn compile(
+        self,
+        options: &Options,
+        profile: &Profile,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<Module>, FileError> {
         let runtime = self.setting("runtime state", &options.runtime, |case| &case.runtime)?;
         let optimisation = self.setting("optimisation", &options.optimisation, |case| &case.optimisation)?;
         let (mut paths, mut shaders) = (Vec::new(), Vec::new());
         for (path, program) in self.stages.into_values() {
-            let shader = Shader::with_options(program, profile, optimisation, &mut ());
+            observer.after_pass("input", &program);
+            let shader = Shader::with_options(program, profile, optimisation, observer);
             shaders.push(shader.map_err(|error| FileError::new(path, error))?);
             paths.push(path);
         }
         let shaders: Vec<_> = shaders.iter().collect();
-        emit_pipeline(&shaders, &runtime, &mut Bindings::default(), &mut Emitter::default(), &mut ()).map_err(|error| {
-            let path = paths.get(stage_at_fault(&shaders, &runtime, &error)).copied();
-            FileError::new(path.unwrap_or(Path::new("")), error)
-        })
+        emit_pipeline(&shaders, &runtime, &mut Bindings::default(), &mut Emitter::default(), observer).map_err(
+            |error| {
+                let path = paths.get(stage_at_fault(&shaders, &runtime, &error)).copied();
+                FileError::new(path.unwrap_or(Path::new("")), error)
+            },
+        )
     }
 }
 

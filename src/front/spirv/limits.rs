@@ -6,6 +6,7 @@ use super::error::{ErrorKind, Result};
 #[derive(Clone, Copy)]
 pub(super) struct Limit(usize, &'static str);
 
+pub(super) const WORDS: Limit = Limit(1 << 22, "words");
 /// SPIR-V's own limit.
 pub(super) const ID_BOUND: Limit = Limit(0x3f_ffff, "ids");
 pub(super) const TYPE_DEPTH: Limit = Limit(255, "levels of nested types");
@@ -32,7 +33,7 @@ pub(super) struct Budget {
 
 impl Budget {
     pub fn new(words: usize) -> Self {
-        Self { limit: Limit(words.saturating_mul(32).saturating_add(1 << 20), "steps of translation"), spent: 0 }
+        Self { limit: Limit((32 * words + (1 << 20)).min(1 << 23), "steps of translation"), spent: 0 }
     }
 
     #[inline]

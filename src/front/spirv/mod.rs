@@ -31,9 +31,11 @@ mod translator;
 mod types;
 mod variable;
 
-use crate::ir::{self, Program};
+use crate::ir::{self, Program, Stage};
 use error::malformed;
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "suite")]
+pub(crate) use module::stage_of;
 use std::collections::BTreeMap;
 
 /// What to take from a module.
@@ -42,6 +44,8 @@ use std::collections::BTreeMap;
 pub struct Options {
     /// The name of the entry point. A module with several needs one.
     pub entry_point: Option<String>,
+    /// Chooses among entry points of one name.
+    pub stage: Option<Stage>,
     /// The bits of specialisation constants, by `SpecId`. The others keep their defaults.
     pub specialisation: BTreeMap<u32, u64>,
 }

@@ -142,10 +142,14 @@ impl<'a> Translator<'a> {
         let mut entries = std::mem::take(&mut self.declarations.entry_points);
         ensure!(!entries.is_empty(), "it has no entry point");
         let wanted = self.options.entry_point.as_deref();
-        let is_wanted = |entry: &EntryPoint| wanted.is_none_or(|wanted| wanted == entry.name.as_str());
+        let is_wanted = |entry: &EntryPoint| {
+            wanted.is_none_or(|wanted| wanted == entry.name.as_str())
+                && self.options.stage.is_none_or(|stage| stage_of(entry.model) == Ok(stage))
+        };
         let matching: SmallVec<[usize; 2]> = (0..entries.len()).filter(|&nth| is_wanted(&entries[nth])).collect();
         let problem = match (&matching[..], wanted) {
             (&[only], _) => return Ok(entries.swap_remove(only)),
+            ([], None) => "no entry point is of the chosen stage".to_owned(),
             (_, None) => "no entry point was chosen".to_owned(),
             ([], Some(wanted)) => format!("there is no entry point {wanted:?}"),
             (_, Some(wanted)) => format!("several entry points are named {wanted:?}"),
@@ -196,7 +200,7 @@ fn instruction_set(import: &Instruction) -> Result<InstructionSet> {
     })
 }
 
-fn stage_of(model: ExecutionModel) -> Result<Stage> {
+pub(crate) fn stage_of(model: ExecutionModel) -> Result<Stage> {
     Ok(match model {
         ExecutionModel::Vertex => Stage::Vertex,
         ExecutionModel::TessellationControl => Stage::TessControl,

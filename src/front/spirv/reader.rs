@@ -18,6 +18,7 @@ pub(super) fn read_header(words: &[u32]) -> Result<IdRange> {
     if major != 1 || minor > 6 {
         return Err(unsupported!("SPIR-V version {major}.{minor}").at(1));
     }
+    limits::WORDS.check(words.len() as u64)?;
     limits::ID_BOUND.check(bound.into()).map_err(|error| error.at(3))?;
     Ok(IdRange { bound, words: words.len() })
 }

@@ -6,6 +6,7 @@ mod algebra;
 mod cse;
 mod scalarize;
 
+use super::limits::MAX_VALUES;
 use super::rewrite::{Action, Forwarding};
 use super::{Rewrite, Rewrites};
 use crate::ir::{Block, Builder, Flags, FloatControls, Program, Value, Variables};
@@ -68,7 +69,7 @@ impl Walk<'_> {
             has_vector |= operand.ty.is_vector();
             is_all_constant &= operand.op == crate::ir::Op::Const;
         }
-        if has_vector {
+        if has_vector && b.func.value_count() <= MAX_VALUES {
             // The lanes of a checked operation would still need their guards.
             b.flags = inst.flags;
             let action = scalarize::scalarize(b, self.variables, value);

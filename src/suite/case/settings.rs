@@ -25,7 +25,11 @@ pub fn parse_runtime(text: &str) -> Result<RuntimeInfo, ParseError> {
 /// The optional `version` is read first, so that a newer file is refused as that and not for its new keys.
 pub(super) fn parse_versioned<T: DeserializeOwned>(text: &str, newest: u32, unused: &[&str]) -> Result<T, ParseError> {
     let locate = |error: toml::de::Error| {
-        ParseError::at(text, error.span().map_or(0, |span| span.start), error.message().trim_end())
+        ParseError::at(
+            text,
+            error.span().map_or(0, |span| span.start),
+            with_suggestion(error.message().trim_end(), unused),
+        )
     };
     let mut table = DeTable::parse(text).map_err(locate)?;
     if let Some(value) = table.get_mut().remove("version") {
@@ -42,4 +46,22 @@ pub(super) fn parse_versioned<T: DeserializeOwned>(text: &str, newest: u32, unus
         table.get_mut().remove(key);
     }
     T::deserialize(Deserializer::from(table)).map_err(locate)
+}
+
+/// serde words it as "unknown field `a`, expected one of `b`, `c`". The nearest name then takes the list's place.
+fn with_suggestion(message: &str, other_keys: &[&str]) -> String {
+    let Some((complaint, expected)) = message.split_once(", expected ").filter(|_| message.starts_with("unknown "))
+    else {
+        return message.to_owned();
+    };
+    let written = complaint.split('`').nth(1).unwrap_or_default().to_lowercase().replace('-', "_");
+    // These are taken out before serde sees the table.
+    let unseen =
+        other_keys.iter().copied().chain(["version"]).filter(|&key| complaint.contains("field") && key != written);
+    let names = expected.split('`').skip(1).step_by(2).chain(unseen);
+    let nearest = names.map(|name| (strsim::damerau_levenshtein(&written, name), name)).min();
+    match nearest {
+        Some((distance, name)) if distance <= 1 + name.len() / 4 => format!("{complaint}; did you mean `{name}`?"),
+        _ => message.to_owned(),
+    }
 }

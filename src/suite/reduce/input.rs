@@ -1,11 +1,11 @@
 //! The files that can be reduced: cases, libFuzzer's artifacts and SPIR-V modules.
 
 use crate::Optimisation;
-use crate::front::spirv;
 use crate::ir::Program;
 use crate::suite::case::Case;
 use crate::suite::exec::Words;
-use crate::suite::files::{FileError, Source};
+use crate::suite::files::{FileError, Source, read};
+use crate::suite::selection::{Selection, Selector};
 use crate::suite::targets::{Target, case_from_artifact};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
@@ -29,13 +29,13 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn read(path: &Path, options: &spirv::Options) -> Result<Self, FileError> {
+    pub fn read(path: &Path, options: &Selection) -> Result<Self, FileError> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_artifact = ARTIFACT_NAMES.iter().any(|start| name.starts_with(start));
         let may_be_artifact =
             is_artifact || !path.extension().is_some_and(|it| it == Case::EXTENSION || it == "spv" || it == "ir");
-        let bytes = std::fs::read(path).map_err(|error| FileError::new(path, error))?;
-        let case = match Source::read(path) {
+        let bytes = read(path)?;
+        let case = match Source::parse(path, &bytes) {
             Ok(Source::Case(case)) => *case,
             Ok(Source::Spirv(words)) => match is_artifact.then(|| case_from_artifact(path, &bytes)).flatten() {
                 Some(case) => case,
@@ -51,8 +51,11 @@ impl Input {
         Ok(Self { cases: vec![case], is_module: false })
     }
 
-    fn of_module(path: &Path, words: &[u32], options: &spirv::Options) -> Result<Self, FileError> {
-        let program = spirv::translate(words, options).map_err(|error| FileError::new(path, error))?;
+    fn of_module(path: &Path, words: &[u32], options: &Selection) -> Result<Self, FileError> {
+        let (mut selector, fail) = (Selector::new(options), |cause| FileError::new(path, cause));
+        let programs =
+            selector.translate(words).and_then(|programs| selector.finish().map(|()| programs)).map_err(fail)?;
+        let [program] = programs.try_into().map_err(|_| fail("several entry points have that name".to_owned()))?;
         Ok(Self { cases: with_inputs(program), is_module: true })
     }
 }

@@ -2,6 +2,9 @@
 
 #![cfg(feature = "cli")]
 
+mod input;
+mod manual;
+
 use serde_json::{Value, json};
 use std::fs;
 use std::process::Command;
@@ -117,7 +120,11 @@ fn bad_input_is_named_and_leaves_no_output() {
 
     folder.write("typo.toml", "\ny_negat = true");
     folder.write("weak.toml", "disable = ['clip_distance']");
-    folder.expect("recompile v.ir --runtime typo.toml -o out", 2, "typo.toml:2:1: unknown field `y_negat`");
+    folder.expect(
+        "recompile v.ir --runtime typo.toml -o out",
+        2,
+        "typo.toml:2:1: unknown field `y_negat`; did you mean `y_negate`?",
+    );
     folder.expect("recompile f.ir v.ir --profile weak.toml -o out", 2, "v.ir: the shader needs the capability Clip");
     folder.expect("recompile v.ir good/vert.spv -o out", 2, "one vert stage, and v.ir already gives it");
     folder.expect("recompile good/vert.spv -o good", 2, "would overwrite this input");
@@ -128,7 +135,7 @@ fn bad_input_is_named_and_leaves_no_output() {
     fs::create_dir_all(folder.0.path().join("blocked/info.json")).unwrap();
     folder.expect("recompile v.ir -o blocked", 2, "info.json: cannot write");
     assert_eq!(folder.list("blocked"), ["info.json"]);
-    folder.expect("check blocked", 2, "holds no .case or .spv file");
+    folder.expect("check blocked", 2, "holds no case or module");
 }
 
 #[test]
@@ -141,7 +148,9 @@ fn bad_usage_exits_with_2_and_help_has_examples() {
     folder.write("bare.toml", "features = []");
     folder.expect("fuzz --cases 3 --stage geom --profile bare.toml", 2, "every case was refused");
     folder.expect("generate --stage pixel -o out", 2, "vert, tesc, tese, geom, frag, comp");
-    for command in ["recompile", "fuzz", "generate", "check", "reduce", "report"] {
+    for command in
+        ["recompile", "fuzz", "generate", "check", "reduce", "report", "disasm", "export", "devices", "completions"]
+    {
         folder.expect(&format!("{command} --help"), 0, &format!("Examples:\n  shadewright {command}"));
     }
 }
