@@ -81,7 +81,9 @@ fn recompilers(modules: &[Vec<u32>]) {
         if original.is_some() {
             Race::run(&mut naga_trip, 20, &mut recompile, || others::read(words).and_then(|read| naga.write(&read)));
         }
-        Race::run(&mut optimiser, 2, &mut recompile, || others::optimise(words));
+        if others::optimise(words).is_some() {
+            Race::run(&mut optimiser, 2, &mut recompile, || others::optimise(words));
+        }
     }
     naga_back.print("emission; naga's back end on what we emit");
     naga_original.print("emission; naga's back end on the source");

@@ -1,6 +1,6 @@
 //! The other tools, each set up to be as fast as it can be.
 
-use naga::back::spv::{Options, Writer, WriterFlags};
+use naga::back::spv::{Options, Writer, WriterFlags, ZeroInitializeWorkgroupMemoryMode};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags};
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, InsertPoint, Module};
@@ -9,7 +9,7 @@ use spirv_tools::opt::{Optimizer, Options as OptimiserOptions, compiled::Compile
 use spirv_tools::val::{Validator, compiled::CompiledValidator};
 use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 
-/// Its writer is reused, and it neither validates nor writes names.
+/// Its writer is reused, and it neither validates, adds guards nor writes names.
 pub struct Naga {
     writer: Writer,
     words: Vec<u32>,
@@ -18,14 +18,21 @@ pub struct Naga {
 pub type Read = (naga::Module, ModuleInfo);
 
 pub fn read(words: &[u32]) -> Option<Read> {
-    let module = naga::front::spv::Frontend::new(words.iter().copied(), &Default::default()).parse().ok()?;
+    let options = naga::front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
+    let module = naga::front::spv::Frontend::new(words.iter().copied(), &options).parse().ok()?;
     let info = naga::valid::Validator::new(ValidationFlags::empty(), Capabilities::all()).validate(&module).ok()?;
     Some((module, info))
 }
 
 impl Naga {
     pub fn new() -> Self {
-        let options = Options { flags: WriterFlags::empty(), force_loop_bounding: false, ..Options::default() };
+        let options = Options {
+            flags: WriterFlags::empty(),
+            force_loop_bounding: false,
+            emit_int_div_checks: false,
+            zero_initialize_workgroup_memory: ZeroInitializeWorkgroupMemoryMode::None,
+            ..Options::default()
+        };
         Self { writer: Writer::new(&options).expect("the options are valid"), words: Vec::new() }
     }
 

@@ -44,7 +44,7 @@ pub struct Row {
     pub has_regressed: bool,
 }
 
-/// A workload that only one side has is shown, and is no regression.
+/// A new workload is only shown. One that has gone is a regression, or a lost `cfg` would open the gate.
 pub fn compare_counts(before: &Figures, after: &Figures) -> Vec<Row> {
     let keys: std::collections::BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let generated = (GENERATOR.to_owned(), Measure::Size);
@@ -56,6 +56,7 @@ pub fn compare_counts(before: &Figures, after: &Figures) -> Vec<Row> {
         let is_gated = name != GENERATOR || is_generator_unchanged;
         let has_regressed =
             is_gated && before.zip(after).is_some_and(|(before, after)| after > before * (1.0 + allowance));
+        let has_regressed = has_regressed || after.is_none();
         Row { name: name.clone(), measure: *measure, before, after, allowance, has_regressed }
     };
     keys.into_iter().map(row).collect()

@@ -25,19 +25,20 @@ pub fn opt_branches(program: &mut Program) -> Rewrites {
     rules
 }
 
-fn merge_points(func: &Function) -> Arena<Block, bool> {
-    let mut is_merge = Arena::filled(func.blocks.len(), false);
-    func.blocks.items().iter().filter_map(|block| block.merge.block()).for_each(|merge| is_merge[merge] = true);
-    is_merge
+/// How many blocks name each as their merge point.
+fn merge_points(func: &Function) -> Arena<Block, u32> {
+    let mut headers = Arena::filled(func.blocks.len(), 0);
+    func.blocks.items().iter().filter_map(|block| block.merge.block()).for_each(|merge| headers[merge] += 1);
+    headers
 }
 
 /// From the last block back, so that one step takes an edge past a whole chain of empty blocks.
 fn skip_empty_blocks_and_decide(func: &mut Function) -> Rewrites {
-    let is_merge = merge_points(func);
+    let headers = merge_points(func);
     let mut rules = Rewrites::default();
     for block in func.blocks.handles().rev() {
         let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
-        for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target > block && !is_merge[edge.target]) {
+        for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target > block && headers[edge.target] == 0) {
             let next = &func.blocks[edge.target];
             if let Terminator::Jump(onward) = &next.terminator
                 && onward.target != edge.target
@@ -130,7 +131,7 @@ fn forward_single_valued_params(func: &mut Function) -> bool {
 }
 
 fn join_chains(func: &mut Function) -> bool {
-    let (is_merge, mut sources) = (merge_points(func), Arena::filled(func.blocks.len(), 0u32));
+    let (mut headers, mut sources) = (merge_points(func), Arena::filled(func.blocks.len(), 0u32));
     func.blocks.items().iter().flat_map(|block| block.terminator.edges()).for_each(|edge| sources[edge.target] += 1);
     let mut changed = false;
     for block in func.blocks.handles() {
@@ -141,11 +142,12 @@ fn join_chains(func: &mut Function) -> bool {
                 break;
             }
             // A construct that has become straight code needs its merge point no longer.
-            if is_merge[target] {
-                if func.blocks[block].merge.block() == Some(target) {
-                    func.blocks[block].merge = Merge::None;
-                    changed = true;
-                }
+            if func.blocks[block].merge.block() == Some(target) {
+                func.blocks[block].merge = Merge::None;
+                headers[target] -= 1;
+                changed = true;
+                continue;
+            } else if headers[target] > 0 {
                 break;
             }
             let next = std::mem::take(&mut func.blocks[target]);

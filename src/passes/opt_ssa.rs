@@ -7,16 +7,17 @@
 use super::rewrite::{Forwarding, unchecked_builder};
 use super::{Rewrite, Rewrites};
 use crate::ir::cfg::{Dominators, Predecessors};
-use crate::ir::{Arena, Block, Builder, Function, Op, Program, Type, Value, Var, VariableKind, Variables, each_lane};
+use crate::ir::{Arena, Block, Builder, Function, Op, Program, Type, Value, Var, VariableKind, each_lane};
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// How many edge arguments a cell may cost.
 const FREE_ARGUMENTS: usize = 64;
 const ARGUMENTS_PER_ACCESS: usize = 8;
-/// How many cells a local may have, from the first scalar that is accessed to the last.
-const FREE_CELLS: usize = 128;
+/// A local that spans more scalars than this for each access has cells only for those that are accessed.
 const CELLS_PER_ACCESS: usize = 8;
+/// Frontiers grow with the square of the depth of loops. Past this many entries, the locals stay in memory.
+const MAX_FRONTIER_ENTRIES: usize = 1 << 24;
 
 type CellId = u32;
 
@@ -31,13 +32,24 @@ struct Cell {
 
 struct Cells {
     all: Vec<Cell>,
-    /// For each local that has cells, what to add to an offset to get its cell. It may wrap.
-    base: Arena<Var, Option<u32>>,
+    layouts: Arena<Var, Option<Layout>>,
+    /// The scalars that are accessed in sparse locals, in order. Theirs are the first cells.
+    sparse: Vec<(Var, u32)>,
+}
+
+#[derive(Clone, Copy)]
+enum Layout {
+    /// What to add to an offset to get its cell. It may wrap.
+    Dense(u32),
+    Sparse,
 }
 
 /// How the program accesses each local.
 #[derive(Default)]
-pub struct Locals(Arena<Var, Span>);
+pub struct Locals {
+    spans: Arena<Var, Span>,
+    has_costly_cells: bool,
+}
 
 #[derive(Clone, Default)]
 struct Span {
@@ -48,7 +60,11 @@ struct Span {
 
 impl Span {
     fn has_cells(&self) -> bool {
-        !self.is_indexed && (1..=FREE_CELLS + CELLS_PER_ACCESS * self.accesses).contains(&self.scalars.len())
+        self.accesses > 0 && !self.is_indexed
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.has_cells() && self.scalars.len() > CELLS_PER_ACCESS * self.accesses
     }
 }
 
@@ -70,21 +86,21 @@ impl Locals {
                 span.is_indexed |= access.stride != 0;
             }
         }
-        Self(spans)
+        Self { spans, has_costly_cells: false }
     }
 
     pub fn are_promotable(&self) -> bool {
-        self.0.items().iter().any(Span::has_cells)
+        self.spans.items().iter().any(Span::has_cells)
     }
 
     /// Whether `opt_ssa` leaves an access that a later round might promote.
     pub fn are_any_left(&self) -> bool {
-        self.0.items().iter().any(|span| span.accesses > 0 && !span.has_cells())
+        self.has_costly_cells || self.spans.items().iter().any(|span| span.is_indexed)
     }
 }
 
-pub fn opt_ssa(program: &mut Program, locals: &Locals) -> Rewrites {
-    let mut cells = Cells::new(&program.variables, locals);
+pub fn opt_ssa(program: &mut Program, locals: &mut Locals) -> Rewrites {
+    let mut cells = Cells::new(program, &locals.spans);
     let func = program.main_mut();
     let mut renamer = Renamer::new(&cells);
     if func.blocks.len() == 1 {
@@ -94,32 +110,53 @@ pub fn opt_ssa(program: &mut Program, locals: &Locals) -> Rewrites {
     cells.note_accesses(func);
     let predecessors = Predecessors::new(func);
     let dominators = Dominators::new(func, &predecessors);
-    let joins = place_params(&mut cells.all, &predecessors, &frontiers(func, &predecessors, &dominators));
+    let Some(frontiers) = frontiers(func, &predecessors, &dominators) else { return Rewrites::default() };
+    let joins = place_params(&mut cells.all, &predecessors, &frontiers);
+    locals.has_costly_cells = cells.all.iter().any(|cell| !cell.is_promoted);
     renamer.rename(func, &dominators, &cells, &joins);
     Rewrite::PromoteLocals.when(renamer.has_changed)
 }
 
 impl Cells {
-    fn new(variables: &Variables, Locals(spans): &Locals) -> Self {
-        let count = spans.items().iter().filter(|span| span.has_cells()).map(|span| span.scalars.len()).sum();
-        let mut all = Vec::with_capacity(count);
-        let base = spans.iter().map(|(var, span)| {
-            let ty = Type::of(variables[var].kind.scalar().filter(|_| span.has_cells())?);
+    fn new(program: &Program, spans: &Arena<Var, Span>) -> Self {
+        let (func, mut sparse) = (program.main(), Vec::new());
+        if spans.items().iter().any(Span::is_sparse) {
+            for value in func.instructions().filter(|&value| matches!(func.op(value), Op::Load | Op::Store)) {
+                let (access, lanes) = (func.inst(value).access(), func.accessed_type(value).lanes());
+                if spans[access.var].is_sparse() {
+                    sparse.extend((0..lanes).map(|lane| (access.var, access.offset + lane)));
+                }
+            }
+            sparse.sort_unstable();
+            sparse.dedup();
+        }
+        let cell = |var: Var| {
+            let ty = Type::of(program.variables[var].kind.scalar().expect("a local"));
+            Cell { ty, stored_in: SmallVec::new(), crosses_blocks: false, is_promoted: true, accesses: 0 }
+        };
+        let dense = spans.items().iter().filter(|span| span.has_cells() && !span.is_sparse());
+        let mut all = Vec::with_capacity(sparse.len() + dense.map(|span| span.scalars.len()).sum::<usize>());
+        all.extend(sparse.iter().map(|&(var, _)| cell(var)));
+        let mut layout = |var, span: &Span| {
+            if span.is_sparse() {
+                return Layout::Sparse;
+            }
             let first = all.len();
-            let cell =
-                || Cell { ty, stored_in: SmallVec::new(), crosses_blocks: false, is_promoted: true, accesses: 0 };
-            all.resize_with(first + span.scalars.len(), cell);
-            Some((first as u32).wrapping_sub(span.scalars.start))
-        });
-        let base = base.collect();
-        Self { all, base }
+            all.resize_with(first + span.scalars.len(), || cell(var));
+            Layout::Dense((first as u32).wrapping_sub(span.scalars.start))
+        };
+        let layouts = spans.iter().map(|(var, span)| span.has_cells().then(|| layout(var, span))).collect();
+        Self { all, layouts, sparse }
     }
 
     /// The cells that an instruction loads or stores.
     #[inline]
     fn of(&self, func: &Function, value: Value) -> Option<Range<usize>> {
-        let inst = Some(func.inst(value)).filter(|inst| matches!(inst.op, Op::Load | Op::Store))?;
-        let first = self.base[inst.access().var]?.wrapping_add(inst.access().offset) as usize;
+        let access = Some(func.inst(value)).filter(|inst| matches!(inst.op, Op::Load | Op::Store))?.access();
+        let first = match self.layouts[access.var]? {
+            Layout::Dense(base) => base.wrapping_add(access.offset) as usize,
+            Layout::Sparse => self.sparse.partition_point(|&scalar| scalar < (access.var, access.offset)),
+        };
         Some(first..first + func.accessed_type(value).lanes() as usize)
     }
 
@@ -144,18 +181,20 @@ impl Cells {
 
 type Frontiers = Arena<Block, SmallVec<[Block; 2]>>;
 
-fn frontiers(func: &Function, predecessors: &Predecessors, dominators: &Dominators) -> Frontiers {
+fn frontiers(func: &Function, predecessors: &Predecessors, dominators: &Dominators) -> Option<Frontiers> {
+    let mut room = MAX_FRONTIER_ENTRIES;
     let mut frontiers = Frontiers::filled(func.blocks.len(), SmallVec::new());
     for join in func.blocks.handles() {
         for incoming in predecessors.of(join) {
             let mut block = incoming.from;
             while block != dominators.parent(join) && frontiers[block].last() != Some(&join) {
+                room = room.checked_sub(1)?;
                 frontiers[block].push(join);
                 block = dominators.parent(block);
             }
         }
     }
-    frontiers
+    Some(frontiers)
 }
 
 type Joins = Arena<Block, SmallVec<[CellId; 4]>>;

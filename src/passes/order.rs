@@ -119,7 +119,7 @@ fn optimise(p: &mut Program, observer: &mut dyn Observer) -> Result<(), Error> {
     check_blocks(p)?;
     let mut locals = Locals::of(p);
     for _ in 0..MAX_ROUNDS.max(MAX_VISITED_INSTRUCTIONS / p.instruction_count()) {
-        let has_promoted = locals.are_promotable() && run!(observer, p, "opt_ssa", opt_ssa(p, &locals));
+        let has_promoted = locals.are_promotable() && run!(observer, p, "opt_ssa", opt_ssa(p, &mut locals));
         let mut changed = run!(observer, p, "opt_simplify", opt_simplify(p));
         changed |= run!(observer, p, "opt_dead_code", opt_dead_code(p));
         let branch_rules;

@@ -60,8 +60,9 @@ impl Source {
             None if !has_magic(bytes) && !has_extension(path, SPIRV_EXTENSION) => {
                 Err(FileError::new(path, "the file is neither SPIR-V nor UTF-8 text, nor Maxwell code with its header"))
             }
-            Some(text) if source_text::is_glsl(text) => source_text::compile_glsl(path).map(Self::Spirv),
             Some(text) if source_text::is_assembly(text) => source_text::assemble(path, text).map(Self::Spirv),
+            // Second, since assembly may quote its source.
+            Some(text) if source_text::is_glsl(text) => source_text::compile_glsl(path, text).map(Self::Spirv),
             Some(text) if !has_magic(bytes) => match Case::parse(text) {
                 Ok(case) => Ok(Self::Case(Box::new(case))),
                 Err(_) if has_extension(path, SPIRV_EXTENSION) => spirv(),

@@ -36,9 +36,9 @@ pub struct Output {
     pub modules: Vec<Module>,
     /// The text of `info.json`.
     pub info: String,
+    /// Modules of an earlier run that are still in the folder, and look like stages of this pipeline.
+    pub stale: Vec<PathBuf>,
 }
-
-const INFO_FILE: &str = "info.json";
 
 /// Writes `STAGE.spv` for each stage, and `info.json`, into `folder`; or nothing, if any stage fails. The observer sees
 /// each stage as it is read, under the name `input`, and after each pass.
@@ -62,7 +62,7 @@ pub fn recompile(
     let named = |module: &Module| (format!("{}.spv", module.info.stage), spirv_bytes(&module.words));
     let mut files: Vec<_> = modules.iter().map(named).collect();
     let info = info_json(&modules, &guests);
-    files.push((INFO_FILE.to_owned(), info.clone()));
+    files.push(("info.json".to_owned(), info.clone()));
 
     let input_at = |name: &String| {
         let output = folder.join(name).canonicalize().ok()?;
@@ -74,20 +74,11 @@ pub fn recompile(
     if let Some(input) = files.iter().find_map(|(name, _)| input_at(name)) {
         return Err(FileError::new(input, "the output would overwrite this input; choose another folder"));
     }
-    let mut stale = earlier_modules(folder);
-    stale.retain(|old| files.iter().all(|(name, _)| name != old) && input_at(old).is_none());
     write_all(folder, &files)?;
-    // Left there, they would look like stages of this pipeline.
-    stale.iter().for_each(|name| _ = std::fs::remove_file(folder.join(name)));
-    Ok(Output { modules, info: String::from_utf8_lossy(&info).into_owned() })
-}
-
-/// The names of the modules that the folder's `info.json` says were written with it.
-fn earlier_modules(folder: &Path) -> Vec<String> {
-    let info = read(&folder.join(INFO_FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let info: serde_json::Value = info.unwrap_or_default();
-    let is_listed = |stage: &&Stage| info["stages"][stage.name()]["stage"] == stage.name();
-    Stage::ALL.iter().filter(is_listed).map(|stage| format!("{stage}.spv")).collect()
+    let names = Stage::ALL.iter().map(|stage| format!("{stage}.spv"));
+    let others = names.filter(|other| files.iter().all(|(name, _)| name != other) && input_at(other).is_none());
+    let stale = others.map(|name| folder.join(name)).filter(|path| path.exists()).collect();
+    Ok(Output { modules, info: String::from_utf8_lossy(&info).into_owned(), stale })
 }
 
 /// What the Maxwell front end says of a stage. Any other stage has the default.

@@ -164,6 +164,7 @@ fn bits_of(value: &str, ty: &Instruction) -> Result<u64, String> {
         Op::TypeFloat => {
             let scalar = [Scalar::F16, Scalar::F32].into_iter().find(|it| it.bits() == width).unwrap_or(Scalar::F64);
             let parsed = value.parse().ok().map(|number| scalar.float_bits(number));
+            let parsed = parsed.filter(|&bits| !scalar.float_value(bits).is_infinite() || value.contains("inf"));
             raw.or(parsed).ok_or_else(|| format!("a {width}-bit float"))
         }
         _ => {

@@ -11,6 +11,10 @@ use std::path::Path;
 use std::process::Command;
 
 const NEWEST_MINOR: u8 = 6;
+/// The version of assembly that states none and cannot be shown valid in any: the last with the old rules for interfaces.
+const USUAL_MINOR: u8 = 3;
+/// The validator is far from linear in time, so a larger module is not tried.
+const MAX_TRIED_WORDS: usize = 20_000;
 
 pub(super) fn is_assembly(text: &str) -> bool {
     let opens = |line: &str| ["OpCapability", "OpMemoryModel"].contains(&line.split_whitespace().next().unwrap_or(""));
@@ -21,33 +25,41 @@ pub(super) fn is_assembly(text: &str) -> bool {
 pub(super) fn is_glsl(text: &str) -> bool {
     let directive =
         |line: &str| line.trim_start().strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with("version"));
-    let starts_stage = |line: &str| matches!(line.split_whitespace().next(), Some("stage" | "maxwell"));
+    let starts_stage = |line: &str| {
+        let mut words = line.split_whitespace();
+        matches!(words.next(), Some("stage" | "maxwell")) && words.next().and_then(Stage::from_name).is_some()
+    };
     text.lines().any(directive) && !text.lines().any(starts_stage)
 }
 
 /// The version is that of the disassembler's `; Version:` comment, or else the oldest in which the module is valid.
 pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u32>, FileError> {
     let assembler = CompiledAssembler::with_env(TargetEnv::Universal_1_6);
-    let binary = assembler.assemble(text, AssemblerOptions::default()).map_err(|error| match error.diagnostic {
-        Some(fault) => {
-            FileError { position: Some((fault.line + 1, fault.column + 1)), ..FileError::new(path, fault.message) }
-        }
-        None => FileError::new(path, error),
-    })?;
+    let binary =
+        assembler.assemble(text, AssemblerOptions { preserve_numeric_ids: true }).map_err(|error| {
+            match error.diagnostic {
+                Some(fault) => FileError {
+                    position: Some((fault.line + 1, fault.column + 1)),
+                    ..FileError::new(path, fault.message)
+                },
+                None => FileError::new(path, error),
+            }
+        })?;
     let mut words = binary.as_words().to_vec();
     let version_word = |minor: u8| u32::from_be_bytes([0, 1, minor, 0]);
     let stated = text.lines().find_map(|line| line.strip_prefix("; Version: 1.")?.trim().parse().ok());
+    let is_small = words.len() <= MAX_TRIED_WORDS;
     let is_valid_in = |&minor: &u8| {
         words[1] = version_word(minor);
-        CompiledValidator::with_env(environment(minor)).validate(&words, None).is_ok()
+        is_small && CompiledValidator::with_env(environment(minor)).validate(&words, None).is_ok()
     };
-    let minor = stated.or_else(|| (0..NEWEST_MINOR).find(is_valid_in)).unwrap_or(NEWEST_MINOR);
+    let minor = stated.or_else(|| (0..=NEWEST_MINOR).find(is_valid_in)).unwrap_or(USUAL_MINOR);
     words[1] = version_word(minor);
     Ok(words)
 }
 
 /// The stage is a part of the file's name, as in `blur.frag` or `frag.glsl`.
-pub(super) fn compile_glsl(path: &Path) -> Result<Vec<u32>, FileError> {
+pub(super) fn compile_glsl(path: &Path, text: &str) -> Result<Vec<u32>, FileError> {
     const ADVICE: &str = "compile it first, as with `glslangValidator -V`";
     let fail = |cause: String| FileError::new(path, cause);
     let tool = ["glslang", "glslangValidator"].into_iter().find_map(|name| which::which(name).ok());
@@ -58,15 +70,20 @@ pub(super) fn compile_glsl(path: &Path) -> Result<Vec<u32>, FileError> {
         .ok_or_else(|| fail(format!("this is GLSL source, but its name has no stage, such as `.frag`; {ADVICE}")))?;
 
     let folder = tempfile::tempdir().map_err(|error| fail(format!("cannot make a folder for glslang: {error}")))?;
-    let module = folder.path().join("module.spv");
+    let module = folder.path().join(format!("{name}.spv"));
+    // glslang takes no byte-order mark, so it gets a copy.
+    let copy = folder.path().join(&*name);
+    std::fs::write(&copy, text).map_err(|error| fail(format!("cannot make a copy for glslang: {error}")))?;
+    let mut includes = std::ffi::OsString::from("-I");
+    includes.push(Path::new(".").join(path).with_file_name(""));
     let mut command = Command::new(&tool);
-    // Joined to `.`, so that no name is taken for an option.
-    command.args(["--target-env", "vulkan1.1", "-S", stage.name(), "-o"]).arg(&module).arg(Path::new(".").join(path));
+    command.args(["--target-env", "vulkan1.1", "-S", stage.name(), "-o"]).arg(&module).arg(includes).arg(&copy);
     let output = command.output().map_err(|error| fail(format!("cannot run {}: {error}", tool.display())))?;
     match std::fs::read(&module) {
         Ok(bytes) if output.status.success() => words_from_bytes(&bytes).map_err(|error| fail(error.to_string())),
         _ => {
-            let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+                .replace(&*copy.to_string_lossy(), &name);
             let complaint = printed.lines().find(|line| line.starts_with("ERROR")).unwrap_or(printed.trim());
             Err(fail(format!("glslang cannot compile it: {}", complaint.trim())))
         }

@@ -9,7 +9,9 @@ OpEntryPoint Fragment %fragment "main" %colour
 OpEntryPoint GLCompute %compute "other"
 OpExecutionMode %fragment OriginUpperLeft
 OpExecutionMode %compute LocalSize 1 1 1
-%file = OpString "both.hlsl"
+%file = OpString "both.glsl"
+OpSource GLSL 450 %file "//
+#version 450"
 OpName %gamma "gamma"
 OpDecorate %position BuiltIn Position
 OpDecorate %colour Location 0
@@ -76,9 +78,10 @@ fn assembly_gives_its_entry_points_with_the_chosen_constants() {
     folder.expect("recompile v.ir --entry main -o out", 2, "there is no entry point");
 
     folder.expect("recompile both.txt --entry other --json -o out", 0, "\"workgroup_size\"");
-    assert_eq!(folder.list("out"), ["comp.spv", "info.json"]);
+    let again = folder.command("recompile both.txt --entry other -o out").output().unwrap();
+    assert!(String::from_utf8_lossy(&again.stderr).contains("vert.spv is left from an earlier run"));
     folder.write("typo.spvasm", TWO_ENTRY_POINTS.replace("OpLine", "OpLien"));
-    folder.expect("check typo.spvasm", 2, "typo.spvasm:28:");
+    folder.expect("check typo.spvasm", 2, "typo.spvasm:30:");
 }
 
 #[test]
@@ -86,7 +89,7 @@ fn glsl_goes_through_glslang_or_says_to() {
     let folder = Folder::new();
     let source =
         "// Green.\n#version 450\nlayout(location = 0) out vec4 colour;\nvoid main() { colour = vec4(0, 1, 0, 1); }";
-    folder.write("green.frag", source);
+    folder.write("green.frag", as_windows_saves_it(&format!("{source}\nint\nstage = 0;")));
     folder.write("bad.frag", source.replace("vec4(", "vec5("));
     let output = folder.command("recompile green.frag -o out").env("PATH", "").output().unwrap();
     assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("compile it first"));

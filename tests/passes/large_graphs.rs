@@ -111,3 +111,13 @@ fn output_grows_linearly_on_a_small_stack() {
 fn a_nest_past_the_limit_is_refused() {
     assert!(matches!(words(&nest(1100)), Err(Error::TooLarge { what: "levels of nested control flow", .. })));
 }
+
+#[test]
+fn a_local_that_is_costly_only_until_branches_fold_is_promoted() {
+    let cases: String = (1..100).map(|case| format!(", {case}: case{case}")).collect();
+    let arms: String = (1..100).map(|case| format!("case{case}:\nstore @data, {case}\njump done\n")).collect();
+    let start = START.replace("fn main", "@local = local i32 zeroed\nfn main");
+    let end = "case0:\nstore @local, %x\njump done\ndone:\n%r: i32 = load @local\nstore @data[4], %r\nreturn\n}";
+    let program = parse(&format!("{start}switch 0, case0{cases}\n{arms}{end}")).unwrap();
+    assert_eq!(Shader::new(program, &Profile::default()).unwrap().program().instruction_count(), 3);
+}

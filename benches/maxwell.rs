@@ -1,0 +1,62 @@
+//! Maxwell code to SPIR-V beside another recompiler's figures, in callgrind instructions and emitted words.
+//!
+//! `cargo bench --bench maxwell -- CASES CSV` needs valgrind. Each line of CSV, after its heading, has a folder of CASES,
+//! a stage, and the other's guest instructions, instructions, allocations and words.
+
+use shadewright::suite::case::parse_runtime;
+use shadewright::suite::files::read_text;
+use shadewright::suite::machine_code::{Handles, MachineCode, Options};
+use shadewright::{Bindings, Emitter, Profile, RuntimeInfo, Shader, front::maxwell};
+use std::error::Error;
+use std::path::Path;
+use std::process::Command;
+
+const UNDER_CALLGRIND: &str = "--under-callgrind";
+
+/// All that is counted: translation, verifying, passes, emission and release.
+#[inline(never)]
+fn counted(binary: &maxwell::Binary, state: &RuntimeInfo, emitter: &mut Emitter) -> Option<usize> {
+    let profile = Profile::default();
+    let shader = Shader::new(maxwell::translate(binary, &profile).ok()?.program, &profile).ok()?;
+    Some(shader.emit_in_place(state, &mut Bindings::default(), emitter).ok()?.words.len())
+}
+
+fn run(cases: &Path, table: &Path) -> Result<(), Box<dyn Error>> {
+    let (mut emitter, mut shaders, mut words, mut theirs) = (Emitter::default(), 0, 0, [0u64; 2]);
+    for line in std::fs::read_to_string(table)?.lines().skip(1) {
+        let [case, stage, _, instructions, _, output] = line.split(',').collect::<Vec<_>>()[..] else {
+            return Err(format!("`{line}` does not have six fields").into());
+        };
+        let (code, runtime) =
+            (cases.join(case).join(stage).with_extension("dksh"), cases.join(case).join("runtime.toml"));
+        let mut options = Options::default();
+        options.handles = read_text(&runtime, Handles::parse)?;
+        let (binary, state) = (MachineCode::read(&code, &options)?.binary, read_text(&runtime, parse_runtime)?);
+        words += counted(&binary, &state, &mut emitter).ok_or_else(|| format!("{} is refused", code.display()))?;
+        theirs = [theirs[0] + instructions.parse::<u64>()?, theirs[1] + output.parse::<u64>()?];
+        shaders += 1;
+    }
+    println!("{shaders} shaders\nwords: {words}; theirs: {}\ntheir instructions: {}", theirs[1], theirs[0]);
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    match &arguments[..] {
+        [cases, table, flag] if flag == UNDER_CALLGRIND => run(cases.as_ref(), table.as_ref()),
+        [_, _] => {
+            let profile = Path::new(env!("CARGO_TARGET_TMPDIR")).join("maxwell.callgrind");
+            let mut valgrind = Command::new("valgrind");
+            valgrind.args(["-q", "--tool=callgrind", "--toggle-collect=maxwell::counted"]);
+            valgrind.arg(format!("--callgrind-out-file={}", profile.display())).arg(std::env::current_exe()?);
+            if !valgrind.args(&arguments).arg(UNDER_CALLGRIND).status()?.success() {
+                return Err("the run under callgrind failed".into());
+            }
+            let text = std::fs::read_to_string(&profile)?;
+            let total = text.lines().find_map(|line| line.strip_prefix("totals: ")).ok_or("there are no totals")?;
+            println!("our instructions: {total}, as {} shows", profile.display());
+            Ok(())
+        }
+        _ => Err("name the folder of cases, and the table of the other recompiler's figures".into()),
+    }
+}
