@@ -278,7 +278,7 @@ mod reduce {
     #[test]
     fn the_pass_list_of_the_subject_shrinks_to_the_pass_at_fault() {
         let folder = Folder::new();
-        folder.write("it.case", include_str!("../corpus/subjects/signed_maximum_of_constants.case"));
+        folder.write("it.case", include_str!("../../corpus/subjects/signed_maximum_of_constants.case"));
         let replay = "check --subject spirv-opt:ccp it.reduced.case";
         folder.expect("reduce it.case --subject spirv-opt:merge-blocks,-O,vector-dce", 0, replay);
         folder.expect(replay, 1, "wrong-result");
