@@ -191,7 +191,9 @@ fn a_long_chain_of_constant_branches_leaves_no_capability() {
 
 #[test]
 fn a_warm_emitter_allocates_nothing_and_gives_the_same_module() {
-    let shaders = [VERTEX, GEOMETRY, FRAGMENT].map(|text| shader(text, &Profile::default()));
+    // A geometry shader's point size depends on state, so such a program is always copied.
+    let geometry = GEOMETRY.replace("output point_size", "output f32 location=0");
+    let shaders = [VERTEX, &geometry, FRAGMENT].map(|text| shader(text, &Profile::default()));
     let (runtime, mut emitter) = (RuntimeInfo::default(), Emitter::default());
     let fresh =
         shaders.each_ref().map(|it| it.emit(&runtime, &mut Bindings::default(), &mut Emitter::default()).unwrap());

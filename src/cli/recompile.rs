@@ -73,6 +73,9 @@ pub fn run(arguments: Arguments) -> Result<Status, FileError> {
     if arguments.json {
         say!("{}", output.info.trim_end());
     }
+    for path in &output.stale {
+        tell!("warning: {} is left from an earlier run, and is no stage of this pipeline", path.display());
+    }
     for module in output.modules {
         for diagnostic in &module.info.diagnostics {
             tell!("warning: {}: {diagnostic}", module.info.stage);

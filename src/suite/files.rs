@@ -111,14 +111,13 @@ pub fn read_text<T>(path: &Path, parse: fn(&str) -> Result<T, ParseError>) -> Re
     parse(&text).map_err(|error| FileError::in_text(path, error))
 }
 
-/// A folder of this name holds libFuzzer's inputs, which start as SPIR-V does but are not meant to be valid.
-const FUZZER_CORPUS: &str = "spirv_input";
+/// Folders of these names hold libFuzzer's raw inputs, which look like programs but are not meant to be sound.
+const FUZZER_CORPORA: [&str; 2] = ["spirv_input", "maxwell_bytes"];
 
 fn is_case_or_module(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let starts_as_module = || path.is_file() && read_start(path, 4).is_ok_and(|start| has_magic(&start));
     [Case::EXTENSION, SPIRV_EXTENSION, "spvasm", "dksh"].iter().any(|known| extension == *known)
-        || !path.parent().is_some_and(|folder| folder.ends_with(FUZZER_CORPUS)) && starts_as_module()
+        || path.is_file() && read_start(path, 4).is_ok_and(|start| has_magic(&start))
 }
 
 /// `path` itself, or for a folder the cases and modules at any depth below it, in order. Links to folders are not
@@ -134,7 +133,7 @@ pub fn cases_and_modules(path: &Path) -> Result<Vec<PathBuf>, FileError> {
             let entry = entry.map_err(failed)?;
             let path = entry.path();
             if entry.file_type().map_err(failed)?.is_dir() {
-                folders.push(path);
+                folders.extend(Some(path).filter(|path| !FUZZER_CORPORA.iter().any(|name| path.ends_with(name))));
             } else if is_case_or_module(&path) {
                 files.push(path);
             }
