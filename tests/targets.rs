@@ -94,7 +94,11 @@ fn first_crash(target: Target, mut checker: Checker) -> Box<Crash> {
         Outcome::Failed(crash) => Some(crash),
         _ => None,
     };
-    [random_inputs(30), files_in(target.name())].concat().iter().find_map(crash).expect(target.name())
+    [random_inputs(30), files_in(target.name())]
+        .concat()
+        .iter()
+        .find_map(crash)
+        .unwrap_or_else(|| panic!("{}", target.name()))
 }
 
 #[test]

@@ -66,6 +66,8 @@ pub fn all() -> Vec<Workload> {
     }
     #[cfg(feature = "suite")]
     {
+        add("front_maxwell", "stream", Box::new(|| suite::maxwell(false)));
+        add("recompile_maxwell", "stream", Box::new(|| suite::maxwell(true)));
         add("suite", "generator", Box::new(suite::generate));
         add("suite", "interpreter", Box::new(suite::interpret));
         add("suite", "all_oracles", Box::new(suite::check));
@@ -125,6 +127,7 @@ mod suite {
     use shadewright::suite::case::Case;
     use shadewright::suite::check::{Checker, Verdict};
     use shadewright::suite::{generator, interpreter};
+    use shadewright::{Emitter, Profile, Shader, front};
 
     fn case() -> Case {
         Case::parse(include_str!("../inputs/pipeline.case")).expect("the case is well-formed")
@@ -139,6 +142,25 @@ mod suite {
         let bytes = &include_bytes!("../inputs/lighting.frag")[..4 * generator::BYTES];
         let case = |bytes| generator::generate(&mut arbitrary::Unstructured::new(bytes), &Default::default());
         Box::new(move || bytes.chunks(generator::BYTES).map(|bytes| size(&case(bytes))).sum())
+    }
+
+    /// It is here only for the assembler.
+    pub fn maxwell(emits: bool) -> Work {
+        let mut programs =
+            shadewright::suite::maxwell::assemble(include_str!("../inputs/stream.maxwell")).expect("it assembles");
+        let (binary, profile, mut emitter) = (programs.remove(0).binary, Profile::default(), Emitter::default());
+        Box::new(move || {
+            let program = front::maxwell::translate(&binary, &profile).expect("it translates").program;
+            if !emits {
+                return program.instruction_count();
+            }
+            let shader = Shader::new(program, &profile).expect("the default host can run it");
+            shader
+                .emit_in_place(&Default::default(), &mut Default::default(), &mut emitter)
+                .expect("it emits")
+                .words
+                .len()
+        })
     }
 
     pub fn interpret() -> Work {

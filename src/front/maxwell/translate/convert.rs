@@ -94,7 +94,7 @@ impl Translator<'_> {
     /// B without its modifiers, as an `i32` or an `i64`.
     fn integer_to_convert(&mut self, from: IntegerType) -> Outcome<Value> {
         let offset = 8 * self.get(Name::PartB);
-        if offset % from.bits != 0 {
+        if !offset.is_multiple_of(from.bits) {
             return Err(ErrorKind::Illegal("the selected byte does not start a value of the type"));
         } else if from.bits == 64 {
             let cells = self.wide_source(Name::B);

@@ -173,9 +173,7 @@ impl Translator<'_> {
             true if TESS_LEVELS.contains(&base) => TESS_LEVELS,
             true => PATCH_GENERICS,
             false if CLIP_DISTANCES.contains(&base) => CLIP_DISTANCES,
-            false
-                if base < GENERICS.start && self.stage != Stage::Vertex || base < GENERICS.start && space.is_output =>
-            {
+            false if base < GENERICS.start && (self.stage != Stage::Vertex || space.is_output) => {
                 POSITION.start..GENERICS.end
             }
             false => GENERICS,

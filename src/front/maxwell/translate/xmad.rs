@@ -93,7 +93,7 @@ impl Translator<'_> {
     pub fn partial_product(&mut self, x: Cell, y: Cell, addend: Cell, terms: u8) -> Value {
         let [whole_x, whole_y, mut sum] = [x, y, addend].map(|cell| self.value(cell, Type::I32));
         let is_short = |value| super::emit::known_bits(&self.func, value).0 >> 16 == 0xffff;
-        let vanishing = u8::from(is_short(whole_x)) * HIGH_LOW | u8::from(is_short(whole_y)) * LOW_HIGH;
+        let vanishing = (u8::from(is_short(whole_x)) * HIGH_LOW) | (u8::from(is_short(whole_y)) * LOW_HIGH);
         if terms | vanishing == LOW_LOW | HIGH_LOW | LOW_HIGH {
             let product = self.int(Op::IMul, whole_x, whole_y);
             return self.int(Op::IAdd, product, sum);

@@ -111,7 +111,7 @@ impl Writer {
                 (Kind::Register, Name::Dest) if inst.mnemonic() == Mufu => self.exhibit(),
                 (Kind::Register, name) => self.register(scalar, name == Name::Dest),
                 (Kind::Constant, _) => {
-                    BANK << 14 | region(scalar) / 4 + self.dice.below(8) * scalar.bits().div_ceil(32)
+                    (BANK << 14) | (region(scalar) / 4 + self.dice.below(8) * scalar.bits().div_ceil(32))
                 }
                 _ => self.immediate(inst, field),
             };
