@@ -57,10 +57,11 @@ impl Translator<'_> {
             return Err(ErrorKind::Unsupported("a predicate on the multiplication"));
         }
         let offset = (self.inst.spelling(Name::Mode) == "OFFSET").then(|| self.pixel_offset());
-        let mut cell = match self.attribute_address() {
+        let address = if self.is(Name::Indexed) { self.attribute_address() } else { Ok(self.get(Name::Offset)) };
+        let mut cell = match address {
             Ok(address) => self.interpolate(address, offset)?,
             Err(address) => {
-                self.load_indexed(address, 0, Space::INPUT, |this, address| this.interpolate(address, offset))?
+                self.load_indexed(address, 0, Space::INPUT, |this, address| this.element(address, offset))?
             }
         };
         if self.is(Name::Saturate) {
@@ -70,6 +71,15 @@ impl Translator<'_> {
         }
         self.set_cells(&[cell]);
         Ok(())
+    }
+
+    /// An index that reads a flat array cannot mean the interpolated inputs around it.
+    fn element(&mut self, address: u32, offset: Option<[Value; 2]>) -> Outcome<Cell> {
+        let is_flat = self.header.interpolation(address) == Some(Interpolation::Flat);
+        if self.inst.spelling(Name::Op) == "CONSTANT" && !is_flat {
+            return Ok(Cell::ZERO);
+        }
+        self.interpolate(address, offset)
     }
 
     fn pixel_offset(&mut self) -> [Value; 2] {

@@ -170,7 +170,8 @@ impl Translator<'_> {
     /// low bits of `computed` allow. Each comes with the value of `computed` that names it.
     pub fn candidates(&self, computed: Value, base: u32, space: Space) -> Vec<(u32, u32)> {
         let region = match space.is_patch {
-            true if TESS_LEVELS.contains(&base) => TESS_LEVELS,
+            // The constant of `array[i - 1]` lies before the array.
+            true if base < PATCH_GENERICS.start => TESS_LEVELS.start..PATCH_GENERICS.end,
             true => PATCH_GENERICS,
             false if CLIP_DISTANCES.contains(&base) => CLIP_DISTANCES,
             false if base < GENERICS.start && (self.stage != Stage::Vertex || space.is_output) => {

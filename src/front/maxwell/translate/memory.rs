@@ -1,6 +1,7 @@
 //! Constant banks, local and shared memory, and the loads and stores that global memory has in common with them.
 
 use super::cells::{Cell, Cells, Recipe};
+use super::operands::RZ;
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::{BankPlace, ErrorKind, Resource};
@@ -96,6 +97,8 @@ impl Translator<'_> {
     pub fn ldc(&mut self) {
         let (first_bank, mode) = (self.get(Name::Bank), self.inst.spelling(Name::Mode));
         let (address, extra_banks) = match mode {
+            // With nothing to count back from, the offset's top bit reaches the upper half of the bank.
+            "" if self.get(Name::A) == RZ => (self.word(self.inst.immediate(Name::Offset) % BANK_BYTES), self.word(0)),
             "" => (self.address(), self.word(0)),
             "IL" => {
                 let both = self.address();

@@ -64,7 +64,11 @@ impl Survey {
             Membar | Cctl => self.orders_memory = true,
             Ald if inst.is(Name::Output) => (self.reads_outputs, self.is_convergent) = (true, true),
             Ipa => {
-                let vectors = if inst.get(Name::A) == 255 { 1 << (inst.get(Name::Offset) / 16) } else { u64::MAX };
+                let vectors = if !inst.is(Name::Indexed) || inst.get(Name::A) == 255 {
+                    1 << (inst.get(Name::Offset) / 16)
+                } else {
+                    u64::MAX
+                };
                 *if inst.get(Name::Mode) == 1 { &mut self.at_centroid } else { &mut self.elsewhere } |= vectors;
             }
             _ => {}

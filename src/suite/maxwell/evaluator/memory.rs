@@ -79,6 +79,7 @@ impl Machine<'_> {
             Ldc if inst.is(Mode) => {
                 within(Space::Bank(inst.get(Bank) + (address >> 16) as u32), address & !0xffff, BANK_BYTES)
             }
+            Ldc if inst.get(A) == 255 => within(Space::Bank(inst.get(Bank)), address & !0xffff, BANK_BYTES),
             Ldc => within(Space::Bank(inst.get(Bank)), 0, BANK_BYTES),
             Ldl | Stl => within(Space::Local, 0, keys.local),
             Lds | Sts | Atoms => within(Space::Shared, 0, keys.shared),
