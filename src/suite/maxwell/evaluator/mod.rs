@@ -55,7 +55,12 @@ impl Executor for StageEvaluator<'_> {
     fn run(&mut self, group: &Group<'_>, resources: &mut Resources, output: &mut GroupOutput) -> Result<(), Stop> {
         self.programs.iter().try_for_each(|(program, buffers)| {
             Machine { program, buffers, group, resources, output, shared: Words::default(), fuel: FUEL }.run()
-        })
+        })?;
+        if self.modes.stage == crate::ir::Stage::Geometry {
+            // What is stored after the last vertex never leaves.
+            output.lanes.iter_mut().for_each(|lane| lane.vertex = Default::default());
+        }
+        Ok(())
     }
 }
 
