@@ -26,7 +26,7 @@ impl FileError {
         Self { path: path.to_owned(), position: None, cause: cause.to_string() }
     }
 
-    fn in_text(path: &Path, error: ParseError) -> Self {
+    pub(super) fn in_text(path: &Path, error: ParseError) -> Self {
         Self { path: path.to_owned(), position: Some((error.line, error.column)), cause: error.message }
     }
 }

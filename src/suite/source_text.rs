@@ -4,6 +4,7 @@ use super::files::FileError;
 use super::oracles::environment;
 use crate::front::spirv::words_from_bytes;
 use crate::ir::Stage;
+use crate::ir::text::ParseError;
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{Assembler, AssemblerOptions, compiled::CompiledAssembler};
 use spirv_tools::val::{Validator, compiled::CompiledValidator};
@@ -35,16 +36,13 @@ pub(super) fn is_glsl(text: &str) -> bool {
 /// The version is that of the disassembler's `; Version:` comment, or else the oldest in which the module is valid.
 pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u32>, FileError> {
     let assembler = CompiledAssembler::with_env(TargetEnv::Universal_1_6);
-    let binary =
-        assembler.assemble(text, AssemblerOptions { preserve_numeric_ids: true }).map_err(|error| {
-            match error.diagnostic {
-                Some(fault) => FileError {
-                    position: Some((fault.line + 1, fault.column + 1)),
-                    ..FileError::new(path, fault.message)
-                },
-                None => FileError::new(path, error),
-            }
-        })?;
+    let binary = assembler.assemble(text, AssemblerOptions { preserve_numeric_ids: true }).map_err(|error| {
+        match error.diagnostic {
+            // Its own count of lines leaves out those within strings.
+            Some(fault) => FileError::in_text(path, ParseError::at(text, fault.index, fault.message)),
+            None => FileError::new(path, error),
+        }
+    })?;
     let mut words = binary.as_words().to_vec();
     let version_word = |minor: u8| u32::from_be_bytes([0, 1, minor, 0]);
     let stated = text.lines().find_map(|line| line.strip_prefix("; Version: 1.")?.trim().parse().ok());
