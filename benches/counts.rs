@@ -6,7 +6,9 @@ use gungraun::prelude::*;
 use workloads::Work;
 
 fn warm(position: usize) -> Work {
-    workloads::all()[position].warm()
+    let workload = &workloads::all()[position];
+    eprintln!("{}", workload.name);
+    workload.warm()
 }
 
 // It gives the work back, so that dropping it is not counted.

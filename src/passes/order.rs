@@ -24,9 +24,9 @@ use super::state::{self, Specialised};
 use super::structurize::structurize;
 use super::survey::Survey;
 use super::{Observer, Optimisation, Rewrite, Rewrites, Usage};
-use crate::Error;
 use crate::ir::{Op, Program};
 use crate::target::{Profile, RuntimeInfo};
+use crate::{Diagnostic, Error};
 use std::borrow::Cow;
 
 /// Real shaders settle in a round or two, but a chain of branches on constants takes one for each link. Rounds go on
@@ -171,7 +171,8 @@ pub fn specialise(
     let mut has_new_constants = run!(observer, &s.program, "lower_modes", state::lower_modes(s, runtime)?);
     has_new_constants |= run!(observer, &s.program, "lower_input_types", state::lower_input_types(s, runtime)?);
     has_new_constants |= run!(observer, &s.program, "lower_previous_stage", state::lower_previous_stage(s, runtime)?);
-    let dropped = run!(observer, &s.program, "lower_point_size", state::lower_point_size(s, profile, runtime)?);
+    run!(observer, &s.program, "lower_point_size", state::lower_point_size(s, profile, runtime)?);
+    let dropped = s.diagnostics.contains(&Diagnostic::PointSizeDropped);
     run!(observer, &s.program, "lower_depth_mode", state::lower_depth_mode(s, runtime));
     // Captures see the point size and the converted depth.
     run!(observer, &s.program, "lower_captures", state::lower_captures(s, runtime)?);
