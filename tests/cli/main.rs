@@ -220,7 +220,9 @@ fn a_closed_pipe_is_an_error_that_loses_nothing() {
 fn campaign_for_mutants() {
     let (folder, time) = (Folder::new(), std::env::var("CAMPAIGN_TIME").unwrap_or_else(|_| "30s".to_owned()));
     let output = folder.0.path().join(std::env::var_os("CAMPAIGN_FOLDER").unwrap_or_default());
-    let run = folder.command(&format!("fuzz --seed 1 --time {time} --json -o")).arg(&output).output().unwrap();
+    // About the share of the mutants that are in that front end.
+    let line = format!("fuzz --seed 1 --maxwell 30 --time {time} --json -o");
+    let run = folder.command(&line).arg(&output).output().unwrap();
     let summary: Value = serde_json::from_slice(&run.stdout).unwrap();
     let figures = |finding: &Value| format!("{}/{} ", finding["instructions"], finding["reduction_seconds"]);
     let sizes: String = summary["findings"].as_array().unwrap().iter().map(figures).collect();
