@@ -1,6 +1,6 @@
 //! Loads, stores and atomics.
 
-use super::arithmetic::{Operation, reinterpreted};
+use super::arithmetic::{Operation, reinterpreted, unknown};
 use super::machine::{Machine, Operand, Step, decided};
 use super::plan::Home;
 use super::pure::select;
@@ -233,7 +233,7 @@ impl Machine<'_> {
 }
 
 fn at_best_unspecified(cell: Cell) -> Cell {
-    super::arithmetic::unknown(cell.state())
+    unknown(cell.state())
 }
 
 /// The pure operation that gives an atomic's new value, or for an exchange its form on buffers.

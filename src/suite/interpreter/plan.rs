@@ -2,11 +2,8 @@
 
 use super::inputs::{Source, Upstream};
 use super::outputs::Outputs;
-use super::races::{Class, Watch};
 use super::schedule::Schedule;
-use crate::ir::{
-    Arena, Attribute, BuiltIn, Form, Func, Function, Op, Program, Role, Stage, Traits, Value, Var, VariableKind,
-};
+use crate::ir::{Arena, Attribute, BuiltIn, Func, Function, Program, Role, Stage, Traits, Value, Var, VariableKind};
 use crate::suite::exec::{Cell, SamplerId, Stop};
 use crate::{Profile, RuntimeInfo};
 use std::ops::Range;
@@ -139,35 +136,4 @@ fn place_variables(
 
 pub(super) fn is_distance(attribute: &Attribute) -> bool {
     matches!(attribute.role, Role::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance))
-}
-
-/// Races can only be on the variables that lanes share and some instruction writes.
-pub(super) fn watches(program: &Program) -> Arena<Var, Option<Watch>> {
-    // Whether it is written, and the narrowest scalar that is accessed, up to 4 bytes.
-    let mut uses = Arena::<Var, _>::filled(program.variables.len(), (false, 4));
-    for func in program.functions.items() {
-        for value in func.instructions() {
-            let inst = func.inst(value);
-            let (var, bytes) = match inst.op.row().form {
-                Form::Access(_) if inst.op == Op::Store => {
-                    (inst.access().var, func.ty(func.args(value)[1]).scalar().bytes())
-                }
-                Form::Access(_) => (inst.access().var, inst.ty.scalar().bytes()),
-                Form::Image(_) => (inst.image_access().image, 4),
-                _ => continue,
-            };
-            uses[var] = (uses[var].0 || inst.op.is(Traits::EFFECT), bytes.min(uses[var].1));
-        }
-    }
-    let watch = |(var, &(is_written, bytes)): (Var, &(bool, u32))| {
-        let (class, granule) = match program.variables[var].kind {
-            VariableKind::Storage(_) => (Class::Buffer, bytes),
-            VariableKind::Workgroup(_) => (Class::Workgroup, 1),
-            VariableKind::Image(_) => (Class::Image, 1),
-            VariableKind::Output(_) if program.stage == Stage::TessControl => (Class::Output, 1),
-            _ => return None,
-        };
-        is_written.then(|| Watch { class, granule_shift: granule.trailing_zeros() })
-    };
-    uses.iter().map(watch).collect()
 }

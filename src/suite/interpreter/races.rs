@@ -3,7 +3,7 @@
 //! Lanes run in one order, but only a barrier orders two lanes of a group, and nothing orders groups. No two fragments
 //! have one pixel, so interlocks order nothing either.
 
-use crate::ir::{Arena, Barrier, MemoryClasses, Op, Scalar, Scope, Var};
+use crate::ir::{Arena, Barrier, Form, MemoryClasses, Op, Program, Scalar, Scope, Stage, Traits, Var, VariableKind};
 use crate::suite::exec::{Cell, Group, Stop, Undefined};
 
 /// An invocation is numbered by its group, and below that by its lane.
@@ -11,7 +11,7 @@ const LANE_BITS: u32 = 10;
 
 /// The kinds of memory that barriers order separately.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Class {
+enum Class {
     Buffer,
     Workgroup,
     Image,
@@ -21,10 +21,41 @@ pub(super) enum Class {
 
 /// How a variable is watched.
 #[derive(Clone, Copy)]
-pub(super) struct Watch {
-    pub class: Class,
+struct Watch {
+    class: Class,
     /// No access divides a run of two to this power of its units, so such a granule has one history.
-    pub granule_shift: u32,
+    granule_shift: u32,
+}
+
+/// Races can only be on the variables that lanes share and some instruction writes.
+fn watches(program: &Program) -> Arena<Var, Option<Watch>> {
+    // Whether it is written, and the narrowest scalar that is accessed, up to 4 bytes.
+    let mut uses = Arena::<Var, _>::filled(program.variables.len(), (false, 4));
+    for func in program.functions.items() {
+        for value in func.instructions() {
+            let inst = func.inst(value);
+            let (var, bytes) = match inst.op.row().form {
+                Form::Access(_) if inst.op == Op::Store => {
+                    (inst.access().var, func.ty(func.args(value)[1]).scalar().bytes())
+                }
+                Form::Access(_) => (inst.access().var, inst.ty.scalar().bytes()),
+                Form::Image(_) => (inst.image_access().image, 4),
+                _ => continue,
+            };
+            uses[var] = (uses[var].0 || inst.op.is(Traits::EFFECT), bytes.min(uses[var].1));
+        }
+    }
+    let watch = |(var, &(is_written, bytes)): (Var, &(bool, u32))| {
+        let (class, granule) = match program.variables[var].kind {
+            VariableKind::Storage(_) => (Class::Buffer, bytes),
+            VariableKind::Workgroup(_) => (Class::Workgroup, 1),
+            VariableKind::Image(_) => (Class::Image, 1),
+            VariableKind::Output(_) if program.stage == Stage::TessControl => (Class::Output, 1),
+            _ => return None,
+        };
+        is_written.then(|| Watch { class, granule_shift: granule.trailing_zeros() })
+    };
+    uses.iter().map(watch).collect()
 }
 
 /// Part of a variable, in bytes, scalars or texels.
@@ -210,7 +241,9 @@ pub(super) struct Races {
 }
 
 impl Races {
-    pub fn new(watches: Arena<Var, Option<Watch>>) -> Self {
+    /// One that is not enabled watches nothing, and so finds nothing.
+    pub fn new(program: &Program, is_enabled: bool) -> Self {
+        let watches = if is_enabled { watches(program) } else { Arena::filled(program.variables.len(), None) };
         let shadows = Arena::filled(watches.len(), Vec::new());
         Self { watches, shadows, order: Order::default(), trusted_too_soon: false }
     }

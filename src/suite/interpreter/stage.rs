@@ -2,7 +2,7 @@
 
 use super::control::Control;
 use super::machine::{Lane, Machine, Registers};
-use super::plan::{Context, FunctionPlan, Home, Plan, watches};
+use super::plan::{Context, FunctionPlan, Home, Plan};
 use super::races::Races;
 use super::schedule::Turn;
 use super::{Coverage, Rules, StateField, Trace};
@@ -40,11 +40,7 @@ impl<'a> StageInterpreter<'a> {
             mode_fields,
             descriptors: Arena::default(),
             registers: Registers::default(),
-            races: Races::new(if rules.finds_races {
-                watches(program)
-            } else {
-                Arena::filled(program.variables.len(), None)
-            }),
+            races: Races::new(program, rules.finds_races),
             taken: vec![false; plan.turns],
             coverage: Coverage::default(),
             fuel: rules.fuel,
