@@ -2,7 +2,7 @@
 
 use super::access::{Access, Place, Tracer};
 use super::descriptor::Descriptor;
-use super::parse::Parsed;
+use super::parse::{Parsed, stage_of};
 use super::port::Port;
 use super::view::{Operands, View};
 use crate::ir::Stage;
@@ -10,6 +10,7 @@ use rspirv::dr::{Instruction, Operand};
 use spirv::{ExecutionMode, ExecutionModel};
 
 pub(super) struct Analysis<'a> {
+    pub parsed: &'a Parsed,
     pub view: View<'a>,
     pub entries: Vec<Entry<'a>>,
     pub descriptors: Vec<Descriptor<'a>>,
@@ -27,7 +28,7 @@ impl<'a> Analysis<'a> {
         let stray_accesses = tracer.trace_the_rest();
         let lost_track = tracer.lost_track;
         let descriptors = view.globals().filter_map(|global| Descriptor::new(&view, global)).collect();
-        Self { view, entries, descriptors, stray_accesses, lost_track }
+        Self { parsed, view, entries, descriptors, stray_accesses, lost_track }
     }
 }
 
@@ -108,16 +109,4 @@ pub(super) fn mode_of(inst: &Instruction) -> Option<ExecutionMode> {
         &Operand::ExecutionMode(mode) => Some(mode),
         _ => None,
     }
-}
-
-pub(super) fn stage_of(model: ExecutionModel) -> Option<Stage> {
-    Some(match model {
-        ExecutionModel::Vertex => Stage::Vertex,
-        ExecutionModel::TessellationControl => Stage::TessControl,
-        ExecutionModel::TessellationEvaluation => Stage::TessEval,
-        ExecutionModel::Geometry => Stage::Geometry,
-        ExecutionModel::Fragment => Stage::Fragment,
-        ExecutionModel::GLCompute => Stage::Compute,
-        _ => return None,
-    })
 }

@@ -8,6 +8,7 @@ mod descriptor;
 mod entry;
 mod info;
 mod interface;
+mod loader;
 mod parse;
 mod port;
 mod validate;
@@ -24,16 +25,12 @@ use complaint::Complaints;
 use entry::Analysis;
 use interface::Emitted;
 use parse::Framed;
-use spirv::Capability;
-use std::collections::BTreeSet;
 
 /// What the oracles have to say about a module or a pipeline.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
     pub complaints: Vec<Complaint>,
-    /// Those that the modules declare.
-    pub capabilities: BTreeSet<Capability>,
     /// One for each module if all are valid, and otherwise none.
     pub modules: Vec<Parsed>,
 }
@@ -44,8 +41,7 @@ impl Report {
     }
 
     fn new(complaints: Complaints, modules: Vec<Parsed>) -> Self {
-        let capabilities = modules.iter().flat_map(Parsed::capabilities).collect();
-        Self { complaints: complaints.into_vec(), capabilities, modules }
+        Self { complaints: complaints.into_vec(), modules }
     }
 }
 

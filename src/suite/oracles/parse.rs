@@ -1,11 +1,10 @@
 //! From bytes to an `rspirv` module. Neither library sees words whose framing has not been checked.
 
-use super::entry::stage_of;
+use super::loader::load;
 use crate::ir::Stage;
-use rspirv::binary::{Consumer, ParseAction};
 use rspirv::dr::{self, Operand};
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
-use spirv::{Capability, Op};
+use spirv::{Capability, ExecutionModel, Op};
 use std::borrow::Cow;
 
 const HEADER_WORDS: usize = 5;
@@ -131,11 +130,8 @@ pub struct Parsed {
 
 impl Parsed {
     pub(super) fn new(framed: Framed<'_>) -> Result<Self, String> {
-        let mut loader = Loader::default();
-        rspirv::binary::parse_words(framed.readable_by_rspirv()?, &mut loader).map_err(|error| error.to_string())?;
-        let mut module = loader.inner.module();
-        module.execution_modes.append(&mut loader.modes);
-        module.types_global_values.append(&mut loader.globals);
+        let words = framed.readable_by_rspirv()?;
+        let module = load(&words[..HEADER_WORDS], Framed(&words).instructions())?;
         Ok(Self { module })
     }
 
@@ -164,39 +160,14 @@ impl Parsed {
     }
 }
 
-/// `rspirv`'s loader, and a place for the global instructions that it refuses.
-#[derive(Default)]
-struct Loader {
-    inner: dr::Loader,
-    in_block: bool,
-    modes: Vec<dr::Instruction>,
-    globals: Vec<dr::Instruction>,
-}
-
-impl Consumer for Loader {
-    fn initialize(&mut self) -> ParseAction {
-        self.inner.initialize()
-    }
-
-    fn finalize(&mut self) -> ParseAction {
-        self.inner.finalize()
-    }
-
-    fn consume_header(&mut self, header: dr::ModuleHeader) -> ParseAction {
-        self.inner.consume_header(header)
-    }
-
-    fn consume_instruction(&mut self, inst: dr::Instruction) -> ParseAction {
-        match inst.class.opcode {
-            Op::ExecutionModeId => self.modes.push(inst),
-            Op::ExtInst | Op::ExtInstWithForwardRefsKHR | Op::UntypedVariableKHR if !self.in_block => {
-                self.globals.push(inst);
-            }
-            op => {
-                self.in_block = op == Op::Label || self.in_block && !rspirv::grammar::reflect::is_block_terminator(op);
-                return self.inner.consume_instruction(inst);
-            }
-        }
-        ParseAction::Continue
-    }
+pub(super) fn stage_of(model: ExecutionModel) -> Option<Stage> {
+    Some(match model {
+        ExecutionModel::Vertex => Stage::Vertex,
+        ExecutionModel::TessellationControl => Stage::TessControl,
+        ExecutionModel::TessellationEvaluation => Stage::TessEval,
+        ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::Fragment => Stage::Fragment,
+        ExecutionModel::GLCompute => Stage::Compute,
+        _ => return None,
+    })
 }

@@ -86,11 +86,12 @@ pub(super) struct View<'a> {
 impl<'a> View<'a> {
     pub fn new(module: &'a dr::Module) -> Self {
         let mut definitions = vec![None; module.header.as_ref().map_or(0, |header| header.bound as usize)];
-        for inst in module.all_inst_iter() {
+        // Here and in other walks of a whole module, `for_each` spares each step a descent through a dozen chains.
+        module.all_inst_iter().for_each(|inst| {
             if let Some(slot) = inst.result_id.filter(|&id| id != 0).and_then(|id| definitions.get_mut(id as usize)) {
                 *slot = Some(inst);
             }
-        }
+        });
         let mut view = Self { module, definitions, decorations: FxHashMap::default() };
         module.annotations.iter().for_each(|inst| view.annotate(inst));
         view

@@ -7,11 +7,11 @@ use rspirv::grammar::GLSL_STD_450_INSTRUCTION_TABLE;
 use spirv::{BuiltIn, Capability, Dim, GroupOperation, ImageFormat, ImageOperands, Op, Scope};
 
 pub(super) fn gather<'a>(view: &View<'a>, needs: &mut Needs<'a>) {
-    for inst in view.module.all_inst_iter().filter(|inst| inst.op() != Op::Capability) {
+    view.module.all_inst_iter().filter(|inst| inst.op() != Op::Capability).for_each(|inst| {
         needs.require(inst.class.capabilities, inst);
         inst.operands.iter().for_each(|operand| by_operand(inst, operand, needs));
         beyond_the_grammar(view, inst, needs);
-    }
+    });
 }
 
 fn by_operand<'a>(inst: &'a Instruction, operand: &Operand, needs: &mut Needs<'a>) {

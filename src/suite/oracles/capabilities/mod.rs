@@ -77,13 +77,15 @@ impl<'a> Needs<'a> {
 
 pub(super) fn check(analysis: &Analysis<'_>, origin: Origin, profile: Option<&Profile>, complaints: &mut Complaints) {
     let needs = Needs::of(analysis, origin);
-    let declared = declared(analysis);
-    missing(&needs, &declared, origin, complaints);
+    let declared: Vec<_> = analysis.parsed.capabilities().collect();
+    let available = with_implied(declared.clone());
+    missing(&needs, &available, origin, complaints);
     if !analysis.lost_track {
-        surplus(&needs, &declared, origin, complaints);
+        surplus(&needs, &declared, &available, origin, complaints);
     }
-    extensions::check_missing(&analysis.view, complaints);
-    extensions::check_surplus(&analysis.view, &with_implied(declared.clone()), origin, complaints);
+    let extension_needs = extensions::needs(&analysis.view);
+    extensions::check_missing(&analysis.view, &extension_needs, complaints);
+    extensions::check_surplus(&analysis.view, &extension_needs, &available, origin, complaints);
     if let Some(profile) = profile {
         profile::check(analysis, &needs, &declared, profile, complaints);
     }
@@ -91,13 +93,9 @@ pub(super) fn check(analysis: &Analysis<'_>, origin: Origin, profile: Option<&Pr
 
 /// The part of [`check`] that makes sense for an invalid module.
 pub(super) fn check_missing(analysis: &Analysis<'_>, origin: Origin, complaints: &mut Complaints) {
-    missing(&Needs::of(analysis, origin), &declared(analysis), origin, complaints);
-    extensions::check_missing(&analysis.view, complaints);
-}
-
-fn declared(analysis: &Analysis<'_>) -> Vec<Capability> {
-    let operands = analysis.view.module.capabilities.iter().flat_map(|inst| &inst.operands);
-    operands.filter_map(|operand| if let &Operand::Capability(found) = operand { Some(found) } else { None }).collect()
+    let available = with_implied(analysis.parsed.capabilities().collect());
+    missing(&Needs::of(analysis, origin), &available, origin, complaints);
+    extensions::check_missing(&analysis.view, &extensions::needs(&analysis.view), complaints);
 }
 
 fn with_implied(mut set: Vec<Capability>) -> Vec<Capability> {
@@ -114,8 +112,7 @@ fn with_implied(mut set: Vec<Capability>) -> Vec<Capability> {
     set
 }
 
-fn missing(needs: &Needs<'_>, declared: &[Capability], origin: Origin, complaints: &mut Complaints) {
-    let available = with_implied(declared.to_vec());
+fn missing(needs: &Needs<'_>, available: &[Capability], origin: Origin, complaints: &mut Complaints) {
     for need in needs.0.iter().filter(|need| !need.any_of.iter().any(|capability| available.contains(capability))) {
         let severity = match need.strength {
             Strength::Justified => continue,
@@ -130,8 +127,13 @@ fn missing(needs: &Needs<'_>, declared: &[Capability], origin: Origin, complaint
     }
 }
 
-fn surplus(needs: &Needs<'_>, declared: &[Capability], origin: Origin, complaints: &mut Complaints) {
-    let available = with_implied(declared.to_vec());
+fn surplus(
+    needs: &Needs<'_>,
+    declared: &[Capability],
+    available: &[Capability],
+    origin: Origin,
+    complaints: &mut Complaints,
+) {
     let mut wanted: Vec<_> = needs.sole().map(|(capability, _)| capability).collect();
     wanted.retain(|capability| available.contains(capability));
     wanted.extend(declared.iter().filter(|&&capability| !profile::can_judge(capability)));
