@@ -139,7 +139,7 @@ fn write(
     let resources = resources::declare(&plan.job, pushed)?;
     let expectations = allowed::expectations(&plan, &mut notes);
     let sections = [
-        header(&words, &notes),
+        header(&plan.job, &notes),
         requirements,
         pipeline::shaders(&plan.job)?,
         resources.declarations,
@@ -167,12 +167,8 @@ fn fixed_subgroup_size(
     })
 }
 
-fn minor_version(words: &[u32]) -> u8 {
-    (words[1] >> 8) as u8
-}
-
-fn header(words: &[&[u32]], notes: &[String]) -> String {
-    let vulkan = match minor_version(words[0]) {
+fn header(job: &Job<'_>, notes: &[String]) -> String {
+    let vulkan = match job.shaders[0].module.minor_version() {
         ..=4 => "1.1",
         5 => "1.2",
         _ => "1.3",

@@ -1,6 +1,6 @@
 //! The shaders, the pipeline that joins them, and the command that runs it.
 
-use super::{Refusal, minor_version};
+use super::Refusal;
 use crate::suite::device::job::{Job, Work};
 use crate::suite::exec::FRAME;
 use crate::suite::oracles::environment;
@@ -16,9 +16,9 @@ const SHADER_TYPES: [&str; 6] =
 pub(super) fn shaders(job: &Job<'_>) -> Result<String, Refusal> {
     let mut text = String::new();
     for shader in &job.shaders {
-        let (stage, minor) = (shader.stage, minor_version(shader.words));
+        let (stage, minor) = (shader.stage, shader.module.minor_version());
         let options = DisassembleOptions { no_header: true, comment: false, ..Default::default() };
-        let assembly = CompiledAssembler::with_env(environment(minor)).disassemble(shader.words, options);
+        let assembly = CompiledAssembler::with_env(environment(minor)).disassemble(shader.module.words(), options);
         let assembly = assembly.map_err(|error| Refusal::Uncompiled(error.to_string()))?.unwrap_or_default();
         let kind = SHADER_TYPES[stage as usize];
         text += &format!("SHADER {kind} {stage} SPIRV-ASM TARGET_ENV spv1.{minor}\n{}\nEND\n\n", assembly.trim_end());

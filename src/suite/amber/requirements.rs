@@ -1,6 +1,6 @@
 //! The features, extensions and properties that a script asks of its device, under Amber's names.
 
-use super::{Refusal, minor_version};
+use super::Refusal;
 use crate::Module;
 use crate::ir::{BuiltIn, DenormMode, FloatControls, OutputTopology, RoundingMode, Stage};
 use crate::suite::device::job::Work;
@@ -25,7 +25,7 @@ pub(super) fn requirements(
     fixes_subgroup_size: bool,
 ) -> Result<String, Refusal> {
     let mut names = Names::new();
-    for &(module, parsed) in stages {
+    for (&(module, parsed), shader) in stages.iter().zip(&plan.job.shaders) {
         for operand in parsed.capabilities.iter().chain(&parsed.extensions).flat_map(|inst| &inst.operands) {
             let (needs, name) = match operand {
                 &Operand::Capability(capability) => (of_capability(capability), format!("capability {capability:?}")),
@@ -36,7 +36,7 @@ pub(super) fn requirements(
                 || format!("it cannot enable the feature that the {} stage's {name} needs", module.info.stage);
             add(&mut names, needs.ok_or_else(|| Refusal::Inexpressible(refusal()))?);
         }
-        add_stage(&mut names, module, Reflection(parsed));
+        add_stage(&mut names, module, Reflection(parsed), shader.module.minor_version());
         add_float_modes(&mut names, &module.info.float_controls);
     }
     if fixes_subgroup_size {
@@ -59,7 +59,7 @@ fn add(names: &mut Names, more: &[&str]) {
 }
 
 /// What no capability stands for.
-fn add_stage(names: &mut Names, module: &Module, reflection: Reflection<'_>) {
+fn add_stage(names: &mut Names, module: &Module, reflection: Reflection<'_>, minor_version: u8) {
     let (stage, mut kinds) = (module.info.stage, module.info.descriptors.iter().map(|descriptor| descriptor.kind));
     if kinds.any(|kind| matches!(kind, Kind::StorageBuffer | Kind::StorageImage | Kind::StorageTexelBuffer)) {
         match stage {
@@ -72,10 +72,10 @@ fn add_stage(names: &mut Names, module: &Module, reflection: Reflection<'_>) {
         add(names, &["dualSrcBlend"]);
     }
     // Before SPIR-V 1.3 a storage buffer is in the `Uniform` class, which the validation layer goes by.
-    if minor_version(&module.words) < 3 && reflection.declares(|it| it == Capability::StorageBuffer16BitAccess) {
+    if minor_version < 3 && reflection.declares(|it| it == Capability::StorageBuffer16BitAccess) {
         add(names, &["Storage16BitFeatures.uniformAndStorageBuffer16BitAccess"]);
     }
-    if minor_version(&module.words) == 4 {
+    if minor_version == 4 {
         add(names, &["VK_KHR_spirv_1_4", "VK_KHR_shader_float_controls"]);
     }
     if reflection.uses_subgroups() {

@@ -1,6 +1,7 @@
 //! One dispatch or draw as plain data, and what comes back from it.
 
 use crate::ir::{Dim, Stage};
+use crate::suite::oracles::Framed;
 use crate::target::DescriptorKind;
 use ash::vk;
 use std::ffi::CString;
@@ -18,7 +19,7 @@ pub(in crate::suite) struct Job<'a> {
 
 pub(in crate::suite) struct Shader<'a> {
     pub stage: Stage,
-    pub words: &'a [u32],
+    pub module: Framed<'a>,
     pub entry_point: CString,
 }
 

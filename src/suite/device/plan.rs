@@ -9,6 +9,7 @@ use crate::suite::case::Case;
 use crate::suite::evaluator::{self, Descriptor};
 use crate::suite::exec::{Assembly, Inputs, Latitude, Outcome, Reason, Resources, Stop};
 use crate::suite::interpreter;
+use crate::suite::oracles::Framed;
 
 /// What every device has room for.
 const PUSH_CONSTANT_BYTES: usize = 128;
@@ -73,10 +74,11 @@ fn evaluate(reference: &[Module], parsed: &[rspirv::dr::Module], inputs: &Inputs
 
 fn shaders<'a>(reference: &[Module], words: &[&'a [u32]]) -> Result<Vec<job::Shader<'a>>, Halt> {
     let shader = |(module, &words): (&Module, &&'a [u32])| {
-        Some(job::Shader { stage: module.info.stage, words, entry_point: reflect::entry_point(words)? })
+        let framed = Framed::new(words).ok()?;
+        Some(job::Shader { stage: module.info.stage, module: framed, entry_point: reflect::entry_point(framed)? })
     };
     let shaders: Option<_> = reference.iter().zip(words).map(shader).collect();
-    shaders.ok_or_else(|| Halt::cannot("inputs", "a module has no entry point"))
+    shaders.ok_or_else(|| Halt::cannot("inputs", "a module is malformed, or has no entry point"))
 }
 
 fn push_constants(reference: &[Module], start: &Resources) -> Vec<u8> {

@@ -2,6 +2,7 @@
 
 use crate::ir::TexelKind;
 use crate::suite::exec::{Cell, Port};
+use crate::suite::oracles::Framed;
 use rspirv::dr::{Instruction, Module, Operand};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass, Word};
 use std::collections::BTreeMap;
@@ -135,12 +136,8 @@ impl<'a> Reflection<'a> {
 }
 
 /// The name of the first entry point.
-pub(super) fn entry_point(words: &[u32]) -> Option<CString> {
-    const HEADER_WORDS: usize = 5;
-    let mut rest = words.get(HEADER_WORDS..)?;
-    while rest.first()? & 0xffff != Op::EntryPoint as u32 {
-        rest = rest.get((rest[0] >> 16).max(1) as usize..)?;
-    }
-    let bytes = rest.get(3..)?.iter().flat_map(|word| word.to_le_bytes());
+pub(super) fn entry_point(module: Framed<'_>) -> Option<CString> {
+    let entry = module.instructions().find(|words| words[0] & 0xffff == Op::EntryPoint as u32)?;
+    let bytes = entry.get(3..)?.iter().flat_map(|word| word.to_le_bytes());
     CString::new(bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).ok()
 }

@@ -16,6 +16,7 @@ mod view;
 
 pub(crate) use capabilities::offered_capabilities;
 pub use complaint::{Complaint, ComplaintKind, Severity};
+pub(crate) use parse::Framed;
 pub use parse::{Malformed, Parsed, words_from_bytes};
 pub(crate) use validate::environment;
 
@@ -24,7 +25,6 @@ use crate::{Module, Profile, RuntimeInfo};
 use complaint::Complaints;
 use entry::Analysis;
 use interface::Emitted;
-use parse::Framed;
 
 /// What the oracles have to say about a module or a pipeline.
 #[derive(Debug, Default)]

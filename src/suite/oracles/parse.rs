@@ -43,7 +43,7 @@ pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>, Malformed> {
 
 /// A sound header, and instructions that exactly fill the rest.
 #[derive(Clone, Copy)]
-pub(super) struct Framed<'a>(&'a [u32]);
+pub(crate) struct Framed<'a>(&'a [u32]);
 
 impl<'a> Framed<'a> {
     pub fn new(words: &'a [u32]) -> Result<Self, Malformed> {
@@ -76,7 +76,7 @@ impl<'a> Framed<'a> {
         (self.0[1] >> 8) as u8
     }
 
-    fn instructions(self) -> impl Iterator<Item = &'a [u32]> {
+    pub fn instructions(self) -> impl Iterator<Item = &'a [u32]> {
         let mut rest = &self.0[HEADER_WORDS..];
         std::iter::from_fn(move || rest.split_off(..(*rest.first()? >> 16) as usize))
     }

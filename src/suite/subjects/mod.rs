@@ -12,6 +12,7 @@ pub use remote::{Lineup, serve};
 use super::case::Case;
 use super::generator::Omission;
 use super::isolation::Fault;
+use super::oracles::Framed;
 use command::Template;
 use optimiser::Recipe;
 use serde::{Deserialize, Serialize};
@@ -92,10 +93,14 @@ impl Subject {
 
     /// Only a worker calls this.
     fn transform(&self, words: &[u32], folder: &Path) -> Result<Product, Fault> {
+        let module = match Framed::new(words) {
+            Ok(module) => module,
+            Err(error) => return Ok(Product::Declined(error.to_string())),
+        };
         match &self.0 {
-            Tool::Optimiser(recipe) => Ok(recipe.clone().unwrap_or_default().run(words)),
+            Tool::Optimiser(recipe) => Ok(recipe.clone().unwrap_or_default().run(module)),
             #[cfg(feature = "naga")]
-            Tool::Naga => Ok(naga::round_trip(words).map_or_else(Product::Declined, Product::Module)),
+            Tool::Naga => Ok(naga::round_trip(module).map_or_else(Product::Declined, Product::Module)),
             Tool::Command(template) => template.run(words, folder),
         }
     }
@@ -128,9 +133,4 @@ impl fmt::Display for Subject {
             Tool::Command(template) => write!(f, "cmd:{template}"),
         }
     }
-}
-
-/// The minor version of SPIR-V in a module's header.
-fn minor_version(words: &[u32]) -> u8 {
-    words.get(1).map_or(0, |version| (version >> 8) as u8)
 }

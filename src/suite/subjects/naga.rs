@@ -1,7 +1,7 @@
 //! A round trip through naga's IR.
 
-use super::minor_version;
 use crate::suite::generator::{Construct, Omission};
+use crate::suite::oracles::Framed;
 use crate::target::Feature;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{back, front};
@@ -28,15 +28,15 @@ pub(super) fn omissions() -> impl Iterator<Item = Omission> {
 }
 
 /// The error is naga's reason for declining.
-pub(super) fn round_trip(words: &[u32]) -> Result<Vec<u32>, String> {
+pub(super) fn round_trip(input: Framed<'_>) -> Result<Vec<u32>, String> {
     // The defaults adapt a module to WebGPU, which changes what it computes.
     let reading = front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
     let writing = back::spv::Options {
-        lang_version: (1, minor_version(words)),
+        lang_version: (1, input.minor_version()),
         flags: back::spv::WriterFlags::empty(),
         ..Default::default()
     };
-    let module = front::spv::Frontend::new(words.iter().copied(), &reading).parse().map_err(root_cause)?;
+    let module = front::spv::Frontend::new(input.words().iter().copied(), &reading).parse().map_err(root_cause)?;
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     let info = validator.validate(&module).map_err(root_cause)?;
     back::spv::write_vec(&module, &info, &writing, None).map_err(root_cause)

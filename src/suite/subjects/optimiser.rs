@@ -1,7 +1,7 @@
 //! The embedded `spirv-opt`.
 
-use super::{Product, SetupError, minor_version};
-use crate::suite::oracles::environment;
+use super::{Product, SetupError};
+use crate::suite::oracles::{Framed, environment};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 use serde::{Deserialize, Serialize};
@@ -82,9 +82,9 @@ impl Recipe {
         self.0.iter().map(|name| if name.starts_with('-') { name.clone() } else { format!("--{name}") }).collect()
     }
 
-    pub fn run(&self, words: &[u32]) -> Product {
+    pub fn run(&self, module: Framed<'_>) -> Product {
         // One that has been used stops optimising, and does not say so.
-        let mut optimiser = CompiledOptimizer::with_env(environment(minor_version(words)));
+        let mut optimiser = CompiledOptimizer::with_env(environment(module.minor_version()));
         for name in &self.0 {
             match PASSES.iter().find(|(known, _)| known == name) {
                 Some(&(_, pass)) => optimiser.register_pass(pass),
@@ -93,7 +93,7 @@ impl Recipe {
             };
         }
         let mut last_message = None;
-        match optimiser.optimize(words, &mut |message: Message| last_message = Some(message.message), None) {
+        match optimiser.optimize(module.words(), &mut |message: Message| last_message = Some(message.message), None) {
             Ok(binary) => Product::Module(binary.as_words().to_vec()),
             Err(error) => Product::Declined(last_message.unwrap_or_else(|| error.to_string())),
         }

@@ -100,7 +100,7 @@ fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
 
 fn shader_stages<'a>(scope: &mut Scope<'_>, job: &'a Job<'_>) -> Result<Vec<vk::PipelineShaderStageCreateInfo<'a>>> {
     let stages = job.shaders.iter().map(|shader| {
-        let info = vk::ShaderModuleCreateInfo::default().code(shader.words);
+        let info = vk::ShaderModuleCreateInfo::default().code(shader.module.words());
         // SAFETY: the caller of `Gpu::run` has validated the words.
         let module = scope.own("vkCreateShaderModule", unsafe { scope.device().create_shader_module(&info, None) })?;
         let info = vk::PipelineShaderStageCreateInfo::default();
