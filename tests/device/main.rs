@@ -86,7 +86,7 @@ fn what_vulkan_leaves_open_is_not_compared() {
         assert!(matches!(run(device, &uneven, &uneven), Verdict::Agrees(tally) if tally.undrawn == 1));
 
         let fine = changed(include_str!("cases/winding.case"), "@inner[0], 1.0", "@inner[0], 3.0");
-        assert!(matches!(run(device, &fine, &fine), Verdict::CannotRun { reason: "model", .. }));
+        assert!(matches!(run(device, &fine, &fine), Verdict::CannotRun { reason, .. } if reason == "model"));
 
         let between_texels = changed(include_str!("cases/compute.case"), "(0.375, 0.625)", "(0.5, 0.625)");
         let verdict = run(device, &between_texels, &Case::parse(include_str!("cases/compute.case")).unwrap());

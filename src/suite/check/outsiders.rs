@@ -5,11 +5,12 @@ use super::{Accepted, Finding, Report, Step, Verdict};
 use crate::Module;
 use crate::ir::Stage;
 use crate::suite::case::Case;
+use crate::suite::device::Verdict as DeviceAnswer;
 use crate::suite::evaluator::{Descriptor, evaluate, evaluate_ranges};
 use crate::suite::exec::{Reason, Resources, Stop, compare};
 use crate::suite::isolation::Fault;
 use crate::suite::oracles::{self, ComplaintKind, Parsed};
-use crate::suite::subjects::{DeviceAnswer, Product, RemoteDevice, RemoteSubject};
+use crate::suite::subjects::{Product, RemoteDevice, RemoteSubject};
 
 const SUBJECT: &str = "subject";
 const DEVICE: &str = "device";

@@ -4,7 +4,7 @@ use crate::ir::Stage;
 use crate::suite::exec::{Cell, Counts, Mismatch, Reason, Stop};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     Agrees(Tally),
     /// Its stage and kind make a signature.
@@ -13,12 +13,12 @@ pub enum Verdict {
     Inconclusive(Stop),
     /// It needs what the device or the model of a draw lacks. `reason` is one word, for counts.
     CannotRun {
-        reason: &'static str,
+        reason: String,
         detail: String,
     },
     /// A valid call failed: the device is lost or out of memory, or would not make the pipeline. It should be reopened.
     Failed {
-        call: &'static str,
+        call: String,
         result: String,
     },
 }
@@ -84,8 +84,8 @@ impl From<Halt> for Verdict {
     fn from(halt: Halt) -> Self {
         match halt {
             Halt::Inconclusive(stop) => Self::Inconclusive(stop),
-            Halt::CannotRun { reason, detail } => Self::CannotRun { reason, detail },
-            Halt::Failed { call, result } => Self::Failed { call, result },
+            Halt::CannotRun { reason, detail } => Self::CannotRun { reason: reason.to_owned(), detail },
+            Halt::Failed { call, result } => Self::Failed { call: call.to_owned(), result },
         }
     }
 }

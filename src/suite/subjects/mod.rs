@@ -6,8 +6,8 @@ mod naga;
 mod optimiser;
 mod remote;
 
-pub(crate) use remote::{DeviceAnswer, RemoteDevice, RemoteSubject};
 pub use remote::{Lineup, serve};
+pub(crate) use remote::{RemoteDevice, RemoteSubject};
 
 use super::case::Case;
 use super::generator::Omission;

@@ -2,10 +2,10 @@
 
 use super::{Product, SetupError, Subject, Tool};
 use crate::suite::case::Case;
-use crate::suite::check::{Compiler, Job, Shadewright};
-use crate::suite::device::{self, Description, Device, Tally};
-use crate::suite::exec::{Mismatch, Reason, Stop};
+use crate::suite::device::{Description, Device, Verdict};
+use crate::suite::exec::{Reason, Stop};
 use crate::suite::isolation::{self, Fault, Isolation, Worker};
+use crate::{Bindings, Emitter, Module, Shader, emit_pipeline};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -24,17 +24,7 @@ enum Answer {
     Nothing,
     Transformed(Product),
     Opened(Result<Description, String>),
-    Ran(DeviceAnswer),
-}
-
-/// A [`device::Verdict`] that can leave its process.
-#[derive(Serialize, Deserialize)]
-pub(crate) enum DeviceAnswer {
-    Agrees(Tally),
-    Mismatch(Mismatch),
-    Inconclusive(Stop),
-    CannotRun { reason: String, detail: String },
-    Failed { call: String, result: String },
+    Ran(Verdict),
 }
 
 /// Makes this process a worker. It returns only if that fails.
@@ -53,17 +43,19 @@ pub fn serve() -> std::io::Result<()> {
     })
 }
 
-fn run(device: Option<&mut Device>, text: &str, words: &[Vec<u32>]) -> Result<DeviceAnswer, String> {
+fn run(device: Option<&mut Device>, text: &str, words: &[Vec<u32>]) -> Result<Verdict, String> {
     let case = Case::parse_literally(text).map_err(|error| error.to_string())?;
-    let reference = Shadewright::default().compile(&Job::of(&case), &mut ()).map_err(|error| error.to_string())?;
+    let reference = compile(&case).map_err(|error| error.to_string())?;
     let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
-    Ok(match device.ok_or("no device is open")?.check(&case, &reference, &words) {
-        device::Verdict::Agrees(tally) => DeviceAnswer::Agrees(tally),
-        device::Verdict::Mismatch(mismatch) => DeviceAnswer::Mismatch(mismatch),
-        device::Verdict::Inconclusive(stop) => DeviceAnswer::Inconclusive(stop),
-        device::Verdict::CannotRun { reason, detail } => DeviceAnswer::CannotRun { reason: reason.into(), detail },
-        device::Verdict::Failed { call, result } => DeviceAnswer::Failed { call: call.into(), result },
-    })
+    Ok(device.ok_or("no device is open")?.check(&case, &reference, &words))
+}
+
+/// The modules that say what a device may do. Output is a pure function of the case, so they need not be sent.
+fn compile(case: &Case) -> Result<Vec<Module>, crate::Error> {
+    let prepare = |program| Shader::with_options(program, &case.profile, case.optimisation, &mut ());
+    let shaders = case.stages.iter().cloned().map(prepare).collect::<Result<Vec<_>, _>>()?;
+    let shaders: Vec<_> = shaders.iter().collect();
+    emit_pipeline(&shaders, &case.runtime, &mut Bindings::default(), &mut Emitter::default(), &mut ())
 }
 
 /// The subject and the devices that are under test, all known to be there.
@@ -151,20 +143,20 @@ pub(crate) struct RemoteDevice {
 
 impl RemoteDevice {
     /// A driver that corrupts its heap may go wrong many cases later, so a case is only blamed for what it does alone.
-    pub fn run(&mut self, case: &Case, words: Vec<Vec<u32>>) -> Result<DeviceAnswer, Fault> {
+    pub fn run(&mut self, case: &Case, words: Vec<Vec<u32>>) -> Result<Verdict, Fault> {
         let (request, has_history) = (Request::Run(case.to_string(), words), self.worker.is_running());
         let answer = self.ask(&request);
         let Some(first) = failure(&answer).filter(|_| has_history) else { return answer };
         match self.ask(&request)? {
-            DeviceAnswer::Agrees(_) => {
+            Verdict::Agrees(_) => {
                 let detail = format!("a new worker passes the case, where one that had run others gave: {first}");
-                Ok(DeviceAnswer::Inconclusive(Stop::new(Reason::NotRepeatable, detail)))
+                Ok(Verdict::Inconclusive(Stop::new(Reason::NotRepeatable, detail)))
             }
             answer => Ok(answer),
         }
     }
 
-    fn ask(&mut self, request: &Request) -> Result<DeviceAnswer, Fault> {
+    fn ask(&mut self, request: &Request) -> Result<Verdict, Fault> {
         if !self.worker.is_running() {
             open(&mut self.worker, &self.selector)?.map_err(Fault::Unavailable).inspect_err(|_| self.worker.stop())?;
         }
@@ -177,10 +169,10 @@ impl RemoteDevice {
 }
 
 /// What the driver did wrong, if anything.
-fn failure(answer: &Result<DeviceAnswer, Fault>) -> Option<String> {
+fn failure(answer: &Result<Verdict, Fault>) -> Option<String> {
     match answer {
-        Ok(DeviceAnswer::Mismatch(mismatch)) => Some(mismatch.to_string()),
-        Ok(DeviceAnswer::Failed { call, result }) => Some(format!("{call} gives {result}")),
+        Ok(Verdict::Mismatch(mismatch)) => Some(mismatch.to_string()),
+        Ok(Verdict::Failed { call, result }) => Some(format!("{call} gives {result}")),
         Ok(_) | Err(Fault::Interrupted | Fault::Unavailable(_)) => None,
         Err(fault) => Some(fault.to_string()),
     }

@@ -83,19 +83,10 @@ impl Judge {
         start: &[u8],
         found: &[u8],
     ) -> Judgement {
-        let mut offset = 0;
-        while offset < found.len() {
-            // Whole words, but for those that mix states or hold part of a wider float.
-            let specified =
-                |width| Some((width, expected.load(offset as u64, width).filter(|cell| cell.is_specified())?));
-            let widths: &[u32] = if offset % 4 == 0 { &[32, 64, 16, 8] } else { &[16, 8] };
-            let (width, cell) = widths.iter().copied().find_map(specified).unwrap_or((8, Cell::UNSPECIFIED));
-            if cell.is_specified() || offset % 4 == 0 {
-                let cell = unless_open(cell, nominal.load(offset as u64, width).unwrap_or_default());
-                let [start, found] = [start, found].map(|bytes| scalar(bytes, offset, width));
-                self.memory("buffer", format_args!("buffer {place} byte {offset}"), width, cell, [start, found])?;
-            }
-            offset += width as usize / 8;
+        for (offset, width, cell) in expected.scalars() {
+            let cell = unless_open(cell, nominal.load(offset, width).unwrap_or_default());
+            let [start, found] = [start, found].map(|bytes| scalar(bytes, offset as usize, width));
+            self.memory("buffer", format_args!("buffer {place} byte {offset}"), width, cell, [start, found])?;
         }
         Ok(())
     }

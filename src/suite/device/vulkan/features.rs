@@ -21,7 +21,7 @@ const EXTENSIONS: [&CStr; 12] = [
     nv::viewport_array2::NAME,
 ];
 
-/// No structure here is linked to another, except in the copy that [`FeatureChain::link`] is given.
+/// Its `p_next` pointers dangle once it is moved, so Vulkan only sees it through [`FeatureChain::link`], which resets them.
 #[derive(Clone, Copy, Default)]
 pub(in crate::suite::device) struct FeatureChain {
     pub core: vk::PhysicalDeviceFeatures,

@@ -63,7 +63,7 @@ impl Gpu {
     }
 
     /// Runs a job to its end, however long that takes. Its modules must be valid, and fit the device.
-    pub fn run(&self, job: &Job<'_>) -> Result<Observed> {
+    pub fn run(&mut self, job: &Job<'_>) -> Result<Observed> {
         let scope = &mut Scope::begin(self)?;
         let bound = Bound::new(scope, job)?;
         let targets = match &job.work {
