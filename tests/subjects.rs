@@ -182,6 +182,13 @@ fn a_hang_is_survived() {
 }
 
 #[test]
+fn being_suspended_is_no_hang() {
+    let script = "read -r _ _ _ supervisor _ </proc/$PPID/stat
+        kill -STOP $supervisor; sleep 6; kill -CONT $supervisor; cp \"$1\" \"$2\"";
+    Bench::new(script).expect("check a.case --timeout 5s", TOOL, 0, "ok, 4 values compared");
+}
+
+#[test]
 fn hunger_for_memory_is_survived() {
     // `tail` keeps the whole of a line, and this one is not ended.
     let bench = Bench::new(&format!("{LITTER} {{ head -c 100000000 /dev/zero; sleep 600; }} | tail -n 1"));

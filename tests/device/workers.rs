@@ -34,8 +34,12 @@ static STARTS_WORKERS: Mutex<()> = Mutex::new(());
 
 /// The verdicts on one case, checked three times in workers whose requests `sed` edits. Line 1 opens the device.
 fn verdicts(edit: &str) -> [&'static str; 3] {
+    verdicts_behind(&format!("sed -u '{edit}' |"))
+}
+
+fn verdicts_behind(prefix: &str) -> [&'static str; 3] {
     let folder = tempfile::tempdir().unwrap();
-    let mut checker = Checker::with_lineup(&lineup(folder.path(), &format!("sed -u '{edit}' |")));
+    let mut checker = Checker::with_lineup(&lineup(folder.path(), prefix));
     let case = Case::parse(PROGRAM).unwrap();
     [(); 3].map(|()| match checker.check(&case).verdict {
         Verdict::Pass => "pass",
@@ -55,6 +59,15 @@ fn a_case_is_blamed_only_for_what_it_does_in_a_new_worker() {
         }
         assert_eq!(verdicts(&format!("2{dies}")), ["crash"; 3]);
         assert_eq!(verdicts(&format!("1!{miscomputes}")), ["wrong-result"; 3]);
+    });
+}
+
+#[test]
+fn no_case_is_blamed_for_a_driver_that_dies_as_it_is_opened() {
+    super::with_device(|_| {
+        let _alone = STARTS_WORKERS.lock();
+        let only_once = r#"edit=; test -e "$0.opened" && edit=1Q; touch "$0.opened"; sed -u "$edit" |"#;
+        assert_eq!(verdicts_behind(only_once), ["worker"; 3]);
     });
 }
 

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How often a slow request's memory is measured.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -98,16 +98,18 @@ impl Process {
     }
 
     fn receive<Answer: DeserializeOwned>(&mut self, timeout: Duration, memory_bytes: u64) -> Result<Answer, Fault> {
-        let start = Instant::now();
+        // Polls are counted, since the clock runs on while this process is suspended, as by Ctrl-Z.
+        let (interval, mut waited) = (POLL_INTERVAL.min(timeout), Duration::ZERO);
         loop {
-            match self.answers.recv_timeout(POLL_INTERVAL.min(timeout)) {
+            waited += interval;
+            match self.answers.recv_timeout(interval) {
                 Ok(line) => return serde_json::from_str(&line).map_err(unavailable)?,
                 Err(RecvTimeoutError::Disconnected) => return Err(self.cause_of_death()),
                 Err(RecvTimeoutError::Timeout) if is_interrupted() => return Err(Fault::Interrupted),
                 Err(RecvTimeoutError::Timeout) if os::resident_bytes(self.child.id()) > memory_bytes => {
                     return Err(Fault::OutOfMemory(format!("more than {} MiB in use", memory_bytes >> 20)));
                 }
-                Err(RecvTimeoutError::Timeout) if start.elapsed() >= timeout => return Err(Fault::Hang(timeout)),
+                Err(RecvTimeoutError::Timeout) if waited >= timeout => return Err(Fault::Hang(timeout)),
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }

@@ -158,13 +158,22 @@ impl RemoteDevice {
 
     fn ask(&mut self, request: &Request) -> Result<Verdict, Fault> {
         if !self.worker.is_running() {
-            open(&mut self.worker, &self.selector)?.map_err(Fault::Unavailable).inspect_err(|_| self.worker.stop())?;
+            self.reopen().inspect_err(|_| self.worker.stop())?;
         }
         let answer = self.worker.ask(request);
         if failure(&answer).is_some() {
             self.worker.stop();
         }
         answer
+    }
+
+    /// The driver has seen nothing of the case yet, so the case is not blamed for a crash or a hang here.
+    fn reopen(&mut self) -> Result<(), Fault> {
+        match open(&mut self.worker, &self.selector) {
+            Ok(opened) => opened.map(drop).map_err(Fault::Unavailable),
+            Err(fault @ (Fault::Interrupted | Fault::Unavailable(_))) => Err(fault),
+            Err(fault) => Err(Fault::Unavailable(format!("the device cannot be opened: {fault}"))),
+        }
     }
 }
 
