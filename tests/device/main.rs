@@ -100,6 +100,43 @@ fn what_vulkan_leaves_open_is_not_compared() {
 }
 
 #[test]
+fn what_is_beyond_the_device_does_not_reach_its_driver() {
+    const COMPUTE: &str = "stage comp
+        @shared = workgroup i32[8]
+        @out = storage size=4
+        fn main() {
+            %given: i32 = load @out
+            %index = and %given, 7
+            store @shared[%index], 7
+            %held: i32 = load @shared[%index]
+            store @out, %held
+            return
+        }";
+    let refusal = |verdict| match verdict {
+        Verdict::CannotRun { detail, .. } => detail,
+        other => panic!("{other:?}"),
+    };
+    with_device(|device| {
+        for (text, words) in [
+            (include_str!("cases/winding.case").replace("stride=12", "stride=4000000000"), "a captured vertex"),
+            (COMPUTE.replace("i32[8]", "i32[60000]"), "bytes of workgroup memory: 240000"),
+        ] {
+            let case = Case::parse(&text).unwrap();
+            let detail = refusal(run(device, &case, &case));
+            assert!(detail.contains(words), "{detail}");
+        }
+
+        // Another compiler may declare too much, but a driver may only be given what is enabled.
+        let case = Case::parse(COMPUTE).unwrap();
+        let modules = compile(&case);
+        let (header, rest) = modules[0].words.split_at(5);
+        let surplus = [2 << 16 | spirv::Op::Capability as u32, spirv::Capability::SparseResidency as u32];
+        let detail = refusal(device.check(&case, &modules, &[&[header, &surplus, rest].concat()]));
+        assert!(detail.contains("SparseResidency"), "{detail}");
+    });
+}
+
+#[test]
 fn only_what_a_shader_writes_is_counted() {
     let text = "[inputs]\ndraw = { vertices = 1, assembly = \"points\" }\n[runtime]\nrasterizes_points = true
         stage vert

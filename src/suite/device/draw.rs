@@ -14,6 +14,8 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 /// Room for four scalars of 64 bits.
 const ATTRIBUTE_SIZE: usize = 32;
 const MAX_FIRST_VERTEX: u32 = 4096;
+/// In bytes, for one vertex in all capture buffers. They are allocated before the device's own limits are checked.
+const MAX_CAPTURED_VERTEX: u64 = 1 << 16;
 
 /// `modules` are those that run: the fragment stage's is left out if the rasterizer is off.
 pub(super) fn draw_job(
@@ -43,7 +45,7 @@ pub(super) fn draw_job(
         viewports: count_for(BuiltIn::ViewportIndex),
         layers: count_for(BuiltIn::Layer),
         frame: Vec::new(),
-        captures: capture_buffers(modules[last], drawn),
+        captures: capture_buffers(modules[last], drawn)?,
     };
     supply_vertices(&mut job, modules[0], inputs);
     if drawn.fragments.is_some() {
@@ -134,11 +136,14 @@ fn target(format: vk::Format, texel_size: usize, layers: u32, attachment: Option
 }
 
 /// Each has room for a few more vertices than there should be, so that surplus ones show.
-fn capture_buffers(module: Reflection<'_>, drawn: &Drawn) -> Vec<Vec<u8>> {
+fn capture_buffers(module: Reflection<'_>, drawn: &Drawn) -> Result<Vec<Vec<u8>>, Halt> {
     let Some(last) = module.greatest(Decoration::XfbBuffer).filter(|_| module.has_mode(ExecutionMode::Xfb)) else {
-        return Vec::new();
+        return Ok(Vec::new());
     };
     let vertices = drawn.primitives.iter().map(|primitive| primitive.vertices.len()).sum::<usize>() + 6;
     let stride = module.greatest(Decoration::XfbStride).unwrap_or(0).max(4);
-    (0..=last).map(|_| vec![BLANK; vertices * stride as usize]).collect()
+    if (u64::from(last) + 1) * u64::from(stride) > MAX_CAPTURED_VERTEX {
+        return Err(Halt::cannot("limit", format!("a captured vertex takes more than {MAX_CAPTURED_VERTEX} bytes")));
+    }
+    Ok((0..=last).map(|_| vec![BLANK; vertices * stride as usize]).collect())
 }

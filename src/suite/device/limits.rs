@@ -25,23 +25,35 @@ fn demand(is_met: bool, what: &str) -> Result<(), Halt> {
     if is_met { Ok(()) } else { Err(Halt::cannot("feature", format!("the device lacks {what}"))) }
 }
 
-/// What can be said before the evaluator runs.
+/// Another compiler's `words` may declare what `reference` does not, or be of a later version.
+pub(super) fn check_profile(
+    description: &Description,
+    case: &Case,
+    reference: &[Module],
+    words: &[&[u32]],
+) -> Result<(), Halt> {
+    let profile = description.runnable_profile();
+    let is_within = case.profile.features.iter().all(|feature| profile.has(feature))
+        && case.profile.spirv_version <= profile.spirv_version
+        && case.profile.max_clip_distances <= profile.max_clip_distances;
+    if is_within && reference.iter().zip(words).all(|(module, &words)| module.words == words) {
+        return Ok(());
+    }
+    let running = |(module, words): (&Module, &&[u32])| Module { words: words.to_vec(), info: module.info.clone() };
+    let modules: Vec<_> = reference.iter().zip(words).map(running).collect();
+    let report = oracles::check_pipeline(&case.stages.iter().collect::<Vec<_>>(), &modules, &profile, &case.runtime);
+    let beyond = report.findings().find(|complaint| complaint.kind == ComplaintKind::BeyondProfile);
+    beyond.map_or(Ok(()), |beyond| Err(Halt::cannot("feature", beyond.message.clone())))
+}
+
+/// What else can be said before the evaluator runs.
 pub(super) fn check_modules(
     (device, description): (&Abilities, &Description),
     case: &Case,
     modules: &[Module],
     reflections: &[Reflection<'_>],
 ) -> Result<(), Halt> {
-    let (profile, limits) = (description.runnable_profile(), &description.limits);
-    let is_within = case.profile.features.iter().all(|feature| profile.has(feature))
-        && case.profile.spirv_version <= profile.spirv_version
-        && case.profile.max_clip_distances <= profile.max_clip_distances;
-    if !is_within {
-        let report = oracles::check_pipeline(&case.stages.iter().collect::<Vec<_>>(), modules, &profile, &case.runtime);
-        if let Some(beyond) = report.findings().find(|complaint| complaint.kind == ComplaintKind::BeyondProfile) {
-            return Err(Halt::cannot("feature", beyond.message.clone()));
-        }
-    }
+    let limits = &description.limits;
     let attributes =
         case.stages.iter().flat_map(|program| program.variables.inputs().chain(program.variables.outputs()));
     for (_, mask) in attributes.filter(|(_, attribute)| attribute.role == Role::BuiltIn(exec::BuiltIn::SampleMask)) {
@@ -70,6 +82,7 @@ pub(super) fn check_job(
     at_most("bytes of push constants", job.push_constants.len() as u32, limits.max_push_constants_size)?;
     job.shaders.iter().try_for_each(|shader| check_descriptors(limits, job, shader.stage))?;
     let Work::Draw(draw) = &job.work else {
+        at_most("bytes of workgroup memory", modules[0].workgroup_bytes(), limits.max_compute_shared_memory_size)?;
         let size = expected.stages[0].modes.workgroup_size;
         (0..3).try_for_each(|axis| at_most("workgroup size", size[axis], limits.max_compute_work_group_size[axis]))?;
         return at_most("invocations", size.iter().product(), limits.max_compute_work_group_invocations);
@@ -108,8 +121,14 @@ fn check_descriptors(limits: &vk::PhysicalDeviceLimits, job: &Job<'_>, stage: St
     for binding in bindings() {
         at_most("descriptor sets", binding.set.saturating_add(1), limits.max_bound_descriptor_sets)?;
         for element in &binding.elements {
-            if let (Resource::Buffer(_, bytes), Kind::UniformBuffer) = (element, binding.kind) {
-                at_most("bytes of a uniform buffer", bytes.len() as u32, limits.max_uniform_buffer_range)?;
+            match (element, binding.kind) {
+                (Resource::Buffer(_, bytes), Kind::UniformBuffer) => {
+                    at_most("bytes of a uniform buffer", bytes.len() as u32, limits.max_uniform_buffer_range)?;
+                }
+                (Resource::Image(_, picture), Kind::UniformTexelBuffer | Kind::StorageTexelBuffer) => {
+                    at_most("texels of a buffer", picture.size[0], limits.max_texel_buffer_elements)?;
+                }
+                _ => {}
             }
         }
     }

@@ -22,6 +22,7 @@ pub use verdict::{Tally, Verdict};
 
 use super::case::Case;
 use super::exec::Latitude;
+use super::oracles::Framed;
 use super::{evaluator, generator};
 use crate::{Bindings, Emitter, Module, Shader};
 use judge::Prediction;
@@ -126,9 +127,13 @@ impl Device {
         }
         let parsed = reference.iter().map(|module| evaluator::parse(&module.words)).collect::<Result<Vec<_>, _>>()?;
         let reflections: Vec<_> = parsed.iter().map(Reflection).collect();
+        limits::check_profile(&self.description, case, reference, words)?;
         limits::check_modules((&self.abilities, &self.description), case, reference, &reflections)?;
 
-        let workgroup = reference[0].info.workgroup_size.filter(|_| reflections[0].uses_subgroups());
+        // The probe says nothing of a module for which the driver may choose another size.
+        let may_vary =
+            self.abilities.varies_subgroup_size && Framed::new(words[0]).is_ok_and(|it| it.minor_version() >= 6);
+        let workgroup = reference[0].info.workgroup_size.filter(|_| reflections[0].uses_subgroups() && !may_vary);
         let latitude = Latitude {
             subgroups_in_order: workgroup.map_or(Ok(false), |size| self.has_subgroups_in_order(size))?,
             clips_points: self.description.limits.clips_points,

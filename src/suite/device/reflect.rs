@@ -74,11 +74,8 @@ impl<'a> Reflection<'a> {
     /// an element for each vertex.
     pub fn locations(self, class: StorageClass, is_arrayed: bool) -> BTreeMap<u32, Location> {
         let mut locations = BTreeMap::<u32, Location>::new();
-        let is_wanted = |inst: &&Instruction| {
-            inst.class.opcode == Op::Variable
-                && inst.operands[0] == Operand::StorageClass(class)
-                && self.decoration(inst, Decoration::Index) != Some(1)
-        };
+        let is_wanted =
+            |inst: &&Instruction| is_variable(inst, class) && self.decoration(inst, Decoration::Index) != Some(1);
         for variable in self.0.types_global_values.iter().filter(is_wanted) {
             let Some(first) = self.decoration(variable, Decoration::Location) else { continue };
             let Some((vectors, mut held)) = self.shape(variable, is_arrayed) else { continue };
@@ -90,6 +87,13 @@ impl<'a> Reflection<'a> {
             }
         }
         locations
+    }
+
+    /// The bytes that its workgroup variables take at least: padding and `bool`s are not counted.
+    pub fn workgroup_bytes(self) -> u32 {
+        let variables = self.0.types_global_values.iter().filter(|inst| is_variable(inst, StorageClass::Workgroup));
+        let bytes = |(vectors, held): (u32, Location)| vectors.saturating_mul(held.scalars * held.width / 8);
+        variables.filter_map(|variable| self.shape(variable, false)).map(bytes).fold(0, u32::saturating_add)
     }
 
     /// How many vectors a variable has, and what each is.
@@ -133,6 +137,10 @@ impl<'a> Reflection<'a> {
         let inst = self.0.annotations.iter().find(|inst| inst.operands.starts_with(&wanted))?;
         Some(if let Some(&Operand::LiteralBit32(number)) = inst.operands.get(2) { number } else { 0 })
     }
+}
+
+fn is_variable(inst: &Instruction, class: StorageClass) -> bool {
+    inst.class.opcode == Op::Variable && inst.operands[0] == Operand::StorageClass(class)
 }
 
 /// The name of the first entry point.

@@ -81,6 +81,8 @@ pub(in crate::suite::device) struct Abilities {
     pub storage_formats: Vec<Format>,
     /// Vertex attributes can have 64-bit scalars.
     pub wide_attributes: bool,
+    /// Each module of SPIR-V 1.6 or later may get subgroups of a size of its own.
+    pub varies_subgroup_size: bool,
 }
 
 impl Abilities {
@@ -115,6 +117,7 @@ impl Abilities {
             feedback: Default::default(),
             storage_formats: Format::ALL.iter().copied().filter(stores).collect(),
             wide_attributes: wide.all(|uses| uses.contains(vk::FormatFeatureFlags::VERTEX_BUFFER)),
+            varies_subgroup_size: false,
         };
         if core.api_version >= vk::API_VERSION_1_2 {
             abilities.query_chains(instance);
@@ -126,16 +129,21 @@ impl Abilities {
         let mut features = self.features;
         let mut head = features.link(self.core.api_version, |name| self.has(name));
         let has_feedback = self.has(ext::transform_feedback::NAME);
+        let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut self.v11).push_next(&mut self.v12);
         if has_feedback {
             properties = properties.push_next(&mut self.feedback);
         }
-        // SAFETY: the device has Vulkan 1.2 and the extension of every structure in the chains.
+        if self.core.api_version >= vk::API_VERSION_1_3 {
+            properties = properties.push_next(&mut sizes);
+        }
+        // SAFETY: the device has Vulkan 1.2, and the version or extension of every structure in the chains.
         unsafe {
             instance.get_physical_device_features2(self.physical, &mut head);
             instance.get_physical_device_properties2(self.physical, &mut properties);
         }
         self.features = features;
+        self.varies_subgroup_size = sizes.min_subgroup_size != sizes.max_subgroup_size;
     }
 
     pub fn name(&self) -> String {
