@@ -25,8 +25,10 @@ fn random_inputs(count: usize) -> Vec<Vec<u8>> {
     (0..count).map(input).collect()
 }
 
+/// Raw seeds are in fuzz/seeds, and cases in corpus/.
 fn files_in(folder: &str) -> Vec<Vec<u8>> {
-    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(folder));
+    let open = |parent| std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(parent).join(folder));
+    let entries = open("fuzz/seeds").or_else(|_| open("corpus"));
     let mut paths: Vec<_> = entries.into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths.into_iter().map(|path| std::fs::read(path).unwrap()).collect()

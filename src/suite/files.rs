@@ -111,9 +111,6 @@ pub fn read_text<T>(path: &Path, parse: fn(&str) -> Result<T, ParseError>) -> Re
     parse(&text).map_err(|error| FileError::in_text(path, error))
 }
 
-/// Folders of these names hold libFuzzer's raw inputs, which look like programs but are not meant to be sound.
-const FUZZER_CORPORA: [&str; 2] = ["spirv_input", "maxwell_bytes"];
-
 fn is_case_or_module(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     [Case::EXTENSION, SPIRV_EXTENSION, "spvasm", "dksh"].iter().any(|known| extension == *known)
@@ -133,7 +130,7 @@ pub fn cases_and_modules(path: &Path) -> Result<Vec<PathBuf>, FileError> {
             let entry = entry.map_err(failed)?;
             let path = entry.path();
             if entry.file_type().map_err(failed)?.is_dir() {
-                folders.extend(Some(path).filter(|path| !FUZZER_CORPORA.iter().any(|name| path.ends_with(name))));
+                folders.push(path);
             } else if is_case_or_module(&path) {
                 files.push(path);
             }

@@ -68,12 +68,15 @@ fn a_wrong_translation_is_found_reduced_and_named() {
 /// `REFRESH=1` writes them.
 #[test]
 fn the_seeds_in_machine_code_are_those_in_text() {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus");
-    for entry in std::fs::read_dir(corpus.join("maxwell_streams")).unwrap() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    if !root.join("fuzz").exists() {
+        return eprintln!("skipped: a packaged crate has no fuzz/");
+    }
+    for entry in std::fs::read_dir(root.join("corpus/maxwell_streams")).unwrap() {
         let path = entry.unwrap().path();
         let case = Case::parse(&std::fs::read_to_string(&path).unwrap()).unwrap();
         let bytes = assemble(&case.guest.unwrap()).unwrap().pop().unwrap().dksh_bytes();
-        let file = corpus.join("maxwell_bytes").join(path.with_extension("dksh").file_name().unwrap());
+        let file = root.join("fuzz/seeds/maxwell_bytes").join(path.with_extension("dksh").file_name().unwrap());
         if std::env::var_os("REFRESH").is_some() {
             std::fs::write(&file, &bytes).unwrap();
         }
