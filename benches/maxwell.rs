@@ -3,9 +3,7 @@
 //! `cargo bench --bench maxwell -- CASES CSV` needs valgrind. Each line of CSV, after its heading, has a folder of CASES,
 //! a stage, and the other's guest instructions, instructions, allocations and words.
 
-use shadewright::suite::case::parse_runtime;
-use shadewright::suite::files::read_text;
-use shadewright::suite::machine_code::{Handles, MachineCode, Options};
+use shadewright::suite::input::machine_code::{MachineCode, Options, read_runtime};
 use shadewright::{Bindings, Emitter, Profile, RuntimeInfo, Shader, front::maxwell};
 use std::error::Error;
 use std::path::Path;
@@ -30,8 +28,9 @@ fn run(cases: &Path, table: &Path) -> Result<(), Box<dyn Error>> {
         let (code, runtime) =
             (cases.join(case).join(stage).with_extension("dksh"), cases.join(case).join("runtime.toml"));
         let mut options = Options::default();
-        options.handles = read_text(&runtime, Handles::parse)?;
-        let (binary, state) = (MachineCode::read(&code, &options)?.binary, read_text(&runtime, parse_runtime)?);
+        let (state, handles) = read_runtime(&runtime)?;
+        options.handles = handles;
+        let binary = MachineCode::read(&code, &options)?.binary;
         words += counted(&binary, &state, &mut emitter).ok_or_else(|| format!("{} is refused", code.display()))?;
         theirs = [theirs[0] + instructions.parse::<u64>()?, theirs[1] + output.parse::<u64>()?];
         shaders += 1;

@@ -11,7 +11,7 @@ use shadewright::suite::check::{
     Checker, Compiler, Evaluator, Finding, Item, Job, Runnable, Runner, Shadewright, Usage, Verdict, check_case,
 };
 use shadewright::suite::exec::{Outcome, Reason, Stop};
-use shadewright::suite::files::{Source, cases_and_modules};
+use shadewright::suite::input::{Source, cases_and_modules};
 use shadewright::suite::interpreter::StateField;
 use shadewright::target::{Feature, Features};
 use shadewright::{Error, Module, Observer, Optimisation};

@@ -1,13 +1,14 @@
-//! `shadewright disasm`, and the arguments about machine code that `recompile` has too.
+//! `shadewright disasm`.
 
-use super::Status;
-use shadewright::Shader;
-use shadewright::front::maxwell::{Header, disassemble};
-use shadewright::suite::case::{parse_profile, parse_runtime};
+use super::maxwell::MaxwellArguments;
+use super::{Status, say_json};
+use serde_json::json;
+use shadewright::front::maxwell::disassemble;
+use shadewright::suite::case::parse_profile;
 use shadewright::suite::files::{FileError, read_text};
-use shadewright::suite::machine_code::{Handles, MachineCode, Options};
-use std::num::ParseIntError;
-use std::path::{Path, PathBuf};
+use shadewright::suite::input::machine_code::{MachineCode, read_runtime};
+use shadewright::{Profile, Shader};
+use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,84 +35,48 @@ pub struct Arguments {
     /// Pipeline state, as TOML, for its `textures` and `images`
     #[arg(long, value_name = "FILE")]
     runtime: Option<PathBuf>,
+    /// Print one JSON object, with the path, stage and text of each program
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     maxwell: MaxwellArguments,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Maxwell input")]
-pub struct MaxwellArguments {
-    /// Program A of a vertex stage that is given as two programs; the vertex input is program B
-    #[arg(long, value_name = "FILE")]
-    vertex_a: Option<PathBuf>,
-    /// The input is a compute shader's raw code, which has no header, for workgroups of this size
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = size)]
-    workgroup_size: Option<[u32; 3]>,
-    /// The shared memory of raw compute code
-    #[arg(long, value_name = "N", default_value = "0", value_parser = number, requires = "workgroup_size")]
-    shared_bytes: u32,
-    /// The local memory of raw compute code
-    #[arg(long, value_name = "N", default_value = "0", value_parser = number, requires = "workgroup_size")]
-    local_bytes: u32,
-    /// The bytes of bank 1, for jump tables [default: a .dksh file's own]
-    #[arg(long, value_name = "FILE")]
-    constants: Option<PathBuf>,
-    /// The bank that holds the handles of textures and images [default: 0]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..18))]
-    texture_bank: Option<u32>,
-    /// Where in bank 0 the addresses of storage buffers start [default: as deko3d has it for the stage]
-    #[arg(long, value_name = "OFFSET", value_parser = number)]
-    storage_table: Option<u32>,
-}
-
-fn number(text: &str) -> Result<u32, ParseIntError> {
-    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16))
-}
-
-fn size(text: &str) -> Result<[u32; 3], String> {
-    let mut lengths = text.split(',').map(number).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
-    lengths.resize(lengths.len().max(3), 1);
-    lengths.try_into().map_err(|_| "a workgroup has at most three dimensions".to_owned())
-}
-
-impl MaxwellArguments {
-    pub fn options(self, runtime: Option<&Path>) -> Result<Options, FileError> {
-        let mut options = Options::default();
-        options.handles = runtime.map(|path| read_text(path, Handles::parse)).transpose()?.unwrap_or_default();
-        options.vertex_a = self.vertex_a;
-        options.compute = self.workgroup_size.map(|size| Header::compute(size, self.shared_bytes, self.local_bytes));
-        options.constants = self.constants;
-        options.texture_bank = self.texture_bank;
-        options.storage_table = self.storage_table;
-        Ok(options)
-    }
-}
-
 pub fn run(arguments: Arguments) -> Result<Status, FileError> {
     let profile = arguments.profile.map(|path| read_text(&path, parse_profile)).transpose()?.unwrap_or_default();
-    arguments.runtime.as_deref().map(|path| read_text(path, parse_runtime)).transpose()?;
-    let options = arguments.maxwell.options(arguments.runtime.as_deref())?;
+    let (_, handles) = arguments.runtime.as_deref().map(read_runtime).transpose()?.unwrap_or_default();
+    let (options, mut programs) = (arguments.maxwell.options(handles), Vec::new());
+    let shows_ir = arguments.ir || arguments.optimised;
     for path in &arguments.inputs {
         let code = MachineCode::read(path, &options)?;
-        if !arguments.ir && !arguments.optimised {
-            for (path, binary) in code.vertex_a.iter().map(|(path, a)| (*path, a)).chain([(code.path, &code.binary)]) {
-                say!("# {}: {}\n{}", path.display(), binary.header.stage, disassemble(binary).trim_end());
+        // The IR of a pair is one program.
+        let vertex_a = code.vertex_a.iter().filter(|_| !shows_ir).map(|(path, a)| (*path, a));
+        for (path, binary) in vertex_a.chain([(code.path, &code.binary)]) {
+            let text = if shows_ir { ir_of(&code, &profile, arguments.optimised)? } else { disassemble(binary) };
+            let stage = binary.header.stage;
+            if arguments.json {
+                programs.push(json!({ "path": path.to_string_lossy(), "stage": stage.name(), "text": text }));
+            } else if shows_ir {
+                say!("{}", text.trim_end());
+            } else {
+                say!("# {}: {stage}\n{}", path.display(), text.trim_end());
             }
-            continue;
         }
-        let translation = code.translate(&profile)?;
-        for diagnostic in &translation.diagnostics {
-            tell!("warning: {}: {diagnostic}", path.display());
-        }
-        let text = if arguments.optimised {
-            Shader::new(translation.program, &profile)
-                .map_err(|error| FileError::new(path, error))?
-                .program()
-                .to_string()
-        } else {
-            translation.program.to_string()
-        };
-        say!("{}", text.trim_end());
+    }
+    if arguments.json {
+        say_json(json!({ "programs": programs }));
     }
     Ok(Status::Clean)
+}
+
+fn ir_of(code: &MachineCode<'_>, profile: &Profile, is_optimised: bool) -> Result<String, FileError> {
+    let translation = code.translate(profile)?;
+    for diagnostic in &translation.diagnostics {
+        tell!("warning: {}: {diagnostic}", code.path.display());
+    }
+    if !is_optimised {
+        return Ok(translation.program.to_string());
+    }
+    let shader = Shader::new(translation.program, profile).map_err(|error| FileError::new(code.path, error))?;
+    Ok(shader.program().to_string())
 }

@@ -1,10 +1,11 @@
 //! `shadewright export`.
 
-use super::{Outcome, Status, counted};
+use super::{Outcome, Status, counted, say_json};
 use shadewright::suite::amber;
-use shadewright::suite::files::{FileError, Source, write_all};
+use shadewright::suite::files::{FileError, OutputFile};
+use shadewright::suite::input::Source;
 use shadewright::suite::subjects::Subject;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,6 +30,9 @@ pub struct Arguments {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Print one JSON object, with the script, its notes and how many results it checks
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
@@ -41,15 +45,20 @@ pub fn run(arguments: Arguments) -> Outcome {
     let mut options = amber::Options::default();
     (options.optimiser_flags, options.no_mirror) = (flags.transpose()?.unwrap_or_default(), arguments.no_mirror);
     let script = amber::export(&case, &options).map_err(|refusal| FileError::new(path, refusal))?;
-    script.notes.iter().for_each(|note| tell!("note: {note}"));
-    let Some(output) = arguments.output else {
-        say!("{}", script.text.trim_end());
+    if let Some(output) = &arguments.output {
+        OutputFile::new(output, path)?.write(script.text.clone().into_bytes())?;
+    }
+    if arguments.json {
+        let path = arguments.output.as_ref().map(|path| path.to_string_lossy());
+        say_json(
+            serde_json::json!({ "path": path, "script": script.text, "notes": script.notes, "checked": script.checked }),
+        );
         return Ok(Status::Clean);
-    };
-    let name = output.file_name().and_then(|name| name.to_str());
-    let name = name.ok_or_else(|| FileError::new(&output, "the path does not end in a UTF-8 file name"))?;
-    let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    write_all(folder, &[(name.to_owned(), script.text.into_bytes())])?;
-    say!("{}: checks {}", output.display(), counted(script.checked, "result"));
+    }
+    script.notes.iter().for_each(|note| tell!("note: {note}"));
+    match arguments.output {
+        Some(output) => say!("{}: checks {}", output.display(), counted(script.checked, "result")),
+        None => say!("{}", script.text.trim_end()),
+    }
     Ok(Status::Clean)
 }

@@ -1,7 +1,8 @@
 //! `shadewright generate`.
 
 use super::cases::CaseArguments;
-use super::{Outcome, Status};
+use super::{Outcome, Status, counted, say_json};
+use serde_json::json;
 use shadewright::suite::check::{Checker, Verdict};
 use shadewright::suite::device;
 use std::path::PathBuf;
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Print one JSON object, with the seed and the files of each case
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
@@ -34,17 +38,28 @@ pub fn run(arguments: Arguments) -> Outcome {
         cases.devices.push(device::select(&device::list()?, selector)?.clone());
         cases.options.comparable = true;
     }
-    let (mut checker, mut status) = (Checker::default(), Status::Clean);
+    let (mut checker, mut status, mut written) = (Checker::default(), Status::Clean, Vec::new());
     for index in 0..arguments.count {
-        match cases.write(index, &mut checker, &arguments.output)? {
-            Verdict::Pass | Verdict::Inconclusive(_) | Verdict::Declined { .. } => {}
-            Verdict::Refused(error) => tell!("case {index} has no modules: {error}"),
+        let (files, verdict) = cases.write(index, &mut checker, &arguments.output)?;
+        let problem = match verdict {
+            Verdict::Pass | Verdict::Inconclusive(_) | Verdict::Declined { .. } => None,
+            Verdict::Refused(error) => Some(format!("it has no modules: {error}")),
             Verdict::Failed(finding) | Verdict::BadCase(finding) => {
-                tell!("case {index}: {finding}");
                 status = Status::Findings;
+                Some(finding.to_string())
             }
+        };
+        if arguments.json {
+            let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+            written.push(json!({ "case": index, "files": files, "problem": problem }));
+        } else if let Some(problem) = problem {
+            tell!("case {index}: {problem}");
         }
     }
-    say!("wrote {} of seed {} to {}", super::counted(arguments.count, "case"), cases.seed, arguments.output.display());
+    if arguments.json {
+        say_json(json!({ "seed": cases.seed, "cases": written }));
+    } else {
+        say!("wrote {} of seed {} to {}", counted(arguments.count, "case"), cases.seed, arguments.output.display());
+    }
     Ok(status)
 }

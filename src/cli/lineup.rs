@@ -74,3 +74,8 @@ impl LineupArguments {
         Ok(recorded)
     }
 }
+
+/// Whether anything but this recompiler is under test.
+pub fn has_outsiders(lineup: &Lineup) -> bool {
+    lineup.subject().is_some() || lineup.devices().next().is_some()
+}

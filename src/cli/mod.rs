@@ -27,6 +27,7 @@ mod fuzz;
 mod generate;
 mod known;
 mod lineup;
+mod maxwell;
 mod recompile;
 mod reduce;
 mod report;
@@ -151,16 +152,30 @@ fn print_completions(shell: clap_complete::Shell) -> Status {
 
 /// A bare number is seconds.
 fn duration(text: &str) -> Result<Duration, String> {
-    duration_or_zero(text).and_then(|time| if time.is_zero() { Err("no case would run".to_owned()) } else { Ok(time) })
+    let time = duration_or_zero(text)?;
+    if time.is_zero() { Err("it must be more than 0".to_owned()) } else { Ok(time) }
 }
 
 fn duration_or_zero(text: &str) -> Result<Duration, String> {
-    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text)).map_err(|it| it.to_string())
+    match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
+        Err(_) => humantime::parse_duration(text).map_err(|error| error.to_string()),
+    }
+}
+
+/// Prints what `--json` gives, with the version of its format.
+fn say_json(mut object: serde_json::Value) {
+    object["version"] = 1.into();
+    say!("{object:#}");
 }
 
 /// Text from a tool or from someone's folder must not steer the terminal.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
+}
+
+fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
 /// Such as `1 case` or `2 cases`.

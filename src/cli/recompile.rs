@@ -1,12 +1,13 @@
 //! `shadewright recompile`.
 
 use super::Status;
-use super::disasm::MaxwellArguments;
+use super::maxwell::MaxwellArguments;
 use shadewright::ir::Program;
-use shadewright::suite::case::{parse_profile, parse_runtime};
+use shadewright::suite::case::parse_profile;
 use shadewright::suite::files::{FileError, read_text};
+use shadewright::suite::input::Specialisation;
+use shadewright::suite::input::machine_code::read_runtime;
 use shadewright::suite::recompile::{Options, recompile};
-use shadewright::suite::selection::Specialisation;
 use shadewright::{Observer, Optimisation};
 use std::path::PathBuf;
 
@@ -64,8 +65,8 @@ impl Observer for Dump {
 pub fn run(arguments: Arguments) -> Result<Status, FileError> {
     let mut options = Options::default();
     options.profile = arguments.profile.map(|path| read_text(&path, parse_profile)).transpose()?;
-    options.runtime = arguments.runtime.as_deref().map(|path| read_text(path, parse_runtime)).transpose()?;
-    options.maxwell = arguments.maxwell.options(arguments.runtime.as_deref())?;
+    let (runtime, handles) = arguments.runtime.as_deref().map(read_runtime).transpose()?.unzip();
+    (options.runtime, options.maxwell) = (runtime, arguments.maxwell.options(handles.unwrap_or_default()));
     options.optimisation = arguments.as_written.then_some(Optimisation::AsWritten);
     (options.spirv.entry_points, options.spirv.specialisations) = (arguments.entry, arguments.spec);
     let observer: &mut dyn Observer = if arguments.dump_ir { &mut Dump } else { &mut () };

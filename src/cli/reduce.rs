@@ -1,13 +1,15 @@
 //! `shadewright reduce`.
 
-use super::lineup::LineupArguments;
-use super::{Outcome, Status, counted};
-use shadewright::suite::case::{Case, parse_profile, parse_runtime};
+use super::lineup::{LineupArguments, has_outsiders};
+use super::{Outcome, Status, counted, printable_lines, say_json};
+use shadewright::suite::case::{Case, parse_profile};
 use shadewright::suite::check::{Checker, Finding, Verdict};
-use shadewright::suite::files::{FileError, read_text, spirv_bytes, write_all};
+use shadewright::suite::files::{FileError, OutputFile, read_text, spirv_bytes};
+use shadewright::suite::input::machine_code::read_runtime;
+use shadewright::suite::input::{Reducible, Selection, Specialisation};
 use shadewright::suite::isolation::is_interrupted;
-use shadewright::suite::reduce::{Input, Judge, Script, instruction_count, reduce};
-use shadewright::suite::selection::{Selection, Specialisation};
+use shadewright::suite::reduce::{Judge, Script, instruction_count, reduce};
+use shadewright::suite::report::SavedFinding;
 use shadewright::suite::subjects::Lineup;
 use shadewright::suite::triage::triage;
 use std::error::Error;
@@ -29,7 +31,7 @@ const ATTEMPTS: usize = 12;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A case, a libFuzzer artifact or a SPIR-V module
+    /// A case, a libFuzzer artifact, a SPIR-V module, or a finding's folder, which also gives the subject and device
     #[arg(value_name = "CASE")]
     path: PathBuf,
     /// The file to write: a case, or the module if it ends in .spv [default: CASE with the extension .reduced.case]
@@ -61,6 +63,8 @@ pub struct Arguments {
     lineup: LineupArguments,
 }
 
+const FLAKY: &str = "flaky: the failure does not show on every run";
+
 struct Reduced {
     case: Case,
     /// For the top of the file, and for the user.
@@ -72,53 +76,46 @@ struct Reduced {
     checks: u32,
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
-    let (start, input) = (Instant::now(), arguments.read()?);
+pub fn run(mut arguments: Arguments) -> Outcome {
+    let start = Instant::now();
+    if arguments.path.is_dir() {
+        arguments.open_finding()?;
+    }
+    let input = arguments.read()?;
     let Arguments { path, output, test, time, lineup, json, .. } = arguments;
     let outputs = outputs(&path, output, input.is_module)?;
-    let lineup = lineup.lineup()?;
-    let reduced = match test {
+    let (limits, lineup) = (lineup.limit_options(), lineup.lineup()?);
+    let mut reduced = match test {
         Some(line) => by_script(&path, &input, &line, &lineup, time)?,
         None => by_oracles(&path, &input, &lineup, time)?,
     };
-    outputs.iter().try_for_each(|output| write(output, &reduced))?;
-
-    if json {
-        let Reduced { case, notes, original_size, is_flaky, is_complete, checks, .. } = &reduced;
-        let result = serde_json::json!({
-            "path": outputs[0].to_string_lossy(), "notes": notes, "instructions": instruction_count(case),
-            "original_instructions": original_size, "flaky": is_flaky, "complete": is_complete, "checks": checks,
-            "seconds": start.elapsed().as_secs_f64(),
-        });
-        say!("{result:#}");
-        return Ok(Status::Clean);
-    }
-    reduced.notes.iter().for_each(|note| say!("{note}"));
-    let (size, checks) = (instruction_count(&reduced.case) as u64, counted(reduced.checks.into(), "check"));
-    let ending = if reduced.is_complete { "" } else { "; stopped early, so it may shrink further" };
-    let (size, from, seconds) = (counted(size, "instruction"), reduced.original_size, start.elapsed().as_secs_f64());
-    say!("{}: {size}, from {from}, after {checks} in {seconds:.1} s{ending}", outputs[0].display());
-    if reduced.is_flaky {
-        say!("{FLAKY}");
-    }
-    if let Some(options) = reduced.replay_options.as_ref().filter(|_| !is_module_path(&outputs[0])) {
-        say!("replay it with: {}", replay_command(options, &outputs[0].to_string_lossy()));
-    }
+    reduced.replay_options.iter_mut().for_each(|options| options.extend_from_slice(&limits));
+    outputs.iter().try_for_each(|output| reduced.write(output, &path))?;
+    reduced.print(outputs[0].path(), start.elapsed().as_secs_f64(), json);
     Ok(Status::Clean)
 }
 
-const FLAKY: &str = "flaky: the failure does not show on every run";
-
 impl Arguments {
-    fn read(&self) -> Result<Input, FileError> {
+    /// Goes on from a finding's reduced case, with what found it unless a command is to judge.
+    fn open_finding(&mut self) -> Result<(), Box<dyn Error>> {
+        let finding = SavedFinding::read(&self.path)
+            .map_err(|error| FileError::new(&self.path, format!("this is not the folder of one finding: {error}")))?;
+        if self.test.is_none() {
+            self.lineup = self.lineup.for_finding(&finding.options)?;
+        }
+        self.path = finding.path;
+        Ok(())
+    }
+
+    fn read(&self) -> Result<Reducible, FileError> {
         let profile = self.profile.as_ref().map(|path| read_text(path, parse_profile)).transpose()?;
-        let runtime = self.runtime.as_ref().map(|path| read_text(path, parse_runtime)).transpose()?;
-        let mut options = Selection::default();
-        (options.entry_points, options.specialisations) = (Vec::from_iter(self.entry.clone()), self.spec.clone());
-        let mut input = Input::read(&self.path, &options)?;
+        let runtime = self.runtime.as_deref().map(read_runtime).transpose()?;
+        let mut selection = Selection::default();
+        (selection.entry_points, selection.specialisations) = (Vec::from_iter(self.entry.clone()), self.spec.clone());
+        let mut input = Reducible::read(&self.path, &selection)?;
         for case in &mut input.cases {
             case.profile = profile.unwrap_or(case.profile);
-            runtime.iter().for_each(|runtime| case.runtime.clone_from(runtime));
+            runtime.iter().for_each(|(runtime, _)| case.runtime.clone_from(runtime));
         }
         Ok(input)
     }
@@ -128,33 +125,15 @@ fn is_module_path(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "spv")
 }
 
-/// Checked now, so that no reduction is lost to a bad path.
-fn outputs(input: &Path, chosen: Option<PathBuf>, is_module: bool) -> Result<Vec<PathBuf>, FileError> {
+fn outputs(input: &Path, chosen: Option<PathBuf>, is_module: bool) -> Result<Vec<OutputFile>, FileError> {
     let usual = ["reduced.case", "reduced.spv"].map(|extension| input.with_extension(extension));
-    let outputs = chosen.map_or_else(|| usual[..=usize::from(is_module)].to_vec(), |chosen| vec![chosen]);
-    for output in &outputs {
-        let (folder, _) = split(output)?;
-        if output.is_dir() {
-            return Err(FileError::new(output, "this is a folder; name the file to write"));
-        } else if output.canonicalize().is_ok_and(|real| input.canonicalize().is_ok_and(|input| input == real)) {
-            return Err(FileError::new(output, "the output would overwrite the input; choose another file"));
-        }
-        write_all(folder, &[])?;
-        tempfile::tempfile_in(folder)
-            .map_err(|error| FileError::new(output, format!("cannot write the file: {error}")))?;
-    }
-    Ok(outputs)
+    let paths = chosen.map_or_else(|| usual[..=usize::from(is_module)].to_vec(), |chosen| vec![chosen]);
+    paths.iter().map(|path| OutputFile::new(path, input)).collect()
 }
 
-fn split(path: &Path) -> Result<(&Path, &str), FileError> {
-    let name = path.file_name().and_then(|name| name.to_str());
-    let name = name.ok_or_else(|| FileError::new(path, "the path does not end in a UTF-8 file name"))?;
-    Ok((path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")), name))
-}
-
-fn by_oracles(path: &Path, input: &Input, lineup: &Lineup, time: Duration) -> Result<Reduced, FileError> {
+fn by_oracles(path: &Path, input: &Reducible, lineup: &Lineup, time: Duration) -> Result<Reduced, FileError> {
     let mut checker = Checker::with_lineup(lineup);
-    let has_outsiders = lineup.subject().is_some() || lineup.devices().next().is_some();
+    let has_outsiders = has_outsiders(lineup);
     let attempts = if has_outsiders { ATTEMPTS.max(input.cases.len()) } else { input.cases.len() };
     let (case, finding) = first_failure(&input.cases, attempts, &mut checker).map_err(|verdict| {
         let hint = if has_outsiders { "" } else { "; give the --subject, --device or --test that it fails with" };
@@ -199,7 +178,7 @@ fn first_failure<'a>(
 
 fn by_script(
     path: &Path,
-    input: &Input,
+    input: &Reducible,
     line: &str,
     lineup: &Lineup,
     time: Duration,
@@ -209,9 +188,14 @@ fn by_script(
     let case = input.cases.iter().take(2).find(|case| input.is_module && (&mut script).judge(case).is_some());
     let case = case.unwrap_or(&input.cases[0]);
     let Some(reduction) = reduce(case, &mut script, time) else {
-        let given =
-            if input.is_module { "the module as recompiled, which is where reduction starts" } else { "the case" };
-        let cause = format!("the test command does not exit with 0 on {given}");
+        let cause = match input.is_module.then(|| Checker::default().compile(case)) {
+            None => "the test command does not exit with 0 on the case".to_owned(),
+            Some(Err(Verdict::Refused(error))) => format!("the module cannot be recompiled for this host: {error}"),
+            Some(_) => {
+                "the test command does not exit with 0 on the module as recompiled, which is where reduction starts"
+                    .to_owned()
+            }
+        };
         return Err(script.error.map_or_else(|| FileError::new(path, cause).into(), Box::from));
     };
     if let Some(error) = script.error {
@@ -228,28 +212,53 @@ fn by_script(
     })
 }
 
-fn replay_command(options: &[String], file: &str) -> String {
-    let words = ["shadewright", "check"].into_iter().chain(options.iter().map(String::as_str)).chain([file]);
-    shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
-}
-
-/// A case that is not one module is written as a case beside `output`, so that nothing is lost.
-fn write(output: &Path, reduced: &Reduced) -> Result<(), FileError> {
-    let (folder, name) = split(output)?;
-    if is_module_path(output) {
-        if let Ok([module]) = Checker::default().compile(&reduced.case).as_deref() {
-            return write_all(folder, &[(name.to_owned(), spirv_bytes(&module.words))]);
-        }
-        let instead = output.with_extension(format!("spv.{}", Case::EXTENSION));
-        write(&instead, reduced)?;
-        let cause = format!("the reduced case does not compile to one module, so it is in {}", instead.display());
-        return Err(FileError::new(output, cause));
+impl Reduced {
+    fn replay_command(&self, file: &str) -> Option<String> {
+        let options = self.replay_options.as_ref()?.iter().map(String::as_str);
+        shlex::Quoter::new()
+            .allow_nul(true)
+            .join(["shadewright", "check"].into_iter().chain(options).chain([file]))
+            .ok()
     }
-    let replay =
-        reduced.replay_options.iter().map(|options| format!("Replay it with: {}", replay_command(options, name)));
-    let notes = reduced.notes.iter().cloned().chain(reduced.is_flaky.then(|| FLAKY.to_owned())).chain(replay);
-    // A comment in TOML may hold no control character.
-    let comment = |line: &str| format!("# {}\n", line.replace(char::is_control, " "));
-    let comments: String = notes.collect::<Vec<_>>().join("\n").lines().map(comment).collect();
-    write_all(folder, &[(name.to_owned(), format!("{comments}{}", reduced.case).into_bytes())])
+
+    /// A case that is not one module is written as a case beside `output`, so that nothing is lost.
+    fn write(&self, output: &OutputFile, input: &Path) -> Result<(), FileError> {
+        let path = output.path();
+        if is_module_path(path) {
+            if let Ok([module]) = Checker::default().compile(&self.case).as_deref() {
+                return output.write(spirv_bytes(&module.words));
+            }
+            let instead = path.with_extension(format!("spv.{}", Case::EXTENSION));
+            self.write(&OutputFile::new(&instead, input)?, input)?;
+            let cause = format!("the reduced case does not compile to one module, so it is in {}", instead.display());
+            return Err(FileError::new(path, cause));
+        }
+        let replay = self.replay_command(&path.file_name().unwrap_or_default().to_string_lossy());
+        let mut notes = self.notes.clone();
+        notes.extend(self.is_flaky.then(|| FLAKY.to_owned()));
+        notes.extend(replay.map(|command| format!("Replay it with: {command}")));
+        output.write(self.case.text_with_notes(&notes.join("\n")).into_bytes())
+    }
+
+    fn print(&self, output: &Path, seconds: f64, as_json: bool) {
+        let Self { case, notes, original_size, is_flaky, is_complete, checks, .. } = self;
+        let (path, size) = (output.to_string_lossy(), instruction_count(case));
+        let replay = self.replay_command(&path).filter(|_| !is_module_path(output));
+        if as_json {
+            return say_json(serde_json::json!({
+                "path": path, "notes": notes, "instructions": size, "original_instructions": original_size,
+                "flaky": is_flaky, "complete": is_complete, "checks": checks, "seconds": seconds, "replay": replay,
+            }));
+        }
+        notes.iter().for_each(|note| say!("{}", printable_lines(note)));
+        let (size, checks) = (counted(size as u64, "instruction"), counted((*checks).into(), "check"));
+        let ending = if *is_complete { "" } else { "; stopped early, so it may shrink further" };
+        say!("{path}: {size}, from {original_size}, after {checks} in {seconds:.1} s{ending}");
+        if *is_flaky {
+            say!("{FLAKY}");
+        }
+        if let Some(command) = replay {
+            say!("replay it with: {command}");
+        }
+    }
 }

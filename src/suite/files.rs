@@ -1,10 +1,7 @@
-//! Reading the files that commands are given, and writing results so that none is ever seen half-written.
+//! Reading files within a limit, and writing results so that none is ever seen half-written.
 
-use super::case::Case;
-use super::machine_code::{MachineCode, is_machine_code};
-use super::source_text;
-use crate::front::spirv::words_from_bytes;
 use crate::ir::text::ParseError;
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -31,64 +28,14 @@ impl FileError {
     }
 }
 
-/// What a file holds, going by its contents.
-pub enum Source {
-    /// Also what assembly text and GLSL become.
-    Spirv(Vec<u32>),
-    /// Bare IR text is a case with default settings, and so is the translation of Maxwell code.
-    Case(Box<Case>),
-}
+pub(super) const UTF_16: &str = "the file is UTF-16 text; save it as UTF-8";
 
-const SPIRV_EXTENSION: &str = "spv";
-
-impl Source {
-    pub fn read(path: &Path) -> Result<Self, FileError> {
-        Self::parse(path, &read(path)?)
-    }
-
-    pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, FileError> {
-        if is_machine_code(path, bytes) {
-            let program = MachineCode::parse(path, bytes, &Default::default())?.translate(&Default::default())?.program;
-            return Self::parse(Path::new(""), program.to_string().as_bytes())
-                .map_err(|it| FileError::new(path, it.cause));
-        }
-        let spirv = || words_from_bytes(bytes).map(Self::Spirv).map_err(|error| FileError::new(path, error));
-        let text = std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-        match text.map(|text| text.trim_start_matches('\u{feff}')) {
-            _ if bytes.is_empty() => Err(FileError::new(path, "the file is empty")),
-            None if is_utf16(bytes) => Err(FileError::new(path, UTF_16)),
-            None if !has_magic(bytes) && !has_extension(path, SPIRV_EXTENSION) => {
-                Err(FileError::new(path, "the file is neither SPIR-V nor UTF-8 text, nor Maxwell code with its header"))
-            }
-            Some(text) if source_text::is_assembly(text) => source_text::assemble(path, text).map(Self::Spirv),
-            // Second, since assembly may quote its source.
-            Some(text) if source_text::is_glsl(text) => source_text::compile_glsl(path, text).map(Self::Spirv),
-            Some(text) if !has_magic(bytes) => match Case::parse(text) {
-                Ok(case) => Ok(Self::Case(Box::new(case))),
-                Err(_) if has_extension(path, SPIRV_EXTENSION) => spirv(),
-                Err(error) => Err(FileError::in_text(path, error)),
-            },
-            _ => spirv(),
-        }
-    }
-}
-
-const UTF_16: &str = "the file is UTF-16 text; save it as UTF-8";
-
-fn is_utf16(bytes: &[u8]) -> bool {
+pub(super) fn is_utf16(bytes: &[u8]) -> bool {
     matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }
 
-fn has_magic(bytes: &[u8]) -> bool {
-    bytes.starts_with(&spirv::MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&spirv::MAGIC_NUMBER.to_be_bytes())
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own == extension)
-}
-
 /// At most the first `limit` bytes.
-fn read_start(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> {
+pub(super) fn read_start(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
@@ -111,38 +58,6 @@ pub fn read_text<T>(path: &Path, parse: fn(&str) -> Result<T, ParseError>) -> Re
     parse(&text).map_err(|error| FileError::in_text(path, error))
 }
 
-fn is_case_or_module(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    [Case::EXTENSION, SPIRV_EXTENSION, "spvasm", "dksh"].iter().any(|known| extension == *known)
-        || path.is_file() && read_start(path, 4).is_ok_and(|start| has_magic(&start))
-}
-
-/// `path` itself, or for a folder the cases and modules at any depth below it, in order. Links to folders are not
-/// followed.
-pub fn cases_and_modules(path: &Path) -> Result<Vec<PathBuf>, FileError> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let (mut files, mut folders) = (Vec::new(), vec![path.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        let failed = |error| FileError::new(&folder, error);
-        for entry in fs::read_dir(&folder).map_err(failed)? {
-            let entry = entry.map_err(failed)?;
-            let path = entry.path();
-            if entry.file_type().map_err(failed)?.is_dir() {
-                folders.push(path);
-            } else if is_case_or_module(&path) {
-                files.push(path);
-            }
-        }
-    }
-    if files.is_empty() {
-        return Err(FileError::new(path, "the folder holds no case or module"));
-    }
-    files.sort();
-    Ok(files)
-}
-
 /// A module as files hold it.
 pub fn spirv_bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
@@ -150,22 +65,80 @@ pub fn spirv_bytes(words: &[u32]) -> Vec<u8> {
 
 /// Writes files, given by name and contents, into `folder`, which it makes if need be. All are written under temporary
 /// names before any is renamed, so a full disk leaves what was there before.
-pub fn write_all(folder: &Path, files: &[(String, Vec<u8>)]) -> Result<(), FileError> {
-    fs::create_dir_all(folder).map_err(|error| FileError::new(folder, format!("cannot make the folder: {error}")))?;
-    let failed = |path: &Path, error: std::io::Error| FileError::new(path, format!("cannot write the file: {error}"));
+pub(super) fn write_all(folder: &Path, files: &[(impl AsRef<Path>, Vec<u8>)]) -> Result<(), FileError> {
+    make_folder(folder)?;
     let mut staged = Vec::with_capacity(files.len());
     for (name, contents) in files {
         let path = folder.join(name);
         if path.is_dir() {
-            return Err(failed(&path, std::io::ErrorKind::IsADirectory.into()));
+            return Err(cannot_write(&path, std::io::ErrorKind::IsADirectory.into()));
         }
         // Made here and not by the crate, which would let only the owner read it.
         let made = tempfile::Builder::new().make_in(folder, |temporary| File::create_new(temporary));
-        let mut file = made.map_err(|error| failed(&path, error))?;
-        file.write_all(contents).map_err(|error| failed(&path, error))?;
+        let mut file = made.map_err(|error| cannot_write(&path, error))?;
+        file.write_all(contents).map_err(|error| cannot_write(&path, error))?;
         staged.push((file, path));
     }
-    staged.into_iter().try_for_each(|(file, path)| file.persist(&path).map(drop).map_err(|it| failed(&path, it.error)))
+    staged
+        .into_iter()
+        .try_for_each(|(file, path)| file.persist(&path).map(drop).map_err(|it| cannot_write(&path, it.error)))
+}
+
+/// A single file that a user has named for a command's result.
+#[derive(Debug)]
+pub struct OutputFile(PathBuf);
+
+impl OutputFile {
+    /// Finds out now whether the file can be written, so that no work is lost to a bad path.
+    pub fn new(path: &Path, input: &Path) -> Result<Self, FileError> {
+        if path.is_dir() {
+            return Err(FileError::new(path, "this is a folder; name the file to write"));
+        } else if is_same_file(path, input) {
+            return Err(FileError::new(path, "the output would overwrite the input; choose another file"));
+        }
+        let output = Self(path.to_owned());
+        if let Some((folder, _)) = output.place()? {
+            make_folder(&folder)?;
+            tempfile::tempfile_in(folder).map_err(|error| cannot_write(path, error))?;
+        }
+        Ok(output)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn write(&self, contents: Vec<u8>) -> Result<(), FileError> {
+        match self.place()? {
+            Some((folder, name)) => write_all(&folder, &[(name, contents)]),
+            None => fs::write(&self.0, contents).map_err(|error| cannot_write(&self.0, error)),
+        }
+    }
+
+    /// The folder and name of the file to replace, behind any link. A pipe or a device is written to, not replaced.
+    fn place(&self) -> Result<Option<(PathBuf, OsString)>, FileError> {
+        if self.0.metadata().is_ok_and(|file| !file.is_file()) {
+            return Ok(None);
+        }
+        let target = self.0.canonicalize().ok().filter(|_| self.0.is_symlink());
+        let path = target.as_ref().unwrap_or(&self.0);
+        let name = path.file_name().ok_or_else(|| FileError::new(path, "the path does not end in a file name"))?;
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        Ok(Some((folder.to_owned(), name.to_owned())))
+    }
+}
+
+/// Both must exist.
+pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+pub(super) fn make_folder(path: &Path) -> Result<(), FileError> {
+    fs::create_dir_all(path).map_err(|error| FileError::new(path, format!("cannot make the folder: {error}")))
+}
+
+pub(super) fn cannot_write(path: &Path, error: std::io::Error) -> FileError {
+    FileError::new(path, format!("cannot write the file: {error}"))
 }
 
 /// Indented JSON that ends its last line.

@@ -1,10 +1,10 @@
 //! From the files of one pipeline to a module for each stage and an `info.json`.
 
 use super::case::Case;
-use super::files::{FileError, Source, read, spirv_bytes, write_all};
-use super::machine_code::{self, MachineCode, is_machine_code};
+use super::files::{FileError, is_same_file, read, spirv_bytes, write_all};
+use super::input::machine_code::{self, MachineCode, is_machine_code};
+use super::input::{Selection, Selector, Source};
 use super::maxwell::Translated;
-use super::selection::{Selection, Selector};
 use crate::front::maxwell::{BankPlace, Resource, Resources};
 use crate::ir::{Program, Stage};
 use crate::target::DescriptorKind;
@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// The version of `info.json`.
-pub const INFO_VERSION: u32 = 1;
+const INFO_VERSION: u32 = 1;
 
 /// A setting that is absent comes from the cases among the inputs, or else has its default.
 #[derive(Clone, Debug, Default)]
@@ -65,11 +65,7 @@ pub fn recompile(
     files.push(("info.json".to_owned(), info.clone()));
 
     let input_at = |name: &String| {
-        let output = folder.join(name).canonicalize().ok()?;
-        inputs
-            .iter()
-            .chain(&options.maxwell.vertex_a)
-            .find(|input| input.canonicalize().is_ok_and(|real| real == output))
+        inputs.iter().chain(&options.maxwell.vertex_a).find(|input| is_same_file(input, &folder.join(name)))
     };
     if let Some(input) = files.iter().find_map(|(name, _)| input_at(name)) {
         return Err(FileError::new(input, "the output would overwrite this input; choose another folder"));
@@ -140,9 +136,8 @@ impl<'a> Pipeline<'a> {
         if let Some(path) = options.vertex_a.as_ref().filter(|_| stages.iter().all(|code| code.vertex_a.is_none())) {
             return Err(FileError::new(path, "no input is a Maxwell vertex program, to be program B"));
         }
-        machine_code::separate_patches(&mut stages, profile);
-        for code in stages {
-            let translation = code.translate(profile)?;
+        let translations = machine_code::translate_pipeline(&mut stages, profile)?;
+        for (code, translation) in stages.iter().zip(translations) {
             let (stage, resources, diagnostics) =
                 (translation.program.stage, translation.resources, translation.diagnostics);
             self.add_stage(code.path, translation.program).map_err(|mut error| {

@@ -2,7 +2,7 @@
 
 use super::{FRAGMENT, Folder, VERTEX};
 
-const TWO_ENTRY_POINTS: &str = r#"OpCapability Shader
+pub const TWO_ENTRY_POINTS: &str = r#"OpCapability Shader
 OpMemoryModel Logical GLSL450
 OpEntryPoint Vertex %vertex "main" %position
 OpEntryPoint Fragment %fragment "main" %colour
@@ -91,8 +91,13 @@ fn glsl_goes_through_glslang_or_says_to() {
         "// Green.\n#version 450\nlayout(location = 0) out vec4 colour;\nvoid main() { colour = vec4(0, 1, 0, 1); }";
     folder.write("green.frag", as_windows_saves_it(&format!("{source}\nint\nstage = 0;")));
     folder.write("bad.frag", source.replace("vec4(", "vec5("));
-    let output = folder.command("recompile green.frag -o out").env("PATH", "").output().unwrap();
-    assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("compile it first"));
+    folder.write("bare.frag", "void main() {}");
+    for file in ["green.frag", "bare.frag"] {
+        let output = folder.command(&format!("recompile {file} -o out")).env("PATH", "").output().unwrap();
+        assert!(
+            output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("compile it first")
+        );
+    }
     // ci/setup installs it.
     if which::which("glslangValidator").is_ok() {
         folder.expect("recompile green.frag --dump-ir -o out", 0, "f32x4(0.0, 1.0, 0.0, 1.0)");

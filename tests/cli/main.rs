@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod input;
+#[cfg(unix)]
 mod manual;
 
 use serde_json::{Value, json};
@@ -29,6 +30,9 @@ fn main() {
     store @color, %color
     return
 }";
+
+/// `spirv-opt -O` gets it wrong.
+const FINDING: &str = include_str!("../../corpus/subjects/signed_maximum_of_constants.case");
 
 /// A folder to run in, with `v.ir` and `f.ir`.
 struct Folder(TempDir);
@@ -62,8 +66,13 @@ impl Folder {
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shadewright"));
-        command.args(line.split_whitespace()).current_dir(&self.0);
+        command.args(line.split_whitespace()).current_dir(&self.0).env("XDG_STATE_HOME", self.0.path().join(".state"));
         command
+    }
+
+    #[track_caller]
+    fn printed_json(&self, line: &str) -> Value {
+        serde_json::from_slice(&self.command(line).arg("--json").output().unwrap().stdout).unwrap()
     }
 
     /// Expects the exit code, and the words: on standard error after bad input, and otherwise on standard output.
@@ -105,7 +114,9 @@ fn bad_input_is_named_and_leaves_no_output() {
     folder.write("empty", "");
     folder.write("typo.ir", FRAGMENT.replace("store", "stor"));
     folder.write("newer.case", format!("version = 99\n{VERTEX}"));
+    folder.write("newest.case", "version = 98\r\nshader of a new kind\r\n");
     for (file, cause) in [
+        ("newest.case", "newest.case:1:11: the file has version 98"),
         ("absent.spv", "absent.spv: "),
         ("short.spv", "short.spv: malformed SPIR-V"),
         ("text.spv", "text.spv: this is GLSL source"),
@@ -136,6 +147,10 @@ fn bad_input_is_named_and_leaves_no_output() {
     folder.expect("recompile v.ir -o blocked", 2, "info.json: cannot write");
     assert_eq!(folder.list("blocked"), ["info.json"]);
     folder.expect("check blocked", 2, "holds no case or module");
+    folder.expect("check good --subject spirv-opt", 2, "good: the folder holds no case");
+    folder.write("cut", &folder.read("good/vert.spv")[..62]);
+    folder.expect("reduce cut", 2, "cut: malformed SPIR-V");
+    folder.expect("reduce v.ir --entry main", 2, "there is no entry point");
 }
 
 #[test]
@@ -186,6 +201,39 @@ fn generated_cases_repeat_and_pass() {
 }
 
 #[test]
+fn scripts_get_json() {
+    let folder = Folder::new();
+    let generated = folder.printed_json("generate --seed 3 --count 2 --stage comp -o a");
+    assert_eq!((&generated["version"], &generated["seed"]), (&json!(1), &json!(3)));
+    assert_eq!(generated["cases"][1]["case"], 1);
+    assert!(folder.read(generated["cases"][1]["files"][0].as_str().unwrap()).starts_with(b"version = 1"));
+
+    folder.write("it.case", FINDING);
+    let exported = folder.printed_json("export it.case --amber -o it.amber");
+    assert_eq!(exported["script"].as_str().unwrap().as_bytes(), folder.read("it.amber"));
+    assert!(exported["checked"].as_u64() > Some(0));
+
+    let code = shadewright::suite::maxwell::assemble("maxwell frag colours=0xf\nEXIT").unwrap();
+    folder.write("f.dksh", code[0].dksh_bytes());
+    for (line, words) in [("disasm f.dksh", "EXIT"), ("disasm f.dksh --ir", "fn main")] {
+        let program = &folder.printed_json(line)["programs"][0];
+        assert!(program["stage"] == "frag" && program["text"].as_str().unwrap().contains(words), "{program}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_output_replaces_neither_the_input_nor_a_link() {
+    let folder = Folder::new();
+    folder.write("it.case", FINDING);
+    folder.expect("export it.case --amber -o ./it.case", 2, "would overwrite the input");
+    folder.write("real.amber", "");
+    std::os::unix::fs::symlink("real.amber", folder.0.path().join("link")).unwrap();
+    folder.expect("export it.case --amber -o link", 0, "link: checks");
+    assert!(folder.0.path().join("link").is_symlink() && !folder.read("real.amber").is_empty());
+}
+
+#[test]
 fn fuzz_writes_a_summary() {
     let folder = Folder::new();
     folder.expect("fuzz --cases 10 --seed 4 --stage comp", 0, "never frag, geom, tesc, tese, vert");
@@ -193,7 +241,8 @@ fn fuzz_writes_a_summary() {
     assert_eq!([&summary["version"], &summary["seed"], &summary["cases"]], [&json!(1), &json!(4), &json!(10)]);
     assert!(summary["seconds"].is_f64() && summary["inconclusive"].is_u64() && summary["findings"] == json!([]));
     assert_eq!(summary["coverage"]["stages"]["comp"], summary["passed"]);
-    folder.expect("fuzz --time 50ms --jobs 1 -o timed", 0, "0 findings");
+    folder.expect("check shadewright-out/summary.json", 0, "0 findings");
+    folder.expect("fuzz --time 0.05 --jobs 1 -o timed", 0, "0 findings");
 }
 
 #[test]
@@ -249,11 +298,22 @@ mod reduce {
         let folder = Folder::new();
         folder.write("test.sh", "#!/bin/sh\ngrep -q clip_distance v.ir && test -s vert.spv\n");
         std::fs::set_permissions(folder.0.path().join("test.sh"), PermissionsExt::from_mode(0o755)).unwrap();
-        for test in ["./test.sh", "sh test.sh", "grep -q '= output clip'", "cat {} | grep -q '= output clip'"] {
+        for test in [
+            "./test.sh",
+            "sh test.sh",
+            "sh test.sh && true",
+            "grep -q '= output clip'",
+            "grep -qE \"= output (clip|cull)\"",
+            "cat {} | grep -q '= output clip'",
+            "cat '{}' | grep -q '= output clip'",
+        ] {
             assert!(with_test(&folder, "v.ir -o small.case", test, 0).contains("from 4"));
             let small = String::from_utf8(folder.read("small.case")).unwrap();
             assert!(!small.contains("position") && !small.contains("uniform"), "{test}:\n{small}");
         }
+        // The candidate's module is meant, not a file of that name here.
+        folder.write("vert.spv", "stale");
+        with_test(&folder, "v.ir", "grep -q stale vert.spv", 2);
         assert!(with_test(&folder, "v.ir", "false", 2).contains("does not exit with 0"));
         assert!(with_test(&folder, "v.ir", "./missing.sh", 2).contains("`./missing.sh` is not a program"));
         assert!(with_test(&folder, "v.ir -o v.ir", "true", 2).contains("would overwrite the input"));
@@ -280,7 +340,7 @@ mod reduce {
     #[test]
     fn the_pass_list_of_the_subject_shrinks_to_the_pass_at_fault() {
         let folder = Folder::new();
-        folder.write("it.case", include_str!("../../corpus/subjects/signed_maximum_of_constants.case"));
+        folder.write("it.case", super::FINDING);
         let replay = "check --subject spirv-opt:ccp it.reduced.case";
         folder.expect("reduce it.case --subject spirv-opt:merge-blocks,-O,vector-dce", 0, replay);
         folder.expect(replay, 1, "wrong-result");

@@ -1,8 +1,14 @@
 //! The commands that the README, the docs and the help show.
 
-use super::Folder;
+use super::input::TWO_ENTRY_POINTS;
+use super::{FINDING, FRAGMENT, Folder};
+use shadewright::suite::maxwell::assemble;
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const GLSL: &str = "#version 450\nlayout(location = 0) out vec4 colour;\nvoid main() { colour = vec4(1); }";
 
 /// The lines of fenced blocks and of examples that run this program, without comments and redirections.
 fn commands_in(text: &str) -> Vec<Vec<String>> {
@@ -14,11 +20,8 @@ fn commands_in(text: &str) -> Vec<Vec<String>> {
         .collect()
 }
 
-/// Each runs in a folder without the files, tools and devices that it names, so it may fail for those, but not for its
-/// command, options or their values. A campaign is cut down to one case.
-#[test]
-fn every_command_that_is_shown_runs() {
-    let (root, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), Folder::new());
+fn shown_commands() -> Vec<Vec<String>> {
+    let (root, folder) = (Path::new(ROOT), Folder::new());
     let pages =
         fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")]);
     let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
@@ -29,23 +32,125 @@ fn every_command_that_is_shown_runs() {
     let mut commands: Vec<_> = texts.iter().flat_map(|text| commands_in(text)).collect();
     commands.sort();
     commands.dedup();
-    assert!(commands.len() > 30, "{commands:?}");
-    for mut words in commands {
-        let budget = words.iter().position(|word| ["--time", "--cases", "--count"].contains(&&**word));
-        match (words[0].as_str(), budget) {
-            ("generate", Some(position)) => words[position + 1] = "1".to_owned(),
-            ("fuzz", _) => {
-                budget.into_iter().for_each(|position| _ = words.drain(position..position + 2));
-                words.extend(["--cases", "1"].map(str::to_owned));
-            }
-            _ => {}
+    commands
+}
+
+/// Makes what a word of a command names, going by its name. A new name in the docs may need an arm here.
+fn supply(folder: &Folder, name: &str) {
+    let path = folder.0.path().join(name);
+    let write = |contents: &[u8]| {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        folder.write(name, contents);
+    };
+    let maxwell = |text: &str| assemble(text).unwrap().pop().unwrap();
+    match (name, name.rsplit_once('.').map(|(_, extension)| extension)) {
+        ("both.spv", _) => {
+            let text =
+                TWO_ENTRY_POINTS.replacen("\"main\"", "\"vertex_main\"", 1).replace("\"main\"", "\"pixel_main\"");
+            write(text.replace("SpecId 4", "SpecId 0").as_bytes());
         }
-        let output = Folder::new().command("").args(&words).env("VK_DRIVER_FILES", "none").output().unwrap();
-        let said = String::from_utf8_lossy(&output.stderr);
-        let is_misused = said.contains("try '--help'") && !said.contains("this build has no naga");
-        assert!(
-            matches!(output.status.code(), Some(0..=2)) && !is_misused && !said.contains("internal error"),
-            "{words:?}: {said}"
-        );
+        (_, Some("spv")) => {
+            folder.expect("recompile v.ir f.ir -o modules", 0, "");
+            write(&folder.read(if name.contains("frag") { "modules/frag.spv" } else { "modules/vert.spv" }));
+        }
+        ("vert.dksh", _) => {
+            write(&maxwell("maxwell vert outputs=0x70..0x80\nAST.128 [0x70], RZ, R0\nEXIT").dksh_bytes());
+        }
+        (_, Some("dksh")) => write(&maxwell("maxwell frag colours=0xf\nMOV R0, c[0x2][0x8]\nEXIT").dksh_bytes()),
+        (_, Some("bin")) => {
+            let code = maxwell("maxwell comp\nSTS [0x4], R0\nEXIT").binary.code;
+            write(&code.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+        }
+        (_, Some("case")) => write(FINDING.as_bytes()),
+        (_, Some("frag")) => write(GLSL.as_bytes()),
+        (_, Some("toml")) => write(b"version = 1"),
+        ("known.txt", _) => write(b"crash: *"),
+        ("./crashes.sh", _) => {
+            write(b"#!/bin/sh\ntest -s \"$1\"\n");
+            fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+        }
+        ("corpus" | "cases" | "out", _) => {
+            fs::create_dir(&path).unwrap();
+            fs::write(path.join("a.case"), FRAGMENT).unwrap();
+        }
+        ("night/findings/NAME", _) => {
+            folder.write("tool.sh", "kill -SEGV $$");
+            let mut fuzz = folder.command("fuzz --cases 1 --seed 1 --reduce-time 0 -o night --subject");
+            assert_eq!(fuzz.arg("cmd:sh tool.sh {in} {out}").output().unwrap().status.code(), Some(1));
+            fs::rename(path.with_file_name(&folder.list("night/findings")[0]), &path).unwrap();
+        }
+        _ if name.starts_with("shard-") || ["night", "last-night", "shadewright-out", "artifacts"].contains(&name) => {
+            folder.expect(&format!("fuzz --cases 1 --seed 1 --jobs 1 -o {name}"), 0, "");
+        }
+        _ if name.starts_with("fuzz/artifacts/") => {
+            write(&(0..200_u8).map(|it| it.wrapping_mul(167)).collect::<Vec<_>>())
+        }
+        _ if name.starts_with("cmd:examples/") => {
+            symlink(Path::new(ROOT).join("examples"), folder.0.path().join("examples")).unwrap();
+        }
+        _ => {}
     }
+}
+
+/// Cuts a command's work down to a few cases, or a few seconds.
+fn shortened(mut words: Vec<String>) -> Vec<String> {
+    let has = |option: &str| words.iter().any(|word| word == option);
+    let seed = if has("--seed") { "" } else { "--seed 1" };
+    let budget = match words[0].as_str() {
+        "fuzz" => format!("--cases {} --jobs 1 --reduce-time 0 {seed}", if has("--shard") { 24 } else { 3 }),
+        "generate" => format!("--count 1 {seed}"),
+        "reduce" => "--time 3s".to_owned(),
+        _ => return words,
+    };
+    let is_budget = |word: &String| ["--time", "--cases", "--count", "--jobs", "--reduce-time"].contains(&&**word);
+    while let Some(position) = words.iter().position(is_budget) {
+        words.drain(position..position + 2);
+    }
+    words.extend(budget.split_whitespace().map(str::to_owned));
+    words
+}
+
+/// A device or a program that the command needs, and this machine lacks. `devices` is what that command prints.
+fn missing<'a>(words: &'a [String], devices: &str) -> Option<&'a str> {
+    let is_absent = |program: &str| which::which(program).is_err();
+    let lacks = |pair: &&[String]| match (pair[0].as_str(), pair[1].as_str()) {
+        ("--device", device) => !devices.contains(device),
+        ("devices", _) => devices.is_empty(),
+        ("--subject", subject) => subject.starts_with("cmd:spirv-opt") && is_absent("spirv-opt"),
+        (_, file) => file.ends_with(".frag") && is_absent("glslang") && is_absent("glslangValidator"),
+    };
+    let lacks_any_device = words == ["devices"] && devices.is_empty();
+    words.windows(2).find(lacks).map(|pair| pair[1].as_str()).or(lacks_any_device.then_some("a device"))
+}
+
+/// Each gets the files that it names, and must succeed. Another tool or a driver may give findings. A reduction that
+/// needs a fault which cannot be planted from here must get as far as saying that its input does not fail.
+#[test]
+fn every_command_that_is_shown_runs() {
+    let devices = Folder::new().command("devices").output().unwrap().stdout;
+    let (devices, commands) = (String::from_utf8_lossy(&devices).to_lowercase(), shown_commands());
+    assert!(commands.len() > 30, "{commands:?}");
+    let mut failures = Vec::new();
+    for words in commands {
+        if let Some(missing) = missing(&words, &devices) {
+            eprintln!("skipped for want of {missing}: {words:?}");
+            continue;
+        }
+        let folder = Folder::new();
+        words.windows(2).filter(|pair| pair[0] != "-o").for_each(|pair| supply(&folder, &pair[1]));
+        let output = folder.command("").args(shortened(words.clone())).output().unwrap();
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let has = |option: &str| words.iter().any(|word| word.starts_with(option));
+        let has_fault = has("--subject") || has("./crashes.sh") || has("night/findings/");
+        let is_right = match output.status.code() {
+            Some(0) => true,
+            Some(1) => (has("--subject") || has("--device")) && !said.contains("internal error"),
+            Some(2) if words[0] == "reduce" && !has_fault => {
+                said.contains("does not fail") || said.contains("does not exit with 0")
+            }
+            _ => false,
+        };
+        failures.extend((!is_right).then(|| format!("{words:?}: {}\n{said}", output.status)));
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

@@ -178,7 +178,7 @@ fn cases_for_the_device_pass_the_embedded_oracles() {
 fn the_drivers_faults_are_listed_and_are_not_ours() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/findings");
     let page = std::fs::read_to_string(folder.with_extension("md")).unwrap();
-    let paths = shadewright::suite::files::cases_and_modules(&folder).unwrap();
+    let paths = shadewright::suite::input::cases_and_modules(&folder).unwrap();
     assert_eq!(paths.len(), page.lines().filter(|line| line.starts_with("| `")).count());
     for path in paths {
         assert!(page.contains(&format!("| `{}` |", path.file_stem().unwrap().display())), "{path:?} is not listed");

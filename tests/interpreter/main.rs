@@ -17,7 +17,7 @@ mod random_graphs;
 use shadewright::ir::{Scalar, verify};
 use shadewright::suite::case::Case;
 use shadewright::suite::exec::{Cell, Emission, Outcome, Port, StageOutcome, State, Stop, Varyings, Vertex};
-use shadewright::suite::files::cases_and_modules;
+use shadewright::suite::input::cases_and_modules;
 use shadewright::suite::interpreter::{Coverage, interpret_covering};
 use std::path::{Path, PathBuf};
 

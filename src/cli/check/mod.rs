@@ -4,12 +4,13 @@ mod findings;
 mod results;
 
 use super::known::KnownArguments;
-use super::lineup::LineupArguments;
+use super::lineup::{LineupArguments, has_outsiders};
 use super::{Outcome, counted};
 use results::{Entry, Results, State};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Checker, Verdict};
-use shadewright::suite::files::{FileError, Source};
+use shadewright::suite::files::FileError;
+use shadewright::suite::input::Source;
 use shadewright::suite::isolation::is_interrupted;
 use shadewright::suite::oracles::{Severity, check_module};
 use shadewright::suite::report::Contents;
@@ -25,6 +26,8 @@ Examples:
 
 A campaign's folder, or one finding's, is replayed with the subject and device that found each finding, or those that
 you name in their place. It exits with 0 if all are fixed, 1 if any still fails, and otherwise 125 if any is undecided.";
+
+const NEEDS_CASE: &str = "--subject and --device need a case, since a module has no inputs";
 
 /// Replay cases and a campaign's findings, and check the validity, capabilities and interface of anyone's SPIR-V modules
 #[derive(clap::Args)]
@@ -48,12 +51,10 @@ pub struct Arguments {
 /// A bad file does not keep the others from being checked.
 pub fn run(arguments: Arguments) -> Outcome {
     let (lineup, known) = (arguments.lineup.clone().lineup()?, arguments.known.known()?);
-    let has_outsiders = lineup.subject().is_some() || lineup.devices().next().is_some();
+    let has_outsiders = has_outsiders(&lineup);
     let mut checker = Checker::with_lineup(&lineup);
     let mut check_file = |path: &Path| match Source::read(path)? {
-        Source::Spirv(_) if has_outsiders => {
-            Err(FileError::new(path, "--subject and --device need a case, since a module has no inputs"))
-        }
+        Source::Spirv(_) if has_outsiders => Err(FileError::new(path, NEEDS_CASE)),
         Source::Spirv(words) => module(path, &words, arguments.exact),
         Source::Case(case) => replay(path, &case, &mut checker),
     };
@@ -67,8 +68,13 @@ pub fn run(arguments: Arguments) -> Outcome {
         }
         // `generate` writes each case's modules beside it.
         let is_wanted = |file: &&PathBuf| {
-            !has_outsiders || *file == path || file.extension().is_some_and(|it| it == Case::EXTENSION)
+            !has_outsiders
+                || *file == path
+                || file.extension().is_some_and(|it| it.eq_ignore_ascii_case(Case::EXTENSION))
         };
+        if !contents.has_results && !contents.files.iter().any(|file| is_wanted(&file)) {
+            results.add(Err(FileError::new(path, format!("the folder holds no case; {NEEDS_CASE}"))));
+        }
         for file in contents.files.iter().filter(is_wanted).take_while(|_| !is_interrupted()) {
             results.add(check_file(file).map(|entry| entry.unless_known(|signature| known.has(signature))));
         }

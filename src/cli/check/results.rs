@@ -1,6 +1,6 @@
 //! Prints what `check` finds, as it comes or as JSON at the end.
 
-use crate::cli::{Status, counted, printable};
+use crate::cli::{Status, counted, printable, printable_lines, say_json};
 use serde::Serialize;
 use shadewright::suite::files::FileError;
 use shadewright::suite::report::SavedFinding;
@@ -62,7 +62,7 @@ impl Entry {
             [self.path.as_str()].into_iter().chain(lines).for_each(|line| say!("    {}", printable(line)));
         } else if self.status != State::Error {
             let known = if self.status == State::Known { "known: " } else { "" };
-            self.messages.iter().for_each(|message| say!("{}: {known}{message}", self.path));
+            self.messages.iter().for_each(|message| say!("{}: {known}{}", self.path, printable_lines(message)));
         }
     }
 }
@@ -94,7 +94,7 @@ impl Results {
         let findings = self.entries.iter().filter(|entry| entry.is_finding).count() as u64;
         let files = self.entries.len() as u64 - findings;
         if self.as_json {
-            say!("{:#}", serde_json::json!({ "version": 1, "results": self.entries }));
+            say_json(serde_json::json!({ "results": self.entries }));
         }
         if !self.as_json && files > 1 {
             let (failed, bad) = (count(State::Failed), count(State::Error));

@@ -10,7 +10,7 @@ use crate::suite::{generator, maxwell, panic};
 use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The endless sequence of cases that a seed stands for.
 #[derive(Clone, Debug, Default)]
@@ -77,18 +77,24 @@ impl Cases {
         })
     }
 
-    /// Writes case `index` as `INDEX.case`, and if it compiles its modules as `INDEX.STAGE.spv`. The verdict is that of
-    /// compiling alone.
-    pub fn write(&self, index: u64, checker: &mut Checker, folder: &Path) -> Result<Verdict, FileError> {
+    /// Writes case `index` as `INDEX.case`, and if it compiles its modules as `INDEX.STAGE.spv`. It gives those files, and
+    /// the verdict of compiling alone.
+    pub fn write(
+        &self,
+        index: u64,
+        checker: &mut Checker,
+        folder: &Path,
+    ) -> Result<(Vec<PathBuf>, Verdict), FileError> {
         let case = match self.get(index) {
             Ok(case) => case,
-            Err(finding) => return Ok(finding.into()),
+            Err(finding) => return Ok((Vec::new(), finding.into())),
         };
         let modules = checker.compile(&case);
         let mut files = vec![(format!("{index:06}.{}", Case::EXTENSION), case.to_string().into_bytes())];
         for module in modules.iter().flatten() {
             files.push((format!("{index:06}.{}.spv", module.info.stage), spirv_bytes(&module.words)));
         }
-        write_all(folder, &files).map(|()| modules.err().unwrap_or_default())
+        write_all(folder, &files)?;
+        Ok((files.iter().map(|(name, _)| folder.join(name)).collect(), modules.err().unwrap_or_default()))
     }
 }

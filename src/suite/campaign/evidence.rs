@@ -88,10 +88,7 @@ impl Evidence {
 
 /// A malformed program may not even print.
 fn case_file(notes: &str, case: &Case) -> Option<Vec<u8>> {
-    // A comment in TOML may hold no control character.
-    let comments = notes.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " ")));
-    let text = panic::catch(|| case.to_string()).ok()?;
-    Some(comments.chain([text]).collect::<String>().into_bytes())
+    panic::catch(|| case.text_with_notes(notes).into_bytes()).ok()
 }
 
 /// The modules that the subject or the device was given. If the optimiser is what fails, they are those without it.

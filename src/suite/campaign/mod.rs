@@ -11,7 +11,7 @@ mod resume;
 mod sorter;
 mod workers;
 
-pub use super::report::{MedianSizes, SavedFinding, Summary};
+pub use super::report::{SavedFinding, Summary};
 pub use cases::Cases;
 pub use resume::{Start, WhyAfresh};
 

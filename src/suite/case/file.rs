@@ -2,6 +2,7 @@
 
 use super::settings::parse_versioned;
 use super::{Case, blank_inputs};
+use crate::ir::Program;
 use crate::ir::text::{ParseError, parse_stages};
 use crate::suite::exec::Inputs;
 use crate::suite::maxwell;
@@ -57,6 +58,20 @@ impl Case {
         let mut case = Self::parse_literally(text)?;
         case.supply_blank_inputs();
         Ok(case)
+    }
+
+    /// A program by itself, as [`Case::parse`] would read its text.
+    pub(crate) fn of_program(program: Program) -> Self {
+        let mut case = Self { stages: vec![program], ..Self::default() };
+        case.supply_blank_inputs();
+        case
+    }
+
+    /// The case's file, with each line of `notes` as a comment above it.
+    pub fn text_with_notes(&self, notes: &str) -> String {
+        // A comment in TOML may hold no control character.
+        let comments = notes.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " ")));
+        comments.chain([self.to_string()]).collect()
     }
 
     pub(crate) fn supply_blank_inputs(&mut self) {

@@ -17,35 +17,43 @@ pub fn parse_settings<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> 
 }
 
 /// Reads a runtime file. `textures` and `images` describe the handles of guest code, and are left to
-/// [`Handles`](crate::suite::machine_code::Handles).
+/// [`Handles`](crate::suite::input::machine_code::Handles).
 pub fn parse_runtime(text: &str) -> Result<RuntimeInfo, ParseError> {
     parse_versioned(text, SETTINGS_VERSION, &["textures", "images"])
 }
 
 /// The optional `version` is read first, so that a newer file is refused as that and not for its new keys.
 pub(super) fn parse_versioned<T: DeserializeOwned>(text: &str, newest: u32, unused: &[&str]) -> Result<T, ParseError> {
-    let locate = |error: toml::de::Error| {
-        ParseError::at(
-            text,
-            error.span().map_or(0, |span| span.start),
-            with_suggestion(error.message().trim_end(), unused),
-        )
-    };
-    let mut table = DeTable::parse(text).map_err(locate)?;
-    if let Some(value) = table.get_mut().remove("version") {
-        let offset = value.span().start;
-        let version = u32::deserialize(ValueDeserializer::from(value)).map_err(locate)?;
-        if version == 0 {
-            return Err(ParseError::at(text, offset, "versions start at 1"));
-        } else if version > newest {
-            let message = format!("the file has version {version}, but this release reads only up to version {newest}");
-            return Err(ParseError::at(text, offset, message));
-        }
-    }
+    let mut table = DeTable::parse(text).map_err(|error| {
+        // What a newer format adds need not even be TOML, so the lines before the fault are asked for their version.
+        let lines = text.get(..error.span().map_or(0, |span| span.start)).and_then(|before| before.rsplit_once('\n'));
+        let before = lines.and_then(|(before, _)| DeTable::parse(before.trim_end()).ok());
+        let refusal = before.and_then(|mut before| take_version(text, before.get_mut(), newest).err());
+        refusal.unwrap_or_else(|| located(text, &error, unused))
+    })?;
+    take_version(text, table.get_mut(), newest)?;
     for &key in unused {
         table.get_mut().remove(key);
     }
-    T::deserialize(Deserializer::from(table)).map_err(locate)
+    T::deserialize(Deserializer::from(table)).map_err(|error| located(text, &error, unused))
+}
+
+fn take_version(text: &str, table: &mut DeTable<'_>, newest: u32) -> Result<(), ParseError> {
+    let Some(value) = table.remove("version") else { return Ok(()) };
+    let offset = value.span().start;
+    match u32::deserialize(ValueDeserializer::from(value)).map_err(|error| located(text, &error, &[]))? {
+        0 => Err(ParseError::at(text, offset, "versions start at 1")),
+        version if version > newest => {
+            let message = format!("the file has version {version}, but this release reads only up to version {newest}");
+            Err(ParseError::at(text, offset, message))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn located(text: &str, error: &toml::de::Error, other_keys: &[&str]) -> ParseError {
+    let offset = error.span().map_or(0, |span| span.start);
+    ParseError::at(text, offset, with_suggestion(error.message().trim_end(), other_keys))
 }
 
 /// serde words it as "unknown field `a`, expected one of `b`, `c`". The nearest name then takes the list's place.

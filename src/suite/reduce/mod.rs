@@ -5,14 +5,12 @@
 //! free of undefined behaviour and new.
 
 mod copy;
-mod input;
 mod polish;
 mod script;
 mod size;
 mod steps;
 mod tidy;
 
-pub use input::Input;
 pub use script::{Script, ScriptError};
 pub(super) use tidy::name_resources;
 

@@ -1,6 +1,7 @@
 //! A user's command as the judge, as in C-Reduce: it exits with 0 if a candidate has the failure.
 
 use super::Judge;
+use crate::ir::Stage;
 use crate::suite::case::Case;
 use crate::suite::check::Checker;
 use crate::suite::files::spirv_bytes;
@@ -44,22 +45,18 @@ impl Script {
     /// A run that takes longer than `timeout` is ended, and does not have the failure.
     pub fn new(line: &str, file_name: &OsStr, takes_spirv: bool, timeout: Duration) -> Result<Self, ScriptError> {
         let mut words = shlex::split(line).filter(|words| !words.is_empty()).ok_or(ScriptError::Syntax)?;
-        let is_operator = |c| matches!(c, '|' | '&' | ';' | '<' | '>' | '$' | '`' | '(' | '\n');
-        let is_unquoted_operator = line.split('\'').step_by(2).any(|part| part.contains(is_operator));
-        let uses_shell = is_unquoted_operator || words[0] == "!" || words[0].contains('=');
+        let is_operator = |(c, quote)| match quote {
+            None => "|&;<>$`(\n".contains(c),
+            Some('"') => "$`".contains(c),
+            Some(_) => false,
+        };
+        let uses_shell = with_quotes(line).any(is_operator) || words[0] == "!" || words[0].contains('=');
         if uses_shell {
-            let line = PLACEHOLDERS.iter().fold(anchor_program(line), |line, place| line.replace(place, "\"$1\""));
-            words = ["sh", "-c", &line, "sh"].map(str::to_owned).into();
+            words = ["sh", "-c", &shell_line(line, file_name), "sh"].map(str::to_owned).into();
         } else {
             let program = which::which(&words[0]).map_err(|_| ScriptError::MissingProgram(words[0].clone()))?;
             words[0] = std::path::absolute(program)?.to_string_lossy().into_owned();
-            // The command runs elsewhere, where only the input's own name means something.
-            for word in words[1..].iter_mut().filter(|word| Path::new(word).is_file()) {
-                *word = match Path::new(word).file_name() == Some(file_name) {
-                    true => PLACEHOLDERS[0].to_owned(),
-                    false => std::path::absolute(&word)?.to_string_lossy().into_owned(),
-                };
-            }
+            words[1..].iter_mut().for_each(|word| *word = anchored(word, file_name).unwrap_or_else(|| word.clone()));
         }
         Ok(Self { words, uses_shell, file_name: file_name.to_owned(), takes_spirv, timeout, error: None })
     }
@@ -116,13 +113,52 @@ impl Script {
     }
 }
 
-/// Makes a leading `./script` a path that holds in any folder.
-fn anchor_program(line: &str) -> String {
-    let line = line.trim_start();
-    let (first, rest) = line.split_at(line.find(char::is_whitespace).unwrap_or(line.len()));
-    let absolute = std::path::absolute(first).ok().filter(|path| first.contains('/') && path.is_file());
-    let quoted = absolute.and_then(|path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()));
-    quoted.map_or_else(|| line.to_owned(), |program| program + rest)
+/// Each character, with the quote that it stands in. A backslash counts as one for the character after it.
+fn with_quotes(line: &str) -> impl Iterator<Item = (char, Option<char>)> {
+    let (mut open, mut is_escaped) = (None, false);
+    line.chars().map(move |c| {
+        if std::mem::take(&mut is_escaped) {
+            return (c, Some('\\'));
+        }
+        match (open, c) {
+            (None | Some('"'), '\\') => is_escaped = true,
+            (None, '\'' | '"') => open = Some(c),
+            (Some(quote), _) if quote == c => open = None,
+            _ => {}
+        }
+        (c, open)
+    })
+}
+
+/// The command runs in another folder, so a word that names a file here becomes its whole path, or a placeholder if it
+/// is the input. The modules that are written there keep their names.
+fn anchored(word: &str, input_name: &OsStr) -> Option<String> {
+    let (path, is_module) = (Path::new(word), Stage::ALL.iter().any(|stage| word == format!("{stage}.spv")));
+    match path.is_file() {
+        true if path.file_name() == Some(input_name) => Some(PLACEHOLDERS[0].to_owned()),
+        true if !is_module => std::path::absolute(path).ok()?.into_os_string().into_string().ok(),
+        _ => None,
+    }
+}
+
+/// The line for `sh`, with its files anchored and `$1` for its placeholders. A word is only taken for a file if it has
+/// no quotes, has a dot or a slash, and is not written to by `>` or `-o`.
+fn shell_line(line: &str, input_name: &OsStr) -> String {
+    let characters: Vec<_> = with_quotes(line).collect();
+    let is_gap = |&(c, quote): &(char, Option<char>)| quote.is_none() && (c.is_whitespace() || "|&;<>()".contains(c));
+    let mut result = String::new();
+    for piece in characters.chunk_by(|a, b| is_gap(a) == is_gap(b)) {
+        let word: String = piece.iter().map(|&(c, _)| c).collect();
+        let is_written = result.trim_end().ends_with('>') || result.ends_with(" -o ");
+        let file = anchored(&word, input_name).filter(|_| word.contains(['.', '/']) && !is_written);
+        match file {
+            Some(file) if file == PLACEHOLDERS[0] => result += &file,
+            Some(file) => result += &shlex::try_quote(&file).unwrap_or_default(),
+            None => result += &word,
+        }
+    }
+    let spellings = PLACEHOLDERS.iter().flat_map(|it| [format!("'{it}'"), format!("\"{it}\""), (*it).to_owned()]);
+    spellings.fold(result, |line, place| line.replace(&place, "\"$1\""))
 }
 
 fn is_valid(words: &[u32]) -> bool {

@@ -15,7 +15,7 @@ pub const ORIGINAL_FILE: &str = "original.case";
 pub(super) const RECORD_FILE: &str = "finding.json";
 const TEXT_FILE: &str = "report.txt";
 
-/// docs/fuzzing.md describes each field.
+/// docs/results.md describes each field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SavedFinding {

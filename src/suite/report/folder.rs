@@ -4,7 +4,7 @@
 //! whenever the process dies or the disk fills, all that has been reported is whole.
 
 use super::{REDUCED_FILE, SavedFinding, Summary, page};
-use crate::suite::files::{FileError, json_bytes};
+use crate::suite::files::{FileError, cannot_write, json_bytes, make_folder};
 use serde::de::DeserializeOwned;
 use std::fs::{self, File};
 use std::io;
@@ -109,18 +109,18 @@ impl Folder {
     /// A new folder appears with all its files at once. In one that exists, each file is replaced as a whole.
     fn put(&self, folder: &Path, files: &[(String, Vec<u8>)]) -> Result<(), FileError> {
         let staging = self.root.join(STAGING_FOLDER);
-        let failed = |path: &Path, error: io::Error| FileError::new(path, format!("cannot write the file: {error}"));
         let write = || {
-            fs::create_dir(&staging).map_err(|error| failed(&folder.join(&files[0].0), error))?;
+            fs::create_dir(&staging).map_err(|error| cannot_write(&folder.join(&files[0].0), error))?;
             for (name, contents) in files {
-                fs::write(staging.join(name), contents).map_err(|error| failed(&folder.join(name), error))?;
+                fs::write(staging.join(name), contents).map_err(|error| cannot_write(&folder.join(name), error))?;
             }
             if !folder.exists() {
                 make_folder(folder.parent().unwrap_or(folder))?;
-                return fs::rename(&staging, folder).map_err(|error| failed(folder, error));
+                return fs::rename(&staging, folder).map_err(|error| cannot_write(folder, error));
             }
             files.iter().try_for_each(|(name, _)| {
-                fs::rename(staging.join(name), folder.join(name)).map_err(|error| failed(&folder.join(name), error))
+                fs::rename(staging.join(name), folder.join(name))
+                    .map_err(|error| cannot_write(&folder.join(name), error))
             })
         };
         // A process that was killed may have left one.
@@ -129,10 +129,6 @@ impl Folder {
         let _ = fs::remove_dir_all(&staging);
         result
     }
-}
-
-fn make_folder(path: &Path) -> Result<(), FileError> {
-    fs::create_dir_all(path).map_err(|error| FileError::new(path, format!("cannot make the folder: {error}")))
 }
 
 pub(super) fn absolute(path: &Path) -> Result<PathBuf, FileError> {

@@ -1,4 +1,4 @@
-//! What campaigns leave behind: the folder, its summary, its findings and its page. docs/fuzzing.md describes them.
+//! What campaigns leave behind: the folder, its summary, its findings and its page. docs/results.md describes them.
 
 mod finding;
 mod folder;

@@ -6,7 +6,8 @@ use super::{SUMMARY_FILE, SavedFinding, Summary};
 use crate::named::named_enum;
 use crate::suite::case::Case;
 use crate::suite::check::{Checker, Verdict};
-use crate::suite::files::{FileError, cases_and_modules, read_text};
+use crate::suite::files::{FileError, read_text};
+use crate::suite::input::cases_and_modules;
 use crate::suite::isolation::is_interrupted;
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,7 @@ pub struct Contents {
 
 impl Contents {
     pub fn of(path: &Path) -> Result<Self, FileError> {
+        let path = &named_folder(path, &[SUMMARY_FILE, RECORD_FILE]);
         let (mut findings, mut taken) = (Vec::new(), Vec::new());
         let folders = if path.is_dir() { folders_with(path, &[SUMMARY_FILE, RECORD_FILE])? } else { Vec::new() };
         for folder in &folders {
@@ -48,11 +50,14 @@ impl Contents {
     }
 
     pub(super) fn campaigns_below(path: &Path) -> Result<Vec<PathBuf>, FileError> {
-        if path.is_file() && path.ends_with(SUMMARY_FILE) {
-            return Ok(vec![Path::new(".").join(path).with_file_name("")]);
-        }
-        folders_with(path, &[SUMMARY_FILE])
+        folders_with(&named_folder(path, &[SUMMARY_FILE]), &[SUMMARY_FILE])
     }
+}
+
+/// One of `markers` stands for its folder, and any other path for itself.
+fn named_folder(path: &Path, markers: &[&str]) -> PathBuf {
+    let is_marker = path.is_file() && markers.iter().any(|marker| path.ends_with(marker));
+    if is_marker { Path::new(".").join(path).with_file_name("") } else { path.to_owned() }
 }
 
 /// Other programs write files of these names too. One that cannot be understood is taken for ours, and so reported.

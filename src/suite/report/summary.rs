@@ -24,7 +24,7 @@ pub struct Tools {
     pub devices: Vec<String>,
 }
 
-/// docs/fuzzing.md describes each field. Its size does not grow with the number of cases.
+/// docs/results.md describes each field. Its size does not grow with the number of cases.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {

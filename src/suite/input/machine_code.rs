@@ -1,15 +1,15 @@
 //! Maxwell programs in files, and what commands are told about the state around them.
 
-use super::files::{FileError, read};
-use crate::Profile;
 use crate::front::maxwell::{self, BankPlace, Binary, ErrorKind, Header, TextureType, Translation};
-use crate::ir::text::ParseError;
 use crate::ir::{Dim, Format, Stage};
+use crate::suite::case::{parse_runtime, parse_settings};
+use crate::suite::files::{FileError, read, read_text};
+use crate::{Profile, RuntimeInfo};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use std::path::{Path, PathBuf};
 
-const EXTENSION: &str = "dksh";
+pub(super) const EXTENSION: &str = "dksh";
 
 /// What a file does not say. The defaults are deko3d's.
 #[derive(Clone, Debug, Default)]
@@ -78,11 +78,9 @@ fn format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Format>, 
     }
 }
 
-impl Handles {
-    /// Reads a runtime file, and ignores its other keys.
-    pub fn parse(text: &str) -> Result<Self, ParseError> {
-        super::case::parse_settings(text)
-    }
+/// Reads a runtime file once, since it may be a pipe.
+pub fn read_runtime(path: &Path) -> Result<(RuntimeInfo, Handles), FileError> {
+    read_text(path, |text| Ok((parse_runtime(text)?, parse_settings(text)?)))
 }
 
 fn types(handles: &[Handle]) -> Vec<(BankPlace, TextureType)> {
@@ -93,7 +91,7 @@ fn types(handles: &[Handle]) -> Vec<(BankPlace, TextureType)> {
 }
 
 /// Whether a file is meant as machine code, going by its first bytes or else its name.
-pub fn is_machine_code(path: &Path, bytes: &[u8]) -> bool {
+pub(crate) fn is_machine_code(path: &Path, bytes: &[u8]) -> bool {
     !bytes.is_empty() && (is_container(path, bytes) || Binary::is_recognised(bytes) && bytes.contains(&0))
 }
 
@@ -113,7 +111,7 @@ impl<'a> MachineCode<'a> {
         Self::parse(path, &read(path)?, options)
     }
 
-    pub(super) fn parse(path: &'a Path, bytes: &[u8], options: &'a Options) -> Result<Self, FileError> {
+    pub(crate) fn parse(path: &'a Path, bytes: &[u8], options: &'a Options) -> Result<Self, FileError> {
         let mut binary = options.binary(path, bytes)?;
         let own = binary.vertex_a.take().map(|a| options.complete(*a)).transpose()?;
         let vertex_a = match (own, options.vertex_a.as_deref().filter(|_| binary.header.stage == Stage::Vertex)) {
@@ -135,27 +133,35 @@ impl<'a> MachineCode<'a> {
     }
 
     pub fn translate(&self, profile: &Profile) -> Result<Translation, FileError> {
-        self.try_translate(profile).map_err(|error| {
-            let is_at_fault = |a: &Binary| {
-                a.header.stage != Stage::Vertex || maxwell::translate(a, profile).is_err_and(|own| own == error)
-            };
-            let path = self.vertex_a.as_ref().filter(|(_, a)| is_at_fault(a)).map_or(self.path, |&(path, _)| path);
-            FileError::new(path, error)
-        })
+        self.try_translate(profile).map_err(|error| self.blame(error, profile))
+    }
+
+    /// Puts an error down to the file of program A, or else to this one.
+    fn blame(&self, error: maxwell::Error, profile: &Profile) -> FileError {
+        let is_at_fault = |a: &Binary| {
+            a.header.stage != Stage::Vertex || maxwell::translate(a, profile).is_err_and(|own| own == error)
+        };
+        let path = self.vertex_a.as_ref().filter(|(_, a)| is_at_fault(a)).map_or(self.path, |&(path, _)| path);
+        FileError::new(path, error)
     }
 }
 
-/// Moves the patch varyings of a pipeline's tessellation stages, if they would share locations with the others.
-pub(super) fn separate_patches(stages: &mut [MachineCode<'_>], profile: &Profile) {
+/// Translates each stage. Patch varyings that would share locations with others are moved in both tessellation stages.
+pub(crate) fn translate_pipeline(
+    stages: &mut [MachineCode<'_>],
+    profile: &Profile,
+) -> Result<Vec<Translation>, FileError> {
+    let mut results: Vec<_> = stages.iter().map(|code| code.try_translate(profile)).collect();
     let find = |stage| stages.iter().position(|code| code.binary.header.stage == stage);
-    let Some(positions) = find(Stage::TessControl).zip(find(Stage::TessEval)) else { return };
-    let Ok([control, evaluation]) = stages.get_disjoint_mut(positions.into()) else { return };
-    let collides = |code: &MachineCode<'_>| {
-        code.try_translate(profile).is_err_and(|error| matches!(error.kind, ErrorKind::SharedLocation(_)))
-    };
-    if collides(control) || collides(evaluation) {
+    let collides = |at: usize| results[at].as_ref().is_err_and(|it| matches!(it.kind, ErrorKind::SharedLocation(_)));
+    if let (Some(first), Some(second)) = (find(Stage::TessControl), find(Stage::TessEval))
+        && (collides(first) || collides(second))
+        && let Ok([control, evaluation]) = stages.get_disjoint_mut([first, second])
+    {
         Header::separate_patches(&mut control.binary.header, &mut evaluation.binary.header);
+        (results[first], results[second]) = (control.try_translate(profile), evaluation.try_translate(profile));
     }
+    results.into_iter().zip(&*stages).map(|(result, code)| result.map_err(|error| code.blame(error, profile))).collect()
 }
 
 impl Options {

@@ -1,11 +1,11 @@
 //! The files that can be reduced: cases, libFuzzer's artifacts and SPIR-V modules.
 
+use super::{Selection, Selector, Source, as_text, has_known_extension, has_magic};
 use crate::Optimisation;
 use crate::ir::Program;
 use crate::suite::case::Case;
 use crate::suite::exec::Words;
-use crate::suite::files::{FileError, Source, read};
-use crate::suite::selection::{Selection, Selector};
+use crate::suite::files::{FileError, is_utf16, read};
 use crate::suite::targets::{Target, case_from_artifact};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
@@ -21,38 +21,40 @@ const ARTIFACT_NAMES: [&str; 6] = ["crash-", "timeout-", "oom-", "leak-", "slow-
 
 /// What a file stands for.
 #[non_exhaustive]
-pub struct Input {
+pub struct Reducible {
     /// One, but for a module. That has no inputs, and a wrong result may need any of several to show; each comes as
     /// written and then optimised.
     pub cases: Vec<Case>,
     pub is_module: bool,
 }
 
-impl Input {
-    pub fn read(path: &Path, options: &Selection) -> Result<Self, FileError> {
+impl Reducible {
+    pub fn read(path: &Path, selection: &Selection) -> Result<Self, FileError> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_artifact = ARTIFACT_NAMES.iter().any(|start| name.starts_with(start));
-        let may_be_artifact =
-            is_artifact || !path.extension().is_some_and(|it| it == Case::EXTENSION || it == "spv" || it == "ir");
         let bytes = read(path)?;
+        let is_named_program = has_known_extension(path) || path.extension().is_some_and(|it| it == "ir");
+        let is_program = is_named_program || as_text(&bytes).is_some() || has_magic(&bytes) || is_utf16(&bytes);
         let case = match Source::parse(path, &bytes) {
             Ok(Source::Case(case)) => *case,
             Ok(Source::Spirv(words)) => match is_artifact.then(|| case_from_artifact(path, &bytes)).flatten() {
                 Some(case) => case,
-                None => return Self::of_module(path, &words, options),
+                None => return Self::of_module(path, &words, selection),
             },
-            // Text that is not named as an artifact is more likely a case with a mistake in it.
-            Err(error) if !may_be_artifact || !is_artifact && is_text(&bytes) => return Err(error),
+            // What is not named as an artifact is more likely a program with a mistake in it.
+            Err(error) if is_program && !is_artifact => return Err(error),
             // Bytes on which no target fails may still fail under a subject or a script.
             Err(error) => {
                 case_from_artifact(path, &bytes).or_else(|| Target::Differential.decode(&bytes).ok()?).ok_or(error)?
             }
         };
+        // Only a module has entry points and constants to choose.
+        Selector::new(selection).finish().map_err(|cause| FileError::new(path, cause))?;
         Ok(Self { cases: vec![case], is_module: false })
     }
 
-    fn of_module(path: &Path, words: &[u32], options: &Selection) -> Result<Self, FileError> {
-        let (mut selector, fail) = (Selector::new(options), |cause| FileError::new(path, cause));
+    fn of_module(path: &Path, words: &[u32], selection: &Selection) -> Result<Self, FileError> {
+        let (mut selector, fail) = (Selector::new(selection), |cause| FileError::new(path, cause));
         let programs =
             selector.translate(words).and_then(|programs| selector.finish().map(|()| programs)).map_err(fail)?;
         let [program] = programs.try_into().map_err(|_| fail("several entry points have that name".to_owned()))?;
@@ -60,13 +62,8 @@ impl Input {
     }
 }
 
-fn is_text(bytes: &[u8]) -> bool {
-    std::str::from_utf8(bytes).is_ok_and(|text| !text.contains('\0'))
-}
-
 fn with_inputs(program: Program) -> Vec<Case> {
-    let mut blank = Case { stages: vec![program], ..Case::default() };
-    blank.supply_blank_inputs();
+    let blank = Case::of_program(program);
     let filled = (0..).zip(FILLERS).map(|(seed, filler)| {
         let (mut case, mut random) = (blank.clone(), Xoshiro256PlusPlus::seed_from_u64(seed.into()));
         let buffers = case.inputs.buffers.iter_mut().map(|buffer| &mut buffer.words);

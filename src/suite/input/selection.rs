@@ -33,7 +33,7 @@ impl FromStr for Specialisation {
 }
 
 /// Applies a selection to modules in turn.
-pub(super) struct Selector<'a> {
+pub struct Selector<'a> {
     selection: &'a Selection,
     /// The names and numbers that the modules so far have.
     entry_points: BTreeSet<String>,
@@ -141,7 +141,7 @@ fn declarations(words: &[u32]) -> Result<Module, String> {
         }
         rest = after;
     }
-    let loaded = super::panic::catch(|| rspirv::dr::load_words(&kept).map_err(|error| error.to_string()));
+    let loaded = crate::suite::panic::catch(|| rspirv::dr::load_words(&kept).map_err(|error| error.to_string()));
     loaded.unwrap_or_else(|panic| Err(panic.message))
 }
 

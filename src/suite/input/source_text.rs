@@ -1,10 +1,10 @@
 //! SPIR-V from text: assembly through the embedded assembler, and GLSL through an installed glslang.
 
-use super::files::FileError;
-use super::oracles::environment;
 use crate::front::spirv::words_from_bytes;
 use crate::ir::Stage;
 use crate::ir::text::ParseError;
+use crate::suite::files::FileError;
+use crate::suite::oracles::environment;
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{Assembler, AssemblerOptions, compiled::CompiledAssembler};
 use spirv_tools::val::{Validator, compiled::CompiledValidator};
@@ -22,7 +22,7 @@ pub(super) fn is_assembly(text: &str) -> bool {
     text.lines().any(opens)
 }
 
-/// A case's comments start with `#` too, but it has a stage.
+/// A case's comments may say anything, but it has a stage.
 pub(super) fn is_glsl(text: &str) -> bool {
     let directive =
         |line: &str| line.trim_start().strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with("version"));
@@ -30,7 +30,7 @@ pub(super) fn is_glsl(text: &str) -> bool {
         let mut words = line.split_whitespace();
         matches!(words.next(), Some("stage" | "maxwell")) && words.next().and_then(Stage::from_name).is_some()
     };
-    text.lines().any(directive) && !text.lines().any(starts_stage)
+    (text.lines().any(directive) || text.contains("void main")) && !text.lines().any(starts_stage)
 }
 
 /// The version is that of the disassembler's `; Version:` comment, or else the oldest in which the module is valid.
