@@ -1,8 +1,8 @@
 //! Brings any well-formed program to the order that the other passes expect.
 
-use super::rewrite::{any_instruction, sort_blocks};
+use super::rewrite::sort_blocks;
 use super::survey::Survey;
-use crate::ir::{Arena, Func, Merge, Op, Program, Traits};
+use crate::ir::{Arena, Func, Merge, Op, Program};
 
 /// Sorts the blocks, and drops the blocks and functions that never run.
 pub fn normalise(program: &mut Program) -> Survey {
@@ -16,10 +16,6 @@ pub fn normalise(program: &mut Program) -> Survey {
         }
     }
     survey
-}
-
-pub fn has_convergent_operations(program: &Program) -> bool {
-    any_instruction(program, |func, value| func.op(value).is(Traits::CONVERGENT))
 }
 
 fn drop_uncalled_functions(program: &mut Program) {

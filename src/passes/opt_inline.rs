@@ -1,6 +1,5 @@
 //! Inlines every call, which leaves only the entry point.
 
-use super::normalise::has_convergent_operations;
 use super::rewrite::{Forwarding, sort_blocks};
 use super::{Rewrite, Rewrites};
 use crate::Error;
@@ -9,14 +8,14 @@ use crate::ir::{Arena, Block, Builder, Edge, Func, Function, Merge, Op, Program,
 /// Each level of calls can double the size, so a small module could otherwise fill memory.
 const MAX_INSTRUCTIONS: usize = 2_000_000;
 
-pub fn opt_inline(program: &mut Program) -> Result<Rewrites, Error> {
+/// With `keep_merges`, the end of each inlined call becomes a merge point.
+pub fn opt_inline(program: &mut Program, keep_merges: bool) -> Result<Rewrites, Error> {
     if program.functions.len() == 1 {
         return Ok(Rewrites::default());
     }
     if inlined_size(program) > MAX_INSTRUCTIONS {
         return Err(Error::TooLarge { what: "instructions once its calls are inlined", limit: MAX_INSTRUCTIONS });
     }
-    let keep_merges = has_convergent_operations(program);
     let mut main = std::mem::replace(program.main_mut(), Function::placeholder());
     // Copied blocks go to the end, so this reaches the calls in them too.
     let mut results = Vec::new();

@@ -80,7 +80,7 @@ pub fn prepare(
     observer.after_pass("normalise", p);
     lower_operations(p, &survey, profile, observer)?;
     if full {
-        run!(observer, p, "opt_inline", opt_inline(p)?);
+        run!(observer, p, "opt_inline", opt_inline(p, survey.is_convergent)?);
         if survey.has_indexed_local {
             run!(observer, p, "opt_tables", opt_tables(p));
         }

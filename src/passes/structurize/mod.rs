@@ -19,17 +19,17 @@ mod routes;
 mod scopes;
 mod spill;
 
-use super::normalise::has_convergent_operations;
-use super::rewrite::sort_blocks;
+use super::rewrite::{any_instruction, sort_blocks};
 use crate::Error;
-use crate::ir::{Edge, Function, Merge, Program, Terminator, cfg};
+use crate::ir::{Edge, Function, Merge, Program, Terminator, Traits, cfg};
 
 /// SPIR-V's limit.
 const MAX_SWITCH_CASES: usize = 16_383;
 
 pub fn structurize(program: &mut Program) -> Result<bool, Error> {
     let has_branches = program.functions.items().iter().any(|func| func.blocks.len() > 1);
-    let is_convergent = has_branches && has_convergent_operations(program);
+    // Not the survey's answer, since the optimiser may have removed them all.
+    let is_convergent = has_branches && any_instruction(program, |func, value| func.op(value).is(Traits::CONVERGENT));
     let Program { functions, variables, .. } = program;
     for func in functions.items_mut() {
         if func.blocks.len() == 1 {
