@@ -62,17 +62,19 @@ fn guard_index(b: &mut Builder, variables: &Variables, form: AccessForm, value: 
     let Some(place) = b.func.place(value).filter(|place| place.access.stride != 0) else { return };
     let (Access { var, stride, offset }, ty) = (place.access, b.func.accessed_type(value));
     let kind = &variables[var].kind;
-    let end = offset + ty.lanes() * kind.lane_size(ty.scalar());
-    let extent = if form == AccessForm::Row { kind.extent().next_multiple_of(16) } else { kind.extent() };
-    let declared_last = extent.saturating_sub(end) / u32::from(stride);
-    let surely_fits = b.func.bits(place.index).is_some_and(|index| index <= declared_last.into());
+    // The last row of a uniform buffer may be short, so it can end past the greatest `u32`.
+    let end = u64::from(offset) + u64::from(ty.lanes() * kind.lane_size(ty.scalar()));
+    let extent = u64::from(kind.extent());
+    let extent = if form == AccessForm::Row { extent.next_multiple_of(16) } else { extent };
+    let declared_last = extent.saturating_sub(end) / u64::from(stride);
+    let surely_fits = b.func.bits(place.index).is_some_and(|index| index <= declared_last);
     let last = if matches!(kind, VariableKind::Storage(_)) && !surely_fits {
         let start = Place { element: place.element, ..b.fixed_place(var, 0) };
         let size = b.access(Op::BufferSize, Type::I32, start, &[]);
-        let room = b.op_const(Op::ISub, size, end.into());
+        let room = b.op_const(Op::ISub, size, end);
         b.op_const(Op::UDiv, room, stride.into())
     } else {
-        b.word(declared_last)
+        b.constant(Type::I32, declared_last)
     };
     b.func.args_mut(value)[0] = b.folded(Op::UMin, &[place.index, last]);
 }
