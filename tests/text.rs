@@ -119,6 +119,7 @@ fn errors_have_a_line_and_a_column() {
         ("stage vert\n@a = input ^vec4 location=0", "a type or the name of a built-in"),
         ("stage comp\nfn a() {\nreturn\n}\nfn ^a() {\nreturn\n}", "defined twice"),
         ("stage comp\nfn a() {\nreturn\n}\n^stage vert", "only one stage"),
+        ("stage frag\n@t = combined\nfn a() {\ngather @t, component=1, ^component=2\nreturn\n}", "given twice"),
         ("stage comp\nfn a() {\nreturn\n^", "expected `}`"),
     ] {
         assert_error(parse, marked, expected);

@@ -180,6 +180,7 @@ impl FunctionParser<'_, '_> {
         let mut access = ImageAccess { image, sampler: None, operands: ImageOperands::default(), component: 0 };
         let mut given = [None; ImageOperand::ALL.len()];
         given[ImageOperand::Element as usize] = element;
+        let mut component = None;
         while self.cursor.accept(",") {
             if self.cursor.peek().kind == Kind::Variable && access.sampler.is_none() {
                 let (sampler, element) = self.variable()?;
@@ -189,7 +190,9 @@ impl FunctionParser<'_, '_> {
             let key = self.cursor.take();
             if key.is("component") {
                 self.cursor.expect("=")?;
-                access.component = self.cursor.take().number()?;
+                if component.replace(self.cursor.take().number()?).is_some() {
+                    return Err(key.fault("`component` is given twice"));
+                }
                 continue;
             }
             let operand = key.one_of(&ImageOperand::ALL[ImageOperand::Coordinate as usize..])?;
@@ -198,6 +201,7 @@ impl FunctionParser<'_, '_> {
                 return Err(key.fault(format!("`{operand}` is given twice")));
             }
         }
+        access.component = component.unwrap_or(0);
         let present = ImageOperand::ALL.iter().filter(|&&operand| given[operand as usize].is_some());
         access.operands = present.fold(access.operands, |set, &operand| set.with(operand));
         let declared = self.variables[image].kind.image();
