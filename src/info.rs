@@ -8,8 +8,11 @@ use serde::Serialize;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ShaderInfo {
+    /// The stage of the entry point, which is always called `main`.
     pub stage: Stage,
+    /// As the module declares them, which pipeline state may have changed.
     pub inputs_read: AttributeUse,
+    /// With those that pipeline state adds, such as a point size.
     pub outputs_written: AttributeUse,
     /// For the next stage's `RuntimeInfo::previous_stage`. Empty for fragment and compute shaders.
     pub output_layout: OutputLayout,
@@ -32,12 +35,15 @@ pub struct ShaderInfo {
     pub msaa_images: u64,
     /// It writes a storage buffer or image, or captures an output.
     pub writes_memory: bool,
+    /// Its layer output has the viewport index added to it.
     pub layer_viewport_relative: bool,
     /// Bit n is set if it emits a vertex or ends a primitive on stream n.
     pub active_stream_mask: u8,
+    /// It is a geometry shader that ends strips itself.
     pub uses_end_primitive: bool,
     /// The modes that the module declares: none for a width that it has no type of.
     pub float_controls: FloatControls,
+    /// Invocations along x, y and z, for a compute shader alone.
     pub workgroup_size: Option<[u32; 3]>,
     /// What was left out because the host cannot have it.
     pub diagnostics: Vec<Diagnostic>,
@@ -51,7 +57,7 @@ pub struct AttributeUse {
     /// Each location in rising order, with a bit for each 32-bit component. Per-patch attributes are among them.
     #[serde(serialize_with = "as_map")]
     pub locations: Vec<(u32, u8)>,
-    /// In order.
+    /// Sorted, and each once.
     pub builtins: Vec<BuiltIn>,
 }
 
@@ -59,13 +65,17 @@ fn as_map<S: serde::Serializer>(pairs: &[(u32, u8)], serializer: S) -> Result<S:
     serializer.collect_map(pairs.iter().copied())
 }
 
+/// One binding of the pipeline's layout. Variables that share a binding have one each.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct DescriptorInfo {
     /// The [label](crate::ir::Variables::label) of the variable in the source program.
     pub name: String,
+    /// Its `VkDescriptorType`.
     pub kind: DescriptorKind,
+    /// The program's own, or else the one that [`Bindings`](crate::Bindings) gave.
     pub set: u32,
+    /// Within `set`. An array takes one number.
     pub binding: u32,
     /// 1 unless it is an array; `None` for an unbounded one.
     pub count: Option<u32>,
@@ -73,12 +83,15 @@ pub struct DescriptorInfo {
     pub written: bool,
 }
 
+/// A way in which a module falls short of its program on this host. The module is still valid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Diagnostic {
+    /// A tessellation or geometry stage was to write a point size, and the host does not allow that.
     #[error("the point size is dropped: the host lacks `tess_geometry_point_size`")]
     PointSizeDropped,
+    /// Guest code works across a warp, and the host's subgroup holds only a part of one.
     #[error("votes and shuffles span the host's subgroup, which is narrower than the guest's warp of 32")]
     NarrowSubgroup,
 }

@@ -1,7 +1,14 @@
 //! A shader recompiler to Vulkan SPIR-V, and the suite that checks it.
 //!
-//! A [`front`] end, or the [text form](ir::text), gives an [`ir::Program`]. [`Shader::new`] prepares it once for a host,
-//! and [`Shader::emit`] writes it for each pipeline state.
+//! With `default-features = false` the crate is the recompiler alone. A shader goes through it in three steps:
+//!
+//! 1. **Translate.** A [`front`] end, the [text form](ir::text) or an [`ir::Builder`] gives an [`ir::Program`]: one
+//!    stage, as typed SSA with any control flow. The [`ir`] module explains it.
+//! 2. **Prepare**, once for each host. [`Shader::new`] verifies and optimises the program, lowers what the [`Profile`]
+//!    lacks, and gives it SPIR-V's structure.
+//! 3. **Emit**, once for each pipeline state and from any thread. [`Shader::emit`] applies a [`RuntimeInfo`], such as
+//!    vertex formats or an alpha test, and gives a [`Module`]: the words, and a [`ShaderInfo`] of what they use.
+//!    [`emit_pipeline`] does that for several stages, and links them.
 //!
 //! ```
 //! use shadewright::{Bindings, Emitter, Profile, RuntimeInfo, Shader, ir};
@@ -22,6 +29,11 @@
 //! assert!(module.info.outputs_written.builtins.contains(&ir::BuiltIn::PointSize));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! The words depend on the arguments alone, so [`Shader::relevant_state`] and the [`Bindings`] are a cache key for
+//! them. Bad input gives an [`Error`], and nothing recurses on its depth, so a stack of 256 KiB is enough.
+//!
+//! What these pages show is stable. docs/library.md in the repository says what is not, and gives the limits.
 
 #![deny(unsafe_code)]
 
@@ -33,12 +45,16 @@ pub mod ir;
 mod named;
 mod passes;
 mod shader;
+// Public only for the program, the fuzz targets and the tests. It may change in any version.
 #[cfg(feature = "suite")]
+#[doc(hidden)]
 pub mod suite;
 pub mod target;
 
 pub use error::Error;
 pub use info::{AttributeUse, DescriptorInfo, Diagnostic, ShaderInfo};
-pub use passes::{Observer, Optimisation, Rewrite, Rewrites};
+pub use passes::{Observer, Optimisation};
+#[doc(hidden)]
+pub use passes::{Rewrite, Rewrites};
 pub use shader::{Emitter, Module, Shader, emit_pipeline};
 pub use target::{Bindings, Profile, RuntimeInfo};

@@ -5,7 +5,12 @@ macro_rules! named_enum {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         $(#[$meta])*
         pub enum $name {
-            $($(#[$variant_meta])* #[serde(rename = $text)] $variant,)*
+            $(
+                $(#[$variant_meta])*
+                #[doc = concat!("\nSpelt `", $text, "`.")]
+                #[serde(rename = $text)]
+                $variant,
+            )*
         }
 
         impl $name {

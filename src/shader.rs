@@ -22,7 +22,9 @@ pub struct Shader {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Module {
+    /// SPIR-V in this machine's byte order, as `vkCreateShaderModule` takes it.
     pub words: Vec<u32>,
+    /// What the host must know to build a pipeline around it.
     pub info: ShaderInfo,
 }
 
@@ -33,6 +35,12 @@ pub struct Emitter {
     descriptors: Vec<(Var, Binding)>,
     spares: passes::Spares,
     module: Module,
+}
+
+impl std::fmt::Debug for Emitter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Emitter").finish_non_exhaustive()
+    }
 }
 
 impl Shader {
@@ -70,6 +78,7 @@ impl Shader {
         Ok(Self { usage: Usage::of(&program), program, profile: *profile, optimisation, shades_samples })
     }
 
+    /// The stage of the program that it was made from.
     pub fn stage(&self) -> Stage {
         self.program.stage
     }

@@ -1,8 +1,10 @@
 //! The library as a host uses it: one translation, many states, and errors that name their cause.
 
 use shadewright::ir::text::parse;
-use shadewright::ir::{BuiltIn, InputTopology};
-use shadewright::target::{AttributeType, CompareFunction, Feature, Float, SpirvVersion, XfbVarying};
+use shadewright::ir::{BuiltIn, InputTopology, Shape, Slot, Type};
+use shadewright::target::{
+    AttributeType, CompareFunction, Feature, Float, OutputLayout, SpirvVersion, Varying, XfbVarying,
+};
 use shadewright::{Bindings, Diagnostic, Emitter, Error, Module, Profile, RuntimeInfo, Shader, emit_pipeline};
 
 const VERTEX: &str = "stage vert
@@ -170,6 +172,28 @@ fn state_that_cannot_apply_is_named() {
     let mut with_size = capturing(&[size]);
     with_size.fixed_state_point_size = Some(Float(2.0));
     assert!(emit(&shader(VERTEX, &Profile::default()), &with_size).unwrap().info.writes_memory);
+}
+
+#[test]
+fn a_layout_obeys_the_rules_for_outputs() {
+    let reader = shader(FRAGMENT, &Profile::default());
+    let with_matrix_at = |component| {
+        let (mut shape, mut layout) = (Shape::of(Type::F32.with_lanes(2)), OutputLayout::default());
+        shape.dims.push(2);
+        shape.matrix = true;
+        layout.varyings.push(Varying::new(Slot { location: 20, component }, shape));
+        emit(&reader, &state(|runtime| runtime.previous_stage = Some(layout)))
+    };
+    with_matrix_at(0).unwrap();
+    assert!(matches!(with_matrix_at(2), Err(Error::State { field: "previous_stage", .. })));
+}
+
+#[test]
+fn a_row_of_the_largest_uniform_buffer_is_guarded() {
+    let text = "stage comp\n@rows = uniform size=0xfffffffc\n@data = storage size=16\nfn main() {
+        %index: i32 = load @data\n%row = load_row @rows[%index * 16]\nstore @data, %row\nreturn\n}";
+    let prepared = shader(text, &Profile::default()).program().to_string();
+    assert!(prepared.contains("umin %0, 0xfffffff\n"), "{prepared}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Bytes to IR.
+//! Front ends, each of which turns one kind of binary into a [`Program`](crate::ir::Program).
 
 pub mod maxwell;
 pub mod spirv;

@@ -8,11 +8,14 @@ use smallvec::SmallVec;
 /// The declared type of an input or output. Accesses see it as a flat array of scalars.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Shape {
+    /// Of 16 bits or more, except in some built-ins.
     pub scalar: Scalar,
     /// Values have no sign, but Vulkan matches that of integers with formats and with other stages.
     #[serde(default)]
     pub signed: bool,
+    /// Of the innermost vector: 1 to 4.
     pub lanes: u32,
     /// Array lengths, outermost first, without the one over vertices.
     #[serde(default)]
@@ -34,7 +37,7 @@ impl Shape {
     }
 
     /// How many of [`Shape::vector`] there are.
-    pub fn vectors(&self) -> u32 {
+    pub(crate) fn vectors(&self) -> u32 {
         self.dims.iter().fold(1, |product, &length| product.saturating_mul(length))
     }
 
@@ -44,27 +47,28 @@ impl Shape {
     }
 
     /// The 32-bit components that one scalar takes.
-    pub fn components_per_scalar(&self) -> u32 {
+    pub(crate) fn components_per_scalar(&self) -> u32 {
         if self.scalar.bits() == 64 { 2 } else { 1 }
     }
 
-    pub fn locations_per_vector(&self) -> u32 {
+    pub(crate) fn locations_per_vector(&self) -> u32 {
         (self.lanes * self.components_per_scalar()).div_ceil(4)
     }
 
+    /// How many locations the whole takes. A vector of three or four 64-bit scalars takes two.
     pub fn locations(&self) -> u32 {
         self.vectors().saturating_mul(self.locations_per_vector())
     }
 
     /// Where scalar `index` of the flat array starts, if the whole starts at `first`.
-    pub fn slot_of(&self, first: Slot, index: u32) -> Slot {
+    pub(crate) fn slot_of(&self, first: Slot, index: u32) -> Slot {
         let component = first.component + index % self.lanes * self.components_per_scalar();
         let location = first.location + index / self.lanes * self.locations_per_vector() + component / 4;
         Slot { location, component: component % 4 }
     }
 
     /// The scalar of the flat array that covers `slot`, if the whole starts at `first`.
-    pub fn scalar_at(&self, first: Slot, slot: Slot) -> Option<u32> {
+    pub(crate) fn scalar_at(&self, first: Slot, slot: Slot) -> Option<u32> {
         let location = slot.location.checked_sub(first.location).filter(|&location| location < self.locations())?;
         let (vector, within) = (location / self.locations_per_vector(), location % self.locations_per_vector());
         let lane = (4 * within + slot.component).checked_sub(first.component)? / self.components_per_scalar();
@@ -76,7 +80,9 @@ impl Shape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Slot {
+    /// Below [`Slot::LOCATIONS`].
     pub location: u32,
+    /// 0 to 3. A 64-bit scalar starts at an even one.
     #[serde(default)]
     pub component: u32,
 }
@@ -91,15 +97,21 @@ impl Slot {
 pub enum Role {
     /// By the slot of its first scalar.
     Generic(Slot),
+    /// By its meaning.
     BuiltIn(BuiltIn),
 }
 
 named_enum! {
+    /// How a fragment input follows from the values at the vertices.
     #[derive(Default)]
+    #[non_exhaustive]
     pub enum Interpolation {
+        /// With perspective correction.
         #[default]
         Smooth = "smooth",
+        /// Linearly on the screen.
         NoPerspective = "no_perspective",
+        /// The provoking vertex's value.
         Flat = "flat",
     }
 }
@@ -110,7 +122,9 @@ named_enum! {
     pub enum Sampling {
         #[default]
         Center = "center",
+        /// At a point that the primitive covers.
         Centroid = "centroid",
+        /// At the sample. To read such an input makes the shader run for each sample.
         Sample = "sample",
     }
 }
@@ -118,14 +132,19 @@ named_enum! {
 /// Where transform feedback writes a whole output, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Capture {
+    /// Captures in one buffer have one stride and one stream, and do not overlap.
     pub buffer: u32,
+    /// From one vertex to the next.
     pub stride: u32,
+    /// From the start of a vertex. It and the stride are multiples of the scalar's size.
     pub offset: u32,
 }
 
 /// An input or an output.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Attribute {
+    /// Its location, or the built-in that it is.
     pub role: Role,
     /// For a built-in, exactly [`BuiltIn::shape`].
     pub shape: Shape,
@@ -135,10 +154,11 @@ pub struct Attribute {
     pub per_vertex: bool,
     /// A generic attribute that the whole patch shares.
     pub patch: bool,
-    /// For fragment inputs, as is `sampling`. Generic integers and 64-bit floats must be flat.
+    /// For fragment inputs. Generic integers and 64-bit floats must be flat.
     pub interpolation: Interpolation,
+    /// For fragment inputs.
     pub sampling: Sampling,
-    /// For outputs, as are all that follow.
+    /// For outputs, as are all that follow: the same expression gives the same bits in every shader.
     pub invariant: bool,
     /// The geometry stream, 0 to 3. The members of `gl_PerVertex` share one.
     pub stream: u32,
@@ -146,6 +166,7 @@ pub struct Attribute {
     pub blend_index: u32,
     /// For `layer`: the viewport index is added to it.
     pub viewport_relative: bool,
+    /// Only for 32- and 64-bit scalars, in a stage that can feed the rasterizer.
     pub capture: Option<Capture>,
 }
 

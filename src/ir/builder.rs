@@ -6,8 +6,13 @@ use super::{
 };
 use smallvec::SmallVec;
 
-/// It does not check types; [`verify`](super::verify) does.
+/// Appends instructions to a block, and works out the types of their results.
+///
+/// It does not check types; [`verify`](super::verify) does. A method panics if it is given a handle of another function
+/// that this one lacks, or an operation of another kind than it says.
+#[non_exhaustive]
 pub struct Builder<'a> {
+    /// For adding blocks and their parameters.
     pub func: &'a mut Function,
     /// Where instructions go.
     pub block: Block,
@@ -16,15 +21,17 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
+    /// Stands at the end of `block`, and builds checked instructions.
     pub fn new(func: &'a mut Function, block: Block) -> Self {
         Self { func, block, flags: Flags::empty() }
     }
 
+    /// The type of a value of this function.
     pub fn ty(&self, value: Value) -> Type {
         self.func.ty(value)
     }
 
-    /// Appends any instruction.
+    /// Appends any instruction, with at most 255 operands. [`Inst::imm`](super::Inst::imm) says what `imm` holds.
     #[inline]
     pub fn push(&mut self, op: Op, ty: Type, imm: u64, args: &[Value]) -> Value {
         let flags = self.flags & op.row().flags;
@@ -33,7 +40,8 @@ impl<'a> Builder<'a> {
         value
     }
 
-    /// Appends an operation of [`Form::Plain`] that is no conversion.
+    /// Appends an operation whose operands settle its type, and which has no immediate: arithmetic, a comparison, a
+    /// derivative or a subgroup operation. Conversions, accesses, images and lanes have methods of their own.
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
         let Form::Plain(signature) = &op.row().form else { panic!("{op} has a form of its own") };
         let t = signature.controlling_operand().map_or(Type::VOID, |position| self.ty(args[position]));
@@ -49,6 +57,7 @@ impl<'a> Builder<'a> {
         self.op(op, &[value, constant])
     }
 
+    /// Chooses lane by lane, so `condition` has as many lanes as the others.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.op(Op::Select, &[condition, if_true, if_false])
     }
@@ -100,6 +109,7 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// The vector with `scalar` in each of 1 to 4 lanes.
     pub fn splat(&mut self, scalar: Value, lanes: u32) -> Value {
         self.construct(&[scalar; 4][..lanes as usize])
     }
@@ -126,7 +136,7 @@ impl<'a> Builder<'a> {
         Place { access: Access::fixed(var, offset), index: self.word(0), element: None }
     }
 
-    /// Appends an operation of [`Form::Access`].
+    /// Appends a load, store, atomic or other operation on a place. `data` is what the [`Op`] says that it takes.
     pub fn access(&mut self, op: Op, ty: Type, place: Place, data: &[Value]) -> Value {
         let mut args = [place.index; 4];
         args[1..=data.len()].iter_mut().zip(data).for_each(|(arg, &value)| *arg = value);
@@ -139,10 +149,12 @@ impl<'a> Builder<'a> {
         value
     }
 
+    /// Reads a scalar, or consecutive scalars as a vector.
     pub fn load(&mut self, ty: Type, place: Place) -> Value {
         self.access(Op::Load, ty, place, &[])
     }
 
+    /// Writes a scalar, or a vector as consecutive scalars.
     pub fn store(&mut self, place: Place, value: Value) {
         self.access(Op::Store, Type::VOID, place, &[value]);
     }
@@ -159,7 +171,10 @@ impl<'a> Builder<'a> {
         self.store(place, value);
     }
 
-    /// Appends an operation of [`Form::Image`], with its operands in any order.
+    /// Appends an image operation, with its operands in any order. docs/ir.md lists those that each takes.
+    ///
+    /// The sampler is for an operation that filters a texture which is not combined. `component` is 0 except in a
+    /// gather.
     pub fn image(
         &mut self,
         op: Op,
@@ -179,14 +194,17 @@ impl<'a> Builder<'a> {
         value
     }
 
+    /// Sets how the block ends. The builder stays in it until [`Builder::block`] is set.
     pub fn terminate(&mut self, terminator: Terminator) {
         self.func.blocks[self.block].terminator = terminator;
     }
 
+    /// Ends the block with a jump that gives `args` to the target's parameters.
     pub fn jump(&mut self, target: Block, args: &[Value]) {
         self.terminate(Terminator::Jump(Edge::new(target, args)));
     }
 
+    /// Ends the block with a branch on a scalar `bool`.
     pub fn branch(&mut self, condition: Value, if_true: impl Into<Edge>, if_false: impl Into<Edge>) {
         self.terminate(Terminator::Branch { condition, edges: [if_true.into(), if_false.into()] });
     }

@@ -39,7 +39,12 @@ macro_rules! builtins {
         named_enum! {
             /// An input or output with a meaning of its own.
             #[non_exhaustive]
-            pub enum BuiltIn { $($(#[$meta])* $variant = $name,)* }
+            pub enum BuiltIn {$(
+                $(#[$meta])*
+                $(#[doc = concat!("SPIR-V's `", stringify!($spirv), "`.")])?
+                #[doc = concat!("Made of ", $lanes, " × [`Scalar::", stringify!($scalar), "`].")]
+                $variant = $name,
+            )*}
         }
 
         const ROWS: &[BuiltInRow] = {
@@ -59,10 +64,13 @@ macro_rules! builtins {
 builtins! {
     Position "position": F32 4, Single, TC | TE | G, V | TC | TE | G, Position;
     PointSize "point_size": F32 1, Single, TC | TE | G, V | TC | TE | G, PointSize;
+    /// An array of 1 to 8. As an output it starts as zeros.
     ClipDistance "clip_distance": F32 1, UpTo(8), TC | TE | G | F, V | TC | TE | G, ClipDistance;
+    /// An array of 1 to 8. As an output it starts as zeros.
     CullDistance "cull_distance": F32 1, UpTo(8), TC | TE | G | F, V | TC | TE | G, CullDistance;
     Layer "layer": I32 1, Single, F, V | TE | G, Layer;
     ViewportIndex "viewport_index": I32 1, Single, F, V | TE | G, ViewportIndex;
+    /// An array of 1.
     ViewportMask "viewport_mask": I32 1, Fixed(1), 0, V | TE | G, ViewportMaskNV;
     PrimitiveId "primitive_id": I32 1, Single, TC | TE | G | F, G, PrimitiveId;
     VertexIndex "vertex_index": I32 1, Single, V, 0, VertexIndex;
@@ -74,7 +82,9 @@ builtins! {
     InvocationId "invocation_id": I32 1, Single, TC | G, 0, InvocationId;
     /// The vertices of the input patch, or of a geometry shader's input primitive.
     InputVertices "input_vertices": I32 1, Single, TC | TE | G, 0, PatchVertices;
+    /// An array of 4.
     TessLevelOuter "tess_level_outer": F32 1, Fixed(4), TE, TC, TessLevelOuter;
+    /// An array of 2.
     TessLevelInner "tess_level_inner": F32 1, Fixed(2), TE, TC, TessLevelInner;
     TessCoord "tess_coord": F32 3, Single, TE, 0, TessCoord;
     FragCoord "frag_coord": F32 4, Single, F, 0, FragCoord;
@@ -84,6 +94,7 @@ builtins! {
     HelperInvocation "helper_invocation": Bool 1, Single, F, 0, HelperInvocation;
     SampleId "sample_id": I32 1, Single, F, 0, SampleId;
     SamplePosition "sample_position": F32 2, Single, F, 0, SamplePosition;
+    /// An array of 1 or 2.
     SampleMask "sample_mask": I32 1, UpTo(2), F, F, SampleMask;
     FragDepth "frag_depth": F32 1, Single, 0, F, FragDepth;
     ShadingRate "shading_rate": I32 1, Single, F, 0, ShadingRateKHR;
@@ -109,17 +120,18 @@ builtins! {
 }
 
 impl BuiltIn {
+    #[doc(hidden)]
     pub const fn row(self) -> &'static BuiltInRow {
         &ROWS[self as usize]
     }
 
     /// Whether this is a member of `gl_PerVertex`, of which each vertex of a patch or primitive has its own.
-    pub const fn belongs_to_vertex(self) -> bool {
+    pub(crate) const fn belongs_to_vertex(self) -> bool {
         matches!(self, Self::Position | Self::PointSize | Self::ClipDistance | Self::CullDistance)
     }
 
     /// Whether accesses in `stage` name a vertex.
-    pub const fn is_per_vertex(self, stage: Stage, is_output: bool) -> bool {
+    pub(crate) const fn is_per_vertex(self, stage: Stage, is_output: bool) -> bool {
         self.belongs_to_vertex()
             && match stage {
                 Stage::TessControl => true,

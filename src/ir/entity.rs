@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-/// A position in an [`Arena`].
+/// A position in an [`Arena`]. Other crates cannot name this, and so cannot add kinds of handle.
 pub trait Handle: Copy {
     fn new(index: usize) -> Self;
     fn index(self) -> usize;
@@ -13,7 +13,7 @@ macro_rules! handles {
     ($($(#[$meta:meta])* $name:ident $prefix:literal;)*) => {$(
         $(#[$meta])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(pub u32);
+        pub struct $name(#[doc = "Its position, from 0."] pub u32);
 
         impl Handle for $name {
             fn new(index: usize) -> Self {
@@ -58,11 +58,12 @@ impl<H, T> Default for Arena<H, T> {
 }
 
 impl<H: Handle, T> Arena<H, T> {
-    pub fn with_capacity(capacity: usize) -> Self {
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
         Self { items: Vec::with_capacity(capacity), handle: PhantomData }
     }
 
     /// A side table with `len` copies of `item`.
+    #[doc(hidden)]
     pub fn filled(len: usize, item: T) -> Self
     where
         T: Clone,
@@ -70,8 +71,8 @@ impl<H: Handle, T> Arena<H, T> {
         Self { items: vec![item; len], handle: PhantomData }
     }
 
-    /// Becomes [`Arena::filled`], keeping the allocation.
-    pub fn refill(&mut self, len: usize, item: T)
+    /// Becomes `filled`, keeping the allocation.
+    pub(crate) fn refill(&mut self, len: usize, item: T)
     where
         T: Clone,
     {
@@ -79,19 +80,23 @@ impl<H: Handle, T> Arena<H, T> {
         self.items.resize(len, item);
     }
 
+    /// Adds an item at the end, and gives its handle.
     pub fn push(&mut self, item: T) -> H {
         self.items.push(item);
         H::new(self.items.len() - 1)
     }
 
+    /// One more than the number of the last handle.
     pub fn len(&self) -> usize {
         self.items.len()
     }
 
+    /// Whether no handle is valid.
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
     }
 
+    /// `None` for a handle past the end, where indexing would panic.
     pub fn get(&self, handle: H) -> Option<&T> {
         self.items.get(handle.index())
     }
@@ -101,18 +106,21 @@ impl<H: Handle, T> Arena<H, T> {
         (0..self.items.len()).map(H::new)
     }
 
+    /// Each item with its handle, in order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (H, &T)> {
         self.items.iter().enumerate().map(|(index, item)| (H::new(index), item))
     }
 
+    /// The items, at the numbers of their handles.
     pub fn items(&self) -> &[T] {
         &self.items
     }
 
-    pub fn into_items(self) -> Vec<T> {
+    pub(crate) fn into_items(self) -> Vec<T> {
         self.items
     }
 
+    /// As [`Arena::items`], to change them in place.
     pub fn items_mut(&mut self) -> &mut [T] {
         &mut self.items
     }

@@ -6,12 +6,17 @@ use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-/// Values are stored apart from their order: one that no block lists is simply unused.
+/// A graph of blocks, and the values in them. A [`Builder`](super::Builder) adds instructions.
+///
+/// Values are stored apart from their order: one that no block lists is simply unused. Methods that take a [`Value`]
+/// panic if the function lacks it.
 #[derive(Clone, Debug)]
 pub struct Function {
     /// Spelt as a variable's name is.
     pub name: Option<Arc<str>>,
+    /// What each return gives, or [`Type::VOID`].
     pub result: Type,
+    /// The first is [`Function::ENTRY`]. The rest may be in any order, and need not be reachable.
     pub blocks: Arena<Block, BlockData>,
     insts: Arena<Value, Inst>,
     operands: Vec<Value>,
@@ -31,7 +36,7 @@ impl Function {
     }
 
     /// As [`Function::new`], with room for about so many values.
-    pub fn with_capacity(result: Type, values: usize) -> Self {
+    pub(crate) fn with_capacity(result: Type, values: usize) -> Self {
         let entry = BlockData { body: Vec::with_capacity(values.min(64)), ..BlockData::default() };
         Self {
             name: None,
@@ -51,6 +56,7 @@ impl Function {
     }
 
     /// The length of a side table about values.
+    #[doc(hidden)]
     pub fn value_count(&self) -> usize {
         self.insts.len()
     }
@@ -65,23 +71,28 @@ impl Function {
         self.blocks.items().iter().flat_map(|block| block.body.iter().copied())
     }
 
+    /// The instruction, parameter or constant that gives `value`.
     pub fn inst(&self, value: Value) -> &Inst {
         &self.insts[value]
     }
 
     /// Not for constants, which are shared.
+    #[doc(hidden)]
     pub fn inst_mut(&mut self, value: Value) -> &mut Inst {
         &mut self.insts[value]
     }
 
+    /// The operation that gives `value`.
     pub fn op(&self, value: Value) -> Op {
         self.insts[value].op
     }
 
+    /// [`Type::VOID`] for an instruction without a result.
     pub fn ty(&self, value: Value) -> Type {
         self.insts[value].ty
     }
 
+    /// The operands. Those of a vector constant are its lanes.
     #[inline]
     pub fn args(&self, value: Value) -> &[Value] {
         let inst = &self.insts[value];
@@ -89,6 +100,7 @@ impl Function {
     }
 
     #[inline]
+    #[doc(hidden)]
     pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
         let inst = &self.insts[value];
         &mut self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
@@ -96,6 +108,7 @@ impl Function {
 
     /// Makes an instruction that no block lists yet. It has at most [`Inst::MAX_ARGS`] operands.
     #[inline]
+    #[doc(hidden)]
     pub fn create(&mut self, op: Op, ty: Type, flags: Flags, imm: u64, args: &[Value]) -> Value {
         debug_assert!(args.len() <= Inst::MAX_ARGS);
         let first_arg = self.operands.len() as u32;
@@ -109,10 +122,12 @@ impl Function {
         self.insts.push(Inst { op, ty, flags, arg_count: args.len() as u8, first_arg, imm })
     }
 
+    /// Adds an empty block, which ends in [`Terminator::Unreachable`] until it is given another end.
     pub fn add_block(&mut self) -> Block {
         self.blocks.push(BlockData::default())
     }
 
+    /// Adds a last parameter to `block`. Those of the entry are the function's.
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
         let param = self.create(Op::Param, ty, Flags::empty(), 0, &[]);
         self.blocks[block].params.push(param);
@@ -138,7 +153,7 @@ impl Function {
     }
 
     /// The vector of two to four scalar constants of one type.
-    pub fn vector_constant(&mut self, lanes: &[Value]) -> Value {
+    pub(crate) fn vector_constant(&mut self, lanes: &[Value]) -> Value {
         let key = lanes.iter().fold(0, |key: u64, lane| key.rotate_left(16) ^ u64::from(lane.0));
         self.intern(self.ty(lanes[0]).with_lanes(lanes.len() as u32), key, 0, lanes)
     }
@@ -168,6 +183,7 @@ impl Function {
         value
     }
 
+    /// Whether `value` is a scalar or vector constant.
     pub fn is_constant(&self, value: Value) -> bool {
         self.op(value) == Op::Const
     }
@@ -190,7 +206,7 @@ impl Function {
         })
     }
 
-    /// The place that an instruction of [`Form::Access`] works on.
+    /// The place that a load, store, atomic or other access works on.
     #[inline]
     pub fn place(&self, value: Value) -> Option<Place> {
         let inst = &self.insts[value];
@@ -201,22 +217,22 @@ impl Function {
 
     /// The type that an instruction of [`Form::Access`] reads or writes.
     #[inline]
-    pub fn accessed_type(&self, value: Value) -> Type {
+    pub(crate) fn accessed_type(&self, value: Value) -> Type {
         self.ty(if self.op(value) == Op::Store { self.args(value)[1] } else { value })
     }
 
     /// The blocks that end in a return.
-    pub fn returning_blocks(&self) -> Vec<Block> {
+    pub(crate) fn returning_blocks(&self) -> Vec<Block> {
         self.blocks.handles().filter(|&block| matches!(self.blocks[block].terminator, Terminator::Return(_))).collect()
     }
 
-    /// One operand of an instruction of [`Form::Image`].
+    /// One operand of `value`, which must be an image operation.
     pub fn image_operand(&self, value: Value, operand: ImageOperand) -> Option<Value> {
         self.insts[value].image_access().operands.position(operand).map(|position| self.args(value)[position])
     }
 
     /// Renumbers the blocks to be in `order`, and drops the rest, to which no edge of a kept block may lead.
-    pub fn reorder_blocks(&mut self, order: &[Block]) {
+    pub(crate) fn reorder_blocks(&mut self, order: &[Block]) {
         let mut renumbered = Arena::filled(self.blocks.len(), None);
         for (position, &block) in order.iter().enumerate() {
             renumbered[block] = Some(Block(position as u32));

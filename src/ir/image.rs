@@ -4,25 +4,34 @@ use super::{Descriptor, Scalar, Type};
 use crate::named::named_enum;
 
 named_enum! {
+    /// The axes of an image, without its layers.
+    #[non_exhaustive]
     pub enum Dim {
         D1 = "1d",
         D2 = "2d",
         D3 = "3d",
+        /// Six square faces, sampled by a direction.
         Cube = "cube",
+        /// A texel buffer: one axis, with no levels, layers or sampler.
         Buffer = "buffer",
     }
 }
 
 named_enum! {
     /// What the four lanes of a texel are in the shader.
+    #[non_exhaustive]
     pub enum TexelKind {
+        /// `f32`, from a float or normalised format.
         Float = "float",
+        /// `i32`, from a `SINT` format.
         Signed = "signed",
+        /// `i32`, from a `UINT` format.
         Unsigned = "unsigned",
     }
 }
 
 impl TexelKind {
+    /// The type of one lane.
     pub const fn scalar(self) -> Scalar {
         match self {
             Self::Float => Scalar::F32,
@@ -35,17 +44,19 @@ macro_rules! formats {
     ($($kind:ident: $($variant:ident $name:literal)*;)*) => {
         named_enum! {
             /// The format of a storage image, as GLSL names it.
+            #[non_exhaustive]
             pub enum Format { $($($variant = $name,)*)* }
         }
 
         impl Format {
+            /// What a load from an image of this format gives.
             pub const fn texel_kind(self) -> TexelKind {
                 match self {
                     $($(Self::$variant)|* => TexelKind::$kind,)*
                 }
             }
 
-            pub const fn spirv(self) -> spirv::ImageFormat {
+            pub(crate) const fn spirv(self) -> spirv::ImageFormat {
                 match self {
                     $($(Self::$variant => spirv::ImageFormat::$variant,)*)*
                 }
@@ -67,31 +78,56 @@ formats! {
 
 /// The kind of descriptor behind an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ImageUse {
     /// A texture with a sampler of its own. Never [`Dim::Buffer`].
     Combined,
     /// A texture that takes a separate sampler, or a uniform texel buffer.
     Texture,
     /// A storage image or storage texel buffer.
-    Storage { format: Option<Format>, coherent: bool, volatile: bool },
+    Storage {
+        /// `None` needs the host's `read_without_format` or `write_without_format`. Atomics need a format.
+        format: Option<Format>,
+        /// Other invocations can see its writes, after a barrier.
+        coherent: bool,
+        /// It may change at any time, so each load reads it again.
+        volatile: bool,
+    },
     /// Always 2D, and never arrayed.
-    InputAttachment { index: u32 },
+    InputAttachment {
+        /// Its place among the subpass's input attachments.
+        index: u32,
+    },
 }
 
+/// The declaration of a texture, storage image, texel buffer or input attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Image {
+    /// Where it is bound, and whether it is an array of images.
     pub descriptor: Descriptor,
+    /// It decides which operations apply.
     pub usage: ImageUse,
+    /// It decides the lanes of coordinates.
     pub dim: Dim,
+    /// It has layers. Not for 3D images or buffers.
     pub arrayed: bool,
+    /// Only for 2D images.
     pub multisampled: bool,
     /// Declared as a depth image. Comparisons do not need it.
     pub depth: bool,
+    /// It must agree with the format, if there is one.
     pub texel_kind: TexelKind,
 }
 
 impl Image {
-    pub const fn is_storage(&self) -> bool {
+    /// A single image that is numbered at emission, with no layers and one sample.
+    pub fn new(usage: ImageUse, dim: Dim, texel_kind: TexelKind) -> Self {
+        let descriptor = Descriptor::default();
+        Self { descriptor, usage, dim, arrayed: false, multisampled: false, depth: false, texel_kind }
+    }
+
+    pub(crate) const fn is_storage(&self) -> bool {
         matches!(self.usage, ImageUse::Storage { .. })
     }
 
@@ -122,6 +158,7 @@ impl Image {
             && !matches!(self.dim, Dim::Buffer)
     }
 
+    /// Four lanes, whatever the format holds.
     pub const fn texel_type(&self) -> Type {
         Type::new(self.texel_kind.scalar(), 4)
     }

@@ -69,17 +69,40 @@ macro_rules! opcodes {
     (@spirv subgroup $op:ident) => { Mapping::Subgroup(spirv::Op::$op, None) };
     (@spirv subgroup $op:ident $old:ident) => { Mapping::Subgroup(spirv::Op::$op, Some(spirv::Op::$old)) };
     (@spirv by_form) => { Mapping::ByForm };
-    ($($variant:ident $name:literal: $form:expr, [$($trait:ident)*] $(in $stage:ident)?, $($spirv:ident)+;)*) => {
-        /// An operation. None is tied to a width: its [`Row`] says which types it takes.
+    (@doc glsl $op:ident) => { concat!("GLSL.std.450's `", stringify!($op), "`.") };
+    (@doc amd $op:ident) => { concat!("AMD's `", stringify!($op), "`.") };
+    (@doc second $op:ident) => { concat!("The second result of SPIR-V's `Op", stringify!($op), "`.") };
+    (@doc $kind:ident $op:ident $($old:ident)?) => { concat!("SPIR-V's `Op", stringify!($op), "`.") };
+    (@doc by_form) => { "" };
+    (@trait PARTIAL) => { "It has an [unchecked](super::Flags::UNCHECKED) form." };
+    (@trait ROUNDS) => { "It has a [precise](super::Flags::PRECISE) form." };
+    (@trait CONVERGENT) => { "It is convergent." };
+    (@trait $other:ident) => { "" };
+    ($(
+        $(#[$meta:meta])*
+        $variant:ident $name:literal: $form:expr, [$($trait:ident)*] $(in $stage:ident)?, $($spirv:ident)+;
+    )*) => {
+        /// An operation. None is tied to a width, and most work lane by lane on vectors too.
+        ///
+        /// Each takes the operands of the SPIR-V instruction that is named here, and gives its result, unless it says
+        /// otherwise. Where SPIR-V leaves a result undefined, docs/ir.md defines it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum Op {
-            $(#[doc = concat!("`", $name, "`")] $variant,)*
+            $(
+                $(#[$meta])*
+                #[doc = concat!(
+                    opcodes!(@doc $($spirv)+), " Spelt `", $name, "`.", $(" ", opcodes!(@trait $trait),)*
+                )]
+                $variant,
+            )*
         }
 
         impl Op {
+            /// Every operation, in the order of the table.
             pub const ALL: &'static [Self] = &[$(Self::$variant),*];
 
+            /// The operation that is spelt `name` in the text form.
             pub fn from_name(name: &str) -> Option<Self> {
                 match name {
                     $($name => Some(Self::$variant),)*
@@ -99,16 +122,24 @@ macro_rules! opcodes {
 }
 
 opcodes! {
+    /// A value that [`Function::constant`](super::Function::constant) made. No block lists it.
     Const "const": Form::Constant, [], by_form;
+    /// A parameter of a block, and so of the function if the block is its entry.
     Param "param": Form::Parameter, [], by_form;
+    /// Calls the function whose number is the immediate.
     Call "call": Form::Call, [READS EFFECT], core FunctionCall;
 
+    /// A vector, from a scalar for each lane.
     Construct "construct": Form::Construct, [], core CompositeConstruct;
+    /// The lane of a vector that the immediate names.
     Extract "extract": Form::Extract, [], core CompositeExtract;
+    /// Takes a vector and then a scalar, which replaces the lane that the immediate names.
     Insert "insert": Form::Insert, [], core CompositeInsert;
+    /// The lanes of two vectors that the [immediate](super::Inst::swizzle_imm) names.
     Swizzle "swizzle": Form::Swizzle, [], core VectorShuffle;
     ExtractDynamic "extract_dynamic": plain(ANY, Lanes::Vector, &[T, WORD_1], Element), [PARTIAL], core VectorExtractDynamic;
     InsertDynamic "insert_dynamic": plain(ANY, Lanes::Vector, &[T, Element, WORD_1], T), [PARTIAL], core VectorInsertDynamic;
+    /// Takes a `bool` for each lane, the value if true, and the value if false.
     Select "select": lanewise(ANY, &[Bools, T, T], T), [], core Select;
 
     LNot "lnot": unary(BOOL), [], core LogicalNot;
@@ -127,7 +158,9 @@ opcodes! {
     UDiv "udiv": binary(INT), [PARTIAL], core UDiv;
     SDiv "sdiv": binary(INT), [PARTIAL], core SDiv;
     URem "urem": binary(INT), [PARTIAL], core UMod;
+    /// The remainder with the sign of the dividend.
     SRem "srem": binary(INT), [PARTIAL], core SRem;
+    /// The remainder with the sign of the divisor.
     SMod "smod": binary(INT), [PARTIAL], core SMod;
     UMin "umin": binary(INT), [COMMUTATIVE], glsl UMin;
     UMax "umax": binary(INT), [COMMUTATIVE], glsl UMax;
@@ -135,7 +168,9 @@ opcodes! {
     SMax "smax": binary(INT), [COMMUTATIVE], glsl SMax;
     UClamp "uclamp": ternary(INT), [PARTIAL], glsl UClamp;
     SClamp "sclamp": ternary(INT), [PARTIAL], glsl SClamp;
+    /// 1 if the sum wraps, else 0.
     UAddCarry "uadd_carry": binary(INT), [COMMUTATIVE], second IAddCarry;
+    /// 1 if the difference wraps, else 0.
     USubBorrow "usub_borrow": binary(INT), [], second ISubBorrow;
     UMulHigh "umul_high": binary(INT), [COMMUTATIVE], second UMulExtended;
     SMulHigh "smul_high": binary(INT), [COMMUTATIVE], second SMulExtended;
@@ -144,16 +179,21 @@ opcodes! {
     And "and": binary(INT), [COMMUTATIVE], core BitwiseAnd;
     Or "or": binary(INT), [COMMUTATIVE], core BitwiseOr;
     Xor "xor": binary(INT), [COMMUTATIVE], core BitwiseXor;
+    /// The amount is an `i32` for each lane, as in the other shifts.
     Shl "shl": lanewise(INT, &[T, Words], T), [PARTIAL], core ShiftLeftLogical;
     UShr "ushr": lanewise(INT, &[T, Words], T), [PARTIAL], core ShiftRightLogical;
     SShr "sshr": lanewise(INT, &[T, Words], T), [PARTIAL], core ShiftRightArithmetic;
+    /// Gives an `i32` for each lane, as the searches for a bit do.
     BitCount "bit_count": lanewise(INT, &[T], Words), [], core BitCount;
     BitReverse "bit_reverse": unary(INT), [], core BitReverse;
     FindLsb "find_lsb": lanewise(INT, &[T], Words), [], glsl FindILsb;
     FindUMsb "find_umsb": lanewise(INT, &[T], Words), [], glsl FindUMsb;
     FindSMsb "find_smsb": lanewise(INT, &[T], Words), [], glsl FindSMsb;
+    /// Takes the base, the field, and a scalar `i32` each for its offset and its count of bits.
     BitInsert "bit_insert": lanewise(INT, &[T, T, WORD_1, WORD_1], T), [PARTIAL], core BitFieldInsert;
+    /// Takes the base, and a scalar `i32` each for the field's offset and its count of bits.
     UBitExtract "ubit_extract": lanewise(INT, &[T, WORD_1, WORD_1], T), [PARTIAL], core BitFieldUExtract;
+    /// As `UBitExtract`, and extends the field's sign.
     SBitExtract "sbit_extract": lanewise(INT, &[T, WORD_1, WORD_1], T), [PARTIAL], core BitFieldSExtract;
 
     IEq "ieq": compare(INT), [COMMUTATIVE], core IEqual;
@@ -173,12 +213,14 @@ opcodes! {
     FDiv "fdiv": binary(FLOAT), [ROUNDS], core FDiv;
     FRem "frem": binary(FLOAT), [PARTIAL ROUNDS], core FRem;
     FMod "fmod": binary(FLOAT), [PARTIAL ROUNDS], core FMod;
+    /// Nominally fused, though Vulkan lets a driver round twice.
     Fma "fma": ternary(FLOAT), [COMMUTATIVE ROUNDS], glsl Fma;
     FDot "fdot": plain(FLOAT, Lanes::Vector, &[T, T], Element), [COMMUTATIVE ROUNDS], core Dot;
     FNeg "fneg": unary(FLOAT), [], core FNegate;
     FAbs "fabs": unary(FLOAT), [], glsl FAbs;
     FMin "fmin": binary(FLOAT), [PARTIAL], glsl FMin;
     FMax "fmax": binary(FLOAT), [PARTIAL], glsl FMax;
+    /// Gives the other operand if one is NaN, as `NMax` does.
     NMin "nmin": binary(FLOAT), [], glsl NMin;
     NMax "nmax": binary(FLOAT), [], glsl NMax;
     FClamp "fclamp": ternary(FLOAT), [PARTIAL], glsl FClamp;
@@ -225,6 +267,7 @@ opcodes! {
 
     UMin3 "umin3": ternary(I32), [], amd UMin3AMD;
     UMax3 "umax3": ternary(I32), [], amd UMax3AMD;
+    /// The median of three, as are the other `mid3`s.
     UMid3 "umid3": ternary(I32), [], amd UMid3AMD;
     SMin3 "smin3": ternary(I32), [], amd SMin3AMD;
     SMax3 "smax3": ternary(I32), [], amd SMax3AMD;
@@ -235,20 +278,28 @@ opcodes! {
 
     ZeroExtend "zext": convert(INT, INT, Width::Wider), [], core UConvert;
     SignExtend "sext": convert(INT, INT, Width::Wider), [], core SConvert;
+    /// The low bits of an integer.
     Narrow "narrow": convert(INT, INT, Width::Narrower), [], core UConvert;
     FConvert "fconvert": convert(FLOAT, FLOAT, Width::Different), [], core FConvert;
     UToF "u_to_f": convert(INT, FLOAT, Width::Any), [], core ConvertUToF;
     SToF "s_to_f": convert(INT, FLOAT, Width::Any), [], core ConvertSToF;
+    /// Truncates, and if checked saturates, as `FToS` does.
     FToU "f_to_u": convert(FLOAT, INT, Width::Any), [PARTIAL], core ConvertFToU;
     FToS "f_to_s": convert(FLOAT, INT, Width::Any), [PARTIAL], core ConvertFToS;
+    /// Between different types of as many bits, but for `bool`. Lane 0 has the lowest.
     Bitcast "bitcast": Form::Bitcast, [], core Bitcast;
     PackHalf "pack_half": fixed(&[Fixed(F32X2)], Type::I32), [], glsl PackHalf2x16;
     UnpackHalf "unpack_half": fixed(&[WORD_1], F32X2), [], glsl UnpackHalf2x16;
 
+    /// Reads a [`Place`](super::Place).
     Load "load": Form::Access(AccessForm::Load), [PARTIAL READS], core Load;
+    /// Writes its one operand of data to a place.
     Store "store": Form::Access(AccessForm::Store), [PARTIAL EFFECT], core Store;
+    /// 16 aligned bytes of a uniform buffer, as an `i32x4`.
     LoadRow "load_row": Form::Access(AccessForm::Row), [PARTIAL], core Load;
+    /// The size of a storage buffer in bytes, not in elements. Its place is the fixed one at 0.
     BufferSize "buffer_size": Form::Access(AccessForm::Size), [PARTIAL], core ArrayLength;
+    /// As each atomic, it is relaxed, takes one operand of data, and gives the old value.
     AtomicAdd "atomic_add": atomic(ATOMIC_INT), [PARTIAL READS EFFECT], core AtomicIAdd;
     AtomicAnd "atomic_and": atomic(ATOMIC_INT), [PARTIAL READS EFFECT], core AtomicAnd;
     AtomicOr "atomic_or": atomic(ATOMIC_INT), [PARTIAL READS EFFECT], core AtomicOr;
@@ -258,17 +309,26 @@ opcodes! {
     AtomicSMin "atomic_smin": atomic(ATOMIC_INT), [PARTIAL READS EFFECT], core AtomicSMin;
     AtomicSMax "atomic_smax": atomic(ATOMIC_INT), [PARTIAL READS EFFECT], core AtomicSMax;
     AtomicExchange "atomic_exchange": atomic(ScalarSet::of(&[Scalar::I32, Scalar::I64, Scalar::F32, Scalar::F64])), [PARTIAL READS EFFECT], core AtomicExchange;
+    /// Its data are the new value and then the one to compare with.
     AtomicCompareExchange "atomic_compare_exchange": Form::Access(AccessForm::CompareExchange), [PARTIAL READS EFFECT], core AtomicCompareExchange;
     AtomicFAdd "atomic_fadd": atomic(ATOMIC_FLOAT), [PARTIAL READS EFFECT], core AtomicFAddEXT;
+    /// Waits for other invocations, and orders memory, as the [immediate](super::Barrier) says.
     Barrier "barrier": Form::Barrier, [EFFECT CONVERGENT], core ControlBarrier;
+    /// Orders memory as the [immediate](super::Barrier) says, without waiting.
     MemoryBarrier "memory_barrier": Form::Barrier, [EFFECT], core MemoryBarrier;
 
+    /// Filters a texture at the level that the quad's derivatives give.
     Sample "sample": Form::Image(ImageForm::SampleImplicit), [PARTIAL CONVERGENT] in FRAGMENT, by_form;
+    /// Filters a texture at a given level, or by given gradients.
     SampleLevel "sample_level": Form::Image(ImageForm::SampleExplicit), [PARTIAL], by_form;
+    /// One component of each of the four texels that bilinear filtering would use.
     Gather "gather": Form::Image(ImageForm::Gather), [PARTIAL CONVERGENT], by_form;
+    /// One texel of a texture, by integer coordinates.
     Fetch "fetch": Form::Image(ImageForm::Fetch), [PARTIAL], core ImageFetch;
+    /// One texel of a storage image or input attachment.
     ImageLoad "image_load": Form::Image(ImageForm::Load), [PARTIAL READS], core ImageRead;
     ImageStore "image_store": Form::Image(ImageForm::Store), [PARTIAL EFFECT], core ImageWrite;
+    /// The extent in texels, and then the layers of an array.
     ImageSize "image_size": Form::Image(ImageForm::Size), [PARTIAL], by_form;
     ImageLevels "image_levels": Form::Image(ImageForm::Levels), [PARTIAL], core ImageQueryLevels;
     ImageSamples "image_samples": Form::Image(ImageForm::Samples), [PARTIAL], core ImageQuerySamples;
@@ -293,34 +353,42 @@ opcodes! {
     InterpolateAtCentroid "interpolate_at_centroid": interpolate(None), [PARTIAL] in FRAGMENT, glsl InterpolateAtCentroid;
     InterpolateAtSample "interpolate_at_sample": interpolate(Some(Type::I32)), [PARTIAL] in FRAGMENT, glsl InterpolateAtSample;
     InterpolateAtOffset "interpolate_at_offset": interpolate(Some(F32X2)), [PARTIAL] in FRAGMENT, glsl InterpolateAtOffset;
+    /// The invocation goes on as a helper, which writes no memory and no outputs.
     Demote "demote": fixed(&[], Type::VOID), [EFFECT] in FRAGMENT, core DemoteToHelperInvocation;
     IsHelper "is_helper": fixed(&[], Type::BOOL), [READS] in FRAGMENT, core IsHelperInvocationEXT;
     InterlockBegin "interlock_begin": fixed(&[], Type::VOID), [EFFECT CONVERGENT] in FRAGMENT, core BeginInvocationInterlockEXT;
     InterlockEnd "interlock_end": fixed(&[], Type::VOID), [EFFECT CONVERGENT] in FRAGMENT, core EndInvocationInterlockEXT;
 
+    /// Sends the outputs to the stream in the immediate. They keep their values.
     EmitVertex "emit_vertex": Form::Stream, [EFFECT] in GEOMETRY, by_form;
+    /// Ends the strip of the stream in the immediate.
     EndPrimitive "end_primitive": Form::Stream, [EFFECT] in GEOMETRY, by_form;
 
     VoteAll "vote_all": fixed(&[BOOL_1], Type::BOOL), [CONVERGENT], subgroup GroupNonUniformAll SubgroupAllKHR;
     VoteAny "vote_any": fixed(&[BOOL_1], Type::BOOL), [CONVERGENT], subgroup GroupNonUniformAny SubgroupAnyKHR;
     VoteEqual "vote_equal": fixed(&[BOOL_1], Type::BOOL), [CONVERGENT], subgroup GroupNonUniformAllEqual SubgroupAllEqualKHR;
+    /// A bit for each invocation of the subgroup, as an `i32x4`. Subgroup operations take no scope.
     Ballot "ballot": fixed(&[BOOL_1], Type::new(Scalar::I32, 4)), [CONVERGENT], subgroup GroupNonUniformBallot SubgroupBallotKHR;
     BroadcastFirst "broadcast_first": unary(WORD), [CONVERGENT], subgroup GroupNonUniformBroadcastFirst SubgroupFirstInvocationKHR;
+    /// Takes a 32-bit value, and the lane to read it from, which is the same in all invocations.
     Broadcast "broadcast": lanewise(WORD, &[T, WORD_1], T), [PARTIAL CONVERGENT], subgroup GroupNonUniformBroadcast SubgroupReadInvocationKHR;
+    /// As `Broadcast`, but each invocation chooses its own lane.
     Shuffle "shuffle": lanewise(WORD, &[T, WORD_1], T), [PARTIAL CONVERGENT], subgroup GroupNonUniformShuffle;
 }
 
 impl Op {
+    #[doc(hidden)]
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
     }
 
+    /// The spelling in the text form.
     pub fn name(self) -> &'static str {
         self.row().name
     }
 
     /// Whether the operation has any of `traits`.
-    pub fn is(self, traits: Traits) -> bool {
+    pub(crate) fn is(self, traits: Traits) -> bool {
         self.row().traits.intersects(traits)
     }
 }

@@ -2,12 +2,17 @@
 
 use super::{Arena, Array, Attribute, BuiltIn, Func, Function, Modes, Role, Stage, Type, Var, Variable, VariableKind};
 
+/// One stage of a pipeline. `Display` writes its [text form](super::text).
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Program {
+    /// It decides which built-ins, operations and modes there are.
     pub stage: Stage,
+    /// What SPIR-V calls execution modes.
     pub modes: Modes,
+    /// All memory, inputs, outputs and descriptors: at most 65,534. Functions have none of their own.
     pub variables: Variables,
-    /// No function calls itself, even through others.
+    /// The first is [`Program::MAIN`]. No function calls itself, even through others.
     pub functions: Arena<Func, Function>,
 }
 
@@ -26,14 +31,17 @@ impl Program {
         Self { stage, modes: Modes::default(), variables: Variables::with_capacity(8), functions: Arena::default() }
     }
 
+    /// The entry point.
     pub fn main(&self) -> &Function {
         &self.functions[Self::MAIN]
     }
 
+    /// The entry point, to build in.
     pub fn main_mut(&mut self) -> &mut Function {
         &mut self.functions[Self::MAIN]
     }
 
+    /// How many instructions the blocks of all functions list, with their terminators.
     pub fn instruction_count(&self) -> usize {
         self.functions.items().iter().map(Function::instruction_count).sum()
     }
@@ -50,9 +58,10 @@ impl Variables {
 
     /// Adds a local that holds one value of `ty`.
     pub fn declare_local(&mut self, ty: Type, zeroed: bool) -> Var {
-        self.declare(VariableKind::Local(Array { scalar: ty.scalar(), length: ty.lanes(), zeroed }))
+        self.declare(VariableKind::Local(Array { zeroed, ..Array::new(ty.scalar(), ty.lanes()) }))
     }
 
+    /// The inputs, generic and built-in, in the order of declaration.
     pub fn inputs(&self) -> impl Iterator<Item = (Var, &Attribute)> {
         self.iter().filter_map(|(var, variable)| match &variable.kind {
             VariableKind::Input(attribute) => Some((var, attribute)),
@@ -60,6 +69,7 @@ impl Variables {
         })
     }
 
+    /// The outputs, likewise.
     pub fn outputs(&self) -> impl Iterator<Item = (Var, &Attribute)> {
         self.iter().filter_map(|(var, variable)| match &variable.kind {
             VariableKind::Output(attribute) => Some((var, attribute)),
@@ -67,10 +77,12 @@ impl Variables {
         })
     }
 
+    /// The input that is `builtin`, if it is declared.
     pub fn find_input(&self, builtin: BuiltIn) -> Option<Var> {
         self.inputs().find(|(_, input)| input.role == Role::BuiltIn(builtin)).map(|(var, _)| var)
     }
 
+    /// The output that is `builtin`, if it is declared.
     pub fn find_output(&self, builtin: BuiltIn) -> Option<Var> {
         self.outputs().find(|(_, output)| output.role == Role::BuiltIn(builtin)).map(|(var, _)| var)
     }

@@ -49,6 +49,7 @@ bitflags::bitflags! {
 
 /// The operands and immediate of an operation, and their types.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum Form {
     /// No immediate, and types that follow from one type `T`.
     Plain(Signature),

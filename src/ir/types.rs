@@ -4,6 +4,7 @@ use crate::named::named_enum;
 
 named_enum! {
     /// The type of one lane.
+    #[non_exhaustive]
     pub enum Scalar {
         Bool = "bool",
         I8 = "i8",
@@ -28,36 +29,42 @@ impl Scalar {
         }
     }
 
+    /// The size in a buffer; 0 for `bool`, which no buffer holds.
     pub const fn bytes(self) -> u32 {
         self.bits() / 8
     }
 
     /// All of the type's bits set.
+    #[doc(hidden)]
     pub const fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 
     /// The highest bit: the sign of an integer or of a float.
+    #[doc(hidden)]
     pub const fn sign_bit(self) -> u64 {
         1 << (self.bits() - 1)
     }
 
     /// Reads `bits` as a signed integer of this width.
+    #[doc(hidden)]
     pub const fn signed(self, bits: u64) -> i64 {
         let unused = 64 - self.bits();
         (bits << unused) as i64 >> unused
     }
 
+    /// False for `bool`.
     pub const fn is_int(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
+    /// Whether it is one of IEEE 754's binary formats.
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
     /// The integer type of the same width; `bool` stays as it is.
-    pub const fn as_int(self) -> Self {
+    pub(crate) const fn as_int(self) -> Self {
         match self {
             Self::F16 => Self::I16,
             Self::F32 => Self::I32,
@@ -67,6 +74,7 @@ impl Scalar {
     }
 
     /// The bits of the nearest value of this float type. An `f16` is rounded by way of `f32`.
+    #[doc(hidden)]
     pub fn float_bits(self, value: f64) -> u64 {
         match self {
             Self::F16 => half::f16::from_f32(value as f32).to_bits().into(),
@@ -76,6 +84,7 @@ impl Scalar {
     }
 
     /// The value that `bits` have in this float type.
+    #[doc(hidden)]
     pub fn float_value(self, bits: u64) -> f64 {
         match self {
             Self::F16 => half::f16::from_bits(bits as u16).to_f64(),
@@ -90,37 +99,50 @@ impl Scalar {
 pub struct Type(u8);
 
 impl Type {
+    /// The type of an instruction without a result. It has no lanes.
     pub const VOID: Self = Self(0);
+    /// A lone `bool`, as a branch takes.
     pub const BOOL: Self = Self::of(Scalar::Bool);
+    /// A lone 8-bit integer.
     pub const I8: Self = Self::of(Scalar::I8);
+    /// A lone 16-bit integer.
     pub const I16: Self = Self::of(Scalar::I16);
+    /// A lone 32-bit integer, as indices, elements and switches take.
     pub const I32: Self = Self::of(Scalar::I32);
+    /// A lone 64-bit integer.
     pub const I64: Self = Self::of(Scalar::I64);
+    /// A lone half-precision float.
     pub const F16: Self = Self::of(Scalar::F16);
+    /// A lone single-precision float.
     pub const F32: Self = Self::of(Scalar::F32);
+    /// A lone double-precision float.
     pub const F64: Self = Self::of(Scalar::F64);
     /// One more than the largest [`Type::index`].
+    #[doc(hidden)]
     pub const COUNT: usize = 40;
 
+    /// The type with one lane of `scalar`.
     pub const fn of(scalar: Scalar) -> Self {
         Self::new(scalar, 1)
     }
 
-    /// `lanes` is 1 to 4.
+    /// A scalar or a vector. `lanes` must be 1 to 4.
     pub const fn new(scalar: Scalar, lanes: u32) -> Self {
         debug_assert!(lanes >= 1 && lanes <= 4);
         Self((lanes as u8) << 3 | scalar as u8)
     }
 
+    /// The scalar of each lane. It means nothing for void.
     pub const fn scalar(self) -> Scalar {
         Scalar::ALL[(self.0 & 7) as usize]
     }
 
-    /// 0 for void.
+    /// 1 to 4, or 0 for void.
     pub const fn lanes(self) -> u32 {
         (self.0 >> 3) as u32
     }
 
+    /// Whether it has two lanes or more.
     pub const fn is_vector(self) -> bool {
         self.lanes() > 1
     }
@@ -135,11 +157,13 @@ impl Type {
         Self(self.0 & !7 | scalar as u8)
     }
 
+    /// The same scalar, in 1 to 4 lanes.
     pub const fn with_lanes(self, lanes: u32) -> Self {
         Self::new(self.scalar(), lanes)
     }
 
     /// A small number for tables about types.
+    #[doc(hidden)]
     pub const fn index(self) -> usize {
         self.0 as usize
     }

@@ -3,75 +3,118 @@
 use super::{Attribute, Image, Scalar};
 use std::sync::Arc;
 
+/// Memory, an input or output, or a descriptor. [`Variables::declare`](super::Variables::declare) adds one.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Variable {
     /// Unique in the program: a letter or `_`, then those and digits. Text shows the index where there is none.
     pub name: Option<Arc<str>>,
+    /// What it is, with all that is declared of it.
     pub kind: VariableKind,
 }
 
+/// Where a variable lives. Buffers and push constants are addressed in bytes, and all other memory in scalars.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum VariableKind {
     /// One for each invocation. Nothing recurses, so all functions share them.
     Local(Array),
+    /// One for each workgroup of a compute shader. It starts undefined.
     Workgroup(Array),
+    /// What the stage before, or the fixed functions, supply. It is only read.
     Input(Attribute),
+    /// It can be read back, and keeps its value across `emit_vertex`.
     Output(Attribute),
+    /// A uniform buffer, which is only read. Bind it with its size rounded up to 16.
     Uniform(Buffer),
+    /// A storage buffer. Checked accesses are bounded by the size that is bound.
     Storage(Buffer),
-    /// The bytes `start..end` of the push constants, both multiples of 4. Accesses count from byte 0.
+    /// The one range of push constants. Accesses count from byte 0, not from its start.
     PushConstants {
+        /// The first byte, a multiple of 4.
         start: u32,
+        /// The byte after the last, a multiple of 4.
         end: u32,
     },
+    /// Only image operations reach it.
     Image(Image),
+    /// For textures that have none of their own.
     Sampler(Descriptor),
 }
 
 /// A flat array of scalars.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Array {
+    /// The type of every access, or of its lanes.
     pub scalar: Scalar,
+    /// In scalars: at least 1.
     pub length: u32,
     /// Starts as zeros, not undefined. Only for locals.
     pub zeroed: bool,
 }
 
+impl Array {
+    /// `length` scalars that start undefined.
+    pub fn new(scalar: Scalar, length: u32) -> Self {
+        Self { scalar, length, zeroed: false }
+    }
+}
+
 /// Bytes, which any type but `bool` may access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Buffer {
+    /// Where it is bound, and whether it is an array of buffers.
     pub descriptor: Descriptor,
-    /// A multiple of 4: the size of a uniform buffer, or the least size of a storage buffer (which may be 0).
+    /// In bytes, a multiple of 4: the size of a uniform buffer, or the least size of a storage buffer (which may be 0).
     pub size: u32,
-    /// For storage buffers, as is `volatile`.
+    /// For storage buffers: other invocations can see its writes, after a barrier.
     pub coherent: bool,
+    /// For storage buffers: it may change at any time, so each load reads it again.
     pub volatile: bool,
 }
 
+impl Buffer {
+    /// A single buffer of `size` bytes that is numbered at emission, and is neither coherent nor volatile.
+    pub fn new(size: u32) -> Self {
+        Self { descriptor: Descriptor::default(), size, coherent: false, volatile: false }
+    }
+}
+
+/// How a buffer, image or sampler is bound. The default is a single one, numbered at emission.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Descriptor {
     /// `None` takes the next number from `Bindings` at emission.
     pub binding: Option<Binding>,
+    /// In an array, each access names an element.
     pub count: Count,
 }
 
+/// A place in the pipeline's layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Binding {
+    /// The number of the descriptor set.
     pub set: u32,
+    /// Within the set. An array takes one number.
     pub binding: u32,
 }
 
 /// Whether a binding is an array of descriptors.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Count {
+    /// No array, so accesses name no element.
     #[default]
     Single,
+    /// So many, at least 1.
     Array(u32),
     /// The host chooses the length, so every access must be unchecked.
     Unbounded,
 }
 
 impl VariableKind {
+    /// For a buffer, image or sampler.
     pub fn descriptor(&self) -> Option<&Descriptor> {
         match self {
             Self::Uniform(buffer) | Self::Storage(buffer) => Some(&buffer.descriptor),
@@ -81,6 +124,7 @@ impl VariableKind {
         }
     }
 
+    /// For an input or output.
     pub fn attribute(&self) -> Option<&Attribute> {
         match self {
             Self::Input(attribute) | Self::Output(attribute) => Some(attribute),
@@ -88,6 +132,7 @@ impl VariableKind {
         }
     }
 
+    /// For a texture, storage image, texel buffer or input attachment.
     pub fn image(&self) -> Option<&Image> {
         match self {
             Self::Image(image) => Some(image),
@@ -102,12 +147,12 @@ impl VariableKind {
     }
 
     /// Whether accesses count in bytes, not in scalars.
-    pub fn is_byte_addressed(&self) -> bool {
+    pub(crate) fn is_byte_addressed(&self) -> bool {
         matches!(self, Self::Uniform(_) | Self::Storage(_) | Self::PushConstants { .. })
     }
 
     /// The type of the scalars of a variable that is addressed in scalars.
-    pub fn scalar(&self) -> Option<Scalar> {
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
         match self {
             Self::Local(array) | Self::Workgroup(array) => Some(array.scalar),
             Self::Input(attribute) | Self::Output(attribute) => Some(attribute.shape.scalar),
@@ -116,7 +161,7 @@ impl VariableKind {
     }
 
     /// The declared end of the variable, in the unit of its accesses; 0 for images and samplers.
-    pub fn extent(&self) -> u32 {
+    pub(crate) fn extent(&self) -> u32 {
         match self {
             Self::Local(array) | Self::Workgroup(array) => array.length,
             Self::Input(attribute) | Self::Output(attribute) => attribute.shape.scalars(),
@@ -127,12 +172,12 @@ impl VariableKind {
     }
 
     /// The distance between the lanes of an access to `scalar`s, in the unit of accesses.
-    pub fn lane_size(&self, scalar: Scalar) -> u32 {
+    pub(crate) fn lane_size(&self, scalar: Scalar) -> u32 {
         if self.is_byte_addressed() { scalar.bytes() } else { 1 }
     }
 
     /// Whether nothing can change it while an invocation runs.
-    pub fn is_read_only(&self) -> bool {
+    pub(crate) fn is_read_only(&self) -> bool {
         match self {
             Self::Input(_) | Self::Uniform(_) | Self::PushConstants { .. } | Self::Sampler(_) => true,
             Self::Image(image) => !image.is_storage(),

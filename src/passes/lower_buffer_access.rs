@@ -2,6 +2,10 @@
 //!
 //! Narrow scalars of a storage buffer stay narrow where the host can declare it a second time for them. Elsewhere a
 //! narrow store is two atomics, which leave the rest of the word to other invocations.
+//!
+//! A narrow load stays a plain load of its word, so by the letter it races with another invocation's atomics for a
+//! neighbouring byte. Those never change the bits that the load keeps, not even between the two. An atomic in its
+//! place would be worse: it gives helper invocations no value.
 
 use super::rewrite::{Action, rewrite_program};
 use crate::ir::{Access, Builder, Op, Place, Program, Scalar, Type, Value, Values, VariableKind};

@@ -44,6 +44,7 @@ use crate::ir::Program;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Optimisation {
+    /// Also inlines, scalarizes, builds SSA, simplifies and removes dead code.
     #[default]
     Full,
     /// Only guards, lowers and structurizes, so that vectors, local arrays and calls reach the module.
@@ -55,9 +56,11 @@ pub trait Observer {
     /// For profiling: a pass starts. It ends at the next call of any method.
     fn before_pass(&mut self, _pass: &'static str) {}
 
+    /// `pass` has changed the program. Names of passes, and their order, may differ between versions.
     fn after_pass(&mut self, pass: &'static str, program: &Program);
 
-    /// The rules that an optimisation has applied, just before its [`Observer::after_pass`].
+    /// The rules that an optimisation has applied, just before its `after_pass`. It is for the suite's coverage.
+    #[doc(hidden)]
     fn rewrote(&mut self, _rules: Rewrites) {}
 }
 

@@ -5,6 +5,7 @@ use crate::named::named_enum;
 named_enum! {
     /// One kind of change that an optimisation makes.
     #[non_exhaustive]
+    #[doc(hidden)]
     pub enum Rewrite {
         FoldConstants = "fold.constants",
         FoldIndex = "fold.index",
@@ -80,6 +81,7 @@ impl Rewrite {
 
 /// A set of rules. An optimisation that gives an empty one has changed nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Rewrites(u128);
 
 impl Rewrites {

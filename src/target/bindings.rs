@@ -9,7 +9,9 @@ named_enum! {
     pub enum DescriptorKind {
         UniformBuffer = "uniform_buffer",
         StorageBuffer = "storage_buffer",
+        /// A texture with a sampler of its own.
         CombinedImageSampler = "combined_image_sampler",
+        /// A texture that takes a separate sampler, or none.
         SampledImage = "sampled_image",
         UniformTexelBuffer = "uniform_texel_buffer",
         Sampler = "sampler",
@@ -21,7 +23,7 @@ named_enum! {
 
 impl DescriptorKind {
     /// `None` for a variable that is no descriptor.
-    pub fn of(variable: &VariableKind) -> Option<Self> {
+    pub(crate) fn of(variable: &VariableKind) -> Option<Self> {
         Some(match variable {
             VariableKind::Uniform(_) => Self::UniformBuffer,
             VariableKind::Storage(_) => Self::StorageBuffer,
@@ -46,6 +48,7 @@ impl DescriptorKind {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Bindings {
+    /// The one counter, in set 0. Only it or only the others are used.
     pub unified: u32,
     /// Set 0.
     pub uniform_buffer: u32,
@@ -59,7 +62,7 @@ pub struct Bindings {
 
 impl Bindings {
     /// Takes the next binding for a descriptor, or for an array of them.
-    pub fn take(&mut self, kind: DescriptorKind, unified: bool) -> Binding {
+    pub(crate) fn take(&mut self, kind: DescriptorKind, unified: bool) -> Binding {
         let (set, counter) = match kind {
             _ if unified => (0, &mut self.unified),
             DescriptorKind::UniformBuffer => (0, &mut self.uniform_buffer),

@@ -1,6 +1,6 @@
 //! What one stage hands to the next.
 
-use crate::ir::{BuiltIn, Shape, Slot};
+use crate::ir::{BuiltIn, Shape, Slot, is_declarable};
 use serde::{Deserialize, Serialize};
 
 /// The outputs of an emitted stage, as the next stage must declare them: Vulkan links whole variables.
@@ -12,6 +12,7 @@ pub struct OutputLayout {
     pub varyings: Vec<Varying>,
     /// The length of the clip distance output, or 0 if it is never written.
     pub clip_distances: u32,
+    /// Likewise. Neither is above 8.
     pub cull_distances: u32,
 }
 
@@ -33,7 +34,7 @@ impl OutputLayout {
         let mut taken = [0u8; 2 * Slot::LOCATIONS as usize];
         for Varying { slot, shape, patch, .. } in &self.varyings {
             let location = slot.location;
-            if !is_declarable(*slot, shape) {
+            if !is_declarable(shape, *slot) {
                 return Err(format!("the varying at location {location} has a type that no output there can have"));
             }
             for Slot { location, component } in (0..shape.scalars()).map(|scalar| shape.slot_of(*slot, scalar)) {
@@ -49,28 +50,26 @@ impl OutputLayout {
     }
 }
 
-fn is_declarable(slot: Slot, shape: &Shape) -> bool {
-    let size = shape.components_per_scalar();
-    let has_columns = shape.scalar.is_float() && shape.lanes > 1 && matches!(shape.dims.last(), Some(2..=4));
-    shape.scalar.bits() >= 16
-        && (1..=4).contains(&shape.lanes)
-        && (slot.component == 0
-            || (slot.component < 4 && slot.component.is_multiple_of(size) && slot.component + shape.lanes * size <= 4))
-        && (!shape.matrix || has_columns)
-        && (!shape.signed || shape.scalar.is_int())
-        && shape.vectors() > 0
-        && slot.location.saturating_add(shape.locations()) <= Slot::LOCATIONS
-}
-
 /// One generic output variable.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Varying {
+    /// Where its first scalar is.
     pub slot: Slot,
+    /// Its declared type, without the array over vertices.
     pub shape: Shape,
+    /// The whole patch shares it.
     #[serde(default)]
     pub patch: bool,
     /// The scalars of the flat array that no instruction writes, in rising order.
     #[serde(default)]
     pub unwritten: Vec<u32>,
+}
+
+impl Varying {
+    /// An output that is not the patch's, and of which every scalar is written.
+    pub fn new(slot: Slot, shape: Shape) -> Self {
+        Self { slot, shape, patch: false, unwritten: Vec::new() }
+    }
 }

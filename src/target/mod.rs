@@ -14,4 +14,5 @@ pub use profile::{Profile, SpirvVersion};
 pub use runtime::{AttributeType, CompareFunction, Float, RuntimeInfo, XfbVarying};
 
 /// The version of the profile and runtime files. A file may state it as `version`.
-pub const SETTINGS_VERSION: u32 = 1;
+#[cfg(feature = "suite")]
+pub(crate) const SETTINGS_VERSION: u32 = 1;

@@ -6,6 +6,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 
 named_enum! {
+    /// Vulkan 1.0 takes SPIR-V 1.0, Vulkan 1.1 up to 1.3, Vulkan 1.2 up to 1.5 and Vulkan 1.3 up to 1.6.
     #[non_exhaustive]
     pub enum SpirvVersion {
         V1_0 = "1.0",
@@ -30,8 +31,11 @@ impl SpirvVersion {
 #[serde(try_from = "ProfileFile")]
 #[non_exhaustive]
 pub struct Profile {
+    /// The version of every module. What is not core in it comes by an extension, if one has it.
     pub spirv_version: SpirvVersion,
+    /// Those that are enabled on the device, not merely supported.
     pub features: Features,
+    /// `maxClipDistances`. A longer array is shortened, and to use a later distance is an error.
     pub max_clip_distances: u32,
     /// The host reads uniform buffers as whole 16-byte rows.
     pub lower_ubo_vec4: bool,
@@ -39,12 +43,13 @@ pub struct Profile {
     pub per_vertex_block: bool,
     /// Descriptors without a binding take numbers from one counter, not from one for each kind.
     pub unified_bindings: bool,
-    /// For guest code that has warps of its own. `None` gives code that suits any size.
+    /// A power of two up to 128, for guest code that has warps of its own. `None` gives code that suits any size.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subgroup_size: Option<u32>,
 }
 
 impl Profile {
+    /// Whether `feature` is among [`Profile::features`].
     pub const fn has(&self, feature: Feature) -> bool {
         self.features.has(feature)
     }

@@ -4,16 +4,20 @@
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<(ErrorKind, Option<usize>)>);
 
+/// The cause of an [`Error`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The input breaks a rule of SPIR-V or of Vulkan.
     #[error("malformed SPIR-V: {0}")]
     Malformed(String),
+    /// The module declares a capability that is not translated.
     #[error("capability {0:?} is not supported")]
     Capability(spirv::Capability),
+    /// The entry point is of a stage that the IR lacks, such as a mesh or ray stage.
     #[error("execution model {0:?} is not supported")]
     ExecutionModel(spirv::ExecutionModel),
+    /// The module needs an instruction that is not translated.
     #[error("instruction Op{0:?} is not supported")]
     Instruction(spirv::Op),
     /// Any other feature that is not translated.
@@ -22,8 +26,14 @@ pub enum ErrorKind {
     /// [`Options::entry_point`](super::Options::entry_point) does not pick out one entry point.
     #[error("{0}")]
     EntryPoint(String),
+    /// The module passes a limit that bounds time and memory. docs/spirv-input.md lists them.
     #[error("the module needs more than {limit} {what}")]
-    TooLarge { what: &'static str, limit: usize },
+    TooLarge {
+        /// The things that are counted, in words.
+        what: &'static str,
+        /// The most that there may be.
+        limit: usize,
+    },
     /// The module breaks a rule that only shows in the whole program, such as a use that its definition does not
     /// dominate.
     #[error("the module translates to a program that is not well-formed: {0}")]
@@ -31,6 +41,7 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// The cause, without the place.
     pub fn kind(&self) -> &ErrorKind {
         &self.0.0
     }

@@ -18,6 +18,7 @@ pub const fn canonical_nan(scalar: Scalar) -> u64 {
 }
 
 /// False for any type but a float.
+#[cfg(feature = "suite")]
 pub const fn is_nan(scalar: Scalar, bits: u64) -> bool {
     match scalar {
         Scalar::F16 => bits & 0x7fff > 0x7c00,
@@ -109,6 +110,7 @@ fn function(op: Op, x: f64, y: f64) -> f64 {
     }
 }
 
+#[cfg(any(test, feature = "suite"))]
 #[inline]
 pub(super) fn is_defined(LaneOperation { op, from, to }: LaneOperation, [a, b, c, _]: LaneOperands) -> bool {
     let [x, y, z] = [a, b, c].map(|bits| from.float_value(bits));

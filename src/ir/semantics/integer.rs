@@ -80,6 +80,7 @@ pub(super) fn evaluate(LaneOperation { op, from, to }: LaneOperation, [a, b, c, 
     result & to.mask()
 }
 
+#[cfg(any(test, feature = "suite"))]
 #[inline]
 pub(super) fn is_defined(LaneOperation { op, from, .. }: LaneOperation, [a, b, c, d]: LaneOperands) -> bool {
     let width = u64::from(from.bits());

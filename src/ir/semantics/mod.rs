@@ -1,13 +1,16 @@
 //! The result of one operation on known operands, for constant folding and for the interpreter.
 //!
-//! docs/ir.md defines these results. Bits are always zero-extended, and a computed NaN is the [`canonical_nan`].
+//! docs/ir.md defines these results. Bits are always zero-extended, and a computed NaN is the `canonical_nan`.
 
 mod float;
 mod integer;
 #[cfg(test)]
 mod tests;
 
-pub use float::{canonical_nan, is_nan};
+#[cfg(any(test, feature = "suite"))]
+pub use float::canonical_nan;
+#[cfg(feature = "suite")]
+pub use float::is_nan;
 
 use super::{Form, Inst, Op, Scalar, Traits, Type};
 
@@ -59,24 +62,8 @@ pub fn evaluate(inst: &Inst, operands: &[(Type, LaneBits)]) -> Option<LaneBits> 
     })
 }
 
-/// Whether SPIR-V defines every lane of the result for these operands, so that `inst` needs no guard.
-///
-/// False for a partial operation that [`evaluate`] does not cover, since its operands alone cannot tell.
-pub fn is_defined(inst: &Inst, operands: &[(Type, LaneBits)]) -> bool {
-    match inst.op {
-        op if !op.is(Traits::PARTIAL) => true,
-        op if !is_pure(op) => false,
-        Op::ExtractDynamic => operands[1].1[0] < operands[0].0.lanes().into(),
-        Op::InsertDynamic => operands[2].1[0] < operands[0].0.lanes().into(),
-        op => {
-            let operation = LaneOperation { op, from: operands[0].0.scalar(), to: inst.ty.scalar() };
-            (0..inst.ty.lanes() as usize).all(|lane| operation.is_defined(lane_operands(operands, lane)))
-        }
-    }
-}
-
 /// Whether the result of `op` depends on its operands and immediate alone.
-pub fn is_pure(op: Op) -> bool {
+fn is_pure(op: Op) -> bool {
     let form_is_pure = matches!(
         op.row().form,
         Form::Plain(_)
@@ -107,7 +94,8 @@ impl LaneOperation {
         if self.from.is_float() { float::evaluate(self, operands) } else { integer::evaluate(self, operands) }
     }
 
-    /// As [`is_defined`].
+    /// Whether SPIR-V defines the result for these operands, so that the operation needs no guard.
+    #[cfg(any(test, feature = "suite"))]
     #[inline]
     pub fn is_defined(self, operands: LaneOperands) -> bool {
         if self.from.is_float() { float::is_defined(self, operands) } else { integer::is_defined(self, operands) }

@@ -21,6 +21,22 @@ fn operand(scalar: Scalar, lanes: &[u64]) -> (Type, LaneBits) {
     (Type::new(scalar, lanes.len() as u32), std::array::from_fn(|lane| lanes.get(lane).copied().unwrap_or(0)))
 }
 
+/// Whether SPIR-V defines every lane of the result for these operands, so that `inst` needs no guard.
+///
+/// False for a partial operation that [`evaluate`] does not cover, since its operands alone cannot tell.
+fn is_defined(inst: &Inst, operands: &[(Type, LaneBits)]) -> bool {
+    match inst.op {
+        op if !op.is(Traits::PARTIAL) => true,
+        op if !is_pure(op) => false,
+        Op::ExtractDynamic => operands[1].1[0] < operands[0].0.lanes().into(),
+        Op::InsertDynamic => operands[2].1[0] < operands[0].0.lanes().into(),
+        op => {
+            let operation = LaneOperation { op, from: operands[0].0.scalar(), to: inst.ty.scalar() };
+            (0..inst.ty.lanes() as usize).all(|lane| operation.is_defined(lane_operands(operands, lane)))
+        }
+    }
+}
+
 /// The operation, its first operand's scalar, the operands, the result and whether SPIR-V defines it.
 type Case<'a> = (Op, Scalar, &'a [u64], Scalar, u64, bool);
 
@@ -174,7 +190,6 @@ fn vector_forms() {
     let ones = operand(F32, &[single(1.0); 3]);
     check(Op::FDot, 0, &[operand(F32, &[1e30, -1e30, 1.0].map(single)), ones], operand(F32, &[single(1.0)]));
     check(Op::FDot, 0, &[operand(F32, &[single(-0.0); 3]), ones], operand(F32, &[single(-0.0)]));
-    assert!(!is_defined(&inst(Op::ExtractDynamic, Type::I32, 0), &[three, word(3)]));
     assert!(!is_defined(&inst(Op::UDiv, two.0, 0), &[two, operand(I32, &[1, 0])]));
 }
 

@@ -16,13 +16,16 @@ use parse_function::{Callees, FunctionParser};
 
 pub(super) use print_function::describe_site;
 
-/// What is wrong with a text, and where. Lines and columns count from 1, and columns in characters.
+/// What is wrong with a text, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{line}:{column}: {message}")]
 #[non_exhaustive]
 pub struct ParseError {
+    /// From 1.
     pub line: usize,
+    /// From 1, in characters.
     pub column: usize,
+    /// The cause, without the place.
     pub message: String,
 }
 
@@ -48,7 +51,8 @@ pub fn parse_verified(text: &str) -> Result<Program, ParseError> {
 }
 
 /// Reads and verifies one or more programs, from byte `start` to the end.
-pub fn parse_stages(text: &str, start: usize) -> Result<Vec<Program>, ParseError> {
+#[cfg(feature = "suite")]
+pub(crate) fn parse_stages(text: &str, start: usize) -> Result<Vec<Program>, ParseError> {
     let parse_all = || {
         let mut cursor = Cursor::new(text, start)?;
         let mut programs = Vec::new();

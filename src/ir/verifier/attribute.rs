@@ -111,17 +111,7 @@ impl Interface {
     }
 
     fn take_slots(&mut self, shape: &Shape, first: Slot, space: usize) -> Verdict {
-        let components = shape.lanes * shape.components_per_scalar();
-        require!(
-            first.component == 0 || !shape.matrix && first.component.saturating_add(components) <= 4,
-            "the type does not fit a location from this component"
-        );
-        require!(
-            first.component.is_multiple_of(shape.components_per_scalar()),
-            "64-bit scalars start at even components"
-        );
-        let limit = Slot::LOCATIONS;
-        require!(first.location.saturating_add(shape.locations()) <= limit, "locations are below {limit}");
+        check_first_slot(shape, first)?;
         let bits = if shape.components_per_scalar() == 2 { 0b11 } else { 0b1 };
         for slot in (0..shape.scalars()).map(|index| shape.slot_of(first, index)) {
             let taken = &mut self.components[space][slot.location as usize];
@@ -169,4 +159,21 @@ fn check_shape(shape: &Shape) -> Verdict {
         "a matrix has two to four columns of float vectors"
     );
     Ok(())
+}
+
+fn check_first_slot(shape: &Shape, first: Slot) -> Verdict {
+    let components = shape.lanes * shape.components_per_scalar();
+    require!(
+        first.component == 0 || !shape.matrix && first.component.saturating_add(components) <= 4,
+        "the type does not fit a location from this component"
+    );
+    require!(first.component.is_multiple_of(shape.components_per_scalar()), "64-bit scalars start at even components");
+    let limit = Slot::LOCATIONS;
+    require!(first.location.saturating_add(shape.locations()) <= limit, "locations are below {limit}");
+    Ok(())
+}
+
+/// Whether a generic attribute can have this shape at this slot.
+pub fn is_declarable(shape: &Shape, first: Slot) -> bool {
+    check_shape(shape).is_ok() && check_first_slot(shape, first).is_ok()
 }

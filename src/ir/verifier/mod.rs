@@ -51,6 +51,7 @@ mod instruction;
 
 use super::{Arena, Block, Func, Op, Program, Value, Var};
 
+pub(crate) use attribute::is_declarable;
 pub(super) use image::image_result;
 
 /// The first rule that a program breaks, and where.

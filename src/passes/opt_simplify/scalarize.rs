@@ -1,7 +1,8 @@
 //! Splits vector operations, accesses and block parameters into one for each lane.
 //!
 //! Each vector that is left is a `construct`, or comes from an operation that works on whole vectors, such as an image
-//! operation. A store of a whole vector to an output stays. Accesses must be unchecked, since a guard keeps a vector's lanes together.
+//! operation. A store of a whole vector to an output stays. Accesses must be unchecked, since a guard keeps a vector's
+//! lanes together.
 
 use crate::ir::{AccessForm, Builder, Form, Function, Lanes, Op, Rule, Type, Value, Values, Variables, each_lane};
 use crate::passes::rewrite::{Action, Forwarding, prepend, unchecked_builder};
