@@ -36,6 +36,7 @@
 //! What these pages show is stable. docs/library.md in the repository says what is not, and gives the limits.
 
 #![deny(unsafe_code)]
+#![warn(missing_docs)]
 
 mod back;
 mod error;
