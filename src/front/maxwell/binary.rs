@@ -7,16 +7,23 @@ use crate::ir::{Stage, TessPrimitive, TessSpacing};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Binary {
+    /// The answer of [`Environment::header`].
     pub header: Header,
     /// The address of `code[0]`, which is a scheduling word.
     pub entry: u32,
+    /// Every word, the scheduling words among them.
     pub code: Vec<u64>,
     /// The words of bank 1, where the compiler puts constants of its own.
     pub constants: Vec<u32>,
+    /// What is behind each texture's handle.
     pub textures: Vec<(BankPlace, TextureType)>,
+    /// What is behind each storage image's handle.
     pub images: Vec<(BankPlace, TextureType)>,
+    /// The answer of [`Environment::texture_bank`].
     pub texture_bank: u32,
+    /// The answer of [`Environment::storage_table`].
     pub storage_table: Option<StorageTable>,
+    /// The program that runs before this vertex program, if one does.
     pub vertex_a: Option<Box<Self>>,
 }
 
@@ -72,6 +79,7 @@ impl Binary {
         Ok(Self::new(header, code_words(bytes)))
     }
 
+    /// A `.dksh` file with one program.
     pub fn from_dksh(bytes: &[u8]) -> Result<Self, Error> {
         let short = || bad("the DKSH file ends too soon");
         let [_, header_size, control_size, code_size, programs, count] = words(bytes, 0).ok_or_else(short)?;

@@ -3,10 +3,12 @@
 use super::Header;
 use crate::ir::{Dim, Format, Program, TexelKind};
 use crate::{DescriptorInfo, Diagnostic};
+use std::fmt;
 use std::ops::Range;
 
 /// One guest program, and the state around it. [`Dependencies`] lists the answers that a translation used.
 pub trait Environment {
+    /// The program's header, with the guest's state set in it.
     fn header(&self) -> &Header;
 
     /// The word at a byte address of the code segment, or `None` where there is none.
@@ -62,14 +64,24 @@ pub trait Environment {
 /// A place in a constant bank, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct BankPlace {
+    /// The bank's number.
     pub bank: u32,
+    /// From the start of the bank.
     pub offset: u32,
 }
 
-/// Entries of 16 bytes: a 64-bit address, then a 32-bit size.
+impl fmt::Display for BankPlace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "c[{:#x}][{:#x}]", self.bank, self.offset)
+    }
+}
+
+/// Where the driver lists the storage buffers, in entries of 16 bytes: a 64-bit address, then a 32-bit size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StorageTable {
+    /// The first entry.
     pub start: BankPlace,
+    /// How many there are.
     pub entries: u32,
 }
 
@@ -77,9 +89,13 @@ pub struct StorageTable {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct TextureType {
+    /// The shape of one layer.
     pub dim: Dim,
+    /// It has layers.
     pub arrayed: bool,
+    /// It has several samples for each texel.
     pub multisampled: bool,
+    /// What a shader gets from it.
     pub texel_kind: TexelKind,
     /// A storage image is declared with it, so that the host need not read or write without a format.
     pub format: Option<Format>,
@@ -91,6 +107,7 @@ impl TextureType {
         Self { dim, arrayed, multisampled: false, texel_kind: TexelKind::Float, format: None }
     }
 
+    /// The same, with this format and its kind of texel.
     #[must_use]
     pub fn with_format(self, format: Format) -> Self {
         Self { texel_kind: format.texel_kind(), format: Some(format), ..self }
@@ -101,8 +118,11 @@ impl TextureType {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Translation {
+    /// The IR, for [`Shader::new`](crate::Shader::new).
     pub program: Program,
+    /// What to bind to its descriptors.
     pub resources: Resources,
+    /// What it rests on.
     pub dependencies: Dependencies,
     /// What the host cannot do as the guest does.
     pub diagnostics: Vec<Diagnostic>,
@@ -116,12 +136,15 @@ pub struct Resources(pub(super) Vec<(std::sync::Arc<str>, Resource)>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Resource {
+    /// The constant bank with this number.
     Bank(u32),
     /// The buffer whose address is at this place, from that address on.
     StorageBuffer(BankPlace),
     /// The texture and sampler whose handle is at `handle`. With a `sampler`, the handle is the OR of the two words.
     Texture {
+        /// The word that names the texture.
         handle: BankPlace,
+        /// The word that names the sampler, if that is another.
         sampler: Option<BankPlace>,
     },
     /// The storage image whose handle is at this place, viewed in the format that its variable has, if any.
@@ -149,7 +172,10 @@ pub struct Dependencies {
     pub code: Vec<Range<u32>>,
     /// Likewise for program A of a vertex pair.
     pub vertex_a_code: Vec<Range<u32>>,
+    /// The answers of [`Environment::constant`], in the order of their places, as are the next two.
     pub constants: Vec<(BankPlace, u32)>,
+    /// Those of [`Environment::texture`].
     pub textures: Vec<(BankPlace, Option<TextureType>)>,
+    /// Those of [`Environment::image`].
     pub images: Vec<(BankPlace, Option<TextureType>)>,
 }

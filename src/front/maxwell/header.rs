@@ -8,10 +8,13 @@ use crate::ir::{Interpolation, Modes, OutputTopology, Stage, TexelKind};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Header {
+    /// The stage that the program is for.
     pub stage: Stage,
+    /// Its execution modes. The translation chooses the float controls itself.
     pub modes: Modes,
-    /// For each invocation.
+    /// The local memory of each invocation.
     pub local_bytes: u32,
+    /// The shared memory of a workgroup.
     pub shared_bytes: u32,
     /// Whether a fragment shader runs for each sample. If that is not known, it does when it asks for its sample.
     pub per_sample: Option<bool>,
@@ -33,7 +36,9 @@ const PIXEL_TEXTURE_MAP: u32 = 480;
 const OUTPUT_MAP: u32 = 400;
 
 impl Header {
+    /// The length of a shader program header, in 32-bit words.
     pub const WORDS: usize = 20;
+    /// The same in bytes.
     pub const BYTES: u32 = 80;
 
     /// Reads a shader program header.
@@ -66,6 +71,7 @@ impl Header {
         Ok(header)
     }
 
+    /// What a launch says of a compute shader.
     pub fn compute(workgroup_size: [u32; 3], shared_bytes: u32, local_bytes: u32) -> Self {
         Self {
             stage: Stage::Compute,

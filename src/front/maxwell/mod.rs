@@ -1,9 +1,10 @@
 //! NVIDIA Maxwell (SM 5.x) machine code to IR. docs/maxwell.md says what is accepted and what becomes of it.
 //!
 //! An emulator implements [`Environment`]; [`Binary`] is one for files. `flow` decodes the program with the table in
-//! [`encoding`] and finds its graph, and `translate` builds the IR.
+//! `encoding` and finds its graph, and `translate` builds the IR.
 
 mod binary;
+#[doc(hidden)]
 pub mod encoding;
 mod environment;
 mod error;
@@ -22,6 +23,7 @@ pub use error::{Error, ErrorKind, Site};
 pub use header::Header;
 pub use listing::disassemble;
 use translate::Unit;
+#[doc(hidden)]
 pub use translate::is_translated;
 
 /// Translates one program for a host. The profile decides how warps and float modes are expressed.

@@ -42,7 +42,7 @@ pub(crate) fn is_about_guest(case: &Case, finding: &Finding) -> bool {
 }
 
 fn refusal(error: &front::Error) -> Verdict {
-    let mnemonic = error.site.and_then(|site| site.mnemonic).map_or("", |mnemonic| mnemonic.name());
+    let mnemonic = error.site.and_then(|site| site.mnemonic).unwrap_or_default();
     let cause = match &error.kind {
         ErrorKind::NoCode(_) => "no code".to_owned(),
         kind => kind.to_string(),

@@ -117,7 +117,7 @@ impl Code {
         let Some(inst) = Instruction::decode(address, word) else {
             return Err(Error { kind: ErrorKind::Unknown, site: Some(Site { address, word, mnemonic: None }) });
         };
-        inst.illegal_field().map_or(Ok(inst), |name| Err(ErrorKind::Reserved(name).at(&inst)))
+        inst.illegal_field().map_or(Ok(inst), |name| Err(ErrorKind::Reserved(name.name()).at(&inst)))
     }
 
     /// Of the last item, whose run starts at `first_item`.

@@ -1,7 +1,7 @@
 //! The targets of BRX and JMX, found by working out every value that the code before one can give its register.
 
 use super::scan::{Item, origin};
-use super::{is_conditional, written_registers};
+use super::{ALWAYS, Flow, guard_and_test, is_conditional, written_registers};
 use crate::front::maxwell::encoding::{Instruction, Kind, Mnemonic, Name};
 use crate::front::maxwell::{BankPlace, Environment, Error, ErrorKind};
 use std::ops::Range;
@@ -37,8 +37,7 @@ pub fn read_constant(
     if !place.offset.is_multiple_of(4) {
         return Err(ErrorKind::Illegal("a target is read from an unaligned constant"));
     }
-    let BankPlace { bank, offset } = place;
-    let value = environment.constant(place).ok_or(ErrorKind::UnknownConstant { bank, offset })?;
+    let value = environment.constant(place).ok_or(ErrorKind::UnknownConstant(place))?;
     constants.push((place, value));
     Ok(value)
 }
@@ -65,6 +64,12 @@ pub fn find(
     Ok(Table { cases, items: search.earliest..last + 1 })
 }
 
+/// The operand B, if it is an integer in the instruction.
+fn immediate(inst: &Instruction) -> Option<u32> {
+    let field = inst.form.field(Name::B).filter(|field| matches!(field.kind, Kind::Signed | Kind::Unsigned))?;
+    Some(field.immediate(inst.word))
+}
+
 struct Search<'a> {
     items: &'a [Item],
     floor: usize,
@@ -88,7 +93,46 @@ impl Search<'_> {
             matches!(item.inst.mnemonic(), Mnemonic::Cal | Mnemonic::Jcal)
                 || written_registers(&item.inst).any(|written| written == register)
         };
-        let position = self.floor + self.items[self.floor..before].iter().rposition(may_write).ok_or(UNBOUNDED)?;
+        let writer = self.items[self.floor..before].iter().rposition(may_write).map(|index| self.floor + index);
+        let unchanged = writer.map_or(self.floor, |writer| writer + 1)..before;
+        let written = writer.ok_or(UNBOUNDED).and_then(|writer| self.results(writer));
+        written.or_else(|error| {
+            let (comparison, count) = self.bound_by_branch(register, unchanged).ok_or(error)?;
+            self.earliest = comparison;
+            Ok((0..count).collect())
+        })
+    }
+
+    /// Finds a branch in `span` that leaves if `register` is too large: where the comparison is, and how many values
+    /// pass it.
+    fn bound_by_branch(&self, register: u32, span: Range<usize>) -> Option<(usize, u32)> {
+        let items = &self.items[span.clone()];
+        (0..items.len()).rev().find_map(|branch| {
+            let (guard, test) = guard_and_test(&items[branch].inst);
+            let leaves = matches!(items[branch].flow, Flow::Jump | Flow::Pop(_) | Flow::Exit) && test == ALWAYS.1;
+            let predicate = Some(guard & 7).filter(|&predicate| leaves && predicate != 7)?;
+            let writes = |inst: &Instruction, name| inst.get_or(name, 7) == predicate;
+            let position = items[..branch].iter().rposition(|Item { inst, .. }| {
+                inst.mnemonic() == Mnemonic::R2p || writes(inst, Name::PredDest) || writes(inst, Name::PredDest2)
+            })?;
+            let inst = &items[position].inst;
+            let is_plain = inst.mnemonic() == Mnemonic::Isetp
+                && !is_conditional(inst)
+                && !writes(inst, Name::PredDest2)
+                && (inst.get(Name::A), inst.get(Name::PredC)) == (register, 7)
+                && ![Name::Signed, Name::Extended, Name::Combine].into_iter().any(|name| inst.is(name));
+            let limit = immediate(inst).filter(|&limit| is_plain && limit < MAX_ENTRIES)?;
+            let count = match (inst.spelling(Name::Compare), guard == predicate) {
+                ("GE", true) | ("LT", false) => limit,
+                ("GT", true) | ("LE", false) => limit + 1,
+                _ => 0,
+            };
+            (count > 0).then_some((span.start + position, count))
+        })
+    }
+
+    /// What the item at `position` can write.
+    fn results(&mut self, position: usize) -> Result<Vec<u32>, ErrorKind> {
         let inst = self.items[position].inst;
         self.earliest = position;
         let modifiers = [Name::NegA, Name::NegB, Name::NotA, Name::NotB, Name::Extended, Name::Saturate, Name::Reverse];
@@ -96,10 +140,9 @@ impl Search<'_> {
             return Err(UNBOUNDED);
         }
         let kind = inst.form.field(Name::B).map(|field| field.kind);
-        let immediate = matches!(kind, Some(Kind::Signed | Kind::Unsigned)).then(|| inst.immediate(Name::B));
         let mut source = |name| self.values(inst.get(name), position);
         let is_whole_move = inst.get(Name::Mask) == 15;
-        Ok(match (inst.mnemonic(), immediate) {
+        Ok(match (inst.mnemonic(), immediate(&inst)) {
             (Mnemonic::Mov | Mnemonic::Mov32i, Some(value)) if is_whole_move => vec![value],
             (Mnemonic::Mov, None) if is_whole_move && kind == Some(Kind::Register) => source(Name::B)?,
             // A signed minimum bounds only an index that is not negative, which the compiler has made sure of.

@@ -4,9 +4,9 @@ use super::cells::{Cell, Cells, Junction, Recipe};
 use super::operands::{Condition, PT};
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
-use crate::front::maxwell::flow::{Code, End, Graph, Node, RegisterSet};
+use crate::front::maxwell::flow::{Code, End, Graph, Node, RegisterSet, is_control};
 use crate::front::maxwell::{Error, ErrorKind};
-use crate::ir::{Block, Edge, Merge, Terminator, Type, Value};
+use crate::ir::{Block, Edge, Merge, Op, Terminator, Type, Value};
 use smallvec::SmallVec;
 
 /// Bounds the memory that a translation takes.
@@ -186,7 +186,7 @@ impl Translator<'_> {
     /// An instruction without effects runs whatever its guard says, and its results are selected.
     fn guarded_instruction(&mut self) -> Outcome {
         self.order_outputs();
-        if self.inst.get_or(Name::Guard, PT) == PT || crate::front::maxwell::flow::is_control(self.inst.mnemonic()) {
+        if self.inst.get_or(Name::Guard, PT) == PT || is_control(self.inst.mnemonic()) {
             return self.instruction();
         }
         let guard = self.condition(Name::Guard);
@@ -280,7 +280,7 @@ impl Translator<'_> {
         self.func.blocks[again].merge = Merge::Loop { exit: done, latch: None };
         self.block = again;
         let found = attempt(self, guess);
-        let is_stable = self.int(crate::ir::Op::IEq, found, guess);
+        let is_stable = self.int(Op::IEq, found, guess);
         self.checked().branch(is_stable, done, Edge::new(again, &[found]));
         self.block = done;
         found

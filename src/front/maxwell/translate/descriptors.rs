@@ -29,7 +29,7 @@ pub struct Bound {
 
 impl Handle {
     pub fn unknown(&self, needed: &'static str) -> ErrorKind {
-        ErrorKind::UnknownTexture { bank: self.place.bank, offset: self.place.offset, needed }
+        ErrorKind::UnknownTexture { handle: self.place, needed }
     }
 }
 
@@ -118,7 +118,7 @@ impl Translator<'_> {
         };
         let elements: Vec<_> = places.take_while(is_alike).collect();
         if elements.is_empty() {
-            Err(ErrorKind::UnknownTexture { bank, offset, needed: "type" })
+            Err(ErrorKind::UnknownTexture { handle: BankPlace { bank, offset }, needed: "type" })
         } else {
             Ok((computed, elements))
         }

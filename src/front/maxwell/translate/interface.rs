@@ -3,6 +3,7 @@
 use super::cells::Cell;
 use super::{Outcome, Translator};
 use crate::front::maxwell::ErrorKind;
+use crate::front::maxwell::encoding::Name;
 use crate::ir::{
     Attribute, BuiltIn, Interpolation, Op, Role, Sampling, Shape, Slot, Stage, Type, Value, Var, VariableKind,
 };
@@ -11,6 +12,9 @@ use std::ops::Range;
 pub const POSITION: Range<u32> = 0x70..0x80;
 pub const GENERICS: Range<u32> = 0x80..0x280;
 pub const CLIP_DISTANCES: Range<u32> = 0x2c0..0x2e0;
+/// Single values between the clip distances and the next array, which no index reaches.
+const SYSTEM_VALUES: Range<u32> = 0x2e0..0x300;
+const TEXTURE_COORDINATES: Range<u32> = 0x300..0x3a0;
 /// Of patch data, as is the next.
 pub const TESS_LEVELS: Range<u32> = 0..0x18;
 pub const PATCH_GENERICS: Range<u32> = 0x20..0x200;
@@ -150,7 +154,7 @@ impl Translator<'_> {
     /// Of a fragment shader's input. Where the header says nothing, the first instruction to read it decides.
     fn qualifiers(&self, vector: u32) -> (Interpolation, Sampling) {
         let declared = (0..4).find_map(|component| self.header.interpolation(16 * vector + 4 * component));
-        let is_constant = self.inst.spelling(crate::front::maxwell::encoding::Name::Op) == "CONSTANT";
+        let is_constant = self.inst.spelling(Name::Op) == "CONSTANT";
         let interpolation = declared.unwrap_or(if is_constant { Interpolation::Flat } else { Interpolation::Smooth });
         let sampling = match interpolation {
             Interpolation::Flat => Sampling::Center,
@@ -173,14 +177,17 @@ impl Translator<'_> {
             // The constant of `array[i - 1]` lies before the array.
             true if base < PATCH_GENERICS.start => TESS_LEVELS.start..PATCH_GENERICS.end,
             true => PATCH_GENERICS,
+            false if self.stage == Stage::Vertex && !space.is_output => GENERICS,
             false if CLIP_DISTANCES.contains(&base) => CLIP_DISTANCES,
-            false if base < GENERICS.start && (self.stage != Stage::Vertex || space.is_output) => {
-                POSITION.start..GENERICS.end
-            }
+            // The register holds the start of the array too, so it may be any.
+            false if base < POSITION.start => POSITION.start..TEXTURE_COORDINATES.end,
+            false if base < GENERICS.start => POSITION.start..GENERICS.end,
+            false if (GENERICS.end..TEXTURE_COORDINATES.end).contains(&base) => GENERICS.end..TEXTURE_COORDINATES.end,
             false => GENERICS,
         };
         let zeros = super::emit::known_bits(&self.func, computed).0;
-        let cases = region.step_by(4).map(|address| (address.wrapping_sub(base), address));
+        let addresses = region.step_by(4).filter(|address| !SYSTEM_VALUES.contains(address));
+        let cases = addresses.map(|address| (address.wrapping_sub(base), address));
         cases.filter(|&(case, address)| case & zeros == 0 && self.is_declared(address, space)).collect()
     }
 

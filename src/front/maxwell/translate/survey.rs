@@ -64,6 +64,8 @@ impl Survey {
             Membar | Cctl => self.orders_memory = true,
             Ald if inst.is(Name::Output) => (self.reads_outputs, self.is_convergent) = (true, true),
             Ipa => {
+                // Away from the centre, the position and 1 / w come from their derivatives.
+                self.uses_quads |= inst.spelling(Name::Mode) == "OFFSET";
                 let vectors = if !inst.is(Name::Indexed) || inst.get(Name::A) == 255 {
                     1 << (inst.get(Name::Offset) / 16)
                 } else {

@@ -2,6 +2,7 @@
 //! other lanes are inactive.
 
 use super::cells::{Cell, Recipe};
+use super::rounding::Rounding;
 use super::{Outcome, Translator};
 use crate::front::maxwell::ErrorKind;
 use crate::front::maxwell::encoding::Name;
@@ -134,8 +135,8 @@ impl Translator<'_> {
             let (is_move, even) = (self.and(odd, upper), self.not(odd));
             let subtracts_y = self.and(upper, even);
             let (first, second) = (self.select(is_move, nothing, first), self.select(subtracts_y, minus_y, y));
-            match super::rounding::Rounding::of(&self.inst) {
-                super::rounding::Rounding::Nearest => self.op(Op::FAdd, &[first, second]),
+            match Rounding::of(&self.inst) {
+                Rounding::Nearest => self.op(Op::FAdd, &[first, second]),
                 rounding => self.directed_sum(first, second, rounding),
             }
         });

@@ -134,7 +134,7 @@ impl Translator<'_> {
         let (kind, mask) =
             match (self.inst.mnemonic(), SHORT_MASKS[usize::from(has_second)][self.get(Name::Mask) as usize]) {
                 (Mnemonic::Tld4s, _) => (Kind::Gather { component: self.get(Name::Component) as u8 }, 15),
-                (_, 0) => return Err(ErrorKind::Reserved(Name::Mask)),
+                (_, 0) => return Err(ErrorKind::Reserved(Name::Mask.name())),
                 (Mnemonic::Tlds, mask) => (Kind::Fetch { clamps: false }, mask),
                 (_, mask) => (Kind::Sample, mask),
             };
