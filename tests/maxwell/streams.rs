@@ -20,10 +20,8 @@ fn streams_pass_and_most_of_their_results_are_compared() {
     const COUNT: u64 = 150;
     let (mut judged, mut compared, mut skipped) = (0, 0, 0);
     for case in streams(COUNT) {
-        let is_tame = !case.guest.as_ref().unwrap().contains(".word");
         match check_case(&case).verdict {
             Verdict::Failed(finding) | Verdict::BadCase(finding) => panic!("{finding}{case:?}"),
-            Verdict::Declined { message, .. } if is_tame => panic!("{message}{case:?}"),
             Verdict::Pass => {
                 if let Ok(comparison) = Translated::of(&case).unwrap().compare().unwrap() {
                     (judged, compared, skipped) =
@@ -63,6 +61,17 @@ fn a_wrong_translation_is_found_reduced_and_named() {
     assert_eq!(triaged.finding.signature, "translation: wrong result: ISETP VOTE", "{:?}", triaged.case);
     let replayed = check_case(&Case::parse(&triaged.case.to_string()).unwrap()).verdict;
     assert!(matches!(replayed, Verdict::Failed(finding) if finding.kind == "translation"));
+}
+
+/// The hash is that of a text with a refused instruction, so this stands for a front end that refuses good code.
+#[test]
+fn a_refusal_is_a_finding_only_while_the_text_is_known_to_be_well_formed() {
+    let code = "maxwell comp\nBPT\nEXIT\n";
+    let promise = "# well-formed while the lines above have the hash e3063ee09a773418\n";
+    let verdict = |text: String| check_case(&Case::parse(&text).unwrap()).verdict;
+    let Verdict::Failed(finding) = verdict(format!("{code}{promise}")) else { panic!("it is no finding") };
+    assert!(finding.signature.starts_with("translation: refuses BPT"), "{finding}");
+    assert!(matches!(verdict(format!("{code}NOP\n{promise}")), Verdict::Declined { .. }));
 }
 
 /// `REFRESH=1` writes them.

@@ -1,20 +1,23 @@
 //! Programs from text: a `maxwell` line each, then labels, instructions and directives.
 
 use super::encode::{offset_of, schedule};
+use super::file;
 use super::header::Keys;
-use super::syntax::{Labels, first_word, integer, parse_instruction, word_value};
-use crate::front::maxwell::{BankPlace, Binary, TextureType};
+use super::syntax::{Labels, first_word, integer, listed, parse_instruction, word_value};
+use crate::front::maxwell::{BankPlace, Binary, Header, TextureType};
 use crate::ir::text::ParseError;
 use crate::ir::{Dim, Format, Stage};
 use std::collections::BTreeMap;
 
 const BANKS: u32 = 18;
 const BANK_WORDS: usize = 1 << 14;
-const BUFFERS: u32 = 16;
+/// The last two lie past the end of the driver's table.
+const BUFFERS: u32 = 18;
 
 /// One program, and the memory that it starts with.
 #[derive(Clone, Debug)]
 pub struct Program {
+    /// The code, and all else that the front end asks for.
     pub binary: Binary,
     pub(super) keys: Keys,
     /// What is past the end of a bank's words reads as zeros.
@@ -54,8 +57,9 @@ pub(crate) fn assemble_from(text: &str, start: usize) -> Result<Vec<Program>, Pa
     }
     let mut programs = Vec::new();
     for lines in lines.chunk_by(|_, (_, next)| !starts_program(next)) {
-        let program = Program::read(lines).map_err(|(offset, message)| ParseError::at(text, offset, message))?;
+        let mut program = Program::read(lines).map_err(|(offset, message)| ParseError::at(text, offset, message))?;
         program.pair_with(&mut programs).map_err(|message| ParseError::at(text, lines[0].0, message))?;
+        program.separate_patches(&mut programs);
         programs.push(program);
     }
     Ok(programs)
@@ -64,14 +68,6 @@ pub(crate) fn assemble_from(text: &str, start: usize) -> Result<Vec<Program>, Pa
 pub(crate) fn starts_program(line: &str) -> bool {
     let (word, rest) = first_word(line.trim_start_matches('\u{feff}').trim_start());
     word == "maxwell" && !rest.starts_with('=')
-}
-
-/// The address and the rest of a line of the disassembler's, which has the word between them.
-fn listed(line: &str) -> Option<(u32, &str)> {
-    let (address, rest) = first_word(line);
-    let (word, instruction) = first_word(rest);
-    u64::from_str_radix(word, 16).ok().filter(|_| word.len() == 16)?;
-    Some((u32::from_str_radix(address, 16).ok()?, instruction))
 }
 
 fn is_directive(line: &str) -> bool {
@@ -84,8 +80,10 @@ impl Program {
         let keys = Keys::parse(first_word(first).1).map_err(|message| (start, message))?;
         let mut binary = Binary::new(keys.header().map_err(|message| (start, message))?, Vec::new());
         let (directives, code): (Vec<Line<'_>>, Vec<_>) = lines[1..].iter().partition(|(_, line)| is_directive(line));
-        binary.entry =
-            code.first().and_then(|(_, line)| listed(line)).map_or(0, |(address, _)| address.wrapping_sub(8));
+        binary.entry = match (keys.dksh, code.first().and_then(|(_, line)| listed(line))) {
+            (Some(start), _) => file::entry(keys.modes.stage, start),
+            (None, first) => first.map_or(0, |(address, ..)| address.wrapping_sub(8)),
+        };
 
         let (mut labels, mut instructions) = (Labels::default(), Vec::new());
         for (offset, line) in code {
@@ -98,7 +96,7 @@ impl Program {
                     return Err((offset, format!("`{label}` is defined twice")));
                 }
                 Some(_) => {}
-                None => instructions.push((offset, address, listed(line).map_or(line, |(_, rest)| rest))),
+                None => instructions.push((offset, address, listed(line).map_or(line, |(.., rest)| rest))),
             }
         }
         let words = instructions.into_iter().map(|(offset, address, line)| {
@@ -125,12 +123,33 @@ impl Program {
             _ if !is_vertex(self) => Ok(()),
             [.., a, b] if is_vertex(a) && is_vertex(b) => Err("a vertex stage has at most two programs"),
             [.., a] if is_vertex(a) && !a.banks.is_empty() => Err("the second vertex program gives the memory of both"),
+            [.., a]
+                if is_vertex(a)
+                    && a.keys
+                        .dksh
+                        .zip(self.keys.dksh)
+                        .is_some_and(|(own, next)| own as usize + a.stored_code().len() > next as usize) =>
+            {
+                Err("in their file, the second vertex program starts before the first ends")
+            }
             [.., a] if is_vertex(a) => {
+                a.binary.textures.extend(&self.binary.textures);
+                a.binary.images.extend(&self.binary.images);
                 (a.banks, a.buffers) = (self.banks.clone(), self.buffers.clone());
                 a.binary.constants.clone_from(&self.binary.constants);
                 Ok(())
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Moves patch varyings past the last location that a vertex has between the two tessellation stages.
+    fn separate_patches(&mut self, earlier: &mut [Self]) {
+        if let (true, Some(control)) = (self.keys.separate_patches, earlier.last_mut()) {
+            Header::separate_patches(&mut control.binary.header, &mut self.binary.header);
+            let generics = control.keys.outputs.range(0x80..0x280).chain(self.keys.inputs.range(0x80..0x280));
+            let first = generics.max().map_or(0, |last| (last - 0x80) / 16 + 1);
+            (control.keys.first_patch_location, self.keys.first_patch_location) = (first, first);
         }
     }
 
@@ -182,40 +201,6 @@ impl Program {
         self.write_bank(place, &[low, 2 * number, 4 * words.len() as u32])?;
         self.buffers.push(GlobalBuffer { place, words });
         Ok(())
-    }
-
-    /// The file that holds a graphics program as raw code: its header, then its words.
-    pub fn raw_bytes(&self) -> Option<Vec<u8>> {
-        let header = self.keys.header_words()?.into_iter().flat_map(u32::to_le_bytes);
-        Some(header.chain(self.code_bytes()).collect())
-    }
-
-    fn code_bytes(&self) -> impl Iterator<Item = u8> {
-        self.binary.code.iter().flat_map(|word| word.to_le_bytes())
-    }
-
-    /// The `.dksh` file that holds the program and its bank 1. A compute shader's code keeps its addresses.
-    pub fn dksh_bytes(&self) -> Vec<u8> {
-        const CONTROL_WORDS: usize = 64;
-        let Keys { modes, local, shared, .. } = &self.keys;
-        let code = self.raw_bytes().unwrap_or_else(|| self.code_bytes().collect());
-        let (code_size, bank_size) = (code.len() as u32, 4 * self.binary.constants.len() as u32);
-        let kind = [0, 3, 4, 2, 1, 5][modes.stage as usize];
-        let mut control =
-            vec![u32::from_le_bytes(*b"DKSH"), 24, 4 * CONTROL_WORDS as u32, code_size + bank_size, 24, 1];
-        control.extend([kind, 0, 255, code_size, bank_size, 0]);
-        match modes.tess_primitive.zip(modes.tess_spacing) {
-            _ if modes.stage == Stage::Compute => control.extend(modes.workgroup_size.iter().chain([shared, local])),
-            Some((primitive, spacing)) => {
-                control.push(
-                    primitive as u32 | (spacing as u32) << 4 | (2 + u32::from(modes.tess_clockwise == Some(true))) << 8,
-                );
-            }
-            None => control.push(u32::from(modes.early_fragment_tests) << 8),
-        }
-        control.resize(CONTROL_WORDS, 0);
-        let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        [bytes(&control), code, bytes(&self.binary.constants)].concat()
     }
 }
 

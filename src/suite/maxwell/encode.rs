@@ -9,7 +9,9 @@ const SLOTS: usize = BUNDLE as usize / 8 - 1;
 /// An instruction that is being built.
 #[derive(Clone, Copy, Debug)]
 pub struct Word {
+    /// Its layout.
     pub form: &'static Form,
+    /// The word so far.
     pub bits: u64,
 }
 
@@ -19,6 +21,7 @@ impl Word {
         Self { form, bits: form.fields().fold(form.opcode, |bits, field| bits | field.place(field.neutral())) }
     }
 
+    /// Every layout that the mnemonic has.
     pub fn forms_of(mnemonic: Mnemonic) -> impl Iterator<Item = &'static Form> + Clone {
         Form::all().iter().filter(move |form| form.mnemonic == mnemonic)
     }
@@ -30,6 +33,7 @@ impl Word {
         }
     }
 
+    /// The instruction that it is at an address.
     pub fn at(self, address: u32) -> Instruction {
         Instruction { address, word: self.bits, form: self.form }
     }
@@ -41,7 +45,7 @@ pub(super) fn offset_of(index: usize) -> u32 {
 }
 
 /// Puts a scheduling word before every three instructions, and fills the last bundle with `NOP`.
-pub fn schedule(instructions: &[u64]) -> Vec<u64> {
+pub(super) fn schedule(instructions: &[u64]) -> Vec<u64> {
     let padding = Word::forms_of(Mnemonic::Nop).map(|form| Word::new(form).bits).cycle();
     let bundle =
         |chunk: &[u64]| [SCHEDULING_WORD].into_iter().chain(chunk.to_vec()).chain(padding.clone()).take(SLOTS + 1);

@@ -24,6 +24,12 @@ pub(super) struct Keys {
     pub colours: u32,
     pub sample_mask: bool,
     pub depth: bool,
+    /// As [`Header::per_sample`]. A file always says.
+    pub per_sample: Option<bool>,
+    pub separate_patches: bool,
+    pub first_patch_location: u32,
+    /// The program is translated from a `.dksh` file, in whose code it starts at this byte.
+    pub dksh: Option<u32>,
 }
 
 fn number(text: &str) -> Option<u32> {
@@ -62,7 +68,19 @@ impl Keys {
             let (key, value) = word.split_once('=').unwrap_or((word, ""));
             keys.set(key, value).ok_or_else(|| format!("a {stage} program cannot have `{word}`"))?;
         }
+        if stage == Stage::Fragment && keys.dksh.is_some() {
+            keys.per_sample.get_or_insert(false);
+        }
+        if keys.modes.tess_point_mode {
+            keys.modes.tess_clockwise = Some(false);
+        }
         Ok(keys)
+    }
+
+    /// Whether the listed components of the vector at an address have one mode, which is all that a host can give them.
+    pub fn is_interpolated_alike(&self, address: u32) -> bool {
+        let has_part = |set: &&BTreeSet<u32>| set.range(address & !15..=address | 15).next().is_some();
+        [&self.inputs, &self.smooth, &self.no_perspective].into_iter().filter(has_part).count() == 1
     }
 
     fn new(stage: Stage) -> Self {
@@ -78,7 +96,24 @@ impl Keys {
         }
         let (inputs, smooth, no_perspective, outputs) = Default::default();
         let (local, shared, patch_words, colours, sample_mask, depth) = Default::default();
-        Self { modes, local, shared, inputs, smooth, no_perspective, outputs, patch_words, colours, sample_mask, depth }
+        let (per_sample, separate_patches, first_patch_location, dksh) = Default::default();
+        Self {
+            modes,
+            local,
+            shared,
+            inputs,
+            smooth,
+            no_perspective,
+            outputs,
+            patch_words,
+            colours,
+            sample_mask,
+            depth,
+            per_sample,
+            separate_patches,
+            first_patch_location,
+            dksh,
+        }
     }
 
     fn set(&mut self, key: &str, value: &str) -> Option<()> {
@@ -87,6 +122,7 @@ impl Keys {
         let below = |end: u32| number(value).filter(|&number| number < end);
         match (key, modes.stage) {
             ("local", _) => self.local = below(1 << 24)?,
+            ("dksh", _) => self.dksh = Some(below(1 << 16).filter(|start| start % 8 == 0)?),
             ("shared", Compute) => self.shared = number(value)?,
             ("workgroup_size", Compute) => modes.workgroup_size = workgroup_size(value)?,
             (_, Compute) => return None,
@@ -97,16 +133,20 @@ impl Keys {
             ("sample_mask", Fragment) => self.sample_mask = flag?,
             ("depth", Fragment) => self.depth = flag?,
             ("early_fragment_tests", Fragment) => modes.early_fragment_tests = flag?,
+            ("per_sample", Fragment) => self.per_sample = Some(flag?),
             (_, Fragment) => return None,
             ("outputs", _) => self.outputs = addresses(value)?,
             ("patch_words", TessControl) => self.patch_words = below(256)?,
             ("output_vertices", TessControl) => modes.output_vertices = below(256)?,
-            ("output_vertices", Geometry) => modes.output_vertices = below(4096)?,
-            ("invocations", Geometry) => modes.invocations = below(256)?,
+            ("output_vertices", Geometry) => modes.output_vertices = below(4096)?.max(1),
+            ("invocations", Geometry) => modes.invocations = below(256)?.max(1),
             ("output_topology", Geometry) => modes.output_topology = OutputTopology::from_name(value)?,
             ("tess_primitive", TessEval) => modes.tess_primitive = Some(TessPrimitive::from_name(value)?),
             ("tess_spacing", TessEval) => modes.tess_spacing = Some(TessSpacing::from_name(value)?),
             ("tess_clockwise", TessEval) => modes.tess_clockwise = Some(flag?),
+            ("tess_point_mode", TessEval) => modes.tess_point_mode = flag?,
+            ("separate_patches", TessEval) => self.separate_patches = flag?,
+            ("viewport_relative", Geometry) => modes.layer_viewport_relative = flag?,
             _ => return None,
         }
         Some(())
@@ -122,6 +162,9 @@ impl Keys {
         header.modes.tess_primitive = modes.tess_primitive;
         header.modes.tess_spacing = modes.tess_spacing;
         header.modes.tess_clockwise = modes.tess_clockwise;
+        header.modes.tess_point_mode = modes.tess_point_mode;
+        header.viewport_relative_layer = modes.layer_viewport_relative;
+        header.per_sample = self.per_sample;
         Ok(header)
     }
 

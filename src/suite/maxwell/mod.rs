@@ -1,17 +1,20 @@
 //! Checks the Maxwell front end. docs/maxwell-checking.md describes the assembly text and the oracles.
 
 mod assemble;
+mod bindings;
 mod case;
 mod encode;
 mod evaluator;
+mod file;
 mod generator;
 mod header;
+mod promise;
 mod reduce;
 mod syntax;
 
 pub use assemble::{Program, assemble};
 pub use case::Translated;
-pub use encode::{Word, schedule};
+pub use encode::Word;
 pub use generator::{Stream, generate};
 
 pub(crate) use assemble::{assemble_from, starts_program};

@@ -37,6 +37,14 @@ pub(super) fn first_word(text: &str) -> (&str, &str) {
     (word, rest.trim_start())
 }
 
+/// The address, the word and the instruction in a line of the disassembler's.
+pub(super) fn listed(line: &str) -> Option<(u32, u64, &str)> {
+    let (address, rest) = first_word(line);
+    let (word, instruction) = first_word(rest);
+    let word = u64::from_str_radix(word, 16).ok().filter(|_| word.len() == 16)?;
+    Some((u32::from_str_radix(address, 16).ok()?, word, instruction))
+}
+
 /// Decimal, or hexadecimal after `0x`, within 32 bits of either sign.
 pub(super) fn integer(text: &str) -> Option<i64> {
     let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));

@@ -1,8 +1,11 @@
 //! Orders the nodes, and finds their loops and merge points.
 
-use super::{Code, Graph, Token, written_registers};
+use super::{Code, Graph, Node, Token, written_registers};
 use crate::front::maxwell::encoding::{Mnemonic, Name};
 use crate::ir::{Block, cfg};
+use smallvec::SmallVec;
+
+type Predecessors = SmallVec<[usize; 2]>;
 
 /// After this many steps, every further loop is taken to write all that the program does.
 const LOOP_SEARCH_STEPS: usize = 1 << 22;
@@ -59,38 +62,54 @@ impl Graph {
         self.order = blocks.iter().map(|block| block.0 as usize + 1).chain([Self::EXIT]).collect();
         let mut position = vec![0; self.nodes.len()];
         self.order.iter().enumerate().for_each(|(index, &node)| position[node] = index);
-        if self.mark_spans(&position) {
-            self.find_loop_writes(code, &position);
+        let goes_back = |(from, node): (usize, &Node)| node.successors.iter().any(|&to| position[to] <= position[from]);
+        if self.nodes.iter().enumerate().any(goes_back) {
+            let mut predecessors = vec![SmallVec::new(); self.nodes.len()];
+            for (from, node) in self.nodes.iter().enumerate() {
+                node.successors.iter().for_each(|&to| predecessors[to].push(from));
+            }
+            self.find_loop_writes(code, &position, &predecessors);
+            position = self.positions_of_loops(&predecessors);
         }
+        self.mark_spans(&position);
     }
 
-    /// A node is uniform unless an edge passes over it, either way. Says whether there are loops.
-    fn mark_spans(&mut self, position: &[usize]) -> bool {
-        let mut lowest_target = usize::MAX;
-        for (index, &node) in self.order.iter().enumerate().rev() {
-            let node = &mut self.nodes[node];
-            lowest_target = node.successors.iter().fold(lowest_target, |lowest, &next| lowest.min(position[next]));
-            node.may_repeat = lowest_target <= index;
+    /// Positions in which no edge goes back, since all the nodes of a loop share one (Kosaraju's second pass). In the
+    /// order itself, a loop's body may come after the code that follows the loop.
+    fn positions_of_loops(&self, predecessors: &[Predecessors]) -> Vec<usize> {
+        let (mut position, mut pending) = (vec![usize::MAX; self.nodes.len()], Vec::new());
+        for (index, &first) in self.order.iter().enumerate() {
+            pending.push(first);
+            while let Some(node) = pending.pop() {
+                if position[node] == usize::MAX {
+                    position[node] = index;
+                    pending.extend_from_slice(&predecessors[node]);
+                }
+            }
         }
-        let mut highest_target = 0;
-        for (index, &node) in self.order.iter().enumerate() {
-            let node = &mut self.nodes[node];
-            node.is_uniform = highest_target <= index && !node.may_repeat;
-            highest_target = node.successors.iter().fold(highest_target, |highest, &next| highest.max(position[next]));
+        position
+    }
+
+    /// A node is uniform unless it is in a loop, or an edge passes over it.
+    fn mark_spans(&mut self, position: &[usize]) {
+        // For each position, the furthest target of an edge from before it.
+        let mut furthest = vec![0; self.nodes.len() + 1];
+        for (node, &own) in self.nodes.iter().zip(position) {
+            furthest[own + 1] = node.successors.iter().fold(furthest[own + 1], |most, &next| most.max(position[next]));
         }
-        self.nodes.iter().any(|node| node.may_repeat)
+        (1..furthest.len()).for_each(|index| furthest[index] = furthest[index].max(furthest[index - 1]));
+        for (node, &own) in self.nodes.iter_mut().zip(position) {
+            node.may_repeat = node.successors.iter().any(|&next| position[next] == own);
+            node.is_uniform = furthest[own] <= own && !node.may_repeat;
+        }
     }
 
     /// Walks back from each back edge to its target. A walk that gets past it has found a loop with several entries.
-    fn find_loop_writes(&mut self, code: &Code, position: &[usize]) {
+    fn find_loop_writes(&mut self, code: &Code, position: &[usize], predecessors: &[Predecessors]) {
         let writes: Vec<_> =
             self.nodes.iter().map(|it| RegisterSet::written_by(&code.items[it.items.clone()])).collect();
         let mut all = RegisterSet::default();
         writes.iter().for_each(|set| all.add(set));
-        let mut predecessors = vec![smallvec::SmallVec::<[usize; 2]>::new(); self.nodes.len()];
-        for (from, node) in self.nodes.iter().enumerate() {
-            node.successors.iter().for_each(|&to| predecessors[to].push(from));
-        }
         let (mut seen_for, mut steps, mut pending) = (vec![Self::EXIT; self.nodes.len()], 0, Vec::<usize>::new());
         for header in Self::ENTRY..self.nodes.len() {
             pending.extend(predecessors[header].iter().filter(|&&from| position[from] >= position[header]));

@@ -93,6 +93,10 @@ impl Lane<'_> {
     }
 
     pub fn select(&mut self, inst: &Instruction) -> Option<()> {
+        // The mask of a move has a bit for each lane of a quad.
+        if !bit(inst.get_or(Mask, 15), self.index % 4) {
+            return Some(());
+        }
         let chosen = if inst.has(A) && self.predicate(inst, PredC)? { A } else { B };
         self.write_cell(inst, self.cell(inst, chosen))
     }

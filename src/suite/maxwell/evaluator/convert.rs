@@ -3,7 +3,7 @@
 use super::documented::type_width;
 use super::float::{flushed, from_cell, modified, rounding, saturated};
 use super::integer::{extract, limits};
-use super::lane::{Lane, known};
+use super::lane::Lane;
 use crate::front::maxwell::encoding::{Instruction, Mnemonic::*, Name, Name::*};
 use crate::suite::exec::Cell;
 use rustc_apfloat::ieee::{Double, Half as F16, Quad, Single};
@@ -34,9 +34,9 @@ where
 impl Lane<'_> {
     fn write_rounded(&mut self, inst: &Instruction, value: Quad) -> Option<()> {
         match inst.spelling(DestType) {
-            "F16" => self.write_cell(inst, Cell::word(known(rounded::<F16>(inst, value)?)?)),
-            "F32" => self.write_cell(inst, rounded::<Single>(inst, value)?),
-            _ => self.write_pair(inst, rounded::<Double>(inst, value)?),
+            "F16" => self.write_float::<F16>(inst, rounded::<F16>(inst, value)?),
+            "F32" => self.write_float::<Single>(inst, rounded::<Single>(inst, value)?),
+            _ => self.write_float::<Double>(inst, rounded::<Double>(inst, value)?),
         }
     }
 
@@ -59,7 +59,12 @@ impl Lane<'_> {
             (64, _) | (_, 64) => 1 << (to - 1),
             _ => 0,
         };
-        if to == 64 { self.write_pair(inst, Cell::known(result as u64)) } else { self.write(inst, result as u32) }
+        if to < 64 {
+            return self.write(inst, result as u32);
+        } else if inst.is(SetCc) {
+            self.flags = [result == 0, (result as i64) < 0, false, false].map(Some);
+        }
+        self.write_pair(inst, Cell::known(result as u64))
     }
 
     pub fn convert_integer(&mut self, inst: &Instruction) -> Option<()> {

@@ -1,4 +1,5 @@
 //! How much public sources say about an instruction, where they agree or one was tested on hardware.
+//! Where they are silent, what docs/maxwell.md promises counts too.
 
 use crate::front::maxwell::encoding::{Instruction, Kind, Mnemonic::*, Name::*};
 
@@ -28,22 +29,20 @@ fn is_obscure(inst: &Instruction) -> bool {
         Iadd | Iadd32i => extended && (negations == 2 || inst.is(Saturate)),
         Iadd3 => extended && (negations > 0 || inst.is(Mode)) || inst.spelling(Mode) == "RS" && negations > 0,
         Lea => inst.get(PredDest) != 7 || inst.has(High) && negations > 0 && !extended,
-        Imad | Imad32i => inst.is(Saturate) || negations > 0 && (high || extended),
-        Imnmx | Lop | Lop32i | Lop3 | Shl | Shr => extended,
+        Imad | Imad32i => inst.is(Saturate) || negations > 0 && extended || high && inst.is(NegC),
+        Lop | Lop32i | Lop3 | Shl | Shr => extended,
         Shf => extended || high && inst.has(Left),
-        Mov | Mov32i => inst.get(Mask) != 15,
-        Vmad => negations > 0 || inst.is(Saturate) || inst.is(Scale),
-        Vadd | Vabsdiff | Vmnmx | Vset => negations == 2 || inst.spelling(Merge).starts_with("MRG"),
         F2f | F2i | I2f | I2i => is_obscure_conversion(inst),
         Mufu => inst.spelling(Op).ends_with("64H") && inst.is(Saturate),
-        Ldc => !matches!(inst.spelling(Mode), "" | "IS"),
-        Atom | Red => inst.spelling(Type) == "F16X2" || inst.is(Merge) || is_obscure_atomic(inst),
+        Atom | Red => inst.is(Merge) || is_obscure_atomic(inst),
+        Suatom | Sured => {
+            inst.spelling(Type).starts_with("SD") || inst.spelling(Type).ends_with("64") || is_obscure_atomic(inst)
+        }
         Atoms => inst.spelling(Mode).starts_with("CAST") || is_obscure_atomic(inst),
         Ld | St => inst.get(PredC) != 7,
         Vote => inst.has(Mode),
         Bar => inst.spelling(Mode) != "SYNC",
         Isberd => [Output, Mode, Indexed, Size].into_iter().any(|name| inst.is(name)),
-        Bra | Jmp | Brx | Jmx | Cal | Jcal | Pret | Ssy | Pbk | Pcnt | Plongjmp => inst.has(Bank),
         _ => false,
     }
 }
@@ -51,6 +50,7 @@ fn is_obscure(inst: &Instruction) -> bool {
 fn is_obscure_atomic(inst: &Instruction) -> bool {
     matches!((inst.spelling(Op), inst.spelling(Type)), ("INC" | "DEC", "S32" | "U64" | "S64"))
         || inst.spelling(Type) == "F32" && inst.spelling(Op) != "ADD"
+        || inst.spelling(Type) == "F16X2" && !matches!(inst.spelling(Op), "ADD" | "MIN" | "MAX")
 }
 
 /// The bits of a type such as `S16`.
@@ -97,16 +97,16 @@ fn has_known_flags(inst: &Instruction) -> bool {
         Iadd | Iadd32i | Iscadd | Iscadd32i | Lea => !inst.is(Saturate),
         Imad | Imad32i => !inst.is(NegA) && !inst.is(NegC),
         Xmad => !inst.is(Merge) && matches!(inst.spelling(Mode), "" | "CLO" | "CHI"),
-        Iset => !inst.is(Extended),
-        Lop | Lop32i | Lop3 | Bfe | Bfi | I2i | Fset | Dset | Pset | Cset => true,
-        _ => false,
+        Iadd3 => !inst.is(NegC),
+        Iset | Imnmx => !inst.is(Extended),
+        _ => true,
     }
 }
 
 /// Whether it does more than write registers, predicates and flags.
 pub fn has_effects(inst: &Instruction) -> bool {
     let has_results = [Dest, PredDest].into_iter().any(|name| inst.has(name));
-    !has_results || matches!(inst.mnemonic(), Atom | Atoms | Out | R2p)
+    !has_results || matches!(inst.mnemonic(), Atom | Atoms | Suatom | Out | R2p)
 }
 
 /// How many registers it writes from `Dest` on, or reads from `Data` on.

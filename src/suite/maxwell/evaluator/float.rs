@@ -1,7 +1,7 @@
 //! Arithmetic on `f32` and `f64`, and what all widths share.
 
 use super::integer::holds;
-use super::lane::{Lane, RZ};
+use super::lane::{Lane, RZ, known};
 use crate::front::maxwell::encoding::{Instruction, Mnemonic::*, Name, Name::*};
 use crate::suite::exec::Cell;
 use rustc_apfloat::ieee::{Double, Single};
@@ -92,8 +92,18 @@ impl Lane<'_> {
         Some(flushed(inst, modified(inst, name, from_cell(cell)?)))
     }
 
+    /// Sets the flags too, if the instruction asks for that. A NaN is both zero and negative.
     pub fn write_float<F: Float>(&mut self, inst: &Instruction, cell: Cell) -> Option<()> {
-        if F::BITS == 64 { self.write_pair(inst, cell) } else { self.write_cell(inst, cell) }
+        if inst.is(SetCc) {
+            let (is_nan, ends) = (cell.is_nan(F::BITS as u32), cell.bounds(F::BITS as u32));
+            let [zero, sign] = if is_nan { [true; 2] } else { ends.map(|[low, _]| [low == 0.0, low < 0.0])? };
+            self.flags = [zero, sign, false, false].map(Some);
+        }
+        match F::BITS {
+            16 => self.write_cell(inst, Cell::word(known(cell)?)),
+            32 => self.write_cell(inst, cell),
+            _ => self.write_pair(inst, cell),
+        }
     }
 
     pub fn single_arithmetic(&mut self, inst: &Instruction) -> Option<()> {
@@ -109,15 +119,15 @@ impl Lane<'_> {
                 0 => {}
                 1 => a = -a,
                 2 => b = -b,
-                _ => return self.write_cell(inst, (b.is_normal() && a.is_finite()).then_some(to_cell(b))?),
+                _ => return self.write_float::<Single>(inst, (b.is_normal() && a.is_finite()).then_some(to_cell(b))?),
             }
         }
-        self.write_cell(inst, saturated(inst, compute(inst, [a, b, c])?))
+        self.write_float::<Single>(inst, saturated(inst, compute(inst, [a, b, c])?))
     }
 
     pub fn double_arithmetic(&mut self, inst: &Instruction) -> Option<()> {
         let operands: [Double; 3] = [self.float(inst, A)?, self.float(inst, B)?, self.float(inst, C)?];
-        self.write_pair(inst, to_cell(compute(inst, operands)?))
+        self.write_float::<Double>(inst, to_cell(compute(inst, operands)?))
     }
 
     pub fn compare_floats<F: Float>(&mut self, inst: &Instruction) -> Option<()> {

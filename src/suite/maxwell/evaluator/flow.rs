@@ -10,7 +10,14 @@ impl Machine<'_> {
         if !decided(lane.test_flags(inst), inst)? {
             return Ok(());
         }
-        let target = inst.target().unwrap_or(0).wrapping_add(decided(lane.word(inst, A), inst)?);
+        let index = decided(lane.word(inst, A), inst)?;
+        let target = if inst.has(Bank) {
+            let origin = if matches!(inst.mnemonic(), Jmp | Jmx | Jcal) { 0 } else { lane.next };
+            let offset = index.wrapping_add(inst.immediate(Offset));
+            origin.wrapping_add(lane.constant(inst.get(Bank), decided((offset < 1 << 16).then_some(offset), inst)?))
+        } else {
+            inst.target().unwrap_or(0).wrapping_add(index)
+        };
         match inst.mnemonic() {
             Bra | Jmp | Brx | Jmx => lane.next = target,
             Cal | Jcal => lane.stack.push((Ret, std::mem::replace(&mut lane.next, target))),

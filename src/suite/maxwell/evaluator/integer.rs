@@ -22,6 +22,16 @@ pub fn holds(inst: &Instruction, order: Option<Ordering>) -> bool {
     inst.get(Compare) >> bit & 1 == 1
 }
 
+/// Both negations together mean plus one.
+fn video_sum(a: i128, b: i128, negated: [bool; 2]) -> i128 {
+    match negated {
+        [false, false] => a + b,
+        [false, true] => a - b,
+        [true, false] => b - a,
+        [true, true] => a + b + 1,
+    }
+}
+
 impl Lane<'_> {
     /// The part of an operand that its suffix names.
     fn part(&self, inst: &Instruction, name: Name, part: Name, is_signed: bool) -> Option<i128> {
@@ -74,14 +84,18 @@ impl Lane<'_> {
             "LS" => first << 16,
             _ => first,
         };
-        let carry = inst.is(Extended) && self.flags[CARRY]?;
-        self.write(inst, (shifted + term(C, PartC, NegC)? + i128::from(carry)) as u32)
+        let result = self.sum(inst, [shifted as u32, term(C, PartC, NegC)? as u32], [false; 2])?;
+        self.write_cell(inst, Cell::word(result))
     }
 
     pub fn multiply(&mut self, inst: &Instruction) -> Option<()> {
         let product = self.number(inst, A, inst.is(Signed))? * self.number(inst, B, inst.is(SignedB))?;
-        let half = if inst.is(High) { product >> 32 } else { product };
-        let result = self.sum(inst, [half as u32, self.word(inst, C)?], [inst.is(NegA), inst.is(NegC)])?;
+        let (half, negates) = match inst.is(High) {
+            true if inst.is(NegA) => (-product >> 32, false),
+            true => (product >> 32, false),
+            false => (product, inst.is(NegA)),
+        };
+        let result = self.sum(inst, [half as u32, self.word(inst, C)?], [negates, inst.is(NegC)])?;
         self.write_cell(inst, Cell::word(result))
     }
 
@@ -121,6 +135,33 @@ impl Lane<'_> {
         self.write_condition(inst, result, !result)
     }
 
+    /// One word of a minimum or maximum of wider numbers, from the top down. `above` is how the earlier ones compared.
+    pub fn wide_extreme(&mut self, inst: &Instruction, above: Option<Ordering>) {
+        let is_top = inst.spelling(Extended) == "XHI";
+        let number = |name| self.number(inst, name, is_top && inst.is(Signed));
+        let own = number(A).zip(number(B)).map(|(a, b)| a.cmp(&b));
+        let order = if is_top { own } else { above.zip(own).map(|(above, own)| above.then(own)) };
+        let chosen =
+            order.zip(self.predicate(inst, PredC)).map(|(order, least)| if order.is_lt() == least { A } else { B });
+        let cell = chosen.map_or(Cell::UNSPECIFIED, |name| self.cell(inst, name));
+        self.forget_results(inst);
+        self.write_cell(inst, cell);
+        if inst.is(SetCc) {
+            self.order_so_far = order;
+        }
+    }
+
+    /// As PTX's `vmad`: the sum is signed if a factor is, or if it is a difference.
+    fn video_multiply(&mut self, inst: &Instruction, product: i128) -> Option<()> {
+        let is_signed = inst.is(Signed) || inst.is(SignedB) || inst.is(NegA) != inst.is(NegC);
+        let sum = video_sum(product, self.number(inst, C, is_signed)?, [inst.is(NegA), inst.is(NegC)]);
+        // Sources do not say what becomes of a sum that outgrows 64 bits.
+        let (least, greatest) = limits(64, is_signed);
+        let scaled = (least..=greatest).contains(&sum).then_some(sum)? >> [0, 7, 15][inst.get(Scale) as usize];
+        let (least, greatest) = limits(32, is_signed);
+        self.write(inst, if inst.is(Saturate) { scaled.clamp(least, greatest) } else { scaled } as u32)
+    }
+
     /// Operands are widened by their own signs, so that nothing wraps before the end.
     pub fn video(&mut self, inst: &Instruction) -> Option<()> {
         let a = self.part(inst, A, PartA, inst.is(Signed))?;
@@ -132,16 +173,21 @@ impl Lane<'_> {
         let is_true = holds(inst, Some(a.cmp(&b)));
         let first = match inst.mnemonic() {
             Vsetp => return self.write_condition(inst, is_true, !is_true),
-            Vmad => return self.write(inst, (a * b + self.number(inst, C, false)?) as u32),
+            Vmad => return self.video_multiply(inst, a * b),
             Vset => is_true.into(),
             Vabsdiff => (a - b).abs(),
             Vmnmx if inst.spelling(Op) == "MN" => a.min(b),
             Vmnmx => a.max(b),
-            _ if inst.is(NegA) => b - a,
-            _ if inst.is(NegB) => a - b,
-            _ => a + b,
+            _ => video_sum(a, b, [inst.is(NegA), inst.is(NegB)]),
         };
-        let (least, greatest) = limits(32, inst.is(SignedDest));
+        let (start, width) = match inst.spelling(Merge) {
+            "MRG_16H" => (16, 16),
+            "MRG_16L" => (0, 16),
+            "MRG_8B0" => (0, 8),
+            "MRG_8B2" => (16, 8),
+            _ => (0, 32),
+        };
+        let (least, greatest) = limits(width, inst.is(SignedDest));
         let first = if inst.is(Saturate) { first.clamp(least, greatest) } else { first };
         let c = || self.number(inst, C, inst.is(SignedDest));
         let result = match inst.spelling(Merge) {
@@ -150,7 +196,11 @@ impl Lane<'_> {
             "MIN" | "MAX" if !(least..=greatest).contains(&first) => return None,
             "MIN" => first.min(c()?),
             "MAX" => first.max(c()?),
-            _ => first,
+            "" => first,
+            _ => {
+                let mask = ((1 << width) - 1) << start;
+                c()? & !mask | first << start & mask
+            }
         };
         self.write(inst, result as u32)
     }

@@ -5,6 +5,7 @@ use super::result_registers;
 use crate::front::maxwell::encoding::{Instruction, Kind, Mnemonic, Name};
 use crate::suite::exec::{Cell, State};
 use crate::suite::maxwell::Program;
+use std::cmp::Ordering;
 
 pub const RZ: u32 = 255;
 pub const PT: u32 = 7;
@@ -34,6 +35,8 @@ pub struct Lane<'a> {
     pub flags: [Option<bool>; 4],
     /// The last `RRO` and its operand, while its result stands. Only `MUFU` knows that result's format.
     pub reduced: Option<(Instruction, f32)>,
+    /// How the words of a wide `IMNMX` have compared so far, while the flags say that in a way that is not known.
+    pub order_so_far: Option<Ordering>,
     pub local: Words,
 }
 
@@ -53,8 +56,15 @@ impl<'a> Lane<'a> {
             predicates: [None; PT as usize],
             flags: [None; 4],
             reduced: None,
+            order_so_far: None,
             local: Words::default(),
         }
+    }
+
+    /// Leaves the instruction to be done when the other lanes have come.
+    pub fn wait(&mut self, inst: &Instruction) -> Option<()> {
+        self.status = Status::Waiting(inst.address);
+        Some(())
     }
 
     pub fn register(&self, number: u32) -> Cell {

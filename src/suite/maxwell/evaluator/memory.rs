@@ -7,7 +7,7 @@ use super::{Machine, decided, result_registers};
 use crate::front::maxwell::encoding::{Instruction, Mnemonic::*, Name::*};
 use crate::suite::exec::{Cell, Stop, Undefined};
 use rustc_apfloat::Float;
-use rustc_apfloat::ieee::Single;
+use rustc_apfloat::ieee::{Half as F16, Single};
 use rustc_hash::FxHashMap;
 
 /// The words that have been written, by their addresses.
@@ -25,7 +25,7 @@ enum Space {
 }
 
 /// The bytes that an access moves, and whether a short one is signed.
-fn size(inst: &Instruction) -> (u32, bool) {
+pub fn size(inst: &Instruction) -> (u32, bool) {
     match inst.spelling(Size) {
         short @ ("U8" | "S8") => (1, short == "S8"),
         short @ ("U16" | "S16") => (2, short == "S16"),
@@ -33,8 +33,19 @@ fn size(inst: &Instruction) -> (u32, bool) {
     }
 }
 
+/// Only for ordinary numbers.
+fn updated_half(inst: &Instruction, old: Cell, operand: Cell) -> Option<u32> {
+    let (a, b) = (from_cell::<F16>(old)?, from_cell::<F16>(operand)?);
+    let result = match inst.spelling(Op) {
+        "ADD" => (a + b).value,
+        "MIN" => a.min(b),
+        _ => a.max(b),
+    };
+    [a, b, result].iter().all(|value| value.is_normal()).then(|| result.to_bits() as u32)
+}
+
 /// What an atomic leaves in memory.
-fn updated(inst: &Instruction, old: Cell, operand: Cell, second: Cell) -> Option<Cell> {
+pub fn updated(inst: &Instruction, old: Cell, operand: Cell, second: Cell) -> Option<Cell> {
     let (width, is_signed) = (32 * result_registers(inst), inst.spelling(Type).starts_with('S'));
     let number = |cell: Cell| cell.is_known().then(|| extract(cell.bits(), 0, width, is_signed));
     if inst.spelling(Type) == "F32" {
@@ -42,6 +53,9 @@ fn updated(inst: &Instruction, old: Cell, operand: Cell, second: Cell) -> Option
         let (old, operand) = (from_cell::<Single>(old)?, from_cell::<Single>(operand)?);
         let sum = (old + operand).value;
         return [old, operand, sum].iter().all(|value| !value.is_denormal()).then(|| to_cell(sum));
+    } else if inst.spelling(Type) == "F16X2" {
+        let [low, high] = [0, 1].map(|index| updated_half(inst, old.half(16, index), operand.half(16, index)));
+        return Some(Cell::word(low? | high? << 16));
     } else if inst.spelling(Op) == "EXCH" {
         return Some(operand);
     }
@@ -77,7 +91,10 @@ impl Machine<'_> {
         let keys = &self.program.keys;
         let found = match inst.mnemonic() {
             Ldc if inst.is(Mode) => {
-                within(Space::Bank(inst.get(Bank) + (address >> 16) as u32), address & !0xffff, BANK_BYTES)
+                // Sources differ on an offset that carries into the bank's number, and on the banks past the user's.
+                let bank = inst.get(Bank) + (address >> 16) as u32;
+                let is_known = base >> 16 == address >> 16 && (bank < 14 || inst.spelling(Mode) != "ISL");
+                within(Space::Bank(decided(is_known.then_some(bank), inst)?), address & !0xffff, BANK_BYTES)
             }
             Ldc if inst.get(A) == 255 => within(Space::Bank(inst.get(Bank)), address & !0xffff, BANK_BYTES),
             Ldc => within(Space::Bank(inst.get(Bank)), 0, BANK_BYTES),

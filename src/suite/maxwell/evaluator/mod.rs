@@ -11,17 +11,23 @@ mod convert;
 mod documented;
 mod float;
 mod flow;
+mod fragment;
 mod half;
 mod integer;
 mod lane;
 mod memory;
+mod surface;
+mod texture;
 mod warp;
 
 pub(super) use documented::{Documented, documented, result_registers};
+pub(super) use surface::needed_format;
+pub(super) use texture::{Operand, axes, operands, stated_type};
 
 use super::Program;
+use super::bindings::BoundImage;
 use crate::front::maxwell::encoding::{BUNDLE, Instruction, Mnemonic, Name};
-use crate::suite::exec::{Executor, Group, GroupOutput, Modes, Reason, Resources, Stop};
+use crate::suite::exec::{Executor, Group, GroupOutput, Modes, Reason, Resources, Stage, Stop};
 use lane::{Lane, Status};
 use memory::Words;
 use rustc_apfloat::ieee::{Double, Single};
@@ -32,14 +38,17 @@ const FUEL: u32 = 1 << 18;
 /// One stage: a program, or a vertex stage's programs A and B.
 pub(super) struct StageEvaluator<'a> {
     pub modes: Modes,
-    /// Each with the index in [`Resources::buffers`] of each of its buffers.
-    pub programs: Vec<(&'a Program, Vec<usize>)>,
+    pub programs: &'a [Program],
+    /// The index in [`Resources::buffers`] of each of their buffers.
+    pub buffers: Vec<usize>,
+    pub images: &'a [BoundImage],
 }
 
 /// What the lanes of a group share.
 struct Machine<'a> {
     program: &'a Program,
     buffers: &'a [usize],
+    images: &'a [BoundImage],
     group: &'a Group<'a>,
     resources: &'a mut Resources,
     output: &'a mut GroupOutput,
@@ -53,10 +62,11 @@ impl Executor for StageEvaluator<'_> {
     }
 
     fn run(&mut self, group: &Group<'_>, resources: &mut Resources, output: &mut GroupOutput) -> Result<(), Stop> {
-        self.programs.iter().try_for_each(|(program, buffers)| {
-            Machine { program, buffers, group, resources, output, shared: Words::default(), fuel: FUEL }.run()
+        let (buffers, images) = (&self.buffers[..], self.images);
+        self.programs.iter().try_for_each(|program| {
+            Machine { program, buffers, images, group, resources, output, shared: Words::default(), fuel: FUEL }.run()
         })?;
-        if self.modes.stage == crate::ir::Stage::Geometry {
+        if self.modes.stage == Stage::Geometry {
             // What is stored after the last vertex never leaves.
             output.lanes.iter_mut().for_each(|lane| lane.vertex = Default::default());
         }
@@ -112,7 +122,10 @@ impl Machine<'_> {
             (Some(true), true) if documented == Documented::Nothing => return Err(not_modelled(inst)),
             _ => {}
         }
-        if guard.is_none() || documented == Documented::Nothing || self.execute(lane, inst)?.is_none() {
+        let order = lane.order_so_far.take_if(|_| inst.is(Name::SetCc) || inst.mnemonic() == Mnemonic::R2p);
+        if guard == Some(true) && inst.mnemonic() == Mnemonic::Imnmx && inst.is(Name::Extended) {
+            lane.wide_extreme(inst, order.or(lane.order_so_far));
+        } else if guard.is_none() || documented == Documented::Nothing || self.execute(lane, inst)?.is_none() {
             lane.forget_results(inst);
         } else if documented == Documented::AllButFlags {
             lane.flags = [None; 4];
@@ -148,6 +161,7 @@ impl Machine<'_> {
             Ldc | Ldl | Lds | Ldg | Ld => self.load(lane, inst).map(Some)?,
             Stl | Sts | Stg | St => self.store(lane, inst).map(Some)?,
             Atom | Atoms | Red => self.atomic(lane, inst).map(Some)?,
+            Ald if self.reads_outputs(inst) => lane.wait(inst),
             Ald => self.load_attribute(lane, inst),
             Ast => self.store_attribute(lane, inst).map(Some)?,
             Ipa => self.interpolate(lane, inst),
@@ -155,15 +169,14 @@ impl Machine<'_> {
             Al2p | Isberd => lane.attribute_address(inst),
             S2r | Cs2r => self.system_register(lane, inst),
             Lepc => lane.write(inst, inst.address),
-            Vote | Shfl | Bar => {
-                lane.status = Status::Waiting(inst.address);
-                Some(())
-            }
+            Vote | Shfl | Bar => lane.wait(inst),
             Bra | Jmp | Brx | Jmx | Cal | Jcal | Pret | Ssy | Pbk | Pcnt | Plongjmp | Sync | Brk | Cont | Ret
             | Longjmp | Kil | Exit => self.transfer(lane, inst).map(Some)?,
             Nop | Depbar | Membar | Cctl | Cctll | Cctlt | Sam | Ram => Some(()),
-            // Texels are not modelled; tests check the operands of these in the IR.
-            Tex | Texs | Tld | Tlds | Tld4 | Tld4s | Txd | Txq | Tmml | Suld | Sust | Sured | Suatom | Pixld => None,
+            Tex | Texs | Tld | Tlds | Tld4 | Tld4s | Txd | Txq | Tmml => self.texture(lane, inst),
+            Suld => self.load_surface(lane, inst),
+            Sust | Sured | Suatom => self.change_surface(lane, inst).map(Some)?,
+            Pixld => self.load_pixel(lane, inst),
             _ => return Err(not_modelled(inst)),
         })
     }

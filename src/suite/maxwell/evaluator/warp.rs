@@ -47,14 +47,24 @@ impl Machine<'_> {
         let is_fragment = self.program.keys.modes.stage == Stage::Fragment;
         for warp in lanes.chunks_mut(WARP as usize) {
             let is_together = self.has_whole_warps() && warp.iter().all(|lane| lane.status == warp[0].status);
-            let mut results = Vec::new();
+            let (mut results, mut loads) = (Vec::new(), Vec::new());
             for (own, lane) in warp.iter().enumerate() {
                 if let Status::Waiting(address) = lane.status {
                     let inst = self.fetch(address)?;
+                    if inst.mnemonic() == Ald {
+                        loads.push((own, inst, is_together));
+                        continue;
+                    }
                     // Whether helper lanes vote is the host's choice.
                     let is_known = is_together && (inst.mnemonic() == Shfl || inst.mnemonic() == Vote && !is_fragment);
                     results.push((own, inst, is_known.then(|| collective(&inst, warp, own)).flatten()));
                 }
+            }
+            for (own, inst, is_together) in loads {
+                if !is_together || self.load_attribute(&mut warp[own], &inst).is_none() {
+                    warp[own].forget_results(&inst);
+                }
+                warp[own].status = Status::Running;
             }
             for (own, inst, result) in results {
                 warp[own].write_cell(&inst, result.map_or(Cell::UNSPECIFIED, |(cell, _)| cell));
@@ -75,8 +85,11 @@ impl Machine<'_> {
         let number = inst.get(System);
         let value = match (number, self.program.keys.modes.stage) {
             (0x00, _) => own?,
+            (0x10, Stage::TessControl | Stage::TessEval | Stage::Geometry) => self.group.input_vertices() << 8,
             (0x11, Stage::TessControl | Stage::Geometry) => builtin(BuiltIn::InvocationId, 0),
             (0x12, _) => 1f32.to_bits(),
+            (0x13, Stage::Fragment) => u32::from(self.group.is_helper(lane.index)).wrapping_neg(),
+            (0x1d, Stage::Vertex) => 1 << 16,
             // The low byte numbers the primitives of a batch, which only `ISBERD` makes sense of.
             (0x1d, Stage::TessControl | Stage::TessEval | Stage::Geometry) => self.group.input_vertices() << 16,
             (0x20, Stage::Compute) => {
@@ -89,6 +102,7 @@ impl Machine<'_> {
             (0x3a, _) => up_to?,
             (0x3b, _) if is_wide => !up_to?,
             (0x3c, _) if is_wide => !below?,
+            (0xff, _) => 0,
             _ => return None,
         };
         lane.write(inst, value)

@@ -1,11 +1,11 @@
 //! Instructions on registers, with every form and modifier that the table has.
 
 use super::frame::{BANK, region};
-use super::{EXHIBITS, Writer, code};
+use super::{TEMPORARIES, Writer, code, edges};
 use crate::front::maxwell::encoding::{Field, Form, Instruction, Kind, Mnemonic, Mnemonic::*, Name};
 use crate::ir::{Scalar, Stage};
 use crate::suite::maxwell::Word;
-use crate::suite::maxwell::evaluator::{Documented, documented};
+use crate::suite::maxwell::evaluator::{Documented, documented, result_registers};
 
 const MNEMONICS: &[Mnemonic] = &[
     Iadd, Iadd32i, Iadd3, Iscadd, Iscadd32i, Lea, Imul, Imul32i, Imad, Imad32i, Xmad, Imnmx, Icmp, Iset, Isetp, Lop,
@@ -14,6 +14,9 @@ const MNEMONICS: &[Mnemonic] = &[
     Dadd, Dmul, Dfma, Dmnmx, Dset, Dsetp, Hadd2, Hadd2Imm, Hmul2, Hmul2Imm, Hfma2, Hfma2Imm, Hset2, Hsetp2, F2f, F2i,
     I2f, I2i,
 ];
+
+/// Those whose faults hide at the edges of their types.
+const ROUNDING: &[Mnemonic] = &[Fadd, Fmul, Ffma, Dadd, Dmul, Dfma, Dfma, F2f, F2f, F2i, F2i, I2f, I2f, I2i];
 
 fn scalar_named(spelling: &str) -> Scalar {
     match spelling {
@@ -106,7 +109,7 @@ impl Writer {
                 (_, Name::Guard) if self.dice.chance(88) => continue,
                 (_, Name::PredDest2 | Name::PredC) if self.dice.chance(40) => continue,
                 (_, Name::PredDest) if inst.has(Name::Dest) && self.dice.chance(50) => continue,
-                (_, Name::Mask) if matches!(inst.mnemonic(), Mov | Mov32i) => 15,
+                (_, Name::Mask) if matches!(inst.mnemonic(), Mov | Mov32i) && self.dice.chance(85) => 15,
                 (Kind::Predicate, _) => self.dice.below(5) | self.dice.pick(&[0, 0, 8]),
                 (Kind::Register, Name::Dest) if inst.mnemonic() == Mufu => self.exhibit(),
                 (Kind::Register, name) => self.register(scalar, name == Name::Dest),
@@ -136,9 +139,51 @@ impl Writer {
         self.line(&word.at(0).to_string());
     }
 
+    /// Gives an instruction's registers new numbers: from the tables of edges, or constants, which the front end folds.
+    fn with_fresh_operands(&mut self, mut word: Word, are_constant: bool) -> Word {
+        let inst = word.at(0);
+        for (name, low) in [Name::A, Name::B, Name::C].into_iter().zip((TEMPORARIES..).step_by(2)) {
+            if inst.form.field(name).is_none_or(|field| field.kind != Kind::Register) || self.dice.chance(12) {
+                continue;
+            }
+            let scalar = scalar_of(&inst, name);
+            if are_constant {
+                let pair = edges::pair(&mut self.dice, scalar);
+                for (register, bits) in
+                    (low..).zip([pair as u32, (pair >> 32) as u32]).take(scalar.bits().div_ceil(32) as usize)
+                {
+                    code!(self, "MOV32I R{register}, {bits:#x}");
+                }
+            } else {
+                self.load_edges(low, scalar);
+            }
+            word.set(name, low);
+        }
+        word
+    }
+
+    /// Stores what an instruction has written.
+    fn observe_results(&mut self, inst: &Instruction) {
+        if self.stage != Stage::Compute || !self.has_edges && self.dice.chance(40) {
+            return;
+        }
+        self.observe(inst.get_or(Name::Dest, 255), result_registers(inst));
+        let is_move = inst.mnemonic() == R2p;
+        if inst.is(Name::SetCc) || is_move || inst.get_or(Name::PredDest, 7) != 7 {
+            let file = if inst.is(Name::SetCc) || is_move && inst.is(Name::Mode) { "FLAGS" } else { "PR" };
+            code!(self, "P2R.{file} R31, RZ, 0x1f");
+            self.observe(31, 1);
+        }
+    }
+
     pub(super) fn arithmetic(&mut self) {
-        let mnemonic = self.dice.pick(MNEMONICS);
+        let rounds = self.has_edges && self.dice.chance(45);
+        let mnemonic = self.dice.pick(if rounds { ROUNDING } else { MNEMONICS });
         let mut word = self.documented_word(mnemonic, Self::with_operands);
+        let are_constant = self.dice.chance(10);
+        if are_constant || self.has_edges {
+            word = self.with_fresh_operands(word, are_constant);
+        }
         let inst = word.at(0);
         if matches!(inst.spelling(Name::Op), "SIN" | "COS" | "EX2") {
             let mut reduction = self.documented_word(Rro, Self::with_operands);
@@ -150,18 +195,22 @@ impl Writer {
             self.word(reduction);
             word.set(Name::A, 31);
         }
-        if inst.is(Name::Extended) && self.dice.chance(50) {
-            let (a, b) = (self.integer(), self.integer());
+        let (a, b, is_wide_extreme) = (self.integer(), self.integer(), mnemonic == Imnmx && inst.is(Name::Extended));
+        if is_wide_extreme {
+            let (top, sign) = (self.dice.pick(&[a, b]), self.dice.pick(&["", ".U32"]));
+            code!(self, "IMNMX{sign}.XHI.CC RZ, R{a}, R{top}");
+            if self.dice.chance(30) {
+                code!(self, "IMNMX.XMED.CC RZ, R{b}, R0");
+            }
+        } else if inst.is(Name::Extended) && self.dice.chance(50) {
             code!(self, "IADD.CC RZ, R{a}, -R{b}");
         }
         self.word(word);
-        if documented(&inst) == Documented::AllButFlags {
-            let (exhibit, a) = (self.exhibit(), self.integer());
+        if is_wide_extreme || documented(&inst) == Documented::AllButFlags {
+            let exhibit = self.exhibit();
             code!(self, "P2R.FLAGS R{exhibit}, RZ, 0xf", "IADD.CC RZ, R{a}, R{a}");
-        } else if inst.get_or(Name::Dest, 255) < EXHIBITS && self.stage == Stage::Compute && self.dice.chance(35) {
-            let (dest, slot) = (inst.get(Name::Dest), 96 + 4 * self.dice.below(8));
-            code!(self, "STG.E [R24+{slot:#x}], R{dest}");
         }
+        self.observe_results(&inst);
     }
 
     /// Any form with any operands, which the front end may refuse.
@@ -173,53 +222,19 @@ impl Writer {
         self.line(&format!(".word {:#018x} # {}", word.bits, word.at(0)));
     }
 
-    /// What compilers make of wider operations, and the front end looks for.
-    pub(super) fn idiom(&mut self) {
-        let [d, a, b, c] = [(); 4].map(|()| self.integer());
-        let [[dl, dh], [al, ah], [bl, bh]] = [d, a, b].map(|register| [register & !1, register | 1]);
-        let (minus, sign) = (self.dice.pick(&["", "-"]), self.dice.pick(&["", ".U32"]));
-        let (p, compare) = (self.dice.below(5), self.dice.pick(&["LT", "EQ", "LE", "GT", "NE", "GE"]));
-        let (shift, factor) = (self.dice.below(32), self.dice.below(1 << 16));
-        match self.dice.below(8) {
-            0 => code!(self, "IADD.CC R{dl}, R{al}, {minus}R{bl}", "IADD.X.CC R{dh}, R{ah}, {minus}R{bh}"),
-            1 => code!(self, "IADD.CC RZ, R{al}, -R{bl}", "ISETP.{compare}{sign}.X P{p}, R{ah}, R{bh}"),
-            2 => code!(
-                self,
-                "LEA.CC R31, R{al}, R{bl}, {shift}",
-                "LEA.HI.X R{dh}, R{al}, R{bh}, R{ah}, {shift}",
-                "MOV R{dl}, R31"
-            ),
-            3 => code!(
-                self,
-                "IMAD.U.U.CC R31, R{a}, R{c}, R{bl}",
-                "IMAD.U.U.HI.X R{dh}, R{a}, R{c}, R{bh}",
-                "MOV R{dl}, R31"
-            ),
-            4 => code!(self, "XMAD.U.U R31, R{a}, {factor}, R{c}", "XMAD.PSL.U.U R{d}, R{a}.H1, {factor}, R31"),
-            _ => {
-                // A step is sometimes a little different, so that it must not be taken for a product.
-                let mut usually =
-                    |usual: &str, rare: &str| if self.dice.chance(6) { rare.to_owned() } else { usual.to_owned() };
-                let (signs, high, merge, mode) =
-                    (usually("U.U", "S.U"), usually(".H1", ""), usually(".MRG", ""), usually("CBCC", "CHI"));
-                let other = usually(&a.to_string(), &c.to_string());
-                code!(self, "XMAD.{signs} R31, R{a}, R{b}, R{c}", "XMAD{merge}.U.U R35, R{other}, R{b}.H1, RZ");
-                code!(self, "XMAD.PSL.{mode}.U.U R{d}, R{a}{high}, R35.H1, R31");
-            }
-        }
-    }
-
     pub(super) fn warp(&mut self) {
         let (a, p, vote) = (self.integer(), self.condition(), self.dice.pick(&["ALL", "ANY", "EQ"]));
         let (exhibit, flag) = (self.exhibit(), self.exhibit());
-        match self.dice.below(5) {
+        match self.dice.below(6) {
             0 => {
                 let y_direction = if self.stage == Stage::Compute { 0x00 } else { 0x12 };
                 let number = self.dice.pick(&[0x00, y_direction, 0x38, 0x39, 0x3a, 0x3b, 0x3c]);
                 code!(self, "S2R R{exhibit}, {number:#x}");
             }
             _ if !self.is_uniform() => self.arithmetic(),
-            1 => code!(self, "VOTE.{vote} P5, R{exhibit}, {p}", "PSET.AND R{flag}, P5"),
+            1 | 2 if self.stage != Stage::Fragment || self.dice.chance(20) => {
+                code!(self, "VOTE.{vote} P5, R{exhibit}, {p}", "PSET.AND R{flag}, P5")
+            }
             // Lanes come in whole quads only here, and each of these reads within its own.
             _ if self.stage == Stage::Fragment
                 || self.stage == Stage::Compute && self.workgroup_size.is_multiple_of(4) =>
@@ -232,15 +247,22 @@ impl Writer {
                 let [lane, control] =
                     [(lane, 31), (control, 35)].map(|(value, register)| self.perhaps_in(register, value));
                 if self.stage == Stage::Fragment && self.dice.chance(60) {
-                    let (x, (step, table)) =
-                        (8 + self.dice.below(4), self.dice.pick(&[(1, 0x99), (2, 0xa5), (1, 0x66), (3, 0x12)]));
-                    code!(self, "SHFL.BFLY R31, R{x}, {step}, 0x1c03", "FSWZADD R{exhibit}, R31, R{x}, {table:#x}");
+                    let (x, (step, table)) = (
+                        8 + self.dice.below(4),
+                        self.dice.pick(&[(1, 0x99), (1, 0x99), (2, 0xa5), (2, 0xa5), (1, 0x66), (2, 0x99), (3, 0x1e)]),
+                    );
+                    // Only with the same register and no rounding is it a derivative.
+                    let (own, rounding) = (self.dice.pick(&[x, x, x, x ^ 1]), self.dice.pick(&["", "", "", ".RM"]));
+                    code!(self, "SHFL.BFLY R31, R{x}, {step}, 0x1c03");
+                    code!(self, "FSWZADD{rounding} R{exhibit}, R31, R{own}, {table:#x}");
                 } else {
                     code!(self, "SHFL.{op} P5, R{exhibit}, R{a}, {lane}, {control}", "PSET.AND R{flag}, P5");
                 }
             }
-            _ => self.arithmetic(),
+            _ => return self.arithmetic(),
         }
+        self.observe(exhibit, 1);
+        self.observe(flag, 1);
     }
 
     /// An operand that is the number itself, or a register that holds it.

@@ -7,7 +7,7 @@ const MAX_DEPTH: u32 = 3;
 const FIRST_COUNTER: u32 = 28;
 
 impl Writer {
-    fn label(&mut self, name: &str) -> String {
+    pub(super) fn label(&mut self, name: &str) -> String {
         self.labels += 1;
         format!("{name}{}", self.labels)
     }
@@ -49,12 +49,12 @@ impl Writer {
     }
 
     pub(super) fn construct(&mut self) {
-        match self.dice.below(10) {
+        match self.dice.below(12) {
             _ if self.scope.depth == MAX_DEPTH => self.arithmetic(),
             0..3 => self.selection(),
             3..6 => self.repetition(),
-            6 => self.switch(),
-            7 => self.call(),
+            6..9 => self.switch(),
+            9 => self.call(),
             _ => self.tangle(),
         }
     }
@@ -104,14 +104,39 @@ impl Writer {
         if has_continue { code!(self, "CONT", "{end}:") } else { code!(self, "BRA {head}", "{end}:") }
     }
 
+    /// Leaves in R31 one of the first `last + 1` multiples of four, in one of the ways that bound a table.
+    fn table_offset(&mut self, last: u32) {
+        let selector = self.integer();
+        match self.dice.below(6) {
+            0 if last != 2 => code!(self, "LOP.AND R31, R{selector}, {last}"),
+            1 => code!(self, "MOV32I R31, {last}"),
+            2 | 3 => {
+                let tests = [("GT", last, ""), ("GE", last + 1, ""), ("LE", last, "!"), ("LT", last + 1, "!")];
+                let (compare, limit, not) = self.dice.pick(&tests);
+                code!(self, "BFE.U32 R31, R{selector}, 0x200", "ISETP.{compare}.U32 P5, R31, {limit}", "@{not}P5 BRK");
+            }
+            _ => code!(self, "LOP.AND R31, R{selector}, 3", "IMNMX.U32 R31, R31, {last}"),
+        }
+        match self.dice.below(3) {
+            0 => code!(self, "ISCADD R35, R31, 12, 2", "IADD R35, R35, -12", "MOV R31, R35"),
+            _ => code!(self, "SHL R31, R31, 2"),
+        }
+    }
+
     /// Cases may share code and fall through.
     fn switch(&mut self) {
-        let (end, selector, table) = (self.label("end"), self.integer(), 4 * self.jump_targets.len());
-        let cases: Vec<_> = (0..self.dice.range(1..=3)).map(|_| self.label("case")).collect();
+        let (end, table, guard) = (self.label("end"), 4 * self.jump_targets.len(), self.guard());
+        let cases: Vec<_> = (0..self.dice.range(2..=3)).map(|_| self.label("case")).collect();
         let last = self.dice.range(1..=3);
         self.jump_targets.extend((0..=last).map(|_| cases[self.dice.index(cases.len())].clone()));
-        code!(self, "PBK {end}", "LOP.AND R31, R{selector}, 3", "IMNMX.U32 R31, R31, {last}", "SHL R31, R31, 2");
-        code!(self, "LDC R31, c[0x1][R31+{table:#x}]", "BRX R31, 0x0");
+        code!(self, "PBK {end}");
+        self.table_offset(last);
+        match self.dice.below(8) {
+            0 | 1 => code!(self, "{guard}JMX c[0x1][R31+{table:#x}]"),
+            2 => code!(self, "{guard}JMP c[0x1][{table:#x}]"),
+            3 => code!(self, "LDC R31, c[0x1][R31+{table:#x}]", "IADD R31, R31, -8", "{guard}JMX R31, 0x8"),
+            _ => code!(self, "LDC R31, c[0x1][R31+{table:#x}]", "{guard}BRX R31, 0x0"),
+        }
         for case in &cases {
             code!(self, "{case}:");
             self.block(Scope { can_break: true, ..self.scope });
@@ -137,6 +162,10 @@ impl Writer {
         match (self.dice.below(5), self.label("back")) {
             (0, back) => code!(self, "PRET {back}", "BRA {callee}", "{back}:"),
             (1, _) => code!(self, "JCAL {callee}"),
+            (2, back) => {
+                let leave = self.sometimes("LONGJMP");
+                code!(self, "PLONGJMP {back}", "{leave}", "CAL {callee}", "LEPC R0", "LONGJMP", "{back}:");
+            }
             _ => code!(self, "CAL {callee}"),
         }
     }

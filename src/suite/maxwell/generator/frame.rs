@@ -1,4 +1,4 @@
-//! The start and the end of a program in each stage, and the instructions that only some stages have.
+//! The start and the end of a program in each stage.
 //!
 //! R24 and R25 point to a compute lane's results, R26 holds a number that differs between lanes, R27 is where a lane's
 //! own memory starts, and R34 is the handle of the vertex that a geometry shader writes.
@@ -12,8 +12,9 @@ pub const BANK: u32 = 2;
 const REGION_WORDS: u32 = 20;
 /// What a lane has of shared and of global memory.
 pub const OWN_BYTES: u32 = 48;
-const RESULT_BYTES: u32 = 128;
-const MAX_VERTICES: u32 = 4;
+/// A compute lane's results: its registers at the end, and then what it has stored on the way.
+const RESULT_BYTES: u32 = 256;
+const FIRST_OBSERVED: u32 = EXHIBITS + 4;
 
 /// Where the bank has numbers of a type.
 pub fn region(scalar: Scalar) -> u32 {
@@ -29,9 +30,12 @@ impl Writer {
         self.dice.words(count, Some(scalar)).0.iter().map(|word| format!(" {word:#x}")).collect()
     }
 
-    /// The whole text.
-    pub(super) fn finish(mut self, dice: Dice) -> String {
+    /// The whole text. With `start`, the program is to be read from that place in a file.
+    pub(super) fn finish(mut self, dice: Dice, start: Option<u32>) -> String {
         self.dice = dice;
+        if self.stage != Stage::Compute {
+            self.stage_specific();
+        }
         self.write_results();
         code!(self, "EXIT");
         let body = std::mem::take(&mut self.code);
@@ -41,47 +45,19 @@ impl Writer {
         if !self.jump_targets.is_empty() {
             self.directives.insert(format!(".bank 1 0x0 {}", self.jump_targets.join(" ")));
         }
-        let keys = self.keys();
+        let keys = self.keys() + &start.map(|start| format!(" dksh={start:#x}")).unwrap_or_default();
         let directives: String = self.directives.iter().map(|line| format!("{line}\n")).collect();
         let subroutines: String = self.subroutines.iter().map(|subroutine| subroutine.2.as_str()).collect();
         format!("maxwell {}{keys}\n{directives}{}{body}{subroutines}", self.stage, self.code)
     }
 
     fn keys(&mut self) -> String {
-        let attributes = "inputs=0x70..0xb0 outputs=0x70..0xe0";
-        let dice = &mut self.dice;
+        let (size, [y, z]) = (self.workgroup_size, self.rows);
         let own = match self.stage {
-            Stage::Vertex => "inputs=0x80..0xb0,0x2fc outputs=0x70..0xe0,0x2c0..0x2c8".to_owned(),
-            Stage::TessControl => format!("{attributes} patch_words=52 output_vertices={}", dice.range(1..=4)),
-            Stage::TessEval => {
-                let (primitive, spacing) =
-                    (dice.pick(&["isolines", "triangles", "quads"]), dice.pick(&["equal", "fractional_odd"]));
-                format!(
-                    "inputs=0x70..0xb0,0x2f0..0x2f8 outputs=0x70..0xe0 tess_primitive={primitive} tess_spacing={spacing}"
-                )
+            Stage::Compute => {
+                format!("workgroup_size={}x{y}x{z} shared={}", size / y / z, OWN_BYTES * size * self.workgroups)
             }
-            Stage::Geometry => {
-                let (topology, invocations) =
-                    (dice.pick(&["points", "line_strip", "triangle_strip"]), dice.range(1..=2));
-                format!(
-                    "{attributes} output_topology={topology} output_vertices={MAX_VERTICES} invocations={invocations}"
-                )
-            }
-            Stage::Fragment => {
-                let (colours, more) = dice.pick(&[
-                    (0xff_ffff, ""),
-                    (0xff_ffff, ""),
-                    (0xfff_f0ff, ""),
-                    (0xff_f5ff, ""),
-                    (0xf_ffff, " sample_mask depth"),
-                ]);
-                format!("inputs=0x70..0xa0 no_perspective=0xa0..0xb0 smooth=0xb0..0xc0 colours={colours:#x}{more}")
-            }
-            Stage::Compute => format!(
-                "workgroup_size={} shared={}",
-                self.workgroup_size,
-                OWN_BYTES * self.workgroup_size * self.workgroups
-            ),
+            _ => self.graphics_keys(),
         };
         format!(" {own}{}", if self.needs.contains(&Need::Local) { " local=48" } else { "" })
     }
@@ -91,8 +67,20 @@ impl Writer {
             Stage::Compute => {
                 let ([low, high], size) = (self.address_of(0), self.workgroup_size);
                 self.directives.insert(format!(".buffer 0 0*{}", size * self.workgroups * RESULT_BYTES / 4));
-                code!(self, "S2R R26, 0x21", "S2R R31, 0x25", "XMAD.U.U R26, R31, {size}, R26", "ISETP.EQ P6, R26, RZ");
-                code!(self, "IMUL.U.U R27, R26, {OWN_BYTES}", "ISCADD.CC R24, R26, {low}, 7", "IADD.X R25, RZ, {high}");
+                let [y, z] = self.rows;
+                code!(self, "S2R R26, 0x21");
+                let groups = [0x25, 0x26, 0x27].map(|register| (register, size, self.workgroups));
+                for (register, step, count) in [(0x22, size / y / z, y), (0x23, size / z, z)].into_iter().chain(groups)
+                {
+                    if count > 1 {
+                        code!(self, "S2R R31, {register:#x}", "XMAD.U.U R26, R31, {step}, R26");
+                    }
+                }
+                code!(self, "ISETP.EQ P6, R26, RZ", "IMUL.U.U R27, R26, {OWN_BYTES}");
+                code!(self, "ISCADD.CC R24, R26, {low}, 8", "IADD.X R25, RZ, {high}");
+                if self.has_edges {
+                    self.set_up_edges();
+                }
             }
             Stage::Vertex => code!(self, "ALD R26, [0x2fc], RZ"),
             Stage::Fragment => code!(self, "IPA.CONSTANT R26, [0x80], RZ, RZ"),
@@ -148,106 +136,35 @@ impl Writer {
                     self.directives.insert(format!(".buffer 1{numbers} 0x8001fe7f*{rest}"));
                 }
                 Need::Tables => {
-                    let tables = [2, 3].map(|buffer| format!(".buffer {buffer}{}", self.numbers(8, Scalar::I32)));
+                    let tables = [2, 3, 16].map(|buffer| format!(".buffer {buffer}{}", self.numbers(8, Scalar::I32)));
                     self.directives.extend(tables);
                 }
             }
         }
     }
 
-    fn write_results(&mut self) {
+    pub(super) fn write_results(&mut self) {
         code!(self, "P2R.PR R18, RZ, 0x1f", "P2R.FLAGS R19, RZ, 0xf");
-        let vertex = if self.stage == Stage::Geometry { "R34" } else { "RZ" };
-        for first in (0..EXHIBITS + 4).step_by(4) {
-            let (offset, address) = (4 * first, 0x80 + 4 * first);
-            match self.stage {
-                Stage::Compute => code!(self, "STG.E.128 [R24+{offset:#x}], R{first}"),
-                Stage::Fragment => {}
-                _ => code!(self, "AST.128 [{address:#x}], {vertex}, R{first}"),
-            }
-        }
-        if self.stage < Stage::Fragment {
-            code!(self, "AST.128 [0x70], {vertex}, R8");
-        }
         match self.stage {
-            Stage::Vertex if self.dice.chance(20) => code!(self, "AST.64 [0x2c0], RZ, R10"),
-            Stage::TessControl => code!(
-                self,
-                "@P6 AST.P.128 [0x0], RZ, R8",
-                "@P6 AST.P.64 [0x10], RZ, R8",
-                "@P6 AST.P.128 [0xc0], RZ, R0"
-            ),
-            Stage::Geometry => {
-                let op = self.dice.pick(&["EMIT", "EMIT_THEN_CUT"]);
-                code!(self, "OUT.{op} R34, R34, RZ");
+            Stage::Compute => {
+                for (first, offset) in (0..FIRST_OBSERVED).step_by(4).map(|first| (first, 4 * first)) {
+                    code!(self, "STG.E.128 [R24+{offset:#x}], R{first}");
+                }
             }
-            _ => {}
+            Stage::Fragment => {}
+            _ => self.write_vertex(),
         }
     }
 
-    /// Leaves in R35 the handle of one of the primitive's vertices, as compilers work it out.
-    fn vertex_handle(&mut self) {
-        code!(self, "S2R R31, 0x1d", "BFE.U32 R35, R31, 0x810", "LOP.AND R31, R31, 0xff", "IMUL.U.U R31, R31, R35");
-        if self.dice.chance(50) {
-            code!(self, "IADD R35, R35, -1", "IADD R31, R31, R35");
+    /// In a compute shader, stores registers where no later statement hides them, until the places run out.
+    pub(super) fn observe(&mut self, first: u32, count: u32) {
+        if self.stage != Stage::Compute || first == 255 {
+            return;
         }
-        code!(self, "ISBERD R35, R31");
-    }
-
-    pub(super) fn stage_specific(&mut self) {
-        let (dest, source, exhibit, guard) = (self.integer(), self.integer(), self.exhibit(), self.guard());
-        let (component, centroid) = (4 * self.dice.below(4), self.dice.pick(&["", ".CENTROID"]));
-        let (address, float) = (0x80 + component + 16 * self.dice.below(2), 8 + self.dice.below(4));
-        match (self.stage, self.dice.below(6)) {
-            (Stage::Compute, _) => {
-                let number = self.dice.pick(&[0x20, 0x21, 0x22, 0x23, 0x25, 0x26, 0x27]);
-                code!(self, "{guard}S2R R{dest}, {number:#x}");
-            }
-            (Stage::Fragment, 0) => code!(self, "{guard}IPA.CONSTANT R{dest}, [{address:#x}], RZ, RZ"),
-            (Stage::Fragment, 1) => code!(
-                self,
-                "LOP.AND R31, R{source}, 0x1c",
-                "IADD R31, R31, 0x80",
-                "IPA.IDX.CONSTANT R{dest}, [R31], RZ, RZ"
-            ),
-            (Stage::Fragment, 2 | 3) => {
-                let (address, saturate) = (0xa0 + component, self.dice.pick(&["", "", ".SAT"]));
-                code!(self, "{guard}IPA.PASS{centroid}{saturate} R{float}, [{address:#x}], RZ, RZ");
-            }
-            (Stage::Fragment, _) => {
-                let (address, mode) = (0xb0 + component, if self.dice.chance(25) { ".OFFSET" } else { centroid });
-                code!(
-                    self,
-                    "IPA.PASS{mode} R31, [0x7c], RZ, R{source}",
-                    "MUFU.RCP R31, R31",
-                    "IPA{mode} R{exhibit}, [{address:#x}], R31, R{source}"
-                );
-            }
-            (Stage::Geometry, 0 | 1) if self.scope.depth == 0 && self.vertices + 1 < MAX_VERTICES => {
-                self.vertices += 1;
-                self.write_results();
-            }
-            (Stage::Geometry, 2) => code!(self, "{guard}OUT.CUT R34, R34, RZ"),
-            (Stage::TessEval, 0 | 1) => {
-                let address = 0xc0 + component;
-                code!(self, "ALD.P R{dest}, [{address:#x}], RZ", "ALD.P R{float}, [{component:#x}], RZ");
-            }
-            (_, choice) => {
-                let vertex = if self.stage == Stage::Vertex { "RZ" } else { "R35" };
-                if self.stage != Stage::Vertex {
-                    self.vertex_handle();
-                }
-                match (choice, dest & !1) {
-                    (3, _) => code!(
-                        self,
-                        "LOP.AND R31, R{source}, 0x1c",
-                        "AL2P R31, [R31+0x80]",
-                        "ALD R{dest}, [R31], {vertex}"
-                    ),
-                    (4, pair) => code!(self, "{guard}ALD.64 R{pair}, [0x88], {vertex}"),
-                    _ => code!(self, "{guard}ALD R{dest}, [{address:#x}], {vertex}"),
-                }
-            }
+        for register in first..first + count {
+            let offset = 4 * (FIRST_OBSERVED + self.observed % (RESULT_BYTES / 4 - FIRST_OBSERVED));
+            self.observed += 1;
+            code!(self, "STG.E [R24+{offset:#x}], R{register}");
         }
     }
 }

@@ -14,6 +14,11 @@ impl Writer {
         if self.stage == Stage::Compute && self.dice.chance(12) {
             return self.share();
         }
+        if self.dice.chance(6) {
+            return self.walk();
+        } else if self.stage == Stage::Fragment && self.dice.chance(10) {
+            return self.count();
+        }
         let mnemonic =
             if self.stage == Stage::Compute { self.dice.pick(&in_compute) } else { self.dice.pick(&anywhere) };
         let mut word = self.documented_word(mnemonic, |_, word| word);
@@ -22,7 +27,7 @@ impl Writer {
             word = self.documented_word(mnemonic, |_, word| word);
         }
         let inst = word.at(0);
-        let (registers, is_float) = (result_registers(&inst), inst.spelling(Name::Type) == "F32");
+        let (registers, is_float) = (result_registers(&inst), inst.spelling(Name::Type).starts_with('F'));
         let bytes = match inst.spelling(Name::Size) {
             "U8" | "S8" => 1,
             "U16" | "S16" => 2,
@@ -30,7 +35,13 @@ impl Writer {
         };
         let sources = if inst.spelling(Name::Mode) == "CAS" { 2 * registers } else { registers };
         for (name, count) in [(Name::Dest, registers), (Name::Data, registers), (Name::B, sources)] {
-            word.set(name, if is_float { 8 + self.dice.below(4) } else { self.integer() / count * count });
+            let register = match inst.spelling(Name::Type) {
+                "F32" => 8 + self.dice.below(4),
+                "F16X2" if name == Name::Dest => self.exhibit(),
+                "F16X2" => 16,
+                _ => self.integer() / count * count,
+            };
+            word.set(name, register);
         }
         // One word is kept for floats, whose NaNs would spoil the integers.
         let (mask, offset) = if is_float {
@@ -44,6 +55,31 @@ impl Writer {
             word.set(Name::Guard, self.dice.below(5));
         }
         self.word(word);
+        self.observe(word.at(0).get_or(Name::Dest, 255), registers);
+    }
+
+    /// A pointer that goes round a loop, and may come back pointing into the other table.
+    fn walk(&mut self) {
+        self.needs.insert(Need::Tables);
+        let (head, sum, first) = (self.label("walk"), self.integer(), self.dice.range(2..=3));
+        let ([low, _], [other, _]) = (self.address_of(first), self.address_of(first ^ 1));
+        code!(self, "LDC.64 R32, {low}", "MOV32I R35, 3", "{head}:", "LDG.E R31, [R32]", "IADD R{sum}, R{sum}, R31");
+        if self.dice.chance(50) {
+            let guard = self.guard();
+            code!(self, "{guard}LDC.64 R32, {other}");
+        }
+        code!(self, "IADD.CC R32, R32, 4", "IADD.X R33, R33, RZ");
+        code!(self, "IADD R35, R35, -1", "ISETP.GT P5, R35, RZ", "@P5 BRA {head}");
+        self.observe(sum, 1);
+    }
+
+    /// The first pixel counts in a word, which SPIR-V does only in a loop. So does the helper at (2, 1), to no effect.
+    fn count(&mut self) {
+        let [low, _] = self.address_of(4);
+        self.directives.insert(".buffer 4 0*4".to_owned());
+        code!(self, "IPA.PASS R31, [0x70], RZ, RZ", "IPA.PASS R35, [0x74], RZ, RZ", "FFMA R31, R35, 4.0, R31");
+        code!(self, "FADD R31, R31, -5.5", "FSETP.EQ P5, |R31|, 3.0");
+        code!(self, "LDC.64 R32, {low}", "MOV32I R31, 4", "@P5 RED.INC.E [R32+0x8], R31");
     }
 
     /// Computes the base of an access, with the bits in `mask` from a register, and gives the offset to add to it.
@@ -56,7 +92,9 @@ impl Writer {
         word.set(Name::A, if mask == 0 { 255 } else { 31 });
         match mnemonic {
             Ldc if word.at(0).is(Name::Mode) => {
-                code!(self, "IADD32I R31, {index}, 0x10000");
+                // A bank that is not known at translation is costly, since all are then read.
+                let op = if self.dice.chance(25) { "IADD32I" } else { "LOP32I.OR" };
+                code!(self, "{op} R31, {index}, 0x10000");
                 word.set(Name::A, 31);
                 word.set(Name::Bank, BANK - 1);
             }
@@ -73,8 +111,10 @@ impl Writer {
                 word.set(Name::A, 32);
                 word.set(Name::Wide, 1);
                 if self.dice.chance(15) {
-                    code!(self, "IADD.CC R32, R32, 0x40", "IADD.X R33, R33, RZ");
-                    return offset.wrapping_sub(0x40);
+                    // Odd buffers start 0x100 before a multiple of 4 GiB.
+                    let distance: u32 = self.dice.pick(&[0x40, 0x100]);
+                    code!(self, "IADD.CC R32, R32, {distance:#x}", "IADD.X R33, R33, RZ");
+                    return offset.wrapping_sub(distance);
                 }
             }
         }
@@ -92,7 +132,22 @@ impl Writer {
         } else {
             index
         };
-        match (self.dice.below(6), self.condition()) {
+        match (self.dice.below(10), self.condition()) {
+            (3, p) if !is_own => {
+                code!(self, "LDC.64 R32, {low}", "@{p} LDC.64 R32, {other_low}");
+                code!(self, "IADD.CC R32, R32, {index}", "IADD.X R33, R33, RZ");
+            }
+            (4, p) if !is_own => {
+                let (skip, step) = (self.label("chosen"), self.dice.pick(&["RZ", index]));
+                code!(self, "LDC.64 R32, {low}", "@{p} BRA {skip}", "LDC.64 R32, {other_low}", "{skip}:");
+                code!(self, "IADD R32, R32, {step}");
+            }
+            (5, _) if !is_own => {
+                // Past the driver's table, only the high word tells an address from a number.
+                let [low, high] = self.address_of(16);
+                code!(self, "IADD.CC R32, {index}, {low}", "IADD.X R33, RZ, {high}");
+            }
+            (6, _) if !is_own => code!(self, "MOV R32, {low}", "XMAD.U.U R32, {index}, 1, R32", "MOV R33, {high}"),
             (0, p) if !is_own => {
                 code!(
                     self,

@@ -4,8 +4,11 @@
 //! results: they start with values that differ between lanes, and at the end go to a buffer or to outputs.
 
 mod arithmetic;
+mod attributes;
+mod edges;
 mod flow;
 mod frame;
+mod idioms;
 mod images;
 mod memory;
 
@@ -17,14 +20,17 @@ use crate::suite::generator::{BYTES, Options, host};
 use crate::target::{CompareFunction, Feature, Features, Float, SpirvVersion};
 use crate::{Optimisation, Profile, RuntimeInfo};
 use arbitrary::{Arbitrary, Unstructured};
-use std::collections::BTreeSet;
+use attributes::Extras;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Results that sources leave open go to these four registers, which nothing reads.
 const EXHIBITS: u32 = 20;
+/// The first of twelve registers that hold operands, for one statement.
+const TEMPORARIES: u32 = 36;
 
-/// A first vertex program, with an input and an output that the second lacks.
+/// A first vertex program, with an input and an output that the second lacks. Its keys may start with `dksh=0`.
 const VERTEX_A: &str = "\
-maxwell vert inputs=0xb0..0xb8 outputs=0xe0..0xe8
+inputs=0xb0..0xb8 outputs=0xe0..0xe8
     ALD.64 R0, [0xb0], RZ
     ISETP.LT P0, R0, c[0x2][0x0]
     AST.64 [0xe0], RZ, R0
@@ -52,30 +58,46 @@ impl<'a> Arbitrary<'a> for Stream {
 pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let mut script = Script::new(bytes.bytes(bytes.len().min(BYTES)).unwrap_or_default());
     let [mut layout, mut for_host, mut for_state] = [(); 3].map(|()| script.roll());
-    let large =
-        options.stage.unwrap_or_else(|| if layout.chance(45) { Stage::Compute } else { layout.pick(Stage::ALL) });
+    let weights = [
+        (40, Stage::Compute),
+        (22, Stage::Fragment),
+        (8, Stage::Vertex),
+        (11, Stage::TessControl),
+        (9, Stage::TessEval),
+        (10, Stage::Geometry),
+    ];
+    let large = options.stage.unwrap_or_else(|| layout.weighted(&weights));
     let stages = pipeline(&mut layout, large);
     let runtime = runtime(&mut for_state, &stages);
     let stated = options.profile.and_then(|profile| profile.subgroup_size);
     let subgroup_size = stated.unwrap_or(layout.pick(&[8, 32, 32, 64])).clamp(4, 64);
-    let workgroups = [if layout.chance(15) { 2 } else { 1 }, 1, 1];
-    let draw = Draw { subgroup_size, workgroups, vertices: 6, fragments: 8, ..Draw::default() };
+    let has_edges = large == Stage::Compute && layout.chance(25);
+    let mut workgroups = [1; 3];
+    workgroups[layout.index(3)] += u32::from(!has_edges && layout.chance(20));
+    let (first_instance, instance) = (layout.below(3), layout.below(3));
+    let draw =
+        Draw { subgroup_size, workgroups, vertices: 6, fragments: 8, first_instance, instance, ..Draw::default() };
 
     let mut scripts: Vec<_> = (1..stages.len()).map(|_| script.split(layout.range(1..=3) as usize)).collect();
-    let statements = if layout.chance(10) { layout.range(25..=60) } else { layout.range(4..=24) };
+    let statements = if !has_edges && layout.chance(8) { layout.range(25..=60) } else { layout.range(4..=24) };
     scripts.insert(stages.iter().position(|&stage| stage == large).unwrap_or(0), script.split(statements as usize + 1));
-    let is_wild = layout.chance(4);
+    let (is_wild, is_in_files, extras) = (layout.chance(4), layout.chance(20), Extras::new(&mut layout, &stages));
     let programs = stages.iter().zip(scripts).map(|(&stage, mut script)| {
-        let mut writer = Writer::new(stage, script.roll(), &draw, stages.last() == Some(&stage));
+        let mut writer = Writer::new(stage, script.roll(), &draw, extras, has_edges);
+        writer.may_end_early = stages.last() == Some(&stage);
         while script.remaining() > 0 {
             writer.dice = script.roll();
             if is_wild && writer.dice.chance(15) { writer.any_instruction() } else { writer.statement() }
         }
-        writer.finish(layout.fork())
+        let start = is_in_files.then(|| 0x100 + 8 * layout.below(8));
+        writer.finish(layout.fork(), start)
     });
     let mut text = programs.collect::<Vec<_>>().join("\n");
     if stages[0] == Stage::Vertex && layout.chance(15) {
-        text.insert_str(0, VERTEX_A);
+        text = format!("maxwell vert {}{VERTEX_A}{text}", if is_in_files { "dksh=0 " } else { "" });
+    }
+    if !is_wild {
+        super::promise::add(&mut text);
     }
 
     let case = Case {
@@ -156,8 +178,16 @@ enum Need {
 struct Writer {
     stage: Stage,
     dice: Dice,
+    /// The lanes of a workgroup, and how many of them lie along y and z.
     workgroup_size: u32,
+    rows: [u32; 2],
     workgroups: u32,
+    /// The vertices that a control shader writes.
+    patch_size: u32,
+    emits_points: bool,
+    extras: Extras,
+    /// Each instruction gets new operands, from the edges of their types.
+    has_edges: bool,
     code: String,
     scope: Scope,
     /// Some lanes may have ended, so they no longer all come to the same place.
@@ -171,6 +201,11 @@ struct Writer {
     needs: BTreeSet<Need>,
     directives: BTreeSet<String>,
     vertices: u32,
+    /// By the type and the use of their images.
+    handles: BTreeMap<String, u32>,
+    next_handle: u32,
+    /// The words of results that have been stored on the way.
+    observed: u32,
 }
 
 /// Writes lines of code.
@@ -182,26 +217,35 @@ macro_rules! code {
 use code;
 
 impl Writer {
-    fn new(stage: Stage, mut dice: Dice, draw: &Draw, may_end_early: bool) -> Self {
-        let workgroup_size = if dice.chance(5) { dice.pick(&[32, 40, 64]) } else { dice.pick(&[1, 4, 6, 8, 8]) };
-        let (code, scope, has_lost_lanes, labels, subroutines, jump_targets, needs, directives, vertices) =
-            Default::default();
-        let workgroups = draw.workgroups[0];
+    fn new(stage: Stage, mut dice: Dice, draw: &Draw, extras: Extras, has_edges: bool) -> Self {
+        let workgroup_size = match dice.chance(7) {
+            _ if has_edges => edges::LANES,
+            true => dice.pick(&[32, 40, 64]),
+            false => dice.pick(&[1, 4, 6, 8, 8]),
+        };
         Self {
             stage,
-            dice,
             workgroup_size,
-            workgroups,
-            code,
-            scope,
-            has_lost_lanes,
-            may_end_early,
-            labels,
-            subroutines,
-            jump_targets,
-            needs,
-            directives,
-            vertices,
+            rows: if workgroup_size % 4 == 0 { dice.pick(&[[1, 1], [1, 1], [2, 1], [1, 2], [2, 2]]) } else { [1, 1] },
+            workgroups: draw.workgroups.iter().product(),
+            patch_size: dice.range(1..=4),
+            emits_points: dice.chance(40),
+            dice,
+            extras,
+            has_edges,
+            code: String::new(),
+            scope: Scope::default(),
+            has_lost_lanes: false,
+            may_end_early: false,
+            labels: 0,
+            subroutines: Vec::new(),
+            jump_targets: Vec::new(),
+            needs: BTreeSet::new(),
+            directives: BTreeSet::new(),
+            vertices: 0,
+            handles: BTreeMap::new(),
+            next_handle: 1,
+            observed: 0,
         }
     }
 
@@ -215,12 +259,16 @@ impl Writer {
 
     fn statement(&mut self) {
         match self.dice.below(100) {
-            0..56 => self.arithmetic(),
-            56..64 => self.idiom(),
-            64..76 => self.memory(),
-            76..80 => self.stage_specific(),
-            80..83 => self.warp(),
-            83..87 => self.image(),
+            0..6 if self.has_edges => self.warp(),
+            _ if self.has_edges => self.arithmetic(),
+            0..14 if self.stage != Stage::Compute => self.stage_specific(),
+            0..2 => self.stage_specific(),
+            2..8 => self.memory(),
+            8..50 => self.arithmetic(),
+            50..62 => self.idiom(),
+            62..72 => self.memory(),
+            72..77 => self.warp(),
+            77..87 => self.image(),
             87..90 => self.leave(),
             _ => self.construct(),
         }
