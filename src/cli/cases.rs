@@ -27,6 +27,9 @@ pub struct CaseArguments {
     /// How many cases in a hundred are Maxwell code [default: 5 for `fuzz`, 0 for `generate`]
     #[arg(long, value_name = "PERCENT", conflicts_with = "without", value_parser = clap::value_parser!(u8).range(..=100))]
     maxwell: Option<u8>,
+    /// How many in a hundred of the rest are SPIR-V as other compilers write it [default: 10 for `fuzz`, 0 for `generate`]
+    #[arg(long, value_name = "PERCENT", conflicts_with = "without", value_parser = clap::value_parser!(u8).range(..=100))]
+    spirv: Option<u8>,
 }
 
 fn omission_parser() -> impl TypedValueParser<Value = Omission> {
@@ -50,10 +53,12 @@ impl CaseArguments {
         self.seed.is_some()
     }
 
-    pub fn cases(&self, maxwell_percent: u8) -> Result<Cases, Box<dyn Error>> {
+    /// The shares are those of `--maxwell` and `--spirv` where they are not given.
+    pub fn cases(&self, [maxwell, spirv]: [u8; 2]) -> Result<Cases, Box<dyn Error>> {
         // 32 bits are short enough to type, and exact in any reader of JSON.
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);
-        let mut cases = Cases { seed, maxwell_percent: self.maxwell.unwrap_or(maxwell_percent), ..Cases::default() };
+        let (maxwell_percent, spirv_percent) = (self.maxwell.unwrap_or(maxwell), self.spirv.unwrap_or(spirv));
+        let mut cases = Cases { seed, maxwell_percent, spirv_percent, ..Cases::default() };
         cases.options.stage = self.stage;
         cases.options.profile = self.profile.as_ref().map(|path| read_text(path, parse_profile)).transpose()?;
         cases.options.without = self.without.iter().copied().collect();

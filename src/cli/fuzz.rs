@@ -15,6 +15,7 @@ use std::time::Duration;
 
 /// Such a case takes several times as long as one in the IR.
 const MAXWELL_PERCENT: u8 = 5;
+const SPIRV_PERCENT: u8 = 10;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -62,7 +63,8 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Outcome {
     let budget = arguments.count.map_or(Budget::Time(arguments.time), Budget::Cases);
     let jobs = arguments.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
-    let mut campaign = Campaign::new(arguments.cases.cases(MAXWELL_PERCENT)?, budget, arguments.output);
+    let mut campaign =
+        Campaign::new(arguments.cases.cases([MAXWELL_PERCENT, SPIRV_PERCENT])?, budget, arguments.output);
     campaign.is_seed_free = !arguments.cases.has_seed();
     campaign.shard = arguments.shard.unwrap_or(Shard::WHOLE);
     campaign.jobs = jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);

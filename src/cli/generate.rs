@@ -33,7 +33,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let mut cases = arguments.cases.cases(0)?;
+    let mut cases = arguments.cases.cases([0, 0])?;
     if let Some(selector) = &arguments.device {
         cases.devices.push(device::select(&device::list()?, selector)?.clone());
         cases.options.comparable = true;

@@ -105,9 +105,8 @@ impl<'a> Pipeline<'a> {
             Source::Case(mut case) => {
                 if case.guest.is_some() {
                     case.profile = options.profile.unwrap_or(case.profile);
-                    *case = Translated::of(&case)
-                        .map_err(|verdict| FileError::new(path, Translated::why_not(verdict)))?
-                        .case;
+                    *case = super::guest::translate(&case)
+                        .map_err(|verdict| FileError::new(path, Translated::why_not(verdict)))?;
                 }
                 let programs = std::mem::take(&mut case.stages);
                 self.cases.push((path, *case));

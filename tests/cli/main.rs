@@ -269,8 +269,8 @@ fn a_closed_pipe_is_an_error_that_loses_nothing() {
 fn campaign_for_mutants() {
     let (folder, time) = (Folder::new(), std::env::var("CAMPAIGN_TIME").unwrap_or_else(|_| "30s".to_owned()));
     let output = folder.0.path().join(std::env::var_os("CAMPAIGN_FOLDER").unwrap_or_default());
-    // About the share of the mutants that are in that front end.
-    let line = format!("fuzz --seed 1 --maxwell 30 --time {time} --json -o");
+    // About the shares of the mutants that are in those front ends.
+    let line = format!("fuzz --seed 1 --maxwell 30 --spirv 25 --time {time} --json -o");
     let run = folder.command(&line).arg(&output).output().unwrap();
     let summary: Value = serde_json::from_slice(&run.stdout).unwrap();
     let figures = |finding: &Value| format!("{}/{} ", finding["instructions"], finding["reduction_seconds"]);

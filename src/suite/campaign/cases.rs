@@ -6,7 +6,7 @@ use crate::suite::check::{Checker, Finding, Verdict};
 use crate::suite::device::Description;
 use crate::suite::files::{FileError, spirv_bytes, write_all};
 use crate::suite::subjects::Lineup;
-use crate::suite::{generator, maxwell, panic};
+use crate::suite::{foreign, generator, maxwell, panic};
 use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
@@ -23,6 +23,8 @@ pub struct Cases {
     pub as_written: bool,
     /// How many in a hundred are Maxwell code. None is where the options ask for more than a stage and a profile.
     pub maxwell_percent: u8,
+    /// How many in a hundred of the rest are SPIR-V assembly, on the same terms.
+    pub spirv_percent: u8,
 }
 
 impl Cases {
@@ -44,14 +46,20 @@ impl Cases {
         index.checked_rem(self.devices.len() as u64).map(|position| position as usize)
     }
 
-    /// Such cases are spread evenly.
-    fn is_maxwell(&self, index: u64) -> bool {
+    /// Each kind is spread evenly.
+    fn generator_of(&self, index: u64) -> fn(&mut Unstructured<'_>, &generator::Options) -> Case {
         let generator::Options { comparable, device, without, .. } = self.options;
-        let percent = u64::from(self.maxwell_percent);
-        !comparable
-            && device.is_none()
-            && without == generator::Without::default()
-            && (index % 100 + 1) * percent % 100 < percent
+        let is_among = |index: u64, percent: u8| (index % 100 + 1) * u64::from(percent) % 100 < percent.into();
+        let maxwell_before = (u128::from(index) * u128::from(self.maxwell_percent) / 100) as u64;
+        if comparable || device.is_some() || without != generator::Without::default() {
+            generator::generate
+        } else if is_among(index, self.maxwell_percent) {
+            maxwell::generate
+        } else if is_among(index - maxwell_before, self.spirv_percent) {
+            foreign::generate
+        } else {
+            generator::generate
+        }
     }
 
     /// The error is a panic of the generator.
@@ -67,7 +75,7 @@ impl Cases {
             without,
             ..self.devices[position].generator_options()
         });
-        let generate = if self.is_maxwell(index) { maxwell::generate } else { generator::generate };
+        let generate = self.generator_of(index);
         let case = panic::catch(|| generate(&mut Unstructured::new(&bytes), &options));
         let case = case.map_err(|panic| Finding::panic(&panic))?;
         Ok(if self.as_written {

@@ -1,11 +1,11 @@
 //! All that goes into a finding's folder.
 
 use super::{Campaign, SavedFinding};
-use crate::ir::Program;
 use crate::suite::case::Case;
 use crate::suite::check::{Checker, Finding};
 use crate::suite::files::spirv_bytes;
 use crate::suite::panic;
+use crate::suite::reduce::instruction_count;
 use crate::suite::report::{Files, ORIGINAL_FILE, REDUCED_FILE};
 use crate::suite::subjects::Lineup;
 use crate::suite::triage::Triaged;
@@ -62,16 +62,15 @@ impl Evidence {
                 files.extend(subjects_files(case, &modules, options, checker).unwrap_or_default());
             }
         }
-        let size = |case: &Case| case.stages.iter().map(Program::instruction_count).sum();
         let finding = SavedFinding {
             signature: signature.clone(),
             path: files.first().map(|(name, _)| name.into()).unwrap_or_default(),
             kind: finding.kind.to_owned(),
             message: finding.message.clone(),
-            instructions: case.map_or(0, size),
+            instructions: case.map_or(0, instruction_count),
             case: index,
             seed: Some(seed),
-            original_instructions: original.map(size),
+            original_instructions: original.map(instruction_count),
             mismatch: finding.mismatch.as_deref().cloned(),
             minimal: triaged.is_some_and(|triaged| triaged.is_complete),
             reduction_seconds: triaged.map_or(0.0, |triaged| triaged.time.as_secs_f64()),

@@ -5,7 +5,7 @@ use super::{Case, blank_inputs};
 use crate::ir::Program;
 use crate::ir::text::{ParseError, parse_stages};
 use crate::suite::exec::Inputs;
-use crate::suite::maxwell;
+use crate::suite::guest;
 use crate::{Optimisation, Profile, RuntimeInfo};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -36,11 +36,11 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Where the first `stage` or `maxwell` line starts. In TOML an `=` would follow that word.
+/// Where the first `stage`, `maxwell` or `spirv` line starts. In TOML an `=` would follow that word.
 fn header_length(text: &str) -> usize {
     let starts_stage = |line: &str| {
         let mut words = line.trim_start_matches('\u{feff}').split_whitespace();
-        maxwell::starts_program(line)
+        guest::starts_program(line)
             || words.next() == Some("stage") && !words.next().is_some_and(|next| next.starts_with('='))
     };
     text.split_inclusive('\n').take_while(|line| !starts_stage(line)).map(str::len).sum()
@@ -84,17 +84,10 @@ impl Case {
         let Header { optimisation, round_trip, profile, runtime, inputs } =
             parse_versioned(&text[..start], Self::VERSION, &[])?;
         let case = Self { profile, runtime, optimisation, round_trip, inputs, ..Self::default() };
-        if !maxwell::starts_program(&text[start..]) {
-            return Ok(Self { stages: parse_stages(text, start)?, ..case });
-        } else if !case.inputs.buffers.is_empty() || !case.inputs.images.is_empty() {
-            return Err(ParseError::at(
-                text,
-                start,
-                "Maxwell code takes its buffers and images from directives, not from [inputs]",
-            ));
+        if text[start..].lines().next().is_some_and(guest::starts_program) {
+            return guest::parse(case, text, start);
         }
-        maxwell::assemble_from(text, start)?;
-        Ok(maxwell::with_translation(Self { guest: Some(text[start..].to_owned()), ..case }))
+        Ok(Self { stages: parse_stages(text, start)?, ..case })
     }
 }
 
@@ -122,7 +115,7 @@ impl fmt::Display for Case {
             runtime: self.runtime.clone(),
             inputs: self.inputs.clone(),
         };
-        if self.guest.is_some() {
+        if guest::holds_resources(self) {
             (header.inputs.buffers, header.inputs.images) = Default::default();
         }
         writeln!(out, "version = {}", Self::VERSION)?;

@@ -22,8 +22,8 @@ pub struct Case {
     /// In pipeline order.
     pub stages: Vec<Program>,
     pub inputs: Inputs,
-    /// Maxwell programs, as assembly text. The stages, buffers and images then come from translating those, and the
-    /// file holds this text in their place.
+    /// Maxwell programs or a SPIR-V module, as assembly text. The stages then come from translating it, and the file
+    /// holds this text in their place.
     pub guest: Option<String>,
 }
 

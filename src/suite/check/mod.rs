@@ -20,10 +20,9 @@ pub(crate) use {partial::History, verdict::Route};
 use super::case::Case;
 use super::evaluator::Descriptor;
 use super::exec::{Outcome, Reason, compare};
-use super::maxwell::Translated;
 use super::oracles::{self, Parsed};
 use super::subjects::Lineup;
-use super::{interpreter, panic};
+use super::{guest, interpreter, panic};
 use crate::front::spirv;
 use crate::ir::{Program, verify};
 use crate::{Module, Observer, Optimisation, Rewrites, RuntimeInfo};
@@ -130,21 +129,17 @@ impl Checker {
     /// Only compiles, with the verifier after each pass. The error is never a pass.
     pub fn compile(&mut self, case: &Case) -> Result<Vec<Module>, Verdict> {
         if case.guest.is_some() {
-            return self.compile(&Translated::of(case)?.case);
+            return self.compile(&guest::translate(case)?);
         }
         catching(|| well_formed(case).and_then(|()| self.compile_job(&Job::of(case))))
     }
 
     fn run_oracles(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
         if case.guest.is_some() {
-            let translated = Translated::of(case)?;
-            // What the Maxwell evaluator cannot judge, the other oracles still can. Code that leaves its buffers
-            // makes them look too small, which is no fault of the case's inputs.
-            let stop = translated
-                .compare()?
-                .err()
-                .filter(|stop| !matches!(stop.reason, Reason::BadInputs | Reason::Malformed));
-            return match (self.run_oracles(&translated.case, report), stop) {
+            // What an evaluator cannot judge, the other oracles still can. Code that leaves its buffers makes them
+            // look too small, which is no fault of the case's inputs.
+            let (translated, stop) = guest::check_translation(case)?;
+            return match (self.run_oracles(&translated, report), stop) {
                 (Err(Verdict::BadCase(fault)), Some(stop)) if fault.signature.ends_with(Reason::BadInputs.name()) => {
                     Err(Verdict::Inconclusive(stop))
                 }
@@ -188,7 +183,7 @@ impl Checker {
         match (verifier.0, result) {
             (Some(finding), _) => Err(finding.into()),
             (None, Err(panic)) => Err(Finding::panic(&panic).into()),
-            (None, Ok(result)) => result.map_err(|error| Verdict::of_error(error, job.profile)),
+            (None, Ok(result)) => result.map_err(|error| Verdict::of_error(error, job)),
         }
     }
 }

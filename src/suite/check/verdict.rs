@@ -1,11 +1,13 @@
 //! What a check can conclude, and the signatures that tell one fault from another.
 
+use super::Job;
+use crate::Error;
 use crate::front::spirv;
-use crate::ir::Stage;
+use crate::ir::{Program, Scalar, Stage};
 use crate::suite::exec::{Mismatch, Reason, Stop};
 use crate::suite::oracles::Complaint;
 use crate::suite::panic::Panic;
-use crate::{Error, Profile};
+use crate::target::Feature;
 use std::fmt::{self, Display};
 
 #[derive(Clone, Debug, Default)]
@@ -107,10 +109,12 @@ impl Verdict {
         self
     }
 
-    /// A refusal stands only if it names something that the profile really lacks, a limit, or state.
-    pub(super) fn of_error(error: Error, profile: &Profile) -> Self {
+    /// A refusal stands only if it names a limit, state, or something that the profile lacks and no pass can replace.
+    pub(super) fn of_error(error: Error, Job { profile, stages, .. }: &Job<'_>) -> Self {
         let is_justified = match &error {
-            Error::MissingCapability { feature, .. } | Error::MissingFeature { feature, .. } => !profile.has(*feature),
+            Error::MissingCapability { feature, .. } | Error::MissingFeature { feature, .. } => {
+                !profile.has(*feature) && !can_do_without(*feature, stages)
+            }
             Error::VersionTooOld { version, .. } => profile.spirv_version < *version,
             Error::TooManyClipDistances { used, .. } => *used > profile.max_clip_distances,
             Error::State { .. } | Error::TooLarge { .. } => true,
@@ -150,6 +154,21 @@ impl Verdict {
             Error::Malformed(error) => without_numbers(&error.message),
             other => without_numbers(&other.to_string()),
         }
+    }
+}
+
+/// docs/library.md lists what is lowered. Inputs and outputs keep their types, and so do floats with modes.
+fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
+    use Feature::*;
+    let mut attributes = stages.iter().flat_map(|it| it.variables.items()).filter_map(|it| it.kind.attribute());
+    let has_modes = |program: &Program| {
+        [Scalar::F16, Scalar::F32].iter().any(|&scalar| !program.modes.float_controls.of(scalar).is_ieee_default())
+    };
+    match feature {
+        Int8 | Storage8 | Storage16 | Demote | TrinaryMinMax | Float32AtomicAdd | Float64AtomicAdd => true,
+        Float16 if stages.iter().any(has_modes) => false,
+        Int16 | Float16 => attributes.all(|attribute| attribute.shape.scalar.bits() != 16),
+        _ => false,
     }
 }
 
@@ -205,7 +224,7 @@ impl Finding {
         Self { mismatch: Some(Box::new(mismatch.clone())), ..finding }
     }
 
-    pub(super) fn front_end(error: &spirv::Error) -> Self {
+    pub(crate) fn front_end(error: &spirv::Error) -> Self {
         let cause = match error.kind() {
             spirv::ErrorKind::Program(error) => error.message.clone(),
             kind => kind.to_string(),

@@ -152,6 +152,11 @@ pub(super) enum Step {
         value: Reg,
         operand: Reg,
     },
+    Fold {
+        fold: Box<Fold>,
+        dst: Reg,
+        value: Reg,
+    },
     Demote,
     IsHelper(Reg),
     EmitVertex(u32),
@@ -256,6 +261,23 @@ pub(super) enum SubgroupOperation {
     ShuffleXor,
     ShuffleUp,
     ShuffleDown,
+    QuadBroadcast,
+    QuadSwap,
+    /// The lane's own index, and how many a subgroup can have.
+    Lane,
+    Size,
+}
+
+/// A reduction, or a scan.
+pub(super) struct Fold {
+    pub function: Function,
+    pub number: Number,
+    pub identity: u64,
+    pub operation: spirv::GroupOperation,
+    /// For a clustered reduction.
+    pub cluster: usize,
+    /// It rounds, so Vulkan fixes the result of no more than two terms.
+    pub depends_on_order: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -189,7 +189,6 @@ pub(super) const DIVIDE: Function = |a| Some(a.to.divide(a.f(0), a.f(1)));
 pub(super) const NEGATE: Function = |a| Some(a.from.flushed(a.u(0)) ^ a.from.sign_bit());
 pub(super) const MAGNITUDE: Function = |a| Some(a.from.flushed(a.u(0)) & !a.from.sign_bit());
 pub(super) const SQUARE_ROOT: Function = |a| a.approximate(f64::sqrt, a.f(0) < 0.0);
-pub(super) const IS_NEGATIVE: Function = |a| truth(a.f(0) < 0.0);
 pub(super) const CONVERT: Function = |a| a.float(a.f(0));
 
 fn float(op: Op) -> Option<Function> {

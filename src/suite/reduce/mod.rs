@@ -17,7 +17,7 @@ pub(super) use tidy::name_resources;
 use super::case::Case;
 use super::interpreter::{Trace, trace};
 use super::isolation::is_interrupted;
-use super::{maxwell, panic};
+use super::{guest, panic};
 use crate::ir::{Program, verify};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use size::Size;
@@ -65,10 +65,10 @@ pub fn reduce<J: Judge>(case: &Case, judge: J, time: Duration) -> Option<Reducti
     Some(reducer.finish())
 }
 
-/// The IR instructions of all stages, with their terminators, or those of the case's Maxwell code.
+/// The IR instructions of all stages, with their terminators, or those of the case's assembly.
 pub fn instruction_count(case: &Case) -> usize {
     match case.guest {
-        Some(_) => maxwell::instructions(case).count(),
+        Some(_) => guest::instruction_count(case),
         None => case.stages.iter().map(Program::instruction_count).sum(),
     }
 }
@@ -228,11 +228,11 @@ impl<J: Judge> Reducer<J> {
     }
 
     fn run_steps(&mut self) {
-        // Maxwell code stays only if the failure needs it.
+        // Assembly stays only if the failure needs it.
         let source = self.best.case.clone();
         if source.guest.is_some() && !self.restart_from(Case { guest: None, ..source.clone() }) {
             self.best.case =
-                maxwell::shrink(&source, |case| self.ask(case).map(|evidence| self.best.evidence = evidence).is_some());
+                guest::shrink(&source, |case| self.ask(case).map(|evidence| self.best.evidence = evidence).is_some());
             return;
         }
         for sweeps in [true, false] {

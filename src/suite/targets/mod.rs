@@ -126,11 +126,11 @@ pub fn case_from_artifact(path: &Path, bytes: &[u8]) -> Option<Case> {
     failing.or(named)?.decode(bytes).ok()?
 }
 
-/// Every case has a `stage` or a `maxwell` line, and bytes that are made up practically never do.
+/// Every case has a `stage`, `maxwell` or `spirv` line, and bytes that are made up practically never do.
 fn case_text(bytes: &[u8]) -> Option<&str> {
-    std::str::from_utf8(bytes)
-        .ok()
-        .filter(|text| text.lines().any(|line| line.starts_with("stage ") || line.starts_with("maxwell ")))
+    std::str::from_utf8(bytes).ok().filter(|text| {
+        text.lines().any(|line| ["stage ", "maxwell ", "spirv 1."].iter().any(|start| line.starts_with(start)))
+    })
 }
 
 fn arbitrary<'a, T: Arbitrary<'a>>(bytes: &'a [u8]) -> Option<T> {

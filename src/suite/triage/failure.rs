@@ -5,8 +5,8 @@ use super::recipe::Recipe;
 use super::shape::Shape;
 use crate::suite::case::Case;
 use crate::suite::check::{Checker, Finding, Report, Route, Verdict};
-use crate::suite::maxwell;
 use crate::suite::reduce::Judge;
+use crate::suite::{foreign, maxwell};
 
 const WRONG_RESULT: &str = "wrong-result";
 
@@ -37,7 +37,7 @@ pub(super) fn is_vague(finding: &Finding) -> bool {
     let is_bare_crash = finding.kind == "crash" && finding.cause().matches(": ").count() < 2;
     is_bare_crash
         || matches!(finding.kind, WRONG_RESULT | "device-error")
-        || finding.cause() == maxwell::WRONG_TRANSLATION
+        || [maxwell::WRONG_TRANSLATION, foreign::WRONG_TRANSLATION].contains(&finding.cause())
 }
 
 impl Failure {

@@ -17,7 +17,7 @@ pub use triager::{Sorted, Triager};
 
 use super::case::Case;
 use super::check::{Checker, Finding};
-use super::maxwell::is_about_guest;
+use super::guest;
 use super::reduce::{Reducer, instruction_count};
 use failure::{Failure, SameFailure};
 use shape::Shape;
@@ -72,7 +72,7 @@ pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Durat
 
 /// A subject gets the modules as written, whatever the case says. Most oracles get only the IR of Maxwell code.
 fn as_checked(case: &Case, finding: &Finding, checker: &Checker) -> Case {
-    let case = Case { guest: case.guest.clone().filter(|_| is_about_guest(case, finding)), ..case.clone() };
+    let case = Case { guest: case.guest.clone().filter(|_| guest::is_cause(case, finding)), ..case.clone() };
     match checker.subject_for(&case) {
         Some(_) => Case { optimisation: crate::Optimisation::AsWritten, round_trip: false, ..case },
         None => case,

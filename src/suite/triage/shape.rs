@@ -30,7 +30,7 @@ impl Shape {
     pub fn of(reducer: &mut SameFailureReducer<'_>) -> Self {
         let case = reducer.best.case.clone();
         if case.guest.is_some() {
-            return Self { words: crate::suite::maxwell::telling_mnemonics(&case), ..Self::default() };
+            return Self { words: crate::suite::guest::telling_words(&case), ..Self::default() };
         }
         let [plumbing, others] = [true, false].map(|wanted| {
             let of_kind = instructions(&case).filter(|&(_, func, value)| is_plumbing(func, value) == wanted);

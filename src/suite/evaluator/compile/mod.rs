@@ -3,6 +3,7 @@
 mod arithmetic;
 mod decorations;
 mod flow;
+mod formula;
 mod globals;
 mod glsl;
 mod image;
@@ -12,6 +13,7 @@ mod modes;
 mod operands;
 mod ranges;
 mod stage;
+mod subgroup;
 mod types;
 
 use super::Descriptor;

@@ -288,8 +288,8 @@ impl Compiler<'_> {
         self.give_both(inst, op, result, rest)
     }
 
-    /// These inherit the precision of a formula in any order. Those that divide, branch or have no stated precision
-    /// are left unspecified.
+    /// These inherit the precision of a formula in any order. Vulkan states none for a determinant or an inverse,
+    /// which no emitter or subject here brings in; they get that of an expansion by cofactors.
     fn ranged_formula(&mut self, inst: &Instruction, op: Glsl, format: Format) -> Result<Regs> {
         let environment = Environment::of(format, true);
         let operands = (FIRST..inst.operands.len()).map(|at| self.regs(inst, at)).collect::<Result<Vec<_>>>()?;
@@ -322,7 +322,7 @@ impl Compiler<'_> {
                 };
                 rows.iter().map(lane).collect()
             }
-            _ => Regs::from_elem(self.anything(), self.types.get(inst.ty()?)?.scalars as usize),
+            _ => self.formula(inst, op, Some(environment))?,
         })
     }
 }

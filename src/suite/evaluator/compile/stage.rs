@@ -3,7 +3,7 @@
 use super::operands::Operands;
 use super::ranges::Environment;
 use super::{Compiler, Result, malformed, unsupported};
-use crate::suite::evaluator::code::{InterpolateAt, Reg, Regs, Scope, Step, SubgroupOperation as Subgroup, ZERO};
+use crate::suite::evaluator::code::{InterpolateAt, Reg, Regs, Scope, Step};
 use crate::suite::evaluator::number::Number;
 use crate::suite::evaluator::ranges::{Format, Rule};
 use crate::suite::evaluator::scalar::{ADD, MAGNITUDE, SUBTRACT};
@@ -45,7 +45,7 @@ impl Compiler<'_> {
         Ok(true)
     }
 
-    fn scope(&self, inst: &Instruction) -> Result<Scope> {
+    pub(super) fn scope(&self, inst: &Instruction) -> Result<Scope> {
         match spirv::Scope::from_u32(self.constant_of(inst.id(0)?)? as u32) {
             Some(spirv::Scope::Workgroup) => Ok(Scope::Group),
             Some(spirv::Scope::Subgroup) => Ok(Scope::Subgroup),
@@ -110,44 +110,6 @@ impl Compiler<'_> {
         let [x, y] = derivatives[..] else { return derivatives[0] };
         let sizes = [x, y].map(|derivative| self.bound(Rule::Magnitude, environment, &[derivative]));
         self.bound(Rule::Add, environment, &sizes)
-    }
-
-    fn subgroup(&mut self, inst: &Instruction) -> Result<bool> {
-        let (operation, has_scope) = match inst.class.opcode {
-            Op::SubgroupAllKHR => (Subgroup::All, false),
-            Op::SubgroupAnyKHR => (Subgroup::Any, false),
-            Op::SubgroupAllEqualKHR => (Subgroup::AllEqual, false),
-            Op::SubgroupBallotKHR => (Subgroup::Ballot(0), false),
-            Op::SubgroupFirstInvocationKHR => (Subgroup::First, false),
-            Op::SubgroupReadInvocationKHR => (Subgroup::Broadcast, false),
-            Op::GroupNonUniformElect => (Subgroup::Elect, true),
-            Op::GroupNonUniformAll => (Subgroup::All, true),
-            Op::GroupNonUniformAny => (Subgroup::Any, true),
-            Op::GroupNonUniformAllEqual => (Subgroup::AllEqual, true),
-            Op::GroupNonUniformBallot => (Subgroup::Ballot(0), true),
-            Op::GroupNonUniformBroadcastFirst => (Subgroup::First, true),
-            Op::GroupNonUniformBroadcast => (Subgroup::Broadcast, true),
-            Op::GroupNonUniformShuffle => (Subgroup::Shuffle, true),
-            Op::GroupNonUniformShuffleXor => (Subgroup::ShuffleXor, true),
-            Op::GroupNonUniformShuffleUp => (Subgroup::ShuffleUp, true),
-            Op::GroupNonUniformShuffleDown => (Subgroup::ShuffleDown, true),
-            _ => return Ok(false),
-        };
-        if has_scope && self.scope(inst)? != Scope::Subgroup {
-            return Err(malformed("the execution scope is not the subgroup"));
-        }
-        if operation == Subgroup::AllEqual && self.value(inst.id(has_scope.into())?)?.ty != inst.ty()? {
-            return Err(unsupported("a vote on anything but a bool"));
-        }
-        self.emit(Step::Converge(Scope::Subgroup));
-        let rows = self.rows(inst, has_scope.into())?;
-        let results = self.registers_for(inst.ty()?)?;
-        for (dst, lane) in results.clone().zip(0u8..) {
-            let [value, operand, ..] = rows.get(usize::from(lane)).or(rows.first()).copied().unwrap_or([ZERO; 4]);
-            let operation = if operation == Subgroup::Ballot(0) { Subgroup::Ballot(lane) } else { operation };
-            self.emit(Step::Subgroup { operation, dst, value, operand });
-        }
-        self.define(inst, results).map(|()| true)
     }
 
     pub(super) fn interpolate(&mut self, inst: &Instruction, op: Glsl) -> Result<Regs> {

@@ -142,9 +142,9 @@ impl Machine<'_> {
     fn step(&mut self, step: &Step, active: &[usize]) -> Result<bool> {
         let mut lanes = active.iter().copied();
         match *step {
-            Step::Apply { function, from, to, dst, args } => {
+            Step::Apply { function, from, to, dst, args: [a, b, c, d] } => {
                 self.compute(dst, active, |m, lane| {
-                    scalar::apply(function, from, to, args.map(|arg| m.get(arg, lane)))
+                    scalar::apply(function, from, to, [m.get(a, lane), m.get(b, lane), m.get(c, lane), m.get(d, lane)])
                 });
             }
             Step::Bound { ref operation, dst } => self.compute(dst, active, |m, lane| {
@@ -189,7 +189,7 @@ impl Machine<'_> {
             Step::QuadRead { dst, .. } if self.group.latitude().is_some() => {
                 self.compute(dst, active, |_, _| Cell::UNSPECIFIED);
             }
-            Step::Subgroup { dst, .. } if !self.group.knows_subgroups() => {
+            Step::Subgroup { dst, .. } | Step::Fold { dst, .. } if !self.group.knows_subgroups() => {
                 self.compute(dst, active, |_, _| Cell::UNSPECIFIED);
             }
             Step::QuadRead { dst, src, keep, set } => {
@@ -198,6 +198,7 @@ impl Machine<'_> {
             Step::Subgroup { operation, dst, value, operand } => {
                 self.subgroup(operation, dst, value, operand, active)?
             }
+            Step::Fold { ref fold, dst, value } => self.fold(fold, dst, value, active),
             Step::Demote => lanes.for_each(|lane| self.demote(lane)),
             Step::IsHelper(dst) => self.compute(dst, active, |m, lane| Cell::word(m.lanes[lane].is_helper.into())),
             Step::EmitVertex(stream) => lanes.try_for_each(|lane| self.emit_vertex(stream, lane))?,

@@ -1,8 +1,10 @@
 //! Operations across lanes.
 
 use super::{Machine, Result};
-use crate::suite::evaluator::code::{KILLED, Reg, Scope, SubgroupOperation as Operation};
+use crate::suite::evaluator::code::{Fold, KILLED, Reg, Scope, SubgroupOperation as Operation};
+use crate::suite::evaluator::scalar;
 use crate::suite::exec::{Cell, State, Stop, Undefined};
+use spirv::GroupOperation;
 
 impl Machine<'_> {
     pub(super) fn converge(&self, scope: Scope, active: &[usize]) -> Result {
@@ -49,6 +51,8 @@ impl Machine<'_> {
             let vote = |result: u32| Cell::new(if state == State::Known { result.into() } else { 0 }, state);
             self.compute(dst, members, |m, lane| match operation {
                 Operation::Elect => Cell::word((lane == first).into()),
+                Operation::Lane => Cell::word((lane % size) as u32),
+                Operation::Size => Cell::word(size as u32),
                 Operation::All => vote((ballot == voters).into()),
                 Operation::Any => vote((ballot != 0).into()),
                 Operation::AllEqual => vote((ballot == 0 || ballot == voters).into()),
@@ -62,6 +66,25 @@ impl Machine<'_> {
         }
         Ok(())
     }
+
+    pub(super) fn fold(&mut self, fold: &Fold, dst: Reg, value: Reg, active: &[usize]) {
+        let size = self.group.subgroup_size() as usize;
+        self.compute(dst, active, |m, lane| {
+            let takes_part = |&other: &usize| match fold.operation {
+                _ if other / size != lane / size => false,
+                GroupOperation::InclusiveScan => other <= lane,
+                GroupOperation::ExclusiveScan => other < lane,
+                GroupOperation::ClusteredReduce => other / fold.cluster == lane / fold.cluster,
+                _ => true,
+            };
+            let terms = active.iter().copied().filter(takes_part).map(|other| m.get(value, other));
+            if fold.depends_on_order && m.code.ranges && terms.clone().count() > 2 {
+                return Cell::UNSPECIFIED;
+            }
+            let combine = |x, y| scalar::apply(fold.function, fold.number, fold.number, [x, y, x, y]);
+            terms.reduce(combine).unwrap_or(Cell::known(fold.identity))
+        });
+    }
 }
 
 /// Which lane of the subgroup a shuffle reads.
@@ -71,6 +94,8 @@ fn source(operation: Operation, own: u64, operand: Cell) -> Option<u64> {
         Operation::ShuffleXor => Some(own ^ operand),
         Operation::ShuffleUp => own.checked_sub(operand),
         Operation::ShuffleDown => own.checked_add(operand),
+        Operation::QuadBroadcast => (operand < 4).then_some(own / 4 * 4 + operand),
+        Operation::QuadSwap => [1, 2, 3].get(operand as usize).map(|flipped| own ^ flipped),
         _ => Some(operand),
     }
 }

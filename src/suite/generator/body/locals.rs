@@ -59,9 +59,24 @@ impl Body<'_> {
         }
     }
 
+    /// A long local, of which only a few places are used.
+    fn scattered_accesses(&mut self) {
+        let ty = self.any_type();
+        let array = Array { scalar: ty.scalar(), length: 400, zeroed: true };
+        let var = self.program.variables.declare(VariableKind::Local(array));
+        let start = self.dice.below(4);
+        for op in [Op::Store, Op::Store, Op::Store, Op::Load, Op::Load, Op::Load] {
+            let offset = start + self.dice.pick(&[0, 1, 200, 390]);
+            let place = self.build().fixed_place(var, offset);
+            self.load_or_store(op, ty, place, Flags::empty());
+        }
+    }
+
     pub(super) fn local_access(&mut self) {
-        if self.dice.chance(15) {
-            return self.table_lookups();
+        match self.dice.below(20) {
+            0..3 => return self.table_lookups(),
+            3 => return self.scattered_accesses(),
+            _ => {}
         }
         let reuses = self.locals.len() >= MAX_LOCALS || self.dice.chance(65);
         let known = self.dice.among(self.locals.iter().copied()).filter(|_| reuses);

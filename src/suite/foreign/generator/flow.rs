@@ -1,0 +1,160 @@
+//! Calls and structured control flow, through which values of any type pass.
+
+use super::Generator;
+use super::constants::literal_text;
+use super::memory::Place;
+use super::types::{Home, Number, Shape, Ty};
+use super::values::{Value, list};
+
+enum Parameter {
+    Value(Ty),
+    Pointer(Place),
+}
+
+impl Generator {
+    /// Some statements, and then a value.
+    fn nested(&mut self, most: u32, ty: &Ty) -> Value {
+        let dominating = self.function.values.len();
+        self.depth += 1;
+        (0..self.dice.below(most + 1)).for_each(|_| self.statement());
+        let value = self.value(ty);
+        self.depth -= 1;
+        self.function.values.truncate(dominating);
+        value
+    }
+
+    pub fn call(&mut self) {
+        let parameter = |_| {
+            let ty = self.any_type(Home::Local);
+            if self.dice.chance(50) { Parameter::Value(ty) } else { Parameter::Pointer(self.own_variable(&ty)) }
+        };
+        let parameters: Vec<_> = (0..2).map(parameter).collect();
+        let result = match &parameters[0] {
+            Parameter::Value(ty) if self.dice.chance(50) => ty.clone(),
+            _ => self.any_type(Home::Local),
+        };
+        let function = self.callee(&parameters, &result);
+        for _ in 0..self.dice.range(1..=2) {
+            let places: Vec<_> = (parameters.iter())
+                .map(|parameter| match parameter {
+                    // Another variable of its class makes another instance of the function.
+                    Parameter::Pointer(place) => {
+                        Some(self.own_variable(&place.ty)).filter(|it| it.class == place.class).or(Some(place.clone()))
+                    }
+                    Parameter::Value(_) => None,
+                })
+                .collect();
+            let argument = |(parameter, place): (&Parameter, &Option<Place>)| match (parameter, place) {
+                (_, Some(place)) | (Parameter::Pointer(place), _) => place.base.clone(),
+                (Parameter::Value(ty), _) => self.value(ty).id,
+            };
+            let arguments: Vec<_> = parameters.iter().zip(&places).map(argument).collect();
+            self.give("FunctionCall", &result, format_args!("{function} {}", list(&arguments)));
+            for place in places.iter().flatten() {
+                let after = self.load(place);
+                self.observe(&after);
+            }
+        }
+    }
+
+    /// A function that shows each value that it is given, and changes a part of each variable.
+    fn callee(&mut self, parameters: &[Parameter], result: &Ty) -> String {
+        let (outer, id) = (self.begin_function(), self.module.fresh("function"));
+        let (mut types, mut head) = (Vec::new(), String::new());
+        self.depth += 1;
+        for parameter in parameters {
+            let id = self.module.fresh("parameter");
+            let ty = match parameter {
+                Parameter::Value(ty) => {
+                    self.result(Value { id: id.clone(), ty: ty.clone() });
+                    ty.to_string()
+                }
+                Parameter::Pointer(Place { class, ty, .. }) => {
+                    self.function.places.push(Place::whole(id.clone(), class, ty));
+                    let part = self.any_part(&Place::whole(id.clone(), class, ty));
+                    let value = self.value(&part.ty);
+                    self.store(&part, &value);
+                    self.module.pointer(class, ty)
+                }
+            };
+            head += &format!("{id} = OpFunctionParameter {ty}\n");
+            types.push(ty);
+        }
+        self.depth -= 1;
+        let value = self.nested(1, result);
+        self.effect(format_args!("ReturnValue {value}"));
+        let signature = self.module.signature(&result.id, &types);
+        let function = std::mem::replace(&mut self.function, outer);
+        self.module.add_function(&format!("{id} = OpFunction {result} None {signature}\n{head}"), &function);
+        id
+    }
+
+    pub fn construct(&mut self) {
+        let ty = self.any_type(Home::Local);
+        if self.dice.chance(30) { self.repetition(&ty) } else { self.selection(&ty) }
+    }
+
+    /// An `if` or a `switch`, with a phi of what its arms give.
+    fn selection(&mut self, ty: &Ty) {
+        let (merge, arms) = (self.module.fresh("merge"), [(); 2].map(|()| self.module.fresh("arm")));
+        let [first, second] = &arms;
+        let mut incoming = Vec::new();
+        let branch = if self.dice.chance(50) {
+            format!("BranchConditional {} {first} {second}", self.condition())
+        } else {
+            incoming.push(format!("{} {}", self.value(ty), self.function.block));
+            let (selector, [x, y, z]) = self.selector();
+            format!("Switch {selector} {merge} {x} {first} {y} {second} {z} {second}")
+        };
+        self.effect(format_args!("SelectionMerge {merge} None"));
+        self.effect(branch);
+        for arm in &arms {
+            self.label(arm);
+            incoming.push(format!("{} {}", self.nested(1, ty), self.function.block));
+            self.effect(format_args!("Branch {merge}"));
+        }
+        self.label(&merge);
+        self.give("Phi", ty, list(&incoming));
+    }
+
+    /// An integer of any type, and three of the four values that it takes.
+    fn selector(&mut self) -> (Value, [String; 3]) {
+        let word = self.varying(4);
+        let small = self.retyped(word);
+        let number = if let Shape::Scalar(number) = small.ty.shape { number } else { Number::U32 };
+        // The cases then differ in their highest bits, and some are negative.
+        let step = self.dice.pick(&[1, u64::MAX, number.scalar.sign_bit() >> 1]) & number.scalar.mask();
+        let factor = self.literal(number, step);
+        let selector = self.op("IMul", &small.ty, format_args!("{small} {factor}"));
+        (selector, [3, 0, 2].map(|nth| literal_text(number, step.wrapping_mul(nth) & number.scalar.mask())))
+    }
+
+    /// A loop that carries a value, and changes a part of it on each turn.
+    fn repetition(&mut self, ty: &Ty) {
+        let [header, body, latch, merge, next, changed] =
+            ["header", "body", "latch", "merge", "v", "v"].map(|stem| self.module.fresh(stem));
+        let (initial, start, one, end) = (self.value(ty), self.varying(2), self.word(1), self.word(2));
+        let before = self.function.block.clone();
+        self.effect(format_args!("Branch {header}"));
+        self.label(&header);
+        let carried = self.op("Phi", ty, format_args!("{initial} {before} {changed} {latch}"));
+        let count = self.op("Phi", &one.ty, format_args!("{start} {before} {next} {latch}"));
+        let truth = self.scalar(Number::BOOL);
+        let goes_on = self.op("ULessThan", &truth, format_args!("{count} {end}"));
+        self.effect(format_args!("LoopMerge {merge} {latch} None"));
+        self.effect(format_args!("BranchConditional {goes_on} {body} {merge}"));
+        self.label(&body);
+        let (part, path) = self.any_path(ty);
+        let part = self.nested(1, &part);
+        match ty.count() {
+            0 => self.define(&changed, format_args!("CopyObject {ty} {part}")),
+            _ => self.define(&changed, format_args!("CompositeInsert {ty} {part} {carried} {path}")),
+        }
+        self.effect(format_args!("Branch {latch}"));
+        self.label(&latch);
+        self.define(&next, format_args!("IAdd {} {count} {one}", one.ty));
+        self.effect(format_args!("Branch {header}"));
+        self.label(&merge);
+        self.result(carried);
+    }
+}
