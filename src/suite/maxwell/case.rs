@@ -29,19 +29,6 @@ pub struct Translated {
     is_well_formed: bool,
 }
 
-/// Fills in the stages and the resources of a case that has Maxwell code. If that is refused, there are no stages.
-pub(crate) fn with_translation(case: Case) -> Case {
-    match Translated::of(&case) {
-        Ok(translated) => Case { guest: case.guest, ..translated.case },
-        Err(_) => Case { stages: Vec::new(), ..case },
-    }
-}
-
-/// Whether a finding needs the case's Maxwell code. Any other is a finding of its translation too.
-pub(crate) fn is_about_guest(case: &Case, finding: &Finding) -> bool {
-    case.guest.is_some() && (finding.kind == TRANSLATION || case.stages.is_empty())
-}
-
 fn refusal(error: &front::Error, is_well_formed: bool) -> Verdict {
     let mnemonic = error.site.and_then(|site| site.mnemonic).unwrap_or_default();
     let cause = match &error.kind {

@@ -18,5 +18,5 @@ pub use encode::Word;
 pub use generator::{Stream, generate};
 
 pub(crate) use assemble::{assemble_from, starts_program};
-pub(crate) use case::{WRONG_TRANSLATION, is_about_guest, with_translation};
+pub(crate) use case::WRONG_TRANSLATION;
 pub(crate) use reduce::{instructions, shrink, telling_mnemonics};

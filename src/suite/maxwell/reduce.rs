@@ -1,7 +1,6 @@
 //! Shrinks Maxwell code as text, and names what is left.
 
 use super::syntax::first_word;
-use super::with_translation;
 use crate::front::maxwell::encoding::Mnemonic;
 use crate::suite::case::Case;
 use crate::{Optimisation, Profile, RuntimeInfo};
@@ -36,7 +35,7 @@ pub(crate) fn shrink(case: &Case, mut is_kept: impl FnMut(&Case) -> bool) -> Cas
         | drop_lines(&mut lines, &mut offer_lines)
         | simplify_lines(&mut lines, &mut offer_lines)
     {}
-    with_translation(best)
+    best
 }
 
 type Offer<'a> = dyn FnMut(&[String]) -> bool + 'a;

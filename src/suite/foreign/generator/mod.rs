@@ -92,8 +92,8 @@ impl Generator {
         let (is_compute, is_fragment) = (self.stage == Stage::Compute, self.stage == Stage::Fragment);
         let (is_converged, may_nest) = (self.depth == 0, self.depth < 2);
         let weight = |applies: bool, weight: u32| if applies { weight } else { 0 };
-        let statements: [(u32, fn(&mut Self)); 12] = [
-            (weight(is_compute, 9) + 1, Self::extended),
+        let statements = [
+            (weight(is_compute, 9) + 1, Self::extended as fn(&mut Self)),
             (weight(is_compute, 4), Self::linear_algebra),
             (weight(is_compute, 4), Self::core),
             (3, Self::composite),

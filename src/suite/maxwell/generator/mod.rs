@@ -108,7 +108,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
         guest: Some(text),
         ..Case::default()
     };
-    super::with_translation(case)
+    crate::suite::guest::with_translation(case)
 }
 
 fn pipeline(dice: &mut Dice, large: Stage) -> Vec<Stage> {
