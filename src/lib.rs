@@ -42,6 +42,7 @@ mod back;
 mod error;
 pub mod front;
 mod info;
+mod interner;
 pub mod ir;
 mod named;
 mod passes;

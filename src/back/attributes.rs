@@ -3,7 +3,7 @@
 use super::memory::{Number, Pointer, View};
 use super::{Id, Writer};
 use crate::ir::{
-    Attribute, BuiltIn, Capture, Function, Interpolation, Modes, Place, Role, Sampling, Shape, Stage, Type, Var,
+    Attribute, BuiltIn, Capture, Function, Interpolation, Modes, Place, Role, Sampling, Shape, Stage, Type, Value, Var,
     VariableKind,
 };
 use crate::target::{Feature, SpirvVersion};
@@ -17,6 +17,42 @@ const VERTEX_MEMBERS: [BuiltIn; 4] =
 pub struct VertexBlock(Id);
 
 impl Writer<'_> {
+    /// Whether the attribute is a variable of one unsigned vector, and `ty` is one scalar or all of it.
+    #[inline(always)]
+    pub(super) fn is_plain(&self, Attribute { shape, role, .. }: &Attribute, ty: Type) -> bool {
+        let stands_alone = !self.profile.per_vertex_block || matches!(role, Role::Generic(_));
+        stands_alone && shape.dims.is_empty() && !shape.signed && (ty.lanes() == 1 || ty.lanes() == shape.lanes)
+    }
+
+    #[inline(always)]
+    pub(super) fn plain_attribute_pointer(
+        &mut self,
+        func: &Function,
+        var: Var,
+        attribute: &Attribute,
+        ty: Type,
+        lane: u32,
+        vertex: Option<Value>,
+    ) -> Id {
+        let view = self.attribute_view(var, attribute);
+        match (vertex.map(|vertex| self.operand(func, vertex)), ty.lanes() == attribute.shape.lanes) {
+            (None, true) => view.id,
+            (None, false) => {
+                let lane = self.word(lane);
+                self.value(Op::AccessChain, view.pointer, &[view.id, lane])
+            }
+            (Some(vertex), true) => {
+                let pointee = self.ty(ty);
+                let pointer = self.pointer(self.class_of(var), pointee);
+                self.value(Op::AccessChain, pointer, &[view.id, vertex])
+            }
+            (Some(vertex), false) => {
+                let lane = self.word(lane);
+                self.value(Op::AccessChain, view.pointer, &[view.id, vertex, lane])
+            }
+        }
+    }
+
     /// `ty` is one scalar or one whole vector of the attribute.
     pub(super) fn attribute_pointer(
         &mut self,
@@ -30,14 +66,6 @@ impl Writer<'_> {
         let pointee = self.ty_with_sign(ty, shape.signed);
         if ty.is_vector() {
             pointer = self.pointer(self.class_of(var), pointee);
-        }
-        if shape.dims.is_empty() && place.access.stride == 0 && !attribute.per_vertex && !self.profile.per_vertex_block
-        {
-            if ty.lanes() == shape.lanes {
-                return Pointer { id: base, pointee };
-            }
-            let lane = self.word(place.access.offset);
-            return Pointer { id: self.value(Op::AccessChain, pointer, &[base, lane]), pointee };
         }
         let (mut vector, lane) = if u32::from(place.access.stride).is_multiple_of(shape.lanes) {
             (self.position(func, place, 0, shape.lanes), Number::Known(place.access.offset % shape.lanes))
@@ -55,11 +83,15 @@ impl Writer<'_> {
             (vector, within) = if level == 0 { (vector, vector) } else { self.divide(vector, length) };
             chain.push(self.index(within));
         }
-        chain.extend(self.member_of_block(var, attribute).map(|member| self.word(member)));
-        chain.extend(place.element.map(|vertex| self.operand(func, vertex)));
+        if let Some(member) = self.member_of_block(var, attribute) {
+            chain.push(self.word(member));
+        }
+        if let Some(vertex) = place.element {
+            chain.push(self.operand(func, vertex));
+        }
         chain.push(base);
         chain.reverse();
-        Pointer { id: if chain.len() == 1 { base } else { self.value(Op::AccessChain, pointer, &chain) }, pointee }
+        Pointer { id: if chain.len() == 1 { base } else { self.value(Op::AccessChain, pointer, &chain[..]) }, pointee }
     }
 
     /// Declares the outputs that belong to the interface even though nothing writes them.
@@ -77,7 +109,7 @@ impl Writer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn attribute_view(&mut self, var: Var, attribute: &Attribute) -> View {
         if self.e.variables[var].views[0].id == 0 {
             self.e.variables[var].views[0] = self.new_attribute_view(var, attribute);
@@ -85,6 +117,7 @@ impl Writer<'_> {
         self.e.variables[var].views[0]
     }
 
+    #[inline(never)]
     fn new_attribute_view(&mut self, var: Var, attribute: &Attribute) -> View {
         let class = self.class_of(var);
         let member = self.member_of_block(var, attribute);
@@ -100,10 +133,13 @@ impl Writer<'_> {
     }
 
     /// A block goes to one buffer, so outputs that are captured to several stand alone. No later stage has a block then.
+    #[inline(always)]
     fn member_of_block(&self, var: Var, attribute: &Attribute) -> Option<u32> {
-        if !self.profile.per_vertex_block || self.program.stage == Stage::Fragment {
-            return None;
-        }
+        let has_blocks = self.profile.per_vertex_block && self.program.stage != Stage::Fragment;
+        if has_blocks { self.find_member(var, attribute) } else { None }
+    }
+
+    fn find_member(&self, var: Var, attribute: &Attribute) -> Option<u32> {
         let member = VERTEX_MEMBERS.iter().position(|&member| attribute.role == Role::BuiltIn(member))?;
         let mut buffers = self.block_captures(self.class_of(var)).map(|capture| capture.buffer);
         let first = buffers.next();
@@ -158,6 +194,7 @@ impl Writer<'_> {
         id
     }
 
+    #[inline(always)]
     fn shape_type(&mut self, shape: &Shape) -> Id {
         let mut ty = self.ty_with_sign(shape.vector(), shape.signed);
         for (level, &length) in shape.dims.iter().rev().enumerate() {
@@ -171,6 +208,7 @@ impl Writer<'_> {
     }
 
     /// `ty`, or the array of it over vertices.
+    #[inline(always)]
     fn per_vertex(&mut self, class: StorageClass, attribute: &Attribute, ty: Id) -> Id {
         let vertices = match self.program.stage {
             _ if !attribute.per_vertex => return ty,
@@ -198,19 +236,14 @@ impl Writer<'_> {
         let is_level = matches!(attribute.role, Role::BuiltIn(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner));
         let is_fragment_input = self.program.stage == Stage::Fragment && class == StorageClass::Input;
         let is_integer_input = is_fragment_input && attribute.shape.scalar.is_int() && !attribute.per_vertex;
-        let qualifiers = [
-            (Decoration::Patch, attribute.patch || is_level),
-            (Decoration::Flat, attribute.interpolation == Interpolation::Flat || is_integer_input),
-            (Decoration::NoPerspective, attribute.interpolation == Interpolation::NoPerspective),
-            (Decoration::Centroid, attribute.sampling == Sampling::Centroid),
-            (Decoration::Sample, attribute.sampling == Sampling::Sample),
-            (Decoration::PerVertexKHR, is_fragment_input && attribute.per_vertex),
-            (Decoration::Invariant, attribute.invariant),
-            (Decoration::ViewportRelativeNV, attribute.viewport_relative),
-        ];
-        for (decoration, _) in qualifiers.into_iter().filter(|&(_, applies)| applies) {
-            self.decorate(id, decoration, &[]);
-        }
+        self.decorate_if(attribute.patch || is_level, id, Decoration::Patch);
+        self.decorate_if(attribute.interpolation == Interpolation::Flat || is_integer_input, id, Decoration::Flat);
+        self.decorate_if(attribute.interpolation == Interpolation::NoPerspective, id, Decoration::NoPerspective);
+        self.decorate_if(attribute.sampling == Sampling::Centroid, id, Decoration::Centroid);
+        self.decorate_if(attribute.sampling == Sampling::Sample, id, Decoration::Sample);
+        self.decorate_if(is_fragment_input && attribute.per_vertex, id, Decoration::PerVertexKHR);
+        self.decorate_if(attribute.invariant, id, Decoration::Invariant);
+        self.decorate_if(attribute.viewport_relative, id, Decoration::ViewportRelativeNV);
         if attribute.blend_index != 0 {
             self.decorate(id, Decoration::Index, &[attribute.blend_index]);
         }
@@ -221,6 +254,7 @@ impl Writer<'_> {
         id
     }
 
+    #[inline(always)]
     fn decorate_destination(&mut self, id: Id, stream: u32, capture: Option<Capture>) {
         if stream != 0 {
             self.require(Capability::GeometryStreams);
@@ -233,13 +267,18 @@ impl Writer<'_> {
     }
 
     fn require_for_attribute(&mut self, attribute: &Attribute) {
-        let needs = [
-            (Capability::StorageInputOutput16, attribute.shape.scalar.bits() == 16),
-            (Capability::SampleRateShading, attribute.sampling == Sampling::Sample),
-            (Capability::FragmentBarycentricKHR, attribute.per_vertex && self.program.stage == Stage::Fragment),
-            (Capability::ShaderViewportMaskNV, attribute.viewport_relative),
-        ];
-        needs.into_iter().filter(|&(_, applies)| applies).for_each(|(capability, _)| self.require(capability));
+        if attribute.shape.scalar.bits() == 16 {
+            self.require(Capability::StorageInputOutput16);
+        }
+        if attribute.sampling == Sampling::Sample {
+            self.require(Capability::SampleRateShading);
+        }
+        if attribute.per_vertex && self.program.stage == Stage::Fragment {
+            self.require(Capability::FragmentBarycentricKHR);
+        }
+        if attribute.viewport_relative {
+            self.require(Capability::ShaderViewportMaskNV);
+        }
         if let Role::BuiltIn(builtin) = attribute.role {
             self.require_for_builtin(builtin);
         }

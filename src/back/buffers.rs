@@ -49,6 +49,13 @@ impl Writer<'_> {
         Pointer { id, pointee }
     }
 
+    #[inline(always)]
+    pub(super) fn uniform_word_pointer(&mut self, var: Var, offset: u32) -> Id {
+        let view = self.buffer_view(var, Scalar::I32);
+        let chain = [view.id, self.word(0), self.word(offset / 16), self.word(offset % 16 / 4)];
+        self.value(Op::AccessChain, view.pointer, &chain)
+    }
+
     pub(super) fn buffer_size(&mut self, func: &Function, place: Place, flags: Flags) -> Id {
         let var = place.access.var;
         let mut block = self.buffer_view(var, Scalar::I32).id;
@@ -63,7 +70,7 @@ impl Writer<'_> {
         self.arithmetic(Op::IMul, words, 4)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn buffer_view(&mut self, var: Var, scalar: Scalar) -> View {
         if self.e.variables[var].views[scalar as usize].id == 0 {
             self.e.variables[var].views[scalar as usize] = self.declare_buffer(var, scalar);
@@ -71,6 +78,7 @@ impl Writer<'_> {
         self.e.variables[var].views[scalar as usize]
     }
 
+    #[inline(never)]
     fn declare_buffer(&mut self, var: Var, scalar: Scalar) -> View {
         let (class, block) = self.block_type(var, scalar);
         let id = match class {

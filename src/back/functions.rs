@@ -37,7 +37,7 @@ impl Writer<'_> {
     }
 
     /// The id of a constant, or of a value that has been written.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, func: &Function, value: Value) -> Id {
         match self.e.function.ids[value] {
             0 => self.first_use_of_constant(func, value),
@@ -85,14 +85,19 @@ impl Writer<'_> {
             } else if handle == Program::MAIN {
                 self.e.locals_at = self.e.code.len();
             }
-            for &value in &data.body {
-                self.e.function.ids[value] = self.instruction(func, value);
-            }
+            self.body(func, &data.body);
             self.merge(data.merge);
             self.terminator(func, &data.terminator);
         }
         self.e.code.put(Op::FunctionEnd, &[]);
         self.fill_phis(func);
+    }
+
+    #[inline(never)]
+    fn body(&mut self, func: &Function, body: &[Value]) {
+        for &value in body {
+            self.e.function.ids[value] = self.instruction(func, value);
+        }
     }
 
     fn signature(&mut self, func: &Function) -> Id {

@@ -150,11 +150,11 @@ impl Writer<'_> {
 
         let words = self.image_operands(operation);
         if form == ImageForm::Store {
-            self.e.code.put_parts(op, &[], &words);
+            self.e.code.put_parts(op, &[], &words[..]);
             return 0;
         }
         let (result, texel) = (self.ty(inst.ty), self.ty_with_sign(inst.ty, operation.is_signed() && !is_query));
-        let id = self.value(op, texel, &words);
+        let id = self.value(op, texel, &words[..]);
         self.cast(id, texel, result)
     }
 

@@ -2,20 +2,23 @@
 
 use super::functions::function_id;
 use super::{Id, Writer};
-use crate::ir::{Barrier, Flags, Form, Function, Mapping, MemoryClasses, Op, Scope, Type, Value};
+use crate::ir::{AccessForm, Barrier, Flags, Form, Function, Mapping, MemoryClasses, Op, Scope, Type, Value};
 use crate::target::SpirvVersion::{V1_3, V1_5};
 use spirv::{Capability, Decoration, MemorySemantics, Op as Spirv};
 
 impl Writer<'_> {
     /// Gives the id of its result, if it has one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn instruction(&mut self, func: &Function, value: Value) -> Id {
         let (inst, row) = (func.inst(value), func.op(value).row());
         // Most instructions are one plain word-for-word instruction of SPIR-V.
-        let id = match (&row.form, row.spirv, func.args(value)) {
+        let id = match (&row.form, row.spirv, func.args_of(inst)) {
             (Form::Plain(_), Mapping::Core(op), &[x, y]) => self.plain(op, func, inst.ty, [x, y]),
             (Form::Plain(_), Mapping::Core(op), &[x, y, z]) => self.plain(op, func, inst.ty, [x, y, z]),
             (Form::Bitcast, Mapping::Core(op), &[x]) => self.plain(op, func, inst.ty, [x]),
+            (Form::Access(AccessForm::Load | AccessForm::Store), _, args) if inst.access().stride == 0 => {
+                return self.fixed_access(func, value, inst, args);
+            }
             (&Form::Access(form), ..) => return self.access(func, value, form),
             _ => self.other_instruction(func, value),
         };
@@ -25,7 +28,7 @@ impl Writer<'_> {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     fn plain<const N: usize>(&mut self, op: Spirv, func: &Function, ty: Type, args: [Value; N]) -> Id {
         let mut operands = [0; N];
         for (operand, arg) in operands.iter_mut().zip(args) {
@@ -35,6 +38,7 @@ impl Writer<'_> {
         self.value(op, ty, &operands)
     }
 
+    #[inline(never)]
     fn other_instruction(&mut self, func: &Function, value: Value) -> Id {
         let inst = func.inst(value);
         let row = inst.op.row();

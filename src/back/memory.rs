@@ -1,7 +1,9 @@
 //! Loads, stores and atomics, and the local and workgroup variables that they reach.
 
 use super::{Id, Writer};
-use crate::ir::{AccessForm, Array, Flags, Function, Mapping, Place, Scalar, Scope, Type, Value, Var, VariableKind};
+use crate::ir::{
+    Access, AccessForm, Array, Flags, Function, Inst, Mapping, Place, Scalar, Scope, Type, Value, Var, VariableKind,
+};
 use crate::target::SpirvVersion;
 use spirv::{Capability, Decoration, Op, StorageClass};
 
@@ -34,6 +36,28 @@ pub enum Number {
 }
 
 impl Writer<'_> {
+    /// Most loads and stores are of a fixed place in a lone vector of an attribute, or in a lone uniform buffer.
+    #[inline(always)]
+    pub(super) fn fixed_access(&mut self, func: &Function, value: Value, inst: &Inst, args: &[Value]) -> Id {
+        let (Access { var, offset, .. }, is_load) = (inst.access(), inst.op == crate::ir::Op::Load);
+        let (ty, element) = if is_load { (inst.ty, args.get(1)) } else { (func.ty(args[1]), args.get(2)) };
+        let pointer = match &self.program.variables[var].kind {
+            VariableKind::Input(attribute) | VariableKind::Output(attribute) if self.is_plain(attribute, ty) => {
+                self.plain_attribute_pointer(func, var, attribute, ty, offset, element.copied())
+            }
+            VariableKind::Uniform(_) if ty == Type::I32 && element.is_none() => self.uniform_word_pointer(var, offset),
+            _ => return self.access(func, value, if is_load { AccessForm::Load } else { AccessForm::Store }),
+        };
+        if is_load {
+            let ty = self.ty(ty);
+            return self.value(Op::Load, ty, &[pointer]);
+        }
+        let data = self.operand(func, args[1]);
+        self.e.code.put(Op::Store, &[pointer, data]);
+        0
+    }
+
+    #[inline(never)]
     pub(super) fn access(&mut self, func: &Function, value: Value, form: AccessForm) -> Id {
         let (inst, ty) = (func.inst(value), func.accessed_type(value));
         let place = func.place(value).expect("an access");
@@ -183,7 +207,10 @@ impl Writer<'_> {
     /// Declares a variable outside the functions.
     pub(super) fn global(&mut self, class: StorageClass, ty: Id, initialiser: Option<Id>) -> Id {
         let (pointer, id) = (self.pointer(class, ty), self.id());
-        self.e.globals.put_parts(Op::Variable, &[pointer, id, class as u32], initialiser.as_slice());
+        match initialiser {
+            None => self.e.globals.put(Op::Variable, &[pointer, id, class as u32]),
+            Some(initialiser) => self.e.globals.put(Op::Variable, &[pointer, id, class as u32, initialiser]),
+        }
         if matches!(class, StorageClass::Input | StorageClass::Output) || self.is_at_least(SpirvVersion::V1_4) {
             self.e.interface.push(id);
         }

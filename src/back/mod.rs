@@ -19,7 +19,7 @@ use crate::Error;
 use crate::ir::{Arena, Binding, FloatControls, Program, Var};
 use crate::passes::Usage;
 use crate::target::{OutputLayout, Profile};
-use section::Section;
+use section::{Operands, Section};
 
 /// A SPIR-V id. 0 stands for "not declared yet".
 type Id = u32;
@@ -29,6 +29,7 @@ type Id = u32;
 pub(crate) struct Buffers {
     bound: Id,
     needs: capabilities::Needs,
+    modes: Section,
     decorations: Section,
     /// Types, constants and global variables.
     globals: Section,
@@ -72,11 +73,11 @@ impl Buffers {
         // The functions take the first ids, so that a call can name one that is yet to come.
         self.bound = 1 + program.functions.len() as Id;
         self.needs.clear();
-        for section in [&mut self.decorations, &mut self.globals, &mut self.locals, &mut self.code] {
+        for section in [&mut self.modes, &mut self.decorations, &mut self.globals, &mut self.locals, &mut self.code] {
             section.clear();
         }
         self.interface.clear();
-        self.types.clear();
+        self.types.reset(program);
         self.variables.refill(program.variables.len(), memory::Declared::default());
         self.vertex_blocks = Default::default();
         Writer { e: self, program, usage, profile, descriptors, previous_stage }.module(words)
@@ -91,19 +92,32 @@ impl Writer<'_> {
     }
 
     /// Writes an instruction of a function that has a result.
-    #[inline]
-    fn value(&mut self, op: spirv::Op, ty: Id, operands: &[u32]) -> Id {
+    #[inline(always)]
+    fn value(&mut self, op: spirv::Op, ty: Id, operands: &(impl Operands + ?Sized)) -> Id {
         let id = self.id();
         self.e.code.put_parts(op, &[ty, id], operands);
         id
     }
 
     #[inline]
-    fn decorate(&mut self, target: Id, decoration: spirv::Decoration, operands: &[u32]) {
+    fn decorate(&mut self, target: Id, decoration: spirv::Decoration, operands: &(impl Operands + ?Sized)) {
         self.e.decorations.put_parts(spirv::Op::Decorate, &[target, decoration as u32], operands);
     }
 
-    fn decorate_member(&mut self, ty: Id, member: u32, decoration: spirv::Decoration, operands: &[u32]) {
+    #[inline(always)]
+    fn decorate_if(&mut self, applies: bool, target: Id, decoration: spirv::Decoration) {
+        if applies {
+            self.decorate(target, decoration, &[]);
+        }
+    }
+
+    fn decorate_member(
+        &mut self,
+        ty: Id,
+        member: u32,
+        decoration: spirv::Decoration,
+        operands: &(impl Operands + ?Sized),
+    ) {
         self.e.decorations.put_parts(spirv::Op::MemberDecorate, &[ty, member, decoration as u32], operands);
     }
 

@@ -17,20 +17,17 @@ const MAX_INTERFACE: usize = 65_530;
 
 const UNREGISTERED_GENERATOR: u32 = 0;
 
-type Modes = smallvec::SmallVec<[(Mode, smallvec::SmallVec<[u32; 3]>); 20]>;
-
 impl Writer<'_> {
     pub(super) fn module(&mut self, words: &mut Vec<u32>) -> Result<FloatControls, Error> {
         self.require(Capability::Shader);
-        let mut modes = Modes::new();
-        let model = self.stage_modes(&mut modes);
+        let model = self.stage_modes();
         self.functions();
         self.finish_outputs();
         self.finish_descriptors();
-        let float_controls = self.float_modes(&mut modes);
+        let float_controls = self.float_modes();
         if self.program.variables.outputs().any(|(_, output)| output.capture.is_some()) {
             self.require(Capability::TransformFeedback);
-            add(&mut modes, Mode::Xfb, &[]);
+            self.mode(Mode::Xfb, &[]);
         }
         if self.e.bound as usize > MAX_BOUND {
             self.refuse(Error::TooLarge { what: "SPIR-V ids", limit: MAX_BOUND });
@@ -41,14 +38,14 @@ impl Writer<'_> {
         if let Some(refusal) = self.e.needs.refusal.take() {
             return Err(refusal);
         }
-        *words = self.assemble(model, &modes, std::mem::take(words).into()).into();
+        *words = self.assemble(model, std::mem::take(words).into()).into();
         Ok(float_controls)
     }
 
-    fn assemble(&mut self, model: ExecutionModel, modes: &Modes, mut words: Section) -> Section {
+    fn assemble(&mut self, model: ExecutionModel, mut words: Section) -> Section {
         let (e, main) = (&mut *self.e, function_id(Program::MAIN));
         /// More than the instructions before the decorations usually take.
-        const PREAMBLE: usize = 64;
+        const PREAMBLE: usize = 96;
         words.clear();
         words.reserve(
             PREAMBLE + e.interface.len() + e.decorations.len() + e.globals.len() + e.locals.len() + e.code.len(),
@@ -59,33 +56,36 @@ impl Writer<'_> {
         e.needs.imports.iter().for_each(|&(id, name)| words.put_string(Op::ExtInstImport, &[id], name, &[]));
         words.put(Op::MemoryModel, &[spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32]);
         words.put_string(Op::EntryPoint, &[model as u32, main], "main", &e.interface);
-        modes.iter().for_each(|(mode, operands)| words.put_parts(Op::ExecutionMode, &[main, *mode as u32], operands));
         let (before_locals, after_locals) = e.code.split_at(e.locals_at);
-        for section in [&e.decorations, &e.globals, before_locals, &e.locals, after_locals] {
+        for section in [&e.modes, &e.decorations, &e.globals, before_locals, &e.locals, after_locals] {
             words.extend_from_slice(section);
         }
         words
     }
 
-    fn stage_modes(&mut self, modes: &mut Modes) -> ExecutionModel {
+    fn mode<const N: usize>(&mut self, mode: Mode, operands: &[u32; N]) {
+        self.e.modes.put_parts(Op::ExecutionMode, &[function_id(Program::MAIN), mode as u32], operands);
+    }
+
+    fn stage_modes(&mut self) -> ExecutionModel {
         match self.program.stage {
             Stage::Vertex => ExecutionModel::Vertex,
-            Stage::TessControl => self.tessellation_modes(modes, ExecutionModel::TessellationControl),
-            Stage::TessEval => self.tessellation_modes(modes, ExecutionModel::TessellationEvaluation),
-            Stage::Geometry => self.geometry_modes(modes),
-            Stage::Fragment => self.fragment_modes(modes),
+            Stage::TessControl => self.tessellation_modes(ExecutionModel::TessellationControl),
+            Stage::TessEval => self.tessellation_modes(ExecutionModel::TessellationEvaluation),
+            Stage::Geometry => self.geometry_modes(),
+            Stage::Fragment => self.fragment_modes(),
             Stage::Compute => {
-                add(modes, Mode::LocalSize, &self.program.modes.workgroup_size);
+                self.mode(Mode::LocalSize, &self.program.modes.workgroup_size);
                 ExecutionModel::GLCompute
             }
         }
     }
 
-    fn tessellation_modes(&mut self, modes: &mut Modes, model: ExecutionModel) -> ExecutionModel {
+    fn tessellation_modes(&mut self, model: ExecutionModel) -> ExecutionModel {
         self.require(Capability::Tessellation);
         let declared = &self.program.modes;
         if declared.output_vertices != 0 {
-            add(modes, Mode::OutputVertices, &[declared.output_vertices]);
+            self.mode(Mode::OutputVertices, &[declared.output_vertices]);
         }
         let primitive = declared.tess_primitive.map(|primitive| match primitive {
             TessPrimitive::Isolines => Mode::Isolines,
@@ -100,11 +100,11 @@ impl Writer<'_> {
         let order =
             declared.tess_clockwise.map(|clockwise| if clockwise { Mode::VertexOrderCw } else { Mode::VertexOrderCcw });
         let points = declared.tess_point_mode.then_some(Mode::PointMode);
-        [primitive, spacing, order, points].into_iter().flatten().for_each(|mode| add(modes, mode, &[]));
+        [primitive, spacing, order, points].iter().flatten().for_each(|&mode| self.mode(mode, &[]));
         model
     }
 
-    fn geometry_modes(&mut self, modes: &mut Modes) -> ExecutionModel {
+    fn geometry_modes(&mut self) -> ExecutionModel {
         self.require(Capability::Geometry);
         let declared = &self.program.modes;
         let input = match declared.input_topology {
@@ -119,15 +119,15 @@ impl Writer<'_> {
             OutputTopology::LineStrip => Mode::OutputLineStrip,
             OutputTopology::TriangleStrip => Mode::OutputTriangleStrip,
         };
-        add(modes, input, &[]);
-        add(modes, output, &[]);
-        add(modes, Mode::Invocations, &[declared.invocations]);
+        self.mode(input, &[]);
+        self.mode(output, &[]);
+        self.mode(Mode::Invocations, &[declared.invocations]);
         // Vulkan wants room for a vertex even where none is emitted.
-        add(modes, Mode::OutputVertices, &[declared.output_vertices.max(1)]);
+        self.mode(Mode::OutputVertices, &[declared.output_vertices.max(1)]);
         ExecutionModel::Geometry
     }
 
-    fn fragment_modes(&mut self, modes: &mut Modes) -> ExecutionModel {
+    fn fragment_modes(&mut self) -> ExecutionModel {
         let declared = &self.program.modes;
         let depth = self.program.variables.find_output(BuiltIn::FragDepth);
         let writes_depth = depth.is_some_and(|var| self.usage.var(var).named);
@@ -156,62 +156,65 @@ impl Writer<'_> {
         });
         let early = declared.early_fragment_tests.then_some(Mode::EarlyFragmentTests);
         let all = [Some(Mode::OriginUpperLeft), early, writes_depth.then_some(Mode::DepthReplacing), hint, interlock];
-        all.into_iter().flatten().for_each(|mode| add(modes, mode, &[]));
+        all.iter().flatten().for_each(|&mode| self.mode(mode, &[]));
         ExecutionModel::Fragment
     }
 
     /// Only for the widths that the module has types of.
-    fn float_modes(&mut self, modes: &mut Modes) -> FloatControls {
-        use Feature as F;
-        let [f16, f32, f64] = [(0, Scalar::F16), (1, Scalar::F32), (2, Scalar::F64)].map(|(width, scalar)| {
+    fn float_modes(&mut self) -> FloatControls {
+        let mut declared = self.program.modes.float_controls;
+        let FloatControls { f16, f32, f64 } = &mut declared;
+        for (width, (mode, scalar)) in
+            [(f16, Scalar::F16), (f32, Scalar::F32), (f64, Scalar::F64)].into_iter().enumerate()
+        {
             if !self.e.types.declares(scalar) {
-                return FloatMode::default();
+                *mode = FloatMode::default();
+            } else if *mode != FloatMode::default() {
+                self.float_mode(width, scalar, *mode);
             }
-            let mode = self.program.modes.float_controls.of(scalar);
-            let mut declare = |execution_mode, capability, features: [Feature; 3]| {
-                self.require_feature(capability, features[width]);
-                self.require(capability);
-                add(modes, execution_mode, &[scalar.bits()]);
-            };
-            match mode.denorms {
-                Some(DenormMode::Preserve) => declare(
-                    Mode::DenormPreserve,
-                    Capability::DenormPreserve,
-                    [F::DenormPreserve16, F::DenormPreserve32, F::DenormPreserve64],
-                ),
-                Some(DenormMode::Flush) => declare(
-                    Mode::DenormFlushToZero,
-                    Capability::DenormFlushToZero,
-                    [F::DenormFlush16, F::DenormFlush32, F::DenormFlush64],
-                ),
-                None => {}
-            }
-            match mode.rounding {
-                Some(RoundingMode::NearestEven) => declare(
-                    Mode::RoundingModeRTE,
-                    Capability::RoundingModeRTE,
-                    [F::RoundNearestEven16, F::RoundNearestEven32, F::RoundNearestEven64],
-                ),
-                Some(RoundingMode::TowardZero) => declare(
-                    Mode::RoundingModeRTZ,
-                    Capability::RoundingModeRTZ,
-                    [F::RoundTowardZero16, F::RoundTowardZero32, F::RoundTowardZero64],
-                ),
-                None => {}
-            }
-            if mode.preserve_signed_zero_inf_nan {
-                declare(
-                    Mode::SignedZeroInfNanPreserve,
-                    Capability::SignedZeroInfNanPreserve,
-                    [F::SignedZeroInfNan16, F::SignedZeroInfNan32, F::SignedZeroInfNan64],
-                );
-            }
-            mode
-        });
-        FloatControls { f16, f32, f64 }
+        }
+        declared
     }
-}
 
-fn add(modes: &mut Modes, mode: Mode, operands: &[u32]) {
-    modes.push((mode, operands.into()));
+    fn float_mode(&mut self, width: usize, scalar: Scalar, mode: FloatMode) {
+        use Feature as F;
+        let mut declare = |execution_mode, capability, features: [Feature; 3]| {
+            self.require_feature(capability, features[width]);
+            self.require(capability);
+            self.mode(execution_mode, &[scalar.bits()]);
+        };
+        match mode.denorms {
+            Some(DenormMode::Preserve) => declare(
+                Mode::DenormPreserve,
+                Capability::DenormPreserve,
+                [F::DenormPreserve16, F::DenormPreserve32, F::DenormPreserve64],
+            ),
+            Some(DenormMode::Flush) => declare(
+                Mode::DenormFlushToZero,
+                Capability::DenormFlushToZero,
+                [F::DenormFlush16, F::DenormFlush32, F::DenormFlush64],
+            ),
+            None => {}
+        }
+        match mode.rounding {
+            Some(RoundingMode::NearestEven) => declare(
+                Mode::RoundingModeRTE,
+                Capability::RoundingModeRTE,
+                [F::RoundNearestEven16, F::RoundNearestEven32, F::RoundNearestEven64],
+            ),
+            Some(RoundingMode::TowardZero) => declare(
+                Mode::RoundingModeRTZ,
+                Capability::RoundingModeRTZ,
+                [F::RoundTowardZero16, F::RoundTowardZero32, F::RoundTowardZero64],
+            ),
+            None => {}
+        }
+        if mode.preserve_signed_zero_inf_nan {
+            declare(
+                Mode::SignedZeroInfNanPreserve,
+                Capability::SignedZeroInfNanPreserve,
+                [F::SignedZeroInfNan16, F::SignedZeroInfNan32, F::SignedZeroInfNan64],
+            );
+        }
+    }
 }

@@ -1,7 +1,9 @@
 //! Types and constants, each declared once.
 
+use super::section::{Operands, Section};
 use super::{Id, Writer};
-use crate::ir::{Scalar, Type};
+use crate::interner::{Hash, Interner};
+use crate::ir::{Function, Program, Scalar, Type};
 use rustc_hash::FxHashMap;
 use spirv::{Capability, Decoration, Op, StorageClass};
 
@@ -12,23 +14,24 @@ pub struct Tables {
     /// Unsigned, then signed. Values are unsigned; signed types are for interfaces and images.
     values: [[Id; Type::COUNT]; 2],
     small_words: [Id; SMALL_WORDS],
-    /// Constants of up to 32 bits, by their type and bits.
-    scalars: FxHashMap<u64, Id>,
+    /// Constants of up to 32 bits, pointers and arrays. Each has a word and an id as its key, and then its own id.
+    pairs: Interner<[u32; 3]>,
     /// All else, by opcode and operands.
     others: FxHashMap<[u64; 3], Id>,
 }
 
 impl Default for Tables {
     fn default() -> Self {
-        let (scalars, others) = Default::default();
-        Self { values: [[0; Type::COUNT]; 2], small_words: [0; SMALL_WORDS], scalars, others }
+        let (pairs, others) = Default::default();
+        Self { values: [[0; Type::COUNT]; 2], small_words: [0; SMALL_WORDS], pairs, others }
     }
 }
 
 impl Tables {
-    pub fn clear(&mut self) {
+    pub fn reset(&mut self, program: &Program) {
         (self.values, self.small_words) = ([[0; Type::COUNT]; 2], [0; SMALL_WORDS]);
-        self.scalars.clear();
+        let constants: usize = program.functions.items().iter().map(Function::constant_count).sum();
+        self.pairs.reset(constants + 3 * program.variables.len() + 4);
         self.others.clear();
     }
 
@@ -38,12 +41,12 @@ impl Tables {
 }
 
 impl Writer<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self, ty: Type) -> Id {
         self.ty_with_sign(ty, false)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty_with_sign(&mut self, ty: Type, signed: bool) -> Id {
         match self.e.types.values[usize::from(signed)][ty.index()] {
             0 => self.declare_value_type(ty, signed),
@@ -77,7 +80,8 @@ impl Writer<'_> {
     }
 
     /// Declares a type without looking for an equal one.
-    pub(super) fn new_type(&mut self, op: Op, operands: &[u32]) -> Id {
+    #[inline]
+    pub(super) fn new_type(&mut self, op: Op, operands: &(impl Operands + ?Sized)) -> Id {
         let id = self.id();
         self.e.globals.put_parts(op, &[id], operands);
         id
@@ -101,13 +105,30 @@ impl Writer<'_> {
         self.interned(op, operands, |w| w.new_type(op, operands))
     }
 
+    /// The id that `declare` was given for this key before, or is given now. Ids take 22 bits, or the module is refused.
+    #[inline(always)]
+    fn interned_pair(&mut self, op: Op, word: u32, id: Id, declare: impl FnOnce(&mut Section, Id)) -> Id {
+        let key = [word, id ^ (op as u32) << 24];
+        let hash = Hash::of(u64::from(key[0]) | u64::from(key[1]) << 32);
+        match self.e.types.pairs.find(hash, |known| known[..2] == key) {
+            Ok(position) => self.e.types.pairs[position][2],
+            Err(vacancy) => {
+                let new = self.id();
+                declare(&mut self.e.globals, new);
+                self.e.types.pairs.insert(vacancy, [key[0], key[1], new]);
+                new
+            }
+        }
+    }
+
     pub(super) fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
-        self.shared_type(Op::TypePointer, &[class as u32, pointee])
+        let op = Op::TypePointer;
+        self.interned_pair(op, class as u32, pointee, |globals, id| globals.put(op, &[id, class as u32, pointee]))
     }
 
     pub(super) fn array(&mut self, element: Id, length: u32) -> Id {
-        let length = self.word(length);
-        self.shared_type(Op::TypeArray, &[element, length])
+        let (op, length) = (Op::TypeArray, self.word(length));
+        self.interned_pair(op, length, element, |globals, id| globals.put(op, &[id, element, length]))
     }
 
     /// An array for a buffer. Without a length, it is a runtime array.
@@ -133,16 +154,12 @@ impl Writer<'_> {
     }
 
     /// An unsigned 32-bit constant.
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(&mut self, value: u32) -> Id {
-        if let Some(&known @ 1..) = self.e.types.small_words.get(value as usize) {
-            return known;
+        match self.e.types.small_words.get(value as usize) {
+            Some(&known @ 1..) => known,
+            _ => self.scalar_constant(Scalar::I32, false, value.into()),
         }
-        let id = self.scalar_constant(Scalar::I32, false, value.into());
-        if let Some(slot) = self.e.types.small_words.get_mut(value as usize) {
-            *slot = id;
-        }
-        id
     }
 
     pub(super) fn scalar_constant(&mut self, scalar: Scalar, signed: bool, bits: u64) -> Id {
@@ -150,11 +167,18 @@ impl Writer<'_> {
         match scalar.bits() {
             1 => self.shared_constant(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[]),
             64 => self.shared_constant(Op::Constant, ty, &[bits as u32, (bits >> 32) as u32]),
-            _ => *self.e.types.scalars.entry(bits | u64::from(ty) << 32).or_insert_with(|| {
-                self.e.globals.put(Op::Constant, &[ty, self.e.bound, bits as u32]);
-                self.e.bound += 1;
-                self.e.bound - 1
-            }),
+            _ if scalar == Scalar::I32 && !signed && bits < SMALL_WORDS as u64 => {
+                if self.e.types.small_words[bits as usize] == 0 {
+                    let id = self.id();
+                    self.e.globals.put(Op::Constant, &[ty, id, bits as u32]);
+                    self.e.types.small_words[bits as usize] = id;
+                }
+                self.e.types.small_words[bits as usize]
+            }
+            _ => {
+                let (op, bits) = (Op::Constant, bits as u32);
+                self.interned_pair(op, bits, ty, |globals, id| globals.put(op, &[ty, id, bits]))
+            }
         }
     }
 

@@ -84,6 +84,7 @@ impl From<Block> for Edge {
 /// How a block ends.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(u8)] // A tag of its own is quicker to match than a niche.
 pub enum Terminator {
     /// To get here is undefined.
     #[default]

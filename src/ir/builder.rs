@@ -32,8 +32,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Appends any instruction, with at most 255 operands. [`Inst::imm`](super::Inst::imm) says what `imm` holds.
-    #[inline]
     pub fn push(&mut self, op: Op, ty: Type, imm: u64, args: &[Value]) -> Value {
+        self.append(op, ty, imm, args)
+    }
+
+    #[inline(always)]
+    fn append(&mut self, op: Op, ty: Type, imm: u64, args: &[Value]) -> Value {
         let flags = self.flags & op.row().flags;
         let value = self.func.create(op, ty, flags, imm, args);
         self.func.blocks[self.block].body.push(value);
@@ -43,10 +47,12 @@ impl<'a> Builder<'a> {
     /// Appends an operation whose operands settle its type, and which has no immediate: arithmetic, a comparison, a
     /// derivative or a subgroup operation. Conversions, accesses, images and lanes have methods of their own.
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
-        let Form::Plain(signature) = &op.row().form else { panic!("{op} has a form of its own") };
-        let t = signature.controlling_operand().map_or(Type::VOID, |position| self.ty(args[position]));
-        let ty = signature.result.resolve(t).expect("a conversion names its result");
-        self.push(op, ty, 0, args)
+        let ty = op.row().typing.result(args, |arg| self.ty(arg)).unwrap_or_else(|| {
+            let Form::Plain(signature) = &op.row().form else { panic!("{op} has a form of its own") };
+            let t = signature.controlling_operand().map_or(Type::VOID, |position| self.ty(args[position]));
+            signature.result.resolve(t).expect("a conversion names its result")
+        });
+        self.append(op, ty, 0, args)
     }
 
     /// `op` of `value` and a constant, which is of the type that the second operand must have.
@@ -79,6 +85,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Gives `value` itself if it has the type already.
+    #[inline]
     pub fn bitcast(&mut self, ty: Type, value: Value) -> Value {
         if self.ty(value) == ty { value } else { self.push(Op::Bitcast, ty, 0, &[value]) }
     }
@@ -115,6 +122,7 @@ impl<'a> Builder<'a> {
     }
 
     /// One lane, without an instruction if `value` is a scalar, a constant or a `construct`.
+    #[inline]
     pub fn extract(&mut self, value: Value, lane: u32) -> Value {
         let inst = self.func.inst(value);
         if !inst.ty.is_vector() {
@@ -132,6 +140,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A fixed place in a variable that has no elements.
+    #[inline]
     pub fn fixed_place(&mut self, var: Var, offset: u32) -> Place {
         Place { access: Access::fixed(var, offset), index: self.word(0), element: None }
     }
@@ -151,12 +160,28 @@ impl<'a> Builder<'a> {
 
     /// Reads a scalar, or consecutive scalars as a vector.
     pub fn load(&mut self, ty: Type, place: Place) -> Value {
-        self.access(Op::Load, ty, place, &[])
+        match place.element {
+            None => self.access_without_element(Op::Load, ty, place.access, &[place.index]),
+            Some(element) => self.append(Op::Load, ty, place.access.imm(), &[place.index, element]),
+        }
     }
 
     /// Writes a scalar, or a vector as consecutive scalars.
     pub fn store(&mut self, place: Place, value: Value) {
-        self.access(Op::Store, Type::VOID, place, &[value]);
+        match place.element {
+            None => self.access_without_element(Op::Store, Type::VOID, place.access, &[place.index, value]),
+            Some(element) => self.append(Op::Store, Type::VOID, place.access.imm(), &[place.index, value, element]),
+        };
+    }
+
+    #[inline(always)]
+    fn access_without_element(&mut self, op: Op, ty: Type, access: Access, args: &[Value]) -> Value {
+        Builder { func: self.func, block: self.block, flags: self.flags - Flags::NON_UNIFORM }.append(
+            op,
+            ty,
+            access.imm(),
+            args,
+        )
     }
 
     /// Loads from a [fixed place](Builder::fixed_place).

@@ -1,9 +1,7 @@
 //! A function: the owner of its values and blocks.
 
 use super::{Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Terminator, Type, Value};
-use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
-use std::hash::BuildHasher;
+use crate::interner::{Hash, Interner};
 use std::sync::Arc;
 
 /// A graph of blocks, and the values in them. A [`Builder`](super::Builder) adds instructions.
@@ -20,8 +18,8 @@ pub struct Function {
     pub blocks: Arena<Block, BlockData>,
     insts: Arena<Value, Inst>,
     operands: Vec<Value>,
-    /// Each with its hash.
-    constants: HashTable<(Value, u32)>,
+    /// The numbers of their values.
+    constants: Interner<u32>,
     /// The `i32` zero, which every access to a fixed place takes.
     zero: Option<Value>,
 }
@@ -37,14 +35,14 @@ impl Function {
 
     /// As [`Function::new`], with room for about so many values.
     pub(crate) fn with_capacity(result: Type, values: usize) -> Self {
-        let entry = BlockData { body: Vec::with_capacity(values.min(64)), ..BlockData::default() };
+        let entry = BlockData { body: Vec::with_capacity(values.min(240)), ..BlockData::default() };
         Self {
             name: None,
             result,
             blocks: std::iter::once(entry).collect(),
             insts: Arena::with_capacity(values),
             operands: Vec::with_capacity(2 * values),
-            constants: HashTable::with_capacity(values / 8),
+            constants: Interner::with_capacity(values / 6),
             zero: None,
         }
     }
@@ -95,19 +93,33 @@ impl Function {
     /// The operands. Those of a vector constant are its lanes.
     #[inline]
     pub fn args(&self, value: Value) -> &[Value] {
-        let inst = &self.insts[value];
-        &self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
+        &self.operands[self.insts[value].arg_range()]
     }
 
     #[inline]
     #[doc(hidden)]
     pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
-        let inst = &self.insts[value];
-        &mut self.operands[inst.first_arg as usize..][..inst.arg_count.into()]
+        &mut self.operands[self.insts[value].arg_range()]
+    }
+
+    /// As [`Function::args`], for a caller that has the instruction.
+    #[inline(always)]
+    pub(crate) fn args_of(&self, inst: &Inst) -> &[Value] {
+        &self.operands[inst.arg_range()]
+    }
+
+    /// The operands of an instruction to change, and all instructions to look them up in.
+    #[inline(always)]
+    pub(crate) fn args_mut_of(&mut self, inst: &Inst) -> (&mut [Value], &Arena<Value, Inst>) {
+        (&mut self.operands[inst.arg_range()], &self.insts)
+    }
+
+    pub(crate) fn constant_count(&self) -> usize {
+        self.constants.len()
     }
 
     /// Makes an instruction that no block lists yet. It has at most [`Inst::MAX_ARGS`] operands.
-    #[inline]
+    #[inline(always)]
     #[doc(hidden)]
     pub fn create(&mut self, op: Op, ty: Type, flags: Flags, imm: u64, args: &[Value]) -> Value {
         debug_assert!(args.len() <= Inst::MAX_ARGS);
@@ -117,6 +129,7 @@ impl Function {
             [] => {}
             [x] => self.operands.push(x),
             [x, y] => self.operands.extend_from_slice(&[x, y]),
+            [x, y, z] => self.operands.extend_from_slice(&[x, y, z]),
             _ => self.operands.extend_from_slice(args),
         }
         self.insts.push(Inst { op, ty, flags, arg_count: args.len() as u8, first_arg, imm })
@@ -167,20 +180,20 @@ impl Function {
         self.vector_constant(&lanes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn intern(&mut self, ty: Type, key: u64, imm: u64, lanes: &[Value]) -> Value {
-        let hash = FxBuildHasher.hash_one((key, ty)) as u32;
-        // The table takes its positions from the low bits, and its tags from the high ones.
-        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let is_equal = |&(known, _): &(Value, u32)| {
-            self.insts[known].imm == imm && self.ty(known) == ty && self.args(known).iter().eq(lanes)
+        let is_equal = |&known: &u32| {
+            let known = &self.insts[Value(known)];
+            known.imm == imm && known.ty == ty && (lanes.is_empty() || self.args_of(known).iter().eq(lanes))
         };
-        if let Some(&(known, _)) = self.constants.find(spread(hash), is_equal) {
-            return known;
+        match self.constants.find(Hash::of(Hash::mix(key, ty.index() as u64)), is_equal) {
+            Ok(position) => Value(self.constants[position]),
+            Err(vacancy) => {
+                let value = self.create(Op::Const, ty, Flags::empty(), imm, lanes);
+                self.constants.insert(vacancy, value.0);
+                value
+            }
         }
-        let value = self.create(Op::Const, ty, Flags::empty(), imm, lanes);
-        self.constants.insert_unique(spread(hash), (value, hash), |&(_, hash)| spread(hash));
-        value
     }
 
     /// Whether `value` is a scalar or vector constant.

@@ -37,6 +37,11 @@ impl Inst {
     /// The most operands that an instruction can have.
     pub(crate) const MAX_ARGS: usize = u8::MAX as usize;
 
+    #[inline(always)]
+    pub(super) fn arg_range(&self) -> std::ops::Range<usize> {
+        self.first_arg as usize..self.first_arg as usize + usize::from(self.arg_count)
+    }
+
     /// For a load, store, atomic or other access: where it goes.
     pub fn access(&self) -> Access {
         Access { var: Var(self.imm as u16 as u32), stride: (self.imm >> 16) as u16, offset: (self.imm >> 32) as u32 }

@@ -95,6 +95,7 @@ pub(crate) mod semantics;
 mod stage;
 pub mod text;
 mod types;
+mod typing;
 mod variable;
 mod verifier;
 

@@ -1,8 +1,9 @@
 //! What a row of the opcode table says: a type rule, effects and a SPIR-V mapping.
 
+use super::typing::Typing;
 use super::{Flags, ScalarSet, Stages, Type};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Row {
     pub name: &'static str,
     pub form: Form,
@@ -11,6 +12,7 @@ pub struct Row {
     pub spirv: Mapping,
     /// The flags that an instruction may have.
     pub flags: Flags,
+    pub(super) typing: Typing,
 }
 
 impl Row {
@@ -25,7 +27,8 @@ impl Row {
         if matches!(form, Form::Access(_) | Form::Image(_)) {
             flags = flags.union(Flags::NON_UNIFORM);
         }
-        Self { name, form, traits, stages, spirv, flags }
+        let typing = if let Form::Plain(signature) = &form { Typing::of(signature) } else { Typing::NONE };
+        Self { name, form, traits, stages, spirv, flags, typing }
     }
 }
 
@@ -50,6 +53,7 @@ bitflags::bitflags! {
 /// The operands and immediate of an operation, and their types.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
+#[repr(u8)] // A tag of its own is quicker to match than a niche.
 pub enum Form {
     /// No immediate, and types that follow from one type `T`.
     Plain(Signature),
@@ -99,6 +103,7 @@ pub enum Lanes {
 
 /// The type of an operand or result, given `T`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Rule {
     T,
     /// One lane of `T`.
@@ -165,6 +170,7 @@ impl Signature {
 
 /// An operation on a place in a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum AccessForm {
     Load,
     /// Data: the value.
@@ -219,6 +225,7 @@ impl ImageForm {
 
 /// How an operation is written in SPIR-V.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Mapping {
     /// With the operands in order, unless the form says more.
     Core(spirv::Op),

@@ -134,7 +134,17 @@ impl Type {
 
     /// The scalar of each lane. It means nothing for void.
     pub const fn scalar(self) -> Scalar {
-        Scalar::ALL[(self.0 & 7) as usize]
+        // Unlike an index into `Scalar::ALL`, this compiles to the mask alone.
+        match self.0 & Self::SCALAR_BITS {
+            0 => Scalar::Bool,
+            1 => Scalar::I8,
+            2 => Scalar::I16,
+            3 => Scalar::I32,
+            4 => Scalar::I64,
+            5 => Scalar::F16,
+            6 => Scalar::F32,
+            _ => Scalar::F64,
+        }
     }
 
     /// 1 to 4, or 0 for void.
@@ -154,12 +164,20 @@ impl Type {
 
     /// As many lanes, of another scalar.
     pub const fn with_scalar(self, scalar: Scalar) -> Self {
-        Self(self.0 & !7 | scalar as u8)
+        Self(self.0 & !Self::SCALAR_BITS | scalar as u8)
     }
 
     /// The same scalar, in 1 to 4 lanes.
     pub const fn with_lanes(self, lanes: u32) -> Self {
         Self::new(self.scalar(), lanes)
+    }
+
+    /// The bits that say which scalar it has.
+    pub(super) const SCALAR_BITS: u8 = 7;
+
+    #[inline(always)]
+    pub(super) const fn masked(self, kept: u8, added: Self) -> Self {
+        Self(self.0 & kept | added.0)
     }
 
     /// A small number for tables about types.

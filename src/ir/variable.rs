@@ -16,6 +16,7 @@ pub struct Variable {
 /// Where a variable lives. Buffers and push constants are addressed in bytes, and all other memory in scalars.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(u8)] // A tag of its own is quicker to match than a niche.
 pub enum VariableKind {
     /// One for each invocation. Nothing recurses, so all functions share them.
     Local(Array),

@@ -2,14 +2,14 @@
 
 use super::{Rewrite, Rewrites};
 use crate::ir::cfg::Predecessors;
-use crate::ir::{Arena, Block, Function, Op, Program, Traits, Value, Var, VariableKind};
+use crate::ir::{Arena, Block, Function, Inst, Op, Program, Traits, Value, Var, VariableKind};
 use rustc_hash::FxHashMap;
 
 pub fn opt_dead_code(program: &mut Program) -> Rewrites {
-    let live = find_live(program);
+    let (live, is_all_live) = find_live(program);
     let func = program.main_mut();
     let mut has_removed = false;
-    for block in func.blocks.items_mut() {
+    for block in func.blocks.items_mut().iter_mut().filter(|_| !is_all_live) {
         let before = block.body.len();
         block.body.retain(|&value| live[value]);
         has_removed |= block.body.len() != before;
@@ -18,30 +18,37 @@ pub fn opt_dead_code(program: &mut Program) -> Rewrites {
 }
 
 /// A sweep from the last instruction to the first meets most uses before their definitions. Only what a loop or a local
-/// makes live behind the sweep needs a work list.
-fn find_live(program: &Program) -> Arena<Value, bool> {
+/// makes live behind the sweep needs a work list. It also says whether the sweep found every instruction live.
+fn find_live(program: &Program) -> (Arena<Value, bool>, bool) {
     let func = program.main();
     let mut live = Arena::filled(func.value_count(), false);
     // A store to a local waits here until a live load reads that local.
     let mut stores: Vec<(Var, Value)> = Vec::new();
     let mut behind = Vec::new();
-    let is_local = |value| matches!(program.variables[func.inst(value).access().var].kind, VariableKind::Local(_));
-    let mut is_read: Vec<Var> = Vec::new();
+    let is_local = |inst: &Inst| matches!(program.variables[inst.access().var].kind, VariableKind::Local(_));
+    let (mut is_read, mut is_all_live) = (Vec::<Var>::new(), true);
     for (block, data) in func.blocks.iter().rev() {
         data.terminator.operand().into_iter().for_each(|operand| live[operand] = true);
         for edge in data.terminator.edges().iter().filter(|edge| edge.target > block) {
             edge.args.iter().zip(&func.blocks[edge.target].params).for_each(|(&arg, &param)| live[arg] |= live[param]);
         }
         for &value in data.body.iter().rev() {
-            let op = func.op(value);
-            if op == Op::Store && is_local(value) {
-                stores.push((func.inst(value).access().var, value));
-            } else if live[value] || op.is(Traits::EFFECT) {
-                live[value] = true;
-                func.args(value).iter().for_each(|&arg| live[arg] = true);
-                if op == Op::Load && is_local(value) {
-                    is_read.push(func.inst(value).access().var);
+            let inst = func.inst(value);
+            if !live[value] {
+                let waits = inst.op == Op::Store && is_local(inst);
+                if waits || !inst.op.is(Traits::EFFECT) {
+                    stores.extend(waits.then_some((inst.access().var, value)));
+                    is_all_live = false;
+                    continue;
                 }
+                live[value] = true;
+            } else if inst.op == Op::Load && is_local(inst) {
+                is_read.push(inst.access().var);
+            }
+            match *func.args_of(inst) {
+                [x] => live[x] = true,
+                [x, y] => (live[x], live[y]) = (true, true),
+                ref args => args.iter().for_each(|&arg| live[arg] = true),
             }
         }
     }
@@ -58,7 +65,7 @@ fn find_live(program: &Program) -> Arena<Value, bool> {
         is_read.into_iter().for_each(|var| behind.append(&mut waiting[var]));
         spread(func, &mut live, behind, waiting);
     }
-    live
+    (live, is_all_live)
 }
 
 /// Marks the `pending` values, and all that they need.

@@ -36,7 +36,7 @@ impl Forwarding {
         self.0[old.index()] = if new == old { Self::NONE } else { new };
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&self, mut value: Value) -> Value {
         while let Some(&next) = self.0.get(value.index()).filter(|&&next| next != Self::NONE) {
             value = next;
@@ -44,7 +44,7 @@ impl Forwarding {
         value
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn resolve_args(&self, func: &mut Function, value: Value) {
         if !self.0.is_empty() {
             func.args_mut(value).iter_mut().for_each(|arg| *arg = self.resolve(*arg));

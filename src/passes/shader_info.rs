@@ -48,9 +48,9 @@ pub fn gather_info(
     for (var, variable) in program.variables.iter() {
         let used = usage.var(var);
         match &variable.kind {
-            VariableKind::Input(input) => add_attribute(&mut info.inputs_read, input, used.scalars_read),
+            VariableKind::Input(input) => add_attribute(&mut info.inputs_read, input, &used.scalars_read),
             VariableKind::Output(output) => {
-                add_attribute(&mut info.outputs_written, output, used.scalars_written);
+                add_attribute(&mut info.outputs_written, output, &used.scalars_written);
                 info.writes_memory |= output.capture.is_some();
                 info.layer_viewport_relative |= output.viewport_relative && usage.declares(var, output);
                 if program.stage != Stage::Fragment && output.stream == 0 && !s.spare_outputs.contains(&var) {
@@ -66,21 +66,33 @@ pub fn gather_info(
     }
 }
 
-fn add_attribute(used: &mut AttributeUse, attribute: &Attribute, scalars: Scalars) {
-    let first = match attribute.role {
-        Role::Generic(first) => first,
+fn add_attribute(used: &mut AttributeUse, attribute: &Attribute, scalars: &Scalars) {
+    let (first, shape) = match attribute.role {
+        Role::Generic(first) => (first, &attribute.shape),
         Role::BuiltIn(builtin) => {
-            if let (Some(_), Err(position)) = (scalars.iter().next(), used.builtins.binary_search(&builtin)) {
+            if let (false, Err(position)) = (scalars.is_empty(), used.builtins.binary_search(&builtin)) {
                 used.builtins.insert(position, builtin);
             }
             return;
         }
     };
-    let components = (1 << attribute.shape.components_per_scalar()) - 1;
-    for Slot { location, component } in scalars.iter().map(|scalar| attribute.shape.slot_of(first, scalar)) {
-        match used.locations.binary_search_by_key(&location, |&(location, _)| location) {
-            Ok(position) => used.locations[position].1 |= components << component,
-            Err(position) => used.locations.insert(position, (location, components << component)),
+    let mut add = |location: u32, components: u8| match used.locations.last() {
+        _ if components == 0 => {}
+        Some(&(last, _)) if last >= location => match used.locations.binary_search_by_key(&location, |it| it.0) {
+            Ok(position) => used.locations[position].1 |= components,
+            Err(position) => used.locations.insert(position, (location, components)),
+        },
+        _ => used.locations.push((location, components)),
+    };
+    for vector in 0..shape.vectors() {
+        let lanes = scalars.run(vector * shape.lanes, shape.lanes);
+        if shape.components_per_scalar() == 1 {
+            add(first.location + vector, (lanes << first.component) as u8);
+            continue;
+        }
+        for lane in (0..shape.lanes).filter(|lane| lanes >> lane & 1 != 0) {
+            let Slot { location, component } = shape.slot_of(first, vector * shape.lanes + lane);
+            add(location, 0b11 << component);
         }
     }
 }

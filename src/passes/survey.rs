@@ -3,9 +3,9 @@
 use crate::ir::{Flags, Form, Op, Program, Traits, Type, VariableKind};
 
 /// What a program holds. It stays an upper bound while the passes remove code.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Survey {
-    ops: [u64; Op::ALL.len().div_ceil(64)],
+    ops: Ops,
     /// An access or image operation that is checked, or has an index.
     pub has_indices: bool,
     pub has_checked_arithmetic: bool,
@@ -15,6 +15,14 @@ pub struct Survey {
     pub is_convergent: bool,
 }
 
+struct Ops([bool; Op::ALL.len()]);
+
+impl Default for Ops {
+    fn default() -> Self {
+        Self([false; Op::ALL.len()])
+    }
+}
+
 impl Survey {
     pub fn of(program: &Program) -> Self {
         let mut survey = Self::default();
@@ -22,7 +30,7 @@ impl Survey {
         for func in program.functions.items() {
             for &value in func.blocks.items().iter().flat_map(|block| &block.body) {
                 let (inst, row) = (func.inst(value), func.op(value).row());
-                survey.ops[inst.op as usize / 64] |= 1 << (inst.op as usize % 64);
+                survey.ops.0[inst.op as usize] = true;
                 traits |= row.traits;
                 if !row.traits.contains(Traits::PARTIAL) {
                     continue;
@@ -42,11 +50,12 @@ impl Survey {
                 }
             }
         }
-        Self { is_convergent: traits.contains(Traits::CONVERGENT), ..survey }
+        survey.is_convergent = traits.contains(Traits::CONVERGENT);
+        survey
     }
 
     #[inline]
     pub fn has_any(&self, ops: &[Op]) -> bool {
-        ops.iter().any(|&op| self.ops[op as usize / 64] >> (op as usize % 64) & 1 != 0)
+        ops.iter().any(|&op| self.ops.0[op as usize])
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::ir::{
     Access, AccessForm, Arena, Attribute, Form, Function, Handle, ImageForm, Op, Program, Role, Traits, Value, Var,
-    VariableKind,
 };
 
 /// A set of an attribute's scalars, of which there are at most four for each location.
@@ -14,6 +13,17 @@ impl Scalars {
         self.0.get(scalar as usize / 64).is_some_and(|word| word >> (scalar % 64) & 1 != 0)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0 == [0; 8]
+    }
+
+    /// A bit for each of `count` scalars from `start`, which are at most four.
+    pub fn run(&self, start: u32, count: u32) -> u32 {
+        let word = |index: usize| u128::from(self.0.get(index).copied().unwrap_or(0));
+        let pair = word(start as usize / 64) | word(start as usize / 64 + 1) << 64;
+        (pair >> (start % 64)) as u32 & ((1 << count) - 1)
+    }
+
     /// In rising order.
     pub fn iter(self) -> impl Iterator<Item = u32> {
         let end = self.0.iter().rposition(|&word| word != 0);
@@ -21,8 +31,13 @@ impl Scalars {
         (0..end).filter(move |&scalar| self.has(scalar))
     }
 
+    #[inline(always)]
     fn add(&mut self, start: u32, lanes: u32) {
-        (start..start + lanes).for_each(|scalar| self.0[scalar as usize / 64] |= 1 << (scalar % 64));
+        let (word, bit, run) = (start as usize / 64, start % 64, (1 << lanes) - 1);
+        self.0[word] |= run << bit;
+        if bit + lanes > 64 {
+            self.0[word + 1] |= run >> (64 - bit);
+        }
     }
 }
 
@@ -57,10 +72,8 @@ impl Usage {
         let variables = Arena::filled(program.variables.len(), VariableUse::default());
         let mut usage = Self { variables, ..Self::default() };
         for (handle, func) in program.functions.iter() {
-            for &value in func.blocks.items().iter().flat_map(|block| &block.body) {
-                if matches!(func.op(value).row().form, Form::Access(_) | Form::Image(_) | Form::Stream) {
-                    usage.add(program, func, value, handle != Program::MAIN);
-                }
+            for block in func.blocks.items() {
+                block.body.iter().for_each(|&value| usage.add(program, func, value, handle != Program::MAIN));
             }
         }
         usage
@@ -101,37 +114,47 @@ impl Usage {
         self.var(var).named || output.capture.is_some() || matches!(output.role, Role::Generic(_))
     }
 
+    #[inline(always)]
     fn add(&mut self, program: &Program, func: &Function, value: Value, outside_main: bool) {
         let inst = func.inst(value);
-        let writes = inst.op.is(Traits::EFFECT);
-        let (var, reads) = match inst.op.row().form {
-            Form::Access(form) => (inst.access().var, !matches!(form, AccessForm::Store | AccessForm::Size)),
+        match inst.op.row().form {
+            Form::Access(form) => {
+                let (access, writes) = (inst.access(), inst.op.is(Traits::EFFECT));
+                let reads = !matches!(form, AccessForm::Store | AccessForm::Size);
+                let entry = self.variables[access.var].note(reads, writes, outside_main);
+                if let Some(attribute) = program.variables[access.var].kind.attribute() {
+                    let scalars = if writes { &mut entry.scalars_written } else { &mut entry.scalars_read };
+                    let lanes = func.accessed_type(value).lanes();
+                    match access.stride {
+                        0 => scalars.add(access.offset, lanes),
+                        _ => starts(access, lanes, attribute.shape.scalars()).for_each(|at| scalars.add(at, lanes)),
+                    }
+                }
+            }
             Form::Image(form) => {
-                if let Some(sampler) = inst.image_access().sampler {
+                let access = inst.image_access();
+                if let Some(sampler) = access.sampler {
                     self.variables[sampler].named = true;
                 }
                 let reads = !matches!(form, ImageForm::Store | ImageForm::Size | ImageForm::Samples);
-                (inst.image_access().image, reads)
+                self.variables[access.image].note(reads, inst.op.is(Traits::EFFECT), outside_main);
             }
             Form::Stream => {
                 self.streams |= 1 << inst.imm;
                 self.ends_primitives |= inst.op == Op::EndPrimitive;
-                return;
             }
-            _ => return,
-        };
-        let entry = &mut self.variables[var];
-        entry.named = true;
-        entry.read |= reads;
-        entry.written |= writes;
-        entry.named_outside_main |= outside_main;
-        if let kind @ (VariableKind::Input(_) | VariableKind::Output(_)) = &program.variables[var].kind {
-            let scalars = if writes { &mut entry.scalars_written } else { &mut entry.scalars_read };
-            let (access, lanes) = (inst.access(), func.accessed_type(value).lanes());
-            match access.stride {
-                0 => scalars.add(access.offset, lanes),
-                _ => starts(access, lanes, kind.extent()).for_each(|start| scalars.add(start, lanes)),
-            }
+            _ => {}
         }
+    }
+}
+
+impl VariableUse {
+    #[inline(always)]
+    fn note(&mut self, reads: bool, writes: bool, outside_main: bool) -> &mut Self {
+        self.named = true;
+        self.read |= reads;
+        self.written |= writes;
+        self.named_outside_main |= outside_main;
+        self
     }
 }

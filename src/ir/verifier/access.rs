@@ -2,7 +2,7 @@
 
 use super::Verdict;
 use super::instruction::Instruction;
-use crate::ir::{Access, AccessForm, BuiltIn, Count, Flags, Op, Role, Scalar, Type, Var, VariableKind};
+use crate::ir::{Access, AccessForm, Attribute, BuiltIn, Count, Flags, Op, Role, Scalar, Type, Var, VariableKind};
 
 const ROW_BYTES: u32 = 16;
 
@@ -16,6 +16,43 @@ impl Instruction<'_> {
             "an access to an unbounded array must be unchecked"
         );
         Ok(&variable.kind)
+    }
+
+    /// Whether a load or store is right, and is of a fixed place in a local, an attribute's first vector or a lone
+    /// uniform buffer.
+    #[inline(always)]
+    pub fn is_plain_access(&self) -> bool {
+        let (Access { var, stride, offset }, is_load) = (self.inst.access(), self.inst.op == Op::Load);
+        let (index, ty, elements) = match (is_load, self.args, self.inst.ty) {
+            (true, &[index, ref rest @ ..], ty) if ty != Type::VOID => (index, ty, rest),
+            (false, &[index, data, ref rest @ ..], Type::VOID) => (index, self.func.ty(data), rest),
+            _ => return false,
+        };
+        let has_element = match *elements {
+            [] => false,
+            [element] if self.func.ty(element) == Type::I32 => true,
+            _ => return false,
+        };
+        let fits = |scalar, length: u32| {
+            scalar == ty.scalar() && u64::from(offset) + u64::from(ty.lanes()) <= u64::from(length)
+        };
+        let suits = |it: &Attribute| it.per_vertex == has_element && fits(it.shape.scalar, it.shape.lanes);
+        stride == 0
+            && self.func.ty(index) == Type::I32
+            && self.program.variables.get(var).is_some_and(|variable| match &variable.kind {
+                VariableKind::Local(array) => !has_element && fits(array.scalar, array.length),
+                VariableKind::Input(input) => is_load && suits(input),
+                VariableKind::Output(output) => suits(output),
+                VariableKind::Uniform(buffer) => {
+                    let is_word = matches!(ty, Type::I32 | Type::F32) && offset.is_multiple_of(4);
+                    is_load
+                        && !has_element
+                        && buffer.descriptor.count == Count::Single
+                        && is_word
+                        && offset < buffer.size
+                }
+                _ => false,
+            })
     }
 
     pub fn check_access(&self, form: AccessForm) -> Verdict {

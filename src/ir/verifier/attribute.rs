@@ -112,11 +112,13 @@ impl Interface {
 
     fn take_slots(&mut self, shape: &Shape, first: Slot, space: usize) -> Verdict {
         check_first_slot(shape, first)?;
-        let bits = if shape.components_per_scalar() == 2 { 0b11 } else { 0b1 };
-        for slot in (0..shape.scalars()).map(|index| shape.slot_of(first, index)) {
-            let taken = &mut self.components[space][slot.location as usize];
-            require!(*taken & bits << slot.component == 0, "the attribute overlaps another");
-            *taken |= bits << slot.component;
+        // A vector's components, in its first location and then in the next.
+        let vector = ((1u32 << (shape.lanes * shape.components_per_scalar())) - 1) << first.component;
+        let masks = [vector as u8 & 15, (vector >> 4) as u8];
+        let locations = &mut self.components[space][first.location as usize..][..shape.locations() as usize];
+        for (taken, mask) in locations.iter_mut().zip(masks[..shape.locations_per_vector() as usize].iter().cycle()) {
+            require!(*taken & mask == 0, "the attribute overlaps another");
+            *taken |= mask;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use super::{Located, Site, Verdict, at};
 use crate::ir::cfg::{Dominators, Predecessors};
 use crate::ir::text::is_identifier;
 use crate::ir::{
-    Arena, Block, BlockData, Edge, Form, Func, Function, Handle, Merge, Op, Program, Stage, Terminator, Type, Value,
+    Arena, Block, BlockData, Edge, Func, Function, Handle, Inst, Merge, Op, Program, Stage, Terminator, Type, Value,
 };
 
 fn is_value_type(ty: Type) -> bool {
@@ -29,61 +29,104 @@ pub fn check_signature(program: &Program, handle: Func) -> Verdict {
     Ok(())
 }
 
-/// A place in a function. Parameters are at position 0 of their block, and the terminator comes last.
+/// Where a value is listed. Ranks count through the function, in the order of its blocks.
 #[derive(Clone, Copy)]
-struct Point {
+struct Definition {
     block: Block,
-    position: u32,
+    rank: u32,
+}
+
+/// The rank of a constant once it has been checked, so that it counts as a part of the entry block.
+const CONSTANT: u32 = 0;
+const FIRST_RANK: u32 = 1;
+const WITHOUT_RESULT: u32 = u32::MAX - 1;
+const UNLISTED: u32 = u32::MAX;
+
+/// An instruction or terminator that uses values.
+#[derive(Clone, Copy)]
+struct User {
+    block: Block,
+    /// The ranks before it in its block.
+    block_start: u32,
+    rank: u32,
+    /// The ranks below this are those of the entry block that come before it.
+    entry_end: u32,
 }
 
 struct Checker<'a> {
     func: &'a Function,
     stage: Stage,
-    definitions: Arena<Value, Option<Point>>,
-    /// A function of one block needs none.
+    definitions: Arena<Value, Definition>,
+    /// Made when an operand first comes from a block other than its own and the entry.
     dominators: Option<Dominators>,
 }
 
 pub fn check(program: &Program, handle: Func, facts: &mut Facts) -> Located {
     let func = &program.functions[handle];
-    let definitions = Arena::filled(func.value_count(), None);
+    let definitions = Arena::filled(func.value_count(), Definition { block: Block(u32::MAX), rank: UNLISTED });
     let mut checker = Checker { func, stage: program.stage, definitions, dominators: None };
+    let mut rank = FIRST_RANK;
     for (block, data) in func.blocks.iter() {
-        let params = data.params.iter().map(|&param| (0, param));
-        for (position, value) in params.chain((1..).zip(data.body.iter().copied())) {
-            at(Site::Value(handle, value), checker.define(value, Point { block, position }))?;
+        for &param in &data.params {
+            at(Site::Value(handle, param), checker.define_param(param, Definition { block, rank }))?;
+            rank += 1;
+        }
+        for &value in &data.body {
+            at(Site::Value(handle, value), checker.define_instruction(value, Definition { block, rank }))?;
+            rank += 1;
         }
         at(Site::Terminator(handle, block), checker.check_targets(data))?;
     }
-    checker.dominators = (func.blocks.len() > 1).then(|| Dominators::new(func, &Predecessors::new(func)));
 
+    let mut user = User { block: Function::ENTRY, block_start: CONSTANT, rank: FIRST_RANK, entry_end: FIRST_RANK };
     for (block, data) in func.blocks.iter() {
-        for (position, &value) in (1..).zip(&data.body) {
-            let (site, args) = (Site::Value(handle, value), func.args(value));
-            at(site, args.iter().try_for_each(|&arg| checker.check_use(arg, Point { block, position })))?;
-            at(site, Instruction { program, func, inst: func.inst(value), args }.check())?;
-            facts.note(program, func.inst(value), site);
+        user.block = block;
+        user.rank += data.params.len() as u32;
+        for &value in &data.body {
+            let (site, inst) = (Site::Value(handle, value), func.inst(value));
+            let args = func.args_of(inst);
+            for &arg in args {
+                at(site, checker.check_use(arg, &user))?;
+            }
+            at(site, Instruction { program, func, inst, args }.check())?;
+            facts.note(program, inst, site);
+            user.rank += 1;
         }
-        at(Site::Terminator(handle, block), checker.check_terminator(block, &data.terminator))?;
+        at(Site::Terminator(handle, block), checker.check_terminator(&user, &data.terminator))?;
+        user.block_start = user.rank;
+        if block == Function::ENTRY {
+            user.entry_end = user.rank;
+        }
     }
     Ok(())
 }
 
-impl Checker<'_> {
-    #[inline]
-    fn define(&mut self, value: Value, point: Point) -> Verdict {
+impl<'a> Checker<'a> {
+    #[inline(always)]
+    fn define(&mut self, value: Value, mut definition: Definition) -> Verdict<&'a Inst> {
         require!(exists(self.func, value), "a block lists a value that does not exist");
-        require!(self.definitions[value].replace(point).is_none(), "the value is listed twice");
         let inst = self.func.inst(value);
-        if point.position == 0 {
-            let is_bare = inst.imm == 0 && inst.flags.is_empty() && self.func.args(value).is_empty();
-            require!(inst.op == Op::Param && is_bare, "a block's parameters are bare `param`s");
-            require!(is_value_type(inst.ty), "the parameter has no valid type");
-        } else {
-            let is_instruction = !matches!(inst.op.row().form, Form::Constant | Form::Parameter);
-            require!(is_instruction, "constants and parameters are not in a block's body");
-            require!(inst.ty == Type::VOID || is_value_type(inst.ty), "the result has no valid type");
+        if inst.ty == Type::VOID {
+            definition.rank = WITHOUT_RESULT;
         }
+        let earlier = std::mem::replace(&mut self.definitions[value], definition);
+        require!(earlier.rank == UNLISTED, "the value is listed twice");
+        Ok(inst)
+    }
+
+    fn define_param(&mut self, value: Value, definition: Definition) -> Verdict {
+        let inst = self.define(value, definition)?;
+        let is_bare = inst.imm == 0 && inst.flags.is_empty() && self.func.args(value).is_empty();
+        require!(inst.op == Op::Param && is_bare, "a block's parameters are bare `param`s");
+        require!(is_value_type(inst.ty), "the parameter has no valid type");
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn define_instruction(&mut self, value: Value, definition: Definition) -> Verdict {
+        let inst = self.define(value, definition)?;
+        require!(!matches!(inst.op, Op::Const | Op::Param), "constants and parameters are not in a block's body");
+        require!(inst.ty == Type::VOID || is_value_type(inst.ty), "the result has no valid type");
         Ok(())
     }
 
@@ -98,31 +141,25 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Most operands are scalar constants, or results from earlier in the same block.
-    #[inline]
-    fn check_use(&self, value: Value, user: Point) -> Verdict {
-        let is_plainly_right = self.definitions.get(value).is_some_and(|definition| {
-            let ty = self.func.ty(value);
-            match definition {
-                Some(Point { block, position }) => {
-                    *block == user.block && *position < user.position && ty != Type::VOID
-                }
-                None => ty.lanes() == 1 && self.func.bits(value).is_some_and(|bits| bits <= ty.scalar().mask()),
-            }
-        });
-        if is_plainly_right { Ok(()) } else { self.check_any_use(value, user) }
+    /// Most operands are constants, or results from earlier in the same block or from the entry.
+    #[inline(always)]
+    fn check_use(&mut self, value: Value, user: &User) -> Verdict {
+        match self.definitions.get(value).map(|definition| definition.rank) {
+            Some(rank) if (user.block_start..user.rank).contains(&rank) || rank < user.entry_end => Ok(()),
+            _ => self.check_any_use(value, user.block),
+        }
     }
 
     #[inline(never)]
-    fn check_any_use(&self, value: Value, user: Point) -> Verdict {
+    fn check_any_use(&mut self, value: Value, user: Block) -> Verdict {
         require!(exists(self.func, value), "an operand does not exist");
-        let Some(definition) = self.definitions[value] else { return self.check_constant(value) };
-        require!(self.func.ty(value) != Type::VOID, "an operand has no result");
-        let dominates = match &self.dominators {
-            Some(tree) if !tree.is_reachable(user.block) => true,
-            Some(tree) if definition.block != user.block => tree.dominates(definition.block, user.block),
-            _ => definition.position < user.position,
-        };
+        let Definition { block, rank } = self.definitions[value];
+        if rank == UNLISTED {
+            return self.check_constant(value).map(|()| self.definitions[value].rank = CONSTANT);
+        }
+        require!(rank != WITHOUT_RESULT, "an operand has no result");
+        let tree = self.dominators.get_or_insert_with(|| Dominators::new(self.func, &Predecessors::new(self.func)));
+        let dominates = !tree.is_reachable(user) || block != user && tree.dominates(block, user);
         require!(dominates, "an operand's definition does not dominate this use");
         Ok(())
     }
@@ -130,19 +167,23 @@ impl Checker<'_> {
     fn check_constant(&self, value: Value) -> Verdict {
         let func = self.func;
         require!(func.is_constant(value), "an operand is in no block");
-        let (ty, lanes) = (func.ty(value), func.args(value));
+        let ty = func.ty(value);
+        if ty.lanes() == 1 && func.bits(value).is_some_and(|bits| bits <= ty.scalar().mask()) {
+            return Ok(());
+        }
+        let lanes = func.args(value);
         let is_scalar = |lane: Value| {
             let fits = |bits| bits <= ty.scalar().mask();
             exists(func, lane) && func.ty(lane) == ty.element() && func.bits(lane).is_some_and(fits)
         };
         let is_vector =
             || is_value_type(ty) && lanes.len() == ty.lanes() as usize && lanes.iter().copied().all(is_scalar);
-        require!(if ty.is_vector() { is_vector() } else { is_scalar(value) }, "a constant does not fit its type");
+        require!(ty.is_vector() && is_vector(), "a constant does not fit its type");
         Ok(())
     }
 
-    fn check_terminator(&self, block: Block, terminator: &Terminator) -> Verdict {
-        terminator.uses().try_for_each(|value| self.check_use(value, Point { block, position: u32::MAX }))?;
+    fn check_terminator(&mut self, user: &User, terminator: &Terminator) -> Verdict {
+        terminator.uses().try_for_each(|value| self.check_use(value, user))?;
         let ty = terminator.operand().map_or(Type::VOID, |operand| self.func.ty(operand));
         match terminator {
             Terminator::Unreachable | Terminator::Jump(_) => {}

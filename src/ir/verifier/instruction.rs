@@ -2,8 +2,8 @@
 
 use super::{Site, Verdict};
 use crate::ir::{
-    BuiltIn, Flags, Form, Function, Inst, MemoryClasses, Op, OutputTopology, Program, Role, Rule, Scalar, Scope,
-    Signature, Stage, Traits, Type, Value,
+    BuiltIn, Flags, Form, Function, Inst, MemoryClasses, Op, OutputTopology, Program, Role, Scalar, Scope, Signature,
+    Stage, Traits, Type, Value,
 };
 
 /// What the rules about the whole program need to know of its instructions.
@@ -26,6 +26,7 @@ impl Facts {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Instruction<'a> {
     pub program: &'a Program,
     pub func: &'a Function,
@@ -34,30 +35,27 @@ pub struct Instruction<'a> {
 }
 
 impl Instruction<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn check(&self) -> Verdict {
         if self.is_plainly_right() { Ok(()) } else { self.check_any() }
     }
 
-    /// A quick yes for the commonest instruction: one that takes two values of one type.
-    #[inline]
+    /// A quick yes for the commonest instructions: arithmetic, and loads and stores at fixed places.
+    #[inline(always)]
     fn is_plainly_right(&self) -> bool {
-        let (row, Inst { ty, flags, imm, .. }) = (self.inst.op.row(), *self.inst);
-        let (Form::Plain(signature @ Signature { operands: [Rule::T, Rule::T], .. }), &[x, y]) = (&row.form, self.args)
-        else {
-            return false;
-        };
-        let t = self.func.ty(x);
-        t == self.func.ty(y)
-            && signature.accepts(t)
-            && signature.result.resolve(t) == Some(ty)
+        let Inst { op, ty, flags, imm, .. } = *self.inst;
+        let row = op.row();
+        if matches!(op, Op::Load | Op::Store) {
+            return (flags - Flags::UNCHECKED).is_empty() && self.is_plain_access();
+        }
+        row.typing.is_met(self.args, |arg| self.func.ty(arg), ty)
             && imm == 0
             && row.flags.contains(flags)
             && row.stages.has(self.program.stage)
     }
 
     #[inline(never)]
-    fn check_any(&self) -> Verdict {
+    fn check_any(self) -> Verdict {
         let (op, row, stage) = (self.inst.op, self.inst.op.row(), self.program.stage);
         require!(row.stages.has(stage), "the {stage} stage has no `{op}`");
         self.check_flags()?;

@@ -1,78 +1,82 @@
 //! Common subexpressions: an instruction gives way to an equal one that dominates it.
 
+use crate::interner::{Hash, Interner};
 use crate::ir::cfg::{Dominators, Predecessors};
-use crate::ir::{Block, Function, Op, Traits, Value, Variables};
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+use crate::ir::{Block, Function, Inst, Op, Traits, Value, Variables};
 
 /// The latest instruction of each expression.
 pub struct Known {
-    table: HashTable<Expression>,
+    /// The numbers of the value and of its block.
+    table: Interner<(u32, u32)>,
     /// Worked out when two blocks first have the same expression.
     dominators: Option<Dominators>,
-}
-
-struct Expression {
-    hash: u64,
-    value: Value,
-    block: Block,
 }
 
 impl Known {
     pub fn new(func: &Function) -> Self {
         // Scalarizing adds to the count, and growing costs more than room does.
-        Self { table: HashTable::with_capacity(func.instruction_count() + 24), dominators: None }
+        Self { table: Interner::with_capacity(func.instruction_count() + 16), dominators: None }
     }
 
-    /// An instruction that `value` can give way to. Without one, `value` is remembered.
-    #[inline]
-    pub fn earlier(&mut self, func: &Function, variables: &Variables, value: Value, block: Block) -> Option<Value> {
-        let hash = hash(func, variables, value)?;
-        let is_equal = |known: &Expression| known.hash == hash && are_equal(func, known.value, value);
-        let known = match self.table.entry(hash, is_equal, |known| known.hash) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(vacant) => {
-                vacant.insert(Expression { hash, value, block });
-                return None;
+    /// An instruction that `value`, which is `inst`, can give way to. Without one, `value` is remembered.
+    #[inline(always)]
+    pub fn earlier(
+        &mut self,
+        func: &Function,
+        variables: &Variables,
+        value: Value,
+        inst: &Inst,
+        block: Block,
+    ) -> Option<Value> {
+        match self.table.find(hash(func, variables, inst)?, |&(known, _)| are_equal(func, Value(known), value)) {
+            Ok(position) => self.reuse(func, position, value, block),
+            Err(vacancy) => {
+                self.table.insert(vacancy, (value.0, block.0));
+                None
             }
-        };
-        let dominators = || Dominators::new(func, &Predecessors::new(func));
-        if known.block == block
-            || known.block == Function::ENTRY
-            || self.dominators.get_or_insert_with(dominators).dominates(known.block, block)
-        {
-            return Some(known.value);
         }
-        (known.value, known.block) = (value, block);
+    }
+
+    fn reuse(&mut self, func: &Function, position: usize, value: Value, block: Block) -> Option<Value> {
+        let (known, own_block) = (Value(self.table[position].0), Block(self.table[position].1));
+        let dominators = || Dominators::new(func, &Predecessors::new(func));
+        if own_block == block
+            || own_block == Function::ENTRY
+            || self.dominators.get_or_insert_with(dominators).dominates(own_block, block)
+        {
+            return Some(known);
+        }
+        self.table[position] = (value.0, block.0);
         None
     }
 }
 
 /// `None` if an equal instruction could give another result.
-#[inline]
-fn hash(func: &Function, variables: &Variables, value: Value) -> Option<u64> {
-    let inst = func.inst(value);
+#[inline(always)]
+fn hash(func: &Function, variables: &Variables, inst: &Inst) -> Option<Hash> {
     let is_repeatable = match inst.op {
         Op::Load => variables[inst.access().var].kind.is_read_only(),
         op => !op.is(Traits::READS | Traits::EFFECT | Traits::CONVERGENT),
     };
-    let mix = |hash: u64, word: u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
-    let start = mix(inst.imm, (inst.op as u64) << 56 | (inst.ty.index() as u64) << 24);
-    is_repeatable.then(|| match *func.args(value) {
+    if !is_repeatable {
+        return None;
+    }
+    let start = inst.imm ^ (inst.op as u64) << 56 ^ (inst.ty.index() as u64) << 24;
+    Some(Hash::of(match *func.args_of(inst) {
         // The order of the first two must not matter, in case they can swap.
         [x, y, ref rest @ ..] => {
-            let pair = mix(start, u64::from(x.min(y).0) << 32 | u64::from(x.max(y).0));
-            rest.iter().fold(pair, |hash, arg| mix(hash, arg.0.into()))
+            let pair = Hash::mix(start, u64::from(x.min(y).0) << 32 | u64::from(x.max(y).0));
+            rest.iter().fold(pair, |key, arg| Hash::mix(key, arg.0.into()))
         }
-        [x] => mix(start, x.0.into()),
+        [x] => Hash::mix(start, x.0.into()),
         [] => start,
-    })
+    }))
 }
 
 fn are_equal(func: &Function, first: Value, second: Value) -> bool {
     let (a, b) = (func.inst(first), func.inst(second));
     (a.op, a.ty, a.flags, a.imm) == (b.op, b.ty, b.flags, b.imm)
-        && match (func.args(first), func.args(second)) {
+        && match (func.args_of(a), func.args_of(b)) {
             ([x, y, rest @ ..], [u, v, others @ ..]) if (x, y) == (v, u) && a.op.is(Traits::COMMUTATIVE) => {
                 rest.iter().eq(others)
             }

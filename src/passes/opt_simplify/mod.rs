@@ -9,7 +9,8 @@ mod scalarize;
 use super::limits::MAX_VALUES;
 use super::rewrite::{Action, Forwarding};
 use super::{Rewrite, Rewrites};
-use crate::ir::{Block, Builder, Flags, FloatControls, Program, Value, Variables};
+use crate::ir::{Block, Builder, Flags, FloatControls, Function, Op, Program, Value, Variables};
+use std::mem::{replace, take};
 
 pub use algebra::{fold, fold_constant_index};
 
@@ -22,10 +23,11 @@ pub fn opt_simplify(program: &mut Program) -> Rewrites {
         controls: program.modes.float_controls,
         known: cse::Known::new(func),
         forwarding,
-        pending: Vec::with_capacity(64),
+        pending: Vec::new(),
+        built: Vec::new(),
     };
     for block in func.blocks.handles() {
-        walk.block(&mut Builder::new(func, block), block);
+        walk.block(func, block);
     }
     walk.rules
 }
@@ -35,58 +37,90 @@ struct Walk<'a> {
     controls: FloatControls,
     known: cse::Known,
     forwarding: Forwarding,
-    /// The instructions that are yet to be visited in this block, the next one last.
+    /// What rules have built and is yet to be visited, the next one last.
     pending: Vec<Value>,
+    /// Stands in for the body of the block, to take what rules build.
+    built: Vec<Value>,
     rules: Rewrites,
 }
 
 impl Walk<'_> {
-    fn block(&mut self, b: &mut Builder, block: Block) {
-        self.pending.extend(b.func.blocks[block].body.drain(..).rev());
-        while let Some(value) = self.pending.pop() {
-            self.forwarding.resolve_args(b.func, value);
-            let built_from = b.func.blocks[block].body.len();
-            match self.visit(b, value) {
+    /// The body is compacted in place, and so is copied only if rules put more in it than they take out.
+    fn block(&mut self, func: &mut Function, block: Block) {
+        let mut body = replace(&mut func.blocks[block].body, take(&mut self.built));
+        let (mut kept, mut next) = (0, 0);
+        loop {
+            let value = match (self.pending.pop(), body.get(next)) {
+                (Some(built), _) => built,
+                (None, Some(&value)) => {
+                    next += 1;
+                    value
+                }
+                (None, None) => break,
+            };
+            match self.visit(func, block, value) {
                 Action::Keep | Action::Changed => {
-                    b.func.blocks[block].body.push(value);
+                    if kept == next {
+                        next += make_room(&mut body, next);
+                    }
+                    body[kept] = value;
+                    kept += 1;
                     continue;
                 }
                 Action::Replace(replacement) => self.forwarding.set(value, replacement),
                 Action::Remove => {}
             }
-            let body = &mut b.func.blocks[block].body;
-            body[built_from..].iter().rev().for_each(|&built| self.pending.push(built));
-            body.truncate(built_from);
+            while let Some(built) = func.blocks[block].body.pop() {
+                self.pending.push(built);
+            }
         }
-        b.func.blocks[block].terminator.map_uses(|value| self.forwarding.resolve(value));
+        body.truncate(kept);
+        self.built = replace(&mut func.blocks[block].body, body);
+        func.blocks[block].terminator.map_uses(|value| self.forwarding.resolve(value));
     }
 
-    #[inline]
-    fn visit(&mut self, b: &mut Builder, value: Value) -> Action {
-        let inst = *b.func.inst(value);
-        let (mut has_vector, mut is_all_constant) = (inst.ty.is_vector(), true);
-        for operand in b.func.args(value).iter().map(|&arg| b.func.inst(arg)) {
-            has_vector |= operand.ty.is_vector();
-            is_all_constant &= operand.op == crate::ir::Op::Const;
+    #[inline(always)]
+    fn visit(&mut self, func: &mut Function, block: Block, value: Value) -> Action {
+        let mut inst = *func.inst(value);
+        let (mut has_vector, mut constants) = (inst.ty.is_vector(), 0);
+        let (args, insts) = func.args_mut_of(&inst);
+        for arg in args.iter_mut() {
+            *arg = self.forwarding.resolve(*arg);
+            has_vector |= insts[*arg].ty.is_vector();
+            constants += usize::from(insts[*arg].op == Op::Const);
         }
-        if has_vector && b.func.value_count() <= MAX_VALUES {
+        let is_all_constant = constants == args.len();
+        // The rules for vectors see to these two.
+        if has_vector && !matches!(inst.op, Op::Construct | Op::Extract) && func.value_count() <= MAX_VALUES {
             // The lanes of a checked operation would still need their guards.
-            b.flags = inst.flags;
-            let action = scalarize::scalarize(b, self.variables, value);
+            let action = scalarize::scalarize(&mut Builder { func, block, flags: inst.flags }, self.variables, value);
             if !matches!(action, Action::Keep) {
                 self.rules.insert(Rewrite::ScalarizeInstructions);
                 return action;
             }
         }
-        b.flags = inst.flags | Flags::UNCHECKED;
-        if let Some((rule, simpler)) = algebra::simplify(b, self.variables, &self.controls, value, is_all_constant) {
-            self.rules.insert(rule);
-            if simpler != value {
-                return Action::Replace(simpler);
+        if algebra::may_simplify(func, &inst, constants) {
+            let b = &mut Builder { func, block, flags: inst.flags | Flags::UNCHECKED };
+            if let Some((rule, simpler)) = algebra::simplify(b, self.variables, &self.controls, value, is_all_constant)
+            {
+                self.rules.insert(rule);
+                if simpler != value {
+                    return Action::Replace(simpler);
+                }
+                inst = *func.inst(value);
             }
         }
-        let earlier = self.known.earlier(b.func, self.variables, value, b.block);
-        self.rules |= Rewrite::CommonSubexpression.when(earlier.is_some());
-        earlier.into()
+        let Some(earlier) = self.known.earlier(func, self.variables, value, &inst, block) else { return Action::Keep };
+        self.rules.insert(Rewrite::CommonSubexpression);
+        Action::Replace(earlier)
     }
+}
+
+/// Opens a gap before `position`, and gives its length.
+#[cold]
+fn make_room(body: &mut Vec<Value>, position: usize) -> usize {
+    let (end, gap) = (body.len(), body.len().max(8));
+    body.resize(end + gap, Value(0));
+    body.copy_within(position..end, position + gap);
+    gap
 }

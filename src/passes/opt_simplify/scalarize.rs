@@ -38,14 +38,11 @@ pub fn split_params(func: &mut Function, forwarding: &mut Forwarding) -> bool {
     true
 }
 
-/// For an instruction that takes or gives a vector.
+/// For an instruction that takes or gives a vector, other than a `construct` or an `extract`.
 pub fn scalarize(b: &mut Builder, variables: &Variables, value: Value) -> Action {
     let inst = *b.func.inst(value);
-    // The rules for vectors see to these.
-    if matches!(inst.op, Op::Construct | Op::Extract) {
-        return Action::Keep;
-    }
-    let args = Values::from_slice(b.func.args(value));
+    let Some(args) = Some(b.func.args_of(&inst)).filter(|args| args.len() <= 4) else { return Action::Keep };
+    let args = each_lane(args.len() as u32, |nth| args[nth as usize]);
     let lanes: Values = match (inst.op, inst.op.row().form) {
         (Op::Insert, _) => {
             let mut lanes = b.lanes(args[0]);

@@ -14,8 +14,10 @@ pub fn lower_point_size(s: &mut Specialised, profile: &Profile, runtime: &Runtim
     let demanded = (runtime.rasterizes_points && !profile.has(Feature::Maintenance5)).then_some(1.0);
     let first_value =
         runtime.fixed_state_point_size.map(|size| size.0).or(demanded).filter(|_| stage.feeds_rasterizer());
-    if let Some(size) = first_value.filter(|&size| size.is_nan() || size <= 0.0) {
-        return Err(s.error("fixed_state_point_size", format!("it is {size}, and Vulkan takes only sizes above 0")));
+    if let Some(size) = first_value.filter(|&size| !size.is_finite() || size <= 0.0) {
+        return Err(
+            s.error("fixed_state_point_size", format!("it is {size}, and Vulkan takes only finite sizes above 0"))
+        );
     }
     let own = s.program.variables.find_output(BuiltIn::PointSize).filter(|&var| s.usage.var(var).named);
     let is_allowed = stage == Stage::Vertex || profile.has(Feature::TessGeometryPointSize);

@@ -36,15 +36,17 @@ pub fn structurize(program: &mut Program) -> Result<bool, Error> {
             func.blocks[Function::ENTRY].merge = Merge::None;
             continue;
         }
-        reducible::make_reducible(func, variables);
+        let has_dispatcher = reducible::make_reducible(func, variables);
         split_wide_switches(func);
         loops::isolate_headers_and_latches(func);
         let loops = loops::Loops::new(func);
         let mut placement = placement::Placement::new(func, &loops, is_convergent);
         let scopes = scopes::Scopes::new(func, &loops, &mut placement)?;
-        routes::rewire(func, variables, &placement, &scopes);
+        let has_routes = routes::rewire(func, variables, &placement, &scopes);
         sort_structured(func);
-        repair::repair_dominance(func, variables);
+        if has_dispatcher || has_routes {
+            repair::repair_dominance(func, variables);
+        }
     }
     Ok(true)
 }

@@ -5,20 +5,22 @@ use crate::ir::cfg::{Dominators, Incoming, Predecessors};
 use crate::ir::{Arena, Block, Edge, Function, Terminator, Type, Variables};
 use crate::passes::rewrite::{sort_blocks, unchecked_builder};
 
-pub fn make_reducible(func: &mut Function, variables: &mut Variables) {
+/// Says whether there was such a cycle.
+pub fn make_reducible(func: &mut Function, variables: &mut Variables) -> bool {
     if func.blocks.iter().all(|(block, data)| data.terminator.edges().iter().all(|edge| edge.target > block)) {
-        return;
+        return false;
     }
     let predecessors = Predecessors::new(func);
     let dominators = Dominators::new(func, &predecessors);
     let closes_a_natural_loop = |block, edge: &Incoming| edge.from < block || dominators.dominates(block, edge.from);
     if func.blocks.handles().all(|block| predecessors.of(block).iter().all(|edge| closes_a_natural_loop(block, edge))) {
-        return;
+        return false;
     }
     for entries in cycles_with_several_entries(func, &predecessors) {
         add_dispatcher(func, variables, &predecessors, &entries);
     }
     sort_blocks(func);
+    true
 }
 
 /// The entries of each strongly connected component that has several, then likewise within each component once the

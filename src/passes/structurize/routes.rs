@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 /// An instruction has at most 65,535 words, and a phi takes two for each source.
 const MAX_PHI_SOURCES: u32 = 32_000;
 
-pub fn rewire(func: &mut Function, variables: &mut Variables, placement: &Placement, scopes: &Scopes) {
+/// Says whether edges to different targets now share a part of their way.
+pub fn rewire(func: &mut Function, variables: &mut Variables, placement: &Placement, scopes: &Scopes) -> bool {
     let blocks = func.blocks.handles();
     let mut wiring = Wiring {
         placement,
@@ -32,6 +33,7 @@ pub fn rewire(func: &mut Function, variables: &mut Variables, placement: &Placem
         wiring.redirect_edges(block, own);
         wiring.head_construct(block);
     }
+    wiring.path.is_some()
 }
 
 struct Wiring<'a> {

@@ -139,6 +139,9 @@ pub struct Field {
     pub kind: Kind,
     start: [u8; 2],
     width: [u8; 2],
+    /// For each part: how far to turn the word, and the bits of the value that are then in place.
+    turns: [u8; 2],
+    masks: [u32; 2],
     /// Bit n is set if the value n is illegal.
     reserved: u64,
 }
@@ -147,12 +150,14 @@ impl Field {
     pub const RESERVED: &str = "?";
 
     pub(super) const fn new(name: Name, kind: Kind, start: u8, width: u8) -> Self {
-        Self { name, kind, start: [start, 0], width: [width, 0], reserved: 0 }.with_reserved_values()
+        let (turns, masks) = ([start, 0], [((1u64 << width) - 1) as u32, 0]);
+        Self { name, kind, start: [start, 0], width: [width, 0], turns, masks, reserved: 0 }.with_reserved_values()
     }
 
     /// Continues the field at `start`.
     pub(super) const fn and(mut self, start: u8, width: u8) -> Self {
         (self.start[1], self.width[1]) = (start, width);
+        (self.turns[1], self.masks[1]) = (start.wrapping_sub(self.width[0]), ((1 << width) - 1) << self.width[0]);
         self.with_reserved_values()
     }
 
@@ -181,11 +186,8 @@ impl Field {
 
     #[inline]
     pub const fn extract(&self, word: u64) -> u32 {
-        let low = word >> self.start[0] & ((1 << self.width[0]) - 1);
-        if self.width[1] == 0 {
-            return low as u32;
-        }
-        (low | (word >> self.start[1] & ((1 << self.width[1]) - 1)) << self.width[0]) as u32
+        let low = word.rotate_right(self.turns[0] as u32) as u32 & self.masks[0];
+        if self.masks[1] == 0 { low } else { low | word.rotate_right(self.turns[1] as u32) as u32 & self.masks[1] }
     }
 
     /// The word that holds the low bits of `value` in this field, and zeros elsewhere.

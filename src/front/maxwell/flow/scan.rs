@@ -38,7 +38,7 @@ impl Code {
     pub fn scan(environment: &dyn Environment) -> Result<Self, Error> {
         let (tables, constants, runs) = Default::default();
         let mut code = Self {
-            items: Vec::with_capacity(32),
+            items: Vec::with_capacity(64),
             tables,
             constants,
             entry: environment.entry(),

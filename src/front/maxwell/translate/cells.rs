@@ -27,6 +27,7 @@ impl Cell {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Recipe {
     /// It was given as a value.
     Given,
@@ -102,7 +103,7 @@ pub struct Parameter {
     pub first_inputs: [u32; 2],
 }
 
-pub fn first_cells() -> Vec<CellData> {
+pub fn first_cells(capacity: usize) -> Vec<CellData> {
     let constant = |bits, natural| CellData {
         recipe: Recipe::Constant(bits),
         block: crate::ir::Function::ENTRY,
@@ -110,7 +111,7 @@ pub fn first_cells() -> Vec<CellData> {
         depth: 0,
         values: [None; 2],
     };
-    let mut cells = Vec::with_capacity(64);
+    let mut cells = Vec::with_capacity(capacity);
     cells.extend([constant(0, Type::VOID), constant(0, Type::BOOL), constant(1, Type::BOOL)]);
     cells
 }

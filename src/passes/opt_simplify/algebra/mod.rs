@@ -8,7 +8,7 @@ mod logic;
 mod vector;
 
 use crate::ir::semantics::{self, LaneBits};
-use crate::ir::{Builder, FloatControls, Form, Function, Op, Traits, Type, Value, Variables};
+use crate::ir::{Builder, FloatControls, Form, Function, Inst, Op, Traits, Type, Value, Variables};
 use crate::passes::Rewrite;
 use smallvec::SmallVec;
 
@@ -16,6 +16,17 @@ pub use access::fold_constant_index;
 
 /// The rule that applies, and what it puts in the instruction's place.
 type Simpler = Option<(Rewrite, Value)>;
+
+/// A quick no for an access to a fixed place, and for most arithmetic: rules need a constant, equal operands, or an
+/// operand that they can look through.
+#[inline(always)]
+pub fn may_simplify(func: &Function, inst: &Inst, constant_operands: usize) -> bool {
+    match (&inst.op.row().form, func.args_of(inst)) {
+        (Form::Access(_), &[index, ..]) => inst.access().stride != 0 || func.bits(index) != Some(0),
+        (_, &[x, y]) if constant_operands == 0 && inst.op != Op::Construct => x == y || func.op(y) == Op::FNeg,
+        _ => true,
+    }
+}
 
 /// Gives `value` itself if a rule has changed it in place.
 #[inline]
