@@ -17,11 +17,11 @@ const VERTEX_MEMBERS: [BuiltIn; 4] =
 pub struct VertexBlock(Id);
 
 impl Writer<'_> {
-    /// Whether the attribute is a variable of one unsigned vector, and `ty` is one scalar or all of it.
+    /// Whether the attribute is a variable of one vector, and `ty` is one scalar or all of it.
     #[inline(always)]
     pub(super) fn is_plain(&self, Attribute { shape, role, .. }: &Attribute, ty: Type) -> bool {
         let stands_alone = !self.profile.per_vertex_block || matches!(role, Role::Generic(_));
-        stands_alone && shape.dims.is_empty() && !shape.signed && (ty.lanes() == 1 || ty.lanes() == shape.lanes)
+        stands_alone && shape.dims.is_empty() && (ty.lanes() == 1 || ty.lanes() == shape.lanes)
     }
 
     #[inline(always)]
@@ -42,7 +42,7 @@ impl Writer<'_> {
                 self.value(Op::AccessChain, view.pointer, &[view.id, lane])
             }
             (Some(vertex), true) => {
-                let pointee = self.ty(ty);
+                let pointee = self.ty_with_sign(ty, attribute.shape.signed);
                 let pointer = self.pointer(self.class_of(var), pointee);
                 self.value(Op::AccessChain, pointer, &[view.id, vertex])
             }

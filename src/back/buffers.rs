@@ -50,10 +50,12 @@ impl Writer<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn uniform_word_pointer(&mut self, var: Var, offset: u32) -> Id {
-        let view = self.buffer_view(var, Scalar::I32);
-        let chain = [view.id, self.word(0), self.word(offset / 16), self.word(offset % 16 / 4)];
-        self.value(Op::AccessChain, view.pointer, &chain)
+    pub(super) fn word_pointer<const N: usize>(&mut self, var: Var, mut indices: [u32; N]) -> Id {
+        let (view, member) = (self.buffer_view(var, Scalar::I32), self.word(0));
+        indices.iter_mut().for_each(|index| *index = self.word(*index));
+        let id = self.id();
+        self.e.code.put_parts(Op::AccessChain, &[view.pointer, id, view.id, member], &indices);
+        id
     }
 
     pub(super) fn buffer_size(&mut self, func: &Function, place: Place, flags: Flags) -> Id {

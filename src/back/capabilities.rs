@@ -23,6 +23,7 @@ pub struct Needs {
 impl Needs {
     pub fn clear(&mut self) {
         self.capabilities.clear();
+        self.capabilities.push(Capability::Shader);
         self.extensions.clear();
         self.imports.clear();
         (self.glsl, self.trinary, self.refusal) = (0, 0, None);

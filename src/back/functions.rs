@@ -90,7 +90,9 @@ impl Writer<'_> {
             self.terminator(func, &data.terminator);
         }
         self.e.code.put(Op::FunctionEnd, &[]);
-        self.fill_phis(func);
+        if func.blocks.len() > 1 {
+            self.fill_phis(func);
+        }
     }
 
     #[inline(never)]
@@ -101,8 +103,12 @@ impl Writer<'_> {
     }
 
     fn signature(&mut self, func: &Function) -> Id {
-        let start = self.e.function.signatures.len();
         let params = &func.blocks[Function::ENTRY].params;
+        if self.program.functions.len() == 1 {
+            let void = self.ty(func.result);
+            return self.new_type(Op::TypeFunction, &[void]);
+        }
+        let start = self.e.function.signatures.len();
         self.e.function.signatures.extend([params.len() as u32 + 1, 0]);
         for ty in std::iter::once(func.result).chain(params.iter().map(|&param| func.ty(param))) {
             let id = self.ty(ty);

@@ -15,6 +15,7 @@ impl Writer<'_> {
         let id = match (&row.form, row.spirv, func.args_of(inst)) {
             (Form::Plain(_), Mapping::Core(op), &[x, y]) => self.plain(op, func, inst.ty, [x, y]),
             (Form::Plain(_), Mapping::Core(op), &[x, y, z]) => self.plain(op, func, inst.ty, [x, y, z]),
+            (Form::Construct, Mapping::Core(op), &[x, y, z, w]) => self.plain(op, func, inst.ty, [x, y, z, w]),
             (Form::Bitcast, Mapping::Core(op), &[x]) => self.plain(op, func, inst.ty, [x]),
             (Form::Access(AccessForm::Load | AccessForm::Store), _, args) if inst.access().stride == 0 => {
                 return self.fixed_access(func, value, inst, args);

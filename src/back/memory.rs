@@ -36,24 +36,37 @@ pub enum Number {
 }
 
 impl Writer<'_> {
-    /// Most loads and stores are of a fixed place in a lone vector of an attribute, or in a lone uniform buffer.
+    /// Most loads and stores are of a fixed place in a local, an attribute that is one vector, or a lone buffer.
     #[inline(always)]
     pub(super) fn fixed_access(&mut self, func: &Function, value: Value, inst: &Inst, args: &[Value]) -> Id {
         let (Access { var, offset, .. }, is_load) = (inst.access(), inst.op == crate::ir::Op::Load);
         let (ty, element) = if is_load { (inst.ty, args.get(1)) } else { (func.ty(args[1]), args.get(2)) };
-        let pointer = match &self.program.variables[var].kind {
-            VariableKind::Input(attribute) | VariableKind::Output(attribute) if self.is_plain(attribute, ty) => {
-                self.plain_attribute_pointer(func, var, attribute, ty, offset, element.copied())
+        let (pointer, is_signed) = match &self.program.variables[var].kind {
+            VariableKind::Input(attribute) | VariableKind::Output(attribute) if self.is_plain(attribute, ty) => (
+                self.plain_attribute_pointer(func, var, attribute, ty, offset, element.copied()),
+                attribute.shape.signed,
+            ),
+            VariableKind::Uniform(_) if ty == Type::I32 && element.is_none() => {
+                (self.word_pointer(var, [offset / 16, offset % 16 / 4]), false)
             }
-            VariableKind::Uniform(_) if ty == Type::I32 && element.is_none() => self.uniform_word_pointer(var, offset),
+            VariableKind::Storage(_) if ty == Type::I32 && element.is_none() => {
+                (self.word_pointer(var, [offset / 4]), false)
+            }
+            VariableKind::Local(array) if !ty.is_vector() => (
+                self.array_pointer(func, Place { access: inst.access(), index: args[0], element: None }, array).id,
+                false,
+            ),
             _ => return self.access(func, value, if is_load { AccessForm::Load } else { AccessForm::Store }),
         };
+        let pointee = self.ty_with_sign(ty, is_signed);
+        let unsigned = if is_signed { self.ty(ty) } else { pointee };
         if is_load {
-            let ty = self.ty(ty);
-            return self.value(Op::Load, ty, &[pointer]);
+            let loaded = self.value(Op::Load, pointee, &[pointer]);
+            return self.cast(loaded, pointee, unsigned);
         }
         let data = self.operand(func, args[1]);
-        self.e.code.put(Op::Store, &[pointer, data]);
+        let stored = self.cast(data, unsigned, pointee);
+        self.e.code.put(Op::Store, &[pointer, stored]);
         0
     }
 

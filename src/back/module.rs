@@ -19,7 +19,6 @@ const UNREGISTERED_GENERATOR: u32 = 0;
 
 impl Writer<'_> {
     pub(super) fn module(&mut self, words: &mut Vec<u32>) -> Result<FloatControls, Error> {
-        self.require(Capability::Shader);
         let model = self.stage_modes();
         self.functions();
         self.finish_outputs();
@@ -58,7 +57,9 @@ impl Writer<'_> {
         words.put_string(Op::EntryPoint, &[model as u32, main], "main", &e.interface);
         let (before_locals, after_locals) = e.code.split_at(e.locals_at);
         for section in [&e.modes, &e.decorations, &e.globals, before_locals, &e.locals, after_locals] {
-            words.extend_from_slice(section);
+            if !section.is_empty() {
+                words.extend_from_slice(section);
+            }
         }
         words
     }

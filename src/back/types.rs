@@ -31,7 +31,7 @@ impl Tables {
     pub fn reset(&mut self, program: &Program) {
         (self.values, self.small_words) = ([[0; Type::COUNT]; 2], [0; SMALL_WORDS]);
         let constants: usize = program.functions.items().iter().map(Function::constant_count).sum();
-        self.pairs.reset(constants + 3 * program.variables.len() + 4);
+        self.pairs.reset(constants.min(256) + 2 * program.variables.len() + 4);
         self.others.clear();
     }
 

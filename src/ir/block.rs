@@ -71,13 +71,13 @@ pub struct Edge {
 impl Edge {
     /// An edge that passes `args`. One that passes none is also `target.into()`.
     pub fn new(target: Block, args: &[Value]) -> Self {
-        Self { target, args: args.into() }
+        Self { target, args: Values::from_slice(args) }
     }
 }
 
 impl From<Block> for Edge {
     fn from(target: Block) -> Self {
-        Self::new(target, &[])
+        Self { target, args: Values::new() }
     }
 }
 

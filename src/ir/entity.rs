@@ -126,6 +126,12 @@ impl<H: Handle, T> Arena<H, T> {
     }
 }
 
+impl<H, T> From<Vec<T>> for Arena<H, T> {
+    fn from(items: Vec<T>) -> Self {
+        Self { items, handle: PhantomData }
+    }
+}
+
 impl<H, T> FromIterator<T> for Arena<H, T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         Self { items: items.into_iter().collect(), handle: PhantomData }

@@ -39,7 +39,7 @@ impl Function {
         Self {
             name: None,
             result,
-            blocks: std::iter::once(entry).collect(),
+            blocks: vec![entry].into(),
             insts: Arena::with_capacity(values),
             operands: Vec::with_capacity(2 * values),
             constants: Interner::with_capacity(values / 6),
@@ -156,6 +156,7 @@ impl Function {
         }
     }
 
+    #[inline(never)]
     fn find_constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.scalar().mask();
         let lane = self.intern(ty.element(), bits, bits, &[]);

@@ -121,6 +121,9 @@ impl Type {
     #[doc(hidden)]
     pub const COUNT: usize = 40;
 
+    /// The [`Type::index`] of each vector, and of nothing else, is at least this.
+    pub(crate) const FIRST_VECTOR: usize = Self::new(Scalar::Bool, 2).index();
+
     /// The type with one lane of `scalar`.
     pub const fn of(scalar: Scalar) -> Self {
         Self::new(scalar, 1)

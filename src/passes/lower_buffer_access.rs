@@ -8,7 +8,7 @@
 //! place would be worse: it gives helper invocations no value.
 
 use super::rewrite::{Action, rewrite_program};
-use crate::ir::{Access, Builder, Op, Place, Program, Scalar, Type, Value, Values, VariableKind};
+use crate::ir::{Access, Builder, Op, Place, Program, Scalar, Type, Value, VariableKind, each_lane};
 use crate::target::{Feature, Profile, SpirvVersion};
 
 const WORD_PAIR: Type = Type::new(Scalar::I32, 2);
@@ -25,12 +25,12 @@ pub fn lower_buffer_access(program: &mut Program, profile: &Profile) -> bool {
         if !kind.is_byte_addressed() || ty == Type::I32 || (has_view && ty == Type::of(scalar.as_int())) {
             return Action::Keep;
         }
-        let places = (0..ty.lanes()).map(|lane| place.after(lane * scalar.bytes()));
+        let place_of = |lane| place.after(lane * scalar.bytes());
         if op == Op::Load {
-            let lanes: Values = places.map(|place| load(b, scalar, place, has_view)).collect();
+            let lanes = each_lane(ty.lanes(), |lane| load(b, scalar, place_of(lane), has_view));
             return Action::Replace(b.construct(&lanes));
         }
-        for (place, data) in places.zip(b.lanes(b.func.args(value)[1])) {
+        for (place, data) in (0..).map(place_of).zip(b.lanes(b.func.args(value)[1])) {
             store(b, place, data, has_view);
         }
         Action::Remove

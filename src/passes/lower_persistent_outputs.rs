@@ -7,6 +7,9 @@ use crate::ir::{BuiltIn, Program, Role, Stage, Type, Var, VariableKind};
 
 /// Leaves the point size, whose first value depends on pipeline state, to the pass that knows it.
 pub fn lower_persistent_outputs(program: &mut Program) -> bool {
+    if program.stage != Stage::Geometry {
+        return false;
+    }
     let outputs = program.variables.outputs().filter(|(_, output)| output.role != Role::BuiltIn(BuiltIn::PointSize));
     let outputs: Vec<Var> = outputs.map(|(var, _)| var).collect();
     keep_across_emits(program, &outputs)

@@ -103,14 +103,17 @@ fn copy_body(main: &mut Function, callee: &Function, after: Block) -> Block {
         Some(bits) => main.constant_of_lanes(callee.ty(value), &bits),
         None => copies[value],
     };
+    let mut args = Vec::new();
     for data in callee.blocks.items() {
         let block = main.add_block();
+        main.blocks[block].body.reserve(data.body.len());
         for &param in &data.params {
             copies[param] = main.add_param(block, callee.ty(param));
         }
         for &value in &data.body {
             let inst = callee.inst(value);
-            let args: Values = callee.args(value).iter().map(|&arg| mapped(main, &copies, arg)).collect();
+            args.clear();
+            args.extend(callee.args(value).iter().map(|&arg| mapped(main, &copies, arg)));
             copies[value] = main.create(inst.op, inst.ty, inst.flags, inst.imm, &args);
             main.blocks[block].body.push(copies[value]);
         }

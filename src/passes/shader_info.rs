@@ -2,10 +2,12 @@
 
 use super::usage::{Scalars, VariableUse};
 use super::{Specialised, Usage};
-use crate::ir::{Attribute, Binding, BuiltIn, Count, FloatControls, Program, Role, Slot, Stage, Var, VariableKind};
+use crate::ir::{
+    Attribute, Binding, BuiltIn, Count, FloatControls, Program, Role, Shape, Slot, Stage, Var, VariableKind,
+};
 use crate::target::{DescriptorKind, OutputLayout, Varying};
 use crate::{AttributeUse, DescriptorInfo, ShaderInfo};
-use std::mem::take;
+use smallvec::SmallVec;
 
 /// The allocations of earlier results, kept for later ones.
 #[derive(Default)]
@@ -24,27 +26,24 @@ pub fn gather_info(
 ) {
     let (program, usage) = (&*s.program, &*s.usage);
     // In reverse, so that each allocation comes back to the place that it has grown for.
-    spares.names.extend(info.descriptors.drain(..).rev().map(|descriptor| descriptor.name));
-    spares.lists.extend(info.output_layout.varyings.drain(..).rev().map(|varying| varying.unwritten));
+    while let Some(descriptor) = info.descriptors.pop() {
+        spares.names.push(descriptor.name);
+    }
+    while let Some(varying) = info.output_layout.varyings.pop() {
+        spares.lists.push(varying.unwritten);
+    }
     for used in [&mut info.inputs_read, &mut info.outputs_written] {
         used.locations.clear();
         used.builtins.clear();
     }
     (info.output_layout.clip_distances, info.output_layout.cull_distances) = (0, 0);
-    info.diagnostics.clone_from(&s.diagnostics);
-    *info = ShaderInfo {
-        stage: program.stage,
-        inputs_read: take(&mut info.inputs_read),
-        outputs_written: take(&mut info.outputs_written),
-        output_layout: take(&mut info.output_layout),
-        descriptors: take(&mut info.descriptors),
-        diagnostics: take(&mut info.diagnostics),
-        active_stream_mask: usage.streams,
-        uses_end_primitive: usage.ends_primitives,
-        float_controls,
-        workgroup_size: (program.stage == Stage::Compute).then_some(program.modes.workgroup_size),
-        ..ShaderInfo::default()
-    };
+    info.diagnostics.clear();
+    s.diagnostics.iter().for_each(|&diagnostic| info.diagnostics.push(diagnostic));
+    (info.stage, info.float_controls, info.push_constants) = (program.stage, float_controls, None);
+    (info.active_stream_mask, info.uses_end_primitive) = (usage.streams, usage.ends_primitives);
+    info.workgroup_size = (program.stage == Stage::Compute).then_some(program.modes.workgroup_size);
+    (info.texture_count, info.image_count, info.writes_memory, info.layer_viewport_relative) = Default::default();
+    (info.textures_used, info.images_used, info.image_buffers, info.msaa_images) = Default::default();
     for (var, variable) in program.variables.iter() {
         let used = usage.var(var);
         match &variable.kind {
@@ -107,7 +106,8 @@ fn add_to_layout(layout: &mut OutputLayout, spares: &mut Spares, output: &Attrib
             let mut unwritten = spares.lists.pop().unwrap_or_default();
             unwritten.clear();
             unwritten.extend((0..shape.scalars()).filter(|&scalar| !used.scalars_written.has(scalar)));
-            layout.varyings.push(Varying { slot, shape: shape.clone(), patch: output.patch, unwritten });
+            let shape = Shape { dims: SmallVec::from_slice(&shape.dims), ..*shape };
+            layout.varyings.push(Varying { slot, shape, patch: output.patch, unwritten });
         }
     }
 }

@@ -29,7 +29,8 @@ impl Survey {
         let mut traits = Traits::empty();
         for func in program.functions.items() {
             for &value in func.blocks.items().iter().flat_map(|block| &block.body) {
-                let (inst, row) = (func.inst(value), func.op(value).row());
+                let inst = func.inst(value);
+                let row = inst.op.row();
                 survey.ops.0[inst.op as usize] = true;
                 traits |= row.traits;
                 if !row.traits.contains(Traits::PARTIAL) {
@@ -40,7 +41,7 @@ impl Survey {
                     Form::Access(_) => {
                         let (kind, is_indexed) =
                             (&program.variables[inst.access().var].kind, inst.access().stride != 0);
-                        survey.has_indices |= is_checked || is_indexed || func.bits(func.args(value)[0]) != Some(0);
+                        survey.has_indices |= is_checked || is_indexed || func.bits(func.args_of(inst)[0]) != Some(0);
                         survey.has_indexed_local |= is_indexed && matches!(kind, VariableKind::Local(_));
                         survey.has_typed_buffer_access |=
                             kind.is_byte_addressed() && func.accessed_type(value) != Type::I32;

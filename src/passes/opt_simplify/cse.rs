@@ -14,8 +14,8 @@ pub struct Known {
 
 impl Known {
     pub fn new(func: &Function) -> Self {
-        // Scalarizing adds to the count, and growing costs more than room does.
-        Self { table: Interner::with_capacity(func.instruction_count() + 16), dominators: None }
+        // Stores and the like never enter, but scalarizing adds to the count.
+        Self { table: Interner::with_capacity(func.instruction_count() * 3 / 4 + 8), dominators: None }
     }
 
     /// An instruction that `value`, which is `inst`, can give way to. Without one, `value` is remembered.

@@ -9,7 +9,7 @@ mod scalarize;
 use super::limits::MAX_VALUES;
 use super::rewrite::{Action, Forwarding};
 use super::{Rewrite, Rewrites};
-use crate::ir::{Block, Builder, Flags, FloatControls, Function, Op, Program, Value, Variables};
+use crate::ir::{Block, Builder, Flags, FloatControls, Function, Inst, Op, Program, Type, Value, Variables};
 use std::mem::{replace, take};
 
 pub use algebra::{fold, fold_constant_index};
@@ -46,17 +46,18 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// The body is compacted in place, and so is copied only if rules put more in it than they take out.
+    #[inline(never)]
     fn block(&mut self, func: &mut Function, block: Block) {
         let mut body = replace(&mut func.blocks[block].body, take(&mut self.built));
         let (mut kept, mut next) = (0, 0);
         loop {
-            let value = match (self.pending.pop(), body.get(next)) {
-                (Some(built), _) => built,
-                (None, Some(&value)) => {
+            let value = match self.pending.pop() {
+                Some(built) => built,
+                None if next < body.len() => {
                     next += 1;
-                    value
+                    body[next - 1]
                 }
-                (None, None) => break,
+                None => break,
             };
             match self.visit(func, block, value) {
                 Action::Keep | Action::Changed => {
@@ -82,14 +83,16 @@ impl Walk<'_> {
     #[inline(always)]
     fn visit(&mut self, func: &mut Function, block: Block, value: Value) -> Action {
         let mut inst = *func.inst(value);
-        let (mut has_vector, mut constants) = (inst.ty.is_vector(), 0);
+        let (mut widest, mut constants) = (inst.ty.index(), 0);
         let (args, insts) = func.args_mut_of(&inst);
         for arg in args.iter_mut() {
-            *arg = self.forwarding.resolve(*arg);
-            has_vector |= insts[*arg].ty.is_vector();
-            constants += usize::from(insts[*arg].op == Op::Const);
+            let resolved = self.forwarding.resolve(*arg);
+            let Inst { op, ty, .. } = insts[resolved];
+            *arg = resolved;
+            widest = widest.max(ty.index());
+            constants += usize::from(op == Op::Const);
         }
-        let is_all_constant = constants == args.len();
+        let (has_vector, is_all_constant) = (widest >= Type::FIRST_VECTOR, constants == args.len());
         // The rules for vectors see to these two.
         if has_vector && !matches!(inst.op, Op::Construct | Op::Extract) && func.value_count() <= MAX_VALUES {
             // The lanes of a checked operation would still need their guards.

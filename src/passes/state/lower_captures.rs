@@ -12,12 +12,12 @@ const FIELD: &str = "xfb_varyings";
 
 pub fn lower_captures(s: &mut Specialised, runtime: &RuntimeInfo) -> Result<bool, Error> {
     if runtime.xfb_varyings.is_empty() || !s.program.stage.feeds_rasterizer() {
-        let declared = s.program.variables.outputs().filter(|(_, output)| output.capture.is_some());
-        let declared: Vec<Var> = declared.map(|(var, _)| var).collect();
-        return Ok(zero_untouched_distances(s, &declared));
+        let has_captures = s.program.variables.outputs().any(|(_, output)| output.capture.is_some());
+        let is_captured = |program: &Program, var| output(program, var).capture.is_some();
+        return Ok(has_captures && zero_untouched_distances(s, is_captured));
     }
     let segments = find_segments(&s.program, &runtime.xfb_varyings).map_err(|reason| s.error(FIELD, reason))?;
-    zero_untouched_distances(s, &segments.iter().map(|segment| segment.var).collect::<Vec<_>>());
+    zero_untouched_distances(s, |_, var| segments.iter().any(|segment| segment.var == var));
     let (mut direct, mut copied) = (Vec::<Segment>::new(), Vec::new());
     for segment in segments {
         let output = output(&s.program, segment.var);
@@ -53,11 +53,13 @@ fn output(program: &Program, var: Var) -> &Attribute {
 }
 
 /// A distance that the program touches has its zeros already.
-fn zero_untouched_distances(s: &mut Specialised, captured: &[Var]) -> bool {
+fn zero_untouched_distances(s: &mut Specialised, is_captured: impl Fn(&Program, Var) -> bool) -> bool {
     let mut changed = false;
     for builtin in [BuiltIn::ClipDistance, BuiltIn::CullDistance] {
         let distances = s.program.variables.find_output(builtin);
-        let Some(var) = distances.filter(|var| captured.contains(var) && !s.usage.var(*var).written) else { continue };
+        let Some(var) = distances.filter(|&var| is_captured(&s.program, var) && !s.usage.var(var).written) else {
+            continue;
+        };
         let length = s.program.variables[var].kind.extent();
         s.edit(|program| {
             before_each_exit(program, |b| {

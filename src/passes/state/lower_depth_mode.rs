@@ -11,8 +11,8 @@ const W: u32 = 3;
 /// The program never sees the converted z: it ends here or, in a geometry shader, works on its private copy.
 pub fn lower_depth_mode(s: &mut Specialised, runtime: &RuntimeInfo) -> bool {
     let applies = runtime.convert_depth_mode && s.program.stage.feeds_rasterizer();
-    let position = s.program.variables.find_output(BuiltIn::Position);
-    let Some(position) = position.filter(|&var| applies && s.usage.var(var).scalars_written.has(Z)) else {
+    let position = applies.then(|| s.program.variables.find_output(BuiltIn::Position)).flatten();
+    let Some(position) = position.filter(|&var| s.usage.var(var).scalars_written.has(Z)) else {
         return false;
     };
     s.edit(|program| {

@@ -29,7 +29,7 @@ pub fn lower_modes(s: &mut Specialised, runtime: &RuntimeInfo) -> Result<bool, E
     if modes.input_topology.vertices() < s.program.modes.input_topology.vertices() {
         check_vertices(s, modes.input_topology.vertices())?;
     }
-    if modes != s.program.modes {
+    if !matches!(stage, Stage::Vertex | Stage::Compute) && modes != s.program.modes {
         s.program.to_mut().modes = modes;
     }
 

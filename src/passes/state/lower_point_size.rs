@@ -19,9 +19,12 @@ pub fn lower_point_size(s: &mut Specialised, profile: &Profile, runtime: &Runtim
             s.error("fixed_state_point_size", format!("it is {size}, and Vulkan takes only finite sizes above 0"))
         );
     }
-    let own = s.program.variables.find_output(BuiltIn::PointSize).filter(|&var| s.usage.var(var).named);
     let is_allowed = stage == Stage::Vertex || profile.has(Feature::TessGeometryPointSize);
-    if first_value.is_none() && (own.is_none() || (is_allowed && stage != Stage::Geometry)) {
+    if first_value.is_none() && is_allowed && stage != Stage::Geometry {
+        return Ok(false);
+    }
+    let own = s.program.variables.find_output(BuiltIn::PointSize).filter(|&var| s.usage.var(var).named);
+    if first_value.is_none() && own.is_none() {
         return Ok(false);
     }
     if !is_allowed {

@@ -12,7 +12,7 @@ const MAX_STACK_DEPTH: usize = 1024;
 pub struct Graph {
     pub nodes: Vec<Node>,
     /// Reverse postorder, and then [`Graph::EXIT`].
-    pub order: Vec<usize>,
+    pub order: SmallVec<[usize; 4]>,
     pub(super) frames: Vec<Frame>,
     numbers: FxHashMap<(u32, u32), u32>,
     frame_numbers: FxHashMap<(Token, u32, u32), u32>,

@@ -42,6 +42,7 @@ enum Flow {
 const ALWAYS: (u32, u32) = (7, 15);
 
 impl Flow {
+    #[inline]
     fn of(inst: &Instruction) -> Self {
         let flow = match inst.mnemonic() {
             Mnemonic::Ssy => Self::Push(Token::Sync),

@@ -3,7 +3,7 @@
 use super::{Code, Graph, Node, Token, written_registers};
 use crate::front::maxwell::encoding::{Mnemonic, Name};
 use crate::ir::{Block, cfg};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 type Predecessors = SmallVec<[usize; 2]>;
 
@@ -49,7 +49,7 @@ impl RegisterSet {
 impl Graph {
     pub(super) fn analyse(&mut self, code: &Code) {
         if self.nodes.len() == 2 && self.nodes[Self::ENTRY].predecessors == 0 {
-            self.order = vec![Self::ENTRY, Self::EXIT];
+            self.order = smallvec![Self::ENTRY, Self::EXIT];
             self.nodes.iter_mut().for_each(|node| node.is_uniform = true);
             return;
         }

@@ -33,7 +33,7 @@ impl Translator<'_> {
         }
         let space = Space { is_output: self.is(Name::Output), is_patch: self.is(Name::Patch) };
         let (address, mut vertex, mut cells) = (self.attribute_address(), None, Cells::new());
-        for distance in (0..=self.get(Name::Size)).map(|word| 4 * word) {
+        for distance in (0..self.get(Name::Size) + 1).map(|word| 4 * word) {
             let mut load = |this: &mut Self, address| this.load_attribute(address, space, &mut vertex);
             cells.push(match address {
                 Ok(address) => load(self, address.wrapping_add(distance))?,

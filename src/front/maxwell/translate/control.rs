@@ -36,7 +36,7 @@ impl Translator<'_> {
     pub fn walk(&mut self, code: &Code, graph: &Graph) -> Result<bool, Error> {
         let mut stops: Vec<Stop> = graph.nodes.iter().map(|_| Stop::default()).collect();
         self.registers.clear();
-        self.registers.resize(RegisterSet::FIRST_REGISTER, Cell::FALSE);
+        self.registers.extend([Cell::FALSE; RegisterSet::FIRST_REGISTER]);
         self.go_to(&mut stops, Graph::ENTRY, graph.nodes[Graph::ENTRY].predecessors == 0);
         for &number in &graph.order {
             let node = &graph.nodes[number];
@@ -52,6 +52,7 @@ impl Translator<'_> {
                 self.block = body;
             }
             (self.is_uniform, self.may_repeat) = (node.is_uniform, node.may_repeat);
+            self.func.blocks[self.block].body.reserve(2 * node.items.len());
             for item in &code.items[node.items.clone()] {
                 self.inst = item.inst;
                 self.guarded_instruction().and_then(|()| self.check_size()).map_err(|kind| kind.at(&item.inst))?;
@@ -200,8 +201,8 @@ impl Translator<'_> {
             self.instruction().map(|()| None)?
         };
         self.guard = None;
-        let mut writes = std::mem::take(&mut self.guarded_writes);
-        for (slot, new) in writes.drain(..) {
+        for position in 0..self.guarded_writes.len() {
+            let (slot, new) = self.guarded_writes[position];
             let old = self.slot(slot);
             let cell = match junction {
                 Some(junction) => self.join(junction, &[new, old]),
@@ -209,7 +210,7 @@ impl Translator<'_> {
             };
             self.set_slot(slot, cell);
         }
-        self.guarded_writes = writes;
+        self.guarded_writes.clear();
         Ok(())
     }
 

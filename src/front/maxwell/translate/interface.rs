@@ -7,6 +7,7 @@ use crate::front::maxwell::encoding::Name;
 use crate::ir::{
     Attribute, BuiltIn, Interpolation, Op, Role, Sampling, Shape, Slot, Stage, Type, Value, Var, VariableKind,
 };
+use smallvec::SmallVec;
 use std::ops::Range;
 
 pub const POSITION: Range<u32> = 0x70..0x80;
@@ -42,7 +43,7 @@ pub struct Target {
 #[derive(Default)]
 pub struct Interface {
     /// The variable of each generic vector so far, by its space and its address / 16.
-    vectors: Vec<(Space, u32, Var)>,
+    vectors: SmallVec<[(Space, u32, Var); 8]>,
     /// A bit for each location of the inputs, and of the outputs.
     locations: [u64; 2],
     /// The values that stand for 1 / w somewhere in the pixel, in order.

@@ -35,6 +35,7 @@ use crate::ir::{Block, Function, Program, Stage, Terminator, Type, Value, Variab
 use crate::{Diagnostic, Profile};
 use cells::{Cell, CellData, Junction, Parameter};
 pub use dispatch::is_translated;
+use smallvec::SmallVec;
 use survey::Survey;
 
 /// The caller adds the instruction to an error.
@@ -72,7 +73,7 @@ struct Translator<'a> {
 
     registers: Vec<Cell>,
     guard: Option<operands::Condition>,
-    guarded_writes: Vec<(usize, Cell)>,
+    guarded_writes: SmallVec<[(usize, Cell); 4]>,
     cells: Vec<CellData>,
     junctions: Vec<Junction>,
     join_inputs: Vec<Cell>,
@@ -130,7 +131,7 @@ impl<'a> Translator<'a> {
             may_repeat: false,
             registers: Vec::with_capacity(32),
             guard: None,
-            guarded_writes: Vec::new(),
+            guarded_writes: SmallVec::new(),
             cells: cells::first_cells(2 * first.code.items.len() + 16),
             junctions: Vec::new(),
             join_inputs: Vec::new(),
@@ -180,15 +181,10 @@ impl<'a> Translator<'a> {
         modes.float_controls = self.survey.float_controls(self.profile, self.float_types);
         let narrow = self.profile.subgroup_size.filter(|&size| size < warp::WIDTH && self.survey.spans_warp);
         Translation {
-            program: Program {
-                stage: self.stage,
-                modes,
-                variables: self.variables,
-                functions: [self.func].into_iter().collect(),
-            },
+            program: Program { stage: self.stage, modes, variables: self.variables, functions: vec![self.func].into() },
             resources: self.resources,
             dependencies: self.dependencies,
-            diagnostics: narrow.map(|_| Diagnostic::NarrowSubgroup).into_iter().collect(),
+            diagnostics: if narrow.is_some() { vec![Diagnostic::NarrowSubgroup] } else { Vec::new() },
         }
     }
 

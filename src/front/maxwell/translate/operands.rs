@@ -79,6 +79,7 @@ impl Translator<'_> {
     }
 
     /// An operand of any kind. A form without it has it in `Dest`.
+    #[inline]
     pub fn source(&mut self, name: Name) -> Cell {
         let Some(field) = self.inst.form.field(name) else { return self.register(self.get(Name::Dest)) };
         match field.kind {

@@ -35,6 +35,7 @@ impl Survey {
         survey
     }
 
+    #[inline]
     fn note(&mut self, inst: &Instruction) {
         use Mnemonic::*;
         match inst.mnemonic() {

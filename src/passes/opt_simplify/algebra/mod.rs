@@ -23,7 +23,8 @@ type Simpler = Option<(Rewrite, Value)>;
 pub fn may_simplify(func: &Function, inst: &Inst, constant_operands: usize) -> bool {
     match (&inst.op.row().form, func.args_of(inst)) {
         (Form::Access(_), &[index, ..]) => inst.access().stride != 0 || func.bits(index) != Some(0),
-        (_, &[x, y]) if constant_operands == 0 && inst.op != Op::Construct => x == y || func.op(y) == Op::FNeg,
+        (Form::Construct, &[x, ..]) => func.op(x) == Op::Extract || constant_operands > 1,
+        (_, &[x, y]) if constant_operands == 0 => x == y || func.op(y) == Op::FNeg,
         _ => true,
     }
 }
