@@ -3,7 +3,7 @@
 use super::cells::{Cell, Cells, Recipe};
 use super::emit::known_bits;
 use super::{Outcome, Translator};
-use crate::front::maxwell::encoding::Name;
+use crate::front::maxwell::encoding::{Mnemonic, Name};
 use crate::front::maxwell::{BankPlace, ErrorKind, Resource, TextureType};
 use crate::ir::{Dim, Image, ImageUse, Op, Type, Value, Values, Var, Variable, VariableKind};
 use std::fmt::Write;
@@ -110,10 +110,12 @@ impl Translator<'_> {
             words[position.or(Err(ErrorKind::Unsupported("a handle that cannot be traced to a bank")))?];
         let (computed, offset) = self.split_constant(address);
         let stride = 1 << known_bits(&self.func, computed).0.trailing_ones().clamp(2, 8);
-        let mut shape = None;
+        let (mut shape, is_query) = (None, self.inst.mnemonic() == Mnemonic::Txq);
         let places = (offset..1 << 16).step_by(stride).take(MAX_ARRAY_LENGTH).map(|offset| BankPlace { bank, offset });
         let is_alike = |&place: &BankPlace| {
-            let own = self.type_at(place, is_image).map(|ty| (ty.dim, ty.arrayed, ty.multisampled));
+            // TXQ is how the size of a storage image is asked too.
+            let ty = self.type_at(place, is_image).or_else(|| is_query.then(|| self.type_at(place, true))?);
+            let own = ty.map(|ty| (ty.dim, ty.arrayed, ty.multisampled));
             own.is_some_and(|own| *shape.get_or_insert(own) == own)
         };
         let elements: Vec<_> = places.take_while(is_alike).collect();

@@ -117,6 +117,12 @@ impl Translator<'_> {
                 }
                 VariableKind::Input(it) | VariableKind::Output(it) => {
                     it.shape.dims.iter_mut().for_each(|length| *length = (declared.ilog2() + 1).max(*length));
+                    if builtin == BuiltIn::ClipDistance
+                        && self.stage == Stage::Fragment
+                        && self.header.per_sample == Some(true)
+                    {
+                        it.sampling = Sampling::Sample;
+                    }
                 }
                 _ => {}
             }

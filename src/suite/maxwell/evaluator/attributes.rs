@@ -102,22 +102,19 @@ impl Machine<'_> {
         Some(())
     }
 
-    /// An attribute that the header does not list goes nowhere.
+    /// What later stages get for an attribute that the header does not list is open.
     pub(super) fn store_attribute(&mut self, lane: &Lane<'_>, inst: &Instruction) -> Result<(), Stop> {
         let (keys, start) = (&self.program.keys, decided(lane.attribute(inst), inst)?);
         for index in 0..result_registers(inst) {
             let address = start + 4 * index;
-            let (varyings, port) = if inst.is(Patch) {
-                (
-                    &mut self.output.patch,
-                    patch_port(address, keys.first_patch_location).filter(|_| address / 4 < keys.patch_words),
-                )
+            let (varyings, port, is_listed) = if inst.is(Patch) {
+                (&mut self.output.patch, patch_port(address, keys.first_patch_location), address / 4 < keys.patch_words)
             } else {
                 let vertex = &mut self.output.lanes[lane.index as usize].vertex;
-                (&mut vertex.varyings, vertex_port(address).filter(|_| keys.outputs.contains(&address)))
+                (&mut vertex.varyings, vertex_port(address), keys.outputs.contains(&address))
             };
             if let Some(port) = port {
-                varyings.set(port, 32, lane.cell_at(inst, Data, index));
+                varyings.set(port, 32, if is_listed { lane.cell_at(inst, Data, index) } else { Cell::UNSPECIFIED });
             }
         }
         Ok(())
