@@ -15,12 +15,13 @@ pub struct Interner<T> {
 pub struct Hash(u32);
 
 impl Hash {
-    /// The odd number nearest to 2^64 over the golden ratio, which spreads consecutive keys evenly.
+    /// The odd number nearest to 2^64 over the golden ratio.
     const FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
+    /// `key` is multiplied twice. After once, keys that step by a Fibonacci number would all be neighbours.
     #[inline]
-    pub fn of(key: u64) -> Self {
-        Self((key.wrapping_mul(Self::FACTOR) >> 32) as u32 | 1)
+    pub fn of(key: u64, last: u64) -> Self {
+        Self((Self::mix(key, last).wrapping_mul(Self::FACTOR) >> 32) as u32 | 1)
     }
 
     /// Folds `word` into a key.
@@ -109,10 +110,24 @@ mod tests {
     use super::{Hash, Interner};
 
     #[test]
+    fn evenly_spaced_keys_do_not_gather() {
+        for step in [1, 136, 646, 4096, 46_368, 121_393] {
+            let (mut table, mut distance) = (Interner::<u64>::with_capacity(1000), 0);
+            for key in (0..1000).map(|nth| nth * step) {
+                let hash = Hash::of(key, 7);
+                let vacancy = table.find(hash, |&own| own == key).expect_err("it is new");
+                distance += (vacancy.1 + 2000 - ((u64::from(hash.0) * 2000) >> 32) as usize) % 2000;
+                table.insert(vacancy, key);
+            }
+            assert!(distance < 4000, "{step}: {distance}");
+        }
+    }
+
+    #[test]
     fn each_item_is_found_again_through_growth_and_collisions() {
         for (capacity, distinct_hashes) in [(0, 1000), (1, 3), (7, 1), (40, 50)] {
             let mut table = Interner::<u64>::with_capacity(capacity);
-            let hash = |item: u64| Hash::of(item % distinct_hashes);
+            let hash = |item: u64| Hash::of(item % distinct_hashes, 0);
             for item in 0..300 {
                 let vacancy = table.find(hash(item), |&own| own == item).expect_err("it is new");
                 table.insert(vacancy, item);

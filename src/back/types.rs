@@ -109,7 +109,7 @@ impl Writer<'_> {
     #[inline(always)]
     fn interned_pair(&mut self, op: Op, word: u32, id: Id, declare: impl FnOnce(&mut Section, Id)) -> Id {
         let key = [word, id ^ (op as u32) << 24];
-        let hash = Hash::of(u64::from(key[0]) | u64::from(key[1]) << 32);
+        let hash = Hash::of(key[0].into(), key[1].into());
         match self.e.types.pairs.find(hash, |known| known[..2] == key) {
             Ok(position) => self.e.types.pairs[position][2],
             Err(vacancy) => {

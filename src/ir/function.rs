@@ -187,7 +187,7 @@ impl Function {
             let known = &self.insts[Value(known)];
             known.imm == imm && known.ty == ty && (lanes.is_empty() || self.args_of(known).iter().eq(lanes))
         };
-        match self.constants.find(Hash::of(Hash::mix(key, ty.index() as u64)), is_equal) {
+        match self.constants.find(Hash::of(key, ty.index() as u64), is_equal) {
             Ok(position) => Value(self.constants[position]),
             Err(vacancy) => {
                 let value = self.create(Op::Const, ty, Flags::empty(), imm, lanes);

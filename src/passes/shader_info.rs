@@ -25,25 +25,11 @@ pub fn gather_info(
     float_controls: FloatControls,
 ) {
     let (program, usage) = (&*s.program, &*s.usage);
-    // In reverse, so that each allocation comes back to the place that it has grown for.
-    while let Some(descriptor) = info.descriptors.pop() {
-        spares.names.push(descriptor.name);
-    }
-    while let Some(varying) = info.output_layout.varyings.pop() {
-        spares.lists.push(varying.unwritten);
-    }
-    for used in [&mut info.inputs_read, &mut info.outputs_written] {
-        used.locations.clear();
-        used.builtins.clear();
-    }
-    (info.output_layout.clip_distances, info.output_layout.cull_distances) = (0, 0);
-    info.diagnostics.clear();
+    clear(info, spares);
     s.diagnostics.iter().for_each(|&diagnostic| info.diagnostics.push(diagnostic));
-    (info.stage, info.float_controls, info.push_constants) = (program.stage, float_controls, None);
+    (info.stage, info.float_controls) = (program.stage, float_controls);
     (info.active_stream_mask, info.uses_end_primitive) = (usage.streams, usage.ends_primitives);
     info.workgroup_size = (program.stage == Stage::Compute).then_some(program.modes.workgroup_size);
-    (info.texture_count, info.image_count, info.writes_memory, info.layer_viewport_relative) = Default::default();
-    (info.textures_used, info.images_used, info.image_buffers, info.msaa_images) = Default::default();
     for (var, variable) in program.variables.iter() {
         let used = usage.var(var);
         match &variable.kind {
@@ -63,6 +49,46 @@ pub fn gather_info(
     for &(var, binding) in descriptors {
         add_descriptor(info, spares.names.pop().unwrap_or_default(), program, usage, var, binding);
     }
+}
+
+/// Clears what is added to, and keeps the allocations. Every field is named, so that a new one cannot go stale.
+fn clear(info: &mut ShaderInfo, spares: &mut Spares) {
+    let ShaderInfo {
+        inputs_read,
+        outputs_written,
+        output_layout: OutputLayout { varyings, clip_distances, cull_distances },
+        descriptors,
+        push_constants,
+        texture_count,
+        image_count,
+        textures_used,
+        images_used,
+        image_buffers,
+        msaa_images,
+        writes_memory,
+        layer_viewport_relative,
+        diagnostics,
+        stage: _,
+        active_stream_mask: _,
+        uses_end_primitive: _,
+        float_controls: _,
+        workgroup_size: _,
+    } = info;
+    // In reverse, so that each allocation comes back to the place that it has grown for.
+    while let Some(descriptor) = descriptors.pop() {
+        spares.names.push(descriptor.name);
+    }
+    while let Some(varying) = varyings.pop() {
+        spares.lists.push(varying.unwritten);
+    }
+    for used in [inputs_read, outputs_written] {
+        used.locations.clear();
+        used.builtins.clear();
+    }
+    diagnostics.clear();
+    (*clip_distances, *cull_distances, *push_constants, *texture_count, *image_count) = Default::default();
+    (*textures_used, *images_used, *image_buffers, *msaa_images) = Default::default();
+    (*writes_memory, *layer_viewport_relative) = Default::default();
 }
 
 fn add_attribute(used: &mut AttributeUse, attribute: &Attribute, scalars: &Scalars) {

@@ -61,16 +61,17 @@ fn hash(func: &Function, variables: &Variables, inst: &Inst) -> Option<Hash> {
     if !is_repeatable {
         return None;
     }
-    let start = inst.imm ^ (inst.op as u64) << 56 ^ (inst.ty.index() as u64) << 24;
-    Some(Hash::of(match *func.args_of(inst) {
+    let operands = match *func.args_of(inst) {
         // The order of the first two must not matter, in case they can swap.
         [x, y, ref rest @ ..] => {
-            let pair = Hash::mix(start, u64::from(x.min(y).0) << 32 | u64::from(x.max(y).0));
+            let pair = u64::from(x.min(y).0) << 32 | u64::from(x.max(y).0);
             rest.iter().fold(pair, |key, arg| Hash::mix(key, arg.0.into()))
         }
-        [x] => Hash::mix(start, x.0.into()),
-        [] => start,
-    }))
+        [x] => x.0.into(),
+        [] => 0,
+    };
+    // An immediate is often an offset that steps evenly, so it is part of the key that is mixed.
+    Some(Hash::of(operands ^ inst.imm.rotate_left(16), (inst.op as u64) << 8 | inst.ty.index() as u64))
 }
 
 fn are_equal(func: &Function, first: Value, second: Value) -> bool {
