@@ -4,12 +4,9 @@ mod workloads;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use shadewright::ir::Program;
-use shadewright::target::Feature;
-use shadewright::{Observer, Optimisation, Profile, Shader};
+use shadewright::{Observer, Optimisation, Shader};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
-use workloads::inputs::{MODULES, words};
-use workloads::{STAGES, program};
 
 fn each_workload(criterion: &mut Criterion) {
     for workload in workloads::all() {
@@ -40,19 +37,10 @@ impl Observer for Stopwatch {
 
 /// A pass is timed where it runs, on what the passes before it leave. The host is weak, so that all have work.
 fn each_pass(criterion: &mut Criterion) {
-    let mut profile = Profile::default();
-    let lowered =
-        [Feature::Int8, Feature::Int16, Feature::Float16, Feature::Storage8, Feature::Storage16, Feature::Demote];
-    profile.features = lowered.into_iter().fold(profile.features, |features, feature| features.without(feature));
-    profile.lower_ubo_vec4 = true;
-    let translate = |bytes| shadewright::front::spirv::translate(&words(bytes), &Default::default());
-    let mut programs: Vec<Program> = STAGES.iter().map(|(_, text)| program(text)).collect();
-    programs.extend(MODULES.iter().map(|(_, bytes)| translate(bytes).expect("it translates")));
-    programs.push(program(include_str!("inputs/rare_passes.ir")));
+    let (profile, programs) = (workloads::weak_host(), workloads::programs_for_all_passes());
     let run = |rounds| {
         let mut stopwatch = Stopwatch::default();
         for program in (0..rounds).flat_map(|_| &programs) {
-            // The weak host refuses some, once they have been through the earlier passes.
             _ = Shader::with_options(program.clone(), &profile, Optimisation::Full, &mut stopwatch);
         }
         stopwatch.totals

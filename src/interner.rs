@@ -1,6 +1,6 @@
 //! A hash table for interning: items are small, are never removed, and are mostly looked up once.
 //!
-//! For such items `hashbrown` takes three times the instructions of linear probing, and interning is done for nearly
+//! For such items `hashbrown` takes far more instructions than linear probing, and interning is done for nearly
 //! every instruction by the builder, by common subexpressions and by the emitter.
 
 /// At most half full. The caller hashes and compares, so that an item can be a handle of its key.

@@ -1,4 +1,4 @@
-//! Enums whose variants have one spelling, shared by the IR's text form, TOML and JSON.
+//! Enums whose variants have one spelling, shared by the IR's text form, TOML and JSON; and what to say of a wrong one.
 
 macro_rules! named_enum {
     ($(#[$meta:meta])* pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)* }) => {
@@ -39,3 +39,13 @@ macro_rules! named_enum {
 }
 
 pub(crate) use named_enum;
+
+/// The end of a message about an unknown word: the nearest of `names` as a question, or nothing if none is near.
+pub(crate) fn suggestion<'a>(written: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    // The distance takes time and memory by the product of the lengths.
+    let names = names.into_iter().filter(|name| name.len().max(written.len()) <= 100);
+    match names.map(|name| (strsim::damerau_levenshtein(written, name), name)).min() {
+        Some((distance, name)) if distance <= 1 + name.len() / 4 => format!("; did you mean `{name}`?"),
+        _ => String::new(),
+    }
+}

@@ -258,16 +258,23 @@ fn undefined_programs_are_inconclusive_and_malformed_ones_are_bad_cases() {
 }
 
 #[test]
+fn an_undefined_narrow_store_does_not_blame_its_neighbour() {
+    let text = "[profile]\ndisable = ['storage16']\nstage comp\n@out = storage size=4\nfn main() {
+        %pair: f16x2 = fmax.unchecked f16x2(0.0), f16x2(-72.0, 0xfe00)
+        store @out, %pair
+        return\n}";
+    let report = check_case(&Case::parse(&format!("optimisation = 'as_written'\n{text}")).unwrap());
+    assert!(matches!(report.verdict, Verdict::Inconclusive(_)), "{report:?}");
+}
+
+#[test]
 fn the_corpus_passes() {
     let mut failures = Vec::new();
     for path in cases_and_modules(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").as_ref()).unwrap() {
         let Source::Case(case) = Source::read(&path).unwrap() else { panic!("{} is no case", path.display()) };
         let report = check_case(&case);
-        let expects_refusal = path.components().any(|part| part.as_os_str() == "refused");
-        match report.verdict {
-            Verdict::Pass if !expects_refusal => {}
-            Verdict::Refused(_) if expects_refusal => {}
-            verdict => failures.push(format!("{}: {verdict:?}", path.display())),
+        if !matches!(report.verdict, Verdict::Pass) || report.uncompared_source.is_some() {
+            failures.push(format!("{}: {:?} {:?}", path.display(), report.verdict, report.uncompared_source));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -1,11 +1,13 @@
 name: Benchmarks
 on:
   pull_request:
+  push:
+    branches: [main]
 permissions:
   contents: read
 concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 jobs:
   compare:
     runs-on: ubuntu-latest
@@ -16,6 +18,12 @@ jobs:
           # The merge of the pull request, and the base that is its first parent.
           fetch-depth: 2
       - uses: ./.github/actions/cache
+      # Pull requests read the history of the main branch, and what they add stays their own.
+      - uses: actions/cache@v4
+        with:
+          path: bench-history.json
+          key: bench-history-${{ github.sha }}
+          restore-keys: bench-history-
       - run: ci/bench HEAD^1 | tee -a "$GITHUB_STEP_SUMMARY"
         # Named, so that a failure passes through the pipe.
         shell: bash
@@ -23,4 +31,6 @@ jobs:
         if: always()
         with:
           name: benchmarks
-          path: target/bench/latest.json
+          path: |
+            target/bench/latest.json
+            bench-history.json

@@ -6,12 +6,13 @@ pub mod shapes;
 use inputs::{MODULES, shader, states, words};
 use shadewright::ir::Program;
 use shadewright::ir::text::parse_verified;
+use shadewright::target::Feature;
 use shadewright::{Bindings, Emitter, Optimisation, Profile, RuntimeInfo, Shader, front};
 use std::fmt::Write;
 use std::hint::black_box;
 
 /// Generated programs, which between them use nearly every operation.
-pub const STAGES: [(&str, &str); 6] = [
+const STAGES: [(&str, &str); 6] = [
     ("vert", include_str!("../inputs/vertex.ir")),
     ("tesc", include_str!("../inputs/control.ir")),
     ("tese", include_str!("../inputs/evaluation.ir")),
@@ -20,8 +21,25 @@ pub const STAGES: [(&str, &str); 6] = [
     ("comp", include_str!("../inputs/compute.ir")),
 ];
 
-pub fn program(text: &str) -> Program {
+fn program(text: &str) -> Program {
     parse_verified(text).expect("the input is well-formed")
+}
+
+/// A host for which every lowering has work.
+pub fn weak_host() -> Profile {
+    let mut profile = Profile::default();
+    let lowered =
+        [Feature::Int8, Feature::Int16, Feature::Float16, Feature::Storage8, Feature::Storage16, Feature::Demote];
+    profile.features = lowered.into_iter().fold(profile.features, |features, feature| features.without(feature));
+    profile.lower_ubo_vec4 = true;
+    profile
+}
+
+/// Between them they need every pass. The weak host refuses some, once they have been through the earlier passes.
+pub fn programs_for_all_passes() -> Vec<Program> {
+    let translate = |bytes| front::spirv::translate(&words(bytes), &Default::default()).expect("it translates");
+    let texts = STAGES.iter().map(|&(_, text)| text).chain([include_str!("../inputs/rare_passes.ir")]);
+    texts.map(program).chain(MODULES.iter().map(|(_, bytes)| translate(bytes))).collect()
 }
 
 /// Does the work once, and gives the size of the result: SPIR-V words, or else IR instructions.
@@ -56,6 +74,7 @@ pub fn all() -> Vec<Workload> {
         add("prepare", stage, Box::new(move || prepare(text, Optimisation::Full)));
         add("emit", stage, Box::new(move || emit(prepared(text), RuntimeInfo::default())));
     }
+    add("prepare", "weak_host", Box::new(prepare_for_weak_host));
     for (name, shape) in &shapes::SHAPES[1..] {
         add("structurize", name, Box::new(move || prepare(&shape(1000), Optimisation::AsWritten)));
     }
@@ -99,6 +118,14 @@ fn prepare(text: &str, optimisation: Optimisation) -> Work {
     })
 }
 
+fn prepare_for_weak_host() -> Work {
+    let (programs, profile) = (programs_for_all_passes(), weak_host());
+    let size = move |program: &Program| {
+        Shader::new(program.clone(), &profile).map_or(0, |it| it.program().instruction_count())
+    };
+    Box::new(move || programs.iter().map(size).sum())
+}
+
 fn emit(shader: Shader, state: RuntimeInfo) -> Work {
     let mut emitter = Emitter::default();
     Box::new(move || {
@@ -107,7 +134,7 @@ fn emit(shader: Shader, state: RuntimeInfo) -> Work {
 }
 
 fn many_constants() -> String {
-    let stores: String = (0..1000).map(|n| format!("store @data[{}], {}\n", 4 * (n % 8), 977 * (n / 2))).collect();
+    let stores: String = (0..1000).map(|n| format!("store @data[{}], {}\n", 4 * (n % 8), 646 * (n / 2))).collect();
     format!("stage comp\n@data = storage size=32\nfn main() {{\n{stores}return\n}}\n")
 }
 

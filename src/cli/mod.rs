@@ -68,8 +68,6 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
-    #[command(name = isolation::WORKER_COMMAND, hide = true)]
-    Worker,
 }
 
 /// In rising order of precedence.
@@ -104,7 +102,9 @@ type Outcome = Result<Status, Box<dyn Error>>;
 const INTERRUPTED: u8 = 130;
 
 pub fn run() -> ExitCode {
-    let command = Command::parse();
+    // It is no command of clap's, whose completions would offer it even if hidden.
+    let is_worker = std::env::args_os().nth(1).is_some_and(|first| first == isolation::WORKER_COMMAND);
+    let command = (!is_worker).then(Command::parse);
     // A limit on the size of files then gives an error, as a full disk does, and does not kill the process.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(
@@ -112,17 +112,17 @@ pub fn run() -> ExitCode {
         std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
     );
     let outcome = panic::catch(|| match command {
-        Command::Recompile(arguments) => Ok(recompile::run(arguments)?),
-        Command::Disasm(arguments) => Ok(disasm::run(arguments)?),
-        Command::Devices(arguments) => devices::run(arguments),
-        Command::Fuzz(arguments) => fuzz::run(arguments),
-        Command::Generate(arguments) => generate::run(arguments),
-        Command::Check(arguments) => check::run(arguments),
-        Command::Reduce(arguments) => reduce::run(arguments),
-        Command::Report(arguments) => report::run(arguments),
-        Command::Export(arguments) => export::run(arguments),
-        Command::Completions { shell } => Ok(print_completions(shell)),
-        Command::Worker => Ok(subjects::serve().map(|()| Status::Clean)?),
+        Some(Command::Recompile(arguments)) => Ok(recompile::run(arguments)?),
+        Some(Command::Disasm(arguments)) => Ok(disasm::run(arguments)?),
+        Some(Command::Devices(arguments)) => devices::run(arguments),
+        Some(Command::Fuzz(arguments)) => fuzz::run(arguments),
+        Some(Command::Generate(arguments)) => generate::run(arguments),
+        Some(Command::Check(arguments)) => check::run(arguments),
+        Some(Command::Reduce(arguments)) => reduce::run(arguments),
+        Some(Command::Report(arguments)) => report::run(arguments),
+        Some(Command::Export(arguments)) => export::run(arguments),
+        Some(Command::Completions { shell }) => Ok(print_completions(shell)),
+        None => Ok(subjects::serve().map(|()| Status::Clean)?),
     });
     let mut status = match outcome {
         Ok(Ok(status)) => status,

@@ -41,6 +41,12 @@ fn print_counts(summary: &Summary) {
     let Summary { cases, seconds, passed, failed, unexamined, median_instructions: median, .. } = *summary;
     say!("{} in {seconds:.1} s, {:.0} a second", counted(cases, "case"), summary.cases_per_second());
     say!("  passed        {passed}, of which {} went back through the front end", summary.round_trips);
+    if summary.uncompared_sources > 0 {
+        say!(
+            "                and {} could not be compared with their Maxwell or SPIR-V source",
+            summary.uncompared_sources
+        );
+    }
     match unexamined {
         0 => say!("  failed        {failed}"),
         _ => say!("  failed        {failed}, of which {unexamined} were taken for repeats without a closer look"),

@@ -76,7 +76,7 @@ pub(super) fn write_all(folder: &Path, files: &[(impl AsRef<Path>, Vec<u8>)]) ->
         // Made here and not by the crate, which would let only the owner read it.
         let made = tempfile::Builder::new().make_in(folder, |temporary| File::create_new(temporary));
         let mut file = made.map_err(|error| cannot_write(&path, error))?;
-        file.write_all(contents).map_err(|error| cannot_write(&path, error))?;
+        file.as_file_mut().write_all(contents).map_err(|error| cannot_write(&path, error))?;
         staged.push((file, path));
     }
     staged

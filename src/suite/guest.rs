@@ -2,9 +2,9 @@
 //! checks, triage and the reducer need not.
 
 use super::case::Case;
-use super::check::{Finding, Route, Verdict};
 use super::exec::{Reason, Stop};
 use super::maxwell::Translated;
+use super::verdict::{Finding, Route, Verdict};
 use super::{foreign, maxwell};
 use crate::ir::text::ParseError;
 use std::collections::BTreeSet;
@@ -42,12 +42,9 @@ pub(crate) fn translate(case: &Case) -> Result<Case, Verdict> {
     if spirv_of(case).is_some() { foreign::translate(case) } else { Ok(Translated::of(case)?.case) }
 }
 
-/// Fills in the stages and the resources. If the translation fails, there are no stages.
-pub(crate) fn with_translation(case: Case) -> Case {
-    match translate(&case) {
-        Ok(translated) => Case { guest: case.guest, ..translated },
-        Err(_) => Case { stages: Vec::new(), ..case },
-    }
+fn with_translation(case: Case) -> Case {
+    let translated = translate(&case).ok();
+    case.with_translation(translated)
 }
 
 /// As [`translate`], and the IR must compute what its source does. With it comes the reason why the two could not be

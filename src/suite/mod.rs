@@ -3,6 +3,7 @@
 pub mod amber;
 pub mod campaign;
 pub mod case;
+mod case_file;
 pub mod check;
 pub mod device;
 pub mod evaluator;
@@ -23,3 +24,4 @@ pub mod report;
 pub mod subjects;
 pub mod targets;
 pub mod triage;
+mod verdict;

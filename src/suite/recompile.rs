@@ -4,7 +4,6 @@ use super::case::Case;
 use super::files::{FileError, is_same_file, read, spirv_bytes, write_all};
 use super::input::machine_code::{self, MachineCode, is_machine_code};
 use super::input::{Selection, Selector, Source};
-use super::maxwell::Translated;
 use crate::front::maxwell::{BankPlace, Resource, Resources};
 use crate::ir::{Program, Stage};
 use crate::target::DescriptorKind;
@@ -106,7 +105,7 @@ impl<'a> Pipeline<'a> {
                 if case.guest.is_some() {
                     case.profile = options.profile.unwrap_or(case.profile);
                     *case = super::guest::translate(&case)
-                        .map_err(|verdict| FileError::new(path, Translated::why_not(verdict)))?;
+                        .map_err(|verdict| FileError::new(path, verdict.into_message()))?;
                 }
                 let programs = std::mem::take(&mut case.stages);
                 self.cases.push((path, *case));

@@ -56,6 +56,9 @@ fn a_module_may_have_either_byte_order_and_any_name() {
     folder.expect("recompile v.ir -o first", 0, "");
     let mut swapped = folder.read("first/vert.spv");
     swapped.chunks_mut(4).for_each(<[u8]>::reverse);
+    folder.write("odd.dksh", &swapped);
+    folder.expect("recompile odd.dksh -o odd", 0, "");
+    folder.expect("disasm odd.dksh", 2, "this is SPIR-V");
     folder.write("first/größe", swapped);
     folder.expect("recompile first/vert.spv -o little", 0, "");
     folder.expect("recompile first/größe -o 大", 0, "");
@@ -102,6 +105,8 @@ fn glsl_goes_through_glslang_or_says_to() {
     if which::which("glslangValidator").is_ok() {
         folder.expect("recompile green.frag --dump-ir -o out", 0, "f32x4(0.0, 1.0, 0.0, 1.0)");
         folder.expect("recompile bad.frag -o out", 2, "vec5");
+        folder.write("latin.frag", [b"// Gr\xfcn.\n", source.as_bytes()].concat());
+        folder.expect("recompile latin.frag -o out", 0, "");
     }
 }
 
@@ -115,7 +120,9 @@ fn text_from_any_editor_gives_the_same_modules() {
     {
         folder.write(&format!("{name}.case"), case);
         folder.write(&format!("{name}.toml"), state);
-        folder.expect(&format!("recompile {name}.case --runtime {name}.toml -o {name}"), 0, "");
+        let profile = "# Alt\nspirv_version = '1.0'\n";
+        folder.write("host.toml", if name == "a" { profile.to_owned() } else { as_windows_saves_it(profile) });
+        folder.expect(&format!("recompile {name}.case --profile host.toml --runtime {name}.toml -o {name}"), 0, "");
     }
     assert!(
         ["vert.spv", "frag.spv"].iter().all(|it| folder.read(&format!("a/{it}")) == folder.read(&format!("é/{it}")))
@@ -138,6 +145,26 @@ fn a_misspelt_name_gets_a_suggestion() {
         folder.write("typo.toml", text);
         folder.expect(&format!("recompile v.ir --{option} typo.toml -o out"), 2, &format!("did you mean `{right}`?"));
     }
+    let case = format!("[inputs]\nbuffers = [{{ stage = 'vert', name = 'table', words = '1 2 3 4' }}]\n{VERTEX}");
+    for (right, wrong) in
+        [("table", "tabel"), ("size", "szie"), ("binding", "bindng"), ("position", "positon"), ("load", "laod")]
+    {
+        let at = if right == "position" { case.find("position\n") } else { case.find(right) }.unwrap();
+        folder.write("typo.case", format!("# void main\n{}{wrong}{}", &case[..at], &case[at + right.len()..]));
+        folder.expect("check typo.case", 2, &format!("did you mean `{right}`?"));
+    }
+}
+
+#[test]
+fn cases_of_each_kind_of_source_are_read_back_quietly() {
+    let folder = Folder::new();
+    for (name, option) in [("spirv", "--spirv 100"), ("maxwell", "--maxwell 100")] {
+        folder.expect(&format!("generate --seed 1 --count 2 {option} -o {name}"), 0, "");
+        folder.expect(&format!("check {name}"), 0, " 0 with findings");
+        folder.expect(&format!("recompile {name}/000000.case -o out"), 0, "");
+    }
+    let campaign = folder.command("fuzz --seed 1 --cases 4").output().unwrap();
+    assert!(campaign.status.success() && campaign.stderr.is_empty(), "{campaign:?}");
 }
 
 #[test]
@@ -146,6 +173,9 @@ fn each_pass_can_be_seen_and_each_command_completed() {
     folder.expect("recompile v.ir --dump-ir -o out", 0, "# vert, after input\nstage vert");
     folder.expect("recompile v.ir --dump-ir -o out", 0, "# vert, after lower_distances\n");
     folder.expect("completions bash", 0, "--dump-ir");
+    assert!(
+        !String::from_utf8_lossy(&folder.command("completions fish").output().unwrap().stdout).contains("\"worker\"")
+    );
     folder.expect("--version", 0, env!("CARGO_PKG_VERSION"));
 }
 
@@ -162,13 +192,53 @@ fn what_passes_a_limit_is_refused_within_a_gibibyte() {
         "stage geom output_vertices=1\n@wide = output f32x4[100] location=0\n@id = input primitive_id\nfn main() {";
     folder.write("emits.ir", format!("{start}\n%id: i32 = load @id\nstore @wide[%id], 1.0\n{emits}return\n}}"));
     folder.write("bound.spv", [0x0723_0203u32, 0x0001_0000, 0, u32::MAX, 0].map(u32::to_le_bytes).as_flattened());
-    for (file, cause) in
-        [("calls.ir", "inlined"), ("emits.ir", "values"), ("bound.spv", "ids"), ("/dev/zero", "32 MiB")]
-    {
-        let mut command = std::process::Command::new("sh");
-        command.args(["-c", "ulimit -v 1048576 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_shadewright")]);
-        let output = command.args(["recompile", file, "-o", "out"]).current_dir(&folder.0).output().unwrap();
+    let types: String = (0..40).map(|level| format!("%t{} = OpTypeStruct %t{level} %t{level}\n", level + 1)).collect();
+    folder.write("types.spvasm", TWO_ENTRY_POINTS.replace("%gamma = ", &format!("%t0 = OpTypeBool\n{types}%gamma = ")));
+    folder.write(
+        "long.spv",
+        [[3, 2, 0x23, 7], [0, 0, 1, 0], [0; 4], [1, 0, 0, 0], [0; 4]]
+            .into_iter()
+            .chain(vec![[0, 0, 1, 0]; 1 << 22])
+            .flatten()
+            .collect::<Vec<u8>>(),
+    );
+    folder.write("array.case", format!("[runtime]\nxfb_varyings = [{}]\n{VERTEX}", "0,".repeat(10_000_000)));
+    folder.write("many.case", VERTEX.replace("    return", &format!("{}return", "store @clip, 1.0\n".repeat(200_000))));
+    for (line, cause) in [
+        ("recompile calls.ir -o out", "inlined"),
+        ("recompile emits.ir -o out", "values"),
+        ("recompile bound.spv -o out", "ids"),
+        ("recompile /dev/zero -o out", "32 MiB"),
+        ("check types.spvasm", "members"),
+        ("check long.spv", "words"),
+        ("check array.case", "keys and values"),
+        ("check many.case", "200000 instructions"),
+    ] {
+        let output = under_limit(&folder, "-v 1048576", line);
         let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && said.contains(cause), "{file}: {said}");
+        assert!(output.status.code() == Some(2) && said.contains(cause), "{line}: {said}");
     }
+}
+
+/// A limit on the size of files fails a write as a full disk does.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_failed_write_leaves_earlier_modules_whole() {
+    let folder = Folder::new();
+    folder.expect("recompile v.ir -o out", 0, "");
+    let before = folder.read("out/vert.spv");
+    let output = under_limit(&folder, "-f 0", "recompile v.ir f.ir -o out");
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && said.contains("vert.spv") && !said.contains(".tmp"), "{said}");
+    assert_eq!(
+        (folder.list("out"), folder.read("out/vert.spv")),
+        (vec!["info.json".into(), "vert.spv".into()], before)
+    );
+}
+
+#[cfg(target_os = "linux")]
+fn under_limit(folder: &Folder, limit: &str, line: &str) -> std::process::Output {
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh", env!("CARGO_BIN_EXE_shadewright")]);
+    command.args(line.split_whitespace()).current_dir(&folder.0).output().unwrap()
 }

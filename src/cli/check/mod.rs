@@ -33,7 +33,7 @@ const NEEDS_CASE: &str = "--subject and --device need a case, since a module has
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// Cases, modules, or folders to search for .case and .spv files and for findings
+    /// Cases, modules, or folders to search for those and for findings
     #[arg(value_name = "FILE", required = true)]
     paths: Vec<PathBuf>,
     /// A capability or extension that a module does not need is a finding, not a warning

@@ -9,6 +9,7 @@ use crate::ir::{
     OutputTopology, Program, Role, RoundingMode, Sampling, Scalar, Shape, Slot, Stage, TessPrimitive, TessSpacing,
     TexelKind, Var, Variable, VariableKind,
 };
+use crate::named::suggestion;
 use rustc_hash::FxHashMap;
 
 /// By their spelling, with the `@`.
@@ -147,7 +148,11 @@ fn attribute(cursor: &mut Cursor<'_>, stage: Stage, is_output: bool) -> Parsed<A
     let first = cursor.take();
     let builtin = BuiltIn::from_name(first.text);
     let ty = builtin.map(|builtin| builtin.row().ty).or(first.as_type());
-    let mut shape = Shape::of(ty.ok_or_else(|| first.unexpected("a type or the name of a built-in"))?);
+    let mut shape = Shape::of(ty.ok_or_else(|| {
+        let mut fault = first.unexpected("a type or the name of a built-in");
+        fault.message += &suggestion(first.text, BuiltIn::ALL.iter().map(|builtin| builtin.name()));
+        fault
+    })?);
     while let Some(length) = length(cursor)? {
         shape.dims.push(length);
     }

@@ -8,6 +8,7 @@ use crate::ir::{
     Access, AccessForm, Barrier, Flags, Form, ImageAccess, ImageForm, ImageOperand, ImageOperands, Inst, MemoryClasses,
     Op, Scope, Type, Value, Values, Var,
 };
+use crate::named::suggestion;
 
 /// What follows the name of an operation.
 struct Operands {
@@ -20,7 +21,10 @@ struct Operands {
 fn operation(word: Token<'_>) -> Parsed<(Op, Flags)> {
     let mut parts = word.text.split('.');
     let name = parts.next().unwrap_or_default();
-    let op = Op::from_name(name).ok_or_else(|| word.fault(format!("there is no operation `{name}`")))?;
+    let op = Op::from_name(name).ok_or_else(|| {
+        let hint = suggestion(name, Op::ALL.iter().map(|op| op.name()));
+        word.fault(format!("there is no operation `{name}`{hint}"))
+    })?;
     let flag = |part| match FLAG_NAMES.iter().find(|&&(_, name)| name == part) {
         Some(&(flag, _)) => Ok(flag),
         None => Err(word.fault(format!("`{part}` is none of `unchecked`, `precise` and `non_uniform`"))),

@@ -1,12 +1,15 @@
 //! The `flag` and `key=value` words that end a line, in any order.
 
-use super::lexer::{Cursor, Kind, Parsed, Token};
+use super::lexer::{Cursor, Fault, Kind, Parsed, Token};
+use crate::named::suggestion;
 use std::fmt::{self, Display, Write};
 
 /// Qualifiers that have been read. Each is taken out as it is understood, and any that is left is an error.
 pub struct Qualifiers<'a> {
     entries: Vec<(Token<'a>, Option<Token<'a>>)>,
     line_end: Token<'a>,
+    /// The keys that the line may have and lacks, each before a space.
+    absent: String,
 }
 
 impl<'a> Qualifiers<'a> {
@@ -26,12 +29,15 @@ impl<'a> Qualifiers<'a> {
             let value = cursor.accept("=").then(|| cursor.take_kind(Kind::Word, "a value")).transpose()?;
             entries.push((key, value));
         }
-        Ok(Self { entries, line_end: cursor.peek() })
+        Ok(Self { entries, line_end: cursor.peek(), absent: String::new() })
     }
 
     fn take(&mut self, key: &str) -> Option<(Token<'a>, Option<Token<'a>>)> {
-        let position = self.entries.iter().position(|(candidate, _)| candidate.is(key))?;
-        Some(self.entries.remove(position))
+        let position = self.entries.iter().position(|(candidate, _)| candidate.is(key));
+        if position.is_none() && !self.entries.is_empty() {
+            self.absent.extend([key, " "]);
+        }
+        Some(self.entries.remove(position?))
     }
 
     pub fn flag(&mut self, key: &str) -> Parsed<bool> {
@@ -59,7 +65,12 @@ impl<'a> Qualifiers<'a> {
     }
 
     pub fn required(&mut self, key: &str) -> Parsed<Token<'a>> {
-        self.value(key)?.ok_or_else(|| self.line_end.unexpected(&format!("`{key}=...`")))
+        let Some(value) = self.value(key)? else {
+            let misspelt = self.entries.iter().find(|(word, _)| !suggestion(word.text, [key]).is_empty());
+            return Err(misspelt
+                .map_or_else(|| self.line_end.unexpected(&format!("`{key}=...`")), |(word, _)| self.unknown(word)));
+        };
+        Ok(value)
     }
 
     pub fn number(&mut self, key: &str) -> Parsed<Option<u32>> {
@@ -71,10 +82,12 @@ impl<'a> Qualifiers<'a> {
     }
 
     pub fn finish(self) -> Parsed<()> {
-        match self.entries.first() {
-            Some((key, _)) => Err(key.fault(format!("`{}` is unknown or does not apply here", key.text))),
-            None => Ok(()),
-        }
+        self.entries.first().map_or(Ok(()), |(key, _)| Err(self.unknown(key)))
+    }
+
+    fn unknown(&self, key: &Token<'_>) -> Fault {
+        let hint = suggestion(key.text, self.absent.split_whitespace());
+        key.fault(format!("`{}` is unknown or does not apply here{hint}", key.text))
     }
 }
 

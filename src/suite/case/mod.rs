@@ -1,15 +1,14 @@
 //! A case: one pipeline with all that is needed to compile and run it. docs/text-form.md describes its file.
 
 pub(super) mod blank_inputs;
-mod file;
 mod settings;
 
 use super::exec::Inputs;
 use crate::ir::Program;
 use crate::{Optimisation, Profile, RuntimeInfo};
 
-pub(super) use settings::parse_settings;
 pub use settings::{parse_profile, parse_runtime};
+pub(super) use settings::{parse_settings, parse_versioned};
 
 /// `Display` and `Debug` both write the file that [`Case::parse`] reads.
 #[derive(Clone, Default)]
@@ -32,4 +31,23 @@ impl Case {
     pub const VERSION: u32 = 1;
     /// The extension of case files.
     pub const EXTENSION: &str = "case";
+
+    /// A program by itself, as [`Case::parse`] would read its text.
+    pub(crate) fn of_program(program: Program) -> Self {
+        let mut case = Self { stages: vec![program], ..Self::default() };
+        case.supply_blank_inputs();
+        case
+    }
+
+    pub(crate) fn supply_blank_inputs(&mut self) {
+        self.stages.iter().for_each(|program| blank_inputs::supply(&mut self.inputs, program));
+    }
+
+    /// Takes the stages and the resources from the translation of its `guest`. Without one, it has no stages.
+    pub(super) fn with_translation(self, translated: Option<Self>) -> Self {
+        match translated {
+            Some(translated) => Self { guest: self.guest, ..translated },
+            None => Self { stages: Vec::new(), ..self },
+        }
+    }
 }

@@ -1,11 +1,15 @@
 //! Profile and runtime files, and the versioned TOML that they share with a case's header.
 
 use crate::ir::text::ParseError;
+use crate::named::suggestion;
 use crate::target::SETTINGS_VERSION;
 use crate::{Profile, RuntimeInfo};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, Deserializer, ValueDeserializer};
+
+/// The TOML parser takes some hundred bytes for each value.
+const MAX_SEPARATORS: usize = 1_000_000;
 
 /// Reads a profile file. Every key is optional, and an unknown one is an error.
 pub fn parse_profile(text: &str) -> Result<Profile, ParseError> {
@@ -23,7 +27,10 @@ pub fn parse_runtime(text: &str) -> Result<RuntimeInfo, ParseError> {
 }
 
 /// The optional `version` is read first, so that a newer file is refused as that and not for its new keys.
-pub(super) fn parse_versioned<T: DeserializeOwned>(text: &str, newest: u32, unused: &[&str]) -> Result<T, ParseError> {
+pub fn parse_versioned<T: DeserializeOwned>(text: &str, newest: u32, unused: &[&str]) -> Result<T, ParseError> {
+    if let Some((offset, _)) = text.match_indices([',', '=', '[', '.']).nth(MAX_SEPARATORS) {
+        return Err(ParseError::at(text, offset, format!("the TOML has over {MAX_SEPARATORS} keys and values")));
+    }
     let mut table = DeTable::parse(text).map_err(|error| {
         // What a newer format adds need not even be TOML, so the lines before the fault are asked for their version.
         let lines = text.get(..error.span().map_or(0, |span| span.start)).and_then(|before| before.rsplit_once('\n'));
@@ -67,9 +74,6 @@ fn with_suggestion(message: &str, other_keys: &[&str]) -> String {
     let unseen =
         other_keys.iter().copied().chain(["version"]).filter(|&key| complaint.contains("field") && key != written);
     let names = expected.split('`').skip(1).step_by(2).chain(unseen);
-    let nearest = names.map(|name| (strsim::damerau_levenshtein(&written, name), name)).min();
-    match nearest {
-        Some((distance, name)) if distance <= 1 + name.len() / 4 => format!("{complaint}; did you mean `{name}`?"),
-        _ => message.to_owned(),
-    }
+    let hint = suggestion(&written, names);
+    if hint.is_empty() { message.to_owned() } else { format!("{complaint}{hint}") }
 }

@@ -9,25 +9,27 @@ mod outsiders;
 mod partial;
 mod shares;
 mod subject;
-mod verdict;
 
+pub use super::verdict::{Finding, Verdict};
 pub use coverage::{Coverage, Item, Usage};
 pub use shares::{Share, Shares};
 pub use subject::{Compiler, Evaluator, Job, Runnable, Runner, Shadewright};
-pub use verdict::{Finding, Verdict};
-pub(crate) use {partial::History, verdict::Route};
+pub(crate) use {super::verdict::Route, partial::History};
 
 use super::case::Case;
 use super::evaluator::Descriptor;
 use super::exec::{Outcome, Reason, compare};
 use super::oracles::{self, Parsed};
 use super::subjects::Lineup;
+use super::verdict::{AS_WRITTEN, ROUND_TRIP};
 use super::{guest, interpreter, panic};
 use crate::front::spirv;
 use crate::ir::{Program, verify};
 use crate::{Module, Observer, Optimisation, Rewrites, RuntimeInfo};
 use outsiders::Outsiders;
-use verdict::{AS_WRITTEN, ROUND_TRIP};
+
+/// The oracles take far more memory for each than the recompiler does.
+const MAX_INSTRUCTIONS: usize = 200_000;
 
 /// What came of one case.
 #[derive(Debug, Default)]
@@ -43,6 +45,8 @@ pub struct Report {
     pub skipped: u64,
     /// Modules went back through the front end, and passed.
     pub round_tripped: bool,
+    /// Why the translation of its Maxwell code or SPIR-V could not be compared with that source.
+    pub uncompared_source: Option<Reason>,
     pub shares: Shares,
     /// What `shadewright check` needs besides the case, to come to the same finding.
     pub replay_options: Vec<String>,
@@ -139,6 +143,7 @@ impl Checker {
             // What an evaluator cannot judge, the other oracles still can. Code that leaves its buffers makes them
             // look too small, which is no fault of the case's inputs.
             let (translated, stop) = guest::check_translation(case)?;
+            report.uncompared_source = stop.as_ref().map(|stop| stop.reason);
             return match (self.run_oracles(&translated, report), stop) {
                 (Err(Verdict::BadCase(fault)), Some(stop)) if fault.signature.ends_with(Reason::BadInputs.name()) => {
                     Err(Verdict::Inconclusive(stop))
@@ -183,7 +188,7 @@ impl Checker {
         match (verifier.0, result) {
             (Some(finding), _) => Err(finding.into()),
             (None, Err(panic)) => Err(Finding::panic(&panic).into()),
-            (None, Ok(result)) => result.map_err(|error| Verdict::of_error(error, job)),
+            (None, Ok(result)) => result.map_err(|error| Verdict::of_error(error, job.profile, job.stages)),
         }
     }
 }
@@ -254,6 +259,12 @@ fn catching<T>(work: impl FnOnce() -> Step<T>) -> Step<T> {
 }
 
 fn well_formed(case: &Case) -> Step<()> {
+    if case.stages.iter().map(Program::instruction_count).sum::<usize>() > MAX_INSTRUCTIONS {
+        return Err(Verdict::bad_case(
+            "size",
+            &format_args!("a case to check has at most {MAX_INSTRUCTIONS} instructions"),
+        ));
+    }
     case.stages.iter().try_for_each(|program| {
         verify(program).map_err(|error| Verdict::bad_case(&error.message, &format_args!("{}: {error}", program.stage)))
     })

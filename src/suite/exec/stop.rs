@@ -34,7 +34,7 @@ named_enum! {
 pub enum Reason {
     Undefined(Undefined),
     OutOfFuel,
-    /// A branch or an address depends on an unspecified value.
+    /// A branch or an address depends on an unspecified value, or a buffer gets part of a word that is undefined.
     Unspecified,
     /// The [`Inputs`](super::Inputs) lack a resource, or describe something impossible.
     BadInputs,

@@ -31,14 +31,15 @@ fn is_caught(case: &Case, (word, misread): (&str, &str)) -> bool {
 fn generated_modules_pass_and_read_back() {
     let (mut passed, mut stages) = (0, BTreeSet::new());
     for case in cases().take(120) {
-        match check_case(&case).verdict {
-            Verdict::Pass => passed += 1,
+        let report = check_case(&case);
+        match report.verdict {
+            Verdict::Pass => passed += usize::from(report.uncompared_source.is_none()),
             Verdict::Inconclusive(_) => {}
             other => panic!("{other:?}{case:?}"),
         }
         stages.insert(case.stages[0].stage);
     }
-    assert!(passed >= 115 && stages.len() == 6, "{passed} passed, of {stages:?}");
+    assert!(passed >= 105 && stages.len() == 6, "{passed} passed, of {stages:?}");
 }
 
 #[test]

@@ -92,7 +92,9 @@ fn types(handles: &[Handle]) -> Vec<(BankPlace, TextureType)> {
 
 /// Whether a file is meant as machine code, going by its first bytes or else its name.
 pub(crate) fn is_machine_code(path: &Path, bytes: &[u8]) -> bool {
-    !bytes.is_empty() && (is_container(path, bytes) || Binary::is_recognised(bytes) && bytes.contains(&0))
+    !bytes.is_empty()
+        && !super::has_magic(bytes)
+        && (is_container(path, bytes) || Binary::is_recognised(bytes) && bytes.contains(&0))
 }
 
 fn is_container(path: &Path, bytes: &[u8]) -> bool {
@@ -167,6 +169,7 @@ pub(crate) fn translate_pipeline(
 impl Options {
     fn binary(&self, path: &Path, bytes: &[u8]) -> Result<Binary, FileError> {
         let parsed = match &self.compute {
+            None if super::has_magic(bytes) => return Err(FileError::new(path, "this is SPIR-V, not Maxwell code")),
             _ if is_container(path, bytes) => Binary::from_dksh(bytes),
             Some(header) => Binary::from_code(header.clone(), bytes),
             None => Binary::from_raw(bytes),

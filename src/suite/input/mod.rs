@@ -39,18 +39,26 @@ impl Source {
             return Ok(Self::Case(Box::new(Case::of_program(program))));
         }
         let spirv = || words_from_bytes(bytes).map(Self::Spirv).map_err(|error| FileError::new(path, error));
-        let is_named_spirv = path.extension().is_some_and(|own| own == SPIRV_EXTENSION);
+        let is_named = |extension: &str| path.extension().is_some_and(|own| own == extension);
+        let (is_named_spirv, is_named_case) = (is_named(SPIRV_EXTENSION), is_named(Case::EXTENSION) || is_named("ir"));
+        let lossy = || String::from_utf8_lossy(bytes);
         match as_text(bytes) {
             _ if bytes.is_empty() => Err(FileError::new(path, "the file is empty")),
             _ if has_magic(bytes) => spirv(),
             None if is_utf16(bytes) => Err(FileError::new(path, UTF_16)),
             None if is_named_spirv => spirv(),
+            // Only its comments can be in another encoding.
+            None if !bytes.contains(&0) && source_text::is_glsl(&lossy()) => {
+                source_text::compile_glsl(path, &lossy()).map(Self::Spirv)
+            }
             None => {
                 Err(FileError::new(path, "the file is neither SPIR-V nor UTF-8 text, nor Maxwell code with its header"))
             }
             Some(text) if source_text::is_assembly(text) => source_text::assemble(path, text).map(Self::Spirv),
             // Second, since assembly may quote its source.
-            Some(text) if source_text::is_glsl(text) => source_text::compile_glsl(path, text).map(Self::Spirv),
+            Some(text) if !is_named_case && source_text::is_glsl(text) => {
+                source_text::compile_glsl(path, text).map(Self::Spirv)
+            }
             Some(text) => match Case::parse(text) {
                 Ok(case) => Ok(Self::Case(Box::new(case))),
                 Err(_) if is_named_spirv => spirv(),

@@ -3,8 +3,10 @@
 use crate::front::spirv::words_from_bytes;
 use crate::ir::Stage;
 use crate::ir::text::ParseError;
+use crate::suite::case_file::starts_programs;
 use crate::suite::files::FileError;
-use crate::suite::oracles::environment;
+use crate::suite::foreign::starts_module;
+use crate::suite::oracles::{Framed, environment};
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{Assembler, AssemblerOptions, compiled::CompiledAssembler};
 use spirv_tools::val::{Validator, compiled::CompiledValidator};
@@ -17,20 +19,21 @@ const USUAL_MINOR: u8 = 3;
 /// The validator is far from linear in time, so a larger module is not tried.
 const MAX_TRIED_WORDS: usize = 20_000;
 
-pub(super) fn is_assembly(text: &str) -> bool {
-    let opens = |line: &str| ["OpCapability", "OpMemoryModel"].contains(&line.split_whitespace().next().unwrap_or(""));
-    text.lines().any(opens)
+/// A case may hold assembly, and its comments may say anything.
+fn is_case(text: &str) -> bool {
+    let is_stage = |line: &str| line.split_whitespace().nth(1).and_then(Stage::from_name).is_some();
+    text.lines().any(|line| starts_module(line) || starts_programs(line) && is_stage(line))
 }
 
-/// A case's comments may say anything, but it has a stage.
+pub(super) fn is_assembly(text: &str) -> bool {
+    let opens = |line: &str| ["OpCapability", "OpMemoryModel"].contains(&line.split_whitespace().next().unwrap_or(""));
+    text.lines().any(opens) && !is_case(text)
+}
+
 pub(super) fn is_glsl(text: &str) -> bool {
     let directive =
         |line: &str| line.trim_start().strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with("version"));
-    let starts_stage = |line: &str| {
-        let mut words = line.split_whitespace();
-        matches!(words.next(), Some("stage" | "maxwell")) && words.next().and_then(Stage::from_name).is_some()
-    };
-    (text.lines().any(directive) || text.contains("void main")) && !text.lines().any(starts_stage)
+    (text.lines().any(directive) || text.contains("void main")) && !is_case(text)
 }
 
 /// The version is that of the disassembler's `; Version:` comment, or else the oldest in which the module is valid.
@@ -46,7 +49,7 @@ pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u32>, FileError> {
     let mut words = binary.as_words().to_vec();
     let version_word = |minor: u8| u32::from_be_bytes([0, 1, minor, 0]);
     let stated = text.lines().find_map(|line| line.strip_prefix("; Version: 1.")?.trim().parse().ok());
-    let is_small = words.len() <= MAX_TRIED_WORDS;
+    let is_small = words.len() <= MAX_TRIED_WORDS && Framed::new(&words).and_then(Framed::within_limits).is_ok();
     let is_valid_in = |&minor: &u8| {
         words[1] = version_word(minor);
         is_small && CompiledValidator::with_env(environment(minor)).validate(&words, None).is_ok()

@@ -6,7 +6,7 @@ use super::plan::Home;
 use super::pure::select;
 use super::races::{Span, Touch, Update};
 use crate::ir::{AccessForm, Count, Flags, Op, Scalar, Stage, Type, Var, VariableKind};
-use crate::suite::exec::{Cell, Reason, SamplePoint, Stop, Undefined};
+use crate::suite::exec::{Cell, Reason, SamplePoint, State, Stop, Undefined};
 use smallvec::SmallVec;
 
 const ROW_BYTES: u32 = 16;
@@ -137,6 +137,10 @@ impl Machine<'_> {
         for (row, component) in data.rows().zip(0..) {
             let (span, cell) =
                 (Span { start: span.start + component * length, length, ..span }, self.registers.get(row, lane));
+            // Where such a store becomes atomics on a word, the evaluator cannot keep the other bytes apart from it.
+            if scalar.bits() < 32 && cell.state() >= State::Undefined && matches!(kind, VariableKind::Storage(_)) {
+                return Err(Stop::new(Reason::Unspecified, format!("a narrow store of {cell}")));
+            }
             // Vulkan lets a patch's invocations write one output together, if they write one value.
             let agrees = is_patch_output && cell.is_specified() && self.read(lane, span, scalar)? == cell;
             self.races.touch(lane, span, if agrees { Touch::Rewrite } else { Touch::Write })?;

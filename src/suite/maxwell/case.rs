@@ -2,16 +2,16 @@
 
 use super::bindings::{self, Bindings};
 use super::evaluator::StageEvaluator;
-use super::{Program, assemble, file, promise};
+use super::{Program, assemble, file_checks, promise};
 use crate::front::maxwell::{self as front, ErrorKind, Translation};
 use crate::ir::{Stage, verify};
 use crate::suite::case::Case;
-use crate::suite::check::{Finding, Verdict};
 use crate::suite::exec::{
     Comparison, Executor, Inputs, Outcome, Reason, Resources, Stop, Undefined, compare_specified, run_pipeline,
 };
 use crate::suite::interpreter::interpret;
 use crate::suite::panic;
+use crate::suite::verdict::{Finding, Verdict};
 use crate::{Profile, RuntimeInfo};
 
 /// The kind of a finding about the translation.
@@ -53,14 +53,16 @@ fn translate(programs: &[Program], profile: &Profile, is_well_formed: bool) -> R
         }
         .map_err(refused);
     }
-    let binary = file::read_back(a, program).map_err(|fault| {
+    let binary = file_checks::read_back(a, program).map_err(|fault| {
         Finding::new(TRANSLATION, fault.split(':').next().unwrap_or_default(), format!("in a file, {fault}"))
     })?;
     let translation = front::translate(&binary, profile).map_err(refused)?;
-    let again = front::translate(&file::only_dependencies(&binary, &translation.dependencies), profile);
-    if again
-        .is_ok_and(|again| again.dependencies == translation.dependencies && again.resources == translation.resources)
-    {
+    let again = front::translate(&file_checks::only_dependencies(&binary, &translation.dependencies), profile);
+    let is_same = |again: Translation| {
+        (&again.dependencies, &again.resources) == (&translation.dependencies, &translation.resources)
+            && again.program.to_string() == translation.program.to_string()
+    };
+    if again.is_ok_and(is_same) {
         return Ok(translation);
     }
     Err(Finding::new(TRANSLATION, "dependencies", "the translation rests on more than it lists").into())
@@ -86,15 +88,6 @@ impl Translated {
             case.stages.push(ir);
         }
         Ok(Self { case, programs, bindings: all_bindings, is_well_formed })
-    }
-
-    /// The words of an error of [`Translated::of`].
-    pub(crate) fn why_not(verdict: Verdict) -> String {
-        match verdict {
-            Verdict::Declined { message, .. } => message,
-            Verdict::Failed(finding) | Verdict::BadCase(finding) => finding.to_string(),
-            other => format!("{other:?}"),
-        }
     }
 
     /// The guest knows nothing of the state that the host applies.

@@ -120,6 +120,9 @@ impl Keys {
         use Stage::*;
         let (modes, flag) = (&mut self.modes, value.is_empty().then_some(true));
         let below = |end: u32| number(value).filter(|&number| number < end);
+        // The header has no mode for any other input.
+        let with_modes =
+            |value| addresses(value).filter(|all| all.iter().all(|it| matches!(it, 0x80..0x2a0 | 0x300..)));
         match (key, modes.stage) {
             ("local", _) => self.local = below(1 << 24)?,
             ("dksh", _) => self.dksh = Some(below(1 << 16).filter(|start| start % 8 == 0)?),
@@ -127,8 +130,8 @@ impl Keys {
             ("workgroup_size", Compute) => modes.workgroup_size = workgroup_size(value)?,
             (_, Compute) => return None,
             ("inputs", _) => self.inputs = addresses(value)?,
-            ("smooth", Fragment) => self.smooth = addresses(value)?,
-            ("no_perspective", Fragment) => self.no_perspective = addresses(value)?,
+            ("smooth", Fragment) => self.smooth = with_modes(value)?,
+            ("no_perspective", Fragment) => self.no_perspective = with_modes(value)?,
             ("colours", Fragment) => self.colours = number(value)?,
             ("sample_mask", Fragment) => self.sample_mask = flag?,
             ("depth", Fragment) => self.depth = flag?,

@@ -6,6 +6,7 @@ mod case;
 mod encode;
 mod evaluator;
 mod file;
+mod file_checks;
 mod generator;
 mod header;
 mod promise;

@@ -63,7 +63,7 @@ impl Origin {
 pub fn check_module(words: &[u32], exact: bool) -> Result<Report, Malformed> {
     let origin = Origin::Foreign { exact };
     let mut complaints = Complaints::default();
-    let parsed = admit(Framed::new(words)?, origin, &mut complaints);
+    let parsed = admit(Framed::new(words)?.within_limits()?, origin, &mut complaints);
     if let Some(parsed) = &parsed {
         let analysis = Analysis::new(parsed);
         capabilities::check(&analysis, origin, None, &mut complaints);

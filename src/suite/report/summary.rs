@@ -43,6 +43,9 @@ pub struct Summary {
     #[serde(default)]
     pub declined_reasons: Counts,
     pub round_trips: u64,
+    /// Cases that passed, but whose translation could not be compared with its source.
+    #[serde(default)]
+    pub uncompared_sources: u64,
     pub findings: Vec<SavedFinding>,
     /// The failures that `--known` silenced, by signature.
     #[serde(default)]
@@ -142,6 +145,8 @@ impl Summary {
         }
         add(&mut self.cases, 1);
         add(&mut self.round_trips, report.round_tripped.into());
+        let is_uncompared = matches!(report.verdict, Verdict::Pass) && report.uncompared_source.is_some();
+        add(&mut self.uncompared_sources, is_uncompared.into());
         add(&mut self.compared_cells, report.compared);
         add(&mut self.skipped_cells, report.skipped);
         self.module_sizes.count(&report.module_sizes, is_optimised);
@@ -207,6 +212,7 @@ impl Summary {
             (&mut self.refused, later.refused),
             (&mut self.declined, later.declined),
             (&mut self.round_trips, later.round_trips),
+            (&mut self.uncompared_sources, later.uncompared_sources),
             (&mut self.unexamined, later.unexamined),
             (&mut self.compared_cells, later.compared_cells),
             (&mut self.skipped_cells, later.skipped_cells),

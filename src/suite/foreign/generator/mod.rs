@@ -19,7 +19,6 @@ use crate::suite::case::Case;
 use crate::suite::exec::Inputs;
 use crate::suite::generator::dice::{Dice, Script};
 use crate::suite::generator::{BYTES, Options, host};
-use crate::suite::guest;
 use crate::target::{Feature, Features, SpirvVersion};
 use crate::{Optimisation, Profile};
 use arbitrary::Unstructured;
@@ -43,7 +42,9 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
         generator.statement();
     }
     let (text, inputs) = generator.finish();
-    guest::with_translation(Case { profile, optimisation, inputs, guest: Some(text), ..Case::default() })
+    let case = Case { profile, optimisation, inputs, guest: Some(text), ..Case::default() };
+    let translated = super::translate(&case).ok();
+    case.with_translation(translated)
 }
 
 /// It has all that cannot be lowered.

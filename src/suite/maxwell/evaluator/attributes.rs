@@ -120,7 +120,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// A vertex has only what was stored since the one before.
+    /// What was not stored since the vertex before is open.
     pub(super) fn emit(&mut self, lane: &Lane<'_>, inst: &Instruction) -> Result<(), Stop> {
         let (modes, stream) = (&self.program.keys.modes, decided(lane.word(inst, B), inst)?);
         let streams = if modes.output_topology == OutputTopology::Points { 4 } else { 1 };
@@ -130,6 +130,10 @@ impl Machine<'_> {
         let output = &mut self.output.lanes[lane.index as usize];
         if inst.spelling(Op).starts_with("EMIT") {
             let vertex = std::mem::take(&mut output.vertex);
+            vertex
+                .varyings
+                .iter()
+                .for_each(|(port, width, _)| output.vertex.varyings.set(port, width, Cell::UNSPECIFIED));
             output.emissions.push(Emission::Vertex { stream, vertex });
         }
         if inst.spelling(Op).ends_with("CUT") {

@@ -108,7 +108,8 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
         guest: Some(text),
         ..Case::default()
     };
-    crate::suite::guest::with_translation(case)
+    let translated = super::Translated::of(&case).ok().map(|translated| translated.case);
+    case.with_translation(translated)
 }
 
 fn pipeline(dice: &mut Dice, large: Stage) -> Vec<Stage> {

@@ -106,6 +106,7 @@ fn verdicts(summary: &Summary) -> Html {
 fn facts(summary: &Summary) -> Html {
     let mut rows = vec![
         (html!("Values compared"), grouped(summary.compared_cells)),
+        (html!("Translations not compared with their source"), grouped(summary.uncompared_sources)),
         (html!("Values that may be anything"), grouped(summary.skipped_cells)),
         (html!("Median module"), counted(summary.median_instructions.all.into(), "instruction")),
     ];

@@ -41,7 +41,11 @@ impl Target {
             (_, Self::MaxwellStreams) => {
                 Some(super::guest::mutate_text(self.decode(bytes).ok()??, &fresh_bytes(random), random)?.into_bytes())
             }
-            _ => Some(case::mutate(&self.decode(bytes).ok()??, random)?.to_string().into_bytes()),
+            _ => {
+                // The edits are of the IR, which a case with a guest would not print.
+                let case = Case { guest: None, ..self.decode(bytes).ok()?? };
+                Some(case::mutate(&case, random)?.to_string().into_bytes())
+            }
         }
     }
 }

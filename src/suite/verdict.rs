@@ -1,13 +1,12 @@
 //! What a check can conclude, and the signatures that tell one fault from another.
 
-use super::Job;
-use crate::Error;
 use crate::front::spirv;
 use crate::ir::{Program, Scalar, Stage};
 use crate::suite::exec::{Mismatch, Reason, Stop};
 use crate::suite::oracles::Complaint;
 use crate::suite::panic::Panic;
 use crate::target::Feature;
+use crate::{Error, Profile};
 use std::fmt::{self, Display};
 
 #[derive(Clone, Debug, Default)]
@@ -101,6 +100,15 @@ impl Verdict {
         Self::Declined { cause: without_numbers(cause).chars().take(LETTERS).collect(), message }
     }
 
+    /// The words of any verdict that ends a translation.
+    pub(super) fn into_message(self) -> String {
+        match self {
+            Self::Declined { message, .. } => message,
+            Self::Failed(finding) | Self::BadCase(finding) => finding.to_string(),
+            other => format!("{other:?}"),
+        }
+    }
+
     /// Names the stage in the message, but not in the signature: one fault of a tool shows in many stages.
     pub(super) fn about(mut self, stage: Stage) -> Self {
         if let Self::Failed(Finding { message, .. }) | Self::Declined { message, .. } = &mut self {
@@ -110,7 +118,7 @@ impl Verdict {
     }
 
     /// A refusal stands only if it names a limit, state, or something that the profile lacks and no pass can replace.
-    pub(super) fn of_error(error: Error, Job { profile, stages, .. }: &Job<'_>) -> Self {
+    pub(super) fn of_error(error: Error, profile: &Profile, stages: &[Program]) -> Self {
         let is_justified = match &error {
             Error::MissingCapability { feature, .. } | Error::MissingFeature { feature, .. } => {
                 !profile.has(*feature) && !can_do_without(*feature, stages)

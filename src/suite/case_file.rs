@@ -1,13 +1,14 @@
 //! The case file: a TOML header, then the text of each stage.
 
-use super::settings::parse_versioned;
-use super::{Case, blank_inputs};
+use super::case::{Case, parse_versioned};
 use crate::ir::Program;
 use crate::ir::text::{ParseError, parse_stages};
+use crate::named::suggestion;
 use crate::suite::exec::Inputs;
 use crate::suite::guest;
 use crate::{Optimisation, Profile, RuntimeInfo};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fmt;
 
 #[derive(Serialize, Deserialize)]
@@ -36,35 +37,45 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Where the first `stage`, `maxwell` or `spirv` line starts. In TOML an `=` would follow that word.
-fn header_length(text: &str) -> usize {
-    let starts_stage = |line: &str| {
-        let mut words = line.trim_start_matches('\u{feff}').split_whitespace();
-        guest::starts_program(line)
-            || words.next() == Some("stage") && !words.next().is_some_and(|next| next.starts_with('='))
-    };
-    text.split_inclusive('\n').take_while(|line| !starts_stage(line)).map(str::len).sum()
+/// Whether a line starts a case's programs. In TOML an `=` would follow the word `stage`.
+pub(super) fn starts_programs(line: &str) -> bool {
+    let mut words = line.trim_start_matches('\u{feff}').split_whitespace();
+    guest::starts_program(line)
+        || words.next() == Some("stage") && !words.next().is_some_and(|next| next.starts_with('='))
 }
 
 impl Case {
     /// Where the programs start in a case's text.
     pub(crate) fn header_length(text: &str) -> usize {
-        header_length(text)
+        text.split_inclusive('\n').take_while(|line| !starts_programs(line)).map(str::len).sum()
     }
 
     /// Reads a case and verifies its programs. Buffers and push constants that it leaves out are zeros, and images
     /// that it leaves out are small ones with made-up texels.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
         let mut case = Self::parse_literally(text)?;
+        if case.guest.is_none() {
+            case.check_input_names(text)?;
+        }
         case.supply_blank_inputs();
         Ok(case)
     }
 
-    /// A program by itself, as [`Case::parse`] would read its text.
-    pub(crate) fn of_program(program: Program) -> Self {
-        let mut case = Self { stages: vec![program], ..Self::default() };
-        case.supply_blank_inputs();
-        case
+    /// A resource whose name is misspelt would otherwise run on zeros.
+    fn check_input_names(&self, text: &str) -> Result<(), ParseError> {
+        let mut labels = BTreeSet::new();
+        for Program { stage, variables, .. } in &self.stages {
+            let resources = variables.iter().filter(|(_, variable)| variable.kind.descriptor().is_some());
+            labels.extend(resources.map(|(var, _)| (*stage, variables.label(var))));
+        }
+        let buffers = self.inputs.buffers.iter().map(|buffer| (buffer.stage, &buffer.name));
+        let mut given = buffers.chain(self.inputs.images.iter().map(|image| (image.stage, &image.name)));
+        let Some((stage, name)) = given.find(|&(stage, name)| !labels.contains(&(stage, name.clone()))) else {
+            return Ok(());
+        };
+        let hint = suggestion(name, labels.iter().filter(|(own, _)| *own == stage).map(|(_, label)| &**label));
+        let offset = ['"', '\''].iter().find_map(|quote| text.find(&format!("{quote}{name}{quote}"))).unwrap_or(0);
+        Err(ParseError::at(text, offset, format!("no {stage} stage has a buffer or image `{name}`{hint}")))
     }
 
     /// The case's file, with each line of `notes` as a comment above it.
@@ -74,13 +85,9 @@ impl Case {
         comments.chain([self.to_string()]).collect()
     }
 
-    pub(crate) fn supply_blank_inputs(&mut self) {
-        self.stages.iter().for_each(|program| blank_inputs::supply(&mut self.inputs, program));
-    }
-
     /// As [`Case::parse`], with no inputs but those in the text.
     pub fn parse_literally(text: &str) -> Result<Self, ParseError> {
-        let start = header_length(text);
+        let start = Self::header_length(text);
         let Header { optimisation, round_trip, profile, runtime, inputs } =
             parse_versioned(&text[..start], Self::VERSION, &[])?;
         let case = Self { profile, runtime, optimisation, round_trip, inputs, ..Self::default() };
