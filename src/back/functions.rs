@@ -1,7 +1,7 @@
 //! Functions, blocks, phis and terminators.
 
 use super::{Id, Writer};
-use crate::ir::{Arena, Block, Func, Function, Merge, Program, Terminator, Value};
+use crate::ir::{Arena, Block, Func, Function, Merge, Program, Terminator, Type, Value};
 use crate::target::SpirvVersion;
 use spirv::Op;
 
@@ -47,6 +47,7 @@ impl Writer<'_> {
 
     fn first_use_of_constant(&mut self, func: &Function, value: Value) -> Id {
         let id = match func.bits(value) {
+            Some(bits) if func.ty(value) == Type::I32 => self.word(bits as u32),
             Some(bits) => self.scalar_constant(func.ty(value).scalar(), false, bits),
             None => {
                 let bits = func.lane_bits(value).expect("a definition comes before its uses");
@@ -67,8 +68,8 @@ impl Writer<'_> {
         tables.blocks.refill(func.blocks.len(), Phis::default());
         tables.first_label = self.e.bound;
         self.e.bound += func.blocks.len() as Id;
-        for edge in func.blocks.items().iter().flat_map(|block| block.terminator.edges()) {
-            tables.blocks[edge.target].sources += 1;
+        for block in func.blocks.items() {
+            block.terminator.edges().iter().for_each(|edge| tables.blocks[edge.target].sources += 1);
         }
 
         let (result, signature) = (self.ty(func.result), self.signature(func));
@@ -170,11 +171,13 @@ impl Writer<'_> {
     }
 
     fn terminator(&mut self, func: &Function, terminator: &Terminator) {
+        if matches!(terminator, Terminator::Return(None)) {
+            return self.e.code.put(Op::Return, &[]);
+        }
         let operand = terminator.operand().map(|value| self.operand(func, value));
         let start = self.e.code.open(match terminator {
             Terminator::Unreachable => Op::Unreachable,
-            Terminator::Return(None) => Op::Return,
-            Terminator::Return(Some(_)) => Op::ReturnValue,
+            Terminator::Return(_) => Op::ReturnValue,
             Terminator::Discard if self.profile.spirv_version >= SpirvVersion::V1_6 => Op::TerminateInvocation,
             Terminator::Discard => Op::Kill,
             Terminator::Jump(_) => Op::Branch,

@@ -218,6 +218,7 @@ impl Writer<'_> {
     }
 
     /// Declares a variable outside the functions.
+    #[inline(always)]
     pub(super) fn global(&mut self, class: StorageClass, ty: Id, initialiser: Option<Id>) -> Id {
         let (pointer, id) = (self.pointer(class, ty), self.id());
         match initialiser {

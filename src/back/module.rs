@@ -50,7 +50,9 @@ impl Writer<'_> {
             PREAMBLE + e.interface.len() + e.decorations.len() + e.globals.len() + e.locals.len() + e.code.len(),
         );
         words.extend([spirv::MAGIC_NUMBER, self.profile.spirv_version.word(), UNREGISTERED_GENERATOR, e.bound, 0]);
-        e.needs.capabilities.iter().for_each(|&capability| words.put(Op::Capability, &[capability as u32]));
+        for &capability in &e.needs.capabilities {
+            words.put(Op::Capability, &[capability as u32]);
+        }
         e.needs.extensions.iter().for_each(|name| words.put_string(Op::Extension, &[], name, &[]));
         e.needs.imports.iter().for_each(|&(id, name)| words.put_string(Op::ExtInstImport, &[id], name, &[]));
         words.put(Op::MemoryModel, &[spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32]);

@@ -54,7 +54,7 @@ impl Writer<'_> {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn declare_value_type(&mut self, ty: Type, signed: bool) -> Id {
         let scalar = ty.scalar();
         let id = match ty.lanes() {
@@ -158,8 +158,20 @@ impl Writer<'_> {
     pub(super) fn word(&mut self, value: u32) -> Id {
         match self.e.types.small_words.get(value as usize) {
             Some(&known @ 1..) => known,
-            _ => self.scalar_constant(Scalar::I32, false, value.into()),
+            _ => self.find_word(value),
         }
+    }
+
+    #[inline(never)]
+    fn find_word(&mut self, value: u32) -> Id {
+        let (op, ty) = (Op::Constant, self.ty(Type::I32));
+        if value as usize >= SMALL_WORDS {
+            return self.interned_pair(op, value, ty, |globals, id| globals.put(op, &[ty, id, value]));
+        }
+        let id = self.id();
+        self.e.globals.put(op, &[ty, id, value]);
+        self.e.types.small_words[value as usize] = id;
+        id
     }
 
     pub(super) fn scalar_constant(&mut self, scalar: Scalar, signed: bool, bits: u64) -> Id {
@@ -167,14 +179,7 @@ impl Writer<'_> {
         match scalar.bits() {
             1 => self.shared_constant(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, ty, &[]),
             64 => self.shared_constant(Op::Constant, ty, &[bits as u32, (bits >> 32) as u32]),
-            _ if scalar == Scalar::I32 && !signed && bits < SMALL_WORDS as u64 => {
-                if self.e.types.small_words[bits as usize] == 0 {
-                    let id = self.id();
-                    self.e.globals.put(Op::Constant, &[ty, id, bits as u32]);
-                    self.e.types.small_words[bits as usize] = id;
-                }
-                self.e.types.small_words[bits as usize]
-            }
+            _ if scalar == Scalar::I32 && !signed => self.word(bits as u32),
             _ => {
                 let (op, bits) = (Op::Constant, bits as u32);
                 self.interned_pair(op, bits, ty, |globals, id| globals.put(op, &[ty, id, bits]))

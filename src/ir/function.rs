@@ -42,7 +42,7 @@ impl Function {
             blocks: vec![entry].into(),
             insts: Arena::with_capacity(values),
             operands: Vec::with_capacity(2 * values),
-            constants: Interner::with_capacity(values / 6),
+            constants: Interner::with_capacity(values / 8),
             zero: None,
         }
     }

@@ -93,8 +93,7 @@ impl Walk<'_> {
             constants += usize::from(op == Op::Const);
         }
         let (has_vector, is_all_constant) = (widest >= Type::FIRST_VECTOR, constants == args.len());
-        // The rules for vectors see to these two.
-        if has_vector && !matches!(inst.op, Op::Construct | Op::Extract) && func.value_count() <= MAX_VALUES {
+        if has_vector && scalarize::may_split(func, self.variables, &inst) && func.value_count() <= MAX_VALUES {
             // The lanes of a checked operation would still need their guards.
             let action = scalarize::scalarize(&mut Builder { func, block, flags: inst.flags }, self.variables, value);
             if !matches!(action, Action::Keep) {

@@ -4,7 +4,9 @@
 //! operation. A store of a whole vector to an output stays. Accesses must be unchecked, since a guard keeps a vector's
 //! lanes together.
 
-use crate::ir::{AccessForm, Builder, Form, Function, Lanes, Op, Rule, Type, Value, Values, Variables, each_lane};
+use crate::ir::{
+    AccessForm, Builder, Form, Function, Inst, Lanes, Op, Rule, Type, Value, Values, Variables, each_lane,
+};
 use crate::passes::rewrite::{Action, Forwarding, prepend, unchecked_builder};
 
 /// Leaves the uses of the old parameters to `forwarding`.
@@ -38,7 +40,22 @@ pub fn split_params(func: &mut Function, forwarding: &mut Forwarding) -> bool {
     true
 }
 
-/// For an instruction that takes or gives a vector, other than a `construct` or an `extract`.
+/// For an instruction that takes or gives a vector.
+#[inline(always)]
+pub fn may_split(func: &Function, variables: &Variables, inst: &Inst) -> bool {
+    match inst.op {
+        // The rules for vectors see to these.
+        Op::Construct | Op::Extract => false,
+        // No pass looks through an output, and one store of a whole vector is a third of the words.
+        Op::Store => {
+            let lanes = func.ty(func.args_of(inst)[1]).lanes();
+            variables[inst.access().var].kind.attribute().is_none_or(|output| output.shape.lanes != lanes)
+        }
+        _ => true,
+    }
+}
+
+/// For an instruction that [`may_split`].
 pub fn scalarize(b: &mut Builder, variables: &Variables, value: Value) -> Action {
     let inst = *b.func.inst(value);
     let Some(args) = Some(b.func.args_of(&inst)).filter(|args| args.len() <= 4) else { return Action::Keep };
@@ -114,10 +131,6 @@ fn split_access(b: &mut Builder, variables: &Variables, value: Value) -> Action 
     if b.func.op(value) == Op::Load {
         let lanes = each_lane(ty.lanes(), |lane| b.load(ty.element(), place.after(lane * size)));
         return Action::Replace(b.construct(&lanes));
-    }
-    // No pass looks through an output, and one store of a whole vector is a third of the words.
-    if kind.attribute().is_some_and(|output| output.shape.lanes == ty.lanes()) {
-        return Action::Keep;
     }
     for (lane, &data) in (0..).zip(&b.lanes(b.func.args(value)[1])) {
         b.store(place.after(lane * size), data);

@@ -123,7 +123,7 @@ impl<'a> Translator<'a> {
             profile,
             survey,
             stage: header.stage,
-            func: Function::with_capacity(Type::VOID, 3 * first.code.items.len() + 16),
+            func: Function::with_capacity(Type::VOID, 4 * first.code.items.len() + 16),
             variables: Variables::with_capacity(8),
             block: Function::ENTRY,
             inst: first.code.items[0].inst,

@@ -23,9 +23,11 @@ type Simpler = Option<(Rewrite, Value)>;
 pub fn may_simplify(func: &Function, inst: &Inst, constant_operands: usize) -> bool {
     match (&inst.op.row().form, func.args_of(inst)) {
         (Form::Access(_), &[index, ..]) => inst.access().stride != 0 || func.bits(index) != Some(0),
-        (Form::Construct, &[x, ..]) => func.op(x) == Op::Extract || constant_operands > 1,
-        (_, &[x, y]) if constant_operands == 0 => x == y || func.op(y) == Op::FNeg,
-        _ => true,
+        (Form::Plain(_), &[x, y]) => constant_operands > 0 || x == y || func.op(y) == Op::FNeg,
+        (Form::Plain(_), &[_, _, _]) => constant_operands == 3 || inst.op == Op::Select,
+        (Form::Bitcast, &[x]) => matches!(func.op(x), Op::Const | Op::Bitcast),
+        (Form::Construct, &[x, ..]) => constant_operands > 1 || func.op(x) == Op::Extract,
+        (_, args) => !args.is_empty(),
     }
 }
 
