@@ -205,7 +205,15 @@ impl Writer {
         } else if inst.is(Name::Extended) && self.dice.chance(50) {
             code!(self, "IADD.CC RZ, R{a}, -R{b}");
         }
-        self.word(word);
+        if mnemonic == R2p {
+            // It may write P6, which must go on holding in one lane alone.
+            let saved = TEMPORARIES + 6;
+            code!(self, "PSET.AND R{saved}, P6");
+            self.word(word);
+            code!(self, "ISETP.NE P6, R{saved}, RZ");
+        } else {
+            self.word(word);
+        }
         if is_wide_extreme || documented(&inst) == Documented::AllButFlags {
             let exhibit = self.exhibit();
             code!(self, "P2R.FLAGS R{exhibit}, RZ, 0xf", "IADD.CC RZ, R{a}, R{a}");
