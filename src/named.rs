@@ -44,8 +44,10 @@ pub(crate) use named_enum;
 pub(crate) fn suggestion<'a>(written: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     // The distance takes time and memory by the product of the lengths.
     let names = names.into_iter().filter(|name| name.len().max(written.len()) <= 100);
-    match names.map(|name| (strsim::damerau_levenshtein(written, name), name)).min() {
-        Some((distance, name)) if distance <= 1 + name.len() / 4 => format!("; did you mean `{name}`?"),
+    // Of two that are as near, the one with the same letters is likelier.
+    let strangers = |name: &str| written.chars().filter(|&letter| !name.contains(letter)).count();
+    match names.map(|name| (strsim::damerau_levenshtein(written, name), strangers(name), name)).min() {
+        Some((distance, _, name)) if distance <= 1 + name.len() / 4 => format!("; did you mean `{name}`?"),
         _ => String::new(),
     }
 }

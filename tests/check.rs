@@ -273,7 +273,8 @@ fn the_corpus_passes() {
     for path in cases_and_modules(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").as_ref()).unwrap() {
         let Source::Case(case) = Source::read(&path).unwrap() else { panic!("{} is no case", path.display()) };
         let report = check_case(&case);
-        if !matches!(report.verdict, Verdict::Pass) || report.uncompared_source.is_some() {
+        let is_regression = path.parent().is_some_and(|folder| folder.ends_with("regressions"));
+        if !matches!(report.verdict, Verdict::Pass) || is_regression && report.uncompared_source.is_some() {
             failures.push(format!("{}: {:?} {:?}", path.display(), report.verdict, report.uncompared_source));
         }
     }

@@ -39,7 +39,7 @@ fn generated_modules_pass_and_read_back() {
         }
         stages.insert(case.stages[0].stage);
     }
-    assert!(passed >= 105 && stages.len() == 6, "{passed} passed, of {stages:?}");
+    assert!(passed >= 115 && stages.len() == 6, "{passed} passed, of {stages:?}");
 }
 
 #[test]

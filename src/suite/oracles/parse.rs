@@ -122,7 +122,7 @@ impl<'a> Framed<'a> {
     }
 
     /// `rspirv` reads one word for each operand that the grammar lists for the operation of an `OpSpecConstantOp`. So
-    /// it rejects longer lists of literals, which no oracle needs, and panics on operands of other sizes.
+    /// it rejects longer lists of literals, which are cut here and restored later, and panics on operands of other sizes.
     fn readable_by_rspirv(self) -> Result<Cow<'a, [u32]>, String> {
         if !self.instructions().any(|words| is(words, Op::SpecConstantOp)) {
             return Ok(Cow::Borrowed(self.0));
@@ -163,7 +163,14 @@ pub struct Parsed {
 impl Parsed {
     pub(super) fn new(framed: Framed<'_>) -> Result<Self, String> {
         let words = framed.readable_by_rspirv()?;
-        let module = load(&words[..HEADER_WORDS], Framed(&words).instructions())?;
+        let mut module = load(&words[..HEADER_WORDS], Framed(&words).instructions())?;
+        if matches!(words, Cow::Owned(_)) {
+            let parsed = module.types_global_values.iter_mut().filter(|inst| inst.class.opcode == Op::SpecConstantOp);
+            for (inst, whole) in parsed.zip(framed.instructions().filter(|words| is(words, Op::SpecConstantOp))) {
+                let cut = whole.iter().skip(3 + inst.operands.len());
+                inst.operands.extend(cut.map(|&literal| Operand::LiteralBit32(literal)));
+            }
+        }
         Ok(Self { module })
     }
 
