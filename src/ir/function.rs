@@ -167,6 +167,7 @@ impl Function {
     }
 
     /// The vector of two to four scalar constants of one type.
+    #[inline(never)]
     pub(crate) fn vector_constant(&mut self, lanes: &[Value]) -> Value {
         let key = lanes.iter().fold(0, |key: u64, lane| key.rotate_left(16) ^ u64::from(lane.0));
         self.intern(self.ty(lanes[0]).with_lanes(lanes.len() as u32), key, 0, lanes)

@@ -134,6 +134,7 @@ impl Translator<'_> {
     }
 
     /// A cell whose recipe reads no other.
+    #[inline]
     pub fn lazy(&mut self, recipe: Recipe, natural: Type) -> Cell {
         self.add_cell(recipe, natural, 0, [None; 2])
     }
@@ -149,6 +150,7 @@ impl Translator<'_> {
     }
 
     /// Of an `i32`, an `f32` or a `bool`.
+    #[inline]
     pub fn cell(&mut self, value: Value) -> Cell {
         let ty = self.func.ty(value);
         match (self.known(value), ty) {
@@ -160,10 +162,12 @@ impl Translator<'_> {
         }
     }
 
+    #[inline]
     pub fn constant_cell(&mut self, bits: u32) -> Cell {
         if bits == 0 { Cell::ZERO } else { self.lazy(Recipe::Constant(bits), Type::VOID) }
     }
 
+    #[inline]
     pub fn constant_of(&self, cell: Cell) -> Option<u32> {
         if let Recipe::Constant(bits) = self.recipe(cell) { Some(bits) } else { None }
     }
@@ -228,22 +232,26 @@ impl Translator<'_> {
     }
 
     fn make(&mut self, cell: Cell, ty: Type) -> Value {
+        // A constant needs no block and no cast.
+        if let Recipe::Constant(bits) = self.recipe(cell) {
+            let value = self.func.constant(ty, bits.into());
+            self.cells[cell.0 as usize].values[usize::from(ty == Type::F32)] = Some(value);
+            return value;
+        }
+        self.make_in_block(cell, ty)
+    }
+
+    #[inline(never)]
+    fn make_in_block(&mut self, cell: Cell, ty: Type) -> Value {
         let data = *self.data(cell);
         let outer = std::mem::replace(&mut self.block, data.block);
         let own = if data.natural == Type::VOID { ty } else { data.natural };
-        let made = match (data.recipe, data.values[0].or(data.values[1])) {
-            (Recipe::Constant(bits), _) => self.func.constant(ty, bits.into()),
-            (_, Some(other)) => other,
-            (recipe, None) => self.follow(recipe, own),
-        };
+        let made = data.values[0].or(data.values[1]).unwrap_or_else(|| self.follow(data.recipe, own));
         let (made_ty, value) = (self.func.ty(made), self.bitcast(ty, made));
         let slot = &mut self.cells[cell.0 as usize];
         slot.values[usize::from(made_ty == Type::F32)] = Some(made);
         slot.values[usize::from(ty == Type::F32)] = Some(value);
-        slot.depth = 0;
-        if !matches!(data.recipe, Recipe::Constant(_)) {
-            slot.natural = made_ty;
-        }
+        (slot.depth, slot.natural) = (0, made_ty);
         self.block = outer;
         value
     }

@@ -64,6 +64,7 @@ impl Translator<'_> {
         Ok(true)
     }
 
+    #[inline]
     pub fn check_size(&self) -> Outcome {
         if self.func.value_count() > MAX_VALUES {
             Err(ErrorKind::TooLarge { what: "values", limit: MAX_VALUES })

@@ -51,6 +51,7 @@ impl Translator<'_> {
         self.variables.push(Variable { name: Some(name), kind })
     }
 
+    #[inline]
     pub fn check_resource_count(&self) -> Outcome {
         let is_within = self.resources.0.len() <= MAX_RESOURCES;
         if is_within { Ok(()) } else { Err(ErrorKind::TooLarge { what: "descriptors", limit: MAX_RESOURCES }) }

@@ -57,10 +57,12 @@ impl Translator<'_> {
         Builder::new(&mut self.func, self.block)
     }
 
+    #[inline]
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
         self.unchecked().op(op, args)
     }
 
+    #[inline]
     pub fn word(&mut self, bits: u32) -> Value {
         self.func.constant(Type::I32, bits.into())
     }
@@ -73,6 +75,7 @@ impl Translator<'_> {
         self.func.constant(ty, ty.scalar().float_bits(number))
     }
 
+    #[inline]
     pub fn known(&self, value: Value) -> Option<u32> {
         self.func.bits(value).map(|bits| bits as u32)
     }
@@ -81,6 +84,7 @@ impl Translator<'_> {
         self.checked().convert(op, to.scalar(), value)
     }
 
+    #[inline]
     pub fn bitcast(&mut self, ty: Type, value: Value) -> Value {
         match self.func.bits(value) {
             Some(bits) if !ty.is_vector() => self.func.constant(ty, bits),

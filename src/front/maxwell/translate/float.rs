@@ -79,6 +79,7 @@ impl Translator<'_> {
     }
 
     /// Flushes and saturates a result. NaN saturates to zero.
+    #[inline]
     pub fn finished(&mut self, result: Value) -> Value {
         let result = self.flushed(result);
         if !self.is(Name::Saturate) {

@@ -64,10 +64,12 @@ impl Translator<'_> {
     }
 
     /// Writes consecutive registers from `Dest` on.
+    #[inline]
     pub fn set_cells(&mut self, cells: &[Cell]) {
         (self.inst.get_or(Name::Dest, RZ)..).zip(cells).for_each(|(register, &cell)| self.set_register(register, cell));
     }
 
+    #[inline]
     pub fn set_dest(&mut self, value: Value) {
         let cell = self.cell(value);
         self.set_register(self.get(Name::Dest), cell);
@@ -113,6 +115,7 @@ impl Translator<'_> {
         self.checked().construct(&lanes)
     }
 
+    #[inline]
     pub fn integer(&mut self, name: Name) -> Value {
         let cell = self.source(name);
         self.value(cell, Type::I32)
