@@ -71,7 +71,7 @@ impl Writer<'_> {
             (self.position(func, place, 0, shape.lanes), Number::Known(place.access.offset % shape.lanes))
         } else {
             let scalar = self.position(func, place, 0, 1);
-            self.divide(scalar, shape.lanes)
+            if shape.dims.is_empty() { (Number::Known(0), scalar) } else { self.divide(scalar, shape.lanes) }
         };
         // Innermost first.
         let mut chain = smallvec::SmallVec::<[Id; 8]>::new();

@@ -114,7 +114,8 @@ impl Interface {
         check_first_slot(shape, first)?;
         // A vector's components, in its first location and then in the next.
         let vector = ((1u32 << (shape.lanes * shape.components_per_scalar())) - 1) << first.component;
-        let masks = [vector as u8 & 15, (vector >> 4) as u8];
+        // The validator gives a matrix all of each location.
+        let masks = if shape.matrix { [15; 2] } else { [vector as u8 & 15, (vector >> 4) as u8] };
         let locations = &mut self.components[space][first.location as usize..][..shape.locations() as usize];
         for (taken, mask) in locations.iter_mut().zip(masks[..shape.locations_per_vector() as usize].iter().cycle()) {
             require!(*taken & mask == 0, "the attribute overlaps another");

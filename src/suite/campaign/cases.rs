@@ -2,7 +2,7 @@
 
 use crate::Optimisation;
 use crate::suite::case::Case;
-use crate::suite::check::{Checker, Finding, Verdict};
+use crate::suite::check::{Checker, Finding, Verdict, check_modules};
 use crate::suite::device::Description;
 use crate::suite::files::{FileError, spirv_bytes, write_all};
 use crate::suite::subjects::Lineup;
@@ -11,6 +11,9 @@ use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 use std::path::{Path, PathBuf};
+
+/// One case in this many is also damaged, to test the verifier.
+const DAMAGE_INTERVAL: u64 = 32;
 
 /// The endless sequence of cases that a seed stands for.
 #[derive(Clone, Debug, Default)]
@@ -46,12 +49,17 @@ impl Cases {
         index.checked_rem(self.devices.len() as u64).map(|position| position as usize)
     }
 
+    /// Whether the options ask for no more than a stage and a profile.
+    fn allow_any_kind(&self) -> bool {
+        let generator::Options { comparable, device, without, .. } = self.options;
+        !comparable && device.is_none() && without == generator::Without::default()
+    }
+
     /// Each kind is spread evenly.
     fn generator_of(&self, index: u64) -> fn(&mut Unstructured<'_>, &generator::Options) -> Case {
-        let generator::Options { comparable, device, without, .. } = self.options;
         let is_among = |index: u64, percent: u8| (index % 100 + 1) * u64::from(percent) % 100 < percent.into();
         let maxwell_before = (u128::from(index) * u128::from(self.maxwell_percent) / 100) as u64;
-        if comparable || device.is_some() || without != generator::Without::default() {
+        if !self.allow_any_kind() {
             generator::generate
         } else if is_among(index, self.maxwell_percent) {
             maxwell::generate
@@ -78,6 +86,18 @@ impl Cases {
         let generate = self.generator_of(index);
         let case = panic::catch(|| generate(&mut Unstructured::new(&bytes), &options));
         let case = case.map_err(|panic| Finding::panic(&panic))?;
+        if index % DAMAGE_INTERVAL == 1
+            && self.allow_any_kind()
+            && self.options.profile.is_none()
+            && case.guest.is_none()
+        {
+            let damaged = panic::catch(|| generator::damage(&case, bytes.last_chunk().expect("there are more")));
+            let damaged = damaged.map_err(|panic| Finding::panic(&panic))?;
+            // It need not mean anything, so it is only a case if it fails before it is run.
+            if fails_to_compile(&damaged) {
+                return Ok(damaged);
+            }
+        }
         Ok(if self.as_written {
             Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case }
         } else {
@@ -104,5 +124,27 @@ impl Cases {
         }
         write_all(folder, &files)?;
         Ok((files.iter().map(|(name, _)| folder.join(name)).collect(), modules.err().unwrap_or_default()))
+    }
+}
+
+fn fails_to_compile(case: &Case) -> bool {
+    let checked = Checker::default().compile(case).and_then(|modules| check_modules(case, modules));
+    matches!(checked, Err(Verdict::Failed(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Cases, fails_to_compile};
+    use crate::suite::generator::damage;
+
+    #[test]
+    fn damage_changes_a_program_and_what_verifies_compiles() {
+        for index in 0..24 {
+            let case = Cases::default().get(2 * u64::from(index)).unwrap();
+            let damaged = damage(&case, &[index, 0, 0, 0]);
+            let last = damaged.stages.last().unwrap().to_string();
+            assert!(case.stages.iter().all(|source| source.to_string() != last), "{index}");
+            assert!(!fails_to_compile(&damaged), "{damaged:?}");
+        }
     }
 }

@@ -6,6 +6,7 @@
 
 mod body;
 mod capture;
+mod damage;
 mod device;
 pub(super) mod dice;
 pub(super) mod host;
@@ -17,6 +18,7 @@ mod state;
 mod varyings;
 mod without;
 
+pub(crate) use damage::damage;
 pub use device::DeviceLimits;
 pub use mutate::mutate_one_operation;
 pub(crate) use mutate::{substitute_operation, substitutes};

@@ -52,6 +52,10 @@ impl Machine<'_> {
         let kind = &self.plan.program.variables[var].kind;
         let Some(descriptor) = kind.descriptor() else {
             let is_input = matches!(kind, VariableKind::Input(_));
+            // No guard can make another's vertex one's own, so `store` has to see the element as it is.
+            if step.inst.op == Op::Store {
+                return Ok(element);
+            }
             let vertices = if is_input { self.group.input_vertices() } else { self.group.lanes() };
             return bounded(step, element, vertices, "vertex");
         };

@@ -5,6 +5,9 @@ use super::{Machine, decided, not_modelled, result_registers};
 use crate::front::maxwell::encoding::{Instruction, Name::*};
 use crate::suite::exec::{BuiltIn, Cell, Emission, OutputTopology, Port, Stage, Stop};
 
+/// The header has no bit for it.
+const VIEWPORT_MASK: u32 = 0x3a0;
+
 fn generic(offset: u32) -> Port {
     Port::Generic { location: offset / 16, component: offset / 4 % 4 }
 }
@@ -18,6 +21,7 @@ pub fn vertex_port(address: u32) -> Option<Port> {
         0x68 => Some(Port::BuiltIn(BuiltIn::ViewportIndex, 0)),
         0x280..0x2c0 => from_last((address - 0x280) / 16),
         0x300..0x3a0 => from_last(4 + (address - 0x300) / 16),
+        VIEWPORT_MASK => Some(Port::BuiltIn(BuiltIn::ViewportMask, 0)),
         0x6c => Some(Port::BuiltIn(BuiltIn::PointSize, 0)),
         0x70..0x80 => Some(Port::BuiltIn(BuiltIn::Position, (address - 0x70) / 4)),
         0x80..0x280 => Some(generic(address - 0x80)),
@@ -111,7 +115,11 @@ impl Machine<'_> {
                 (&mut self.output.patch, patch_port(address, keys.first_patch_location), address / 4 < keys.patch_words)
             } else {
                 let vertex = &mut self.output.lanes[lane.index as usize].vertex;
-                (&mut vertex.varyings, vertex_port(address), keys.outputs.contains(&address))
+                (
+                    &mut vertex.varyings,
+                    vertex_port(address),
+                    keys.outputs.contains(&address) || address == VIEWPORT_MASK,
+                )
             };
             if let Some(port) = port {
                 varyings.set(port, 32, if is_listed { lane.cell_at(inst, Data, index) } else { Cell::UNSPECIFIED });

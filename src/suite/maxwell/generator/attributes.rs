@@ -22,6 +22,7 @@ pub struct Extras {
     clip_distances: u32,
     /// The layer, the viewport index and, from a geometry shader, the primitive's number.
     has_layer: bool,
+    has_viewport_mask: bool,
     last_before_rasterizer: Stage,
 }
 
@@ -33,6 +34,7 @@ impl Extras {
             interpolation: dice.pick(&["inputs", "smooth", "no_perspective"]),
             clip_distances: if dice.chance(40) { dice.range(1..=8) } else { 0 },
             has_layer: dice.chance(25),
+            has_viewport_mask: dice.chance(8),
             last_before_rasterizer: stages
                 .iter()
                 .copied()
@@ -146,6 +148,11 @@ impl Writer {
         for address in extras.components().chain(extras.distances()).chain(size).chain(extras.layers(self.stage)) {
             let source = if address < 0x6c { self.integer() } else { 8 + self.dice.below(4) };
             code!(self, "AST [{address:#x}], {vertex}, R{source}");
+        }
+        // Vulkan takes a mask or an index.
+        if extras.has_viewport_mask && !extras.has_layer && self.stage == extras.last_before_rasterizer {
+            let source = self.integer();
+            code!(self, "AST [0x3a0], {vertex}, R{source}");
         }
         if self.dice.chance(30) {
             let ((start, mask), guard) = (self.array(0x80), self.guard());

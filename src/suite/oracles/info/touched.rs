@@ -11,7 +11,7 @@ use spirv::{GlslStd450Op, Op, Word};
 pub(super) struct Touched {
     /// Those that some access chain can name.
     pub named: Vec<bool>,
-    /// There is a dynamic index, for which any part of the variable may be claimed.
+    /// There is a dynamic index, or one past the end, for which any part of the variable may be claimed.
     pub is_dynamic: bool,
 }
 
@@ -24,8 +24,9 @@ impl Touched {
             touched.is_dynamic |= is_dynamic;
             let formulas: SmallVec<[Formula; 2]> = path.iter().map(|&index| Formula::new(view, index)).collect();
             for unknown in 0..if is_dynamic { shape.scalars() } else { 1 } {
-                if let Some(scalars) = scalars_at(shape, &formulas, unknown) {
-                    touched.named[scalars].fill(true);
+                match scalars_at(shape, &formulas, unknown) {
+                    Some(scalars) => touched.named[scalars].fill(true),
+                    None => touched.is_dynamic = true,
                 }
             }
         }
