@@ -1,7 +1,7 @@
 //! What a check can conclude, and the signatures that tell one fault from another.
 
 use crate::front::spirv;
-use crate::ir::{Program, Scalar, Stage};
+use crate::ir::{Program, Scalar, Stage, VerifyError};
 use crate::suite::exec::{Mismatch, Reason, Stop};
 use crate::suite::oracles::Complaint;
 use crate::suite::panic::Panic;
@@ -234,11 +234,16 @@ impl Finding {
 
     pub(crate) fn front_end(error: &spirv::Error) -> Self {
         let cause = match error.kind() {
-            spirv::ErrorKind::Program(error) => error.message.clone(),
+            spirv::ErrorKind::Program(error) => broken_rule(error),
             kind => kind.to_string(),
         };
         Self::new("front-end", &cause, error.to_string())
     }
+}
+
+/// The rule that a program breaks, without the operation or built-in that breaks it: one fault can hit many.
+pub(super) fn broken_rule(error: &VerifyError) -> String {
+    error.message.split('`').step_by(2).collect::<Vec<_>>().join("_")
 }
 
 /// Each number becomes `N`, with whatever is joined to its end: `%12` and `f32x4` give `%N` and `fN`.

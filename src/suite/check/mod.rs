@@ -21,7 +21,7 @@ use super::evaluator::Descriptor;
 use super::exec::{Outcome, Reason, compare};
 use super::oracles::{self, Parsed};
 use super::subjects::Lineup;
-use super::verdict::{AS_WRITTEN, ROUND_TRIP};
+use super::verdict::{AS_WRITTEN, ROUND_TRIP, broken_rule};
 use super::{guest, interpreter, panic};
 use crate::front::spirv;
 use crate::ir::{Program, verify};
@@ -266,7 +266,8 @@ fn well_formed(case: &Case) -> Step<()> {
         ));
     }
     case.stages.iter().try_for_each(|program| {
-        verify(program).map_err(|error| Verdict::bad_case(&error.message, &format_args!("{}: {error}", program.stage)))
+        verify(program)
+            .map_err(|error| Verdict::bad_case(&broken_rule(&error), &format_args!("{}: {error}", program.stage)))
     })
 }
 
@@ -324,7 +325,7 @@ impl Observer for PassVerifier<'_> {
 
     fn after_pass(&mut self, pass: &'static str, program: &Program) {
         if let Err(error) = verify(program) {
-            let (cause, stage) = (format!("after {pass}: {}", error.message), program.stage);
+            let (cause, stage) = (format!("after {pass}: {}", broken_rule(&error)), program.stage);
             self.0 = Some(Finding::new("verifier", &cause, format!("{stage}, after {pass}: {error}")));
             // Later passes trust their input, and might never end on this.
             std::panic::resume_unwind(Box::new(()));

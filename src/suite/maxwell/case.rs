@@ -11,7 +11,7 @@ use crate::suite::exec::{
 };
 use crate::suite::interpreter::interpret;
 use crate::suite::panic;
-use crate::suite::verdict::{Finding, Verdict};
+use crate::suite::verdict::{Finding, Verdict, broken_rule};
 use crate::{Profile, RuntimeInfo};
 
 /// The kind of a finding about the translation.
@@ -82,7 +82,8 @@ impl Translated {
         for stage in programs.chunk_by(is_vertex_pair) {
             let translation = panic::catch(|| translate(stage, &profile, is_well_formed));
             let Translation { program: ir, resources, .. } = translation.map_err(|panic| Finding::panic(&panic))??;
-            verify(&ir).map_err(|error| Finding::new(TRANSLATION, &error.message, format!("{}: {error}", ir.stage)))?;
+            verify(&ir)
+                .map_err(|error| Finding::new(TRANSLATION, &broken_rule(&error), format!("{}: {error}", ir.stage)))?;
             // Memory is that of a stage's last program.
             all_bindings.push(bindings::supply(&mut case.inputs, &stage[stage.len() - 1], &ir, &resources));
             case.stages.push(ir);
