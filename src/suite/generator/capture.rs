@@ -4,7 +4,7 @@ use super::dice::Dice;
 use super::host::Host;
 use super::interface::Port;
 use super::pipeline::Blueprint;
-use crate::ir::{BuiltIn, Capture, Role, Stage};
+use crate::ir::{BuiltIn, Capture, Role, Slot, Stage};
 use crate::target::XfbVarying;
 
 /// The four buffers, as they fill.
@@ -71,6 +71,11 @@ pub(super) fn runs(dice: &mut Dice, host: Host, last: &Blueprint) -> Vec<XfbVary
             run.stream = dice.below(4);
         }
         let size = output.attribute.shape.scalar.bytes();
+        // A run is of a location, and so may go on into the next output there.
+        let next =
+            run.location.map(|location| Role::Generic(Slot { location, component: run.component + run.components }));
+        let is_next = |other: &Port| Some(other.attribute.role) == next && other.attribute.shape.scalar.bits() == 32;
+        run.components += u32::from(last.interface.outputs.iter().any(is_next));
         if let Some((buffer, offset)) = buffers.place(dice, run.stream, size, 4 * run.components) {
             runs.push(XfbVarying { buffer, offset, ..run });
         }
