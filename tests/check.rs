@@ -268,13 +268,16 @@ fn an_undefined_narrow_store_does_not_blame_its_neighbour() {
 }
 
 #[test]
-fn a_store_past_the_patch_is_undefined_and_a_barrier_in_a_fragment_shader_needs_version_1_3() {
-    let verdict = |text| check_case(&Case::parse(text).unwrap()).verdict;
+fn a_store_past_the_patch_is_undefined_and_a_subgroup_barrier_needs_version_1_3() {
+    let verdict = |text: &str| check_case(&Case::parse(text).unwrap()).verdict;
     let store =
         verdict("stage tesc output_vertices=1\n@out = output position\nfn main() {\nstore @out<1>, 0.0\nreturn\n}");
     assert!(matches!(store, Verdict::Inconclusive(_)), "{store:?}");
-    let barrier = verdict("[profile]\nspirv_version = '1.0'\nstage frag\nfn main() {\nbarrier\nreturn\n}");
-    assert!(matches!(barrier, Verdict::Refused(_)), "{barrier:?}");
+    for stage in ["frag", "comp"] {
+        let barrier =
+            verdict(&format!("[profile]\nspirv_version = '1.0'\nstage {stage}\nfn main() {{\nbarrier\nreturn\n}}"));
+        assert!(matches!(barrier, Verdict::Refused(_)), "{barrier:?}");
+    }
 }
 
 #[test]

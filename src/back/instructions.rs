@@ -2,7 +2,7 @@
 
 use super::functions::function_id;
 use super::{Id, Writer};
-use crate::ir::{AccessForm, Barrier, Flags, Form, Function, Mapping, MemoryClasses, Op, Scope, Stage, Type, Value};
+use crate::ir::{AccessForm, Barrier, Flags, Form, Function, Mapping, MemoryClasses, Op, Scope, Type, Value};
 use crate::target::SpirvVersion::{V1_3, V1_5};
 use spirv::{Capability, Decoration, MemorySemantics, Op as Spirv};
 
@@ -158,8 +158,8 @@ impl Writer<'_> {
         };
         let semantics = self.word(semantics.bits());
         if op == Op::Barrier {
-            // Before 1.3, and whatever the extensions, only the stages with workgroups have the instruction.
-            if !matches!(self.program.stage, Stage::Compute | Stage::TessControl) {
+            // No extension lets a subgroup wait before 1.3.
+            if barrier.execution == Scope::Subgroup {
                 self.require(Capability::GroupNonUniform);
             }
             let execution = self.scope(barrier.execution);
