@@ -158,6 +158,7 @@ fn two_faults_are_two_findings_and_repeats_are_not_reduced() {
                 reductions += 1;
                 triaged.finding.signature
             }
+            other => panic!("{other:?}"),
         };
         *counts.entry(signature).or_default() += 1;
     }

@@ -96,6 +96,9 @@ fn print_findings(summary: &Summary) {
         say!("  {}", printable(&finding.signature));
         say!("    {}; {}{caveats}", counted(finding.count, "case"), finding.size());
         say!("    {}", printable(finding.message.lines().next().unwrap_or_default()));
+        for relative in &finding.relatives {
+            say!("    also counts {}", printable(relative));
+        }
         say!("    {}", printable(&finding.replay));
     }
     for finding in summary.findings.iter().filter(|finding| finding.fixed) {

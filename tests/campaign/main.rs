@@ -143,6 +143,35 @@ fn a_finding_is_reduced_when_its_campaign_resumes_and_is_then_seen_to_be_fixed()
 }
 
 #[test]
+fn a_third_relative_is_named_and_is_a_finding_once_the_others_are_known() {
+    fn three_faces() -> Checker {
+        let fault = |module: &mut Module| {
+            for op in [spirv::Op::BitwiseXor, spirv::Op::ISub, spirv::Op::ShiftRightArithmetic] {
+                replace_opcode(module, op, spirv::Op::IAdd);
+            }
+        };
+        Checker::new(tampering(fault), Evaluator)
+    }
+    let root = tempfile::tempdir().unwrap();
+    let night = |name: &str, known: Known| {
+        let mut campaign = campaign(16, &root.path().join(name));
+        (campaign.reduce_time, campaign.known) = (Duration::from_secs(600), known);
+        run(&campaign, three_faces).findings
+    };
+    let first = night("first", Known::default());
+    let relatives: Vec<_> = first.iter().flat_map(|it| &it.relatives).collect();
+    assert_eq!((first.len(), relatives.len()), (2, 1), "{first:#?}");
+
+    let mut filed = Known::default();
+    filed.extend(first.iter().map(|it| &it.signature));
+    assert_eq!(night("second", filed).iter().map(|it| &it.signature).collect::<Vec<_>>(), relatives);
+
+    let mut seen = Known::default();
+    seen.read(&root.path().join("first")).unwrap();
+    assert_eq!(night("third", seen), []);
+}
+
+#[test]
 fn neighbouring_seeds_share_no_cases() {
     let text = |seed, index| Cases { seed, ..Cases::default() }.get(index).unwrap().to_string();
     let texts: std::collections::BTreeSet<_> = (0..16).map(|n| text(n / 4, n % 4)).collect();

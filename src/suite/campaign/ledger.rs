@@ -187,6 +187,12 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    fn note_relative(&mut self, counted_under: &str, signature: String) {
+        if let Some(position) = self.position_of(counted_under) {
+            self.summary.findings[position].relatives.insert(signature);
+        }
+    }
+
     /// How long a reduction that starts now may take.
     fn reduce_time(&self) -> Duration {
         let (each, is_full) = (self.campaign.reduce_time, self.summary.findings.len() >= MAX_FINDINGS);
@@ -271,6 +277,10 @@ impl<'a> Ledger<'a> {
         };
         let (signature, is_new) = match answer {
             Answer::Repeat(signature) if self.is_counted(&signature) => (signature, false),
+            Answer::Relative { signature, counted_under } if self.is_counted(&counted_under) => {
+                self.note_relative(&counted_under, signature);
+                (counted_under, false)
+            }
             // Only a reduction that has had its time can tell two causes with one key apart.
             Answer::New(evidence) if evidence.finding.reduced || !self.signatures.contains_key(&waiting.key) => {
                 (evidence.finding.signature.clone(), self.file(*evidence)?)
@@ -322,6 +332,10 @@ impl<'a> Ledger<'a> {
                 return Ok(());
             }
             Answer::Repeat(signature) => (signature, None),
+            Answer::Relative { signature, counted_under } => {
+                self.note_relative(&counted_under, signature);
+                (counted_under, None)
+            }
             Answer::New(evidence) if evidence.finding.reduced => (evidence.finding.signature.clone(), Some(*evidence)),
             Answer::New(_) => return Ok(()),
         };

@@ -7,7 +7,7 @@ use crate::suite::check::{Checker, Verdict};
 use crate::suite::files::read_text;
 use crate::suite::isolation::is_interrupted;
 use crate::suite::panic;
-use crate::suite::triage::{Sorted, Triager, first_key};
+use crate::suite::triage::{Sorted, Triaged, Triager, first_key};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::{Duration, Instant};
@@ -27,6 +27,8 @@ pub enum Work {
 pub enum Answer {
     /// The signature of an earlier [`Answer::New`].
     Repeat(String),
+    /// A repeat, but with a signature of its own.
+    Relative { signature: String, counted_under: String },
     /// Its signature may still be an earlier one's.
     New(Box<Evidence>),
     /// There is nothing to save. It says whether the finding of an earlier run passes now.
@@ -68,7 +70,11 @@ impl Sorter<'_> {
         // After an interrupt, what tools have answered means nothing.
         let triaged = match sorted.filter(|_| !is_interrupted()) {
             Some(Sorted::Repeat(signature)) => return Answer::Repeat(self.saved_name(signature)),
+            Some(Sorted::Relative { signature, counted_under }) => {
+                return Answer::Relative { signature, counted_under: self.saved_name(counted_under) };
+            }
             Some(Sorted::Reduced(mut triaged)) => {
+                self.dismiss_if_known(&failure.key, &triaged);
                 triaged.finding.signature = self.saved_name(std::mem::take(&mut triaged.finding.signature));
                 Some(*triaged)
             }
@@ -78,6 +84,12 @@ impl Sorter<'_> {
         let mut evidence = Evidence::gather(self.campaign, failure, case, triaged.as_ref(), self.checker);
         evidence.finding.reduced = triaged.is_some_and(|triaged| triaged.is_complete || had_its_time);
         Answer::New(Box::new(evidence))
+    }
+
+    fn dismiss_if_known(&mut self, key: &str, Triaged { finding, is_complete, is_flaky, .. }: &Triaged) {
+        if self.campaign.known.covers_cause(key, &finding.signature, *is_complete && !is_flaky) {
+            self.triager.dismiss(&finding.signature);
+        }
     }
 
     fn saved_name(&self, signature: String) -> String {
@@ -94,6 +106,7 @@ impl Sorter<'_> {
         self.triager.set_time(time);
         let sorted = panic::catch(|| self.triager.sort(&case, &finding, &earlier.key, self.checker));
         if let Ok(Sorted::Reduced(triaged)) = sorted {
+            self.dismiss_if_known(&earlier.key, &triaged);
             self.saved_as.entry(triaged.finding.signature).or_insert_with(|| earlier.signature.clone());
         }
         Some(())

@@ -7,7 +7,7 @@ use crate::suite::exec::Mismatch;
 use crate::suite::files::{FileError, json_bytes};
 use crate::suite::triage;
 use serde::{Deserialize, Serialize, Serializer};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 pub const REDUCED_FILE: &str = "reduced.case";
@@ -27,6 +27,9 @@ pub struct SavedFinding {
     /// How many cases had this cause.
     #[serde(default)]
     pub count: u64,
+    /// The signatures of those among them that are only taken for other faces of its fault.
+    #[serde(default)]
+    pub relatives: BTreeSet<String>,
     pub message: String,
     /// The size of the case at `path`, in IR instructions.
     pub instructions: usize,
@@ -133,8 +136,12 @@ impl SavedFinding {
     }
 
     /// Another campaign may give its cause a slightly different signature.
-    pub(super) fn is_named_by(&self, signature: &str) -> bool {
-        triage::is_same_cause(&self.key, &self.signature, self.minimal && !self.flaky, signature)
+    fn is_named_by(&self, signature: &str) -> bool {
+        triage::is_same_cause(&self.key, &self.signature, self.has_shape(), signature)
+    }
+
+    pub(super) fn has_shape(&self) -> bool {
+        self.minimal && !self.flaky
     }
 
     /// Two tools that crash alike are two bugs.
@@ -156,6 +163,7 @@ impl SavedFinding {
     /// Takes over what is known of another finding with the same cause.
     pub(crate) fn absorb(&mut self, other: &Self) {
         super::summary::add(&mut self.count, other.count);
+        self.relatives.extend(other.relatives.iter().cloned());
         self.found_after = self.found_after.min(other.found_after);
     }
 
@@ -194,7 +202,7 @@ impl SavedFinding {
     pub(super) fn descriptions(&self, reduced_case: Option<&[u8]>) -> [(String, Vec<u8>); 2] {
         let mut record = serde_json::json!(self);
         if let Some(fields) = record.as_object_mut() {
-            fields.retain(|name, _| !["count", "fixed", "found_after"].contains(&name.as_str()));
+            fields.retain(|name, _| !["count", "relatives", "fixed", "found_after"].contains(&name.as_str()));
             fields.insert("version".to_owned(), super::Summary::VERSION.into());
         }
         let case = reduced_case.map(|text| [format!("\n--- {REDUCED_FILE} ---\n").as_bytes(), text].concat());

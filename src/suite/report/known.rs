@@ -2,6 +2,7 @@
 
 use super::{SavedFinding, Summary, folder};
 use crate::suite::files::{FileError, read_text};
+use crate::suite::triage::is_same_cause;
 use std::path::Path;
 
 /// Signatures, in which `*` stands for any text.
@@ -16,7 +17,7 @@ impl Known {
         let text = read_text(path, |text| Ok(text.trim_start_matches('\u{feff}').trim().to_owned()))?;
         if text.starts_with('{') {
             let summary: Summary = folder::read_json(path, "a campaign's summary")?;
-            self.0.extend(summary.findings.into_iter().map(|finding| finding.signature));
+            self.0.extend(summary.findings.into_iter().flat_map(|it| it.relatives.into_iter().chain([it.signature])));
             self.0.extend(summary.known.into_keys());
         } else {
             self.extend(text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')));
@@ -26,7 +27,11 @@ impl Known {
 
     /// Also if its cause is known under a signature that another reproducer gave.
     pub fn covers(&self, finding: &SavedFinding) -> bool {
-        self.has(&finding.signature) || self.0.iter().any(|signature| finding.is_named_by(signature))
+        self.covers_cause(&finding.key, &finding.signature, finding.has_shape())
+    }
+
+    pub(crate) fn covers_cause(&self, key: &str, signature: &str, has_shape: bool) -> bool {
+        self.has(signature) || self.0.iter().any(|known| is_same_cause(key, signature, has_shape, known))
     }
 
     pub fn has(&self, signature: &str) -> bool {

@@ -12,7 +12,7 @@ use crate::suite::check::Route;
 use std::collections::BTreeSet;
 
 const MAX_SIGNATURES: usize = 2;
-/// Each handles many operations apart, so two of those that go wrong need not be related.
+/// Each handles many operations apart, so those that go wrong are related to each other but not to its other faults.
 const TABLE_DRIVEN: [&str; 3] = [EMITTER, FRONT_END, "opt_simplify"];
 
 #[derive(Default)]
@@ -30,18 +30,29 @@ impl Families {
     /// The signature under which a finding is to be counted: its own, or that of its nearest relative.
     pub fn admit(&mut self, key: &str, triaged: &Triaged) -> String {
         let marks = marks(key, triaged);
-        let position = self.0.iter().position(|family| !family.marks.is_disjoint(&marks)).unwrap_or_else(|| {
-            self.0.push(Family::default());
-            self.0.len() - 1
-        });
-        let family = &mut self.0[position];
-        family.marks.extend(marks.iter().cloned());
+        let family = self.unite(&marks);
         let nearest = family.signatures.iter().rev().max_by_key(|(_, theirs)| theirs.intersection(&marks).count());
         if let Some((signature, _)) = nearest.filter(|_| family.signatures.len() >= MAX_SIGNATURES) {
             return signature.clone();
         }
         family.signatures.push((triaged.finding.signature.clone(), marks));
         triaged.finding.signature.clone()
+    }
+
+    /// Frees the place that a finding has in its family.
+    pub fn dismiss(&mut self, signature: &str) {
+        self.0.iter_mut().for_each(|family| family.signatures.retain(|(member, _)| member != signature));
+    }
+
+    /// Makes one family of all that have any of the marks.
+    fn unite(&mut self, marks: &BTreeSet<String>) -> &mut Family {
+        let mut united = Family { signatures: Vec::new(), marks: marks.clone() };
+        for related in self.0.extract_if(.., |family| !family.marks.is_disjoint(marks)) {
+            united.signatures.extend(related.signatures);
+            united.marks.extend(related.marks);
+        }
+        self.0.push(united);
+        self.0.last_mut().expect("it has just been added")
     }
 }
 
@@ -54,7 +65,8 @@ fn marks(key: &str, triaged: &Triaged) -> BTreeSet<String> {
             (route.has_subject() && !is_about_operations).then(|| key.to_owned()).into_iter().collect()
         }
         _ => {
-            let part = part(key, triaged).filter(|part| !(is_about_operations && TABLE_DRIVEN.contains(part)));
+            let part = part(key, triaged)
+                .map(|part| if is_about_operations && TABLE_DRIVEN.contains(&part) { "operations" } else { part });
             let rarities = if triaged.is_complete { rarities(&triaged.case) } else { Vec::new() };
             let operations = triaged.shape.operations.iter().map(|op| op.name());
             part.into_iter().chain(operations).chain(rarities).map(str::to_owned).collect()

@@ -14,9 +14,12 @@ const MAX_SUSPECTS: usize = 3;
 
 /// What a [`Triager`] makes of a failure.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Sorted {
     /// The signature of an earlier failure with the same cause.
     Repeat(String),
+    /// It has a new `signature`, but is taken for another face of the fault that `counted_under` stands for.
+    Relative { signature: String, counted_under: String },
     /// It may still have the signature of an earlier one.
     Reduced(Box<Triaged>),
 }
@@ -73,6 +76,11 @@ impl Triager {
         self.time = time;
     }
 
+    /// Counts no relative under this finding. One that is silenced would hide them.
+    pub fn dismiss(&mut self, signature: &str) {
+        self.families.dismiss(signature);
+    }
+
     /// `key` is the failure's [`first_key`].
     pub fn sort(&mut self, case: &Case, finding: &Finding, key: &str, checker: &mut Checker) -> Sorted {
         let group = self.by_key.entry(key.to_owned()).or_default();
@@ -85,20 +93,20 @@ impl Triager {
             }
         }
         let triaged = triage(&unexplained.0, &unexplained.1, checker, self.time);
-        let signature = group.cause_of(&triaged).map(|cause| cause.signature.clone()).unwrap_or_else(|| {
-            let signature = self.families.admit(key, &triaged);
-            let is_bare = triaged.is_complete && !triaged.is_flaky && triaged.shape.words.is_empty();
-            group.causes.push(Cause { signature: signature.clone(), shape: triaged.shape.clone(), is_bare });
-            if signature == triaged.finding.signature {
-                (group.tests, group.reductions) = Default::default();
-            }
-            signature
-        });
-        if signature == triaged.finding.signature {
-            Sorted::Reduced(Box::new(triaged))
-        } else {
-            Sorted::Repeat(signature)
+        let signature = triaged.finding.signature.clone();
+        match group.cause_of(&triaged) {
+            Some(cause) if cause.signature == signature => return Sorted::Reduced(Box::new(triaged)),
+            Some(cause) => return Sorted::Repeat(cause.signature.clone()),
+            None => {}
         }
+        let counted_under = self.families.admit(key, &triaged);
+        let is_bare = triaged.is_complete && !triaged.is_flaky && triaged.shape.words.is_empty();
+        group.causes.push(Cause { signature: counted_under.clone(), shape: triaged.shape.clone(), is_bare });
+        if counted_under != signature {
+            return Sorted::Relative { signature, counted_under };
+        }
+        (group.tests, group.reductions) = Default::default();
+        Sorted::Reduced(Box::new(triaged))
     }
 }
 

@@ -40,11 +40,12 @@ fn card(finding: &SavedFinding, is_open: bool) -> Html {
             it.actual
         )
     });
+    let relatives = finding.relatives.iter().map(|it| html!("<dt>Also counts</dt><dd><code>{}</code></dd>", it));
     let versions: Vec<_> = finding.versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
     html!(
         r#"<details class="card finding"{}><summary><span class="cause"><span class="tag">{}:</span> {}{}</span>
 <span class="dim size">{} · {}</span></summary>
-<div class="columns"><div><pre class="message">{}</pre><dl>{}<dt>Replay</dt><dd><code class="command">{}</code></dd>
+<div class="columns"><div><pre class="message">{}</pre><dl>{}{}<dt>Replay</dt><dd><code class="command">{}</code></dd>
 <dt>Found in</dt><dd>case {}{}</dd><dt>Versions</dt><dd>{}</dd></dl></div><div>{}</div></div></details>
 "#,
         if is_open { " open" } else { "" },
@@ -55,6 +56,7 @@ fn card(finding: &SavedFinding, is_open: bool) -> Html {
         finding.size(),
         shortened(&finding.message),
         values.collect::<Html>(),
+        relatives.collect::<Html>(),
         finding.replay,
         finding.case,
         finding.seed.map(|seed| format!(" of seed {seed}")).unwrap_or_default(),
