@@ -127,6 +127,18 @@ fn a_dropped_point_size_is_reported_and_leaves_the_descriptors() {
 }
 
 #[test]
+fn state_cannot_capture_a_clip_distance_on_a_host_with_none() {
+    let (mut host, mut state) = (Profile::default(), RuntimeInfo::default());
+    host.max_clip_distances = 0;
+    let untouched = parse("stage vert\n@clip = output clip_distance[2]\nfn main() {\nreturn\n}").unwrap();
+    let shader = Shader::new(untouched, &host).unwrap();
+    assert!(emit(&shader, &state).is_ok());
+    let run = XfbVarying { builtin: Some(BuiltIn::ClipDistance), components: 1, stride: 4, ..XfbVarying::default() };
+    state.xfb_varyings.push(run);
+    assert!(matches!(emit(&shader, &state), Err(Error::TooManyClipDistances { used: 1, limit: 0 })));
+}
+
+#[test]
 fn what_the_host_lacks_is_named() {
     let error = |text, profile: &Profile| {
         Shader::new(parse(text).unwrap(), profile)
@@ -143,6 +155,8 @@ fn what_the_host_lacks_is_named() {
     (small.spirv_version, small.max_clip_distances) = (SpirvVersion::V1_0, 4);
     let clips = "stage vert\n@clip = output clip_distance[8]\nfn main() {\nstore @clip[4], 1.0\nreturn\n}";
     assert!(error(clips, &small).contains("uses 5 clip distances"));
+    let captured = "stage vert\n@clip = output clip_distance[6] xfb_stride=24\nfn main() {\nreturn\n}";
+    assert!(error(captured, &small).contains("uses 6 clip distances"));
     let shuffles = "stage comp\n@data = storage size=4\nfn main() {\n%x = shuffle 1, 2\nstore @data, %x\nreturn\n}";
     assert!(error(shuffles, &small).contains("GroupNonUniformShuffle, which SPIR-V has only from version 1.3"));
 }

@@ -21,7 +21,8 @@ pub fn lower_distances(program: &mut Program, profile: &Profile) -> Result<bool,
         let (VariableKind::Input(attribute) | VariableKind::Output(attribute)) = kind else { continue };
         let length = &mut attribute.shape.dims[0];
         if attribute.role == Role::BuiltIn(BuiltIn::ClipDistance) {
-            let needed = used.scalars_read.iter().chain(used.scalars_written.iter()).max().map_or(0, |last| last + 1);
+            let touched = used.scalars_read.iter().chain(used.scalars_written.iter()).max().map_or(0, |last| last + 1);
+            let needed = if attribute.capture.is_some() { *length } else { touched };
             if needed > profile.max_clip_distances {
                 return Err(Error::TooManyClipDistances { used: needed, limit: profile.max_clip_distances });
             }

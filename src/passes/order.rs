@@ -175,7 +175,7 @@ pub fn specialise(
     let dropped = s.diagnostics.contains(&Diagnostic::PointSizeDropped);
     run!(observer, &s.program, "lower_depth_mode", state::lower_depth_mode(s, runtime));
     // Captures see the point size and the converted depth.
-    run!(observer, &s.program, "lower_captures", state::lower_captures(s, runtime)?);
+    run!(observer, &s.program, "lower_captures", state::lower_captures(s, profile, runtime)?);
     run!(observer, &s.program, "lower_alpha_test", state::lower_alpha_test(s, runtime)?);
     if (has_new_constants || dropped) && optimisation == Optimisation::Full {
         let p = s.program.to_mut();

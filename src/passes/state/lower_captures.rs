@@ -6,17 +6,23 @@ use crate::Error;
 use crate::ir::{Attribute, BuiltIn, Capture, Program, Role, Shape, Slot, Type, Var, VariableKind};
 use crate::passes::Usage;
 use crate::passes::outputs::{Transfer, before_each_exit, make_private, transfer_at_exits};
-use crate::target::RuntimeInfo;
+use crate::target::{Profile, RuntimeInfo};
 
 const FIELD: &str = "xfb_varyings";
 
-pub fn lower_captures(s: &mut Specialised, runtime: &RuntimeInfo) -> Result<bool, Error> {
+pub fn lower_captures(s: &mut Specialised, profile: &Profile, runtime: &RuntimeInfo) -> Result<bool, Error> {
     if runtime.xfb_varyings.is_empty() || !s.program.stage.feeds_rasterizer() {
         let has_captures = s.program.variables.outputs().any(|(_, output)| output.capture.is_some());
         let is_captured = |program: &Program, var| output(program, var).capture.is_some();
         return Ok(has_captures && zero_untouched_distances(s, is_captured));
     }
     let segments = find_segments(&s.program, &runtime.xfb_varyings).map_err(|reason| s.error(FIELD, reason))?;
+    // The array has been cut to the host's limit, but never to nothing.
+    if profile.max_clip_distances == 0
+        && runtime.xfb_varyings.iter().any(|run| run.builtin == Some(BuiltIn::ClipDistance))
+    {
+        return Err(Error::TooManyClipDistances { used: 1, limit: 0 });
+    }
     zero_untouched_distances(s, |_, var| segments.iter().any(|segment| segment.var == var));
     let (mut direct, mut copied) = (Vec::<Segment>::new(), Vec::new());
     for segment in segments {
