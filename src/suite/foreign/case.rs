@@ -34,17 +34,23 @@ pub(crate) fn assemble_from(text: &str, start: usize) -> Result<Vec<u32>, ParseE
     let minor = stated_version(&text[start..]).filter(|&minor| minor <= 6);
     let minor = minor.ok_or_else(|| ParseError::at(text, start, "expected `spirv 1.0` to `spirv 1.6`"))?;
     let code = text[start..].find('\n').map_or(text.len(), |length| start + length);
+    let mut words = run_assembler(text, code, AssemblerOptions::default())?;
+    words[1] = u32::from_be_bytes([0, 1, minor, 0]);
+    Ok(words)
+}
+
+/// The assembly from byte `code` on, as a module of the newest version.
+pub(crate) fn run_assembler(text: &str, code: usize, options: AssemblerOptions) -> Result<Vec<u32>, ParseError> {
     if let Some(offset) = text[code..].find('\0') {
         return Err(ParseError::at(text, code + offset, "unexpected character '\\0'"));
     }
     let assembler = CompiledAssembler::with_env(TargetEnv::Universal_1_6);
-    let binary = assembler.assemble(&text[code..], AssemblerOptions::default()).map_err(|error| {
+    let binary = assembler.assemble(&text[code..], options).map_err(|error| {
+        // Its own count of lines leaves out those within strings.
         let (offset, message) = error.diagnostic.map_or((0, error.inner.to_string()), |it| (it.index, it.message));
         ParseError::at(text, code + offset, message)
     })?;
-    let mut words = binary.as_words().to_vec();
-    words[1] = u32::from_be_bytes([0, 1, minor, 0]);
-    Ok(words)
+    Ok(binary.as_words().to_vec())
 }
 
 fn words_of(case: &Case) -> Result<Vec<u32>, Verdict> {

@@ -9,5 +9,5 @@ mod tests;
 
 pub use generator::generate;
 
-pub(crate) use case::{WRONG_TRANSLATION, assemble_from, compare, starts_module, translate};
+pub(crate) use case::{WRONG_TRANSLATION, assemble_from, compare, run_assembler, starts_module, translate};
 pub(crate) use reduce::{instruction_count, shrink, telling_opcodes};

@@ -2,13 +2,11 @@
 
 use crate::front::spirv::words_from_bytes;
 use crate::ir::Stage;
-use crate::ir::text::ParseError;
 use crate::suite::case_file::starts_programs;
 use crate::suite::files::FileError;
-use crate::suite::foreign::starts_module;
+use crate::suite::foreign::{run_assembler, starts_module};
 use crate::suite::oracles::{Framed, environment};
-use spirv_tools::TargetEnv;
-use spirv_tools::assembler::{Assembler, AssemblerOptions, compiled::CompiledAssembler};
+use spirv_tools::assembler::AssemblerOptions;
 use spirv_tools::val::{Validator, compiled::CompiledValidator};
 use std::path::Path;
 use std::process::Command;
@@ -38,15 +36,8 @@ pub(super) fn is_glsl(text: &str) -> bool {
 
 /// The version is that of the disassembler's `; Version:` comment, or else the oldest in which the module is valid.
 pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u32>, FileError> {
-    let assembler = CompiledAssembler::with_env(TargetEnv::Universal_1_6);
-    let binary = assembler.assemble(text, AssemblerOptions { preserve_numeric_ids: true }).map_err(|error| {
-        match error.diagnostic {
-            // Its own count of lines leaves out those within strings.
-            Some(fault) => FileError::in_text(path, ParseError::at(text, fault.index, fault.message)),
-            None => FileError::new(path, error),
-        }
-    })?;
-    let mut words = binary.as_words().to_vec();
+    let options = AssemblerOptions { preserve_numeric_ids: true };
+    let mut words = run_assembler(text, 0, options).map_err(|error| FileError::in_text(path, error))?;
     let version_word = |minor: u8| u32::from_be_bytes([0, 1, minor, 0]);
     let stated = text.lines().find_map(|line| line.strip_prefix("; Version: 1.")?.trim().parse().ok());
     let is_small = words.len() <= MAX_TRIED_WORDS && Framed::new(&words).and_then(Framed::within_limits).is_ok();
