@@ -44,6 +44,21 @@ pub(super) fn starts_programs(line: &str) -> bool {
         || words.next() == Some("stage") && !words.next().is_some_and(|next| next.starts_with('='))
 }
 
+/// A misspelt first line of a program counts as part of the header, where TOML's error would not name the cause.
+fn misspelt_start(header: &str) -> Option<ParseError> {
+    let mut start = 0;
+    header.split_inclusive('\n').find_map(|line| {
+        let code = line.trim_start_matches('\u{feff}').trim_start();
+        let offset = start + line.len() - code.len();
+        start += line.len();
+        let mut words = code.split_whitespace();
+        let (word, next) = (words.next()?, words.next()?);
+        let is_bare = word.chars().all(char::is_alphabetic) && next.starts_with(char::is_alphanumeric);
+        let hint = suggestion(word, ["stage", "maxwell", "spirv"].into_iter().filter(|&name| name != word));
+        (is_bare && !hint.is_empty()).then(|| ParseError::at(header, offset, format!("unknown word `{word}`{hint}")))
+    })
+}
+
 impl Case {
     /// Where the programs start in a case's text.
     pub(crate) fn header_length(text: &str) -> usize {
@@ -88,8 +103,9 @@ impl Case {
     /// As [`Case::parse`], with no inputs but those in the text.
     pub fn parse_literally(text: &str) -> Result<Self, ParseError> {
         let start = Self::header_length(text);
-        let Header { optimisation, round_trip, profile, runtime, inputs } =
-            parse_versioned(&text[..start], Self::VERSION, &[])?;
+        let header = &text[..start];
+        let Header { optimisation, round_trip, profile, runtime, inputs } = parse_versioned(header, Self::VERSION, &[])
+            .map_err(|error| misspelt_start(header).filter(|start| start.line == error.line).unwrap_or(error))?;
         let case = Self { profile, runtime, optimisation, round_trip, inputs, ..Self::default() };
         if text[start..].lines().next().is_some_and(guest::starts_program) {
             return guest::parse(case, text, start);

@@ -153,6 +153,10 @@ fn a_misspelt_name_gets_a_suggestion() {
         folder.write("typo.case", format!("# void main\n{}{wrong}{}", &case[..at], &case[at + right.len()..]));
         folder.expect("check typo.case", 2, &format!("did you mean `{right}`?"));
     }
+    for (line, right) in [("stgae vert", "stage"), ("maxwel frag", "maxwell"), ("spriv 1.3", "spirv")] {
+        folder.write("typo.case", format!("version = 1\n{line}\nfn main() {{\n    return\n}}\n"));
+        folder.expect("check typo.case", 2, &format!("did you mean `{right}`?"));
+    }
 }
 
 #[test]
