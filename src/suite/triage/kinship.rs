@@ -65,7 +65,7 @@ fn marks(key: &str, triaged: &Triaged) -> BTreeSet<String> {
             (route.has_subject() && !is_about_operations).then(|| key.to_owned()).into_iter().collect()
         }
         _ => {
-            let part = part(key, triaged)
+            let part = part(triaged.finding.kind, key)
                 .map(|part| if is_about_operations && TABLE_DRIVEN.contains(&part) { "operations" } else { part });
             let rarities = if triaged.is_complete { rarities(&triaged.case) } else { Vec::new() };
             let operations = triaged.shape.operations.iter().map(|op| op.name());
@@ -75,19 +75,21 @@ fn marks(key: &str, triaged: &Triaged) -> BTreeSet<String> {
 }
 
 /// The pass or other part of the recompiler that a finding points at.
-fn part<'a>(key: &'a str, triaged: &Triaged) -> Option<&'a str> {
+fn part<'a>(kind: &'a str, key: &'a str) -> Option<&'a str> {
     let (_, cause) = key.split_once(": ")?;
-    match triaged.finding.kind {
+    match kind {
         "wrong-result" => Some(cause),
         "verifier" => cause.strip_prefix("after ")?.split(':').next(),
         "panic" => match cause.split(['/', '.']).collect::<Vec<_>>()[..] {
             ["src", "back", ..] => Some(EMITTER),
+            ["src", "front", "maxwell", ..] => Some("translation"),
             ["src", "front", ..] => Some(FRONT_END),
             ["src", "passes", "state", pass, ..] | ["src", "passes", pass, ..] => Some(pass),
             _ => cause.split(':').next(),
         },
         "front-end" => Some(FRONT_END),
         "missing-capability" | "surplus-capability" | "beyond-profile" | "wrong-refusal" => Some("capabilities"),
+        "invalid-module" if cause.contains("capabilit") => Some("capabilities"),
         "invalid-module" | "interface" | "wrong-info" | "unsupported" => Some(EMITTER),
         kind => Some(kind),
     }
@@ -120,4 +122,23 @@ fn rarities(case: &Case) -> Vec<&'static str> {
         });
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    fn part(key: &str) -> &str {
+        super::part(key.split_once(": ").unwrap().0, key).unwrap()
+    }
+
+    #[test]
+    fn faults_of_one_part_are_related_whichever_oracle_sees_them() {
+        let capabilities = part("missing-capability: ClipDistance");
+        assert_eq!(part("invalid-module: Opcode Kill requires one of these capabilities: Shader"), capabilities);
+        assert_ne!(part("invalid-module: ID has not been defined"), capabilities);
+
+        let maxwell = part("translation: wrong result");
+        assert_eq!(part("panic: src/front/maxwell/header.rs:1"), maxwell);
+        assert_eq!(part("panic: src/front/spirv/call.rs:1"), part("front-end: wrong result"));
+        assert_ne!(part("front-end: wrong result"), maxwell);
+    }
 }
