@@ -281,6 +281,24 @@ fn a_store_past_the_patch_is_undefined_and_a_subgroup_barrier_needs_version_1_3(
 }
 
 #[test]
+fn either_extension_allows_a_subgroup_scope_before_version_1_3() {
+    let verdict = |features: &str, value: &str| {
+        let text = format!(
+            "optimisation = 'as_written'\n[profile]\nspirv_version = '1.0'\nfeatures = [{features}]\n\
+             stage comp\n@out = storage size=4\nfn main() {{\nmemory_barrier memory=subgroup buffer\n\
+             %0: bool = {value} true\n%1: i32 = select %0, 1, 0\nstore @out, %1\nreturn\n}}"
+        );
+        check_case(&Case::parse(&text).unwrap()).verdict
+    };
+    let (vote, ballot, both) = ("'subgroup_vote'", "'subgroup_ballot'", "'subgroup_vote', 'subgroup_ballot'");
+    for (features, value) in [(both, "vote_all"), (both, "lnot"), (vote, "lnot"), (ballot, "lnot")] {
+        let verdict = verdict(features, value);
+        assert!(matches!(verdict, Verdict::Pass), "{features}, {value}: {verdict:?}");
+    }
+    assert!(matches!(verdict("", "lnot"), Verdict::Refused(_)));
+}
+
+#[test]
 fn the_corpus_passes() {
     let mut failures = Vec::new();
     for path in cases_and_modules(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").as_ref()).unwrap() {

@@ -16,6 +16,7 @@ pub struct Needs {
     pub imports: Vec<(Id, &'static str)>,
     glsl: Id,
     trinary: Id,
+    pub has_subgroup_scope: bool,
     /// The first need that the host cannot meet. Emission goes on regardless, which spares every step a `Result`.
     pub refusal: Option<Error>,
 }
@@ -26,7 +27,7 @@ impl Needs {
         self.capabilities.push(Capability::Shader);
         self.extensions.clear();
         self.imports.clear();
-        (self.glsl, self.trinary, self.refusal) = (0, 0, None);
+        (self.glsl, self.trinary, self.has_subgroup_scope, self.refusal) = (0, 0, false, None);
     }
 }
 
@@ -64,9 +65,23 @@ impl Writer<'_> {
         }
     }
 
-    /// For subgroup scopes, and for the size of the subgroup and the place in it.
+    /// For the size of the subgroup and the place in it.
     pub(super) fn require_subgroups(&mut self) {
         self.require(if self.is_at_least(V1_3) { Capability::GroupNonUniform } else { Capability::SubgroupBallotKHR });
+    }
+
+    /// Before 1.3 either extension allows the scope, so this waits until it is known which of them the module has.
+    pub(super) fn finish_subgroup_scope(&mut self) {
+        if !self.e.needs.has_subgroup_scope {
+            return;
+        }
+        let is_declared = |capability| self.e.needs.capabilities.contains(&capability);
+        let only_votes = self.profile.has(Feature::SubgroupVote) && !self.profile.has(Feature::SubgroupBallot);
+        if !self.is_at_least(V1_3) && (only_votes || is_declared(Capability::SubgroupVoteKHR)) {
+            self.require(Capability::SubgroupVoteKHR);
+        } else {
+            self.require_subgroups();
+        }
     }
 
     pub(super) fn glsl_set(&mut self) -> Id {

@@ -174,7 +174,7 @@ impl Writer<'_> {
             Scope::Device => spirv::Scope::Device,
             Scope::Workgroup => spirv::Scope::Workgroup,
             Scope::Subgroup => {
-                self.require_subgroups();
+                self.e.needs.has_subgroup_scope = true;
                 spirv::Scope::Subgroup
             }
         };

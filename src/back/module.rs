@@ -23,6 +23,7 @@ impl Writer<'_> {
         self.functions();
         self.finish_outputs();
         self.finish_descriptors();
+        self.finish_subgroup_scope();
         let float_controls = self.float_modes();
         if self.program.variables.outputs().any(|(_, output)| output.capture.is_some()) {
             self.require(Capability::TransformFeedback);
