@@ -51,6 +51,11 @@ impl Translator<'_> {
             value = self.op(rounding.to_integer(), &[value]);
         }
         let source_ty = self.func.ty(value);
+        // A module's mode only flushes in arithmetic, and this may be a plain move.
+        let is_move = [source_ty, ty] == [Type::F32; 2] && !self.is(Name::Integral);
+        if is_move && self.is(Name::Flush) && self.has_exact_denormals && !self.flushes_by_hand {
+            value = self.flush(value);
+        }
         let mut result = self.resized(value, ty);
         if rounding != Rounding::Nearest && ty.scalar().bits() < source_ty.scalar().bits() {
             let widened = self.resized(result, source_ty);

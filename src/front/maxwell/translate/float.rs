@@ -54,7 +54,7 @@ impl Translator<'_> {
         let scalar = self.func.ty(value).scalar();
         let by_hand = match scalar {
             Scalar::F32 => self.flushes_by_hand,
-            Scalar::F16 => self.flushes_halves && self.is_half_arithmetic(),
+            Scalar::F16 => self.has_exact_denormals && self.is_half_arithmetic(),
             _ => false,
         };
         if by_hand && self.is(Name::Flush) { self.flush(value) } else { value }

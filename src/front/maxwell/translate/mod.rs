@@ -79,9 +79,10 @@ struct Translator<'a> {
     join_inputs: Vec<Cell>,
     parameters: Vec<Parameter>,
 
-    /// Whether `.FTZ` takes instructions of its own, for `f32` and for `f16`.
+    /// Whether `.FTZ` takes instructions of its own in `f32` arithmetic.
     flushes_by_hand: bool,
-    flushes_halves: bool,
+    /// Whether it does where no mode can help: for `f16`, and in a move.
+    has_exact_denormals: bool,
     /// Values that are flushed already, in order.
     normal_values: Vec<Value>,
     /// A bit for each `Scalar` that arithmetic is done in.
@@ -137,7 +138,7 @@ impl<'a> Translator<'a> {
             join_inputs: Vec::new(),
             parameters: Vec::new(),
             flushes_by_hand: is_exact && !survey.flushes_by_mode(profile),
-            flushes_halves: is_exact,
+            has_exact_denormals: is_exact,
             normal_values: Vec::new(),
             float_types: 0,
             memory: memory::Memory::default(),

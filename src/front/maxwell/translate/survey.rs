@@ -51,7 +51,11 @@ impl Survey {
             F2i if inst.spelling(Name::Type) == "F32" && matches!(inst.get(Name::Round), 1 | 2) => {
                 self.note_denormals(inst, false)
             }
-            Tex | Texs | Tmml | Fswzadd => self.uses_quads = true,
+            Fswzadd => {
+                self.note_denormals(inst, inst.is(Name::Round));
+                self.uses_quads = true;
+            }
+            Tex | Texs | Tmml => self.uses_quads = true,
             Shfl => {
                 let is_within_quad = inst.get(Name::C) == super::warp::QUAD_BOUNDS;
                 (self.uses_quads, self.uses_lanes) = (true, true);
