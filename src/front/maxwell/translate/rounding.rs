@@ -158,8 +158,10 @@ impl Translator<'_> {
         let is_dwarfed = self.and(is_large, is_finite);
         let [one, large, zero] = [1.0, 2f64.powi(600), 0.0].map(|number| self.number(Type::F64, number));
         let (scale, is_dwarfed) = (self.select(is_tiny, large, one), self.and(is_tiny, is_dwarfed));
-        // A product may overflow where the sum does not.
-        let (is_huge, half) = (self.op(Op::IsInf, &[plain]), self.number(Type::F64, 0.5));
+        // The product, or a partial sum of two large terms, may overflow where the result does not.
+        let near_limit = [product_size, addend_size].map(|size| self.float_with(Op::FOrdGt, size, 2f64.powi(900)));
+        let (both_near_limit, overflows) = (self.and(near_limit[0], near_limit[1]), self.op(Op::IsInf, &[plain]));
+        let (is_huge, half) = (self.or(both_near_limit, overflows), self.number(Type::F64, 0.5));
         let scale = self.select(is_huge, half, scale);
         let [x, y] = [operands[0], operands[1]].map(|factor| self.op(Op::FMul, &[factor, scale]));
         // An addend that dwarfs the product is the nearest result itself, so the two cancel.
