@@ -3,7 +3,7 @@
 
 use super::case::Case;
 use super::exec::{Reason, Stop};
-use super::maxwell::Translated;
+use super::maxwell::{TRANSLATION, Translated};
 use super::verdict::{Finding, Route, Verdict};
 use super::{foreign, maxwell};
 use crate::ir::text::ParseError;
@@ -60,7 +60,7 @@ pub(crate) fn check_translation(case: &Case) -> Result<(Case, Option<Stop>), Ver
 
 /// Whether a finding needs the source. Any other is a finding of its translation too.
 pub(crate) fn is_cause(case: &Case, finding: &Finding) -> bool {
-    let is_translation = matches!(finding.kind, "translation" | "front-end") && finding.route == Route::Direct;
+    let is_translation = matches!(finding.kind, TRANSLATION | "front-end") && finding.route == Route::Direct;
     case.guest.is_some() && (is_translation || case.stages.is_empty())
 }
 

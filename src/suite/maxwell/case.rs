@@ -15,7 +15,7 @@ use crate::suite::verdict::{Finding, Verdict, broken_rule};
 use crate::{Profile, RuntimeInfo};
 
 /// The kind of a finding about the translation.
-const TRANSLATION: &str = "translation";
+pub(crate) const TRANSLATION: &str = "translation";
 /// The cause that a check gives for any value that differs.
 pub(crate) const WRONG_TRANSLATION: &str = "translation: wrong result";
 

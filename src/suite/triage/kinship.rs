@@ -9,6 +9,7 @@ use super::shape::{control_flow, instructions};
 use crate::ir::{BuiltIn, Form, Role, Scalar, VariableKind};
 use crate::suite::case::Case;
 use crate::suite::check::Route;
+use crate::suite::maxwell::TRANSLATION;
 use std::collections::BTreeSet;
 
 const MAX_SIGNATURES: usize = 2;
@@ -82,7 +83,7 @@ fn part<'a>(kind: &'a str, key: &'a str) -> Option<&'a str> {
         "verifier" => cause.strip_prefix("after ")?.split(':').next(),
         "panic" => match cause.split(['/', '.']).collect::<Vec<_>>()[..] {
             ["src", "back", ..] => Some(EMITTER),
-            ["src", "front", "maxwell", ..] => Some("translation"),
+            ["src", "front", "maxwell", ..] => Some(TRANSLATION),
             ["src", "front", ..] => Some(FRONT_END),
             ["src", "passes", "state", pass, ..] | ["src", "passes", pass, ..] => Some(pass),
             _ => cause.split(':').next(),
