@@ -35,28 +35,15 @@
 //!
 //! What these pages show is stable. docs/library.md in the repository says what is not, and gives the limits.
 
-#![deny(unsafe_code)]
-#![warn(missing_docs)]
+#![forbid(unsafe_code)]
 
-mod back;
-mod error;
-pub mod front;
-mod info;
-mod interner;
-pub mod ir;
-mod named;
-mod passes;
-mod shader;
+pub use shadewright_recompiler::{
+    AttributeUse, Bindings, DescriptorInfo, Diagnostic, Emitter, Error, Module, Observer, Optimisation, Profile,
+    RuntimeInfo, Shader, ShaderInfo, emit_pipeline, front, ir, target,
+};
+#[doc(hidden)]
+pub use shadewright_recompiler::{Rewrite, Rewrites};
 // Public only for the program, the fuzz targets and the tests. It may change in any version.
 #[cfg(feature = "suite")]
 #[doc(hidden)]
-pub mod suite;
-pub mod target;
-
-pub use error::Error;
-pub use info::{AttributeUse, DescriptorInfo, Diagnostic, ShaderInfo};
-pub use passes::{Observer, Optimisation};
-#[doc(hidden)]
-pub use passes::{Rewrite, Rewrites};
-pub use shader::{Emitter, Module, Shader, emit_pipeline};
-pub use target::{Bindings, Profile, RuntimeInfo};
+pub use shadewright_suite as suite;

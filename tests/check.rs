@@ -1,20 +1,16 @@
 //! Each oracle catches a fault of its kind. The faults are planted by a compiler that wraps the real one.
 
-#![cfg(feature = "suite")]
-
-mod faults;
-
-use faults::{instructions, replace_opcode, tampering};
+use crate::faults::{instructions, replace_opcode, tampering};
 use shadewright::ir::{Flags, Op, Program, Stage, Terminator, Value};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{
-    Checker, Compiler, Evaluator, Finding, Item, Job, Runnable, Runner, Shadewright, Usage, Verdict, check_case,
+    Checker, Compilation, Compiler, Evaluator, Finding, Item, Runnable, Runner, Shadewright, Usage, Verdict, check_case,
 };
-use shadewright::suite::exec::{Outcome, Reason, Stop};
 use shadewright::suite::input::{Source, cases_and_modules};
-use shadewright::suite::interpreter::StateField;
+use shadewright::suite::language::ir::interpreter::StateField;
 use shadewright::target::{Feature, Features};
 use shadewright::{Error, Module, Observer, Optimisation};
+use shadewright_spirv::machine::{Outcome, Reason, Stop};
 use spirv::Capability;
 
 const ARITHMETIC: &str = r#"
@@ -124,13 +120,13 @@ fn a_wrong_opcode_mapping_is_a_wrong_result() {
 #[test]
 fn a_missing_guard_is_a_wrong_result() {
     for (op, signature) in [(Op::SShr, "comp buffer-poison"), (Op::UDiv, "comp stops with division")] {
-        let forgetful = move |job: &Job<'_>, observer: &mut dyn Observer| {
-            let mut stages = job.stages.to_vec();
+        let forgetful = move |compilation: &Compilation<'_>, observer: &mut dyn Observer| {
+            let mut stages = compilation.stages.to_vec();
             let main = stages[0].main_mut();
             for value in main.instructions().filter(|&value| main.op(value) == op).collect::<Vec<_>>() {
                 main.inst_mut(value).flags |= Flags::UNCHECKED;
             }
-            Shadewright::default().compile(&Job { stages: &stages, ..*job }, observer)
+            Shadewright::default().compile(&Compilation { stages: &stages, ..*compilation }, observer)
         };
         assert_eq!(finding(ARITHMETIC, forgetful).signature, format!("wrong-result: {signature}"));
     }
@@ -150,10 +146,10 @@ fn a_guard_that_is_cut_out_of_the_words_is_a_wrong_result() {
 
 #[test]
 fn state_that_is_ignored_is_a_wrong_result() {
-    let forgetful = |job: &Job<'_>, observer: &mut dyn Observer| {
-        let mut runtime = job.runtime.clone();
+    let forgetful = |compilation: &Compilation<'_>, observer: &mut dyn Observer| {
+        let mut runtime = compilation.runtime.clone();
         runtime.convert_depth_mode = false;
-        Shadewright::default().compile(&Job { runtime: &runtime, ..*job }, observer)
+        Shadewright::default().compile(&Compilation { runtime: &runtime, ..*compilation }, observer)
     };
     assert_eq!(finding(PIPELINE, forgetful).signature, "wrong-result: vert position");
 }
@@ -200,8 +196,8 @@ fn a_panic_is_a_finding_with_its_place() {
 
 #[test]
 fn a_pass_that_breaks_a_rule_is_named() {
-    let careless = |job: &Job<'_>, observer: &mut dyn Observer| -> Result<Vec<Module>, Error> {
-        let mut program: Program = job.stages[0].clone();
+    let careless = |compilation: &Compilation<'_>, observer: &mut dyn Observer| -> Result<Vec<Module>, Error> {
+        let mut program: Program = compilation.stages[0].clone();
         program.main_mut().blocks.items_mut()[0].terminator = Terminator::Return(Some(Value(999)));
         observer.after_pass("careless", &program);
         panic!("the next pass trips over it")
@@ -212,12 +208,12 @@ fn a_pass_that_breaks_a_rule_is_named() {
 #[test]
 fn a_fault_in_the_round_trip_alone_is_found() {
     let mut has_compiled_as_written = false;
-    let late = move |job: &Job<'_>, observer: &mut dyn Observer| {
-        let mut modules = Shadewright::default().compile(job, observer)?;
+    let late = move |compilation: &Compilation<'_>, observer: &mut dyn Observer| {
+        let mut modules = Shadewright::default().compile(compilation, observer)?;
         if has_compiled_as_written {
             replace_opcode(&mut modules[0], spirv::Op::UDiv, spirv::Op::UMod);
         }
-        has_compiled_as_written |= job.optimisation == Optimisation::AsWritten;
+        has_compiled_as_written |= compilation.optimisation == Optimisation::AsWritten;
         Ok(modules)
     };
     assert_eq!(finding(ARITHMETIC, late).signature, "wrong-result: comp buffer (round trip)");
@@ -229,7 +225,7 @@ fn a_refusal_must_name_what_the_host_lacks() {
     weak.profile.features = Features::NONE;
     assert!(matches!(check_case(&weak).verdict, Verdict::Refused(_)));
 
-    let refusing = |_: &Job<'_>, _: &mut dyn Observer| -> Result<Vec<Module>, Error> {
+    let refusing = |_: &Compilation<'_>, _: &mut dyn Observer| -> Result<Vec<Module>, Error> {
         Err(Error::MissingFeature { feature: Feature::Geometry, purpose: "nothing" })
     };
     assert_eq!(finding(PIPELINE, refusing).kind, "wrong-refusal");

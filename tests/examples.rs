@@ -1,7 +1,5 @@
 //! The programs in examples/ do what their comments say.
 
-#![cfg(feature = "cli")]
-
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

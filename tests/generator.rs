@@ -1,5 +1,4 @@
 //! What generated cases are, and what they cover. Every test is seeded.
-#![cfg(feature = "suite")]
 
 use arbitrary::{Arbitrary, Unstructured};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -7,11 +6,13 @@ use rand::{Rng, SeedableRng};
 use shadewright::ir::cfg::{Dominators, Predecessors};
 use shadewright::ir::{self, BuiltIn, Form, Function, ImageOperand, Op, Role, Stage, Type};
 use shadewright::suite::case::Case;
-use shadewright::suite::exec::{Outcome, Reason, Stop, differ};
-use shadewright::suite::generator::{BYTES, Construct, Omission, Options, generate, mutate_one_operation};
-use shadewright::suite::interpreter::{Coverage, StateField, interpret, interpret_covering};
+use shadewright::suite::language::ir::generator::{
+    BYTES, Construct, Omission, Options, generate, mutate_one_operation,
+};
+use shadewright::suite::language::ir::interpreter::{Coverage, StateField, interpret, interpret_covering};
 use shadewright::target::{Feature, Features, SpirvVersion};
 use shadewright::{Bindings, Emitter, Error, Module, Optimisation, Profile, Shader, emit_pipeline};
+use shadewright_spirv::machine::{Outcome, Reason, Stop, differ};
 use spirv::Capability;
 use std::collections::HashSet;
 use std::sync::LazyLock;

@@ -4,10 +4,9 @@
 //! - `; expect: SEVERITY SIGNATURE`, for each complaint;
 //! - `; optional: CAPABILITY...`, for those that a clean module could do without.
 
-#![cfg(feature = "suite")]
-
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
-use shadewright::suite::oracles::{Complaint, ComplaintKind, Malformed, Severity, check_module, words_from_bytes};
+use shadewright::suite::oracle::{Complaint, ComplaintKind, Severity, check_module};
+use shadewright_spirv::module::{Malformed, words_from_bytes};
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{self, Assembler};
 

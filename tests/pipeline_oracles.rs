@@ -1,10 +1,8 @@
 //! The oracles over our own pipelines. Each test emits a sound one, and then changes what it is held against.
 
-#![cfg(feature = "suite")]
-
 use shadewright::ir::{BuiltIn, DenormMode, Stage};
 use shadewright::suite::case::Case;
-use shadewright::suite::oracles::check_pipeline;
+use shadewright::suite::oracle::check_pipeline;
 use shadewright::{Bindings, Diagnostic, Emitter, Module, Shader, ShaderInfo, emit_pipeline};
 use spirv::{Decoration, Op};
 

@@ -1,14 +1,12 @@
 //! Generated cases in the evaluator's range mode: the nominal results lie within the ranges, and the cases that are
 //! meant for devices and other compilers stay comparable.
 
-#![cfg(feature = "suite")]
-
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
-use shadewright::suite::evaluator::{self, Descriptor};
-use shadewright::suite::exec::{Cell, Counts, Reason, compare};
-use shadewright::suite::generator::Options;
+use shadewright::suite::language::ir::generator::Options;
 use shadewright::{Bindings, Emitter, Module, Shader, emit_pipeline};
+use shadewright_spirv::evaluate::{self, Descriptor};
+use shadewright_spirv::machine::{Cell, Counts, Reason, compare};
 
 #[derive(Debug, Default)]
 struct Measures {
@@ -33,14 +31,14 @@ fn measure(comparable: bool, count: u64) -> Measures {
         let case = cases.get(index).unwrap();
         let Some(modules) = compile(&case) else { continue };
         let prepare = |module: &Module| {
-            let descriptors: Vec<_> = module.info.descriptors.iter().map(Descriptor::from).collect();
-            (evaluator::parse(&module.words).unwrap(), descriptors)
+            let descriptors: Vec<_> = shadewright::suite::check::descriptors_of(module);
+            (evaluate::parse(&module.words).unwrap(), descriptors)
         };
         let parsed: Vec<_> = modules.iter().map(prepare).collect();
         let stages: Vec<_> = parsed.iter().map(|(module, descriptors)| (module, &descriptors[..])).collect();
-        let nominal = evaluator::evaluate(&stages, &case.inputs).unwrap_or_else(|stop| panic!("case {index}: {stop}"));
+        let nominal = evaluate::evaluate(&stages, &case.inputs).unwrap_or_else(|stop| panic!("case {index}: {stop}"));
         measures.cases += 1;
-        match evaluator::evaluate_ranges(&stages, &case.inputs) {
+        match evaluate::evaluate_ranges(&stages, &case.inputs) {
             Ok(ranges) => {
                 let comparison = compare(&ranges, &nominal);
                 assert_eq!(comparison.mismatch, None, "case {index}");
@@ -70,9 +68,8 @@ fn allowed(code: &str) -> Cell {
     let body = format!("%zero: i32 = load @out\n%one = iadd %zero, 1\n{code}\nstore @out, %word\nreturn");
     let case = Case::parse(&format!("{head}\nfn main() {{\n{body}\n}}")).unwrap();
     let module = &compile(&case).unwrap()[0];
-    let descriptors: Vec<_> = module.info.descriptors.iter().map(Descriptor::from).collect();
-    let outcome =
-        evaluator::evaluate_ranges(&[(&evaluator::parse(&module.words).unwrap(), &descriptors)], &case.inputs);
+    let descriptors: Vec<_> = shadewright::suite::check::descriptors_of(module);
+    let outcome = evaluate::evaluate_ranges(&[(&evaluate::parse(&module.words).unwrap(), &descriptors)], &case.inputs);
     outcome.unwrap().resources.buffers[0].load(0, 32).unwrap()
 }
 

@@ -1,19 +1,17 @@
 //! The reducer and triage, on generated cases and planted faults.
 
-#![cfg(feature = "suite")]
-
-mod faults;
-
-use faults::{instructions, replace_opcode, tampering};
+use crate::faults::{instructions, replace_opcode, tampering};
 use shadewright::ir::{self, Program, verify};
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
-use shadewright::suite::check::{Checker, Compiler, Evaluator, Finding, Job, Runnable, Runner, Shadewright, Verdict};
-use shadewright::suite::exec::{Outcome, Stop, Undefined};
-use shadewright::suite::interpreter::interpret;
+use shadewright::suite::check::{
+    Checker, Compilation, Compiler, Evaluator, Finding, Runnable, Runner, Shadewright, Verdict,
+};
+use shadewright::suite::language::ir::interpreter::interpret;
 use shadewright::suite::reduce::{Judge, instruction_count, reduce};
 use shadewright::suite::triage::{Sorted, Triaged, Triager, first_key, triage};
 use shadewright::{Module, Observer, Optimisation};
+use shadewright_spirv::machine::{Outcome, Stop, Undefined};
 use spirv::Op;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -78,8 +76,8 @@ fn a_fault_that_guards_bring_in_is_named_as_itself() {
 
 #[test]
 fn the_first_pass_that_breaks_a_case_is_named() {
-    let with_careless_pass = |job: &Job<'_>, observer: &mut dyn Observer| {
-        let mut stages = job.stages.to_vec();
+    let with_careless_pass = |compilation: &Compilation<'_>, observer: &mut dyn Observer| {
+        let mut stages = compilation.stages.to_vec();
         for program in &mut stages {
             for func in program.functions.items_mut() {
                 for value in func.instructions().filter(|&it| func.op(it) == ir::Op::ISub).collect::<Vec<_>>() {
@@ -88,17 +86,17 @@ fn the_first_pass_that_breaks_a_case_is_named() {
             }
             observer.after_pass("careless", program);
         }
-        Shadewright::default().compile(&Job { stages: &stages, ..*job }, observer)
+        Shadewright::default().compile(&Compilation { stages: &stages, ..*compilation }, observer)
     };
     expect_all(&triaged(with_careless_pass, 3), "wrong-result: careless: isub", 4);
 }
 
 #[test]
 fn a_pass_that_does_nothing_is_named_and_its_state_is_kept() {
-    let forgetful = |job: &Job<'_>, observer: &mut dyn Observer| {
-        let mut runtime = job.runtime.clone();
+    let forgetful = |compilation: &Compilation<'_>, observer: &mut dyn Observer| {
+        let mut runtime = compilation.runtime.clone();
         runtime.convert_depth_mode = false;
-        Shadewright::default().compile(&Job { runtime: &runtime, ..*job }, observer)
+        Shadewright::default().compile(&Compilation { runtime: &runtime, ..*compilation }, observer)
     };
     let triaged = triaged(forgetful, 2);
     expect_all(&triaged, "wrong-result: lower_depth_mode: position", 4);

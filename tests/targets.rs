@@ -1,14 +1,11 @@
 //! The libFuzzer targets, without the engine.
 
-#![cfg(feature = "suite")]
-
-mod faults;
-
+use crate::faults;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, RngExt, SeedableRng};
 use shadewright::suite::case::Case;
-use shadewright::suite::check::{Checker, Evaluator, Job};
-use shadewright::suite::targets::{Crash, Outcome, Target, case_from_artifact};
+use shadewright::suite::check::{Checker, Compilation, Evaluator};
+use shadewright::suite::libfuzzer::{Crash, Outcome, Target, case_from_artifact};
 use shadewright::{Error, Module, Observer};
 use spirv::Op;
 use std::path::Path;
@@ -109,7 +106,7 @@ fn planted_faults_print_their_cases_and_have_crash_states_of_their_own() {
     let surplus = |module: &mut Module| {
         module.words.splice(5..5, [2 << 16 | Op::Capability as u32, spirv::Capability::ImageMSArray as u32]);
     };
-    let panicking = |_: &Job<'_>, _: &mut dyn Observer| -> Result<Vec<Module>, Error> { panic!("planted") };
+    let panicking = |_: &Compilation<'_>, _: &mut dyn Observer| -> Result<Vec<Module>, Error> { panic!("planted") };
     let crashes = [
         first_crash(Target::Validate, tampering(|module| faults::replace_opcode(module, Op::IAdd, Op::FAdd))),
         first_crash(Target::Capabilities, tampering(surplus)),

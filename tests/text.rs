@@ -1,7 +1,5 @@
 //! The text form of programs, and the case, profile and runtime files.
 
-#![cfg(feature = "suite")]
-
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use shadewright::ir::text::{parse, parse_verified};

@@ -1,7 +1,5 @@
 //! The verifier accepts the programs in tests/programs, rejects each way to break them, and never panics.
 
-#![cfg(feature = "suite")]
-
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use shadewright::Optimisation;

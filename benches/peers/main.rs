@@ -8,7 +8,7 @@ mod others;
 
 use others::{Naga, rebuild_with_rspirv};
 use shadewright::suite::campaign::Cases;
-use shadewright::suite::check::{Checker, Compiler, Evaluator, Job, Shadewright};
+use shadewright::suite::check::{Checker, Compilation, Compiler, Evaluator, Shadewright};
 use shadewright::{Bindings, Emitter, Observer, Profile, RuntimeInfo, Shader};
 use std::cell::RefCell;
 use std::hint::black_box;
@@ -104,8 +104,8 @@ fn states() {
 fn campaign() {
     let (emitted, mut compiler) = (Rc::new(RefCell::new(Vec::new())), Shadewright::default());
     let record = Rc::clone(&emitted);
-    let recorder = move |job: &Job<'_>, observer: &mut dyn Observer| {
-        compiler.compile(job, observer).inspect(|modules| record.borrow_mut().extend_from_slice(modules))
+    let recorder = move |compilation: &Compilation<'_>, observer: &mut dyn Observer| {
+        compiler.compile(compilation, observer).inspect(|modules| record.borrow_mut().extend_from_slice(modules))
     };
     let (mut recording, mut checker) = (Checker::new(recorder, Evaluator), Checker::default());
     let (cases, validators, mut race) = (Cases::default(), others::Validators::new(), Race::default());

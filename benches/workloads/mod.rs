@@ -153,7 +153,7 @@ mod suite {
     use super::Work;
     use shadewright::suite::case::Case;
     use shadewright::suite::check::{Checker, Verdict};
-    use shadewright::suite::{generator, interpreter};
+    use shadewright::suite::language::ir::{generator, interpreter};
     use shadewright::{Emitter, Profile, Shader, front};
 
     fn case() -> Case {
@@ -173,8 +173,8 @@ mod suite {
 
     /// It is here only for the assembler.
     pub fn maxwell(emits: bool) -> Work {
-        let mut programs =
-            shadewright::suite::maxwell::assemble(include_str!("../inputs/stream.maxwell")).expect("it assembles");
+        let mut programs = shadewright::suite::language::maxwell::assemble(include_str!("../inputs/stream.maxwell"))
+            .expect("it assembles");
         let (binary, profile, mut emitter) = (programs.remove(0).binary, Profile::default(), Emitter::default());
         Box::new(move || {
             let program = front::maxwell::translate(&binary, &profile).expect("it translates").program;

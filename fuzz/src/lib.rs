@@ -1,7 +1,7 @@
 //! Joins a [`Target`] to libFuzzer.
 
 use libfuzzer_sys::arbitrary::{Arbitrary, Result, Unstructured};
-use shadewright::suite::targets::{Outcome, Target};
+use shadewright::suite::libfuzzer::{Outcome, Target};
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -9,12 +9,12 @@ use std::sync::LazyLock;
 #[macro_export]
 macro_rules! target {
     ($variant:ident) => {
-        const TARGET: usize = shadewright::suite::targets::Target::$variant as usize;
+        const TARGET: usize = shadewright::suite::libfuzzer::Target::$variant as usize;
 
         libfuzzer_sys::fuzz_target!(|input: $crate::Input<'_, TARGET>| input.check());
 
         libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-            $crate::mutate(shadewright::suite::targets::Target::$variant, data, size, max_size, seed)
+            $crate::mutate(shadewright::suite::libfuzzer::Target::$variant, data, size, max_size, seed)
         });
     };
 }

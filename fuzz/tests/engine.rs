@@ -1,7 +1,7 @@
 //! Runs each target under libFuzzer, with a fixed seed. The library is the one that the other tests use. It is not
 //! instrumented, so the engine replays the seeds and then makes chains of mutants without guidance.
 
-use shadewright::suite::targets::Target;
+use shadewright::suite::libfuzzer::Target;
 use std::path::Path;
 use std::process::{Command, Stdio};
 

@@ -5,7 +5,7 @@ use shadewright::ir::Stage;
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::parse_profile;
 use shadewright::suite::files::read_text;
-use shadewright::suite::generator::Omission;
+use shadewright::suite::language::ir::generator::Omission;
 use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;

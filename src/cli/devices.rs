@@ -1,8 +1,8 @@
 //! `shadewright devices`
 
-use super::{Outcome, Status};
+use super::{CommandResult, Status};
 use shadewright::ir::Stage;
-use shadewright::suite::device::{self, Description};
+use shadewright::suite::subject::device::{self, Description};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,7 +21,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
+pub fn run(arguments: Arguments) -> CommandResult {
     let devices = device::list()?;
     match arguments.profile {
         Some(selector) => {

@@ -1,10 +1,10 @@
 //! `shadewright export`.
 
-use super::{Outcome, Status, counted, say_json};
+use super::{CommandResult, Status, counted, say_json};
 use shadewright::suite::amber;
 use shadewright::suite::files::{FileError, OutputFile};
 use shadewright::suite::input::Source;
-use shadewright::suite::subjects::Subject;
+use shadewright::suite::subject::Subject;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -35,7 +35,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
+pub fn run(arguments: Arguments) -> CommandResult {
     let path = &arguments.path;
     let Source::Case(case) = Source::read(path)? else {
         return Err(FileError::new(path, "only a case can be exported, since a module has no inputs").into());

@@ -3,12 +3,12 @@
 use super::cases::CaseArguments;
 use super::known::KnownArguments;
 use super::lineup::LineupArguments;
-use super::{Outcome, counted, duration, duration_or_zero, printable, summary};
+use super::{CommandResult, counted, duration, duration_or_zero, printable, summary};
 use indicatif::{ProgressBar, ProgressStyle};
 use shadewright::suite::campaign::{Budget, Campaign, Event, Start, WhyAfresh};
 use shadewright::suite::check::Checker;
 use shadewright::suite::report::{Shard, TrustedCommands};
-use shadewright::suite::subjects::Lineup;
+use shadewright::suite::subject::Lineup;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -60,7 +60,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
+pub fn run(arguments: Arguments) -> CommandResult {
     let budget = arguments.count.map_or(Budget::Time(arguments.time), Budget::Cases);
     let jobs = arguments.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
     let mut campaign =

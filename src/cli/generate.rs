@@ -1,10 +1,10 @@
 //! `shadewright generate`.
 
 use super::cases::CaseArguments;
-use super::{Outcome, Status, counted, say_json};
+use super::{CommandResult, Status, counted, say_json};
 use serde_json::json;
 use shadewright::suite::check::{Checker, Verdict};
-use shadewright::suite::device;
+use shadewright::suite::subject::device;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -32,7 +32,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
+pub fn run(arguments: Arguments) -> CommandResult {
     let mut cases = arguments.cases.cases([0, 0])?;
     if let Some(selector) = &arguments.device {
         cases.devices.push(device::select(&device::list()?, selector)?.clone());

@@ -1,8 +1,8 @@
 //! The arguments that name a subject and devices.
 
-use shadewright::suite::isolation::{self, Isolation};
 use shadewright::suite::report::TrustedCommands;
-use shadewright::suite::subjects::{Lineup, Subject};
+use shadewright::suite::subject::worker::{self, Isolation};
+use shadewright::suite::subject::{Lineup, Subject};
 use std::error::Error;
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ pub struct LineupArguments {
 
 impl LineupArguments {
     pub fn lineup(self) -> Result<Lineup, Box<dyn Error>> {
-        isolation::catch_interrupts()?;
+        worker::catch_interrupts()?;
         let (program, memory_bytes) =
             (std::env::current_exe()?, u64::from(self.memory_limit.unwrap_or(MEMORY_LIMIT)) << 20);
         Ok(Lineup::new(

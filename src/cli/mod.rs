@@ -34,7 +34,8 @@ mod report;
 mod summary;
 
 use clap::{CommandFactory, Parser};
-use shadewright::suite::{isolation, panic, subjects};
+use shadewright::suite::subject::worker;
+use shadewright::suite::{panic, subject};
 use std::error::Error;
 use std::process::ExitCode;
 use std::sync::OnceLock;
@@ -96,14 +97,14 @@ impl Status {
 static OUTPUT_ERROR: OnceLock<std::io::Error> = OnceLock::new();
 
 /// An error is bad input.
-type Outcome = Result<Status, Box<dyn Error>>;
+type CommandResult = Result<Status, Box<dyn Error>>;
 
 /// What shells give for Ctrl-C.
 const INTERRUPTED: u8 = 130;
 
 pub fn run() -> ExitCode {
     // It is no command of clap's, whose completions would offer it even if hidden.
-    let is_worker = std::env::args_os().nth(1).is_some_and(|first| first == isolation::WORKER_COMMAND);
+    let is_worker = std::env::args_os().nth(1).is_some_and(|first| first == worker::WORKER_COMMAND);
     let command = (!is_worker).then(Command::parse);
     // A limit on the size of files then gives an error, as a full disk does, and does not kill the process.
     #[cfg(unix)]
@@ -122,7 +123,7 @@ pub fn run() -> ExitCode {
         Some(Command::Report(arguments)) => report::run(arguments),
         Some(Command::Export(arguments)) => export::run(arguments),
         Some(Command::Completions { shell }) => Ok(print_completions(shell)),
-        None => Ok(subjects::serve().map(|()| Status::Clean)?),
+        None => Ok(subject::serve().map(|()| Status::Clean)?),
     });
     let mut status = match outcome {
         Ok(Ok(status)) => status,
@@ -139,7 +140,7 @@ pub fn run() -> ExitCode {
         tell!("error: cannot write to standard output: {error}");
         status = Status::BadInput;
     }
-    ExitCode::from(if isolation::is_interrupted() { INTERRUPTED } else { status.code() })
+    ExitCode::from(if worker::is_interrupted() { INTERRUPTED } else { status.code() })
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Status {

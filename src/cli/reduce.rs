@@ -1,16 +1,16 @@
 //! `shadewright reduce`.
 
 use super::lineup::{LineupArguments, has_outsiders};
-use super::{Outcome, Status, counted, printable_lines, say_json};
+use super::{CommandResult, Status, counted, printable_lines, say_json};
 use shadewright::suite::case::{Case, parse_profile};
 use shadewright::suite::check::{Checker, Finding, Verdict};
 use shadewright::suite::files::{FileError, OutputFile, read_text, spirv_bytes};
 use shadewright::suite::input::machine_code::read_runtime;
 use shadewright::suite::input::{Reducible, Selection, Specialisation};
-use shadewright::suite::isolation::is_interrupted;
-use shadewright::suite::reduce::{Judge, Script, instruction_count, reduce};
+use shadewright::suite::reduce::{Judge, TestCommand, instruction_count, reduce};
 use shadewright::suite::report::SavedFinding;
-use shadewright::suite::subjects::Lineup;
+use shadewright::suite::subject::Lineup;
+use shadewright::suite::subject::worker::is_interrupted;
 use shadewright::suite::triage::triage;
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -76,7 +76,7 @@ struct Reduced {
     checks: u32,
 }
 
-pub fn run(mut arguments: Arguments) -> Outcome {
+pub fn run(mut arguments: Arguments) -> CommandResult {
     let start = Instant::now();
     if arguments.path.is_dir() {
         arguments.open_finding()?;
@@ -183,7 +183,7 @@ fn by_script(
     lineup: &Lineup,
     time: Duration,
 ) -> Result<Reduced, Box<dyn Error>> {
-    let mut script = Script::new(line, path.file_name().unwrap_or_default(), input.is_module, lineup.timeout())?;
+    let mut script = TestCommand::new(line, path.file_name().unwrap_or_default(), input.is_module, lineup.timeout())?;
     // A module's cases start with its two ways of being compiled, and then differ only in inputs, which it never sees.
     let case = input.cases.iter().take(2).find(|case| input.is_module && (&mut script).judge(case).is_some());
     let case = case.unwrap_or(&input.cases[0]);

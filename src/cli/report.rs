@@ -1,7 +1,7 @@
 //! `shadewright report`.
 
 use super::known::KnownArguments;
-use super::{Outcome, counted, summary};
+use super::{CommandResult, counted, summary};
 use shadewright::suite::report::merge;
 use std::path::{Path, PathBuf};
 
@@ -28,7 +28,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
+pub fn run(arguments: Arguments) -> CommandResult {
     let (output, known) = (arguments.output.as_deref(), arguments.known.known()?);
     let merged = merge(&arguments.paths, output, Path::new("shadewright-report"), &known)?;
     merged.warnings.iter().for_each(|warning| tell!("warning: {warning}"));

@@ -1,6 +1,6 @@
 //! Reading files within a limit, and writing results so that none is ever seen half-written.
 
-use crate::ir::text::ParseError;
+use shadewright_recompiler::ir::text::ParseError;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::{self, File};
@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 /// A file that cannot be read, understood or written.
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}: {cause}", path.display(), position.map(|(line, column)| format!(":{line}:{column}")).unwrap_or_default())]
-#[non_exhaustive]
 pub struct FileError {
     pub path: PathBuf,
     /// The line and column.

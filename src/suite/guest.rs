@@ -2,20 +2,20 @@
 //! checks, triage and the reducer need not.
 
 use super::case::Case;
-use super::exec::{Reason, Stop};
-use super::maxwell::{TRANSLATION, Translated};
+use super::language::maxwell::{TRANSLATION, Translated};
+use super::language::{maxwell, spirv};
 use super::verdict::{Finding, Route, Verdict};
-use super::{foreign, maxwell};
-use crate::ir::text::ParseError;
+use shadewright_recompiler::ir::text::ParseError;
+use shadewright_spirv::machine::{Reason, Stop};
 use std::collections::BTreeSet;
 
 fn spirv_of(case: &Case) -> Option<&str> {
-    case.guest.as_deref().filter(|text| foreign::starts_module(text))
+    case.guest.as_deref().filter(|text| spirv::starts_module(text))
 }
 
 /// Whether a line of a case is the first of such programs.
 pub(crate) fn starts_program(line: &str) -> bool {
-    maxwell::starts_program(line) || foreign::starts_module(line)
+    maxwell::starts_program(line) || spirv::starts_module(line)
 }
 
 /// Whether its buffers and images come from its own text, and not from the inputs.
@@ -27,7 +27,7 @@ pub(crate) fn holds_resources(case: &Case) -> bool {
 pub(crate) fn parse(header: Case, text: &str, start: usize) -> Result<Case, ParseError> {
     let case = Case { guest: Some(text[start..].to_owned()), ..header };
     if spirv_of(&case).is_some() {
-        foreign::assemble_from(text, start)?;
+        spirv::assemble_from(text, start)?;
     } else if case.inputs.buffers.is_empty() && case.inputs.images.is_empty() {
         maxwell::assemble_from(text, start)?;
     } else {
@@ -39,7 +39,7 @@ pub(crate) fn parse(header: Case, text: &str, start: usize) -> Result<Case, Pars
 
 /// The same case in the IR. The error is a refusal, a panic or IR that is not well-formed.
 pub(crate) fn translate(case: &Case) -> Result<Case, Verdict> {
-    if spirv_of(case).is_some() { foreign::translate(case) } else { Ok(Translated::of(case)?.case) }
+    if spirv_of(case).is_some() { spirv::translate(case) } else { Ok(Translated::of(case)?.case) }
 }
 
 fn with_translation(case: Case) -> Case {
@@ -51,7 +51,7 @@ fn with_translation(case: Case) -> Case {
 /// compared, if there is one.
 pub(crate) fn check_translation(case: &Case) -> Result<(Case, Option<Stop>), Verdict> {
     if spirv_of(case).is_some() {
-        return foreign::compare(case);
+        return spirv::compare(case);
     }
     let translated = Translated::of(case)?;
     let stop = translated.compare()?.err();
@@ -67,17 +67,17 @@ pub(crate) fn is_cause(case: &Case, finding: &Finding) -> bool {
 /// The smallest case that `is_kept` accepts.
 pub(crate) fn shrink(case: &Case, is_kept: impl FnMut(&Case) -> bool) -> Case {
     with_translation(if spirv_of(case).is_some() {
-        foreign::shrink(case, is_kept)
+        spirv::shrink(case, is_kept)
     } else {
         maxwell::shrink(case, is_kept)
     })
 }
 
 pub(crate) fn instruction_count(case: &Case) -> usize {
-    spirv_of(case).map_or_else(|| maxwell::instructions(case).count(), foreign::instruction_count)
+    spirv_of(case).map_or_else(|| maxwell::instructions(case).count(), spirv::instruction_count)
 }
 
 /// The instructions that tell a reduced case from others.
 pub(crate) fn telling_words(case: &Case) -> BTreeSet<&'static str> {
-    spirv_of(case).map_or_else(|| maxwell::telling_mnemonics(case), foreign::telling_opcodes)
+    spirv_of(case).map_or_else(|| maxwell::telling_mnemonics(case), spirv::telling_opcodes)
 }

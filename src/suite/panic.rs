@@ -6,7 +6,6 @@ use std::sync::Once;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, thiserror::Error)]
 #[error("panic at {location}: {message}")]
-#[non_exhaustive]
 pub struct Panic {
     /// The file and line.
     pub location: String,

@@ -4,14 +4,14 @@ use super::case::Case;
 use super::files::{FileError, is_same_file, read, spirv_bytes, write_all};
 use super::input::machine_code::{self, MachineCode, is_machine_code};
 use super::input::{Selection, Selector, Source};
-use crate::front::maxwell::{BankPlace, Resource, Resources};
-use crate::ir::{Program, Stage};
-use crate::target::DescriptorKind;
-use crate::{
+use serde::Serialize;
+use shadewright_recompiler::front::maxwell::{BankPlace, Resource, Resources};
+use shadewright_recompiler::ir::{Program, Stage};
+use shadewright_recompiler::target::DescriptorKind;
+use shadewright_recompiler::{
     Bindings, DescriptorInfo, Diagnostic, Emitter, Error, Module, Observer, Optimisation, Profile, RuntimeInfo, Shader,
     ShaderInfo, emit_pipeline,
 };
-use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,6 @@ const INFO_VERSION: u32 = 1;
 
 /// A setting that is absent comes from the cases among the inputs, or else has its default.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     pub profile: Option<Profile>,
     pub runtime: Option<RuntimeInfo>,
@@ -30,7 +29,6 @@ pub struct Options {
 }
 
 /// What [`recompile`] has written.
-#[non_exhaustive]
 pub struct Output {
     pub modules: Vec<Module>,
     /// The text of `info.json`.

@@ -1,12 +1,12 @@
 //! What a check can conclude, and the signatures that tell one fault from another.
 
-use crate::front::spirv;
-use crate::ir::{Program, Scalar, Stage, VerifyError};
-use crate::suite::exec::{Mismatch, Reason, Stop};
-use crate::suite::oracles::Complaint;
-use crate::suite::panic::Panic;
-use crate::target::Feature;
-use crate::{Error, Profile};
+use crate::oracle::Complaint;
+use crate::panic::Panic;
+use shadewright_recompiler::front::spirv;
+use shadewright_recompiler::ir::{Program, Scalar, Stage, VerifyError};
+use shadewright_recompiler::target::Feature;
+use shadewright_recompiler::{Error, Profile};
+use shadewright_spirv::machine::{Mismatch, Reason, Stop};
 use std::fmt::{self, Display};
 
 #[derive(Clone, Debug, Default)]
@@ -28,12 +28,11 @@ pub enum Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Finding {
     /// docs/fuzzing.md lists them: `panic`, `invalid-module`, `wrong-result` and others.
     pub kind: &'static str,
     /// Starts with the kind, and is free of ids and values. From a check it names the symptom, and from
-    /// [`triage`](crate::suite::triage) the cause.
+    /// [`triage`](crate::triage) the cause.
     pub signature: String,
     pub message: String,
     /// For a wrong result, the first value that differs.

@@ -2,7 +2,7 @@
 
 use super::input::TWO_ENTRY_POINTS;
 use super::{FINDING, FRAGMENT, Folder};
-use shadewright::suite::maxwell::assemble;
+use shadewright::suite::language::maxwell::assemble;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;

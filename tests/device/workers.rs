@@ -3,8 +3,8 @@
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Checker, Verdict};
-use shadewright::suite::isolation::Isolation;
-use shadewright::suite::subjects::Lineup;
+use shadewright::suite::subject::Lineup;
+use shadewright::suite::subject::worker::Isolation;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Mutex;

@@ -1,6 +1,6 @@
 //! The rules by which outcomes are compared, and inputs written down.
 
-use shadewright::suite::exec::{
+use shadewright_spirv::machine::{
     BuiltIn, Captured, Cell, Executor, Group, GroupOutput, Inputs, Modes, Outcome, Port, Reason, Resources,
     SamplePoint, Stage, Stop, compare, differ, run_pipeline,
 };

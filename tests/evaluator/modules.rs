@@ -3,7 +3,7 @@
 //! In a file, `; stage` starts each module, lines that start with `;|` are the inputs, and `; expect PLACE: VALUES`
 //! says what must come out. `; change OLD => NEW` starts a variant of the original text, with expectations of its own.
 
-use shadewright::suite::exec::{Cell, Emission, Outcome, Stop, Vertex};
+use shadewright_spirv::machine::{Cell, Emission, Outcome, Stop, Vertex};
 use std::collections::BTreeMap;
 use std::path::Path;
 

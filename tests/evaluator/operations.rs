@@ -1,6 +1,6 @@
 //! One instruction at a time, from operations.txt.
 
-use shadewright::suite::exec::Stage;
+use shadewright_spirv::machine::Stage;
 use std::fmt::Write;
 
 fn module(instruction: &str, ty: &str, mode: Option<&str>) -> String {

@@ -1,6 +1,6 @@
 //! Sampling is a model, so the tests say which lookups agree and which do not.
 
-use shadewright::suite::exec::{Outcome, differ};
+use shadewright_spirv::machine::{Outcome, differ};
 
 fn lookup(instruction: &str, operands: &str) -> Outcome {
     let operation = format!("OpImage{instruction} %f32x4 %both {operands}");

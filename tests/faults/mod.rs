@@ -1,13 +1,13 @@
 //! Plants faults in what the real compiler emits.
 
-use shadewright::suite::check::{Compiler, Job, Shadewright};
+use shadewright::suite::check::{Compilation, Compiler, Shadewright};
 use shadewright::{Module, Observer};
 
 /// The real compiler, with `fault` applied to each module.
 pub fn tampering(fault: fn(&mut Module)) -> impl Compiler {
     let mut real = Shadewright::default();
-    move |job: &Job<'_>, observer: &mut dyn Observer| {
-        let mut modules = real.compile(job, observer)?;
+    move |compilation: &Compilation<'_>, observer: &mut dyn Observer| {
+        let mut modules = real.compile(compilation, observer)?;
         modules.iter_mut().for_each(fault);
         Ok(modules)
     }

@@ -2,7 +2,7 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use shadewright::suite::interpreter::Coverage;
+use shadewright::suite::language::ir::interpreter::Coverage;
 use std::fmt::Write;
 
 const LANES: u32 = 16;

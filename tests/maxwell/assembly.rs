@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use shadewright::front::maxwell::encoding::{Form, Instruction, Kind, Name};
 use shadewright::front::maxwell::{Binary, disassemble};
-use shadewright::suite::maxwell::{Word, assemble};
+use shadewright::suite::language::maxwell::{Word, assemble};
 
 fn code(lines: &str) -> Vec<u64> {
     assemble(&format!("maxwell comp\n{lines}")).unwrap_or_else(|error| panic!("{lines}: {error}")).remove(0).binary.code

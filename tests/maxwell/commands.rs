@@ -1,6 +1,6 @@
 //! `recompile` and `disasm` on Maxwell files.
 
-use crate::front::{dksh, program, raw};
+use super::front::{dksh, program, raw};
 use serde_json::{Value, json};
 use std::process::Command;
 

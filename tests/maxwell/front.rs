@@ -17,9 +17,9 @@ use shadewright::front::maxwell::{
 use shadewright::ir::{Dim, Stage, TessPrimitive, TessSpacing, verify};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Verdict, check_case};
-use shadewright::suite::exec::Cell;
-use shadewright::suite::maxwell::{Program, Translated, assemble};
+use shadewright::suite::language::maxwell::{Program, Translated, assemble};
 use shadewright::{Diagnostic, Profile};
+use shadewright_spirv::machine::Cell;
 use std::collections::BTreeSet;
 
 pub fn program(text: &str) -> Program {

@@ -11,13 +11,13 @@
 //!
 //! A result after `~` is approximate. A list gives four lanes a result each.
 
-use crate::operands::{image_lines, pipelines};
+use super::operands::{image_lines, pipelines};
 use shadewright::front::maxwell::encoding::Mnemonic;
 use shadewright::front::maxwell::is_translated;
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Verdict, check_case};
-use shadewright::suite::exec::{Cell, Outcome, Stage, State};
-use shadewright::suite::maxwell::Translated;
+use shadewright::suite::language::maxwell::Translated;
+use shadewright_spirv::machine::{Cell, Outcome, Stage, State};
 use std::collections::BTreeSet;
 use std::fmt::Write;
 

@@ -4,11 +4,11 @@
 //! A line of images.txt declares the image at handle 0x10, which the IR calls `@t` as a texture and `@i` as a surface.
 //! stages.txt has whole pipelines, each after a line `=== name`, with `---` before the IR.
 
-use crate::instructions::{assert_no_faults, passing};
+use super::instructions::{assert_no_faults, passing};
 use shadewright::ir::Format;
 use shadewright::suite::case::Case;
-use shadewright::suite::exec::compare;
-use shadewright::suite::interpreter::interpret;
+use shadewright::suite::language::ir::interpreter::interpret;
+use shadewright_spirv::machine::compare;
 use std::fmt::Write;
 
 pub fn image_lines() -> impl Iterator<Item = &'static str> {

@@ -4,7 +4,7 @@ use shadewright::front::maxwell::encoding::{BUNDLE, Instruction, Mnemonic};
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Checker, Verdict, check_case};
-use shadewright::suite::maxwell::{Translated, assemble};
+use shadewright::suite::language::maxwell::{Translated, assemble};
 use shadewright::suite::triage::triage;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! Modules that are large, or small and ask for much.
 
-use crate::check;
-use crate::snippet::Snippet;
+use super::check;
+use super::snippet::Snippet;
 use shadewright::front::spirv::{ErrorKind, Options, translate};
 
 fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {

@@ -5,15 +5,15 @@ mod results;
 
 use super::known::KnownArguments;
 use super::lineup::{LineupArguments, has_outsiders};
-use super::{Outcome, counted};
+use super::{CommandResult, counted};
 use results::{Entry, Results, State};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Checker, Verdict};
 use shadewright::suite::files::FileError;
 use shadewright::suite::input::Source;
-use shadewright::suite::isolation::is_interrupted;
-use shadewright::suite::oracles::{Severity, check_module};
+use shadewright::suite::oracle::{Severity, check_module};
 use shadewright::suite::report::Contents;
+use shadewright::suite::subject::worker::is_interrupted;
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -49,7 +49,7 @@ pub struct Arguments {
 }
 
 /// A bad file does not keep the others from being checked.
-pub fn run(arguments: Arguments) -> Outcome {
+pub fn run(arguments: Arguments) -> CommandResult {
     let (lineup, known) = (arguments.lineup.clone().lineup()?, arguments.known.known()?);
     let has_outsiders = has_outsiders(&lineup);
     let mut checker = Checker::with_lineup(&lineup);

@@ -2,12 +2,12 @@
 
 use super::expect::{Allowed, Check, Target};
 use super::resources::{attachment_name, channel_width, element_name};
-use crate::ir::Format;
-use crate::suite::device::formats::decode;
-use crate::suite::device::job::{Picture, Resource, Work};
-use crate::suite::device::judge::{paint, scalar, unless_open};
-use crate::suite::device::plan::Plan;
-use crate::suite::exec::{Buffer, Cell, Encoding, FRAME, Image, State, channel_widths};
+use crate::subject::device::formats::decode;
+use crate::subject::device::job::{Picture, Resource, Work};
+use crate::subject::device::judge::{paint, scalar, unless_open};
+use crate::subject::device::plan::Plan;
+use shadewright_recompiler::ir::Format;
+use shadewright_spirv::machine::{Buffer, Cell, Encoding, FRAME, Image, State, channel_widths};
 use std::ops::RangeInclusive;
 
 #[derive(Default)]

@@ -182,7 +182,7 @@ fn decimal(value: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::suite::exec::Cell;
+    use shadewright_spirv::machine::Cell;
 
     #[test]
     fn integer_bounds_allow_the_same_halves_as_the_cell() {

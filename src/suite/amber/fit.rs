@@ -1,14 +1,14 @@
 //! Takes from a case what Amber lacks, where a test is still left, and says so.
 
 use super::Refusal;
-use crate::Module;
-use crate::ir::{BuiltIn, Stage, VariableKind};
-use crate::suite::case::Case;
-use crate::suite::check::Checker;
-use crate::suite::device::job::Work;
-use crate::suite::device::plan::Plan;
-use crate::suite::exec::{Assembly, Cell, Drawn, Port};
-use crate::target::Feature;
+use crate::case::Case;
+use crate::check::Checker;
+use crate::subject::device::job::Work;
+use crate::subject::device::plan::Plan;
+use shadewright_recompiler::Module;
+use shadewright_recompiler::ir::{BuiltIn, Stage, VariableKind};
+use shadewright_recompiler::target::Feature;
+use shadewright_spirv::machine::{Assembly, Cell, Drawn, Port};
 
 /// Amber cannot enable these, but the recompiler can do without them.
 const LOWERED: [Feature; 4] =

@@ -1,12 +1,12 @@
 //! Lets Amber see outputs that go nowhere, by storing each to a buffer too.
 
-use crate::Module;
-use crate::ir::{
+use crate::case::Case;
+use shadewright_recompiler::Module;
+use shadewright_recompiler::ir::{
     Access, Binding, Buffer, Builder, BuiltIn, Descriptor, Function, Op, Place, Program, Role, Scalar, Stage, Type,
     Value, Var, VariableKind, Variables,
 };
-use crate::suite::case::Case;
-use crate::suite::exec::{BufferInput, Draw, Words};
+use shadewright_spirv::machine::{BufferInput, Draw, Words};
 
 /// The points of a patch lie on a grid of this many by this many, at the levels that can be run.
 const GRID: u32 = 3;

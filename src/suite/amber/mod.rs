@@ -12,17 +12,16 @@ mod resources;
 
 use super::case::Case;
 use super::check::{Checker, Finding, Verdict};
-use super::device::job::{Job, Work};
-use super::device::plan::Plan;
-use super::device::reflect::Reflection;
-use super::device::verdict::Halt;
-use super::evaluator;
-use super::exec::{Latitude, Stop};
-use crate::ir::Stage;
-use crate::{Module, Optimisation};
+use super::subject::device::job::{Job, Work};
+use super::subject::device::plan::Plan;
+use super::subject::device::reflect::Reflection;
+use super::subject::device::verdict::Halt;
+use shadewright_recompiler::ir::Stage;
+use shadewright_recompiler::{Module, Optimisation};
+use shadewright_spirv::evaluate;
+use shadewright_spirv::machine::{Latitude, Stop};
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Script {
     pub text: String,
     /// How the script differs from the case, and what it does not check. The text starts with these too.
@@ -33,7 +32,6 @@ pub struct Script {
 
 /// Why a case has no script.
 #[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Refusal {
     #[error("Amber cannot express the case: {0}")]
     Inexpressible(String),
@@ -70,7 +68,6 @@ impl From<Verdict> for Refusal {
 }
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// If there are any, Amber puts the as-written modules through `spirv-opt` with them first.
     pub optimiser_flags: Vec<String>,
@@ -125,7 +122,7 @@ fn write(
     if let Verdict::Failed(finding) = checker.check(case).verdict {
         return Err(Refusal::Fails(finding));
     }
-    let parsed = modules.iter().map(|module| evaluator::parse(&module.words)).collect::<Result<Vec<_>, _>>();
+    let parsed = modules.iter().map(|module| evaluate::parse(&module.words)).collect::<Result<Vec<_>, _>>();
     let parsed = parsed.map_err(Halt::from)?;
     let subgroup_size = fixed_subgroup_size(case, &modules[0], Reflection(&parsed[0]), &mut notes);
     let latitude = Latitude { subgroups_in_order: subgroup_size.is_some(), ..Latitude::default() };

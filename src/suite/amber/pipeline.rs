@@ -1,10 +1,10 @@
 //! The shaders, the pipeline that joins them, and the command that runs it.
 
 use super::Refusal;
-use crate::suite::device::job::{Job, Work};
-use crate::suite::exec::FRAME;
-use crate::suite::oracles::environment;
+use crate::subject::device::job::{Job, Work};
 use ash::vk;
+use shadewright_spirv::machine::FRAME;
+use shadewright_spirv::validate::environment;
 use spirv_tools::assembler::compiled::CompiledAssembler;
 use spirv_tools::assembler::{Assembler, DisassembleOptions};
 

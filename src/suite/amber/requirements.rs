@@ -1,14 +1,14 @@
 //! The features, extensions and properties that a script asks of its device, under Amber's names.
 
 use super::Refusal;
-use crate::Module;
-use crate::ir::{BuiltIn, DenormMode, FloatControls, OutputTopology, RoundingMode, Stage};
-use crate::suite::device::job::Work;
-use crate::suite::device::plan::Plan;
-use crate::suite::device::reflect::Reflection;
-use crate::target::DescriptorKind as Kind;
+use crate::subject::device::job::Work;
+use crate::subject::device::plan::Plan;
+use crate::subject::device::reflect::Reflection;
 use ash::vk;
 use rspirv::dr::{self, Operand};
+use shadewright_recompiler::Module;
+use shadewright_recompiler::ir::{BuiltIn, DenormMode, FloatControls, OutputTopology, RoundingMode, Stage};
+use shadewright_recompiler::target::DescriptorKind as Kind;
 use spirv::Capability;
 use std::collections::BTreeSet;
 

@@ -6,11 +6,11 @@
 use super::Refusal;
 use super::expect::integer_format;
 use super::pipeline::block;
-use crate::ir::Dim;
-use crate::suite::device::job::{Binding, DrawJob, Job, Picture, Resource, Work};
-use crate::suite::device::judge::scalar;
-use crate::target::DescriptorKind as Kind;
+use crate::subject::device::job::{Binding, DrawJob, Job, Picture, Resource, Work};
+use crate::subject::device::judge::scalar;
 use ash::vk;
+use shadewright_recompiler::ir::Dim;
+use shadewright_recompiler::target::DescriptorKind as Kind;
 
 const VALUES_PER_LINE: usize = 8;
 const SAMPLER_STATE: &str = "ADDRESS_MODE_U clamp_to_edge ADDRESS_MODE_V clamp_to_edge ADDRESS_MODE_W clamp_to_edge";

@@ -1,15 +1,17 @@
 //! The cases of a seed.
 
-use crate::Optimisation;
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, Finding, Verdict, check_modules};
-use crate::suite::device::Description;
-use crate::suite::files::{FileError, spirv_bytes, write_all};
-use crate::suite::subjects::Lineup;
-use crate::suite::{foreign, generator, maxwell, panic};
+use crate::case::Case;
+use crate::check::{Checker, Finding, Verdict, check_modules};
+use crate::files::{FileError, spirv_bytes, write_all};
+use crate::language::ir::generator;
+use crate::language::{maxwell, spirv};
+use crate::panic;
+use crate::subject::Lineup;
+use crate::subject::device::Description;
 use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
+use shadewright_recompiler::Optimisation;
 use std::path::{Path, PathBuf};
 
 /// One case in this many is also damaged, to test the verifier.
@@ -64,7 +66,7 @@ impl Cases {
         } else if is_among(index, self.maxwell_percent) {
             maxwell::generate
         } else if is_among(index - maxwell_before, self.spirv_percent) {
-            foreign::generate
+            spirv::generate
         } else {
             generator::generate
         }
@@ -135,7 +137,7 @@ fn fails_to_compile(case: &Case) -> bool {
 #[cfg(test)]
 mod tests {
     use super::{Cases, fails_to_compile};
-    use crate::suite::generator::damage;
+    use crate::language::ir::generator::damage;
 
     #[test]
     fn damage_changes_a_program_and_what_verifies_compiles() {

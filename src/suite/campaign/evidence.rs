@@ -1,15 +1,15 @@
 //! All that goes into a finding's folder.
 
 use super::{Campaign, SavedFinding};
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, Finding};
-use crate::suite::files::spirv_bytes;
-use crate::suite::panic;
-use crate::suite::reduce::instruction_count;
-use crate::suite::report::{Files, ORIGINAL_FILE, REDUCED_FILE};
-use crate::suite::subjects::Lineup;
-use crate::suite::triage::Triaged;
-use crate::{Module, Optimisation};
+use crate::case::Case;
+use crate::check::{Checker, Finding};
+use crate::files::spirv_bytes;
+use crate::panic;
+use crate::reduce::instruction_count;
+use crate::report::{Files, ORIGINAL_FILE, REDUCED_FILE};
+use crate::subject::Lineup;
+use crate::triage::Triaged;
+use shadewright_recompiler::{Module, Optimisation};
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::compiled::CompiledAssembler;
 use spirv_tools::assembler::{Assembler, DisassembleOptions};

@@ -19,7 +19,7 @@ use super::check::Checker;
 use super::files::FileError;
 use super::panic::{self, Panic};
 use super::report::{Folder, Known, Shard, Tools};
-use super::subjects::Lineup;
+use super::subject::Lineup;
 use ledger::Ledger;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -42,7 +42,6 @@ pub enum Budget {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Campaign {
     pub cases: Cases,
     /// The user named no seed, so that of a run which the folder has not finished prevails.
@@ -62,7 +61,6 @@ pub struct Campaign {
 
 /// What a running campaign tells its caller.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum Event<'a> {
     Started(&'a Start),
     /// The cases and the time are this run's. `waiting` failures have not been sorted yet.

@@ -1,13 +1,12 @@
 //! Decides how a campaign goes on from what its folder holds. docs/fuzzing.md gives the rules.
 
 use super::{Campaign, Cases, Summary};
-use crate::suite::files::FileError;
-use crate::suite::report::{Folder, Run, fingerprint};
+use crate::files::FileError;
+use crate::report::{Folder, Run, fingerprint};
 use std::path::PathBuf;
 
 /// How a campaign has begun.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Start {
     pub seed: u64,
     /// What the folder has counted so far, with any seed.
@@ -19,7 +18,6 @@ pub struct Start {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum WhyAfresh {
     /// It tested another subject or other devices.
     OtherTools,

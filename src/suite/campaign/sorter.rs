@@ -2,12 +2,12 @@
 
 use super::evidence::{Evidence, Failure};
 use super::{Campaign, Message, SavedFinding};
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, Verdict};
-use crate::suite::files::read_text;
-use crate::suite::isolation::is_interrupted;
-use crate::suite::panic;
-use crate::suite::triage::{Sorted, Triaged, Triager, first_key};
+use crate::case::Case;
+use crate::check::{Checker, Verdict};
+use crate::files::read_text;
+use crate::panic;
+use crate::subject::worker::is_interrupted;
+use crate::triage::{Sorted, Triaged, Triager, first_key};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::{Duration, Instant};

@@ -1,11 +1,11 @@
 //! The threads that generate and check cases. They share nothing but a counter.
 
 use super::{Budget, Campaign, Message};
-use crate::Optimisation;
-use crate::suite::check::{Checker, Report, Verdict};
-use crate::suite::isolation::is_interrupted;
-use crate::suite::report::Run;
-use crate::suite::triage::first_key;
+use crate::check::{Checker, Report, Verdict};
+use crate::report::Run;
+use crate::subject::worker::is_interrupted;
+use crate::triage::first_key;
+use shadewright_recompiler::Optimisation;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::SyncSender;
 use std::time::Instant;

@@ -1,8 +1,8 @@
 //! Stand-ins for the resources that a hand-written case leaves out.
 
-use crate::ir::{Count, Dim, Image, ImageUse, Program, Stage, VariableKind};
-use crate::suite::exec::{BufferInput, ImageInput, Inputs, Words};
 use rustc_hash::FxHashSet;
+use shadewright_recompiler::ir::{Count, Dim, Image, ImageUse, Program, Stage, VariableKind};
+use shadewright_spirv::machine::{BufferInput, ImageInput, Inputs, Words};
 
 /// The size of a storage buffer that declares none.
 const STORAGE_BYTES: u32 = 1024;

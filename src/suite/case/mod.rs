@@ -1,11 +1,12 @@
 //! A case: one pipeline with all that is needed to compile and run it. docs/text-form.md describes its file.
 
 pub(super) mod blank_inputs;
+pub(crate) mod file;
 mod settings;
 
-use super::exec::Inputs;
-use crate::ir::Program;
-use crate::{Optimisation, Profile, RuntimeInfo};
+use shadewright_recompiler::ir::Program;
+use shadewright_recompiler::{Optimisation, Profile, RuntimeInfo};
+use shadewright_spirv::machine::Inputs;
 
 pub use settings::{parse_profile, parse_runtime};
 pub(super) use settings::{parse_settings, parse_versioned};

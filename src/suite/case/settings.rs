@@ -1,11 +1,11 @@
 //! Profile and runtime files, and the versioned TOML that they share with a case's header.
 
-use crate::ir::text::ParseError;
-use crate::named::suggestion;
-use crate::target::SETTINGS_VERSION;
-use crate::{Profile, RuntimeInfo};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use shadewright_recompiler::ir::text::ParseError;
+use shadewright_recompiler::target::SETTINGS_VERSION;
+use shadewright_recompiler::{Profile, RuntimeInfo};
+use shadewright_vocabulary::suggestion;
 use toml::de::{DeTable, Deserializer, ValueDeserializer};
 
 /// The TOML parser takes some hundred bytes for each value.
@@ -21,7 +21,7 @@ pub fn parse_settings<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> 
 }
 
 /// Reads a runtime file. `textures` and `images` describe the handles of guest code, and are left to
-/// [`Handles`](crate::suite::input::machine_code::Handles).
+/// [`Handles`](crate::input::machine_code::Handles).
 pub fn parse_runtime(text: &str) -> Result<RuntimeInfo, ParseError> {
     parse_versioned(text, SETTINGS_VERSION, &["textures", "images"])
 }

@@ -1,12 +1,13 @@
 //! What a case exercised: not what it holds, but what took part in a run that was compared.
 
-use crate::ir::{BuiltIn, Form, Op, Program, Role, Stage, VariableKind};
-use crate::named::named_enum;
-use crate::suite::case::Case;
-use crate::suite::interpreter::{self, StateField};
-use crate::suite::oracles::{Parsed, offered_capabilities};
-use crate::target::{Feature, SpirvVersion};
-use crate::{Optimisation, Rewrite, Rewrites};
+use crate::case::Case;
+use crate::language::ir::interpreter::{self, StateField};
+use crate::oracle::offered_capabilities;
+use shadewright_recompiler::ir::{BuiltIn, Form, Op, Program, Role, Stage, VariableKind};
+use shadewright_recompiler::target::{Feature, SpirvVersion};
+use shadewright_recompiler::{Optimisation, Rewrite, Rewrites};
+use shadewright_spirv::module::Parsed;
+use shadewright_vocabulary::named_enum;
 use spirv::Capability;
 use std::collections::BTreeMap;
 
@@ -22,7 +23,6 @@ named_enum! {
 
 /// One thing that can be exercised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Item {
     Stage(Stage),
     Op(Op),

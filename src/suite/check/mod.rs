@@ -13,27 +13,27 @@ mod subject;
 pub use super::verdict::{Finding, Verdict};
 pub use coverage::{Coverage, Item, Usage};
 pub use shares::{Share, Shares};
-pub use subject::{Compiler, Evaluator, Job, Runnable, Runner, Shadewright};
+pub use subject::{Compilation, Compiler, Evaluator, Runnable, Runner, Shadewright, descriptors_of};
 pub(crate) use {super::verdict::Route, partial::History};
 
 use super::case::Case;
-use super::evaluator::Descriptor;
-use super::exec::{Outcome, Reason, compare};
-use super::oracles::{self, Parsed};
-use super::subjects::Lineup;
+use super::language::ir::interpreter;
+use super::oracle;
+use super::subject::Lineup;
 use super::verdict::{AS_WRITTEN, ROUND_TRIP, broken_rule};
-use super::{guest, interpreter, panic};
-use crate::front::spirv;
-use crate::ir::{Program, verify};
-use crate::{Module, Observer, Optimisation, Rewrites, RuntimeInfo};
+use super::{guest, panic};
 use outsiders::Outsiders;
+use shadewright_recompiler::front::spirv;
+use shadewright_recompiler::ir::{Program, verify};
+use shadewright_recompiler::{Module, Observer, Optimisation, Rewrites, RuntimeInfo};
+use shadewright_spirv::machine::{Outcome, Reason, compare};
+use shadewright_spirv::module::Parsed;
 
 /// The oracles take far more memory for each than the recompiler does.
 const MAX_INSTRUCTIONS: usize = 200_000;
 
 /// What came of one case.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Report {
     pub verdict: Verdict,
     /// What the case exercised. It is empty unless the verdict is a pass.
@@ -59,7 +59,7 @@ pub fn check_case(case: &Case) -> Report {
 
 /// Runs the oracles that need no run on what [`Checker::compile`] made of a case.
 pub fn check_modules(case: &Case, modules: Vec<Module>) -> Result<(), Verdict> {
-    catching(|| accept(&Job::of(case), modules).map(drop))
+    catching(|| accept(&Compilation::of(case), modules).map(drop))
 }
 
 /// Checks only that a case reads back from its text.
@@ -135,7 +135,7 @@ impl Checker {
         if case.guest.is_some() {
             return self.compile(&guest::translate(case)?);
         }
-        catching(|| well_formed(case).and_then(|()| self.compile_job(&Job::of(case))))
+        catching(|| well_formed(case).and_then(|()| self.compile_verified(&Compilation::of(case))))
     }
 
     fn run_oracles(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
@@ -157,10 +157,10 @@ impl Checker {
         }
         well_formed(case)?;
         self.rewrites = Rewrites::default();
-        let job = Job::of(case);
-        let modules = self.compile_job(&job)?;
+        let compilation = Compilation::of(case);
+        let modules = self.compile_verified(&compilation)?;
         report.module_sizes = modules.iter().map(|module| instruction_count(&module.words)).collect();
-        let own = accept(&job, modules)?;
+        let own = accept(&compilation, modules)?;
 
         let mut executed = interpreter::Coverage::default();
         let expected =
@@ -182,13 +182,15 @@ impl Checker {
         Ok(Coverage::of(case, &executed, &own.parsed, self.rewrites))
     }
 
-    fn compile_job(&mut self, job: &Job<'_>) -> Step<Vec<Module>> {
+    fn compile_verified(&mut self, compilation: &Compilation<'_>) -> Step<Vec<Module>> {
         let mut verifier = PassVerifier(None, &mut self.rewrites);
-        let result = panic::catch(|| self.compiler.compile(job, &mut verifier));
+        let result = panic::catch(|| self.compiler.compile(compilation, &mut verifier));
         match (verifier.0, result) {
             (Some(finding), _) => Err(finding.into()),
             (None, Err(panic)) => Err(Finding::panic(&panic).into()),
-            (None, Ok(result)) => result.map_err(|error| Verdict::of_error(error, job.profile, job.stages)),
+            (None, Ok(result)) => {
+                result.map_err(|error| Verdict::of_error(error, compilation.profile, compilation.stages))
+            }
         }
     }
 }
@@ -205,7 +207,7 @@ impl Trial<'_> {
     /// Runs modules, whose resources are those that `named` have at the same bindings.
     fn compare(&mut self, accepted: &Accepted, named: &[Module]) -> Step<()> {
         let stages = accepted.modules.iter().zip(&accepted.parsed).zip(named).map(|((module, parsed), named)| {
-            let descriptors = named.info.descriptors.iter().map(Descriptor::from).collect();
+            let descriptors = crate::check::descriptors_of(named);
             Runnable { words: &module.words, parsed: parsed.module(), descriptors }
         });
         let actual = self.checker.runner.run(&stages.collect::<Vec<_>>(), self.case);
@@ -230,8 +232,8 @@ impl Trial<'_> {
         if self.case.optimisation == Optimisation::AsWritten {
             return self.read_back(&own.modules).map_err(|verdict| verdict.during(ROUND_TRIP));
         }
-        let job = Job { optimisation: Optimisation::AsWritten, ..Job::of(self.case) };
-        let as_written = self.checker.compile_job(&job).and_then(|modules| accept(&job, modules));
+        let compilation = Compilation { optimisation: Optimisation::AsWritten, ..Compilation::of(self.case) };
+        let as_written = self.checker.compile_verified(&compilation).and_then(|modules| accept(&compilation, modules));
         match as_written.and_then(|accepted| self.compare(&accepted, &accepted.modules).map(|()| accepted)) {
             Ok(accepted) => self.read_back(&accepted.modules).map_err(|verdict| verdict.during(ROUND_TRIP)),
             // Dead code can need a feature that the optimised modules do without.
@@ -246,8 +248,13 @@ impl Trial<'_> {
         let programs = modules.iter().map(translate).collect::<Result<Vec<_>, _>>();
         let programs = programs.map_err(|error| Finding::front_end(&error))?;
         let runtime = RuntimeInfo::default();
-        let job = Job { stages: &programs, runtime: &runtime, optimisation: Optimisation::Full, ..Job::of(self.case) };
-        let again = accept(&job, self.checker.compile_job(&job)?)?;
+        let compilation = Compilation {
+            stages: &programs,
+            runtime: &runtime,
+            optimisation: Optimisation::Full,
+            ..Compilation::of(self.case)
+        };
+        let again = accept(&compilation, self.checker.compile_verified(&compilation)?)?;
         self.compare(&again, modules)?;
         self.report.round_tripped = true;
         Ok(())
@@ -271,9 +278,9 @@ fn well_formed(case: &Case) -> Step<()> {
     })
 }
 
-fn accept(job: &Job<'_>, modules: Vec<Module>) -> Step<Accepted> {
-    let programs: Vec<_> = job.stages.iter().collect();
-    let report = oracles::check_pipeline(&programs, &modules, job.profile, job.runtime);
+fn accept(compilation: &Compilation<'_>, modules: Vec<Module>) -> Step<Accepted> {
+    let programs: Vec<_> = compilation.stages.iter().collect();
+    let report = oracle::check_pipeline(&programs, &modules, compilation.profile, compilation.runtime);
     match Finding::complaints(report.findings()) {
         Some(finding) => Err(finding.into()),
         None if report.modules.len() == modules.len() => Ok(Accepted { modules, parsed: report.modules }),

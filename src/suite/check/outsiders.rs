@@ -2,15 +2,16 @@
 
 use super::shares::discount_untouched;
 use super::{Accepted, Finding, Report, Step, Verdict};
-use crate::Module;
-use crate::ir::Stage;
-use crate::suite::case::Case;
-use crate::suite::device::Verdict as DeviceAnswer;
-use crate::suite::evaluator::{Descriptor, evaluate, evaluate_ranges};
-use crate::suite::exec::{Reason, Resources, Stop, compare};
-use crate::suite::isolation::Fault;
-use crate::suite::oracles::{self, ComplaintKind, Parsed};
-use crate::suite::subjects::{Product, RemoteDevice, RemoteSubject};
+use crate::case::Case;
+use crate::oracle::{self, ComplaintKind};
+use crate::subject::device::DeviceResult;
+use crate::subject::worker::Fault;
+use crate::subject::{Product, RemoteDevice, RemoteSubject};
+use shadewright_recompiler::Module;
+use shadewright_recompiler::ir::Stage;
+use shadewright_spirv::evaluate::{evaluate, evaluate_ranges};
+use shadewright_spirv::machine::{Reason, Resources, Stop, compare};
+use shadewright_spirv::module::Parsed;
 
 const SUBJECT: &str = "subject";
 const DEVICE: &str = "device";
@@ -68,7 +69,7 @@ fn admit(product: Product, stage: Stage) -> Step<(Vec<u32>, Parsed)> {
         Product::Declined(message) => return Err(Verdict::declined(&message, message.clone())),
         Product::Garbage(cause) => return Err(garbage(&cause)),
     };
-    let mut report = oracles::check_module(&words, false).map_err(|error| garbage(&error.to_string()))?;
+    let mut report = oracle::check_module(&words, false).map_err(|error| garbage(&error.to_string()))?;
     if let Some(finding) = Finding::complaints(report.findings()) {
         return Err(finding.into());
     }
@@ -82,7 +83,7 @@ fn admit(product: Product, stage: Stage) -> Step<(Vec<u32>, Parsed)> {
 }
 
 fn compare_modules(case: &Case, own: &Accepted, theirs: &[Parsed], report: &mut Report) -> Step<()> {
-    let named = |module: &Module| module.info.descriptors.iter().map(Descriptor::from).collect::<Vec<_>>();
+    let named = |module: &Module| crate::check::descriptors_of(module);
     let descriptors: Vec<_> = own.modules.iter().map(named).collect();
     let [ours, theirs] = [&own.parsed[..], theirs].map(|modules| {
         modules.iter().map(Parsed::module).zip(descriptors.iter().map(Vec::as_slice)).collect::<Vec<_>>()
@@ -115,11 +116,11 @@ fn check_device(
 ) -> Step<()> {
     let on_device = format!("on {}", device.name);
     let mut run = |words| match device.run(case, words)? {
-        DeviceAnswer::Agrees(tally) => Ok(tally),
-        DeviceAnswer::Mismatch(mismatch) => Err(Finding::mismatch(&mismatch).into()),
-        DeviceAnswer::Inconclusive(stop) => Err(Verdict::Inconclusive(stop)),
-        DeviceAnswer::CannotRun { reason, detail } => Err(Verdict::declined(&format!("device: {reason}"), detail)),
-        DeviceAnswer::Failed { call, result } => {
+        DeviceResult::Agrees(tally) => Ok(tally),
+        DeviceResult::Mismatch(mismatch) => Err(Finding::mismatch(&mismatch).into()),
+        DeviceResult::Inconclusive(stop) => Err(Verdict::Inconclusive(stop)),
+        DeviceResult::CannotRun { reason, detail } => Err(Verdict::declined(&format!("device: {reason}"), detail)),
+        DeviceResult::Failed { call, result } => {
             let message = format!("{call} gives {result}");
             Err(Verdict::from(Finding::new("device-error", &message, &message)))
         }

@@ -1,13 +1,13 @@
 //! The parts of a check that triage runs on their own.
 
-use super::{Checker, Finding, Job, Report, Route, Verdict, accept, catching, check_text, well_formed};
-use crate::front::spirv;
-use crate::ir::{Binding, Program};
-use crate::suite::case::Case;
-use crate::suite::oracles::ComplaintKind;
-use crate::suite::panic;
-use crate::suite::subjects::{Product, Subject};
-use crate::{Module, Observer, Optimisation, RuntimeInfo};
+use super::{Checker, Compilation, Finding, Report, Route, Verdict, accept, catching, check_text, well_formed};
+use crate::case::Case;
+use crate::oracle::ComplaintKind;
+use crate::panic;
+use crate::subject::{Product, Subject};
+use shadewright_recompiler::front::spirv;
+use shadewright_recompiler::ir::{Binding, Program};
+use shadewright_recompiler::{Module, Observer, Optimisation, RuntimeInfo};
 
 /// The program after each pass that changed one, in the order in which they ran.
 pub(crate) type History = Vec<(&'static str, Program)>;
@@ -29,7 +29,7 @@ impl Checker {
             Route::Outsider(_) => return self.check(case),
             Route::Direct if like.kind == "text" => catching(|| well_formed(case).and_then(|()| check_text(case))),
             Route::Direct if needs_no_run => {
-                self.compile(case).and_then(|modules| catching(|| accept(&Job::of(case), modules).map(drop)))
+                self.compile(case).and_then(|modules| catching(|| accept(&Compilation::of(case), modules).map(drop)))
             }
             _ => {
                 let outsiders = std::mem::take(&mut self.outsiders);
@@ -44,7 +44,7 @@ impl Checker {
     /// `None` if the case does not compile.
     pub(crate) fn history(&mut self, case: &Case) -> Option<History> {
         let mut recorder = Recorder(Vec::new());
-        panic::catch(|| self.compiler.compile(&Job::of(case), &mut recorder)).ok()?.ok()?;
+        panic::catch(|| self.compiler.compile(&Compilation::of(case), &mut recorder)).ok()?.ok()?;
         Some(recorder.0)
     }
 

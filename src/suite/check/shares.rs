@@ -1,10 +1,10 @@
 //! How much of what a subject's modules or a device wrote was really compared.
 
-use crate::ir::Stage;
-use crate::suite::exec::{Counts, Resources};
-use crate::suite::oracles::Parsed;
 use rspirv::dr::Operand;
 use serde::{Deserialize, Serialize};
+use shadewright_recompiler::ir::Stage;
+use shadewright_spirv::machine::{Counts, Resources};
+use shadewright_spirv::module::Parsed;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
@@ -15,7 +15,6 @@ pub struct Shares(BTreeMap<Name, BTreeMap<Stage, BTreeMap<Name, Share>>>);
 type Name = Cow<'static, str>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Share {
     #[serde(flatten)]
     pub counts: Counts,

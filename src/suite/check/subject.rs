@@ -1,21 +1,25 @@
 //! What is under test: something that compiles a case, and something that runs the modules.
 
-use crate::ir::Program;
-use crate::suite::case::Case;
-use crate::suite::evaluator::{Descriptor, evaluate};
-use crate::suite::exec::{Outcome, Stop};
-use crate::{Bindings, Emitter, Error, Module, Observer, Optimisation, Profile, RuntimeInfo, Shader, emit_pipeline};
+use crate::case::Case;
+use shadewright_recompiler::ir::Program;
+use shadewright_recompiler::target::DescriptorKind;
+use shadewright_recompiler::{
+    Bindings, DescriptorInfo, Emitter, Error, Module, Observer, Optimisation, Profile, RuntimeInfo, Shader,
+    emit_pipeline,
+};
+use shadewright_spirv::evaluate::{Descriptor, evaluate};
+use shadewright_spirv::machine::{Outcome, Stop};
 
 /// One pipeline to compile.
 #[derive(Clone, Copy)]
-pub struct Job<'a> {
+pub struct Compilation<'a> {
     pub stages: &'a [Program],
     pub profile: &'a Profile,
     pub runtime: &'a RuntimeInfo,
     pub optimisation: Optimisation,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Compilation<'a> {
     pub fn of(case: &'a Case) -> Self {
         Self { stages: &case.stages, profile: &case.profile, runtime: &case.runtime, optimisation: case.optimisation }
     }
@@ -23,12 +27,12 @@ impl<'a> Job<'a> {
 
 /// Gives a module for each stage. It is used again after a panic.
 pub trait Compiler {
-    fn compile(&mut self, job: &Job<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error>;
+    fn compile(&mut self, compilation: &Compilation<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error>;
 }
 
-impl<F: FnMut(&Job<'_>, &mut dyn Observer) -> Result<Vec<Module>, Error>> Compiler for F {
-    fn compile(&mut self, job: &Job<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error> {
-        self(job, observer)
+impl<F: FnMut(&Compilation<'_>, &mut dyn Observer) -> Result<Vec<Module>, Error>> Compiler for F {
+    fn compile(&mut self, compilation: &Compilation<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error> {
+        self(compilation, observer)
     }
 }
 
@@ -40,20 +44,29 @@ pub struct Shadewright {
 }
 
 impl Compiler for Shadewright {
-    fn compile(&mut self, job: &Job<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error> {
-        let prepare =
-            |program: &Program| Shader::with_options(program.clone(), job.profile, job.optimisation, observer);
-        let shaders = job.stages.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
+    fn compile(&mut self, compilation: &Compilation<'_>, observer: &mut dyn Observer) -> Result<Vec<Module>, Error> {
+        let prepare = |program: &Program| {
+            Shader::with_options(program.clone(), compilation.profile, compilation.optimisation, observer)
+        };
+        let shaders = compilation.stages.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
         let shaders: Vec<_> = shaders.iter().collect();
         let mut emitter = self.emitter.take().unwrap_or_default();
-        let modules = emit_pipeline(&shaders, job.runtime, &mut Bindings::default(), &mut emitter, observer);
+        let modules = emit_pipeline(&shaders, compilation.runtime, &mut Bindings::default(), &mut emitter, observer);
         self.emitter = Some(emitter);
         modules
     }
 }
 
+/// The names that a case's inputs have for the bindings of one of our modules.
+pub fn descriptors_of(module: &Module) -> Vec<Descriptor> {
+    let descriptor = |info: &DescriptorInfo| {
+        let is_sampler = info.kind == DescriptorKind::Sampler;
+        Descriptor { name: info.name.clone(), set: info.set, binding: info.binding, is_sampler }
+    };
+    module.info.descriptors.iter().map(descriptor).collect()
+}
+
 /// A valid module, and the names that the case's inputs have for its bindings.
-#[non_exhaustive]
 pub struct Runnable<'a> {
     pub words: &'a [u32],
     pub parsed: &'a rspirv::dr::Module,

@@ -1,19 +1,18 @@
 //! Maxwell programs in files, and what commands are told about the state around them.
 
-use crate::front::maxwell::{self, BankPlace, Binary, ErrorKind, Header, TextureType, Translation};
-use crate::ir::{Dim, Format, Stage};
-use crate::suite::case::{parse_runtime, parse_settings};
-use crate::suite::files::{FileError, read, read_text};
-use crate::{Profile, RuntimeInfo};
+use crate::case::{parse_runtime, parse_settings};
+use crate::files::{FileError, read, read_text};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
+use shadewright_recompiler::front::maxwell::{self, BankPlace, Binary, ErrorKind, Header, TextureType, Translation};
+use shadewright_recompiler::ir::{Dim, Format, Stage};
+use shadewright_recompiler::{Profile, RuntimeInfo};
 use std::path::{Path, PathBuf};
 
 pub(super) const EXTENSION: &str = "dksh";
 
 /// What a file does not say. The defaults are deko3d's.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     pub handles: Handles,
     /// Program A, which runs before the vertex program.

@@ -11,8 +11,8 @@ pub use selection::{Selection, Specialisation};
 
 use super::case::Case;
 use super::files::{FileError, UTF_16, is_utf16, read, read_start};
-use crate::front::spirv::words_from_bytes;
 use machine_code::{MachineCode, is_machine_code};
+use shadewright_recompiler::front::spirv::words_from_bytes;
 use std::fs;
 use std::path::{Path, PathBuf};
 

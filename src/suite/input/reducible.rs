@@ -1,14 +1,14 @@
 //! The files that can be reduced: cases, libFuzzer's artifacts and SPIR-V modules.
 
 use super::{Selection, Selector, Source, as_text, has_known_extension, has_magic};
-use crate::Optimisation;
-use crate::ir::Program;
-use crate::suite::case::Case;
-use crate::suite::exec::Words;
-use crate::suite::files::{FileError, is_utf16, read};
-use crate::suite::targets::{Target, case_from_artifact};
+use crate::case::Case;
+use crate::files::{FileError, is_utf16, read};
+use crate::libfuzzer::{Target, case_from_artifact};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
+use shadewright_recompiler::Optimisation;
+use shadewright_recompiler::ir::Program;
+use shadewright_spirv::machine::Words;
 use std::path::Path;
 
 /// How the words of a module's buffers are made up, given random bits. Small integers keep indices in range and loops
@@ -20,7 +20,6 @@ const FILLERS: [fn(u32) -> u32; 5] =
 const ARTIFACT_NAMES: [&str; 6] = ["crash-", "timeout-", "oom-", "leak-", "slow-unit-", "minimized-from-"];
 
 /// What a file stands for.
-#[non_exhaustive]
 pub struct Reducible {
     /// One, but for a module. That has no inputs, and a wrong result may need any of several to show; each comes as
     /// written and then optimised.

@@ -1,15 +1,14 @@
 //! What to take from SPIR-V modules, as a user names it: entry points, and the values of specialisation constants.
 
-use crate::front::spirv::{Options, stage_of, translate};
-use crate::ir::{Program, Scalar};
 use rspirv::dr::{Instruction, Module, Operand};
+use shadewright_recompiler::front::spirv::{Options, stage_of, translate};
+use shadewright_recompiler::ir::{Program, Scalar};
 use spirv::{Decoration, Op};
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 /// A choice for all the modules of a pipeline. Each part of it must apply to at least one.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Selection {
     /// A module gives a stage for each entry point that has one of these names. Without any, it must have just one.
     pub entry_points: Vec<String>,
@@ -141,7 +140,7 @@ fn declarations(words: &[u32]) -> Result<Module, String> {
         }
         rest = after;
     }
-    let loaded = crate::suite::panic::catch(|| rspirv::dr::load_words(&kept).map_err(|error| error.to_string()));
+    let loaded = crate::panic::catch(|| rspirv::dr::load_words(&kept).map_err(|error| error.to_string()));
     loaded.unwrap_or_else(|panic| Err(panic.message))
 }
 

@@ -1,11 +1,12 @@
 //! SPIR-V from text: assembly through the embedded assembler, and GLSL through an installed glslang.
 
-use crate::front::spirv::words_from_bytes;
-use crate::ir::Stage;
-use crate::suite::case_file::starts_programs;
-use crate::suite::files::FileError;
-use crate::suite::foreign::{run_assembler, starts_module};
-use crate::suite::oracles::{Framed, environment};
+use crate::case::file::starts_programs;
+use crate::files::FileError;
+use crate::language::spirv::{run_assembler, starts_module};
+use shadewright_recompiler::front::spirv::words_from_bytes;
+use shadewright_recompiler::ir::Stage;
+use shadewright_spirv::module::Framed;
+use shadewright_spirv::validate::environment;
 use spirv_tools::assembler::AssemblerOptions;
 use spirv_tools::val::{Validator, compiled::CompiledValidator};
 use std::path::Path;

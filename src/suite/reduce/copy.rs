@@ -1,6 +1,6 @@
 //! Copies the blocks of one function into another.
 
-use crate::ir::{Arena, Block, BlockData, Function, Merge, Value, Values};
+use shadewright_recompiler::ir::{Arena, Block, BlockData, Function, Merge, Value, Values};
 
 /// Appends the blocks of `from` to `to`, and gives the copy of its entry.
 pub fn append_blocks(from: &Function, to: &mut Function) -> Block {

@@ -6,20 +6,20 @@
 
 mod copy;
 mod polish;
-mod script;
 mod size;
 mod steps;
+mod test_command;
 mod tidy;
 
-pub use script::{Script, ScriptError};
+pub use test_command::{TestCommand, TestCommandError};
 pub(super) use tidy::name_resources;
 
 use super::case::Case;
-use super::interpreter::{Trace, trace};
-use super::isolation::is_interrupted;
+use super::language::ir::interpreter::{Trace, trace};
+use super::subject::worker::is_interrupted;
 use super::{guest, panic};
-use crate::ir::{Program, verify};
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use shadewright_recompiler::ir::{Program, verify};
 use size::Size;
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -45,7 +45,6 @@ pub trait Judge {
 }
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Reduction<E> {
     pub case: Case,
     pub evidence: E,

@@ -1,11 +1,11 @@
 //! Last changes that make a reduced case easier to read. Each is judged once.
 
 use super::tidy::rename;
-use crate::ir::{Flags, Program, Role, Stage, Traits, Var, VariableKind};
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, Verdict};
-use crate::suite::exec::Draw;
-use crate::target::Feature;
+use crate::case::Case;
+use crate::check::{Checker, Verdict};
+use shadewright_recompiler::ir::{Flags, Program, Role, Stage, Traits, Var, VariableKind};
+use shadewright_recompiler::target::Feature;
+use shadewright_spirv::machine::Draw;
 
 pub const ALL: [fn(&mut Case); 5] =
     [drop_idle_draw_settings, usual_lanes, drop_idle_features, drop_idle_flags, name_variables];
@@ -35,9 +35,9 @@ fn usual_lanes(case: &mut Case) {
 }
 
 /// The words that this recompiler makes of a case, or why it makes none.
-type Outcome = Result<Vec<Vec<u32>>, String>;
+type Compiled = Result<Vec<Vec<u32>>, String>;
 
-fn outcome(case: &Case) -> Outcome {
+fn compiled(case: &Case) -> Compiled {
     match Checker::default().compile(case) {
         Ok(modules) => Ok(modules.into_iter().map(|module| module.words).collect()),
         Err(Verdict::Failed(finding)) => Err(finding.signature),
@@ -46,17 +46,17 @@ fn outcome(case: &Case) -> Outcome {
 }
 
 /// Makes `change` only if the modules stay as they are, which costs no check.
-fn change_if_idle(case: &mut Case, before: &Outcome, change: impl FnOnce(&mut Case)) {
+fn change_if_idle(case: &mut Case, before: &Compiled, change: impl FnOnce(&mut Case)) {
     let mut changed = case.clone();
     change(&mut changed);
-    if outcome(&changed) == *before {
+    if compiled(&changed) == *before {
         *case = changed;
     }
 }
 
 /// The profile then lists only what the case needs.
 fn drop_idle_features(case: &mut Case) {
-    let before = outcome(case);
+    let before = compiled(case);
     for &feature in Feature::ALL {
         if case.profile.has(feature) {
             change_if_idle(case, &before, |case| case.profile.features = case.profile.features.without(feature));
@@ -66,7 +66,7 @@ fn drop_idle_features(case: &mut Case) {
 
 /// Most fixed places need no guard anyway.
 fn drop_idle_flags(case: &mut Case) {
-    change_if_idle(case, &outcome(case), |case| {
+    change_if_idle(case, &compiled(case), |case| {
         for func in case.stages.iter_mut().flat_map(|program| program.functions.items_mut()) {
             for value in func.instructions().collect::<Vec<_>>() {
                 if func.place(value).is_some_and(|place| place.access.stride == 0 && place.element.is_none()) {

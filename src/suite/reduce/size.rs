@@ -1,10 +1,10 @@
 //! What makes one case simpler than another.
 
 use super::instruction_count;
-use crate::ir::{Form, Function, Op, Program, Stage, Value, VariableKind};
-use crate::suite::case::Case;
-use crate::target::Feature;
-use crate::{Optimisation, Profile};
+use crate::case::Case;
+use shadewright_recompiler::ir::{Form, Function, Op, Program, Stage, Value, VariableKind};
+use shadewright_recompiler::target::Feature;
+use shadewright_recompiler::{Optimisation, Profile};
 
 /// Each field only counts where those before it are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,13 +1,13 @@
 //! Clears away what a step has left unused. It shares nothing with the passes, which may be what is at fault.
 
 use super::copy::compact;
-use crate::ir::cfg::{Predecessors, reverse_postorder};
-use crate::ir::{
+use crate::case::Case;
+use rustc_hash::FxHashMap;
+use shadewright_recompiler::ir::cfg::{Predecessors, reverse_postorder};
+use shadewright_recompiler::ir::{
     Access, Arena, Form, Func, Function, Handle, Merge, Op, Program, Terminator, Traits, Value, Var, VariableKind,
 };
-use crate::suite::case::Case;
-use crate::suite::exec::Inputs;
-use rustc_hash::FxHashMap;
+use shadewright_spirv::machine::Inputs;
 
 /// With `sweeps`, values that nothing uses go too.
 pub fn tidy(case: &mut Case, sweeps: bool) {

@@ -2,11 +2,11 @@
 
 use super::Tools;
 use super::folder::{self, FINDINGS_FOLDER};
-use crate::suite::case::Case;
-use crate::suite::exec::Mismatch;
-use crate::suite::files::{FileError, json_bytes};
-use crate::suite::triage;
+use crate::case::Case;
+use crate::files::{FileError, json_bytes};
+use crate::triage;
 use serde::{Deserialize, Serialize, Serializer};
+use shadewright_spirv::machine::Mismatch;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
@@ -17,7 +17,6 @@ const TEXT_FILE: &str = "report.txt";
 
 /// docs/results.md describes each field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct SavedFinding {
     pub signature: String,
     /// The reduced case. It is absolute.

@@ -4,7 +4,7 @@
 //! whenever the process dies or the disk fills, all that has been reported is whole.
 
 use super::{REDUCED_FILE, SavedFinding, Summary, page};
-use crate::suite::files::{FileError, cannot_write, json_bytes, make_folder};
+use crate::files::{FileError, cannot_write, json_bytes, make_folder};
 use serde::de::DeserializeOwned;
 use std::fs::{self, File};
 use std::io;

@@ -78,7 +78,6 @@ impl TryFrom<String> for Shard {
 
 /// How far a campaign has got in one sequence of cases. Positions count the shard's own cases.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Run {
     pub seed: u64,
     /// A hash of all else that decides what the cases are.

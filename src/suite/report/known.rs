@@ -1,8 +1,8 @@
 //! `--known`: the signatures of bugs that have been filed.
 
 use super::{SavedFinding, Summary, folder};
-use crate::suite::files::{FileError, read_text};
-use crate::suite::triage::is_same_cause;
+use crate::files::{FileError, read_text};
+use crate::triage::is_same_cause;
 use std::path::Path;
 
 /// Signatures, in which `*` stands for any text.

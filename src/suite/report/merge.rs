@@ -1,12 +1,11 @@
 //! Makes one campaign's folder of several.
 
 use super::{Contents, Folder, Known, Run, Summary};
-use crate::suite::files::FileError;
+use crate::files::FileError;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Merged {
     pub summary: Summary,
     /// How many campaigns went in.

@@ -3,12 +3,12 @@
 use super::finding::RECORD_FILE;
 use super::folder::{self, EARLIER_FOLDER, FINDINGS_FOLDER, STAGING_FOLDER};
 use super::{SUMMARY_FILE, SavedFinding, Summary};
-use crate::named::named_enum;
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, Verdict};
-use crate::suite::files::{FileError, read_text};
-use crate::suite::input::cases_and_modules;
-use crate::suite::isolation::is_interrupted;
+use crate::case::Case;
+use crate::check::{Checker, Verdict};
+use crate::files::{FileError, read_text};
+use crate::input::cases_and_modules;
+use crate::subject::worker::is_interrupted;
+use shadewright_vocabulary::named_enum;
 use std::path::{Path, PathBuf};
 
 /// How often a flaky finding must pass to count as fixed.
@@ -16,7 +16,6 @@ const FLAKY_TRIES: usize = 20;
 
 /// What there is to check in or below a path.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Contents {
     pub findings: Vec<SavedFinding>,
     /// The cases and modules that belong to no finding.
@@ -92,7 +91,6 @@ fn folders_with(path: &Path, markers: &[&str]) -> Result<Vec<PathBuf>, FileError
 
 named_enum! {
     /// What has become of a finding.
-    #[non_exhaustive]
     pub enum Standing {
         Fixed = "fixed",
         StillFails = "still fails",
@@ -102,7 +100,6 @@ named_enum! {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Replay {
     pub standing: Standing,
     /// The failure, or why there is no verdict.

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 /// The median size of a module in SPIR-V instructions, or 0 if there was none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct MedianSizes {
     pub all: u32,
     pub optimised: u32,

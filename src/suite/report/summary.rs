@@ -3,8 +3,8 @@
 use super::history::{Run, Timeline};
 use super::sizes::{MedianSizes, Sizes};
 use super::{Known, SUMMARY_FILE, SavedFinding, folder};
-use crate::suite::check::{Coverage, Item, Report, Shares, Verdict};
-use crate::suite::files::FileError;
+use crate::check::{Coverage, Item, Report, Shares, Verdict};
+use crate::files::FileError;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,7 +16,6 @@ type Counts = BTreeMap<String, u64>;
 
 /// What a campaign tests besides this recompiler.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tools {
     /// As `--subject` takes it.
     pub subject: Option<String>,
@@ -26,7 +25,6 @@ pub struct Tools {
 
 /// docs/results.md describes each field. Its size does not grow with the number of cases.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Summary {
     pub version: u32,
     pub seed: u64,

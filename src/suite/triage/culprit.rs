@@ -1,13 +1,13 @@
 //! Finds the first pass after which the IR no longer computes what the source does.
 
-use crate::ir::{Program, VariableKind};
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, History, Route};
-use crate::suite::exec::{Outcome, Reason, compare, differ};
-use crate::suite::interpreter::{interpret, interpret_lowered};
-use crate::suite::panic;
-use crate::suite::reduce::name_resources;
-use crate::{Optimisation, RuntimeInfo};
+use crate::case::Case;
+use crate::check::{Checker, History, Route};
+use crate::language::ir::interpreter::{interpret, interpret_lowered};
+use crate::panic;
+use crate::reduce::name_resources;
+use shadewright_recompiler::ir::{Program, VariableKind};
+use shadewright_recompiler::{Optimisation, RuntimeInfo};
+use shadewright_spirv::machine::{Outcome, Reason, compare, differ};
 
 /// The culprit if the IR is right after every pass.
 pub(super) const EMITTER: &str = "emitter";

@@ -3,10 +3,10 @@
 use super::culprit;
 use super::recipe::Recipe;
 use super::shape::Shape;
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, Finding, Report, Route, Verdict};
-use crate::suite::reduce::Judge;
-use crate::suite::{foreign, maxwell};
+use crate::case::Case;
+use crate::check::{Checker, Finding, Report, Route, Verdict};
+use crate::language::{maxwell, spirv};
+use crate::reduce::Judge;
 
 const WRONG_RESULT: &str = "wrong-result";
 
@@ -37,7 +37,7 @@ pub(super) fn is_vague(finding: &Finding) -> bool {
     let is_bare_crash = finding.kind == "crash" && finding.cause().matches(": ").count() < 2;
     is_bare_crash
         || matches!(finding.kind, WRONG_RESULT | "device-error")
-        || [maxwell::WRONG_TRANSLATION, foreign::WRONG_TRANSLATION].contains(&finding.cause())
+        || [maxwell::WRONG_TRANSLATION, spirv::WRONG_TRANSLATION].contains(&finding.cause())
 }
 
 impl Failure {

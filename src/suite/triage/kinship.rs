@@ -6,10 +6,10 @@
 use super::Triaged;
 use super::culprit::{EMITTER, FRONT_END};
 use super::shape::{control_flow, instructions};
-use crate::ir::{BuiltIn, Form, Role, Scalar, VariableKind};
-use crate::suite::case::Case;
-use crate::suite::check::Route;
-use crate::suite::maxwell::TRANSLATION;
+use crate::case::Case;
+use crate::check::Route;
+use crate::language::maxwell::TRANSLATION;
+use shadewright_recompiler::ir::{BuiltIn, Form, Role, Scalar, VariableKind};
 use std::collections::BTreeSet;
 
 const MAX_SIGNATURES: usize = 2;

@@ -28,7 +28,6 @@ const NEARLY_REDUCED: usize = 24;
 
 /// A failure, reduced and named by its cause.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Triaged {
     pub case: Case,
     /// What the reduced case gives, under its final signature.
@@ -74,7 +73,7 @@ pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Durat
 fn as_checked(case: &Case, finding: &Finding, checker: &Checker) -> Case {
     let case = Case { guest: case.guest.clone().filter(|_| guest::is_cause(case, finding)), ..case.clone() };
     match checker.subject_for(&case) {
-        Some(_) => Case { optimisation: crate::Optimisation::AsWritten, round_trip: false, ..case },
+        Some(_) => Case { optimisation: shadewright_recompiler::Optimisation::AsWritten, round_trip: false, ..case },
         None => case,
     }
 }

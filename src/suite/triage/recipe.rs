@@ -2,8 +2,8 @@
 
 use super::SameFailureReducer;
 use super::failure::is_alike;
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, Finding, Report, Verdict};
+use crate::case::Case;
+use crate::check::{Checker, Finding, Report, Verdict};
 
 const TOOL: &str = "spirv-opt:";
 

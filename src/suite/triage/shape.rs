@@ -1,9 +1,11 @@
 //! The few words that say what a reduced program is about.
 
 use super::SameFailureReducer;
-use crate::ir::{AccessForm, Form, Function, Op, Program, Role, Stage, Terminator, Traits, Value, VariableKind};
-use crate::suite::case::Case;
-use crate::suite::generator::{substitute_operation, substitutes};
+use crate::case::Case;
+use crate::language::ir::generator::{substitute_operation, substitutes};
+use shadewright_recompiler::ir::{
+    AccessForm, Form, Function, Op, Program, Role, Stage, Terminator, Traits, Value, VariableKind,
+};
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -30,7 +32,7 @@ impl Shape {
     pub fn of(reducer: &mut SameFailureReducer<'_>) -> Self {
         let case = reducer.best.case.clone();
         if case.guest.is_some() {
-            return Self { words: crate::suite::guest::telling_words(&case), ..Self::default() };
+            return Self { words: crate::guest::telling_words(&case), ..Self::default() };
         }
         let [plumbing, others] = [true, false].map(|wanted| {
             let of_kind = instructions(&case).filter(|&(_, func, value)| is_plumbing(func, value) == wanted);

@@ -4,8 +4,8 @@ use super::failure::{is_alike, is_vague};
 use super::kinship::Families;
 use super::shape::{Shape, instructions, with_substitute};
 use super::{Triaged, as_checked, first_key, triage};
-use crate::suite::case::Case;
-use crate::suite::check::{Checker, Finding, Verdict};
+use crate::case::Case;
+use crate::check::{Checker, Finding, Verdict};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -14,7 +14,6 @@ const MAX_SUSPECTS: usize = 3;
 
 /// What a [`Triager`] makes of a failure.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Sorted {
     /// The signature of an earlier failure with the same cause.
     Repeat(String),

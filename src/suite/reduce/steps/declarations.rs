@@ -2,9 +2,11 @@
 
 use super::operands::without_image_operands;
 use super::{Edit, rebuild};
-use crate::ir::{Count, Descriptor, Flags, Form, Function, ImageOperand, ImageUse, Value, Var, VariableKind};
-use crate::suite::case::Case;
-use crate::suite::reduce::tidy::{keep_variables, named_variables};
+use crate::case::Case;
+use crate::reduce::tidy::{keep_variables, named_variables};
+use shadewright_recompiler::ir::{
+    Count, Descriptor, Flags, Form, Function, ImageOperand, ImageUse, Value, Var, VariableKind,
+};
 
 /// Outputs that nothing writes, which tidying leaves since they are part of the interface.
 pub fn drop_unused(case: &mut Case, edit: &mut Edit<'_>) {

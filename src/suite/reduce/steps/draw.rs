@@ -1,10 +1,10 @@
 //! Steps on a draw that is fed as on a device, where much of the code only places primitives.
 
 use super::Edit;
-use crate::ir::{Builder, BuiltIn, Function, Op, Program, Scalar, Stage, Terminator, Type};
-use crate::suite::case::Case;
-use crate::suite::exec::Assembly;
-use crate::target::Float;
+use crate::case::Case;
+use shadewright_recompiler::ir::{Builder, BuiltIn, Function, Op, Program, Scalar, Stage, Terminator, Type};
+use shadewright_recompiler::target::Float;
+use shadewright_spirv::machine::Assembly;
 
 /// The centre of a pixel of the frame.
 const CENTRE: [f64; 4] = [0.0625, 0.125, 0.5, 1.0];

@@ -1,10 +1,12 @@
 //! Steps on stages, functions and blocks.
 
 use super::{Edit, each_instruction, functions, rebuild};
-use crate::ir::{Block, BlockData, Edge, Func, Function, Merge, Op, Stage, Terminator, Traits, Type, Value};
-use crate::suite::case::Case;
-use crate::suite::reduce::copy::append_blocks;
-use crate::suite::reduce::tidy::replace_values;
+use crate::case::Case;
+use crate::reduce::copy::append_blocks;
+use crate::reduce::tidy::replace_values;
+use shadewright_recompiler::ir::{
+    Block, BlockData, Edge, Func, Function, Merge, Op, Stage, Terminator, Traits, Type, Value,
+};
 
 pub fn drop_stages(case: &mut Case, edit: &mut Edit<'_>) {
     if case.stages.len() < 2 {

@@ -1,12 +1,12 @@
 //! Steps on what the host supplies.
 
 use super::Edit;
-use crate::ir::semantics::LaneBits;
-use crate::ir::{
+use crate::case::Case;
+use shadewright_recompiler::ir::semantics::LaneBits;
+use shadewright_recompiler::ir::{
     Access, Buffer, Descriptor, Function, Op, Program, Stage, Type, Value, Var, Variable, VariableKind, Variables,
 };
-use crate::suite::case::Case;
-use crate::suite::exec::{BufferInput, Draw, Inputs, Words};
+use shadewright_spirv::machine::{BufferInput, Draw, Inputs, Words};
 use std::collections::BTreeSet;
 
 /// The storage buffers that steps add to a stage. They are two, since a device may run an invocation twice.

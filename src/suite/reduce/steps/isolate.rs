@@ -3,10 +3,12 @@
 use super::Edit;
 use super::inputs::{Scratch, fewest_lanes};
 use super::values::{cast, freeze_inputs, storable};
-use crate::RuntimeInfo;
-use crate::ir::{Builder, Form, Function, Merge, Modes, Op, Program, Stage, Terminator, Type, Value, VariableKind};
-use crate::suite::case::Case;
-use crate::suite::reduce::tidy::{keep_variables, named_variables};
+use crate::case::Case;
+use crate::reduce::tidy::{keep_variables, named_variables};
+use shadewright_recompiler::RuntimeInfo;
+use shadewright_recompiler::ir::{
+    Builder, Form, Function, Merge, Modes, Op, Program, Stage, Terminator, Type, Value, VariableKind,
+};
 
 /// The places are the values of the entry points, last first, and then no value at all.
 pub fn isolate_value(case: &mut Case, edit: &mut Edit<'_>) {

@@ -13,10 +13,10 @@ pub use inputs::{fewest_lanes, lane_counts};
 pub use isolate::isolate_value;
 pub use values::freeze_inputs;
 
-use crate::ir::semantics::LaneBits;
-use crate::ir::{Block, Func, Function, Value};
-use crate::suite::case::Case;
-use crate::suite::interpreter::Trace;
+use crate::case::Case;
+use crate::language::ir::interpreter::Trace;
+use shadewright_recompiler::ir::semantics::LaneBits;
+use shadewright_recompiler::ir::{Block, Func, Function, Value};
 use std::ops::Range;
 
 pub type Step = fn(&mut Case, &mut Edit<'_>);

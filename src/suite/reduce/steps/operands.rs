@@ -2,8 +2,10 @@
 
 use super::values::number_bits;
 use super::{Edit, each_instruction, functions, rebuild};
-use crate::ir::{Access, Builder, Flags, Form, Function, ImageOperand, ImageOperands, Op, Type, Value};
-use crate::suite::case::Case;
+use crate::case::Case;
+use shadewright_recompiler::ir::{
+    Access, Builder, Flags, Form, Function, ImageOperand, ImageOperands, Op, Type, Value,
+};
 
 /// Makes a computed place a fixed one: where the traced invocation went, or else that of index 0.
 pub fn fix_places(case: &mut Case, edit: &mut Edit<'_>, as_traced: bool) {

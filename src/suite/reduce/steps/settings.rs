@@ -1,9 +1,9 @@
 //! Steps on the profile, pipeline state and execution modes.
 
 use super::Edit;
-use crate::suite::case::Case;
-use crate::target::Feature;
-use crate::{Optimisation, Profile};
+use crate::case::Case;
+use shadewright_recompiler::target::Feature;
+use shadewright_recompiler::{Optimisation, Profile};
 
 pub fn shorten_route(case: &mut Case, edit: &mut Edit<'_>) {
     edit.reset(&mut case.round_trip);

@@ -2,16 +2,16 @@
 
 use super::inputs::{Scratch, is_scratch};
 use super::{Edit, Site};
-use crate::ir::cfg::Predecessors;
-use crate::ir::semantics::LaneBits;
-use crate::ir::{
+use crate::case::Case;
+use crate::reduce::tidy::replace_values;
+use rustc_hash::FxHashMap;
+use shadewright_recompiler::ir::cfg::Predecessors;
+use shadewright_recompiler::ir::semantics::LaneBits;
+use shadewright_recompiler::ir::{
     Access, Block, Builder, BuiltIn, Flags, Function, Op, Place, Program, Scalar, Stage, Traits, Type, Value, Var,
     VariableKind, Variables,
 };
-use crate::suite::case::Case;
-use crate::suite::exec::Inputs;
-use crate::suite::reduce::tidy::replace_values;
-use rustc_hash::FxHashMap;
+use shadewright_spirv::machine::Inputs;
 
 /// The most invocations whose values go into a table.
 const MAX_ROWS: usize = 64;

@@ -1,7 +1,7 @@
 //! The two charts over time, as inline SVG.
 
 use super::html::{Html, duration, html, short};
-use crate::suite::report::Summary;
+use crate::report::Summary;
 
 /// The plot's place in a picture of 520 by 190.
 const LEFT: f64 = 48.0;

@@ -1,7 +1,7 @@
 //! What was and was not exercised.
 
 use super::html::{Html, grouped, html};
-use crate::suite::report::Summary;
+use crate::report::Summary;
 use std::collections::BTreeMap;
 
 /// The key and title of each group, in the order in which they are shown. Any other comes after, under its key.

@@ -2,10 +2,10 @@
 
 use super::html::{Html, grouped, html};
 use super::{counted, table};
-use crate::ir::Stage;
-use crate::suite::case::Case;
-use crate::suite::report::folder::read_plain_file;
-use crate::suite::report::{SavedFinding, Summary};
+use crate::case::Case;
+use crate::report::folder::read_plain_file;
+use crate::report::{SavedFinding, Summary};
+use shadewright_recompiler::ir::Stage;
 use std::path::Path;
 
 /// A case that could not be reduced has thousands.

@@ -9,8 +9,8 @@ pub struct Html(pub(super) String);
 /// As `format!`, with each argument escaped. `concat!` keeps the template from taking variables by name, unescaped.
 macro_rules! html {
     ($template:literal $(, $argument:expr)* $(,)?) => {
-        $crate::suite::report::page::html::Html(format!(
-            concat!($template) $(, $crate::suite::report::page::html::Embed::embed(&$argument))*
+        $crate::report::page::html::Html(format!(
+            concat!($template) $(, $crate::report::page::html::Embed::embed(&$argument))*
         ))
     };
 }

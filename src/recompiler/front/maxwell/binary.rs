@@ -1,0 +1,188 @@
+//! Programs in files: deko3d's `.dksh` container, and raw code after its header.
+
+use super::{BankPlace, Environment, Error, ErrorKind, Header, StorageTable, TextureType};
+use crate::ir::{Stage, TessPrimitive, TessSpacing};
+
+/// An [`Environment`] that holds all its answers. Banks are laid out as deko3d does, until the fields say otherwise.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct Binary {
+    /// The answer of [`Environment::header`].
+    pub header: Header,
+    /// The address of `code[0]`, which is a scheduling word.
+    pub entry: u32,
+    /// Every word, the scheduling words among them.
+    pub code: Vec<u64>,
+    /// The words of bank 1, where the compiler puts constants of its own.
+    pub constants: Vec<u32>,
+    /// What is behind each texture's handle.
+    pub textures: Vec<(BankPlace, TextureType)>,
+    /// What is behind each storage image's handle.
+    pub images: Vec<(BankPlace, TextureType)>,
+    /// The answer of [`Environment::texture_bank`].
+    pub texture_bank: u32,
+    /// The answer of [`Environment::storage_table`].
+    pub storage_table: Option<StorageTable>,
+    /// The program that runs before this vertex program, if one does.
+    pub vertex_a: Option<Box<Self>>,
+}
+
+const DKSH_MAGIC: &[u8] = b"DKSH";
+const DKSH_STAGES: [Stage; 6] =
+    [Stage::Vertex, Stage::Fragment, Stage::Geometry, Stage::TessControl, Stage::TessEval, Stage::Compute];
+
+fn bad(what: &'static str) -> Error {
+    ErrorKind::Container(what).into()
+}
+
+fn words<const N: usize>(bytes: &[u8], start: u32) -> Option<[u32; N]> {
+    let chunks = bytes.get(start as usize..)?.as_chunks().0.first_chunk::<N>()?;
+    Some(chunks.map(u32::from_le_bytes))
+}
+
+fn code_words(bytes: &[u8]) -> Vec<u64> {
+    bytes.as_chunks().0.iter().map(|&chunk| u64::from_le_bytes(chunk)).collect()
+}
+
+impl Binary {
+    /// `code` starts with a scheduling word, at address 0.
+    pub fn new(header: Header, code: Vec<u64>) -> Self {
+        let offset = [0xb0, 0x250, 0x3f0, 0x590, 0x730, 0x140][header.stage as usize];
+        let storage_table = Some(StorageTable { start: BankPlace { bank: 0, offset }, entries: 16 });
+        let (constants, textures, images) = Default::default();
+        Self { header, entry: 0, code, constants, textures, images, texture_bank: 0, storage_table, vertex_a: None }
+    }
+
+    /// A `.dksh` file if it starts as one, and otherwise raw code after its shader program header.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        if bytes.starts_with(DKSH_MAGIC) { Self::from_dksh(bytes) } else { Self::from_raw(bytes) }
+    }
+
+    /// Whether `bytes` start as [`Binary::parse`] expects.
+    pub fn is_recognised(bytes: &[u8]) -> bool {
+        let has_version = |header: &[u32; Header::WORDS]| header[0] >> 5 & 31 <= 4;
+        bytes.starts_with(DKSH_MAGIC)
+            || words(bytes, 0).filter(has_version).is_some_and(|it| Header::graphics(&it).is_ok())
+    }
+
+    /// A shader program header, then the code.
+    pub fn from_raw(bytes: &[u8]) -> Result<Self, Error> {
+        let header = words(bytes, 0).ok_or_else(|| bad("it is shorter than a shader program header"))?;
+        Self::from_code(Header::graphics(&header)?, &bytes[Header::BYTES as usize..])
+    }
+
+    /// The code alone, as a compute shader is stored.
+    pub fn from_code(header: Header, bytes: &[u8]) -> Result<Self, Error> {
+        if !bytes.len().is_multiple_of(8) {
+            return Err(bad("the code ends within a word"));
+        }
+        Ok(Self::new(header, code_words(bytes)))
+    }
+
+    /// A `.dksh` file with one program.
+    pub fn from_dksh(bytes: &[u8]) -> Result<Self, Error> {
+        let short = || bad("the DKSH file ends too soon");
+        let [_, header_size, control_size, code_size, programs, count] = words(bytes, 0).ok_or_else(short)?;
+        if !bytes.starts_with(DKSH_MAGIC) || header_size != 24 {
+            return Err(bad("it does not start with a DKSH header"));
+        } else if count != 1 {
+            return Err(bad("a DKSH file must hold exactly one program"));
+        }
+        let (control, rest) = bytes.split_at_checked(control_size as usize).ok_or_else(short)?;
+        let section = rest.get(..code_size as usize).ok_or_else(short)?;
+        let [kind, entry, _, bank_start, bank_size, _, state @ ..] =
+            words::<14>(control, programs).ok_or_else(|| bad("the program header is outside the control section"))?;
+        let stage = *DKSH_STAGES.get(kind as usize).ok_or_else(|| bad("the program type is unknown"))?;
+        let bank = section.get(bank_start as usize..).and_then(|rest| rest.get(..bank_size as usize));
+        let bank = bank.ok_or_else(|| bad("bank 1 is outside the code section"))?;
+
+        let program_at = |entry: u32| {
+            let end = if bank_size != 0 && bank_start > entry { bank_start } else { code_size };
+            let bytes = section.get(entry as usize..end as usize);
+            let bytes = bytes.ok_or_else(|| bad("the entry point is outside the code section"))?;
+            let constants = bank.as_chunks().0.iter().map(|&chunk| u32::from_le_bytes(chunk)).collect();
+            Ok::<_, Error>(Self { constants, ..Self::from_dksh_program(stage, entry, bytes, state)? })
+        };
+        let has_vertex_a = stage == Stage::Vertex && state[1] != 0;
+        let vertex_a = has_vertex_a.then(|| program_at(state[0]).map(Box::new)).transpose()?;
+        Ok(Self { vertex_a, ..program_at(entry)? })
+    }
+
+    fn from_dksh_program(stage: Stage, entry: u32, bytes: &[u8], state: [u32; 8]) -> Result<Self, Error> {
+        if stage == Stage::Compute {
+            let [x, y, z, shared_bytes, local_bytes, ..] = state;
+            return Ok(Self {
+                entry,
+                ..Self::from_code(Header::compute([x, y, z], shared_bytes, local_bytes), bytes)?
+            });
+        }
+        let mut binary = Self { entry: entry.wrapping_add(Header::BYTES), ..Self::from_raw(bytes)? };
+        if binary.header.stage != stage {
+            return Err(bad("the program type is not that of the shader program header"));
+        }
+        apply_dksh_state(&mut binary.header, state[0]).map(|()| binary)
+    }
+}
+
+/// The container holds what deko3d writes to the guest's registers when it binds the program.
+fn apply_dksh_state(header: &mut Header, first: u32) -> Result<(), Error> {
+    let [viewport_relative, early_tests, _, per_sample] = first.to_le_bytes().map(|byte| byte != 0);
+    match header.stage {
+        Stage::Fragment => (header.modes.early_fragment_tests, header.per_sample) = (early_tests, Some(per_sample)),
+        Stage::Geometry => header.viewport_relative_layer = viewport_relative,
+        Stage::TessEval => {
+            let primitive =
+                TessPrimitive::ALL.get(first as usize & 3).zip(TessSpacing::ALL.get(first as usize >> 4 & 3));
+            let (&primitive, &spacing) = primitive.ok_or_else(|| bad("the tessellation mode is unknown"))?;
+            let output = first >> 8 & 3;
+            header.modes.tess_primitive = Some(primitive);
+            header.modes.tess_spacing = Some(spacing);
+            header.modes.tess_clockwise = Some(output == 3);
+            header.modes.tess_point_mode = output == 0;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn find(types: &[(BankPlace, TextureType)], place: BankPlace) -> Option<TextureType> {
+    types.iter().find(|(own, _)| *own == place).map(|&(_, ty)| ty)
+}
+
+impl Environment for Binary {
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn code(&self, address: u32) -> Option<u64> {
+        self.code.get(address.checked_sub(self.entry)? as usize / 8).copied()
+    }
+
+    fn entry(&self) -> u32 {
+        self.entry
+    }
+
+    fn vertex_a(&self) -> Option<&dyn Environment> {
+        self.vertex_a.as_deref().map(|a| a as _)
+    }
+
+    fn constant(&self, place: BankPlace) -> Option<u32> {
+        self.constants.get(place.offset as usize / 4).copied().filter(|_| place.bank == 1)
+    }
+
+    fn texture(&self, place: BankPlace) -> Option<TextureType> {
+        find(&self.textures, place)
+    }
+
+    fn image(&self, place: BankPlace) -> Option<TextureType> {
+        find(&self.images, place)
+    }
+
+    fn texture_bank(&self) -> u32 {
+        self.texture_bank
+    }
+
+    fn storage_table(&self) -> Option<StorageTable> {
+        self.storage_table
+    }
+}

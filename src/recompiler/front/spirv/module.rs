@@ -1,0 +1,214 @@
+//! The one pass over a module: reads its declarations and finds its functions and blocks.
+
+use super::capability::is_supported;
+use super::error::{ErrorKind, Result, ensure, malformed, unsupported};
+use super::id_map::{IdMap, IdRange};
+use super::reader::{HEADER_WORDS, Instruction, Text};
+use super::translator::{Meaning, Translator};
+use crate::ir::Stage;
+use smallvec::SmallVec;
+use spirv::{AddressingModel, Capability, ExecutionModel, MemoryModel, Op as Spv};
+
+pub(super) struct EntryPoint<'a> {
+    pub offset: usize,
+    pub function: u32,
+    pub interface: &'a [u32],
+    model: ExecutionModel,
+    name: Text,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum InstructionSet {
+    Glsl,
+    TrinaryMinMax,
+    NonSemantic,
+    /// With the offset of its import.
+    Unknown(u32),
+}
+
+/// An `OpFunction` or an `OpLabel`.
+#[derive(Clone, Copy)]
+pub(super) struct Code {
+    pub offset: u32,
+    /// The id of the function that it is, or that it is in.
+    pub function: u32,
+}
+
+pub(super) struct Declarations<'a> {
+    entry_points: SmallVec<[EntryPoint<'a>; 1]>,
+    pub modes: SmallVec<[Instruction<'a>; 2]>,
+    pub instruction_sets: IdMap<InstructionSet>,
+    /// The offset of each id's `OpName`.
+    pub names: IdMap<u32>,
+    pub code: IdMap<Code>,
+    /// The global variables that have an initialiser.
+    pub initialised: Vec<Instruction<'a>>,
+    /// The constant that is decorated as the `WorkgroupSize` built-in.
+    pub workgroup_size: Option<Instruction<'a>>,
+    /// Whether the entry point has the `Xfb` mode, without which no output is captured.
+    pub captures: bool,
+}
+
+impl Declarations<'_> {
+    pub fn new(range: IdRange) -> Self {
+        Self {
+            entry_points: SmallVec::new(),
+            modes: SmallVec::new(),
+            instruction_sets: IdMap::new(range),
+            names: IdMap::new(range),
+            code: IdMap::new(range),
+            initialised: Vec::new(),
+            workgroup_size: None,
+            captures: false,
+        }
+    }
+}
+
+impl<'a> Translator<'a> {
+    pub fn read_module(&mut self) -> Result<EntryPoint<'a>> {
+        let (mut offset, mut function) = (HEADER_WORDS, None);
+        while offset < self.words.len() {
+            let inst = Instruction::at(self.words, offset)?;
+            match (inst.op, function) {
+                (Spv::Function | Spv::Label | Spv::FunctionEnd, _) => self.note_code(&inst, &mut function),
+                (_, None) => self.declare(inst),
+                (_, Some(_)) => Ok(()),
+            }
+            .map_err(|error| error.at(offset))?;
+            offset = inst.end();
+        }
+        if function.is_some() {
+            return Err(malformed!("it ends within a function").at(offset));
+        }
+        let entry = self.choose_entry_point().map_err(|error| error.at(HEADER_WORDS))?;
+        self.program.stage = stage_of(entry.model).map_err(|error| error.at(entry.offset))?;
+        Ok(entry)
+    }
+
+    fn note_code(&mut self, inst: &Instruction, current: &mut Option<u32>) -> Result<()> {
+        let (id, function) = match (inst.op, *current) {
+            (Spv::Function, None) => (inst.word(1)?, inst.word(1)?),
+            (Spv::Label, Some(function)) => (inst.word(0)?, function),
+            (Spv::FunctionEnd, Some(_)) => {
+                *current = None;
+                return Ok(());
+            }
+            (op, _) => return Err(malformed!("Op{op:?} is out of place")),
+        };
+        *current = Some(function);
+        self.declarations.code.define(id, Code { offset: inst.offset as u32, function })
+    }
+
+    fn declare(&mut self, inst: Instruction<'a>) -> Result<()> {
+        match inst.op {
+            Spv::Capability => {
+                let capability = inst.enumerant(0, "capability", Capability::from_u32)?;
+                if !is_supported(capability) {
+                    return Err(ErrorKind::Capability(capability).into());
+                }
+            }
+            Spv::MemoryModel => check_memory_model(&inst)?,
+            Spv::ExtInstImport => {
+                self.declarations.instruction_sets.define(inst.word(0)?, instruction_set(&inst)?)?;
+            }
+            Spv::EntryPoint => {
+                let model = inst.enumerant(0, "execution model", ExecutionModel::from_u32)?;
+                let (name, interface) = inst.string(2)?;
+                let entry = EntryPoint { offset: inst.offset, function: inst.word(1)?, interface, model, name };
+                self.declarations.entry_points.push(entry);
+            }
+            Spv::ExecutionMode | Spv::ExecutionModeId => self.declarations.modes.push(inst),
+            Spv::Name => *self.declarations.names.entry(inst.word(0)?, || 0)? = inst.offset as u32,
+            Spv::Decorate | Spv::MemberDecorate | Spv::GroupDecorate | Spv::GroupMemberDecorate => {
+                self.decorations.read(&inst)?;
+            }
+            Spv::Variable => {
+                let [ty, id, _] = inst.words()?;
+                self.define(id, self.types.get(ty)?, Meaning::Variable(inst.offset as u32))?;
+                self.declarations.initialised.extend((inst.operands.len() > 3).then_some(inst));
+            }
+            Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => {
+                let set = self.declarations.instruction_sets.get(inst.word(2)?);
+                ensure!(matches!(set, Some(InstructionSet::NonSemantic)), "OpExtInst is outside a function");
+            }
+            op if has_no_meaning(op) => {}
+            op if super::constant::is_constant(op) => self.declare_constant(inst)?,
+            _ => self.declare_type(&inst)?,
+        }
+        Ok(())
+    }
+
+    fn choose_entry_point(&mut self) -> Result<EntryPoint<'a>> {
+        let mut entries = std::mem::take(&mut self.declarations.entry_points);
+        ensure!(!entries.is_empty(), "it has no entry point");
+        let wanted = self.options.entry_point.as_deref();
+        let is_wanted = |entry: &EntryPoint| {
+            wanted.is_none_or(|wanted| wanted == entry.name.as_str())
+                && self.options.stage.is_none_or(|stage| stage_of(entry.model) == Ok(stage))
+        };
+        let matching: SmallVec<[usize; 2]> = (0..entries.len()).filter(|&nth| is_wanted(&entries[nth])).collect();
+        let problem = match (&matching[..], wanted) {
+            (&[only], _) => return Ok(entries.swap_remove(only)),
+            ([], None) => "no entry point is of the chosen stage".to_owned(),
+            (_, None) => "no entry point was chosen".to_owned(),
+            ([], Some(wanted)) => format!("there is no entry point {wanted:?}"),
+            (_, Some(wanted)) => format!("several entry points are named {wanted:?}"),
+        };
+        let names: Vec<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
+        Err(ErrorKind::EntryPoint(format!("{problem}; the module has {names:?}")).into())
+    }
+}
+
+/// Debug information, hints, and declarations whose effect shows in other instructions.
+pub(super) fn has_no_meaning(op: Spv) -> bool {
+    matches!(
+        op,
+        Spv::Nop
+            | Spv::Extension
+            | Spv::Source
+            | Spv::SourceContinued
+            | Spv::SourceExtension
+            | Spv::String
+            | Spv::MemberName
+            | Spv::Line
+            | Spv::NoLine
+            | Spv::ModuleProcessed
+            | Spv::DecorationGroup
+            | Spv::DecorateId
+            | Spv::DecorateString
+            | Spv::MemberDecorateString
+            | Spv::AssumeTrueKHR
+    )
+}
+
+fn check_memory_model(inst: &Instruction) -> Result<()> {
+    let addressing = inst.enumerant(0, "addressing model", AddressingModel::from_u32)?;
+    match inst.enumerant(1, "memory model", MemoryModel::from_u32)? {
+        _ if addressing != AddressingModel::Logical => Err(unsupported!("addressing model {addressing:?}")),
+        MemoryModel::OpenCL => Err(unsupported!("memory model OpenCL")),
+        _ => Ok(()),
+    }
+}
+
+fn instruction_set(import: &Instruction) -> Result<InstructionSet> {
+    Ok(match import.string(1)?.0.as_str() {
+        "GLSL.std.450" => InstructionSet::Glsl,
+        "SPV_AMD_shader_trinary_minmax" => InstructionSet::TrinaryMinMax,
+        "DebugInfo" | "OpenCL.DebugInfo.100" => InstructionSet::NonSemantic,
+        name if name.starts_with("NonSemantic.") => InstructionSet::NonSemantic,
+        _ => InstructionSet::Unknown(import.offset as u32),
+    })
+}
+
+#[doc(hidden)]
+pub fn stage_of(model: ExecutionModel) -> Result<Stage> {
+    Ok(match model {
+        ExecutionModel::Vertex => Stage::Vertex,
+        ExecutionModel::TessellationControl => Stage::TessControl,
+        ExecutionModel::TessellationEvaluation => Stage::TessEval,
+        ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::Fragment => Stage::Fragment,
+        ExecutionModel::GLCompute => Stage::Compute,
+        model => return Err(ErrorKind::ExecutionModel(model).into()),
+    })
+}

@@ -1,0 +1,97 @@
+//! What a host needs to know about an emitted module.
+
+use crate::ir::{BuiltIn, FloatControls, Stage};
+use crate::target::{DescriptorKind, OutputLayout};
+use serde::Serialize;
+
+/// Facts about an emitted module, gathered after optimisation: what only dead code touched is not here.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct ShaderInfo {
+    /// The stage of the entry point, which is always called `main`.
+    pub stage: Stage,
+    /// As the module declares them, which pipeline state may have changed.
+    pub inputs_read: AttributeUse,
+    /// With those that pipeline state adds, such as a point size.
+    pub outputs_written: AttributeUse,
+    /// For the next stage's `RuntimeInfo::previous_stage`. Empty for fragment and compute shaders.
+    pub output_layout: OutputLayout,
+    /// Exactly the descriptors that the module declares, in the program's order.
+    pub descriptors: Vec<DescriptorInfo>,
+    /// The bytes `start..end` of the push constants that the module declares.
+    pub push_constants: Option<(u32, u32)>,
+    /// Combined image samplers, sampled images and uniform texel buffers. An array counts as its length, and an
+    /// unbounded one as 1.
+    pub texture_count: u32,
+    /// Storage images and storage texel buffers, counted likewise.
+    pub image_count: u32,
+    /// Bit n is set if a texture has binding n, in any set. Bindings from 64 up have no bit.
+    pub textures_used: u64,
+    /// As `textures_used`, for what `image_count` counts.
+    pub images_used: u64,
+    /// The part of `images_used` that is storage texel buffers.
+    pub image_buffers: u64,
+    /// The part of `images_used` that is multisampled.
+    pub msaa_images: u64,
+    /// It writes a storage buffer or image, or captures an output.
+    pub writes_memory: bool,
+    /// Its layer output has the viewport index added to it.
+    pub layer_viewport_relative: bool,
+    /// Bit n is set if it emits a vertex or ends a primitive on stream n.
+    pub active_stream_mask: u8,
+    /// It is a geometry shader that ends strips itself.
+    pub uses_end_primitive: bool,
+    /// The modes that the module declares: none for a width that it has no type of.
+    pub float_controls: FloatControls,
+    /// Invocations along x, y and z, for a compute shader alone.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// What was left out because the host cannot have it.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The inputs or outputs that instructions may touch. A dynamic index counts for every place that it can name in the
+/// variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct AttributeUse {
+    /// Each location in rising order, with a bit for each 32-bit component. Per-patch attributes are among them.
+    #[serde(serialize_with = "as_map")]
+    pub locations: Vec<(u32, u8)>,
+    /// Sorted, and each once.
+    pub builtins: Vec<BuiltIn>,
+}
+
+fn as_map<S: serde::Serializer>(pairs: &[(u32, u8)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
+}
+
+/// One binding of the pipeline's layout. Variables that share a binding have one each.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct DescriptorInfo {
+    /// The [label](crate::ir::Variables::label) of the variable in the source program.
+    pub name: String,
+    /// Its `VkDescriptorType`.
+    pub kind: DescriptorKind,
+    /// The program's own, or else the one that [`Bindings`](crate::Bindings) gave.
+    pub set: u32,
+    /// Within `set`. An array takes one number.
+    pub binding: u32,
+    /// 1 unless it is an array; `None` for an unbounded one.
+    pub count: Option<u32>,
+    /// An instruction stores to it or is an atomic on it.
+    pub written: bool,
+}
+
+/// A way in which a module falls short of its program on this host. The module is still valid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub enum Diagnostic {
+    /// A tessellation or geometry stage was to write a point size, and the host does not allow that.
+    #[error("the point size is dropped: the host lacks `tess_geometry_point_size`")]
+    PointSizeDropped,
+    /// Guest code works across a warp, and the host's subgroup holds only a part of one.
+    #[error("votes and shuffles span the host's subgroup, which is narrower than the guest's warp of 32")]
+    NarrowSubgroup,
+}

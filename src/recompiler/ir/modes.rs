@@ -1,0 +1,132 @@
+//! The execution modes that a program declares.
+
+use super::{DepthHint, InputTopology, Interlock, OutputTopology, Scalar, TessPrimitive, TessSpacing};
+use serde::{Deserialize, Serialize};
+use shadewright_vocabulary::named_enum;
+
+named_enum! {
+    /// What arithmetic does with floats below the least normal one.
+    pub enum DenormMode {
+        /// Keeps them, as IEEE 754 does.
+        Preserve = "preserve",
+        /// Takes them as zeros of the same sign, in operands and in results.
+        Flush = "flush",
+    }
+}
+
+named_enum! {
+    /// Where an inexact result goes.
+    #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    pub enum RoundingMode {
+        NearestEven = "nearest_even",
+        TowardZero = "toward_zero",
+    }
+}
+
+/// What a program demands of the floats of one width. `None` leaves the choice to the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct FloatMode {
+    /// Moves keep denormals, whatever this says.
+    pub denorms: Option<DenormMode>,
+    /// For arithmetic, and for conversions to this width.
+    pub rounding: Option<RoundingMode>,
+    /// The driver may not assume that these never occur.
+    pub preserve_signed_zero_inf_nan: bool,
+}
+
+impl FloatMode {
+    /// Whether results are IEEE 754's default ones: denormals kept, and rounding to nearest.
+    #[doc(hidden)]
+    pub fn is_ieee_default(self) -> bool {
+        self.denorms != Some(DenormMode::Flush) && self.rounding != Some(RoundingMode::TowardZero)
+    }
+}
+
+/// A [`FloatMode`] for each width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct FloatControls {
+    /// A mode that flushes or rounds toward zero needs the host's `float16`.
+    pub f16: FloatMode,
+    /// Declared only if the module has an `f32` type, as the others are for theirs.
+    pub f32: FloatMode,
+    /// It also governs conversions to `f64`.
+    pub f64: FloatMode,
+}
+
+impl FloatControls {
+    /// The mode of a float type, and the default mode for any other.
+    pub fn of(&self, scalar: Scalar) -> FloatMode {
+        match scalar {
+            Scalar::F16 => self.f16,
+            Scalar::F32 => self.f32,
+            Scalar::F64 => self.f64,
+            _ => FloatMode::default(),
+        }
+    }
+}
+
+/// Execution modes. Those of other stages than the program's stay at their defaults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct Modes {
+    /// For any stage. Each mode needs its [`Feature`](crate::target::Feature).
+    pub float_controls: FloatControls,
+    /// Compute: invocations along x, y and z, each at least 1.
+    pub workgroup_size: [u32; 3],
+    /// The size of the output patch (either tessellation stage; 0 leaves it to the other one), or the most vertices
+    /// that a geometry invocation emits.
+    pub output_vertices: u32,
+    /// Either tessellation stage. `None` leaves it to the other one, or to pipeline state.
+    pub tess_primitive: Option<TessPrimitive>,
+    /// As `tess_primitive`.
+    pub tess_spacing: Option<TessSpacing>,
+    /// As `tess_primitive`: the winding of the triangles that the tessellator makes.
+    pub tess_clockwise: Option<bool>,
+    /// Either tessellation stage: the tessellator makes a point for each vertex.
+    pub tess_point_mode: bool,
+    /// Geometry: what each invocation takes.
+    pub input_topology: InputTopology,
+    /// Geometry: what it makes. Streams other than 0 need points.
+    pub output_topology: OutputTopology,
+    /// Geometry: how often it runs for each primitive, at least once.
+    pub invocations: u32,
+    /// Fragment: the depth and stencil tests come before the shader.
+    pub early_fragment_tests: bool,
+    /// Fragment: how the depth that it writes compares with the interpolated one.
+    pub depth_hint: Option<DepthHint>,
+    /// Fragment: `interlock_begin` and `interlock_end` need one.
+    pub interlock: Option<Interlock>,
+}
+
+impl Modes {
+    /// The most vertices that a patch can have.
+    pub(crate) const MAX_PATCH_SIZE: u32 = 32;
+
+    /// The length of a tessellation control shader's per-vertex outputs.
+    #[doc(hidden)]
+    pub fn patch_size(&self) -> u32 {
+        if self.output_vertices == 0 { Self::MAX_PATCH_SIZE } else { self.output_vertices }
+    }
+}
+
+impl Default for Modes {
+    fn default() -> Self {
+        Self {
+            float_controls: FloatControls::default(),
+            workgroup_size: [1; 3],
+            output_vertices: 0,
+            tess_primitive: None,
+            tess_spacing: None,
+            tess_clockwise: None,
+            tess_point_mode: false,
+            input_topology: InputTopology::default(),
+            output_topology: OutputTopology::default(),
+            invocations: 1,
+            early_fragment_tests: false,
+            depth_hint: None,
+            interlock: None,
+        }
+    }
+}

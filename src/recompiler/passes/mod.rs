@@ -1,0 +1,69 @@
+//! Passes over the IR, one to a file. `order` lists them.
+
+mod folding;
+mod limits;
+mod lower_bit_ops;
+mod lower_buffer_access;
+mod lower_demote;
+mod lower_distances;
+mod lower_float16;
+mod lower_float_atomics;
+mod lower_guards;
+mod lower_index_guards;
+mod lower_narrow_ints;
+mod lower_persistent_outputs;
+mod lower_trinary;
+mod lower_ubo_vec4;
+mod normalise;
+mod opt_branches;
+mod opt_dead_code;
+mod opt_inline;
+mod opt_simplify;
+mod opt_ssa;
+mod opt_tables;
+mod order;
+mod outputs;
+mod retype;
+mod rewrite;
+mod rules;
+mod shader_info;
+mod state;
+mod structurize;
+mod survey;
+mod usage;
+
+pub use order::{prepare, specialise};
+pub use rules::{Rewrite, Rewrites};
+pub use shader_info::{Spares, gather_info};
+pub use state::{Specialised, has_per_sample_input, shades_samples};
+pub use usage::Usage;
+
+use crate::ir::Program;
+
+/// Which passes run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub enum Optimisation {
+    /// Also inlines, scalarizes, builds SSA, simplifies and removes dead code.
+    #[default]
+    Full,
+    /// Only guards, lowers and structurizes, so that vectors, local arrays and calls reach the module.
+    AsWritten,
+}
+
+/// Sees the program after each pass that changed it. `()` ignores it.
+pub trait Observer {
+    /// For profiling: a pass starts. It ends at the next call of any method.
+    fn before_pass(&mut self, _pass: &'static str) {}
+
+    /// `pass` has changed the program. Names of passes, and their order, may differ between versions.
+    fn after_pass(&mut self, pass: &'static str, program: &Program);
+
+    /// The rules that an optimisation has applied, just before its `after_pass`. It is for the suite's coverage.
+    #[doc(hidden)]
+    fn rewrote(&mut self, _rules: Rewrites) {}
+}
+
+impl Observer for () {
+    fn after_pass(&mut self, _: &'static str, _: &Program) {}
+}

@@ -1,0 +1,131 @@
+//! The host: fixed for each device.
+
+use super::{Feature, Features};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
+use shadewright_vocabulary::named_enum;
+
+named_enum! {
+    /// Vulkan 1.0 takes SPIR-V 1.0, Vulkan 1.1 up to 1.3, Vulkan 1.2 up to 1.5 and Vulkan 1.3 up to 1.6.
+    #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    pub enum SpirvVersion {
+        V1_0 = "1.0",
+        V1_1 = "1.1",
+        V1_2 = "1.2",
+        V1_3 = "1.3",
+        V1_4 = "1.4",
+        V1_5 = "1.5",
+        V1_6 = "1.6",
+    }
+}
+
+impl SpirvVersion {
+    /// As a module's header has it.
+    pub const fn word(self) -> u32 {
+        1 << 16 | (self as u32) << 8
+    }
+}
+
+/// What the host can do, and the forms that it prefers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "ProfileFile")]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct Profile {
+    /// The version of every module. What is not core in it comes by an extension, if one has it.
+    pub spirv_version: SpirvVersion,
+    /// Those that are enabled on the device, not merely supported.
+    pub features: Features,
+    /// `maxClipDistances`. A longer array is shortened, and to use a later distance is an error.
+    pub max_clip_distances: u32,
+    /// The host reads uniform buffers as whole 16-byte rows.
+    pub lower_ubo_vec4: bool,
+    /// Position, point size and the distances are members of a `gl_PerVertex` block, not variables of their own.
+    pub per_vertex_block: bool,
+    /// Descriptors without a binding take numbers from one counter, not from one for each kind.
+    pub unified_bindings: bool,
+    /// A power of two up to 128, for guest code that has warps of its own. `None` gives code that suits any size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subgroup_size: Option<u32>,
+}
+
+impl Profile {
+    /// Whether `feature` is among [`Profile::features`].
+    pub const fn has(&self, feature: Feature) -> bool {
+        self.features.has(feature)
+    }
+}
+
+/// A Vulkan 1.1 host that is taken to have whatever a shader needs, but not the rarer features that can be done
+/// without.
+impl Default for Profile {
+    fn default() -> Self {
+        use Feature::{Float32AtomicAdd, Float64AtomicAdd, Maintenance5, TrinaryMinMax};
+        let rare = [Float32AtomicAdd, Float64AtomicAdd, Maintenance5, TrinaryMinMax];
+        Self {
+            spirv_version: SpirvVersion::V1_3,
+            features: rare.into_iter().fold(Features::ALL, Features::without),
+            max_clip_distances: 8,
+            lower_ubo_vec4: false,
+            per_vertex_block: false,
+            unified_bindings: true,
+            subgroup_size: None,
+        }
+    }
+}
+
+/// A profile as people write it: every key is optional, and `enable` and `disable` adjust `features`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProfileFile {
+    #[serde(default, deserialize_with = "version_or_number")]
+    spirv_version: Option<SpirvVersion>,
+    features: Option<Features>,
+    #[serde(default)]
+    enable: Features,
+    #[serde(default)]
+    disable: Features,
+    max_clip_distances: Option<u32>,
+    lower_ubo_vec4: Option<bool>,
+    per_vertex_block: Option<bool>,
+    unified_bindings: Option<bool>,
+    subgroup_size: Option<u32>,
+}
+
+/// A version looks like a number, so it may be written as one.
+fn version_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SpirvVersion>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a SPIR-V version, such as \"1.3\"")]
+    enum Written {
+        Name(String),
+        Number(f64),
+    }
+    let name = match Written::deserialize(deserializer)? {
+        Written::Name(name) => name,
+        Written::Number(number) => format!("{number:?}"),
+    };
+    SpirvVersion::deserialize(name.into_deserializer()).map(Some)
+}
+
+impl TryFrom<ProfileFile> for Profile {
+    type Error = String;
+
+    fn try_from(file: ProfileFile) -> Result<Self, String> {
+        let default = Self::default();
+        if let Some(feature) = file.enable.iter().find(|&feature| file.disable.has(feature)) {
+            return Err(format!("`{feature}` is in both `enable` and `disable`"));
+        }
+        if let Some(size) = file.subgroup_size.filter(|size| !size.is_power_of_two() || *size > 128) {
+            return Err(format!("`subgroup_size` is a power of two up to 128, not {size}"));
+        }
+        let features = file.enable.iter().fold(file.features.unwrap_or(default.features), Features::with);
+        Ok(Self {
+            spirv_version: file.spirv_version.unwrap_or(default.spirv_version),
+            features: file.disable.iter().fold(features, Features::without),
+            max_clip_distances: file.max_clip_distances.unwrap_or(default.max_clip_distances),
+            lower_ubo_vec4: file.lower_ubo_vec4.unwrap_or(default.lower_ubo_vec4),
+            per_vertex_block: file.per_vertex_block.unwrap_or(default.per_vertex_block),
+            unified_bindings: file.unified_bindings.unwrap_or(default.unified_bindings),
+            subgroup_size: file.subgroup_size,
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! The draw: state that changes from pipeline to pipeline.
+
+use super::OutputLayout;
+use crate::ir::{BuiltIn, InputTopology, Stage, TessPrimitive, TessSpacing};
+use serde::{Deserialize, Serialize};
+use shadewright_vocabulary::named_enum;
+
+named_enum! {
+    /// What the host's format for a vertex attribute gives.
+    #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    pub enum AttributeType {
+        /// A float or normalised format.
+        Float = "float",
+        /// A `SINT` format. The program gets its bits, whatever type it declares.
+        SignedInt = "signed_int",
+        /// A `UINT` format, likewise.
+        UnsignedInt = "unsigned_int",
+        /// The host gives integers, which the shader converts to floats.
+        SignedScaled = "signed_scaled",
+        /// As `SignedScaled`, from unsigned integers.
+        UnsignedScaled = "unsigned_scaled",
+        /// Nothing is bound. The input has no variable, and reads (0, 0, 0, 1).
+        Disabled = "disabled",
+    }
+}
+
+named_enum! {
+    /// A test of `alpha FUNC reference`. Comparisons are ordered, so a NaN fails all but `Always`.
+    pub enum CompareFunction {
+        Never = "never",
+        Less = "less",
+        Equal = "equal",
+        LessEqual = "less_equal",
+        Greater = "greater",
+        NotEqual = "not_equal",
+        GreaterEqual = "greater_equal",
+        Always = "always",
+    }
+}
+
+/// An `f32` that compares and hashes by its bits, so that state can be a cache key.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Float(pub f32);
+
+impl PartialEq for Float {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.to_bits() == other.0.to_bits()
+    }
+}
+
+impl Eq for Float {}
+
+impl std::hash::Hash for Float {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.to_bits().hash(state);
+    }
+}
+
+/// A run of an output's components that transform feedback captures. It has a `location` or a `builtin`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct XfbVarying {
+    /// Of a generic output.
+    pub location: Option<u32>,
+    /// A built-in output that the program declares.
+    pub builtin: Option<BuiltIn>,
+    /// The first 32-bit component of the location, or the first scalar of the built-in.
+    #[serde(default)]
+    pub component: u32,
+    /// How many there are. A generic run stays within its location.
+    pub components: u32,
+    /// 0 to 3. Runs in one buffer have one stride and one stream, and do not overlap.
+    #[serde(default)]
+    pub buffer: u32,
+    /// Bytes from one vertex to the next. It and `offset` are multiples of 4, or of 8 for 64-bit scalars.
+    pub stride: u32,
+    /// Bytes from the start of a vertex. The run ends within the stride.
+    #[serde(default)]
+    pub offset: u32,
+    /// The run is captured whenever a vertex is emitted to this stream.
+    #[serde(default)]
+    pub stream: u32,
+}
+
+/// Pipeline state. The default leaves everything as the programs declare it; docs/library.md gives each field's effect.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct RuntimeInfo {
+    /// The formats of the vertex stage's inputs, by location. Those past the end are as declared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub generic_input_types: Vec<AttributeType>,
+    /// Replaces a geometry shader's input mode, and so the length of its input arrays.
+    pub input_topology: Option<InputTopology>,
+    /// Replaces the evaluation stage's mode. The control stage then declares none.
+    pub tess_primitive: Option<TessPrimitive>,
+    /// As `tess_primitive`.
+    pub tess_spacing: Option<TessSpacing>,
+    /// As `tess_primitive`, for the winding of triangles.
+    pub tess_clockwise: Option<bool>,
+    /// Each vertex leaves with z = (z + w) / 2, which takes OpenGL's depth range to Vulkan's.
+    #[serde(skip_serializing_if = "is_false")]
+    pub convert_depth_mode: bool,
+    /// In pixels, above 0. Each vertex leaves with it unless the program stores its own.
+    pub fixed_state_point_size: Option<Float>,
+    /// The point size starts at 1.0, since Vulkan demands one unless the host has `maintenance5`.
+    #[serde(skip_serializing_if = "is_false")]
+    pub rasterizes_points: bool,
+    /// Discards a fragment whose colour 0 has an alpha that fails. An unwritten alpha counts as 1.0.
+    pub alpha_test_func: Option<CompareFunction>,
+    /// What alpha is compared with; 0 if absent.
+    pub alpha_test_reference: Option<Float>,
+    /// The [`BuiltIn::YDirection`] input is -1, not 1. Position is untouched.
+    #[serde(skip_serializing_if = "is_false")]
+    pub y_negate: bool,
+    /// Declares `EarlyFragmentTests`, whatever the program says.
+    #[serde(skip_serializing_if = "is_false")]
+    pub force_early_z: bool,
+    /// If there are any, they replace the captures that the program declares.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub xfb_varyings: Vec<XfbVarying>,
+    /// The producer's [layout](crate::ShaderInfo::output_layout), to which the inputs are fitted.
+    /// [`emit_pipeline`](crate::emit_pipeline) sets it for all stages but the first.
+    pub previous_stage: Option<OutputLayout>,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+impl RuntimeInfo {
+    /// The part of a pipeline's state that concerns one of its stages. State about rasterization goes to the stage
+    /// that is `last_before_rasterizer`.
+    pub fn for_stage(&self, stage: Stage, last_before_rasterizer: bool) -> Self {
+        let mut state = Self { y_negate: self.y_negate && stage != Stage::Compute, ..Self::default() };
+        if !matches!(stage, Stage::Vertex | Stage::Compute) {
+            state.previous_stage.clone_from(&self.previous_stage);
+        }
+        if last_before_rasterizer && stage.feeds_rasterizer() {
+            state.convert_depth_mode = self.convert_depth_mode;
+            state.fixed_state_point_size = self.fixed_state_point_size;
+            state.rasterizes_points = self.rasterizes_points;
+            state.xfb_varyings.clone_from(&self.xfb_varyings);
+        }
+        match stage {
+            Stage::Vertex => state.generic_input_types.clone_from(&self.generic_input_types),
+            Stage::TessControl | Stage::TessEval => {
+                state.tess_primitive = self.tess_primitive;
+                state.tess_spacing = self.tess_spacing;
+                state.tess_clockwise = self.tess_clockwise;
+            }
+            Stage::Geometry => state.input_topology = self.input_topology,
+            Stage::Fragment => {
+                state.alpha_test_func = self.alpha_test_func;
+                state.alpha_test_reference = self.alpha_test_reference;
+                state.force_early_z = self.force_early_z;
+            }
+            Stage::Compute => {}
+        }
+        state
+    }
+}

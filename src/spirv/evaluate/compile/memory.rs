@@ -1,0 +1,185 @@
+//! Pointers, and the accesses through them.
+
+use super::operands::Operands;
+use super::ranges::Environment;
+use super::types::{Elements, Kind, Units};
+use super::{Compiler, Id, MAX_REGISTERS, Result, Value, malformed, unsupported};
+use crate::evaluate::code::{Handle, Place, Reg, Regs, Space, Step, ZERO};
+use crate::evaluate::ranges::{Format, Rule};
+use crate::evaluate::scalar;
+use crate::machine::Stage;
+use rspirv::dr::Instruction;
+use smallvec::SmallVec;
+use spirv::{Decoration, Op, StorageClass};
+
+#[derive(Clone, Copy)]
+pub(super) struct Pointer {
+    pub register: Reg,
+    pub class: StorageClass,
+    pub pointee: Id,
+    space: Space,
+    units: Units,
+}
+
+impl Compiler<'_> {
+    pub(super) fn memory(&mut self, inst: &Instruction) -> Result<bool> {
+        match inst.class.opcode {
+            Op::Variable => self.variable(inst)?,
+            Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(inst)?,
+            Op::Load => self.load(inst.id(0)?).and_then(|value| self.define_as(inst, value))?,
+            Op::Store => self.store(inst.id(0)?, &self.regs(inst, 1)?)?,
+            Op::CopyMemory => self.load(inst.id(1)?).and_then(|value| self.store(inst.id(0)?, &value.regs))?,
+            Op::ArrayLength => self.array_length(inst)?,
+            Op::AtomicStore | Op::AtomicExchange => self.atomic(inst)?,
+            op if scalar::atomic(op).is_some() => self.atomic(inst)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub(super) fn pointer(&self, id: Id) -> Result<Pointer> {
+        let value = self.value(id)?;
+        let (class, pointee) = self.types.pointer(value.ty)?;
+        let space = match class {
+            StorageClass::Workgroup => Space::Shared,
+            StorageClass::Output if self.code.modes.stage == Stage::TessControl => Space::Shared,
+            StorageClass::Function | StorageClass::Private | StorageClass::Input | StorageClass::Output => Space::Lane,
+            StorageClass::Image => Space::Texel,
+            _ => Space::Descriptor,
+        };
+        let units = (space == Space::Descriptor).then_some(value.matrix);
+        Ok(Pointer { register: self.scalar(id)?, class, pointee, space, units })
+    }
+
+    fn access_chain(&mut self, inst: &Instruction) -> Result<()> {
+        let Pointer { register: mut base, class, pointee: mut ty, mut units, .. } = self.pointer(inst.id(0)?)?;
+        let (mut offset, mut dynamic_descriptor) = (0u64, self.value(inst.id(0)?)?.dynamic_descriptor);
+        for operand in 1..inst.operands.len() {
+            let index = self.scalar(inst.id(operand)?)?;
+            if let Kind::Struct { .. } = self.types.get(ty)?.kind {
+                let member = self.constant_of(inst.id(operand)?)? as u32;
+                if class == StorageClass::Output {
+                    self.accessed_members.insert((ty, member));
+                }
+                let within;
+                (ty, within, units) = self.types.part(ty, member, units)?;
+                offset = offset.wrapping_add(within);
+                continue;
+            }
+            let Elements { ty: element, length, stride } = self.types.elements(ty, units)?;
+            let number = self.operand_number(inst, operand)?;
+            match self.constant_in(index).filter(|&at| (0..length.into()).contains(&number.signed(at))) {
+                Some(at) => offset = offset.wrapping_add(at * stride),
+                None => {
+                    let dst = self.register();
+                    self.emit(Step::Index { dst, base, offset, index, width: number.width, length, stride });
+                    (base, offset) = (dst, 0);
+                    dynamic_descriptor |= stride == Handle::ELEMENT_STRIDE;
+                }
+            }
+            ty = element;
+        }
+        let regs = Regs::from_elem(self.displace(base, offset), 1);
+        self.define_as(inst, Value { regs, matrix: units.unwrap_or_default(), dynamic_descriptor, ty: 0 })
+    }
+
+    fn displace(&mut self, base: Reg, offset: u64) -> Reg {
+        match self.constant_in(base) {
+            _ if offset == 0 => base,
+            Some(address) => self.constant(address.wrapping_add(offset)),
+            None => {
+                let dst = self.register();
+                self.emit(Step::Index { dst, base, offset, index: ZERO, width: 32, length: 1, stride: 0 });
+                dst
+            }
+        }
+    }
+
+    /// Vulkan wants `NonUniform` on the very operand through which lanes use different descriptors.
+    pub(super) fn require_uniform(&mut self, id: Id) -> Result<()> {
+        let value = self.value(id)?;
+        if value.dynamic_descriptor && !self.decorations.has(id, Decoration::NonUniform) {
+            for register in value.regs.clone() {
+                self.emit(Step::RequireUniform(register));
+            }
+        }
+        Ok(())
+    }
+
+    /// Prepares an access to all that a pointer points to.
+    fn places(&mut self, id: Id) -> Result<SmallVec<[Place; 4]>> {
+        let Pointer { register: pointer, pointee, space, units, .. } = self.pointer(id)?;
+        if self.types.get(pointee)?.scalars > MAX_REGISTERS {
+            return Err(unsupported("so many scalars"));
+        }
+        self.require_uniform(id)?;
+        let leaves = self.types.leaves(pointee, units)?;
+        Ok(leaves.into_iter().map(|(offset, width)| Place { space, width, pointer, offset }).collect())
+    }
+
+    /// The register that a place is, if it is the same for all lanes and all their own.
+    fn fixed_register(&self, place: Place) -> Option<Reg> {
+        let address = self.constant_in(place.pointer).filter(|_| place.space == Space::Lane)?;
+        Reg::try_from(address).ok()?.checked_add(place.offset).filter(|&register| register < self.code.registers)
+    }
+
+    fn load(&mut self, id: Id) -> Result<Value> {
+        let pointer = self.pointer(id)?;
+        if pointer.class == StorageClass::UniformConstant {
+            if !self.types.is_descriptor(pointer.pointee)? {
+                return Err(unsupported("a load of several descriptors"));
+            }
+            // A combined image is its own sampler.
+            let regs = Regs::from_elem(pointer.register, self.types.get(pointer.pointee)?.scalars as usize);
+            return Ok(Value { regs, ..self.value(id)?.clone() });
+        }
+        let places = self.places(id)?;
+        let registers = self.registers_for(pointer.pointee)?;
+        for (place, dst) in places.into_iter().zip(registers.clone()) {
+            self.emit(self.fixed_register(place).map_or(Step::Load { place, dst }, |src| Step::Move { dst, src }));
+        }
+        Ok(Value { regs: registers.collect(), ..Value::default() })
+    }
+
+    pub(super) fn store(&mut self, id: Id, regs: &[Reg]) -> Result<()> {
+        let pointer = self.pointer(id)?;
+        self.stores_whole_block |=
+            pointer.class == StorageClass::Output && self.types.is_descriptor(pointer.pointee)?;
+        for (place, &src) in self.places(id)?.into_iter().zip(regs) {
+            self.emit(self.fixed_register(place).map_or(Step::Store { place, src }, |dst| Step::Move { dst, src }));
+        }
+        Ok(())
+    }
+
+    fn atomic(&mut self, inst: &Instruction) -> Result<()> {
+        let op = inst.class.opcode;
+        let [place] = self.places(inst.id(0)?)?[..] else { return Err(unsupported("an atomic on several scalars")) };
+        let number = self.types.number(self.pointer(inst.id(0)?)?.pointee)?;
+        let args = match op {
+            Op::AtomicLoad | Op::AtomicIIncrement | Op::AtomicIDecrement => [ZERO; 2],
+            Op::AtomicCompareExchange => [self.scalar(inst.id(4)?)?, self.scalar(inst.id(5)?)?],
+            _ => [self.scalar(inst.id(3)?)?, ZERO],
+        };
+        let dst = self.register();
+        if self.code.ranges && op == Op::AtomicFAddEXT {
+            // Lanes may add in any order, and no float mode binds them.
+            let operation = Environment::of(Format::plain(number.width), true).operation(Rule::Add, &args[..1]);
+            self.emit(Step::BoundAtomic { place, operation, dst });
+        } else {
+            self.emit(Step::Atomic { place, function: scalar::atomic(op), number, dst, args });
+        }
+        if op == Op::AtomicStore { Ok(()) } else { self.define(inst, [dst]) }
+    }
+
+    fn array_length(&mut self, inst: &Instruction) -> Result<()> {
+        let block = self.pointer(inst.id(0)?)?;
+        let (array, offset, _) = self.types.part(block.pointee, inst.word(1)?, block.units)?;
+        let Kind::Array { length: 0, stride: Some(stride @ 1..), .. } = self.types.get(array)?.kind else {
+            return Err(malformed("the member is not a runtime array with a stride"));
+        };
+        self.require_uniform(inst.id(0)?)?;
+        let dst = self.register();
+        self.emit(Step::ArrayLength { dst, pointer: block.register, offset: offset as u32, stride });
+        self.define(inst, [dst])
+    }
+}

@@ -1,0 +1,255 @@
+//! Loads, stores and atomics.
+
+use super::{Machine, Result};
+use crate::evaluate::code::{BindingKind, Code, Handle, Place, Reg, Space};
+use crate::evaluate::number::Number;
+use crate::evaluate::ranges::Operation;
+use crate::evaluate::scalar::{self, Function};
+use crate::machine::{Buffer, Cell, Reason, Resources, State, Stop, Undefined};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// A pointer that an index took out of its array. Only using it is a fault.
+pub(super) const PAST_THE_END: Cell = Cell::new(u64::MAX, State::Poison);
+
+pub(super) fn element(base: Cell, offset: u64, index: Cell, width: u8, length: u32, stride: u64) -> Cell {
+    if !base.is_known() {
+        base
+    } else if !index.is_known() {
+        index
+    } else if (0..length.into()).contains(&Number::plain(width).signed(index.bits())) {
+        Cell::known(base.bits().wrapping_add(offset).wrapping_add(index.bits() * stride))
+    } else {
+        PAST_THE_END
+    }
+}
+
+pub(super) fn bind(code: &Code, resources: &Resources) -> Result<Vec<Range<usize>>> {
+    let stage = code.modes.stage;
+    let bound = code.bindings.iter().map(|binding| match (binding.kind, &binding.label) {
+        (BindingKind::Uniform | BindingKind::Storage, Some(label)) => Ok(resources.find_buffers(stage, label)),
+        (BindingKind::Image(declared), Some(label)) => {
+            let images = resources.find_images(stage, label);
+            let mut formats = resources.images[images.clone()].iter().filter_map(|image| image.format());
+            match formats.find(|format| declared != spirv::ImageFormat::Unknown && format.spirv() != declared) {
+                Some(format) => Err(Stop::new(Reason::BadInputs, format!("`{label}` is {format}, not {declared:?}"))),
+                None => Ok(images),
+            }
+        }
+        _ => Ok(0..0),
+    });
+    bound.collect()
+}
+
+/// Which lanes touched each shared register, other than by atomics, since the last barrier. Lockstep would otherwise
+/// hide a missing one.
+#[derive(Default)]
+pub(super) struct Races(FxHashMap<Reg, Touches>);
+
+#[derive(Default)]
+struct Touches {
+    readers: Touchers,
+    writers: Touchers,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Touchers {
+    #[default]
+    Nobody,
+    One(usize),
+    Several,
+}
+
+impl Touchers {
+    fn has_other_than(self, lane: usize) -> bool {
+        self != Self::Nobody && self != Self::One(lane)
+    }
+
+    fn add(&mut self, lane: usize) {
+        *self = if self.has_other_than(lane) { Self::Several } else { Self::One(lane) };
+    }
+}
+
+impl Races {
+    pub fn barrier(&mut self) {
+        self.0.clear();
+    }
+
+    /// Whether the value that it reads depends on the order of lanes.
+    fn read(&mut self, register: Reg, lane: usize) -> bool {
+        let touches = self.0.entry(register).or_default();
+        touches.readers.add(lane);
+        matches!(touches.writers, Touchers::One(writer) if writer != lane)
+    }
+
+    /// Whether another lane may have seen or set the register.
+    fn write(&mut self, register: Reg, lane: usize) -> bool {
+        let touches = self.0.entry(register).or_default();
+        touches.writers.add(lane);
+        touches.readers.has_other_than(lane) || touches.writers.has_other_than(lane)
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn load(&mut self, place: Place, lane: usize) -> Result<Cell> {
+        let cell = self.read(place, lane)?;
+        let is_racy = place.space == Space::Shared && self.races.read(self.register_at(place, lane)?, lane);
+        Ok(if is_racy { Cell::POISON } else { cell })
+    }
+
+    pub(super) fn store(&mut self, place: Place, lane: usize, cell: Cell) -> Result {
+        if place.space == Space::Shared
+            && self.races.write(self.register_at(place, lane)?, lane)
+            && self.read(place, lane)? != cell
+        {
+            return Err(Stop::undefined(Undefined::DataRace, format!("no barrier comes before lane {lane}'s store")));
+        }
+        if place.space == Space::Descriptor && self.lanes[lane].is_helper {
+            Ok(())
+        } else {
+            self.write(place, lane, cell)
+        }
+    }
+
+    /// Gives the old value.
+    pub(super) fn atomic(
+        &mut self,
+        place: Place,
+        lane: usize,
+        function: Option<Function>,
+        number: Number,
+        args: [Reg; 2],
+    ) -> Result<Cell> {
+        if self.lanes[lane].is_helper {
+            return Ok(Cell::UNDEFINED);
+        }
+        let (old, [operand, comparator]) = (self.read(place, lane)?, args.map(|arg| self.get(arg, lane)));
+        let cells = [old, operand, comparator, Cell::known(0)];
+        self.write(place, lane, function.map_or(operand, |function| scalar::apply(function, number, number, cells)))?;
+        Ok(old)
+    }
+
+    pub(super) fn bound_atomic(&mut self, place: Place, lane: usize, operation: &Operation) -> Result<Cell> {
+        if self.lanes[lane].is_helper {
+            return Ok(Cell::UNDEFINED);
+        }
+        let old = self.read(place, lane)?;
+        self.write(place, lane, operation.evaluate(&[old, self.get(operation.args[0], lane)]))?;
+        Ok(old)
+    }
+
+    pub(super) fn array_length(&mut self, pointer: Reg, lane: usize, offset: u32, stride: u32) -> Result<Cell> {
+        let handle = Handle(self.defined(pointer, lane, "buffer")?);
+        Ok(Cell::word(self.buffer(handle)?.size().saturating_sub(offset) / stride))
+    }
+
+    pub(super) fn require_uniform(&self, pointer: Reg, active: &[usize]) -> Result {
+        let handles = active.iter().map(|&lane| self.get(pointer, lane)).filter(|cell| cell.is_known());
+        let mut elements = handles.map(|cell| Handle(cell.bits()).element());
+        match elements.next() {
+            Some(first) if elements.any(|element| element != first) => {
+                Err(Stop::undefined(Undefined::NotUniform, "lanes use different descriptors without NonUniform"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn read(&mut self, place: Place, lane: usize) -> Result<Cell> {
+        match place.space {
+            _ if self.is_unsettled(place, lane)? => Ok(Cell::UNSPECIFIED),
+            Space::Lane => Ok(self.get(self.register_at(place, lane)?, lane)),
+            Space::Shared => Ok(self.get(self.register_at(place, lane)?, 0)),
+            Space::Texel => {
+                self.texel_at(place, lane).map(|(image, texel)| self.resources.images[image].load(texel)[0])
+            }
+            Space::Descriptor => {
+                let (handle, byte) = self.byte_at(place, lane)?;
+                let buffer = self.buffer(handle)?;
+                let (cell, size) = (buffer.load(byte, place.width.into()), buffer.size());
+                let in_padding = self.code.bindings[handle.binding()].kind == BindingKind::Uniform
+                    && byte + u64::from(place.width / 8) <= u64::from(size).next_multiple_of(16);
+                cell.or(in_padding.then_some(Cell::UNDEFINED)).ok_or_else(|| past_the_end(lane, byte, size))
+            }
+        }
+    }
+
+    /// Whether a device may have anything there: see [`Latitude`](crate::machine::Latitude).
+    fn is_unsettled(&self, place: Place, lane: usize) -> Result<bool> {
+        Ok(match (self.group.latitude(), place.space) {
+            (Some(latitude), Space::Texel) => latitude.unsettled_images.contains(&self.texel_at(place, lane)?.0),
+            (Some(latitude), Space::Descriptor) => {
+                let (handle, _) = self.byte_at(place, lane)?;
+                self.binding_kind(handle)? == BindingKind::Storage
+                    && latitude.unsettled_buffers.contains(&self.resource(handle)?)
+            }
+            _ => false,
+        })
+    }
+
+    fn write(&mut self, place: Place, lane: usize, cell: Cell) -> Result {
+        match place.space {
+            Space::Lane => self.set(self.register_at(place, lane)?, lane, cell),
+            Space::Shared => self.set(self.register_at(place, lane)?, 0, cell),
+            Space::Texel => {
+                let (image, texel) = self.texel_at(place, lane)?;
+                let [_, green, blue, alpha] = self.resources.images[image].load(texel);
+                self.resources.images[image].store(texel, [cell, green, blue, alpha]);
+            }
+            Space::Descriptor => {
+                let (handle, byte) = self.byte_at(place, lane)?;
+                let buffer = self.buffer(handle)?;
+                buffer.store(byte, place.width.into(), cell).ok_or_else(|| past_the_end(lane, byte, buffer.size()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn register_at(&self, place: Place, lane: usize) -> Result<Reg> {
+        let register = self.defined(place.pointer, lane, "address")?.saturating_add(place.offset.into());
+        Reg::try_from(register).ok().filter(|&register| register < self.code.registers).ok_or_else(wild_pointer)
+    }
+
+    fn byte_at(&self, place: Place, lane: usize) -> Result<(Handle, u64)> {
+        let handle = Handle(self.defined(place.pointer, lane, "address")?);
+        Ok((handle, handle.byte() + u64::from(place.offset)))
+    }
+
+    fn texel_at(&self, place: Place, lane: usize) -> Result<(usize, usize)> {
+        let pointer = self.defined(place.pointer, lane, "texel")?;
+        let (image, texel) = ((pointer >> 32) as usize, pointer as u32 as usize);
+        let exists = self.resources.images.get(image).is_some_and(|image| texel < image.texels().len());
+        exists.then_some((image, texel)).ok_or_else(wild_pointer)
+    }
+
+    fn buffer(&mut self, handle: Handle) -> Result<&mut Buffer> {
+        match self.binding_kind(handle)? {
+            BindingKind::PushConstants => Ok(&mut self.resources.push_constants),
+            BindingKind::Uniform | BindingKind::Storage => {
+                self.resource(handle).map(|at| &mut self.resources.buffers[at])
+            }
+            _ => Err(wild_pointer()),
+        }
+    }
+
+    pub(super) fn binding_kind(&self, handle: Handle) -> Result<BindingKind> {
+        self.code.bindings.get(handle.binding()).map(|binding| binding.kind).ok_or_else(wild_pointer)
+    }
+
+    /// The index of the buffer or image that a handle of a known binding names.
+    pub(super) fn resource(&self, handle: Handle) -> Result<usize> {
+        let (bound, element) = (&self.bound[handle.binding()], handle.element());
+        bound.clone().nth(element as usize).ok_or_else(|| match &self.code.bindings[handle.binding()].label {
+            None => Stop::new(Reason::BadInputs, "nothing is bound at the variable's set and binding"),
+            Some(label) if bound.is_empty() => Stop::new(Reason::BadInputs, format!("the inputs lack `{label}`")),
+            Some(label) => Stop::undefined(Undefined::OutOfRange, format!("`{label}` has no element {element}")),
+        })
+    }
+}
+
+fn past_the_end(lane: usize, byte: u64, size: u32) -> Stop {
+    Stop::undefined(Undefined::OutOfRange, format!("lane {lane} accesses byte {byte} of a buffer of {size}"))
+}
+
+pub(super) fn wild_pointer() -> Stop {
+    Stop::new(Reason::Malformed, "a pointer does not fit its type")
+}

@@ -1,0 +1,162 @@
+//! A stage's modes, and inputs and outputs of any type.
+
+use super::Generator;
+use super::memory::{Place, Step};
+use super::types::{Home, Number, Shape, Ty, Type};
+use super::values::list;
+use shadewright_vocabulary::Stage;
+
+/// Of a geometry shader's input, and of a control shader's output.
+const VERTICES: u32 = 3;
+const LOCATIONS: u32 = 32;
+const COLOURS: u32 = 8;
+
+pub(super) fn model(stage: Stage) -> &'static str {
+    match stage {
+        Stage::Vertex => "Vertex",
+        Stage::TessControl => "TessellationControl",
+        Stage::TessEval => "TessellationEvaluation",
+        Stage::Geometry => "Geometry",
+        Stage::Fragment => "Fragment",
+        Stage::Compute => "GLCompute",
+    }
+}
+
+fn locations(ty: &Type) -> u32 {
+    if ty.is_leaf() { 1 } else { ty.children().map(|child| locations(child)).sum() }
+}
+
+fn has_struct(ty: &Type) -> bool {
+    ty.has(&|ty| matches!(ty.shape, Shape::Struct(_)))
+}
+
+fn scalars(ty: &Type) -> u32 {
+    ty.children().map(|child| scalars(child)).sum::<u32>().max(1)
+}
+
+impl Generator {
+    pub fn declare_stage(&mut self) {
+        let (capabilities, modes, lane): (&[_], &[_], _) = match self.stage {
+            Stage::Vertex => (&[], &[], "BuiltIn VertexIndex"),
+            Stage::TessControl => (&["Tessellation"], &["OutputVertices 3"], "BuiltIn InvocationId"),
+            Stage::TessEval => {
+                (&["Tessellation"], &["Triangles", "SpacingEqual", "VertexOrderCw"], "BuiltIn PrimitiveId")
+            }
+            Stage::Geometry => {
+                let modes = &["Triangles", "Invocations 2", "OutputPoints", "OutputVertices 1"];
+                (&["Geometry"], modes, "BuiltIn InvocationId")
+            }
+            Stage::Fragment => (&[], &["OriginUpperLeft"], "Location 32"),
+            Stage::Compute => (&[], &[], "BuiltIn LocalInvocationIndex"),
+        };
+        self.module.require(capabilities);
+        modes.iter().for_each(|mode| self.module.mode("ExecutionMode", mode));
+        let word = self.scalar(Number::U32);
+        // It is the first id, so any function knows its name.
+        let variable = self.module.global("lane", "Input", word, None);
+        self.module.decorate(&variable, lane);
+        match self.stage {
+            Stage::Fragment => self.module.decorate(&variable, "Flat"),
+            Stage::Compute => self.declare_workgroup_size(),
+            _ => {}
+        }
+    }
+
+    fn declare_workgroup_size(&mut self) {
+        let size = [self.lanes / 2, 2, 1];
+        let ids = list(&size.map(|count| self.word(count)));
+        match self.dice.below(4) {
+            0 if self.module.minor == 6 => self.module.mode("ExecutionModeId", format_args!("LocalSizeId {ids}")),
+            1 => {
+                let ty = self.vector(Number::U32, 3);
+                let constant = self.declared(&ty, "SpecConstantComposite", &ids);
+                self.module.decorate(constant, "BuiltIn WorkgroupSize");
+                self.module.mode("ExecutionMode", "LocalSize 1 1 1");
+            }
+            _ => self.module.mode("ExecutionMode", format_args!("LocalSize {}", list(&size))),
+        }
+    }
+
+    pub fn load_lane(&mut self) -> String {
+        self.handle("Load", "%u32", "%lane1")
+    }
+
+    /// Whether an output can have the type.
+    pub fn can_leave(&self, ty: &Ty) -> bool {
+        !ty.has_layout() && (self.stage != Stage::Fragment || ty.is_leaf())
+    }
+
+    /// `None` once the locations run out.
+    pub fn input(&mut self, ty: &Ty) -> Option<Place> {
+        let is_patch = self.stage == Stage::TessEval && self.dice.chance(30);
+        let is_arrayed = !is_patch && !matches!(self.stage, Stage::Vertex | Stage::Fragment);
+        let place = self.varying_of("Input", ty, is_arrayed.then_some(Step::Below(VERTICES)), is_patch)?;
+        if self.stage == Stage::Fragment {
+            let is_flat = ty.has_number(|number| number != Number::F32);
+            let qualifier = self.dice.maybe(60, &["Flat", "NoPerspective", "Centroid"]);
+            is_flat.then_some("Flat").or(qualifier).iter().for_each(|name| self.module.decorate(&place.base, name));
+        }
+        Some(place)
+    }
+
+    /// `None` once the locations run out.
+    pub fn output(&mut self, ty: &Ty) -> Option<Place> {
+        self.varying_of("Output", ty, (self.stage == Stage::TessControl).then_some(Step::Lane), false)
+    }
+
+    fn varying_of(&mut self, class: &'static str, ty: &Ty, vertex: Option<Step>, is_patch: bool) -> Option<Place> {
+        let is_output = class == "Output";
+        let location = self.locations[usize::from(is_output)] + self.dice.below(2);
+        let end = location + locations(ty);
+        if end > if is_output && self.stage == Stage::Fragment { COLOURS } else { LOCATIONS } {
+            return None;
+        }
+        self.locations[usize::from(is_output)] = end;
+        let may_be_block = self.stage != if is_output { Stage::Fragment } else { Stage::Vertex };
+        let block =
+            (may_be_block && self.dice.chance(35)).then(|| self.structure(std::slice::from_ref(ty), Home::Interface));
+        let one = block.as_ref().unwrap_or(ty);
+        let all = if vertex.is_some() { self.array(one, VERTICES, Home::Interface, false) } else { one.clone() };
+        let is_initialised = is_output && self.stage != Stage::Geometry && self.dice.chance(15);
+        let initialiser = is_initialised.then(|| self.plain_constant(&all));
+        let base = self.module.global(if is_output { "output" } else { "input" }, class, &all, initialiser.as_ref());
+
+        let mut decorations = vec![format!("Location {location}")];
+        decorations.extend(is_patch.then(|| "Patch".to_owned()));
+        if ty.is_leaf() && self.dice.chance(30) && !(is_output && self.stage == Stage::Fragment) {
+            decorations.push(format!("Component {}", self.dice.below(5 - scalars(ty))));
+        }
+        let is_on_member = block.is_some() && (decorations.len() > 1 || self.dice.chance(50));
+        for decoration in decorations {
+            match &block {
+                Some(block) if is_on_member => self.module.decorate_member(block, 0, decoration),
+                _ => self.module.decorate(&base, decoration),
+            }
+        }
+        block.iter().for_each(|block| self.module.decorate(block, "Block"));
+        let path = vertex.into_iter().chain(block.map(|_| Step::Fixed(0))).collect();
+        Some(Place { base, class, path, ty: ty.clone() })
+    }
+
+    /// From an input to an output, both of which later statements may use in parts.
+    pub fn pass_on(&mut self) {
+        let ty = self.any_type(Home::Interface);
+        let can_enter = self.stage != Stage::Vertex || !has_struct(&ty);
+        let value = match can_enter.then(|| self.input(&ty)).flatten() {
+            Some(input) => {
+                self.remember(input.clone());
+                let part = self.any_part(&input);
+                self.load(&part)
+            }
+            None => self.value(&ty),
+        };
+        let Some(output) = self.can_leave(&value.ty).then(|| self.output(&value.ty)).flatten() else {
+            return self.observe(&value);
+        };
+        self.store(&output, &value);
+        let part = self.any_part(&output);
+        let other = self.value(&part.ty);
+        self.store(&part, &other);
+        self.remember(output);
+    }
+}

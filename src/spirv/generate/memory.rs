@@ -1,0 +1,199 @@
+//! Variables, and accesses to parts of them. No two invocations write the same part.
+
+use super::Generator;
+use super::types::{Home, Layout, Number, Shape, Ty};
+use super::values::{Value, list};
+use crate::machine::{BufferInput, Words};
+use shadewright_vocabulary::Stage;
+
+/// A variable, or the part of one that is an invocation's own. All of it has a value.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub base: String,
+    pub class: &'static str,
+    pub path: Vec<Step>,
+    pub ty: Ty,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Fixed(u32),
+    Lane,
+    /// Any index below this.
+    Below(u32),
+}
+
+impl Place {
+    pub fn whole(base: String, class: &'static str, ty: &Ty) -> Self {
+        Self { base, class, path: Vec::new(), ty: ty.clone() }
+    }
+
+    /// Inputs may be shared, so those are not written even where they could be.
+    fn is_writable(&self) -> bool {
+        match self.class {
+            "StorageBuffer" => matches!(self.path[..], [_, Step::Lane, ..]),
+            class => !matches!(class, "Uniform" | "PushConstant" | "Input"),
+        }
+    }
+}
+
+impl Generator {
+    /// A block with `member` at its end, after another at times.
+    fn block(&mut self, member: &Ty) -> (Ty, Step) {
+        let before = self.dice.chance(25).then(|| self.scalar(Number::F32));
+        let members: Vec<_> = before.into_iter().chain([member.clone()]).collect();
+        let block = self.structure(&members, Home::Buffer);
+        self.module.decorate(&block, "Block");
+        (block, Step::Fixed(members.len() as u32 - 1))
+    }
+
+    fn contents(&mut self, block: &Ty, is_blank: bool) -> Words {
+        let mut bytes = vec![0; block.size.unwrap_or(0).next_multiple_of(16) as usize];
+        let is_wild = self.dice.chance(25);
+        block.scalars(0, false, &mut |offset, scalar| {
+            let bits = if is_wild { self.dice.number(scalar) } else { self.dice.moderate(scalar) };
+            let size = if is_blank { 0 } else { scalar.bytes() as usize };
+            bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        });
+        bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    }
+
+    fn bind(&mut self, stem: &str, class: &'static str, block: &Ty, is_blank: bool) -> String {
+        let (id, words) = (self.module.descriptor(stem, class, block), self.contents(block, is_blank));
+        self.inputs.buffers.push(BufferInput { stage: self.stage, name: id[1..].to_owned(), element: 0, words });
+        id
+    }
+
+    /// A storage buffer with an element for each invocation.
+    pub fn own_elements(&mut self, stem: &str, ty: &Ty, is_blank: bool) -> Place {
+        let is_runtime = self.dice.chance(60);
+        let array = self.array(ty, self.lanes, Home::Buffer, is_runtime);
+        let (block, member) = self.block(&array);
+        let base = self.bind(stem, "StorageBuffer", &block, is_blank);
+        if let (true, Step::Fixed(member)) = (is_runtime && !is_blank && self.dice.chance(25), member) {
+            let word = self.scalar(Number::U32);
+            self.give("ArrayLength", &word, format_args!("{base} {member}"));
+        }
+        Place { base, class: "StorageBuffer", path: vec![member, Step::Lane], ty: ty.clone() }
+    }
+
+    pub fn output_buffer(&mut self, ty: &Ty) -> Place {
+        self.own_elements("out", ty, true)
+    }
+
+    pub fn input_buffer(&mut self, ty: &Ty) -> Place {
+        let size = ty.size.unwrap_or(0);
+        if self.stage == Stage::Compute && size <= 128 && self.dice.chance(60) {
+            return self.own_elements("in", ty, false);
+        }
+        let (block, member) = self.block(ty);
+        let (base, class) = if size <= 96 && !self.module.has_push_constants && self.dice.chance(30) {
+            (self.module.has_push_constants, self.inputs.push_constants) = (true, self.contents(&block, false));
+            (self.module.global("push", "PushConstant", &block, None), "PushConstant")
+        } else {
+            let is_uniform = self.dice.chance(50) && (self.layout != Layout::Std430 || ty.is_leaf());
+            let class = if is_uniform { "Uniform" } else { "StorageBuffer" };
+            (self.bind("in", class, &block, false), class)
+        };
+        Place { base, class, path: vec![member], ty: ty.clone() }
+    }
+
+    /// Each invocation has its own, since the initialiser of what they share must be null.
+    pub fn workgroup_elements(&mut self, ty: &Ty) -> Place {
+        let array = self.array(ty, self.lanes, Home::Local, false);
+        let zeros = self.declared(&array, "ConstantNull", "");
+        let base = self.module.global("shared", "Workgroup", &array, Some(&zeros));
+        Place { base, class: "Workgroup", path: vec![Step::Lane], ty: ty.clone() }
+    }
+
+    /// One that a function can take a pointer to.
+    pub fn own_variable(&mut self, ty: &Ty) -> Place {
+        let initialiser = self.constant(ty);
+        if self.dice.chance(60) {
+            return Place::whole(self.local(&initialiser), "Function", ty);
+        }
+        Place::whole(self.module.global("private", "Private", ty, Some(&initialiser)), "Private", ty)
+    }
+
+    fn new_place(&mut self) -> Place {
+        let is_compute = self.stage == Stage::Compute;
+        let choice = self.dice.below(10);
+        let ty = self.any_type(if choice < 4 { Home::Buffer } else { Home::Local });
+        let place = match choice {
+            0..4 => self.input_buffer(&ty),
+            4 if is_compute && self.lanes <= 4 => self.workgroup_elements(&ty),
+            _ => self.own_variable(&ty),
+        };
+        self.remember(place.clone());
+        place
+    }
+
+    pub fn remember(&mut self, place: Place) {
+        if place.class == "Function" { &mut self.function.places } else { &mut self.globals }.push(place);
+    }
+
+    fn any_place(&mut self) -> Place {
+        let known = self.dice.among(self.function.places.iter().chain(&self.globals)).cloned();
+        known.filter(|_| self.dice.chance(65)).unwrap_or_else(|| self.new_place())
+    }
+
+    pub fn any_part(&mut self, place: &Place) -> Place {
+        let mut part = place.clone();
+        while part.ty.count() > 0 && self.dice.chance(75) {
+            let (count, index) = (part.ty.count(), self.dice.below(part.ty.count()));
+            let is_fixed = matches!(part.ty.shape, Shape::Struct(_)) || self.dice.chance(40);
+            part.path.push(if is_fixed { Step::Fixed(index) } else { Step::Below(count) });
+            part.ty = part.ty.child(index);
+        }
+        part
+    }
+
+    pub fn pointer_to(&mut self, place: &Place) -> String {
+        if place.path.is_empty() {
+            return place.base.clone();
+        }
+        let index = |&step: &Step| match step {
+            Step::Fixed(index) => self.word(index).id,
+            Step::Lane => self.function.lane.clone(),
+            Step::Below(end) => {
+                let word = self.varying(end);
+                self.retyped(word).id
+            }
+        };
+        let indices: Vec<_> = place.path.iter().map(index).collect();
+        let (op, ty) =
+            (self.dice.pick(&["AccessChain", "InBoundsAccessChain"]), self.module.pointer(place.class, &place.ty));
+        let pointer = self.handle(op, &ty, format_args!("{} {}", place.base, list(&indices)));
+        if self.dice.chance(5) { self.handle("CopyObject", ty, pointer) } else { pointer }
+    }
+
+    pub fn load(&mut self, place: &Place) -> Value {
+        let pointer = self.pointer_to(place);
+        self.op("Load", &place.ty, pointer)
+    }
+
+    pub fn store(&mut self, place: &Place, value: &Value) {
+        let pointer = self.pointer_to(place);
+        self.effect(format_args!("Store {pointer} {value}"));
+    }
+
+    /// Reads a part of a variable, or writes one and reads around it.
+    pub fn access(&mut self) {
+        let place = self.any_place();
+        let part = self.any_part(&place);
+        let is_read = !place.is_writable() || self.dice.chance(25);
+        if !is_read && !part.ty.has_layout() && self.dice.chance(25) {
+            let source = self.own_variable(&part.ty);
+            let (target, operands) = (self.pointer_to(&part), self.dice.pick(&["", " Aligned 1", " Volatile"]));
+            self.effect(format_args!("CopyMemory {target} {}{operands}", source.base));
+        } else if !is_read {
+            let value = self.value(&part.ty);
+            self.store(&part, &value);
+        }
+        // The host sees a buffer or an output anyway.
+        if is_read || !matches!(place.class, "StorageBuffer" | "Output") {
+            let value = self.load(if is_read { &part } else { &place });
+            self.result(value);
+        }
+    }
+}

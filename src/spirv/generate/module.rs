@@ -1,0 +1,188 @@
+//! The text of a module, section by section, and of the function that is being written.
+
+use super::Generator;
+use super::memory::Place;
+use super::types::Ty;
+use super::values::Value;
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+#[derive(Default)]
+pub(super) struct Module {
+    /// Of SPIR-V.
+    pub minor: u32,
+    capabilities: BTreeSet<&'static str>,
+    extensions: BTreeSet<&'static str>,
+    imports: BTreeSet<&'static str>,
+    interface: String,
+    modes: String,
+    names: String,
+    decorations: String,
+    declarations: String,
+    functions: String,
+    /// Types and constants, whose ids spell what they are.
+    declared: BTreeSet<String>,
+    next_id: u32,
+    next_binding: u32,
+    pub has_push_constants: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Function {
+    entry: String,
+    variables: String,
+    code: String,
+    /// The label of the block in hand.
+    pub block: String,
+    /// Those that dominate the end of the code.
+    pub values: Vec<Value>,
+    pub places: Vec<Place>,
+    /// A small integer that differs between invocations.
+    pub lane: String,
+}
+
+impl Module {
+    pub fn new(minor: u32) -> Self {
+        Self { minor, capabilities: ["Shader"].into(), ..Self::default() }
+    }
+
+    pub fn fresh(&mut self, stem: &str) -> String {
+        self.next_id += 1;
+        format!("%{stem}{}", self.next_id)
+    }
+
+    pub fn require(&mut self, capabilities: &[&'static str]) {
+        self.capabilities.extend(capabilities);
+    }
+
+    pub fn extend_with(&mut self, extension: &'static str) {
+        self.extensions.insert(extension);
+    }
+
+    /// The id of a set of extended instructions.
+    pub fn import(&mut self, set: &'static str) -> String {
+        self.imports.insert(set);
+        import_id(set)
+    }
+
+    pub fn mode(&mut self, op: &str, mode: impl Display) {
+        self.modes += &format!("Op{op} %main {mode}\n");
+    }
+
+    pub fn decorate(&mut self, id: impl Display, decoration: impl Display) {
+        self.decorations += &format!("OpDecorate {id} {decoration}\n");
+    }
+
+    pub fn decorate_member(&mut self, id: impl Display, member: usize, decoration: impl Display) {
+        self.decorations += &format!("OpMemberDecorate {id} {member} {decoration}\n");
+    }
+
+    /// Does nothing if `id` is declared already.
+    pub fn declare(&mut self, id: String, definition: impl Display) -> String {
+        if self.declared.insert(id.clone()) {
+            self.declarations += &format!("{id} = Op{definition}\n");
+        }
+        id
+    }
+
+    pub fn declare_fresh(&mut self, stem: &str, definition: impl Display) -> String {
+        let id = self.fresh(stem);
+        self.declare(id, definition)
+    }
+
+    pub fn void(&mut self) -> String {
+        self.declare("%void".to_owned(), "TypeVoid")
+    }
+
+    pub fn signature(&mut self, result: &str, params: &[String]) -> String {
+        let id = format!("%fn{}", format!("{result}{}", params.concat()).replace('%', "_"));
+        self.declare(id, format!("TypeFunction {result} {}", params.join(" ")).trim_end())
+    }
+
+    pub fn pointer(&mut self, class: &str, pointee: impl Display) -> String {
+        let pointee = pointee.to_string();
+        self.declare(format!("%{class}_{}", &pointee[1..]), format_args!("TypePointer {class} {pointee}"))
+    }
+
+    pub fn global(&mut self, stem: &str, class: &str, pointee: impl Display, initialiser: Option<&Value>) -> String {
+        let (ty, initialiser) = (self.pointer(class, pointee), initialiser.map_or("", |value| &value.id));
+        let id = self.declare_fresh(stem, format!("Variable {ty} {class} {initialiser}").trim_end());
+        if self.minor >= 4 || matches!(class, "Input" | "Output") {
+            self.interface += &format!(" {id}");
+        }
+        id
+    }
+
+    /// A variable with a binding. The inputs know it by its id without the `%`.
+    pub fn descriptor(&mut self, stem: &str, class: &str, pointee: impl Display) -> String {
+        let id = self.global(stem, class, pointee, None);
+        self.names += &format!("OpName {id} \"{}\"\n", &id[1..]);
+        self.decorate(&id, format_args!("DescriptorSet {}", self.next_id % 2));
+        self.decorate(&id, format!("Binding {}", self.next_binding));
+        self.next_binding += 1;
+        id
+    }
+
+    /// `head` has the `OpFunction` and its parameters.
+    pub fn add_function(&mut self, head: &str, Function { entry, variables, code, .. }: &Function) {
+        self.functions += &format!("{head}{entry} = OpLabel\n{variables}{code}OpFunctionEnd\n");
+    }
+
+    pub fn text(&self, model: &str) -> String {
+        let Self { interface, modes, names, decorations, declarations, functions, .. } = self;
+        let capabilities = self.capabilities.iter().map(|name| format!("OpCapability {name}\n"));
+        let extensions = self.extensions.iter().map(|name| format!("OpExtension \"{name}\"\n"));
+        let imports = self.imports.iter().map(|set| format!("{} = OpExtInstImport \"{set}\"\n", import_id(set)));
+        let preamble: String = capabilities.chain(extensions).chain(imports).collect();
+        format!(
+            "{preamble}OpMemoryModel Logical GLSL450\nOpEntryPoint {model} %main \"main\"{interface}\n\
+             {modes}{names}{decorations}{declarations}{functions}"
+        )
+    }
+}
+
+fn import_id(set: &str) -> String {
+    format!("%{}", set.replace('.', "_"))
+}
+
+impl Generator {
+    /// Gives the function that was being written.
+    pub fn begin_function(&mut self) -> Function {
+        let entry = self.module.fresh("entry");
+        let function = Function { block: entry.clone(), entry, ..Function::default() };
+        let outer = std::mem::replace(&mut self.function, function);
+        self.function.lane = self.load_lane();
+        outer
+    }
+
+    pub fn local(&mut self, initialiser: &Value) -> String {
+        let (id, ty) = (self.module.fresh("local"), self.module.pointer("Function", &initialiser.ty));
+        self.function.variables += &format!("{id} = OpVariable {ty} Function {initialiser}\n");
+        id
+    }
+
+    /// An instruction without a result.
+    pub fn effect(&mut self, instruction: impl Display) {
+        self.function.code += &format!("Op{instruction}\n");
+    }
+
+    pub fn define(&mut self, id: &str, instruction: impl Display) {
+        self.function.code += &format!("{id} = Op{instruction}\n");
+    }
+
+    /// An instruction whose result is no data, such as a pointer.
+    pub fn handle(&mut self, op: &str, ty: impl Display, operands: impl Display) -> String {
+        let id = self.module.fresh("v");
+        self.define(&id, format!("{op} {ty} {operands}").trim_end());
+        id
+    }
+
+    pub fn op(&mut self, op: &str, ty: &Ty, operands: impl Display) -> Value {
+        Value { id: self.handle(op, ty, operands), ty: ty.clone() }
+    }
+
+    pub fn label(&mut self, label: &str) {
+        self.define(label, "Label");
+        label.clone_into(&mut self.function.block);
+    }
+}

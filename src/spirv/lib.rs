@@ -1,0 +1,14 @@
+//! Anyone's SPIR-V: reading, validating, running, generating and shrinking modules.
+//!
+//! This is the oracle for the recompiler's output, so it does not depend on the recompiler. It is public only for the
+//! suite, and may change in any version.
+
+#![forbid(unsafe_code)]
+
+pub mod dice;
+pub mod evaluate;
+pub mod extensions;
+pub mod generate;
+pub mod machine;
+pub mod module;
+pub mod validate;

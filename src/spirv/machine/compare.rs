@@ -1,0 +1,335 @@
+//! Whether one run gave what another says it must.
+
+use super::{
+    Buffer, BuiltIn, Captured, Cell, Emission, LaneOutput, Modes, Outcome, Port, Resources, Stage, StageOutcome, State,
+    Varyings, Vertex,
+};
+use std::fmt::{self, Arguments, Display};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Comparison {
+    /// The first, in pipeline order and then in memory. The counts stop there.
+    pub mismatch: Option<Mismatch>,
+    /// Scalars of outputs and captures, and words of buffers and images.
+    pub compared: u64,
+    /// Those that may be anything.
+    pub skipped: u64,
+    /// The same scalars, by `Stage as usize`. A buffer or an image counts for the stage that binds it.
+    pub by_stage: [Counts; 6],
+}
+
+/// How closely expected scalars were pinned down.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Counts {
+    pub exact: u64,
+    /// Within a range, or any NaN.
+    pub ranged: u64,
+    pub skipped: u64,
+}
+
+impl Counts {
+    pub fn record(&mut self, expected: Cell) {
+        match expected.state() {
+            State::Known => self.exact += 1,
+            State::AnyNan | State::Range => self.ranged += 1,
+            _ => self.skipped += 1,
+        }
+    }
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.exact += other.exact;
+        self.ranged += other.ranged;
+        self.skipped += other.skipped;
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Mismatch {
+    pub stage: Stage,
+    /// For signatures, so free of numbers and labels: `output`, `position`, `buffer-poison`, `discard` and the like.
+    pub kind: String,
+    pub place: String,
+    pub expected: String,
+    pub actual: String,
+}
+
+impl Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: expected {}, but got {}", self.stage, self.place, self.expected, self.actual)
+    }
+}
+
+/// Compares two runs of the same inputs.
+///
+/// An expected cell that is unspecified or undefined allows anything, an unspecified NaN needs a NaN, a range
+/// needs a float within it, and any other needs the same bits.
+/// Outputs that only `actual` has are ignored, but clip and cull distances that either lacks are 0.
+pub fn compare(expected: &Outcome, actual: &Outcome) -> Comparison {
+    Comparer::run(expected, actual, None)
+}
+
+/// As [`compare`], but skips what `actual` leaves unspecified. What it leaves undefined is still a mismatch.
+pub fn compare_specified(expected: &Outcome, actual: &Outcome) -> Comparison {
+    Comparer::run(expected, actual, Some(State::Unspecified))
+}
+
+/// Whether two runs differ in something that both specify.
+pub fn differ(a: &Outcome, b: &Outcome) -> bool {
+    Comparer::run(a, b, Some(State::Poison)).mismatch.is_some()
+}
+
+type Agreement = Result<(), Box<Mismatch>>;
+
+struct Comparer {
+    /// The actual run may leave things open too, up to this state.
+    excused: Option<State>,
+    stage: Stage,
+    counts: Comparison,
+}
+
+impl Comparer {
+    fn run(expected: &Outcome, actual: &Outcome, excused: Option<State>) -> Comparison {
+        let stage = expected.stages.first().map_or(Stage::Compute, |stage| stage.modes.stage);
+        let mut comparer = Self { excused, stage, counts: Comparison::default() };
+        let mismatch = comparer.outcome(expected, actual).err().map(|mismatch| *mismatch);
+        Comparison { mismatch, ..comparer.counts }
+    }
+
+    fn outcome(&mut self, expected: &Outcome, actual: &Outcome) -> Agreement {
+        self.equal("stages", format_args!("number of stages"), expected.stages.len(), actual.stages.len())?;
+        let is_fixed = |stage: Stage| stage != Stage::Fragment || !expected.is_undrawn();
+        let mut stages = expected.stages.iter().zip(&actual.stages).filter(|(stage, _)| is_fixed(stage.modes.stage));
+        stages.try_for_each(|(expected, actual)| self.stage(expected, actual))?;
+        self.resources(&expected.resources, &actual.resources, is_fixed)
+    }
+
+    fn stage(&mut self, expected: &StageOutcome, actual: &StageOutcome) -> Agreement {
+        self.stage = expected.modes.stage;
+        self.modes(expected, &actual.modes)?;
+        self.equal("groups", format_args!("number of groups"), expected.groups.len(), actual.groups.len())?;
+        for (group, (expected, actual)) in expected.groups.iter().zip(&actual.groups).enumerate() {
+            self.varyings(format_args!("patch {group}"), &expected.patch, &actual.patch)?;
+            for (lane, (expected, actual)) in expected.lanes.iter().zip(&actual.lanes).enumerate() {
+                self.lane(format_args!("group {group} lane {lane}"), expected, actual)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn modes(&self, expected: &StageOutcome, actual: &Modes) -> Agreement {
+        macro_rules! same {
+            ($($mode:ident)*) => {
+                $(self.equal("mode", format_args!("mode {}", stringify!($mode)), expected.modes.$mode, actual.$mode)?;)*
+            };
+        }
+        same!(stage workgroup_size output_vertices tess_primitive tess_spacing tess_clockwise tess_point_mode);
+        same!(input_topology output_topology invocations early_fragment_tests interlock);
+        if expected.modes.depth_hint != actual.depth_hint && specifies(expected, BuiltIn::FragDepth) {
+            same!(depth_hint);
+        }
+        if expected.modes.layer_viewport_relative != actual.layer_viewport_relative
+            && specifies(expected, BuiltIn::Layer)
+        {
+            same!(layer_viewport_relative);
+        }
+        Ok(())
+    }
+
+    fn lane(&mut self, place: Arguments<'_>, expected: &LaneOutput, actual: &LaneOutput) -> Agreement {
+        self.equal("discard", format_args!("{place} discarded"), expected.discarded, actual.discarded)?;
+        self.vertex(place, 0, &expected.vertex, &actual.vertex)?;
+        for stream in 0..4 {
+            let (mut expected, mut actual) = (on_stream(expected, stream), on_stream(actual, stream));
+            for step in 0.. {
+                match (expected.next(), actual.next()) {
+                    (None, None) => break,
+                    (Some(None), Some(None)) => {}
+                    (Some(Some(expected)), Some(Some(actual))) => {
+                        self.vertex(format_args!("{place} stream {stream} step {step}"), stream, expected, actual)?;
+                    }
+                    (expected, actual) => {
+                        let (expected, actual) = (describe_step(expected), describe_step(actual));
+                        return self.fail(
+                            "emission",
+                            format_args!("{place} stream {stream} step {step}"),
+                            expected,
+                            actual,
+                        );
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn vertex(&mut self, place: Arguments<'_>, stream: u32, expected: &Vertex, actual: &Vertex) -> Agreement {
+        if stream == 0 {
+            self.varyings(place, &expected.varyings, &actual.varyings)?;
+        }
+        self.captures(place, &expected.captures, &actual.captures)
+    }
+
+    fn varyings(&mut self, place: Arguments<'_>, expected: &Varyings, actual: &Varyings) -> Agreement {
+        let is_distance = |port| matches!(port, Port::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance, _));
+        let extra_distances = actual.iter().filter(|&(port, ..)| is_distance(port) && expected.get(port).is_none());
+        for (port, width, cell) in expected.iter().chain(extra_distances.map(|(port, ..)| (port, 32, Cell::word(0)))) {
+            let kind = if let Port::BuiltIn(builtin, _) = port { builtin.name() } else { "output" };
+            let found = match actual.get(port) {
+                Some((actual_width, found)) if actual_width == width || !cell.is_specified() => found,
+                Some((other, _)) => {
+                    return self.fail("output-width", format_args!("{place} {port} bits"), width, other);
+                }
+                None if is_distance(port) => Cell::word(0),
+                None => Cell::UNDEFINED,
+            };
+            self.cell(kind, format_args!("{place} {port}"), width, cell, found)?;
+        }
+        Ok(())
+    }
+
+    fn captures(&mut self, place: Arguments<'_>, expected: &[Captured], actual: &[Captured]) -> Agreement {
+        for capture @ &Captured { buffer, stride, offset, width, cell } in expected {
+            if let Some(other) = actual.iter().find(|other| other.buffer == buffer) {
+                self.equal(
+                    "capture-stride",
+                    format_args!("{place} capture buffer {buffer} stride"),
+                    stride,
+                    other.stride,
+                )?;
+            }
+            let found = captured_at(actual, capture);
+            self.cell("capture", format_args!("{place} capture buffer {buffer} byte {offset}"), width, cell, found)?;
+        }
+        let is_expected =
+            |capture: &Captured| bytes(capture).all(|at| byte_source(expected, capture.buffer, at).is_some());
+        match actual.iter().find(|capture| !is_expected(capture)) {
+            Some(Captured { buffer, offset, cell, .. }) => self.fail(
+                "capture-surplus",
+                format_args!("{place} capture buffer {buffer} byte {offset}"),
+                "no write",
+                cell,
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn resources(&mut self, expected: &Resources, actual: &Resources, is_fixed: impl Fn(Stage) -> bool) -> Agreement {
+        let keys = (&expected.buffer_keys, &expected.image_keys);
+        self.equal("resources", format_args!("resources"), keys, (&actual.buffer_keys, &actual.image_keys))?;
+        for (key, (expected, actual)) in
+            keys.0.iter().zip(expected.buffers.iter().zip(&actual.buffers)).filter(|(key, _)| is_fixed(key.stage))
+        {
+            self.stage = key.stage;
+            self.buffer(format_args!("buffer `{}`[{}]", key.name, key.element), expected, actual)?;
+        }
+        for (key, (expected, actual)) in
+            keys.1.iter().zip(expected.images.iter().zip(&actual.images)).filter(|(key, _)| is_fixed(key.stage))
+        {
+            self.stage = key.stage;
+            let cells = expected.texels().as_flattened().iter().zip(actual.texels().as_flattened());
+            for (index, (&expected, &actual)) in cells.enumerate() {
+                let (name, element, texel, channel) = (&key.name, key.element, index / 4, index % 4);
+                let kind = "image";
+                self.cell(
+                    kind,
+                    format_args!("{kind} `{name}`[{element}] texel {texel} channel {channel}"),
+                    32,
+                    expected,
+                    actual,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn buffer(&mut self, place: Arguments<'_>, expected: &Buffer, actual: &Buffer) -> Agreement {
+        // A constant bank is mostly padding, which would swamp both the time and the counts.
+        const HEAD: u64 = 1024;
+        let is_padded = expected.size() >= 1 << 16 && expected.is_blank_from(HEAD) && actual.is_blank_from(HEAD);
+        expected.scalars().take_while(|&(offset, ..)| !is_padded || offset < HEAD).try_for_each(
+            |(offset, width, cell)| {
+                let found = actual.load(offset, width).unwrap_or_default();
+                self.cell("buffer", format_args!("{place} byte {offset}"), width, cell, found)
+            },
+        )
+    }
+
+    #[inline]
+    fn cell(&mut self, kind: &str, place: Arguments<'_>, width: u32, expected: Cell, actual: Cell) -> Agreement {
+        if !expected.is_specified() || !actual.is_specified() && Some(actual.state()) <= self.excused {
+            self.counts.skipped += 1;
+            self.counts.by_stage[self.stage as usize].skipped += 1;
+            return Ok(());
+        }
+        self.counts.compared += 1;
+        self.counts.by_stage[self.stage as usize].record(expected);
+        let agree = match (expected.state(), actual.state()) {
+            (_, State::Known) => expected.allows(width, actual.bits()),
+            (State::Range, _) | (_, State::Range) => expected.overlaps(actual, width),
+            (State::Known, _) if self.excused.is_none() => false,
+            _ => expected.is_nan(width) && actual.is_nan(width),
+        };
+        match actual.state() {
+            _ if agree => Ok(()),
+            State::Poison | State::Undefined => self.fail(&format!("{kind}-{actual}"), place, expected, actual),
+            _ => self.fail(kind, place, expected, actual),
+        }
+    }
+
+    fn equal<T: PartialEq + fmt::Debug>(&self, kind: &str, place: Arguments<'_>, expected: T, actual: T) -> Agreement {
+        if expected == actual { Ok(()) } else { self.fail(kind, place, format!("{expected:?}"), format!("{actual:?}")) }
+    }
+
+    #[cold]
+    fn fail(&self, kind: &str, place: Arguments<'_>, expected: impl Display, actual: impl Display) -> Agreement {
+        let (place, expected, actual) = (place.to_string(), expected.to_string(), actual.to_string());
+        Err(Box::new(Mismatch { stage: self.stage, kind: kind.to_owned(), place, expected, actual }))
+    }
+}
+
+/// A vertex, or `None` for the end of a primitive.
+fn on_stream(lane: &LaneOutput, wanted: u32) -> impl Iterator<Item = Option<&Vertex>> {
+    lane.emissions.iter().filter_map(move |emission| match emission {
+        Emission::Vertex { stream, vertex } => (*stream == wanted).then_some(Some(vertex)),
+        Emission::EndPrimitive { stream } => (*stream == wanted).then_some(None),
+    })
+}
+
+fn describe_step(step: Option<Option<&Vertex>>) -> &'static str {
+    match step {
+        Some(Some(_)) => "a vertex",
+        Some(None) => "the end of a primitive",
+        None => "nothing more",
+    }
+}
+
+fn specifies(stage: &StageOutcome, builtin: BuiltIn) -> bool {
+    let lanes = stage.groups.iter().flat_map(|group| &group.lanes);
+    let mut vertices = lanes.flat_map(|lane| on_stream(lane, 0).flatten().chain([&lane.vertex]));
+    vertices.any(|vertex| vertex.varyings.get(Port::BuiltIn(builtin, 0)).is_some_and(|(_, cell)| cell.is_specified()))
+}
+
+fn bytes(capture: &Captured) -> std::ops::Range<u32> {
+    capture.offset..capture.offset.saturating_add(capture.width / 8)
+}
+
+fn byte_source(captures: &[Captured], buffer: u32, at: u32) -> Option<&Captured> {
+    captures.iter().find(|capture| capture.buffer == buffer && bytes(capture).contains(&at))
+}
+
+/// What `captures` write over the bytes of `wanted`.
+fn captured_at(captures: &[Captured], wanted: &Captured) -> Cell {
+    let mut found = Cell::known(0);
+    for at in bytes(wanted).rev() {
+        let Some(source) = byte_source(captures, wanted.buffer, at) else { return Cell::UNDEFINED };
+        if bytes(source) == bytes(wanted) {
+            return source.cell;
+        }
+        let state = if source.cell.state() == State::AnyNan { State::Unspecified } else { source.cell.state() };
+        let byte = source.cell.bits() >> (8 * (at - source.offset)) & 0xff;
+        found = Cell::new(found.bits() << 8 | byte, found.state().max(state));
+    }
+    found
+}

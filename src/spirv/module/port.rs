@@ -1,0 +1,187 @@
+//! The inputs and outputs of an entry point: each a variable, or a member of a block.
+
+use super::access::{Index, Place};
+use super::view::{Global, Operands, View};
+use rspirv::dr::Instruction;
+use shadewright_vocabulary::{Scalar, Shape, Slot};
+use smallvec::SmallVec;
+use spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass, Word};
+
+pub struct Port<'a> {
+    pub variable: Global<'a>,
+    pub member: Option<u32>,
+    pub is_output: bool,
+    pub builtin: Option<BuiltIn>,
+    pub slot: Option<Slot>,
+    pub patch: bool,
+    /// The array over vertices, which `ty` is without.
+    pub vertices: Option<&'a Instruction>,
+    pub ty: Word,
+    /// `None` for a struct, and where a specialisation constant decides.
+    pub shape: Option<Shape>,
+    pub stream: u32,
+    pub xfb_buffer: Option<u32>,
+    pub xfb_stride: Option<u32>,
+    /// `None` too in an array of blocks, whose elements go to different buffers.
+    pub xfb_offset: Option<u32>,
+    pub viewport_relative: bool,
+    /// The indices that lead from the variable to `ty`.
+    depth: usize,
+}
+
+impl<'a> Port<'a> {
+    pub fn gather(view: &View<'a>, model: ExecutionModel, variable: Global<'a>, ports: &mut Vec<Self>) {
+        if !matches!(variable.class, StorageClass::Input | StorageClass::Output) {
+            return;
+        }
+        let element = view.without_arrays(variable.pointee);
+        let block = view
+            .defined_by(element, Op::TypeStruct)
+            .filter(|_| view.has((element, None), Decoration::Block) || view.builtin((element, Some(0))).is_some());
+        let vertices = view.arrays(variable.pointee).next().filter(|_| is_per_vertex(view, model, variable, element));
+        let arrays = view.arrays(variable.pointee).count();
+        let port = |member: Option<u32>, ty: Word, depth: usize| {
+            let targets = [member.map(|member| (element, Some(member))), Some((variable.id, None))];
+            let number = |decoration| targets.iter().flatten().find_map(|&target| view.number(target, decoration));
+            let has = |decoration| targets.iter().flatten().any(|&target| view.has(target, decoration));
+            let component = number(Decoration::Component).unwrap_or(0);
+            Self {
+                variable,
+                member,
+                is_output: variable.class == StorageClass::Output,
+                builtin: targets.iter().flatten().find_map(|&target| view.builtin(target)),
+                slot: number(Decoration::Location).map(|location| Slot { location, component }),
+                patch: has(Decoration::Patch),
+                vertices,
+                ty,
+                shape: shape_of(view, ty),
+                stream: number(Decoration::Stream).unwrap_or(0),
+                xfb_buffer: number(Decoration::XfbBuffer),
+                xfb_stride: number(Decoration::XfbStride),
+                xfb_offset: number(Decoration::Offset).filter(|_| member.is_none() || arrays == 0),
+                viewport_relative: has(Decoration::ViewportRelativeNV),
+                depth,
+            }
+        };
+        match (block, vertices) {
+            (Some(block), _) => ports.extend(block.ids_from(0).zip(0..).map(|(ty, at)| port(Some(at), ty, arrays + 1))),
+            (None, Some(array)) => ports.push(port(None, array.id(0), 1)),
+            (None, None) => ports.push(port(None, variable.pointee, 0)),
+        }
+    }
+
+    /// Whether an access to `place` touches this. One to a whole block touches every member.
+    pub fn is_within(&self, place: &Place) -> bool {
+        place.variable == self.variable.id
+            && self.member.is_none_or(|member| match place.path.get(self.depth - 1) {
+                Some(&Index::Constant(index)) => index == member,
+                _ => true,
+            })
+    }
+
+    /// The indices of `place` that choose within `ty`.
+    pub fn inner_path<'p>(&self, place: &'p Place) -> &'p [Index] {
+        place.path.get(self.depth..).unwrap_or_default()
+    }
+
+    pub fn is_captured(&self) -> bool {
+        self.is_output && self.xfb_buffer.is_some() && self.xfb_offset.is_some()
+    }
+
+    /// The length of the outermost array, or 0.
+    pub fn length(&self) -> u32 {
+        self.shape.as_ref().and_then(|shape| shape.dims.first().copied()).unwrap_or(0)
+    }
+}
+
+impl std::fmt::Display for Port<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the {} %{}", if self.is_output { "output" } else { "input" }, self.variable.id)?;
+        match (self.builtin, self.member, self.slot) {
+            (Some(builtin), ..) => write!(f, " ({builtin:?})"),
+            (_, Some(member), _) => write!(f, " (member {member})"),
+            (.., Some(slot)) => write!(f, " (location {}, component {})", slot.location, slot.component),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn is_per_vertex(view: &View<'_>, model: ExecutionModel, variable: Global<'_>, element: Word) -> bool {
+    use BuiltIn::{ClipDistance, CullDistance, PointSize, Position};
+    let target = (variable.id, None);
+    let is_input = variable.class == StorageClass::Input;
+    let stage_has_them = match model {
+        ExecutionModel::TessellationControl => true,
+        ExecutionModel::TessellationEvaluation | ExecutionModel::Geometry => is_input,
+        ExecutionModel::MeshEXT | ExecutionModel::MeshNV => !is_input,
+        _ => view.has(target, Decoration::PerVertexKHR),
+    };
+    stage_has_them
+        && !view.has(target, Decoration::Patch)
+        && !view.has((element, Some(0)), Decoration::Patch)
+        && matches!(view.builtin(target), None | Some(Position | PointSize | ClipDistance | CullDistance))
+}
+
+fn shape_of(view: &View<'_>, ty: Word) -> Option<Shape> {
+    let mut dims = view.arrays(ty).map(|array| view.length(array)).collect::<Option<SmallVec<_>>>()?;
+    let mut inner = view.definition(view.without_arrays(ty))?;
+    let matrix = inner.op() == Op::TypeMatrix;
+    if matrix {
+        dims.push(inner.literal(1)?);
+        inner = view.definition(inner.id(0))?;
+    }
+    let mut lanes = 1;
+    if inner.op() == Op::TypeVector {
+        lanes = inner.literal(1)?;
+        inner = view.definition(inner.id(0))?;
+    }
+    let scalar = match (inner.op(), inner.literal(0)) {
+        (Op::TypeBool, _) => Scalar::Bool,
+        (Op::TypeInt, Some(8)) => Scalar::I8,
+        (Op::TypeInt, Some(16)) => Scalar::I16,
+        (Op::TypeInt, Some(32)) => Scalar::I32,
+        (Op::TypeInt, Some(64)) => Scalar::I64,
+        (Op::TypeFloat, Some(16)) => Scalar::F16,
+        (Op::TypeFloat, Some(32)) => Scalar::F32,
+        (Op::TypeFloat, Some(64)) => Scalar::F64,
+        _ => return None,
+    };
+    Some(Shape { scalar, signed: inner.op() == Op::TypeInt && inner.literal(1) == Some(1), lanes, dims, matrix })
+}
+
+/// The 32-bit components that each scalar of `shape` takes, in order, by Vulkan's rules for assigning locations.
+pub fn components(shape: &Shape, first: Slot) -> impl Iterator<Item = SmallVec<[Slot; 2]>> + use<> {
+    let width = if shape.scalar.bits() == 64 { 2 } else { 1 };
+    let lanes = shape.lanes;
+    let locations = if lanes * width > 4 { 2 } else { 1 };
+    (0..shape.vectors()).flat_map(move |vector| {
+        (0..lanes).map(move |lane| {
+            let start = first.component + lane * width;
+            let location = first.location + vector * locations;
+            (start..start + width).map(|at| Slot { location: location + at / 4, component: at % 4 }).collect()
+        })
+    })
+}
+
+/// Our name for a built-in.
+pub fn builtin_name(builtin: BuiltIn) -> Option<shadewright_vocabulary::BuiltIn> {
+    macro_rules! table {
+        ($($same:ident)*; $($theirs:ident $ours:ident,)*) => {
+            match builtin {
+                $(BuiltIn::$same => Some(shadewright_vocabulary::BuiltIn::$same),)*
+                $(BuiltIn::$theirs => Some(shadewright_vocabulary::BuiltIn::$ours),)*
+                _ => None,
+            }
+        };
+    }
+    table! {
+        Position PointSize ClipDistance CullDistance Layer ViewportIndex PrimitiveId VertexIndex InstanceIndex
+        BaseVertex BaseInstance DrawIndex ViewIndex InvocationId TessLevelOuter TessLevelInner TessCoord FragCoord
+        PointCoord FrontFacing HelperInvocation SampleId SamplePosition SampleMask FragDepth NumWorkgroups WorkgroupId
+        LocalInvocationId GlobalInvocationId LocalInvocationIndex NumSubgroups SubgroupId SubgroupSize SubgroupEqMask
+        SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask;
+        ViewportMaskNV ViewportMask, PatchVertices InputVertices, ShadingRateKHR ShadingRate, FragSizeEXT FragSize,
+        BaryCoordKHR BaryCoord, BaryCoordNoPerspKHR BaryCoordNoPerspective,
+        SubgroupLocalInvocationId SubgroupInvocationId,
+    }
+}

@@ -1,0 +1,237 @@
+//! Inputs, and the pipeline state that decides what they read.
+
+use super::StateField;
+use super::arithmetic::{Operation, reinterpreted};
+use super::machine::Machine;
+use super::plan::{Context, is_distance};
+use shadewright_recompiler::ir::{
+    Attribute, BuiltIn, Interpolation, Op, Program, Role, Sampling, Scalar, Shape, Slot, Stage, Var, VariableKind,
+};
+use shadewright_recompiler::target::{AttributeType, Feature, OutputLayout};
+use shadewright_spirv::machine::{Cell, Port, Reason, SamplePoint, Stop};
+
+/// Where one scalar of an input comes from.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    origin: Origin,
+    /// The state that made it so.
+    field: Option<StateField>,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Constant(u64),
+    Plain(Port),
+    Interpolated(Port),
+    /// An integer attribute that is converted to `f32`.
+    Scaled(Port, Operation),
+    /// A point size that the host cannot give.
+    Missing,
+}
+
+impl Source {
+    pub fn of_each_scalar(
+        program: &Program,
+        input: &Attribute,
+        context: &Context<'_>,
+        upstream: &Option<Upstream>,
+    ) -> Result<Vec<Self>, Stop> {
+        let source = |index| {
+            let port = port_of(input, index);
+            if upstream.as_ref().is_some_and(|upstream| !upstream.may_write(port, input.patch)) {
+                return Ok(Self::because(StateField::PreviousStage, default_of(input, index)));
+            }
+            Ok(match input.role {
+                Role::Generic(first) if program.stage == Stage::Vertex => {
+                    // A 64-bit vector that takes two locations is one attribute.
+                    let location = input.shape.slot_of(first, index - index % input.shape.lanes).location;
+                    match context.state.generic_input_types.get(location as usize) {
+                        Some(&host_type) => Self::vertex_attribute(program, input, index, host_type)?,
+                        None => Self::as_declared(Origin::Plain(port)),
+                    }
+                }
+                Role::BuiltIn(BuiltIn::YDirection) if context.state.y_negate => {
+                    Self::because(StateField::YNegate, Origin::Constant(Cell::float(-1.0).bits()))
+                }
+                Role::BuiltIn(BuiltIn::YDirection) => Self::as_declared(Origin::Constant(Cell::float(1.0).bits())),
+                Role::BuiltIn(BuiltIn::PointSize) if !context.profile.has(Feature::TessGeometryPointSize) => {
+                    Self::as_declared(Origin::Missing)
+                }
+                _ if program.stage == Stage::Fragment && is_interpolated(input) => {
+                    Self::as_declared(Origin::Interpolated(port))
+                }
+                _ => Self::as_declared(Origin::Plain(port)),
+            })
+        };
+        (0..input.shape.scalars()).map(source).collect()
+    }
+
+    fn vertex_attribute(program: &Program, input: &Attribute, index: u32, host: AttributeType) -> Result<Self, Stop> {
+        let (port, scalar) = (port_of(input, index), input.shape.scalar);
+        let scaled =
+            |op| Origin::Scaled(port, Operation::new(op, Scalar::I32, Scalar::F32, &program.modes.float_controls));
+        let origin = match host {
+            AttributeType::Disabled => default_of(input, index),
+            AttributeType::Float if scalar.is_float() => return Ok(Self::as_declared(Origin::Plain(port))),
+            AttributeType::SignedInt | AttributeType::UnsignedInt if scalar.is_int() => {
+                return Ok(Self::as_declared(Origin::Plain(port)));
+            }
+            _ if scalar.bits() != 32 => {
+                return Err(Stop::new(Reason::Malformed, format!("the {scalar} input at {port} cannot be {host}")));
+            }
+            AttributeType::SignedScaled => scaled(Op::SToF),
+            AttributeType::UnsignedScaled => scaled(Op::UToF),
+            _ => Origin::Plain(port),
+        };
+        Ok(Self::because(StateField::GenericInputTypes, origin))
+    }
+
+    fn as_declared(origin: Origin) -> Self {
+        Self { origin, field: None }
+    }
+
+    fn because(field: StateField, origin: Origin) -> Self {
+        Self { origin, field: Some(field) }
+    }
+}
+
+pub(super) fn port_of(attribute: &Attribute, index: u32) -> Port {
+    match attribute.role {
+        Role::BuiltIn(builtin) => Port::BuiltIn(builtin, index),
+        Role::Generic(first) => {
+            let Slot { location, component } = attribute.shape.slot_of(first, index);
+            match attribute.blend_index {
+                0 => Port::Generic { location, component },
+                _ => Port::SecondSource { location, component },
+            }
+        }
+    }
+}
+
+fn is_interpolated(input: &Attribute) -> bool {
+    let varies = matches!(input.role, Role::Generic(_)) || is_distance(input);
+    varies && !input.per_vertex && input.interpolation != Interpolation::Flat
+}
+
+/// One of (0, 0, 0, 1), counted in scalars of the input's own width. A distance is 0.
+fn default_of(input: &Attribute, index: u32) -> Origin {
+    let Shape { scalar, lanes, .. } = input.shape;
+    let is_fourth = |first: Slot| first.component / input.shape.components_per_scalar() + index % lanes == 3;
+    Origin::Constant(match input.role {
+        Role::Generic(first) if is_fourth(first) && scalar.is_float() => scalar.float_bits(1.0),
+        Role::Generic(first) if is_fourth(first) => 1,
+        _ => 0,
+    })
+}
+
+/// What the stage before may write.
+pub(super) struct Upstream {
+    /// A mask of components for each location: those of vertices, then those of the patch.
+    components: [[u8; Slot::LOCATIONS as usize]; 2],
+    clip_distances: u32,
+    cull_distances: u32,
+}
+
+impl Upstream {
+    /// `None` if nothing is known about it.
+    pub fn new(context: &Context<'_>) -> Option<Self> {
+        let mut upstream =
+            Self { components: [[0; Slot::LOCATIONS as usize]; 2], clip_distances: 0, cull_distances: 0 };
+        match context.producer {
+            Some(producer) => upstream.add_stores(producer),
+            None => upstream.add_layout(context.state.previous_stage.as_ref()?),
+        }
+        Some(upstream)
+    }
+
+    fn add_layout(&mut self, layout: &OutputLayout) {
+        (self.clip_distances, self.cull_distances) = (layout.clip_distances, layout.cull_distances);
+        // A layout comes from a file, and no verifier has seen it.
+        let fits = |shape: &Shape, slot: Slot| {
+            (1..=4).contains(&shape.lanes)
+                && slot.component < 4
+                && shape.locations().saturating_add(slot.location) <= Slot::LOCATIONS
+        };
+        for varying in layout.varyings.iter().filter(|varying| fits(&varying.shape, varying.slot)) {
+            for index in (0..varying.shape.scalars()).filter(|index| !varying.unwritten.contains(index)) {
+                self.add_scalar(&varying.shape, varying.slot, index, varying.patch);
+            }
+        }
+    }
+
+    /// Any store counts, with any index, whether or not it can run: a compiler need not be able to tell.
+    fn add_stores(&mut self, producer: &Program) {
+        for func in producer.functions.items() {
+            for store in func.instructions().filter(|&value| func.op(value) == Op::Store) {
+                let access = func.inst(store).access();
+                let VariableKind::Output(output) = &producer.variables[access.var].kind else { continue };
+                let (lanes, scalars) = (func.ty(func.args(store)[1]).lanes(), output.shape.scalars());
+                match output.role {
+                    _ if output.stream != 0 => {}
+                    Role::BuiltIn(BuiltIn::ClipDistance) => self.clip_distances = scalars,
+                    Role::BuiltIn(BuiltIn::CullDistance) => self.cull_distances = scalars,
+                    Role::BuiltIn(_) => {}
+                    Role::Generic(first) => {
+                        let step = if access.stride == 0 { usize::MAX } else { access.stride.into() };
+                        let starts = (access.offset..=scalars - lanes).step_by(step);
+                        for index in starts.flat_map(|start| start..start + lanes) {
+                            self.add_scalar(&output.shape, first, index, output.patch);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_scalar(&mut self, shape: &Shape, first: Slot, index: u32, patch: bool) {
+        let slot = shape.slot_of(first, index);
+        if let Some(mask) = self.components[usize::from(patch)].get_mut(slot.location as usize) {
+            *mask |= ((1 << shape.components_per_scalar()) - 1) << slot.component;
+        }
+    }
+
+    fn may_write(&self, port: Port, patch: bool) -> bool {
+        match port {
+            Port::Generic { location, component } => {
+                self.components[usize::from(patch)][location as usize] >> component & 1 != 0
+            }
+            Port::BuiltIn(BuiltIn::ClipDistance, index) => index < self.clip_distances,
+            Port::BuiltIn(BuiltIn::CullDistance, index) => index < self.cull_distances,
+            _ => true,
+        }
+    }
+}
+
+impl Machine<'_> {
+    /// `point` overrides where the input declares that it is interpolated.
+    pub(super) fn read_input(
+        &mut self,
+        lane: usize,
+        (var, vertex): (Var, u32),
+        source: Source,
+        point: Option<SamplePoint>,
+    ) -> Result<Cell, Stop> {
+        let input = self.plan.program.variables[var].kind.attribute().expect("only inputs have sources");
+        let (lane, scalar) = (lane as u32, input.shape.scalar);
+        if let Some(field) = source.field {
+            self.coverage.mark_field(field);
+        }
+        let plain = |port| self.group.input(lane, port, input.per_vertex.then_some(vertex), scalar.bits());
+        Ok(match source.origin {
+            Origin::Constant(bits) => Cell::known(bits),
+            Origin::Plain(port) => reinterpreted(plain(port), scalar),
+            Origin::Scaled(port, conversion) => conversion.apply([plain(port)]),
+            Origin::Interpolated(port) => {
+                let point = point.unwrap_or(match input.sampling {
+                    Sampling::Center => SamplePoint::Center,
+                    Sampling::Centroid => SamplePoint::Centroid,
+                    Sampling::Sample => SamplePoint::OwnSample,
+                });
+                self.group.interpolate(lane, port, scalar.bits(), input.interpolation == Interpolation::Smooth, point)
+            }
+            Origin::Missing => {
+                return Err(Stop::new(Reason::Malformed, "the host cannot read the point size in this stage"));
+            }
+        })
+    }
+}

@@ -1,0 +1,138 @@
+//! Runs programs as docs/ir.md defines them, under pipeline state as docs/library.md does. It shares no code with the
+//! passes, so each checks the other.
+//!
+//! Every scalar carries what is known about it. Unwritten memory is undefined, and an unchecked operation on operands
+//! that SPIR-V does not take gives poison. The bits of a computed NaN, and whatever depends on the order of atomics, are
+//! unspecified. Such a value does no harm until it decides a branch, an address or a divisor: that stops the run, as all
+//! undefined behaviour does.
+
+mod arithmetic;
+mod control;
+mod convergent;
+mod coverage;
+mod image;
+mod inputs;
+mod machine;
+mod memory;
+mod outputs;
+mod plan;
+mod pure;
+mod races;
+mod schedule;
+mod stage;
+mod trace;
+
+pub use coverage::{Coverage, StateField};
+pub(crate) use trace::Trace;
+
+use control::FUEL;
+use plan::Context;
+use rustc_hash::FxHashMap;
+use shadewright_recompiler::ir::{Binding, Program, Stage, VariableKind};
+use shadewright_recompiler::{Profile, RuntimeInfo};
+use shadewright_spirv::machine::{Executor, Inputs, Outcome, Reason, Stop, run_pipeline};
+use stage::StageInterpreter;
+
+/// Runs the stages of a pipeline, which must pass [`verify`](shadewright_recompiler::ir::verify).
+///
+/// They may stand as any pass left them. Once state has been lowered, `runtime` is the default.
+pub fn interpret(
+    stages: &[Program],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    inputs: &Inputs,
+) -> Result<Outcome, Stop> {
+    interpret_covering(stages, profile, runtime, inputs, &mut Coverage::default())
+}
+
+/// As [`interpret`], and adds what was executed to `coverage` if the run reaches its end.
+pub fn interpret_covering(
+    stages: &[Program],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    inputs: &Inputs,
+    coverage: &mut Coverage,
+) -> Result<Outcome, Stop> {
+    let (outcome, interpreters) = run_to_end(stages, profile, runtime, inputs, Rules::USUAL)?;
+    interpreters.iter().for_each(|interpreter| interpreter.add_coverage_to(coverage));
+    Ok(outcome)
+}
+
+/// As [`interpret`], but gives what each stage computed on the way. A group may take at most `steps`.
+pub(crate) fn trace(
+    stages: &[Program],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    inputs: &Inputs,
+    steps: usize,
+) -> Result<Vec<Trace>, Stop> {
+    let (_, interpreters) =
+        run_to_end(stages, profile, runtime, inputs, Rules { fuel: steps.min(FUEL), ..Rules::USUAL })?;
+    Ok(interpreters.into_iter().map(StageInterpreter::into_trace).collect())
+}
+
+/// As [`interpret`], for a program whose source had no data race. Lowering a narrow store gives atomics on its whole
+/// word, which race with the loads of other bytes by the letter alone.
+pub(crate) fn interpret_lowered(
+    stages: &[Program],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    inputs: &Inputs,
+) -> Result<Outcome, Stop> {
+    run_to_end(stages, profile, runtime, inputs, Rules { finds_races: false, ..Rules::USUAL })
+        .map(|(outcome, _)| outcome)
+}
+
+#[derive(Clone, Copy)]
+struct Rules {
+    fuel: usize,
+    finds_races: bool,
+}
+
+impl Rules {
+    const USUAL: Self = Self { fuel: FUEL, finds_races: true };
+}
+
+fn run_to_end<'a>(
+    stages: &'a [Program],
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    inputs: &Inputs,
+    rules: Rules,
+) -> Result<(Outcome, Vec<StageInterpreter<'a>>), Stop> {
+    let last_before_rasterizer = stages.iter().rposition(|program| program.stage < Stage::Fragment);
+    let prepare = |(index, program): (usize, &'_ Program)| {
+        let last_before_rasterizer = last_before_rasterizer == Some(index) && program.stage.feeds_rasterizer();
+        let state = &runtime.for_stage(program.stage, last_before_rasterizer);
+        let context = Context { profile, state, producer: stages[..index].last(), last_before_rasterizer };
+        let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(&stages[index], &context, rules));
+        interpreter.map_err(|stop| Stop { stage: Some(program.stage), ..stop })
+    };
+    let mut interpreters = stages.iter().enumerate().map(prepare).collect::<Result<Vec<_>, _>>()?;
+    let mut outcome = run(&mut interpreters, inputs)?;
+    // The second run knows less, so it takes the same path or stops, and finds no more contention.
+    if interpreters.iter().any(StageInterpreter::needs_second_run) {
+        outcome = run(&mut interpreters, inputs)?;
+    }
+    Ok((outcome, interpreters))
+}
+
+/// Variables at one binding are one resource to a host, but a case gives each its own contents.
+fn check_bindings(program: &Program) -> Result<(), Stop> {
+    let mut bound = FxHashMap::default();
+    for (var, variable) in program.variables.iter() {
+        let Some(Binding { set, binding }) = variable.kind.descriptor().and_then(|at| at.binding) else { continue };
+        let is_sampler = matches!(variable.kind, VariableKind::Sampler(_));
+        if let Some(other) = bound.insert((set, binding, is_sampler), var) {
+            let [first, second] = [other, var].map(|var| program.variables.label(var));
+            let detail = format!("`{first}` and `{second}` share set {set} binding {binding}, but not their inputs");
+            return Err(Stop::new(Reason::Unsupported, detail));
+        }
+    }
+    Ok(())
+}
+
+fn run(interpreters: &mut [StageInterpreter<'_>], inputs: &Inputs) -> Result<Outcome, Stop> {
+    let mut executors: Vec<_> = interpreters.iter_mut().map(|interpreter| interpreter as &mut dyn Executor).collect();
+    run_pipeline(&mut executors, inputs)
+}

@@ -1,0 +1,141 @@
+//! A program, decoded once: where its values and variables live, and the order of its blocks.
+
+use super::inputs::{Source, Upstream};
+use super::outputs::Outputs;
+use super::schedule::Schedule;
+use shadewright_recompiler::ir::{
+    Arena, Attribute, BuiltIn, Func, Function, Program, Role, Stage, Traits, Value, Var, VariableKind,
+};
+use shadewright_recompiler::{Profile, RuntimeInfo};
+use shadewright_spirv::machine::{Cell, SamplerId, Stop};
+use std::ops::Range;
+
+/// A stage's surroundings.
+pub(super) struct Context<'a> {
+    pub profile: &'a Profile,
+    /// The stage's own part of the pipeline's state.
+    pub state: &'a RuntimeInfo,
+    pub producer: Option<&'a Program>,
+    pub last_before_rasterizer: bool,
+}
+
+/// Where a variable's contents are.
+pub(super) enum Home {
+    /// In each lane's own cells, from this row on.
+    Private(usize),
+    /// Likewise, but the element says whose: a control shader's per-vertex outputs.
+    PerVertex(usize),
+    /// In the cells that the group shares, from this one on.
+    Shared(usize),
+    /// By scalar.
+    Input(Vec<Source>),
+    Buffer,
+    PushConstants,
+    Image,
+    Sampler(SamplerId),
+}
+
+/// The rows of the register file, each a cell for every lane.
+#[derive(Default)]
+pub(super) struct Rows {
+    pub count: usize,
+    /// The others start undefined.
+    pub initial: Vec<(Range<usize>, Cell)>,
+}
+
+impl Rows {
+    pub fn take(&mut self, count: u32) -> usize {
+        self.count += count as usize;
+        self.count - count as usize
+    }
+
+    fn take_zeroed_if(&mut self, zeroed: bool, count: u32) -> usize {
+        let first = self.take(count);
+        if zeroed {
+            self.initial.push((first..self.count, Cell::known(0)));
+        }
+        first
+    }
+}
+
+/// Nothing recurses, so every function has rows and waiting lists of its own.
+pub(super) struct FunctionPlan<'a> {
+    pub func: &'a Function,
+    /// The row of each value's first component.
+    pub rows: Arena<Value, usize>,
+    pub schedule: Schedule,
+    /// The number of its first turn among those of all functions.
+    pub first_turn: usize,
+}
+
+pub(super) struct Plan<'a> {
+    pub program: &'a Program,
+    pub functions: Arena<Func, FunctionPlan<'a>>,
+    pub turns: usize,
+    pub rows: Rows,
+    pub shared_cells: usize,
+    pub homes: Arena<Var, Home>,
+    pub outputs: Outputs,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(program: &'a Program, context: &Context<'_>) -> Result<Self, Stop> {
+        let (mut rows, mut shared_cells, mut turns) = (Rows::default(), 0, 0);
+        let homes = place_variables(program, context, &mut rows, &mut shared_cells)?;
+        let outputs = Outputs::new(program, context, &homes, &mut rows)?;
+        let converges = |func: &Function| func.instructions().any(|value| func.op(value).is(Traits::CONVERGENT));
+        let honours_merges = program.functions.items().iter().any(converges);
+        let plan_function = |func| {
+            let (schedule, first_turn) = (Schedule::new(func, honours_merges), turns);
+            turns += schedule.turns.len();
+            FunctionPlan { func, rows: place_values(func, &mut rows), schedule, first_turn }
+        };
+        let functions = program.functions.items().iter().map(plan_function).collect();
+        Ok(Self { program, functions, turns, rows, shared_cells, homes, outputs })
+    }
+}
+
+fn place_values(func: &Function, rows: &mut Rows) -> Arena<Value, usize> {
+    let place = |value| {
+        let first = rows.take(func.ty(value).lanes());
+        if let Some(bits) = func.lane_bits(value) {
+            rows.initial.extend((first..rows.count).zip(bits).map(|(row, bits)| (row..row + 1, Cell::known(bits))));
+        }
+        first
+    };
+    (0..func.value_count() as u32).map(Value).map(place).collect()
+}
+
+fn place_variables(
+    program: &Program,
+    context: &Context<'_>,
+    rows: &mut Rows,
+    shared_cells: &mut usize,
+) -> Result<Arena<Var, Home>, Stop> {
+    let upstream = Upstream::new(context);
+    let is_control = program.stage == Stage::TessControl;
+    let mut home = |var, kind: &VariableKind| {
+        let extent = kind.extent();
+        Ok(match kind {
+            VariableKind::Local(array) => Home::Private(rows.take_zeroed_if(array.zeroed, extent)),
+            VariableKind::Output(output) if output.per_vertex || !is_control => {
+                let row = rows.take_zeroed_if(is_distance(output), extent);
+                if is_control { Home::PerVertex(row) } else { Home::Private(row) }
+            }
+            VariableKind::Workgroup(_) | VariableKind::Output(_) => {
+                *shared_cells += extent as usize;
+                Home::Shared(*shared_cells - extent as usize)
+            }
+            VariableKind::Input(input) => Home::Input(Source::of_each_scalar(program, input, context, &upstream)?),
+            VariableKind::Uniform(_) | VariableKind::Storage(_) => Home::Buffer,
+            VariableKind::PushConstants { .. } => Home::PushConstants,
+            VariableKind::Image(_) => Home::Image,
+            VariableKind::Sampler(_) => Home::Sampler(SamplerId::named(&program.variables.label(var))),
+        })
+    };
+    program.variables.iter().map(|(var, variable)| home(var, &variable.kind)).collect()
+}
+
+pub(super) fn is_distance(attribute: &Attribute) -> bool {
+    matches!(attribute.role, Role::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance))
+}

@@ -1,0 +1,154 @@
+//! Cases whose programs are Maxwell code: their translation, and its comparison with the evaluator.
+
+use super::bindings::{self, Bindings};
+use super::evaluator::StageEvaluator;
+use super::{Program, assemble, file_checks, promise};
+use crate::case::Case;
+use crate::language::ir::interpreter::interpret;
+use crate::panic;
+use crate::verdict::{Finding, Verdict, broken_rule};
+use shadewright_recompiler::front::maxwell::{self as front, ErrorKind, Translation};
+use shadewright_recompiler::ir::{Stage, verify};
+use shadewright_recompiler::{Profile, RuntimeInfo};
+use shadewright_spirv::machine::{
+    Comparison, Executor, Inputs, Outcome, Reason, Resources, Stop, Undefined, compare_specified, run_pipeline,
+};
+
+/// The kind of a finding about the translation.
+pub(crate) const TRANSLATION: &str = "translation";
+/// The cause that a check gives for any value that differs.
+pub(crate) const WRONG_TRANSLATION: &str = "translation: wrong result";
+
+/// Maxwell programs, and the same case in the IR.
+pub struct Translated {
+    /// It has no `guest`.
+    pub case: Case,
+    programs: Vec<Program>,
+    /// One for each stage.
+    bindings: Vec<Bindings>,
+    is_well_formed: bool,
+}
+
+fn refusal(error: &front::Error, is_well_formed: bool) -> Verdict {
+    let mnemonic = error.site.and_then(|site| site.mnemonic).unwrap_or_default();
+    let cause = match &error.kind {
+        ErrorKind::NoCode(_) => "no code".to_owned(),
+        kind => kind.to_string(),
+    };
+    if is_well_formed {
+        let message = format!("well-formed code is refused: {error}");
+        return Finding::new(TRANSLATION, &format!("refuses {mnemonic} {cause}"), message).into();
+    }
+    Verdict::declined(&format!("Maxwell {mnemonic} {cause}"), error.to_string())
+}
+
+/// Translates one stage, from its file if its programs ask for that.
+fn translate(programs: &[Program], profile: &Profile, is_well_formed: bool) -> Result<Translation, Verdict> {
+    let (a, program) = (programs.first().filter(|_| programs.len() == 2), &programs[programs.len() - 1]);
+    let refused = |error| refusal(&error, is_well_formed);
+    if programs.iter().any(|program| program.keys.dksh.is_none()) {
+        return match a {
+            Some(a) => front::translate_vertex_pair(&a.binary, &program.binary, profile),
+            None => front::translate(&program.binary, profile),
+        }
+        .map_err(refused);
+    }
+    let binary = file_checks::read_back(a, program).map_err(|fault| {
+        Finding::new(TRANSLATION, fault.split(':').next().unwrap_or_default(), format!("in a file, {fault}"))
+    })?;
+    let translation = front::translate(&binary, profile).map_err(refused)?;
+    let again = front::translate(&file_checks::only_dependencies(&binary, &translation.dependencies), profile);
+    let is_same = |again: Translation| {
+        (&again.dependencies, &again.resources) == (&translation.dependencies, &translation.resources)
+            && again.program.to_string() == translation.program.to_string()
+    };
+    if again.is_ok_and(is_same) {
+        return Ok(translation);
+    }
+    Err(Finding::new(TRANSLATION, "dependencies", "the translation rests on more than it lists").into())
+}
+
+impl Translated {
+    /// Translates the case's `guest`. The error is a refusal, a panic or IR that is not well-formed.
+    pub fn of(case: &Case) -> Result<Self, Verdict> {
+        let text = case.guest.as_deref().unwrap_or_default();
+        let is_well_formed = promise::holds(text);
+        let programs = assemble(text).map_err(|error| Verdict::bad_case("assembly", &error))?;
+        let inputs = Inputs { buffers: Vec::new(), images: Vec::new(), ..case.inputs.clone() };
+        let (profile, runtime) = (case.profile, case.runtime.clone());
+        let (optimisation, round_trip) = (case.optimisation, case.round_trip);
+        let mut case = Case { profile, runtime, optimisation, round_trip, inputs, ..Case::default() };
+        let mut all_bindings = Vec::new();
+        for stage in programs.chunk_by(is_vertex_pair) {
+            let translation = panic::catch(|| translate(stage, &profile, is_well_formed));
+            let Translation { program: ir, resources, .. } = translation.map_err(|panic| Finding::panic(&panic))??;
+            verify(&ir)
+                .map_err(|error| Finding::new(TRANSLATION, &broken_rule(&error), format!("{}: {error}", ir.stage)))?;
+            // Memory is that of a stage's last program.
+            all_bindings.push(bindings::supply(&mut case.inputs, &stage[stage.len() - 1], &ir, &resources));
+            case.stages.push(ir);
+        }
+        Ok(Self { case, programs, bindings: all_bindings, is_well_formed })
+    }
+
+    /// The guest knows nothing of the state that the host applies.
+    fn guest_state(&self) -> RuntimeInfo {
+        RuntimeInfo { input_topology: self.case.runtime.input_topology, ..RuntimeInfo::default() }
+    }
+
+    /// Runs the Maxwell code on the evaluator.
+    pub fn evaluate(&self) -> Result<Outcome, Stop> {
+        let resources = Resources::new(&self.case.inputs)?;
+        let stages = self.programs.chunk_by(is_vertex_pair).zip(&self.bindings).map(|(programs, bindings)| {
+            let mut modes = programs[0].keys.modes;
+            if modes.stage == Stage::Geometry {
+                modes.input_topology = self.case.runtime.input_topology.unwrap_or_default();
+            }
+            let buffers = bindings.buffers.iter().map(|name| resources.find_buffers(modes.stage, name).start).collect();
+            StageEvaluator { modes, programs, buffers, images: &bindings.images }
+        });
+        let mut stages: Vec<_> = stages.collect();
+        run_pipeline(
+            &mut stages.iter_mut().map(|stage| stage as &mut dyn Executor).collect::<Vec<_>>(),
+            &self.case.inputs,
+        )
+    }
+
+    /// Runs the translation on the IR's interpreter.
+    pub fn interpret(&self) -> Result<Outcome, Stop> {
+        interpret(&self.case.stages, &self.case.profile, &self.guest_state(), &self.case.inputs)
+    }
+
+    /// Compares those two runs. The inner error says why they could not be compared.
+    pub fn compare(&self) -> Result<Result<Comparison, Stop>, Finding> {
+        let runs = self.evaluate().map(|expected| (expected, self.interpret()));
+        let (expected, actual) = match runs {
+            Ok((expected, Ok(actual))) => (expected, actual),
+            Ok((_, Err(stop))) if self.is_fault_of_translation(stop.reason) => {
+                return Err(Finding::new(
+                    TRANSLATION,
+                    stop.reason.name(),
+                    format!("the IR stops, and the code does not: {stop}"),
+                ));
+            }
+            Ok((_, Err(stop))) | Err(stop) => return Ok(Err(stop)),
+        };
+        let comparison = compare_specified(&expected, &actual);
+        match &comparison.mismatch {
+            Some(mismatch) => Err(Finding::new(TRANSLATION, "wrong result", mismatch.to_string())),
+            None => Ok(Ok(comparison)),
+        }
+    }
+
+    /// Divergence and registers that were never written are the program's own doing, as are races unless it is known
+    /// to have none.
+    fn is_fault_of_translation(&self, reason: Reason) -> bool {
+        use Undefined::{DataRace, Division, Operand, OutOfRange, Unreachable};
+        matches!(reason, Reason::Undefined(Division | Operand | OutOfRange | Unreachable))
+            || self.is_well_formed && reason == Reason::Undefined(DataRace)
+    }
+}
+
+fn is_vertex_pair(a: &Program, b: &Program) -> bool {
+    [a, b].iter().all(|program| program.keys.modes.stage == Stage::Vertex)
+}

@@ -1,0 +1,35 @@
+//! Cases around the SPIR-V generator's modules.
+
+use crate::case::Case;
+use crate::language::ir::generator::{BYTES, Options, host};
+use arbitrary::Unstructured;
+use shadewright_recompiler::target::{Feature, Features, SpirvVersion};
+use shadewright_recompiler::{Optimisation, Profile};
+use shadewright_spirv::dice::{Dice, Records};
+use shadewright_spirv::generate::{self, Generated};
+
+/// Makes a case from up to [`BYTES`] bytes. Of the options, only the stage and the profile count.
+pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
+    let mut records = Records::new(bytes.bytes(bytes.len().min(BYTES)).unwrap_or_default());
+    let mut dice = records.roll();
+    let profile = options.profile.unwrap_or_else(|| profile(&mut dice));
+    let optimisation = if dice.chance(20) { Optimisation::AsWritten } else { Optimisation::Full };
+    let shape = generate::Options { stage: options.stage, scalar_block_layout: true };
+    let Generated { minor, assembly, inputs } = generate::generate(&mut records, shape);
+    let case =
+        Case { profile, optimisation, inputs, guest: Some(format!("spirv 1.{minor}\n{assembly}")), ..Case::default() };
+    let translated = super::translate(&case).ok();
+    case.with_translation(translated)
+}
+
+/// It has all that cannot be lowered.
+fn profile(dice: &mut Dice) -> Profile {
+    let lacking = Feature::ALL.iter().copied().filter(|&feature| host::is_lowered(feature) && dice.chance(30));
+    Profile {
+        features: lacking.fold(Features::ALL, Features::without),
+        spirv_version: dice.pick(&[SpirvVersion::V1_3, SpirvVersion::V1_5, SpirvVersion::V1_6]),
+        lower_ubo_vec4: dice.chance(30),
+        per_vertex_block: dice.chance(50),
+        ..Profile::default()
+    }
+}

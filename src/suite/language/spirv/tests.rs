@@ -1,0 +1,86 @@
+use super::case::{assemble_from, judge};
+use super::{generate, instruction_count, shrink, telling_opcodes};
+use crate::case::Case;
+use crate::check::{Verdict, check_case};
+use crate::language::ir::generator::{BYTES, Options};
+use arbitrary::Unstructured;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+use std::collections::BTreeSet;
+
+fn cases() -> impl Iterator<Item = Case> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    std::iter::repeat_with(move || {
+        let mut bytes = vec![0; BYTES];
+        random.fill_bytes(&mut bytes);
+        generate(&mut Unstructured::new(&bytes), &Options::default())
+    })
+}
+
+fn text(case: &Case) -> &str {
+    case.guest.as_deref().unwrap()
+}
+
+/// Whether the check sees a front end that takes one word for another.
+fn is_caught(case: &Case, (word, misread): (&str, &str)) -> bool {
+    let [source, read] = [text(case), &text(case).replace(word, misread)].map(|text| assemble_from(text, 0).unwrap());
+    matches!(judge(case, &source, &read), Err(Verdict::Failed(finding)) if finding.mismatch.is_some())
+}
+
+#[test]
+fn generated_modules_pass_and_read_back() {
+    let (mut passed, mut stages) = (0, BTreeSet::new());
+    for case in cases().take(120) {
+        let report = check_case(&case);
+        match report.verdict {
+            Verdict::Pass => passed += usize::from(report.uncompared_source.is_none()),
+            Verdict::Inconclusive(_) => {}
+            other => panic!("{other:?}{case:?}"),
+        }
+        stages.insert(case.stages[0].stage);
+    }
+    assert!(passed >= 115 && stages.len() == 6, "{passed} passed, of {stages:?}");
+}
+
+#[test]
+fn a_misreading_of_each_kind_is_caught() {
+    let misreadings = [
+        ("RowMajor", "ColMajor"),
+        ("InclusiveScan", "Reduce"),
+        ("BallotFindLSB", "BallotFindMSB"),
+        ("QuadSwap", "QuadBroadcast"),
+        (" SmoothStep ", " FMix "),
+        (" Reflect ", " Step "),
+        (" FaceForward ", " FMix "),
+        ("PackSnorm", "PackUnorm"),
+        ("AtomicIIncrement", "AtomicIDecrement"),
+        ("SampleProjExplicit", "SampleExplicit"),
+        ("OpFwidth ", "OpDPdx "),
+        (" NoPerspective", " Flat"),
+    ];
+    let cases: Vec<_> = cases().take(500).collect();
+    for misreading @ (word, _) in misreadings {
+        let mut with_word = cases.iter().filter(|case| text(case).contains(word));
+        assert!(with_word.any(|case| is_caught(case, misreading)), "{word}");
+    }
+}
+
+#[test]
+fn a_misreading_shrinks_to_a_few_instructions() {
+    let misreading = ("InclusiveScan", "ExclusiveScan");
+    let failing = cases().filter(|case| text(case).contains(misreading.0) && is_caught(case, misreading));
+    for case in failing.take(2) {
+        let small = shrink(&case, |candidate| is_caught(candidate, misreading));
+        assert!(is_caught(&small, misreading) && instruction_count(text(&small)) <= 8, "{small:?}");
+        assert!(telling_opcodes(text(&small)).iter().any(|name| name.starts_with("GroupNonUniform")), "{small:?}");
+    }
+}
+
+#[test]
+fn bad_assembly_and_invalid_modules_are_bad_input() {
+    let error = Case::parse("spirv 1.3\nOpCapability Shader\nOpNonsense\n").unwrap_err();
+    assert!(error.line == 3 && error.message.contains("OpNonsense"), "{error}");
+    assert!(Case::parse("spirv 1.9\n").unwrap_err().message.contains("spirv 1.6"));
+    let invalid = Case::parse("spirv 1.3\nOpCapability Shader\n").unwrap();
+    assert!(matches!(check_case(&invalid).verdict, Verdict::BadCase(_)));
+}

@@ -1,0 +1,137 @@
+//! Other people's compilers and drivers, each behind a worker process. docs/subjects.md says how they are judged.
+
+mod command;
+pub mod device;
+#[cfg(feature = "naga")]
+mod naga;
+mod optimiser;
+mod remote;
+pub mod worker;
+
+pub use remote::{Lineup, serve};
+pub(crate) use remote::{RemoteDevice, RemoteSubject};
+
+use super::case::Case;
+use super::language::ir::generator::Omission;
+use super::subject::worker::Fault;
+use command::Template;
+use optimiser::Recipe;
+use serde::{Deserialize, Serialize};
+use shadewright_spirv::module::Framed;
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+/// A tool that makes one SPIR-V module of another. It is written as `--subject` takes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject(Tool);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Tool {
+    /// Without a recipe, each case chooses its own.
+    Optimiser(Option<Recipe>),
+    #[cfg(feature = "naga")]
+    Naga,
+    Command(Template),
+}
+
+/// Why a subject or a device cannot be tested at all.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SetupError {
+    #[error("expected spirv-opt, spirv-opt:PASS,..., naga or cmd:'TOOL {{in}} -o {{out}}'")]
+    UnknownSubject,
+    #[error("there is no pass `{0}`; there are {names}", names = optimiser::names())]
+    UnknownPass(String),
+    #[error("this build has no naga; build with `--features naga`")]
+    NoNaga,
+    #[error("the command {0}")]
+    BadCommand(&'static str),
+    #[error("the subject `{0}` is not a program that can be found and run")]
+    MissingTool(String),
+    #[error("the subject `{0}` is a script that cannot be run: {1}")]
+    BadScript(String, String),
+    #[error("{0}")]
+    Device(String),
+    #[error("{0}")]
+    Worker(String),
+}
+
+/// What a subject made of a module.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Product {
+    Module(Vec<u32>),
+    /// It said that it cannot take the module.
+    Declined(String),
+    /// It claimed success, but what it left is no module.
+    Garbage(String),
+}
+
+impl Subject {
+    /// With nothing left to choose, so that its name is enough to replay the case.
+    fn for_case(&self, case: &Case) -> Self {
+        match self.0 {
+            Tool::Optimiser(None) => Self(Tool::Optimiser(Some(Recipe::choose(case.inputs.seed)))),
+            _ => self.clone(),
+        }
+    }
+
+    /// What cases had better do without, since it is known to decline that.
+    pub fn omissions(&self) -> Vec<Omission> {
+        match self.0 {
+            #[cfg(feature = "naga")]
+            Tool::Naga => naga::omissions().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The flags of `spirv-opt` that do to this case what the subject does, if it is the embedded optimiser.
+    pub fn optimiser_flags(&self, case: &Case) -> Option<Vec<String>> {
+        match self.for_case(case).0 {
+            Tool::Optimiser(recipe) => recipe.map(|recipe| recipe.flags()),
+            _ => None,
+        }
+    }
+
+    /// Only a worker calls this.
+    fn transform(&self, words: &[u32], folder: &Path) -> Result<Product, Fault> {
+        let module = match Framed::new(words) {
+            Ok(module) => module,
+            Err(error) => return Ok(Product::Declined(error.to_string())),
+        };
+        match &self.0 {
+            Tool::Optimiser(recipe) => Ok(recipe.clone().unwrap_or_default().run(module)),
+            #[cfg(feature = "naga")]
+            Tool::Naga => Ok(naga::round_trip(module).map_or_else(Product::Declined, Product::Module)),
+            Tool::Command(template) => template.run(words, folder),
+        }
+    }
+}
+
+impl FromStr for Subject {
+    type Err = SetupError;
+
+    fn from_str(text: &str) -> Result<Self, SetupError> {
+        Ok(Self(match text.split_once(':') {
+            None if text == "spirv-opt" => Tool::Optimiser(None),
+            Some(("spirv-opt", passes)) => Tool::Optimiser(Some(passes.parse()?)),
+            #[cfg(feature = "naga")]
+            None if text == "naga" => Tool::Naga,
+            #[cfg(not(feature = "naga"))]
+            None if text == "naga" => return Err(SetupError::NoNaga),
+            Some(("cmd", line)) => Tool::Command(line.parse()?),
+            _ => return Err(SetupError::UnknownSubject),
+        }))
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Tool::Optimiser(None) => f.write_str("spirv-opt"),
+            Tool::Optimiser(Some(recipe)) => write!(f, "spirv-opt:{recipe}"),
+            #[cfg(feature = "naga")]
+            Tool::Naga => f.write_str("naga"),
+            Tool::Command(template) => write!(f, "cmd:{template}"),
+        }
+    }
+}

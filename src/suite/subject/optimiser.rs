@@ -1,0 +1,141 @@
+//! The embedded `spirv-opt`.
+
+use super::{Product, SetupError};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+use serde::{Deserialize, Serialize};
+use shadewright_spirv::module::Framed;
+use shadewright_spirv::validate::environment;
+use spirv_tools::error::Message;
+use spirv_tools::opt::compiled::CompiledOptimizer;
+use spirv_tools::opt::{Optimizer, Passes};
+use std::str::FromStr;
+
+const FOR_SPEED: &str = "-O";
+const FOR_SIZE: &str = "-Os";
+
+/// The passes that promise to keep a module's meaning and its descriptors, under the names of their flags.
+const PASSES: &[(&str, Passes)] = &[
+    ("amd-ext-to-khr", Passes::AmdExtToKhr),
+    ("ccp", Passes::ConditionalConstantPropagation),
+    ("cfg-cleanup", Passes::CFGCleanup),
+    ("code-sink", Passes::CodeSinking),
+    ("combine-access-chains", Passes::CombineAccessChains),
+    ("compact-ids", Passes::CompactIds),
+    ("convert-local-access-chains", Passes::LocalAccessChainConvert),
+    ("copy-propagate-arrays", Passes::CopyPropagateArrays),
+    ("eliminate-dead-branches", Passes::DeadBranchElim),
+    ("eliminate-dead-code-aggressive", Passes::AggressiveDCE),
+    ("eliminate-dead-const", Passes::EliminateDeadConstant),
+    ("eliminate-dead-functions", Passes::EliminateDeadFunctions),
+    ("eliminate-dead-inserts", Passes::DeadInsertElim),
+    ("eliminate-dead-variables", Passes::DeadVariableElimination),
+    ("eliminate-local-single-block", Passes::LocalSingleBlockLoadStoreElim),
+    ("eliminate-local-single-store", Passes::LocalSingleStoreElim),
+    ("if-conversion", Passes::IfConversion),
+    ("inline-entry-points-exhaustive", Passes::InlineExhaustive),
+    ("local-redundancy-elimination", Passes::LocalRedundancyElimination),
+    ("loop-invariant-code-motion", Passes::LoopInvariantCodeMotion),
+    ("loop-peeling", Passes::LoopPeeling),
+    ("loop-unswitch", Passes::LoopUnswitch),
+    ("merge-blocks", Passes::BlockMerge),
+    ("merge-return", Passes::MergeReturn),
+    ("private-to-local", Passes::PrivateToLocal),
+    ("reduce-load-size", Passes::ReduceLoadSize),
+    ("redundancy-elimination", Passes::RedundancyElimination),
+    ("remove-duplicates", Passes::RemoveDuplicates),
+    ("simplify-instructions", Passes::Simplification),
+    ("ssa-rewrite", Passes::SSARewrite),
+    ("strength-reduction", Passes::StrengthReduction),
+    ("unify-const", Passes::UnifyConstant),
+    ("vector-dce", Passes::VectorDCE),
+    ("wrap-opkill", Passes::WrapOpKill),
+];
+
+/// Each trips an assertion on a large share of modules (see docs/subjects.md), and a run that ends so tests nothing
+/// after it. They are chosen this many times less often than the others.
+const FRAGILE: ([&str; 3], usize) = (["amd-ext-to-khr", "compact-ids", "loop-peeling"], 12);
+
+fn all_names() -> impl Iterator<Item = &'static str> {
+    [FOR_SPEED, FOR_SIZE].into_iter().chain(PASSES.iter().map(|&(name, _)| name))
+}
+
+pub(super) fn names() -> String {
+    all_names().collect::<Vec<_>>().join(", ")
+}
+
+/// The names of passes and of the two standard lists, in the order in which they run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Recipe(Vec<String>);
+
+impl Recipe {
+    pub fn choose(seed: u32) -> Self {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed.into());
+        let mut below = |end: usize| random.next_u32() as usize % end;
+        Self(match below(4) {
+            0 => vec![FOR_SPEED.to_owned()],
+            1 => vec![FOR_SIZE.to_owned()],
+            _ => (0..=below(12)).map(|_| choose_pass(&mut below).to_owned()).collect(),
+        })
+    }
+
+    pub fn flags(&self) -> Vec<String> {
+        self.0.iter().map(|name| if name.starts_with('-') { name.clone() } else { format!("--{name}") }).collect()
+    }
+
+    pub fn run(&self, module: Framed<'_>) -> Product {
+        // One that has been used stops optimising, and does not say so.
+        let mut optimiser = CompiledOptimizer::with_env(environment(module.minor_version()));
+        for name in &self.0 {
+            match PASSES.iter().find(|(known, _)| known == name) {
+                Some(&(_, pass)) => optimiser.register_pass(pass),
+                None if name == FOR_SIZE => optimiser.register_size_passes(),
+                None => optimiser.register_performance_passes(),
+            };
+        }
+        let mut last_message = None;
+        match optimiser.optimize(module.words(), &mut |message: Message| last_message = Some(message.message), None) {
+            Ok(binary) => Product::Module(binary.as_words().to_vec()),
+            Err(error) => Product::Declined(last_message.unwrap_or_else(|| error.to_string())),
+        }
+    }
+}
+
+fn choose_pass(below: &mut impl FnMut(usize) -> usize) -> &'static str {
+    loop {
+        let name = PASSES[below(PASSES.len())].0;
+        if !FRAGILE.0.contains(&name) || below(FRAGILE.1) == 0 {
+            return name;
+        }
+    }
+}
+
+impl FromStr for Recipe {
+    type Err = SetupError;
+
+    fn from_str(list: &str) -> Result<Self, SetupError> {
+        let known = |name: &str| {
+            let found = all_names().find(|&known| known == name.trim().trim_start_matches("--"));
+            found.map(str::to_owned).ok_or_else(|| SetupError::UnknownPass(name.to_owned()))
+        };
+        list.split(',').map(known).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl std::fmt::Display for Recipe {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0.join(","))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Recipe, all_names};
+
+    #[test]
+    fn chosen_recipes_read_back_and_reach_every_pass() {
+        let recipes: Vec<_> = (0..2000).map(Recipe::choose).collect();
+        assert!(recipes.iter().all(|recipe| recipe.to_string().parse().as_ref() == Ok(recipe)));
+        assert!(all_names().all(|name| recipes.iter().any(|recipe| recipe.0.iter().any(|pass| pass == name))));
+    }
+}

@@ -1,0 +1,175 @@
+//! Campaigns: what they find, what they save, and that neither depends on jobs, shards or breaks.
+
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod commands;
+
+use crate::faults::{replace_opcode, tampering};
+use shadewright::Module;
+use shadewright::ir::Stage;
+use shadewright::suite::campaign::{Budget, Campaign, Cases, Event, Summary};
+use shadewright::suite::case::Case;
+use shadewright::suite::check::{Checker, Evaluator, Verdict};
+use shadewright::suite::report::{Known, merge};
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+fn faulty() -> Checker {
+    Checker::new(tampering(|module| replace_opcode(module, spirv::Op::BitwiseXor, spirv::Op::BitwiseOr)), Evaluator)
+}
+
+fn sometimes_faulty() -> Checker {
+    let fault = |module: &mut Module| {
+        if module.words.len().is_multiple_of(2) {
+            replace_opcode(module, spirv::Op::BitwiseXor, spirv::Op::BitwiseOr);
+        }
+    };
+    Checker::new(tampering(fault), Evaluator)
+}
+
+/// Of compute shaders, with nothing reduced.
+fn campaign(cases: u64, folder: &Path) -> Campaign {
+    let mut campaign = Campaign::new(Cases { seed: 5, ..Cases::default() }, Budget::Cases(cases), folder);
+    (campaign.cases.options.stage, campaign.reduce_time) = (Some(Stage::Compute), Duration::ZERO);
+    campaign
+}
+
+fn run(campaign: &Campaign, checker: fn() -> Checker) -> Summary {
+    let mut check_announced = |event: Event<'_>| {
+        if let Event::Found(finding) = event {
+            assert!(Summary::read(&campaign.folder).unwrap().findings.contains(finding) && finding.path.is_file());
+        }
+    };
+    let summary = campaign.run(&checker, &mut check_announced).unwrap();
+    let Summary { cases, passed, failed, inconclusive, refused, declined, .. } = summary;
+    assert_eq!(passed + failed + inconclusive + refused + declined, cases);
+    assert_eq!(summary.findings.iter().map(|it| it.count).chain(summary.known.values().copied()).sum::<u64>(), failed);
+    summary
+}
+
+/// All the counts that do not depend on time.
+fn counts(summary: &Summary) -> impl PartialEq + std::fmt::Debug + use<> {
+    let findings: Vec<_> = summary.findings.iter().map(|it| (it.signature.clone(), it.count)).collect();
+    (
+        summary.cases,
+        summary.passed,
+        summary.compared_cells,
+        summary.median_instructions,
+        summary.coverage.clone(),
+        findings,
+    )
+}
+
+#[test]
+fn a_short_campaign_is_clean_and_reaches_every_stage() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut campaign = campaign(200, folder.path());
+    (campaign.cases.options.stage, campaign.jobs) = (None, 2.try_into().unwrap());
+    let summary = run(&campaign, Checker::default);
+    assert_eq!(summary.findings, []);
+    assert!(summary.passed >= 180 && summary.round_trips > 0 && summary.compared_cells > 0, "{summary:#?}");
+    assert!(summary.median_instructions.optimised > 100 && !summary.never_exercised.contains_key("stages"));
+    let rules = &summary.coverage["rewrite_rules"];
+    assert!(rules.values().filter(|&&count| count > 0).count() > rules.len() / 2, "{rules:?}");
+    assert!(rules["fold.constants"] > rules["float.abs_of_abs"], "{rules:?}");
+}
+
+#[test]
+fn jobs_breaks_and_shards_change_no_count() {
+    const CASES: u64 = 21;
+    let root = tempfile::tempdir().unwrap();
+    let at = |name: &str| root.path().join(name);
+    let alone = run(&campaign(CASES, &at("alone")), sometimes_faulty);
+    assert!(alone.passed > 0 && alone.findings.iter().any(|it| it.kind == "wrong-result" && it.count > 1), "{alone:?}");
+
+    let mut resumed = campaign(8, &at("resumed"));
+    resumed.jobs = 3.try_into().unwrap();
+    run(&resumed, sometimes_faulty);
+    (resumed.budget, resumed.cases.seed, resumed.is_seed_free) = (Budget::Cases(CASES), 77, true);
+    let resumed = run(&resumed, sometimes_faulty);
+    assert_eq!((counts(&resumed), resumed.seed), (counts(&alone), 5));
+    let texts = |summary: &Summary| summary.findings.iter().map(|it| fs::read(&it.path).unwrap()).collect::<Vec<_>>();
+    assert_eq!(texts(&resumed), texts(&alone));
+
+    for number in 1..=2 {
+        let mut part = campaign(CASES, &at(&format!("shards/{number}")));
+        part.shard = format!("{number}/2").parse().unwrap();
+        assert_eq!(run(&part, sometimes_faulty).cases, 12 - number);
+    }
+    let merged = |paths: &[_]| merge(paths, Some(&at("shards/all")), root.path(), &Known::default()).unwrap();
+    assert_eq!(
+        merged(&[at("shards/1"), at("alone")]).warnings.len(),
+        2,
+        "one shard is missing, and one is there twice"
+    );
+    let merged = merged(&[at("shards"), at("shards/2")]);
+    assert_eq!((counts(&merged.summary), merged.warnings), (counts(&alone), vec![]));
+    assert!(merged.summary.findings.iter().all(|it| it.path.starts_with(at("shards/all")) && it.path.is_file()));
+}
+
+#[test]
+fn a_finding_is_reduced_when_its_campaign_resumes_and_is_then_seen_to_be_fixed() {
+    let folder = tempfile::tempdir().unwrap();
+    let resume = |cases, seconds, checker| {
+        let mut campaign = campaign(cases, folder.path());
+        campaign.reduce_time = Duration::from_secs(seconds);
+        run(&campaign, checker)
+    };
+    let first = (1..).map(|cases| resume(cases, 0, faulty)).find(|summary| summary.failed > 0).unwrap();
+    let before = &first.findings[0];
+    assert!(!before.reduced && Some(before.instructions) == before.original_instructions);
+
+    let second = resume(first.cases + 1, 600, faulty);
+    let finding = second.findings.iter().find(|finding| finding.path == before.path).unwrap();
+    assert!(finding.reduced && finding.minimal && finding.instructions * 3 < before.instructions, "{finding:#?}");
+    let read = |name| fs::read_to_string(finding.path.with_file_name(name)).unwrap();
+    for name in ["reduced.case", "original.case"] {
+        assert!(matches!(faulty().check(&Case::parse(&read(name)).unwrap()).verdict, Verdict::Failed(_)));
+    }
+    let reduced = Case::parse(&read("reduced.case")).unwrap();
+    assert_eq!(reduced.stages[0].instruction_count(), finding.instructions);
+    assert!(read("comp.spvasm").contains("OpBitwiseOr") && finding.path.with_file_name("comp.spv").is_file());
+    let (text, values) = (read("report.txt"), finding.mismatch.as_ref().unwrap());
+    for words in [&values.expected, &values.actual, &finding.replay, "SPIRV-Tools: v20", "fn main()"] {
+        assert!(text.contains(words), "{words}\n{text}");
+    }
+
+    let third = resume(first.cases + 2, 600, Checker::default);
+    assert_eq!((third.open_findings().count(), third.findings.len()), (0, second.findings.len()));
+}
+
+#[test]
+fn a_third_relative_is_named_and_is_a_finding_once_the_others_are_known() {
+    fn three_faces() -> Checker {
+        let fault = |module: &mut Module| {
+            for op in [spirv::Op::BitwiseXor, spirv::Op::ISub, spirv::Op::ShiftRightArithmetic] {
+                replace_opcode(module, op, spirv::Op::IAdd);
+            }
+        };
+        Checker::new(tampering(fault), Evaluator)
+    }
+    let root = tempfile::tempdir().unwrap();
+    let night = |name: &str, known: Known| {
+        let mut campaign = campaign(16, &root.path().join(name));
+        (campaign.reduce_time, campaign.known) = (Duration::from_secs(600), known);
+        run(&campaign, three_faces).findings
+    };
+    let first = night("first", Known::default());
+    let relatives: Vec<_> = first.iter().flat_map(|it| &it.relatives).collect();
+    assert_eq!((first.len(), relatives.len()), (2, 1), "{first:#?}");
+
+    let mut filed = Known::default();
+    filed.extend(first.iter().map(|it| &it.signature));
+    assert_eq!(night("second", filed).iter().map(|it| &it.signature).collect::<Vec<_>>(), relatives);
+
+    let mut seen = Known::default();
+    seen.read(&root.path().join("first")).unwrap();
+    assert_eq!(night("third", seen), []);
+}
+
+#[test]
+fn neighbouring_seeds_share_no_cases() {
+    let text = |seed, index| Cases { seed, ..Cases::default() }.get(index).unwrap().to_string();
+    let texts: std::collections::BTreeSet<_> = (0..16).map(|n| text(n / 4, n % 4)).collect();
+    assert_eq!(texts.len(), 16);
+}

@@ -1,0 +1,5 @@
+//! The `shadewright` program, as users run it.
+
+mod cli;
+mod examples;
+mod subjects;

@@ -1,0 +1,9 @@
+//! The recompiler, through its public interface.
+
+mod interpreter;
+mod library;
+mod maxwell;
+mod passes;
+mod spirv_input;
+mod text;
+mod verifier;

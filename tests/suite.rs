@@ -1,0 +1,13 @@
+//! The suite as a library: generators, oracles, the evaluator, the reducer, campaigns and devices.
+
+mod campaign;
+mod check;
+mod device;
+mod evaluator;
+mod faults;
+mod generator;
+mod oracles;
+mod pipeline_oracles;
+mod ranges;
+mod reduce;
+mod targets;
