@@ -6,7 +6,7 @@ use shadewright::suite::case::Case;
 use shadewright::suite::check::{
     Checker, Compilation, Compiler, Evaluator, Finding, Item, Runnable, Runner, Shadewright, Usage, Verdict, check_case,
 };
-use shadewright::suite::input::{Source, cases_and_modules};
+use shadewright::suite::input::{Input, cases_and_modules};
 use shadewright::suite::language::ir::interpreter::StateField;
 use shadewright::target::{Feature, Features};
 use shadewright::{Error, Module, Observer, Optimisation};
@@ -114,7 +114,7 @@ fn coverage_counts_what_ran() {
 fn a_wrong_opcode_mapping_is_a_wrong_result() {
     let fault =
         tampering(|module| replace_opcode(module, spirv::Op::ShiftRightArithmetic, spirv::Op::ShiftRightLogical));
-    assert_eq!(finding(ARITHMETIC, fault).signature, "wrong-result: comp buffer");
+    assert_eq!(finding(ARITHMETIC, fault).signature(), "wrong-result: comp buffer");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_missing_guard_is_a_wrong_result() {
             }
             Shadewright::default().compile(&Compilation { stages: &stages, ..*compilation }, observer)
         };
-        assert_eq!(finding(ARITHMETIC, forgetful).signature, format!("wrong-result: {signature}"));
+        assert_eq!(finding(ARITHMETIC, forgetful).signature(), format!("wrong-result: {signature}"));
     }
 }
 
@@ -141,7 +141,7 @@ fn a_guard_that_is_cut_out_of_the_words_is_a_wrong_result() {
         let is_loaded_last = |&&at: &&usize| at < division && words[at] as u16 == spirv::Op::Load as u16;
         words[division + 4] = words[all.iter().rfind(is_loaded_last).unwrap() + 2];
     });
-    assert_eq!(finding(ARITHMETIC, fault).signature, "wrong-result: comp stops with division");
+    assert_eq!(finding(ARITHMETIC, fault).signature(), "wrong-result: comp stops with division");
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn state_that_is_ignored_is_a_wrong_result() {
         runtime.convert_depth_mode = false;
         Shadewright::default().compile(&Compilation { runtime: &runtime, ..*compilation }, observer)
     };
-    assert_eq!(finding(PIPELINE, forgetful).signature, "wrong-result: vert position");
+    assert_eq!(finding(PIPELINE, forgetful).signature(), "wrong-result: vert position");
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn the_static_oracles_see_the_words() {
     ];
     for (kind, text, fault) in faults {
         let finding = finding(text, tampering(fault));
-        assert!(finding.kind == kind && finding.signature.starts_with(kind), "expected {kind}: {finding:?}");
+        assert!(finding.kind().name() == kind && finding.signature().starts_with(kind), "expected {kind}: {finding:?}");
     }
 }
 
@@ -190,7 +190,7 @@ fn the_static_oracles_see_the_words() {
 fn a_panic_is_a_finding_with_its_place() {
     let line = line!() + 1;
     let finding = finding(ARITHMETIC, tampering(|module| panic!("after {} words", module.words.len())));
-    assert_eq!(finding.signature, format!("panic: {}:{line}", file!()));
+    assert_eq!(finding.signature(), format!("panic: {}:{line}", file!()));
     assert!(finding.message.ends_with(" words"));
 }
 
@@ -202,7 +202,7 @@ fn a_pass_that_breaks_a_rule_is_named() {
         observer.after_pass("careless", &program);
         panic!("the next pass trips over it")
     };
-    assert_eq!(finding(ARITHMETIC, careless).signature, "verifier: after careless: an operand does not exist");
+    assert_eq!(finding(ARITHMETIC, careless).signature(), "verifier: after careless: an operand does not exist");
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn a_fault_in_the_round_trip_alone_is_found() {
         has_compiled_as_written |= compilation.optimisation == Optimisation::AsWritten;
         Ok(modules)
     };
-    assert_eq!(finding(ARITHMETIC, late).signature, "wrong-result: comp buffer (round trip)");
+    assert_eq!(finding(ARITHMETIC, late).signature(), "wrong-result: comp buffer (round trip)");
 }
 
 #[test]
@@ -228,7 +228,7 @@ fn a_refusal_must_name_what_the_host_lacks() {
     let refusing = |_: &Compilation<'_>, _: &mut dyn Observer| -> Result<Vec<Module>, Error> {
         Err(Error::MissingFeature { feature: Feature::Geometry, purpose: "nothing" })
     };
-    assert_eq!(finding(PIPELINE, refusing).kind, "wrong-refusal");
+    assert_eq!(finding(PIPELINE, refusing).kind().name(), "wrong-refusal");
 }
 
 #[test]
@@ -240,7 +240,7 @@ fn a_runner_may_not_give_up_where_the_interpreter_did_not() {
         }
     }
     let verdict = Checker::new(Shadewright::default(), Lazy).check(&case(ARITHMETIC)).verdict;
-    assert!(matches!(verdict, Verdict::Failed(it) if it.signature == "unsupported: the instruction at %N"));
+    assert!(matches!(verdict, Verdict::Failed(it) if it.signature() == "unsupported: the instruction at %N"));
 }
 
 #[test]
@@ -249,7 +249,7 @@ fn undefined_programs_are_inconclusive_and_malformed_ones_are_bad_cases() {
     assert!(matches!(report.verdict, Verdict::Inconclusive(_)) && report.coverage.items().count() == 0, "{report:?}");
 
     let mut malformed = case(ARITHMETIC);
-    malformed.stages[0].stage = Stage::Vertex;
+    malformed.source.programs_mut()[0].stage = Stage::Vertex;
     assert!(matches!(check_case(&malformed).verdict, Verdict::BadCase(_)));
 }
 
@@ -298,7 +298,7 @@ fn either_extension_allows_a_subgroup_scope_before_version_1_3() {
 fn the_corpus_passes() {
     let mut failures = Vec::new();
     for path in cases_and_modules(concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").as_ref()).unwrap() {
-        let Source::Case(case) = Source::read(&path).unwrap() else { panic!("{} is no case", path.display()) };
+        let Input::Case(case) = Input::read(&path).unwrap() else { panic!("{} is no case", path.display()) };
         let report = check_case(&case);
         let is_regression = path.parent().is_some_and(|folder| folder.ends_with("regressions"));
         if !matches!(report.verdict, Verdict::Pass) || is_regression && report.uncompared_source.is_some() {

@@ -34,12 +34,12 @@ fn case_of(bytes: &[u8]) -> Case {
 }
 
 fn functions(cases: &[Case]) -> impl Iterator<Item = &Function> {
-    cases.iter().flat_map(|case| &case.stages).flat_map(|program| program.functions.items())
+    cases.iter().flat_map(|case| case.source.programs()).flat_map(|program| program.functions.items())
 }
 
 #[track_caller]
 fn assert_verifies(case: &Case) {
-    for program in &case.stages {
+    for program in case.source.programs() {
         if let Err(error) = ir::verify(program) {
             panic!("{error}\n{program}");
         }
@@ -81,7 +81,8 @@ fn options_give_the_stage_and_the_profile() {
         assert_eq!(fitted.profile, bare);
         assert!(
             fitted
-                .stages
+                .source
+                .programs()
                 .iter()
                 .all(|program| matches!(program.stage, Stage::Vertex | Stage::Fragment | Stage::Compute))
         );
@@ -89,7 +90,7 @@ fn options_give_the_stage_and_the_profile() {
 
         let stage = Stage::ALL[seed as usize % Stage::ALL.len()];
         (options.stage, options.profile) = (Some(stage), None);
-        assert!(case(seed, &options).stages.iter().any(|program| program.stage == stage));
+        assert!(case(seed, &options).source.programs().iter().any(|program| program.stage == stage));
     }
 }
 
@@ -139,7 +140,7 @@ fn every_plain_row_turns_up_at_every_scalar_and_as_a_vector() {
 #[test]
 fn every_built_in_and_image_operand_turns_up() {
     let (mut builtins, mut operands) = (HashSet::new(), HashSet::new());
-    for program in CASES.iter().flat_map(|case| &case.stages) {
+    for program in CASES.iter().flat_map(|case| case.source.programs()) {
         builtins.extend(program.variables.inputs().map(|(_, input)| (input.role, program.stage, false)));
         builtins.extend(program.variables.outputs().map(|(_, output)| (output.role, program.stage, true)));
     }
@@ -205,14 +206,14 @@ fn a_mutant_verifies_and_differs_in_one_operation() {
 }
 
 fn run(case: &Case) -> Result<Outcome, Stop> {
-    interpret(&case.stages, &case.profile, &case.runtime, &case.inputs)
+    interpret(case.source.programs(), &case.profile, &case.runtime, &case.inputs)
 }
 
 #[test]
 fn cases_are_defined_and_execute_every_row_stage_and_state_field() {
     let (cases, mut coverage, mut inconclusive) = (&CASES[..2000], Coverage::default(), 0);
     for case in cases {
-        match interpret_covering(&case.stages, &case.profile, &case.runtime, &case.inputs, &mut coverage) {
+        match interpret_covering(case.source.programs(), &case.profile, &case.runtime, &case.inputs, &mut coverage) {
             Ok(_) => {}
             Err(stop) if stop.reason == Reason::Unspecified => inconclusive += 1,
             Err(stop) => panic!("{stop}\n{case}"),
@@ -242,7 +243,7 @@ fn changing_one_operation_mostly_changes_an_output() {
 fn compile(case: &Case) -> Result<Vec<Module>, Error> {
     let prepare =
         |program: &ir::Program| Shader::with_options(program.clone(), &case.profile, case.optimisation, &mut ());
-    let shaders = case.stages.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
+    let shaders = case.source.programs().iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
     let stages: Vec<&Shader> = shaders.iter().collect();
     emit_pipeline(&stages, &case.runtime, &mut Bindings::default(), &mut Emitter::default(), &mut ())
 }
@@ -253,7 +254,9 @@ fn few_cases_are_refused_and_optimised_modules_stay_large_and_varied() {
     let (mut refusals, mut sizes, mut usages) = (Vec::new(), Vec::new(), Vec::new());
     for case in cases {
         let modules = compile(case).map_err(|error| refusals.push(error)).unwrap_or_default();
-        for (program, module) in case.stages.iter().zip(modules).filter(|_| case.optimisation == Optimisation::Full) {
+        for (program, module) in
+            case.source.programs().iter().zip(modules).filter(|_| case.optimisation == Optimisation::Full)
+        {
             let module = rspirv::dr::load_words(&module.words).expect("modules parse");
             sizes.push(module.all_inst_iter().count());
             for (builtin, capability) in usage_dependent(program.stage) {
@@ -297,7 +300,7 @@ fn what_is_switched_off_does_not_appear() {
         functions(std::slice::from_ref(case)).any(|func| func.instructions().any(|value| is_it(func.op(value))))
     };
     let shows = |case: &Case, omission| match omission {
-        Omission::Stage(stage) => case.stages.iter().any(|program| program.stage == stage),
+        Omission::Stage(stage) => case.source.programs().iter().any(|program| program.stage == stage),
         Omission::Feature(feature) => case.profile.has(feature),
         Omission::Construct(Calls) => has_op(case, |op| op == Op::Call),
         Omission::Construct(Images) => has_op(case, |op| matches!(op.row().form, Form::Image(..))),
@@ -344,7 +347,7 @@ fn shapes_that_drivers_fail_on_can_be_left_out() {
     let constructs =
         [Transcendentals, InterpolationFunctions, ComputedLevels, IndexedBuiltIns, DistanceInputs, ShortStrips];
     for construct in constructs.into_iter().chain([UnsizedPatches]) {
-        let is_in = |case: &Case| case.stages.iter().any(|program| shows(program, construct));
+        let is_in = |case: &Case| case.source.programs().iter().any(|program| shows(program, construct));
         let mut options = Options::default();
         assert!((0..200).any(|seed| is_in(&case(seed, &options))), "{construct:?}");
         options.without = [Omission::Construct(construct)].into_iter().collect();

@@ -10,12 +10,12 @@ use shadewright_spirv::module::{Malformed, words_from_bytes};
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{self, Assembler};
 
-struct Source {
+struct Input {
     name: String,
     text: String,
 }
 
-impl Source {
+impl Input {
     fn all() -> Vec<Self> {
         let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/oracles")).unwrap();
         let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
@@ -59,9 +59,9 @@ impl Source {
 #[test]
 fn each_file_gets_the_complaints_that_it_expects() {
     let mut failures = Vec::new();
-    for source in Source::all() {
+    for source in Input::all() {
         let complaints = source.complaints(false);
-        let found = complaints.iter().map(|complaint| format!("{} {}", complaint.severity, complaint.signature));
+        let found = complaints.iter().map(|complaint| format!("{} {}", complaint.severity, complaint.signature()));
         if !found.eq(source.after("; expect: ")) {
             failures.push(format!("{}: {complaints:#?}", source.name));
         }
@@ -73,7 +73,7 @@ fn each_file_gets_the_complaints_that_it_expects() {
 fn a_capability_or_extension_that_is_taken_away_is_missed_by_name() {
     // The capabilities that others imply in some file.
     let implied = ["Matrix", "Shader", "Geometry", "Tessellation", "Int64", "ShaderNonUniform", "SampledBuffer"];
-    for source in Source::clean() {
+    for source in Input::clean() {
         for line in
             source.text.lines().filter(|line| line.starts_with("OpCapability") || line.starts_with("OpExtension"))
         {
@@ -85,7 +85,7 @@ fn a_capability_or_extension_that_is_taken_away_is_missed_by_name() {
             }
             let is_missed = complaints.iter().any(|complaint| {
                 (complaint.kind, complaint.severity) == (ComplaintKind::MissingCapability, Severity::Finding)
-                    && complaint.signature.split(' ').any(|word| word == name)
+                    && complaint.signature().split(' ').any(|word| word == name)
             });
             assert!(is_missed || implied.contains(&name), "{} without {name}: {complaints:#?}", source.name);
         }
@@ -94,14 +94,15 @@ fn a_capability_or_extension_that_is_taken_away_is_missed_by_name() {
 
 #[test]
 fn a_surplus_capability_is_a_warning_and_when_exact_a_finding() {
-    for source in Source::clean() {
+    for source in Input::clean() {
         for name in ["SampleRateShading", "ImageQuery", "Int64", "ClipDistance", "StorageImageArrayDynamicIndexing"] {
             if source.text.contains(&format!("OpCapability {name}\n")) {
                 continue;
             }
             let widened = source.replacing("OpCapability", &format!("OpCapability {name}\nOpCapability"));
             for (exact, severity) in [(false, Severity::Warning), (true, Severity::Finding)] {
-                let found: Vec<_> = widened.complaints(exact).into_iter().map(|c| (c.severity, c.signature)).collect();
+                let found: Vec<_> =
+                    widened.complaints(exact).into_iter().map(|c| (c.severity, c.signature())).collect();
                 assert_eq!(found, [(severity, format!("surplus-capability: {name}"))], "{}", source.name);
             }
         }
@@ -110,13 +111,13 @@ fn a_surplus_capability_is_a_warning_and_when_exact_a_finding() {
 
 #[test]
 fn a_message_names_the_capability_and_the_instruction() {
-    let message = &Source::named("block_clip_missing").complaints(false)[0].message;
+    let message = &Input::named("block_clip_missing").complaints(false)[0].message;
     assert!(message.contains("capability ClipDistance") && message.contains("`OpStore %"), "{message}");
 }
 
 #[test]
 fn bytes_are_read_in_either_order() {
-    let words = Source::named("implied").words();
+    let words = Input::named("implied").words();
     for order in [u32::to_le_bytes, u32::to_be_bytes] {
         assert_eq!(words_from_bytes(&words.iter().copied().flat_map(order).collect::<Vec<_>>()), Ok(words.clone()));
     }
@@ -125,7 +126,7 @@ fn bytes_are_read_in_either_order() {
 
 #[test]
 fn broken_framing_is_bad_input() {
-    let words = Source::named("implied").words();
+    let words = Input::named("implied").words();
     let error = |at: usize, word: u32| {
         let mut broken = words.clone();
         broken[at] = word;
@@ -143,7 +144,7 @@ fn broken_framing_is_bad_input() {
 fn damaged_modules_never_panic() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut rejected = 0;
-    for source in Source::all() {
+    for source in Input::all() {
         let words = source.words();
         for _ in 0..40 {
             let mut damaged = words.clone();

@@ -85,14 +85,15 @@ fn case(text: &str) -> Case {
 }
 
 fn signatures(case: &Case, modules: &[Module]) -> Vec<String> {
-    let programs: Vec<_> = case.stages.iter().collect();
+    let programs: Vec<_> = case.source.programs().iter().collect();
     let report = check_pipeline(&programs, modules, &case.profile, &case.runtime);
-    report.findings().map(|finding| finding.signature.clone()).collect()
+    report.findings().map(|finding| finding.signature()).collect()
 }
 
 fn emit(text: &str) -> Vec<Module> {
     let case = case(text);
-    let shaders: Vec<_> = case.stages.iter().map(|stage| Shader::new(stage.clone(), &case.profile).unwrap()).collect();
+    let shaders: Vec<_> =
+        case.source.programs().iter().map(|stage| Shader::new(stage.clone(), &case.profile).unwrap()).collect();
     let shaders: Vec<_> = shaders.iter().collect();
     let modules =
         emit_pipeline(&shaders, &case.runtime, &mut Bindings::default(), &mut Emitter::default(), &mut ()).unwrap();

@@ -5,7 +5,7 @@ use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
 use shadewright::suite::language::ir::generator::Options;
 use shadewright::{Bindings, Emitter, Module, Shader, emit_pipeline};
-use shadewright_spirv::evaluate::{self, Descriptor};
+use shadewright_spirv::evaluate;
 use shadewright_spirv::machine::{Cell, Counts, Reason, compare};
 
 #[derive(Debug, Default)]
@@ -18,7 +18,7 @@ struct Measures {
 /// `None` if the case's host is too weak for it.
 fn compile(case: &Case) -> Option<Vec<Module>> {
     let prepare = |program| Shader::with_options(program, &case.profile, case.optimisation, &mut ()).ok();
-    let shaders: Vec<_> = case.stages.iter().cloned().map(prepare).collect::<Option<_>>()?;
+    let shaders: Vec<_> = case.source.programs().iter().cloned().map(prepare).collect::<Option<_>>()?;
     let shaders: Vec<_> = shaders.iter().collect();
     emit_pipeline(&shaders, &case.runtime, &mut Bindings::default(), &mut Emitter::default(), &mut ()).ok()
 }

@@ -49,7 +49,10 @@ fn triaged(compiler: impl Compiler + 'static, count: usize) -> Vec<Triaged> {
 #[track_caller]
 fn expect_all(triaged: &[Triaged], signature: &str, most_instructions: usize) {
     for Triaged { case, finding, .. } in triaged {
-        assert!(finding.signature == signature && instruction_count(case) <= most_instructions, "{finding:?}\n{case}");
+        assert!(
+            finding.signature() == signature && instruction_count(case) <= most_instructions,
+            "{finding:?}\n{case}"
+        );
     }
 }
 
@@ -154,7 +157,7 @@ fn two_faults_are_two_findings_and_repeats_are_not_reduced() {
             Sorted::Repeat(signature) => signature,
             Sorted::Reduced(triaged) => {
                 reductions += 1;
-                triaged.finding.signature
+                triaged.finding.signature()
             }
             other => panic!("{other:?}"),
         };
@@ -180,7 +183,7 @@ fn a_fault_with_many_faces_is_at_most_two_findings_and_hides_no_other() {
         if keys.insert(key.clone())
             && let Sorted::Reduced(triaged) = triager.sort(&case, &finding, &key, &mut checker)
         {
-            signatures.insert(triaged.finding.signature);
+            signatures.insert(triaged.finding.signature());
         }
     }
     let about_info = |all: &BTreeSet<String>| all.iter().filter(|it| it.starts_with("wrong-info")).count();
@@ -197,8 +200,8 @@ impl Judge for Picky {
     type Evidence = ();
 
     fn judge(&mut self, case: &Case) -> Option<()> {
-        assert!(case.stages.iter().all(|program: &Program| verify(program).is_ok()), "{case}");
-        assert!(interpret(&case.stages, &case.profile, &case.runtime, &case.inputs).is_ok(), "{case}");
+        assert!(case.source.programs().iter().all(|program: &Program| verify(program).is_ok()), "{case}");
+        assert!(interpret(case.source.programs(), &case.profile, &case.runtime, &case.inputs).is_ok(), "{case}");
         self.runs += 1;
         (self.runs.is_multiple_of(self.period) && case.to_string().contains("imul")).then_some(())
     }

@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, RngExt, SeedableRng};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Checker, Compilation, Evaluator};
-use shadewright::suite::libfuzzer::{Crash, Outcome, Target, case_from_artifact};
+use shadewright::suite::libfuzzer::{Crash, Judgement, Target, case_from_artifact};
 use shadewright::{Error, Module, Observer};
 use spirv::Op;
 use std::path::Path;
@@ -33,8 +33,8 @@ fn files_in(folder: &str) -> Vec<Vec<u8>> {
 
 fn passes(target: Target, bytes: &[u8]) -> bool {
     match target.check(bytes) {
-        Outcome::Failed(crash) => panic!("{target}:\n{crash}"),
-        outcome => matches!(outcome, Outcome::Passed),
+        Judgement::Failed(crash) => panic!("{target}:\n{crash}"),
+        outcome => matches!(outcome, Judgement::Passed),
     }
 }
 
@@ -90,7 +90,7 @@ fn weakened_hosts_give_both_modules_and_refusals() {
 
 fn first_crash(target: Target, mut checker: Checker) -> Box<Crash> {
     let crash = |input: &Vec<u8>| match target.check_with(input, &mut checker) {
-        Outcome::Failed(crash) => Some(crash),
+        Judgement::Failed(crash) => Some(crash),
         _ => None,
     };
     [random_inputs(30), files_in(target.name())]

@@ -176,7 +176,7 @@ fn main() {
 #[test]
 fn a_case_reads_back_with_its_whole_profile() {
     let case = Case::parse(CASE).unwrap();
-    assert!(case.round_trip && case.optimisation == Optimisation::AsWritten && case.stages.len() == 2);
+    assert!(case.round_trip && case.optimisation == Optimisation::AsWritten && case.source.programs().len() == 2);
     assert!(case.profile.spirv_version == SpirvVersion::V1_5 && !case.profile.has(Feature::Int64));
     let words: Vec<_> = case.inputs.buffers.iter().map(|buffer| &buffer.words.0[..]).collect();
     assert_eq!(words, [&[1, u32::MAX][..], &[0; 3]]);

@@ -186,11 +186,11 @@ fn scrambled_programs_that_pass_give_valid_modules() {
         for round in 0..400 {
             let mut case = original.clone();
             case.optimisation = if round % 2 == 0 { Optimisation::Full } else { Optimisation::AsWritten };
-            scramble(&mut case.stages[0], &mut rng);
+            scramble(&mut case.source.programs_mut()[0], &mut rng);
             // By way of text, because to edit a constant in place also corrupts the table that shares them.
             let Ok(case) = Case::parse(&case.to_string()) else { continue };
             match check_case(&case).verdict {
-                Verdict::Failed(it) => drop(findings.insert(it.signature.clone(), format!("{it}\n{case}\n"))),
+                Verdict::Failed(it) => drop(findings.insert(it.signature(), format!("{it}\n{case}\n"))),
                 Verdict::Pass | Verdict::Inconclusive(_) => compiled += 1,
                 Verdict::Refused(_) | Verdict::Declined { .. } | Verdict::BadCase(_) => {}
             }

@@ -161,7 +161,7 @@ mod suite {
     }
 
     fn size(case: &Case) -> usize {
-        case.stages.iter().map(|stage| stage.instruction_count()).sum()
+        case.source.programs().iter().map(|stage| stage.instruction_count()).sum()
     }
 
     /// Any bytes will do, so long as they stay the same.
@@ -193,7 +193,8 @@ mod suite {
     pub fn interpret() -> Work {
         let case = case();
         Box::new(move || {
-            interpreter::interpret(&case.stages, &case.profile, &case.runtime, &case.inputs).expect("it runs");
+            interpreter::interpret(case.source.programs(), &case.profile, &case.runtime, &case.inputs)
+                .expect("it runs");
             size(&case)
         })
     }

@@ -1,7 +1,7 @@
 //! Joins a [`Target`] to libFuzzer.
 
 use libfuzzer_sys::arbitrary::{Arbitrary, Result, Unstructured};
-use shadewright::suite::libfuzzer::{Outcome, Target};
+use shadewright::suite::libfuzzer::{Judgement, Target};
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -24,7 +24,7 @@ pub struct Input<'a, const TARGET: usize>(&'a [u8]);
 
 impl<const TARGET: usize> Input<'_, TARGET> {
     pub fn check(&self) {
-        if let Outcome::Failed(crash) = Target::ALL[TARGET].check(self.0) {
+        if let Judgement::Failed(crash) = Target::ALL[TARGET].check(self.0) {
             eprint!("{crash}");
             std::process::abort();
         }

@@ -3,7 +3,7 @@
 use super::{CommandResult, Status, counted, say_json};
 use shadewright::suite::amber;
 use shadewright::suite::files::{FileError, OutputFile};
-use shadewright::suite::input::Source;
+use shadewright::suite::input::Input;
 use shadewright::suite::subject::Subject;
 use std::path::PathBuf;
 
@@ -37,7 +37,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> CommandResult {
     let path = &arguments.path;
-    let Source::Case(case) = Source::read(path)? else {
+    let Input::Case(case) = Input::read(path)? else {
         return Err(FileError::new(path, "only a case can be exported, since a module has no inputs").into());
     };
     let flags =

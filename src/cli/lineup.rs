@@ -76,6 +76,6 @@ impl LineupArguments {
 }
 
 /// Whether anything but this recompiler is under test.
-pub fn has_outsiders(lineup: &Lineup) -> bool {
+pub fn has_subjects(lineup: &Lineup) -> bool {
     lineup.subject().is_some() || lineup.devices().next().is_some()
 }

@@ -1,6 +1,6 @@
 //! `shadewright reduce`.
 
-use super::lineup::{LineupArguments, has_outsiders};
+use super::lineup::{LineupArguments, has_subjects};
 use super::{CommandResult, Status, counted, printable_lines, say_json};
 use shadewright::suite::case::{Case, parse_profile};
 use shadewright::suite::check::{Checker, Finding, Verdict};
@@ -133,10 +133,10 @@ fn outputs(input: &Path, chosen: Option<PathBuf>, is_module: bool) -> Result<Vec
 
 fn by_oracles(path: &Path, input: &Reducible, lineup: &Lineup, time: Duration) -> Result<Reduced, FileError> {
     let mut checker = Checker::with_lineup(lineup);
-    let has_outsiders = has_outsiders(lineup);
-    let attempts = if has_outsiders { ATTEMPTS.max(input.cases.len()) } else { input.cases.len() };
+    let has_subjects = has_subjects(lineup);
+    let attempts = if has_subjects { ATTEMPTS.max(input.cases.len()) } else { input.cases.len() };
     let (case, finding) = first_failure(&input.cases, attempts, &mut checker).map_err(|verdict| {
-        let hint = if has_outsiders { "" } else { "; give the --subject, --device or --test that it fails with" };
+        let hint = if has_subjects { "" } else { "; give the --subject, --device or --test that it fails with" };
         FileError::new(
             path,
             match verdict {
@@ -151,7 +151,7 @@ fn by_oracles(path: &Path, input: &Reducible, lineup: &Lineup, time: Duration) -
     let triaged = triage(case, &finding, &mut checker, time);
     Ok(Reduced {
         case: triaged.case,
-        notes: vec![triaged.finding.signature, triaged.finding.message],
+        notes: vec![triaged.signature, triaged.finding.message],
         replay_options: Some(triaged.replay_options),
         original_size: instruction_count(case),
         is_flaky: triaged.is_flaky,

@@ -6,9 +6,13 @@
 #![forbid(unsafe_code)]
 
 pub mod dice;
+pub mod equivalence;
 pub mod evaluate;
 pub mod extensions;
 pub mod generate;
+pub mod inputs;
 pub mod machine;
 pub mod module;
+pub mod pipeline;
+pub mod text;
 pub mod validate;

@@ -6,9 +6,9 @@
 pub mod amber;
 pub mod campaign;
 pub mod case;
+pub mod cause;
 pub mod check;
 pub mod files;
-mod guest;
 pub mod input;
 pub mod language;
 pub mod libfuzzer;

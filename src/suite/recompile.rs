@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::files::{FileError, is_same_file, read, spirv_bytes, write_all};
 use super::input::machine_code::{self, MachineCode, is_machine_code};
-use super::input::{Selection, Selector, Source};
+use super::input::{Input, Selection, Selector};
 use serde::Serialize;
 use shadewright_recompiler::front::maxwell::{BankPlace, Resource, Resources};
 use shadewright_recompiler::ir::{Program, Stage};
@@ -51,14 +51,14 @@ pub fn recompile(
     }
     selector.finish().map_err(|cause| FileError::new(inputs.first().map_or(folder, PathBuf::as_path), cause))?;
     let profile = pipeline.setting("profile", &options.profile, |case| &case.profile)?;
-    let mut guests = pipeline.translate_machine_code(&options.maxwell, &profile)?;
+    let mut maxwell_stages = pipeline.translate_machine_code(&options.maxwell, &profile)?;
     let mut modules = pipeline.compile(options, &profile, observer)?;
     for module in &mut modules {
-        module.info.diagnostics.append(&mut guests.entry(module.info.stage).or_default().diagnostics);
+        module.info.diagnostics.append(&mut maxwell_stages.entry(module.info.stage).or_default().diagnostics);
     }
     let named = |module: &Module| (format!("{}.spv", module.info.stage), spirv_bytes(&module.words));
     let mut files: Vec<_> = modules.iter().map(named).collect();
-    let info = info_json(&modules, &guests);
+    let info = info_json(&modules, &maxwell_stages);
     files.push(("info.json".to_owned(), info.clone()));
 
     let input_at = |name: &String| {
@@ -76,7 +76,7 @@ pub fn recompile(
 
 /// What the Maxwell front end says of a stage. Any other stage has the default.
 #[derive(Default)]
-struct Guest {
+struct MaxwellStage {
     resources: Resources,
     diagnostics: Vec<Diagnostic>,
 }
@@ -97,15 +97,15 @@ impl<'a> Pipeline<'a> {
             self.machine_code.push(MachineCode::parse(path, &bytes, &options.maxwell)?);
             return Ok(());
         }
-        let programs = match Source::parse(path, &bytes)? {
-            Source::Spirv(words) => selector.translate(&words).map_err(|cause| FileError::new(path, cause))?,
-            Source::Case(mut case) => {
-                if case.guest.is_some() {
+        let programs = match Input::parse(path, &bytes)? {
+            Input::Spirv(words) => selector.translate(&words).map_err(|cause| FileError::new(path, cause))?,
+            Input::Case(mut case) => {
+                if !case.source.is_ir() {
                     case.profile = options.profile.unwrap_or(case.profile);
-                    *case = super::guest::translate(&case)
+                    *case = crate::language::translate(&case)
                         .map_err(|verdict| FileError::new(path, verdict.into_message()))?;
                 }
-                let programs = std::mem::take(&mut case.stages);
+                let programs = case.source.programs().to_vec();
                 self.cases.push((path, *case));
                 programs
             }
@@ -127,8 +127,8 @@ impl<'a> Pipeline<'a> {
         &mut self,
         options: &machine_code::Options,
         profile: &Profile,
-    ) -> Result<BTreeMap<Stage, Guest>, FileError> {
-        let (mut stages, mut guests) = (std::mem::take(&mut self.machine_code), BTreeMap::new());
+    ) -> Result<BTreeMap<Stage, MaxwellStage>, FileError> {
+        let (mut stages, mut maxwell_stages) = (std::mem::take(&mut self.machine_code), BTreeMap::new());
         if let Some(path) = options.vertex_a.as_ref().filter(|_| stages.iter().all(|code| code.vertex_a.is_none())) {
             return Err(FileError::new(path, "no input is a Maxwell vertex program, to be program B"));
         }
@@ -142,9 +142,9 @@ impl<'a> Pipeline<'a> {
                 }
                 error
             })?;
-            guests.insert(stage, Guest { resources, diagnostics });
+            maxwell_stages.insert(stage, MaxwellStage { resources, diagnostics });
         }
-        Ok(guests)
+        Ok(maxwell_stages)
     }
 
     /// The setting that was chosen, or else the one on which the cases that have it agree.
@@ -264,8 +264,8 @@ impl<'a> StageInfo<'a> {
     }
 }
 
-fn info_json(modules: &[Module], guests: &BTreeMap<Stage, Guest>) -> Vec<u8> {
+fn info_json(modules: &[Module], maxwell_stages: &BTreeMap<Stage, MaxwellStage>) -> Vec<u8> {
     let infos = modules.iter().map(|module| &module.info);
-    let stages = infos.map(|info| (info.stage, StageInfo::new(info, &guests[&info.stage].resources))).collect();
+    let stages = infos.map(|info| (info.stage, StageInfo::new(info, &maxwell_stages[&info.stage].resources))).collect();
     super::files::json_bytes(&InfoFile { version: INFO_VERSION, stages })
 }

@@ -1,5 +1,6 @@
-//! What a check can conclude, and the signatures that tell one fault from another.
+//! What a check can conclude.
 
+use crate::cause::{Blame, Cause, Kind};
 use crate::oracle::Complaint;
 use crate::panic::Panic;
 use shadewright_recompiler::front::spirv;
@@ -29,57 +30,18 @@ pub enum Verdict {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
-    /// docs/fuzzing.md lists them: `panic`, `invalid-module`, `wrong-result` and others.
-    pub kind: &'static str,
-    /// Starts with the kind, and is free of ids and values. From a check it names the symptom, and from
-    /// [`triage`](crate::triage) the cause.
-    pub signature: String,
+    pub cause: Cause,
     pub message: String,
     /// For a wrong result, the first value that differs.
     pub mismatch: Option<Box<Mismatch>>,
-    pub(crate) route: Route,
 }
 
-pub(super) const AS_WRITTEN: &str = "as written";
-pub(super) const ROUND_TRIP: &str = "round trip";
-
-/// The part of a check in which a case failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Route {
-    Direct,
-    AsWritten,
-    RoundTrip,
-    /// The subject, a device or both, as the signature names them.
-    Outsider(Box<str>),
-}
-
-impl Route {
-    fn name(&self) -> &str {
-        match self {
-            Self::Direct => "",
-            Self::AsWritten => AS_WRITTEN,
-            Self::RoundTrip => ROUND_TRIP,
-            Self::Outsider(name) => name,
-        }
-    }
-
-    pub fn has_subject(&self) -> bool {
-        self.name().starts_with("subject")
-    }
-
-    /// On our own modules.
-    pub fn is_device(&self) -> bool {
-        matches!(self, Self::Outsider(_)) && !self.has_subject()
-    }
-
-    pub(super) fn ends_on(&self, device: &str) -> bool {
-        self.name().ends_with(&format!("on {device}"))
-    }
-}
+/// The symptom of a front end whose IR gives another value than its source.
+pub(crate) const WRONG_TRANSLATION: &str = "wrong result";
 
 impl Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.kind, self.message)
+        write!(f, "{}: {}", self.kind(), self.message)
     }
 }
 
@@ -91,7 +53,7 @@ impl From<Finding> for Verdict {
 
 impl Verdict {
     pub(crate) fn bad_case(cause: &str, message: &dyn Display) -> Self {
-        Self::BadCase(Finding::new("bad-case", cause, message.to_string()))
+        Self::BadCase(Finding::new(Kind::BadCase, cause, message.to_string()))
     }
 
     pub(crate) fn declined(cause: &str, message: String) -> Self {
@@ -109,8 +71,10 @@ impl Verdict {
     }
 
     /// Names the stage in the message, but not in the signature: one fault of a tool shows in many stages.
-    pub(super) fn about(mut self, stage: Stage) -> Self {
-        if let Self::Failed(Finding { message, .. }) | Self::Declined { message, .. } = &mut self {
+    pub(super) fn about(mut self, stage: Option<Stage>) -> Self {
+        if let (Self::Failed(Finding { message, .. }) | Self::Declined { message, .. }, Some(stage)) =
+            (&mut self, stage)
+        {
             *message = format!("{stage}: {message}");
         }
         self
@@ -132,22 +96,14 @@ impl Verdict {
     }
 
     /// The finding that this is in a later step of a case that has compiled once, where nothing may be refused.
-    pub(super) fn during(self, step: &str) -> Self {
+    pub(crate) fn blaming(self, blame: Blame) -> Self {
         let mut finding = match self {
             Self::Failed(finding) | Self::BadCase(finding) => finding,
             Self::Refused(error) => Finding::refusal(&error),
             Self::Pass | Self::Inconclusive(_) | Self::Declined { .. } => return self,
         };
-        finding.route = match step {
-            AS_WRITTEN => Route::AsWritten,
-            ROUND_TRIP => Route::RoundTrip,
-            outsider => Route::Outsider(outsider.into()),
-        };
-        // A panic's place already tells it from others.
-        if finding.kind != PANIC {
-            finding.signature += &format!(" ({step})");
-        }
-        finding.message = format!("{step}: {}", finding.message);
+        finding.message = format!("{blame}: {}", finding.message);
+        finding.cause.blame = blame;
         finding.into()
     }
 
@@ -179,32 +135,25 @@ fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
     }
 }
 
-const PANIC: &str = "panic";
-const WRONG_RESULT: &str = "wrong-result";
-
 impl Finding {
-    pub(crate) fn new(kind: &'static str, cause: &str, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            signature: format!("{kind}: {}", without_numbers(cause)),
-            message: message.into(),
-            mismatch: None,
-            route: Route::Direct,
-        }
+    pub(crate) fn new(kind: Kind, symptom: &str, message: impl Into<String>) -> Self {
+        Self { cause: Cause::new(kind, without_numbers(symptom)), message: message.into(), mismatch: None }
     }
 
-    /// The signature without the route.
-    pub(crate) fn cause(&self) -> &str {
-        self.signature.strip_suffix(&format!(" ({})", self.route.name())).unwrap_or(&self.signature)
+    pub fn kind(&self) -> Kind {
+        self.cause.kind
     }
 
-    pub(crate) fn panic(panic: &Panic) -> Self {
-        let Panic { location, message } = panic;
-        Self { signature: format!("{PANIC}: {location}"), ..Self::new(PANIC, "", format!("{location}: {message}")) }
+    pub fn signature(&self) -> String {
+        self.cause.to_string()
+    }
+
+    pub(crate) fn panic(Panic { location, message }: &Panic) -> Self {
+        Self { cause: Cause::new(Kind::Panic, location), message: format!("{location}: {message}"), mismatch: None }
     }
 
     fn refusal(error: &Error) -> Self {
-        Self::new("wrong-refusal", &Verdict::refusal_cause(error), error.to_string())
+        Self::new(Kind::WrongRefusal, &Verdict::refusal_cause(error), error.to_string())
     }
 
     /// The first complaint gives the signature, and the message has them all.
@@ -212,22 +161,23 @@ impl Finding {
         let first = complaints.next()?;
         let stage = first.stage.map(|stage| format!("{stage}: ")).unwrap_or_default();
         let message = complaints.fold(stage + &first.message, |message, next| format!("{message}\n{next}"));
-        Some(Self { signature: first.signature.clone(), ..Self::new(first.kind.name(), "", message) })
+        Some(Self { cause: Cause::new(first.kind.into(), &first.rule), message, mismatch: None })
     }
 
     /// A run stopped where the interpreter's did not.
     pub(super) fn stopped(stop: &Stop) -> Self {
         match stop.reason {
-            Reason::Unsupported => Self::new("unsupported", &stop.detail, stop.to_string()),
+            Reason::Unsupported => Self::new(Kind::Unsupported, &stop.detail, stop.to_string()),
             reason => {
                 let stage = stop.stage.map_or("pipeline", |stage| stage.name());
-                Self::new(WRONG_RESULT, &format!("{stage} stops with {}", reason.name()), stop.to_string())
+                Self::new(Kind::WrongResult, &format!("{stage} stops with {}", reason.name()), stop.to_string())
             }
         }
     }
 
     pub(super) fn mismatch(mismatch: &Mismatch) -> Self {
-        let finding = Self::new(WRONG_RESULT, &format!("{} {}", mismatch.stage, mismatch.kind), mismatch.to_string());
+        let finding =
+            Self::new(Kind::WrongResult, &format!("{} {}", mismatch.stage, mismatch.kind), mismatch.to_string());
         Self { mismatch: Some(Box::new(mismatch.clone())), ..finding }
     }
 
@@ -236,7 +186,7 @@ impl Finding {
             spirv::ErrorKind::Program(error) => broken_rule(error),
             kind => kind.to_string(),
         };
-        Self::new("front-end", &cause, error.to_string())
+        Self::new(Kind::FrontEnd, &cause, error.to_string())
     }
 }
 

@@ -127,7 +127,7 @@ fn a_finding_is_reduced_when_its_campaign_resumes_and_is_then_seen_to_be_fixed()
         assert!(matches!(faulty().check(&Case::parse(&read(name)).unwrap()).verdict, Verdict::Failed(_)));
     }
     let reduced = Case::parse(&read("reduced.case")).unwrap();
-    assert_eq!(reduced.stages[0].instruction_count(), finding.instructions);
+    assert_eq!(reduced.source.programs()[0].instruction_count(), finding.instructions);
     assert!(read("comp.spvasm").contains("OpBitwiseOr") && finding.path.with_file_name("comp.spv").is_file());
     let (text, values) = (read("report.txt"), finding.mismatch.as_ref().unwrap());
     for words in [&values.expected, &values.actual, &finding.replay, "SPIRV-Tools: v20", "fn main()"] {

@@ -44,7 +44,7 @@ fn verdicts_behind(prefix: &str) -> [&'static str; 3] {
     [(); 3].map(|()| match checker.check(&case).verdict {
         Verdict::Pass => "pass",
         Verdict::Inconclusive(stop) => stop.reason.name(),
-        Verdict::Failed(finding) => finding.kind,
+        Verdict::Failed(finding) => finding.kind().name(),
         other => panic!("{other:?}"),
     })
 }

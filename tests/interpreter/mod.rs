@@ -71,8 +71,8 @@ fn check_file(text: &str) {
 
 fn run(text: &str, coverage: &mut Coverage) -> Result<Result<Outcome, Stop>, Box<dyn std::error::Error>> {
     let case = Case::parse(text)?;
-    case.stages.iter().try_for_each(verify)?;
-    Ok(interpret_covering(&case.stages, &case.profile, &case.runtime, &case.inputs, coverage))
+    case.source.programs().iter().try_for_each(verify)?;
+    Ok(interpret_covering(case.source.programs(), &case.profile, &case.runtime, &case.inputs, coverage))
 }
 
 fn answer(question: &str, outcome: &Outcome, coverage: &Coverage) -> String {

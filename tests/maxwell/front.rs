@@ -56,7 +56,7 @@ fn check(text: &str) -> Result<(), String> {
         Verdict::Pass => {}
         verdict => return Err(format!("{verdict:?}")),
     }
-    let ir = translated.case.stages[0].to_string();
+    let ir = translated.case.source.programs()[0].to_string();
     for (count, part) in lines("translated ").map(|line| line.split_once(' ').unwrap()) {
         if ir.lines().filter(|line| line.contains(part)).count() != number(count) as usize {
             return Err(format!("`{part}` is not in {count} lines of\n{ir}"));

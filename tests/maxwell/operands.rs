@@ -28,7 +28,7 @@ fn check_alike(code: &str, ir: &str) -> Result<(), String> {
     let translated = passing(code)?;
     let reference = Case::parse(ir).map_err(|error| format!("{error} in\n{ir}"))?;
     let Case { profile, runtime, inputs, .. } = &translated.case;
-    let expected = interpret(&reference.stages, profile, runtime, inputs).map_err(|stop| stop.to_string())?;
+    let expected = interpret(reference.source.programs(), profile, runtime, inputs).map_err(|stop| stop.to_string())?;
     let comparison = compare(&expected, &translated.interpret().map_err(|stop| stop.to_string())?);
     assert!(comparison.mismatch.is_some() || comparison.compared > 0, "{code}");
     comparison.mismatch.map_or(Ok(()), |mismatch| Err(mismatch.to_string()))

@@ -37,7 +37,7 @@ fn streams_pass_and_most_of_their_results_are_compared() {
 #[test]
 fn streams_have_every_form_of_the_instructions_on_registers() {
     let mut forms = BTreeMap::<_, BTreeSet<_>>::new();
-    for program in streams(500).flat_map(|case| assemble(&case.guest.unwrap()).unwrap()) {
+    for program in streams(500).flat_map(|case| assemble(case.source.maxwell_text()).unwrap()) {
         let words = program.binary.code.chunks(BUNDLE as usize / 8).flat_map(|bundle| &bundle[1..]);
         for inst in words.filter_map(|&word| Instruction::decode(0, word)) {
             forms.entry(inst.mnemonic()).or_default().insert(inst.form.opcode);
@@ -58,9 +58,9 @@ fn a_wrong_translation_is_found_reduced_and_named() {
     let case = Case::parse(text).unwrap();
     let Verdict::Failed(finding) = check_case(&case).verdict else { panic!("it passes") };
     let triaged = triage(&case, &finding, &mut Checker::default(), Duration::from_secs(600));
-    assert_eq!(triaged.finding.signature, "translation: wrong result: ISETP VOTE", "{:?}", triaged.case);
+    assert_eq!(triaged.finding.signature(), "translation: wrong result: ISETP VOTE", "{:?}", triaged.case);
     let replayed = check_case(&Case::parse(&triaged.case.to_string()).unwrap()).verdict;
-    assert!(matches!(replayed, Verdict::Failed(finding) if finding.kind == "translation"));
+    assert!(matches!(replayed, Verdict::Failed(finding) if finding.kind().name() == "translation"));
 }
 
 /// The hash is that of a text with a refused instruction, so this stands for a front end that refuses good code.
@@ -70,7 +70,7 @@ fn a_refusal_is_a_finding_only_while_the_text_is_known_to_be_well_formed() {
     let promise = "# well-formed while the lines above have the hash e3063ee09a773418\n";
     let verdict = |text: String| check_case(&Case::parse(&text).unwrap()).verdict;
     let Verdict::Failed(finding) = verdict(format!("{code}{promise}")) else { panic!("it is no finding") };
-    assert!(finding.signature.starts_with("translation: refuses BPT"), "{finding}");
+    assert!(finding.signature().starts_with("translation: refuses BPT"), "{finding}");
     assert!(matches!(verdict(format!("{code}NOP\n{promise}")), Verdict::Declined { .. }));
 }
 
@@ -84,7 +84,7 @@ fn the_seeds_in_machine_code_are_those_in_text() {
     for entry in std::fs::read_dir(root.join("corpus/maxwell_streams")).unwrap() {
         let path = entry.unwrap().path();
         let case = Case::parse(&std::fs::read_to_string(&path).unwrap()).unwrap();
-        let bytes = assemble(&case.guest.unwrap()).unwrap().pop().unwrap().dksh_bytes();
+        let bytes = assemble(case.source.maxwell_text()).unwrap().pop().unwrap().dksh_bytes();
         let file = root.join("fuzz/seeds/maxwell_bytes").join(path.with_extension("dksh").file_name().unwrap());
         if std::env::var_os("REFRESH").is_some() {
             std::fs::write(&file, &bytes).unwrap();

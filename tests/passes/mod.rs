@@ -21,7 +21,9 @@ fn check_file(name: &str) {
         let (title, rest) = section.split_once('\n').unwrap();
         let (source, expected) = rest.split_once(GIVES).unwrap_or((rest, ""));
         let mut case = Case::parse(source).unwrap_or_else(|error| panic!("{title}: {error}"));
-        let shader = Shader::with_options(case.stages.remove(0), &case.profile, case.optimisation, &mut ()).unwrap();
+        let shader =
+            Shader::with_options(case.source.programs_mut().remove(0), &case.profile, case.optimisation, &mut ())
+                .unwrap();
         let program = shader.program().to_string();
         let functions = &program[program.find("fn ").unwrap()..];
         refreshed += &format!("=== {title}\n{source}{GIVES}{functions}\n");

@@ -4,13 +4,13 @@ mod findings;
 mod results;
 
 use super::known::KnownArguments;
-use super::lineup::{LineupArguments, has_outsiders};
+use super::lineup::{LineupArguments, has_subjects};
 use super::{CommandResult, counted};
 use results::{Entry, Results, State};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Checker, Verdict};
 use shadewright::suite::files::FileError;
-use shadewright::suite::input::Source;
+use shadewright::suite::input::Input;
 use shadewright::suite::oracle::{Severity, check_module};
 use shadewright::suite::report::Contents;
 use shadewright::suite::subject::worker::is_interrupted;
@@ -51,12 +51,12 @@ pub struct Arguments {
 /// A bad file does not keep the others from being checked.
 pub fn run(arguments: Arguments) -> CommandResult {
     let (lineup, known) = (arguments.lineup.clone().lineup()?, arguments.known.known()?);
-    let has_outsiders = has_outsiders(&lineup);
+    let has_subjects = has_subjects(&lineup);
     let mut checker = Checker::with_lineup(&lineup);
-    let mut check_file = |path: &Path| match Source::read(path)? {
-        Source::Spirv(_) if has_outsiders => Err(FileError::new(path, NEEDS_CASE)),
-        Source::Spirv(words) => module(path, &words, arguments.exact),
-        Source::Case(case) => replay(path, &case, &mut checker),
+    let mut check_file = |path: &Path| match Input::read(path)? {
+        Input::Spirv(_) if has_subjects => Err(FileError::new(path, NEEDS_CASE)),
+        Input::Spirv(words) => module(path, &words, arguments.exact),
+        Input::Case(case) => replay(path, &case, &mut checker),
     };
     let mut results = Results::new(arguments.json);
     for path in &arguments.paths {
@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
         }
         // `generate` writes each case's modules beside it.
         let is_wanted = |file: &&PathBuf| {
-            !has_outsiders
+            !has_subjects
                 || *file == path
                 || file.extension().is_some_and(|it| it.eq_ignore_ascii_case(Case::EXTENSION))
         };
@@ -89,7 +89,7 @@ fn module(path: &Path, words: &[u32], exact: bool) -> Result<Entry, FileError> {
         severity => format!("{severity}: {complaint}"),
     });
     let lines = lines.chain(report.complaints.is_empty().then(|| "ok".to_owned())).collect();
-    let signature = report.findings().next().map(|complaint| complaint.signature.clone());
+    let signature = report.findings().next().map(|complaint| complaint.signature());
     Ok(Entry::of_file(path, if signature.is_some() { State::Failed } else { State::Ok }, signature, lines))
 }
 
@@ -102,7 +102,7 @@ fn replay(path: &Path, case: &Case, checker: &mut Checker) -> Result<Entry, File
         Verdict::Refused(error) => (State::Refused, None, format!("refused: {error}")),
         Verdict::Declined { message, .. } => (State::Declined, None, format!("declined: {message}")),
         Verdict::BadCase(fault) => return Err(FileError::new(path, fault.message)),
-        Verdict::Failed(finding) => (State::Failed, Some(finding.signature.clone()), finding.to_string()),
+        Verdict::Failed(finding) => (State::Failed, Some(finding.signature()), finding.to_string()),
     };
     Ok(Entry::of_file(path, state, signature, vec![line]))
 }

@@ -11,6 +11,12 @@ pub struct Inputs {
     /// Varies all that is made up: a lone stage's inputs, and the attributes and texels that are not given.
     #[serde(skip_serializing_if = "is_zero")]
     pub seed: u32,
+    /// The entry points to run, of SPIR-V modules that have several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub entry_points: Vec<String>,
+    /// The specialisation constants of SPIR-V modules that do not keep their defaults.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub constants: Vec<ConstantInput>,
     /// From byte 0, for all stages.
     #[serde(skip_serializing_if = "Words::is_empty")]
     pub push_constants: Words,
@@ -80,6 +86,22 @@ impl Default for Draw {
             draw_index: 0,
             view_index: 0,
         }
+    }
+}
+
+/// The value of a specialisation constant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConstantInput {
+    /// Its `SpecId`.
+    pub id: u32,
+    /// Its bits: one word, or two with the low one first.
+    pub words: Words,
+}
+
+impl ConstantInput {
+    pub fn bits(&self) -> u64 {
+        self.words.0.iter().take(2).rfold(0, |bits, &word| bits << 32 | u64::from(word))
     }
 }
 

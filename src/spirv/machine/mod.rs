@@ -28,7 +28,7 @@ pub use fixed_function::{
 };
 pub use group::{Group, SamplePoint, vertex_attribute};
 pub use image::{Image, TexelAddress};
-pub use inputs::{AttributeInput, BufferInput, Draw, ImageInput, Inputs, Words};
+pub use inputs::{AttributeInput, BufferInput, ConstantInput, Draw, ImageInput, Inputs, Words};
 pub use lookup::{Lookup, LookupKind, LookupOperand, SamplerId};
 pub use pipeline::{Outcome, StageOutcome, run_pipeline};
 pub use resources::{ResourceKey, Resources};

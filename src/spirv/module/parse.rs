@@ -160,6 +160,11 @@ pub struct Parsed {
 }
 
 impl Parsed {
+    /// The error says why the words are malformed, or which instruction is unknown.
+    pub fn from_words(words: &[u32]) -> Result<Self, String> {
+        Self::new(Framed::new(words).map_err(|error| error.to_string())?)
+    }
+
     pub fn new(framed: Framed<'_>) -> Result<Self, String> {
         let words = framed.readable_by_rspirv()?;
         let mut module = load(&words[..HEADER_WORDS], Framed(&words).instructions())?;

@@ -58,7 +58,7 @@ pub(super) fn fit_case(
 
 fn primitive_size(case: &Case, first: &Module) -> u32 {
     let makes_points = first.info.outputs_written.builtins.contains(&BuiltIn::PointSize);
-    match case.stages.get(1).map(|program| (program.stage, program.modes.input_topology)) {
+    match case.source.programs().get(1).map(|program| (program.stage, program.modes.input_topology)) {
         Some((Stage::TessControl, _)) => case.inputs.draw.patch_size,
         Some((Stage::Geometry, declared)) => case.runtime.input_topology.unwrap_or(declared).vertices(),
         _ if first.info.stage != Stage::Vertex => 1,
@@ -70,7 +70,7 @@ fn primitive_size(case: &Case, first: &Module) -> u32 {
 fn without_captures(case: &Case) -> Case {
     let mut case = case.clone();
     case.runtime.xfb_varyings.clear();
-    for variable in case.stages.iter_mut().flat_map(|program| program.variables.items_mut()) {
+    for variable in case.source.programs_mut().iter_mut().flat_map(|program| program.variables.items_mut()) {
         if let VariableKind::Output(output) = &mut variable.kind {
             output.capture = None;
         }

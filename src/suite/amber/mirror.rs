@@ -18,7 +18,7 @@ pub(super) fn mirror_outputs(case: &Case, modules: &[Module], with_builtins: boo
     let (mut mirrored, mut stages) = (case.clone(), Vec::new());
     let descriptors = modules.iter().flat_map(|module| &module.info.descriptors);
     let first_free = descriptors.map(|descriptor| descriptor.binding.saturating_add(1)).max().unwrap_or(0);
-    for (program, module) in mirrored.stages.iter_mut().zip(modules) {
+    for (program, module) in mirrored.source.programs_mut().iter_mut().zip(modules) {
         let (stage, is_seen) = (program.stage, module.info.descriptors.iter().any(|descriptor| descriptor.written));
         let Some(invocations) = invocation_count(case, program).filter(|_| !is_seen) else { continue };
         let binding = Binding { set: 0, binding: first_free.saturating_add(stage as u32) };
@@ -35,7 +35,7 @@ pub(super) fn mirror_outputs(case: &Case, modules: &[Module], with_builtins: boo
 /// `None` if they cannot be told apart, as after tessellation, which numbers its primitives in any order.
 fn invocation_count(case: &Case, program: &Program) -> Option<u32> {
     let Draw { vertices, patch_size, .. } = case.inputs.draw;
-    let tessellates = case.stages.iter().any(|program| program.stage == Stage::TessEval);
+    let tessellates = case.source.programs().iter().any(|program| program.stage == Stage::TessEval);
     let topology = case.runtime.input_topology.unwrap_or(program.modes.input_topology);
     match program.stage {
         Stage::Vertex => Some(vertices),

@@ -78,8 +78,11 @@ pub struct Options {
 pub fn export(case: &Case, options: &Options) -> Result<Script, Refusal> {
     let optimisation = if options.optimiser_flags.is_empty() { case.optimisation } else { Optimisation::AsWritten };
     let (mut checker, mut notes) = (Checker::default(), Vec::new());
-    // The stages are edited below, and would no longer be the translation of any guest code.
-    let case = Case { optimisation, guest: None, ..case.clone() };
+    // The programs are edited below, which takes the IR.
+    let case = Case {
+        optimisation,
+        ..crate::language::translate(case).map_err(|verdict| Refusal::Uncompiled(verdict.into_message()))?
+    };
     let (case, modules) = fit::fit_case(&case, &mut checker, &mut notes)?;
     let (plain, sight) = write(&case, &modules, options, &mut checker, notes.clone())?;
     if options.no_mirror || sight == Sight::Results {

@@ -91,7 +91,7 @@ impl Cases {
         if index % DAMAGE_INTERVAL == 1
             && self.allow_any_kind()
             && self.options.profile.is_none()
-            && case.guest.is_none()
+            && case.source.is_ir()
         {
             let damaged = panic::catch(|| generator::damage(&case, bytes.last_chunk().expect("there are more")));
             let damaged = damaged.map_err(|panic| Finding::panic(&panic))?;
@@ -144,8 +144,8 @@ mod tests {
         for index in 0..24 {
             let case = Cases::default().get(2 * u64::from(index)).unwrap();
             let damaged = damage(&case, &[index, 0, 0, 0]);
-            let last = damaged.stages.last().unwrap().to_string();
-            assert!(case.stages.iter().all(|source| source.to_string() != last), "{index}");
+            let last = damaged.source.programs().last().unwrap().to_string();
+            assert!(case.source.programs().iter().all(|source| source.to_string() != last), "{index}");
             assert!(!fails_to_compile(&damaged), "{damaged:?}");
         }
     }

@@ -10,9 +10,7 @@ use crate::report::{Files, ORIGINAL_FILE, REDUCED_FILE};
 use crate::subject::Lineup;
 use crate::triage::Triaged;
 use shadewright_recompiler::{Module, Optimisation};
-use spirv_tools::TargetEnv;
-use spirv_tools::assembler::compiled::CompiledAssembler;
-use spirv_tools::assembler::{Assembler, DisassembleOptions};
+use shadewright_spirv::text::assembly_file;
 use std::collections::BTreeMap;
 
 /// What the crate `spirv-tools-sys` holds. Cargo.toml pins its version, since it does not tell.
@@ -49,7 +47,7 @@ impl Evidence {
         let (case, finding, options) = triaged.map_or((original, &failure.finding, &failure.options), |triaged| {
             (Some(&triaged.case), &triaged.finding, &triaged.replay_options)
         });
-        let signature = triaged.map_or(&failure.key, |triaged| &triaged.finding.signature);
+        let signature = triaged.map_or(&failure.key, |triaged| &triaged.signature);
         let mut files = Files::new();
         if let Some((case, original)) = case.zip(original) {
             let notes = format!("{signature}\nCase {index} of seed {seed}.");
@@ -58,14 +56,14 @@ impl Evidence {
             let modules = modules(case, checker);
             files.extend(modules.iter().flat_map(|module| module_files(module.info.stage.name(), &module.words)));
             // A subject that gave no answer would only cost the wait again.
-            if triaged.is_some() && !matches!(finding.kind, "crash" | "panic" | "hang" | "out-of-memory") {
+            if triaged.is_some() && !finding.kind().is_abrupt() {
                 files.extend(subjects_files(case, &modules, options, checker).unwrap_or_default());
             }
         }
         let finding = SavedFinding {
             signature: signature.clone(),
             path: files.first().map(|(name, _)| name.into()).unwrap_or_default(),
-            kind: finding.kind.to_owned(),
+            kind: finding.kind().to_string(),
             message: finding.message.clone(),
             instructions: case.map_or(0, instruction_count),
             case: index,
@@ -108,15 +106,7 @@ fn subjects_files(case: &Case, modules: &[Module], options: &[String], checker: 
 }
 
 fn module_files(stem: &str, words: &[u32]) -> [(String, Vec<u8>); 2] {
-    [(format!("{stem}.spv"), spirv_bytes(words)), (format!("{stem}.spvasm"), disassemble(words).into_bytes())]
-}
-
-fn disassemble(words: &[u32]) -> String {
-    let options = DisassembleOptions { comment: false, ..DisassembleOptions::default() };
-    match CompiledAssembler::with_env(TargetEnv::Universal_1_6).disassemble(words, options) {
-        Ok(text) => text.unwrap_or_default(),
-        Err(error) => format!("; The module cannot be disassembled: {}\n", error.to_string().replace('\n', " ")),
-    }
+    [(format!("{stem}.spv"), spirv_bytes(words)), (format!("{stem}.spvasm"), assembly_file(words).into_bytes())]
 }
 
 /// Of this program and all that it tests with, by name.

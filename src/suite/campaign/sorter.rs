@@ -75,7 +75,7 @@ impl Sorter<'_> {
             }
             Some(Sorted::Reduced(mut triaged)) => {
                 self.dismiss_if_known(&failure.key, &triaged);
-                triaged.finding.signature = self.saved_name(std::mem::take(&mut triaged.finding.signature));
+                triaged.signature = self.saved_name(std::mem::take(&mut triaged.signature));
                 Some(*triaged)
             }
             None => None,
@@ -86,9 +86,9 @@ impl Sorter<'_> {
         Answer::New(Box::new(evidence))
     }
 
-    fn dismiss_if_known(&mut self, key: &str, Triaged { finding, is_complete, is_flaky, .. }: &Triaged) {
-        if self.campaign.known.covers_cause(key, &finding.signature, *is_complete && !is_flaky) {
-            self.triager.dismiss(&finding.signature);
+    fn dismiss_if_known(&mut self, key: &str, Triaged { signature, is_complete, is_flaky, .. }: &Triaged) {
+        if self.campaign.known.covers_cause(key, signature, *is_complete && !is_flaky) {
+            self.triager.dismiss(signature);
         }
     }
 
@@ -107,7 +107,7 @@ impl Sorter<'_> {
         let sorted = panic::catch(|| self.triager.sort(&case, &finding, &earlier.key, self.checker));
         if let Ok(Sorted::Reduced(triaged)) = sorted {
             self.dismiss_if_known(&earlier.key, &triaged);
-            self.saved_as.entry(triaged.finding.signature).or_insert_with(|| earlier.signature.clone());
+            self.saved_as.entry(triaged.signature).or_insert_with(|| earlier.signature.clone());
         }
         Some(())
     }

@@ -75,7 +75,7 @@ fn check(campaign: &Campaign, position: u64, checker: &mut Checker) -> Checked {
     };
     let key = match (&report.verdict, &case) {
         (Verdict::Failed(finding), Ok(case)) => Some(first_key(case, finding, checker)),
-        (Verdict::Failed(finding) | Verdict::BadCase(finding), _) => Some(finding.signature.clone()),
+        (Verdict::Failed(finding) | Verdict::BadCase(finding), _) => Some(finding.signature()),
         _ => None,
     };
     Checked { position, report, is_optimised: case.is_ok_and(|case| case.optimisation == Optimisation::Full), key }

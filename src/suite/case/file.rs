@@ -1,10 +1,10 @@
 //! The case file: a TOML header, then the text of each stage.
 
 use super::{Case, parse_versioned};
-use crate::guest;
+use crate::language::Source;
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::ir::Program;
-use shadewright_recompiler::ir::text::{ParseError, parse_stages};
+use shadewright_recompiler::ir::text::ParseError;
 use shadewright_recompiler::{Optimisation, Profile, RuntimeInfo};
 use shadewright_spirv::machine::Inputs;
 use shadewright_vocabulary::suggestion;
@@ -37,13 +37,6 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// Whether a line starts a case's programs. In TOML an `=` would follow the word `stage`.
-pub(crate) fn starts_programs(line: &str) -> bool {
-    let mut words = line.trim_start_matches('\u{feff}').split_whitespace();
-    guest::starts_program(line)
-        || words.next() == Some("stage") && !words.next().is_some_and(|next| next.starts_with('='))
-}
-
 /// A misspelt first line of a program counts as part of the header, where TOML's error would not name the cause.
 fn misspelt_start(header: &str) -> Option<ParseError> {
     let mut start = 0;
@@ -54,7 +47,7 @@ fn misspelt_start(header: &str) -> Option<ParseError> {
         let mut words = code.split_whitespace();
         let (word, next) = (words.next()?, words.next()?);
         let is_bare = word.chars().all(char::is_alphabetic) && next.starts_with(char::is_alphanumeric);
-        let hint = suggestion(word, ["stage", "maxwell", "spirv"].into_iter().filter(|&name| name != word));
+        let hint = suggestion(word, Source::FIRST_WORDS.into_iter().filter(|&name| name != word));
         (is_bare && !hint.is_empty()).then(|| ParseError::at(header, offset, format!("unknown word `{word}`{hint}")))
     })
 }
@@ -62,14 +55,14 @@ fn misspelt_start(header: &str) -> Option<ParseError> {
 impl Case {
     /// Where the programs start in a case's text.
     pub(crate) fn header_length(text: &str) -> usize {
-        text.split_inclusive('\n').take_while(|line| !starts_programs(line)).map(str::len).sum()
+        text.split_inclusive('\n').take_while(|line| !Source::starts_at(line)).map(str::len).sum()
     }
 
     /// Reads a case and verifies its programs. Buffers and push constants that it leaves out are zeros, and images
     /// that it leaves out are small ones with made-up texels.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
         let mut case = Self::parse_literally(text)?;
-        if case.guest.is_none() {
+        if case.source.is_ir() {
             case.check_input_names(text)?;
         }
         case.supply_blank_inputs();
@@ -79,7 +72,7 @@ impl Case {
     /// A resource whose name is misspelt would otherwise run on zeros.
     fn check_input_names(&self, text: &str) -> Result<(), ParseError> {
         let mut labels = BTreeSet::new();
-        for Program { stage, variables, .. } in &self.stages {
+        for Program { stage, variables, .. } in self.source.programs() {
             let resources = variables.iter().filter(|(_, variable)| variable.kind.descriptor().is_some());
             labels.extend(resources.map(|(var, _)| (*stage, variables.label(var))));
         }
@@ -106,11 +99,19 @@ impl Case {
         let header = &text[..start];
         let Header { optimisation, round_trip, profile, runtime, inputs } = parse_versioned(header, Self::VERSION, &[])
             .map_err(|error| misspelt_start(header).filter(|start| start.line == error.line).unwrap_or(error))?;
-        let case = Self { profile, runtime, optimisation, round_trip, inputs, ..Self::default() };
-        if text[start..].lines().next().is_some_and(guest::starts_program) {
-            return guest::parse(case, text, start);
-        }
-        Ok(Self { stages: parse_stages(text, start)?, ..case })
+        let source = Source::parse(text, start)?;
+        let has_resources = !inputs.buffers.is_empty() || !inputs.images.is_empty();
+        let has_selection = !inputs.entry_points.is_empty() || !inputs.constants.is_empty();
+        let misfit = match source {
+            Source::Maxwell(_) if has_resources => {
+                "Maxwell code takes its buffers and images from directives, not from [inputs]"
+            }
+            Source::Maxwell(_) | Source::Ir(_) if has_selection => {
+                "only SPIR-V has the `entry_points` and `constants` of [inputs]"
+            }
+            _ => return Ok(Self { profile, runtime, optimisation, round_trip, source, inputs }),
+        };
+        Err(ParseError::at(text, start, misfit))
     }
 }
 
@@ -131,24 +132,19 @@ fn write_wrapped(out: &mut fmt::Formatter<'_>, line: &str) -> fmt::Result {
 
 impl fmt::Display for Case {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut header = Header {
+        let header = Header {
             optimisation: self.optimisation,
             round_trip: self.round_trip,
             profile: self.profile,
             runtime: self.runtime.clone(),
             inputs: self.inputs.clone(),
         };
-        if guest::holds_resources(self) {
-            (header.inputs.buffers, header.inputs.images) = Default::default();
-        }
-        writeln!(out, "version = {}", Self::VERSION)?;
+        // Version 2 only added to SPIR-V, so older releases can still read the others.
+        writeln!(out, "version = {}", if matches!(self.source, Source::Spirv(_)) { Self::VERSION } else { 1 })?;
         for line in toml::to_string(&header).map_err(|_| fmt::Error)?.lines() {
             if line.starts_with("features = [") { write_wrapped(out, line) } else { writeln!(out, "{line}") }?;
         }
-        match &self.guest {
-            Some(text) => write!(out, "\n{text}"),
-            None => self.stages.iter().try_for_each(|program| write!(out, "\n{program}")),
-        }
+        write!(out, "{}", self.source)
     }
 }
 

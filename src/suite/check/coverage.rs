@@ -130,7 +130,7 @@ impl Coverage {
         items.push(Item::Version(case.profile.spirv_version));
         items.extend(Feature::ALL.iter().map(|&feature| Item::Flag(feature.name(), case.profile.has(feature))));
         items.extend(OPTIONS.map(|(name, is_on)| Item::Flag(name, is_on(case))));
-        for (position, (program, module)) in case.stages.iter().zip(modules).enumerate() {
+        for (position, (program, module)) in case.source.programs().iter().zip(modules).enumerate() {
             if executed.stages().any(|stage| stage == program.stage) {
                 let is_linked = position > 0 || case.runtime.previous_stage.is_some();
                 items.push(Item::Stage(program.stage));
@@ -139,6 +139,13 @@ impl Coverage {
             }
         }
         Self(items.into_iter().map(|item| (item, 1)).collect())
+    }
+
+    /// For modules that a subject got as they are.
+    pub(super) fn of_modules(modules: &[Parsed]) -> Self {
+        let stages = modules.iter().filter_map(Parsed::stage).map(Item::Stage);
+        let capabilities = modules.iter().flat_map(Parsed::capabilities).map(Item::Capability);
+        Self(stages.chain(capabilities).map(|item| (item, 1)).collect())
     }
 
     pub fn add(&mut self, other: &Self) {

@@ -4,30 +4,35 @@
 //! and the IR interpreter. The planted faults of tests come in through those traits. A [`Lineup`]'s subject and devices
 //! are then judged by our own modules.
 
+mod compiler;
 mod coverage;
-mod outsiders;
+mod handed;
 mod partial;
 mod shares;
-mod subject;
+mod subjects;
 
 pub use super::verdict::{Finding, Verdict};
+pub use compiler::{Compilation, Compiler, Evaluator, Runnable, Runner, Shadewright, descriptors_of};
 pub use coverage::{Coverage, Item, Usage};
+pub(crate) use partial::History;
 pub use shares::{Share, Shares};
-pub use subject::{Compilation, Compiler, Evaluator, Runnable, Runner, Shadewright, descriptors_of};
-pub(crate) use {super::verdict::Route, partial::History};
 
 use super::case::Case;
 use super::language::ir::interpreter;
 use super::oracle;
 use super::subject::Lineup;
-use super::verdict::{AS_WRITTEN, ROUND_TRIP, broken_rule};
-use super::{guest, panic};
-use outsiders::Outsiders;
+use super::verdict::broken_rule;
+use crate::cause::{Blame, Kind};
+use crate::language::{self, Source};
+use crate::panic;
+use handed::{Handed, HandedModule};
 use shadewright_recompiler::front::spirv;
 use shadewright_recompiler::ir::{Program, verify};
 use shadewright_recompiler::{Module, Observer, Optimisation, Rewrites, RuntimeInfo};
 use shadewright_spirv::machine::{Outcome, Reason, compare};
-use shadewright_spirv::module::Parsed;
+use shadewright_spirv::module::{Framed, Parsed};
+use shadewright_spirv::{inputs, machine::Stop, pipeline::Pipeline};
+use subjects::Subjects;
 
 /// The oracles take far more memory for each than the recompiler does.
 const MAX_INSTRUCTIONS: usize = 200_000;
@@ -43,6 +48,8 @@ pub struct Report {
     /// The values that a run was compared in, and those that it was free to choose.
     pub compared: u64,
     pub skipped: u64,
+    /// The values that devices wrote, and were compared in.
+    pub compared_on_devices: u64,
     /// Modules went back through the front end, and passed.
     pub round_tripped: bool,
     /// Why the translation of its Maxwell code or SPIR-V could not be compared with that source.
@@ -59,7 +66,7 @@ pub fn check_case(case: &Case) -> Report {
 
 /// Runs the oracles that need no run on what [`Checker::compile`] made of a case.
 pub fn check_modules(case: &Case, modules: Vec<Module>) -> Result<(), Verdict> {
-    catching(|| accept(&Compilation::of(case), modules).map(drop))
+    catching(|| accept(&Compilation::of(&language::translate(case)?), modules).map(drop))
 }
 
 /// Checks only that a case reads back from its text.
@@ -71,7 +78,7 @@ pub fn check_text_form(case: &Case) -> Result<(), Verdict> {
 pub struct Checker {
     compiler: Box<dyn Compiler>,
     runner: Box<dyn Runner>,
-    outsiders: Outsiders,
+    subjects: Subjects,
     /// The rules that the optimiser has applied to the case in hand.
     rewrites: Rewrites,
 }
@@ -96,20 +103,20 @@ impl Checker {
         Self {
             compiler: Box::new(compiler),
             runner: Box::new(runner),
-            outsiders: Outsiders::default(),
+            subjects: Subjects::default(),
             rewrites: Rewrites::default(),
         }
     }
 
     /// One that also tests the subject and the devices, with workers of its own.
     pub fn with_lineup(lineup: &Lineup) -> Self {
-        let (subject, devices) = (lineup.remote_subject(), lineup.remote_devices());
-        Self { outsiders: Outsiders { subject, devices, chosen_device: None }, ..Self::default() }
+        let (tool, devices) = (lineup.remote_subject(), lineup.remote_devices());
+        Self { subjects: Subjects { tool, devices, chosen_device: None }, ..Self::default() }
     }
 
     /// From now on cases run on that device of the lineup alone, or with `None` on all.
     pub fn choose_device(&mut self, position: Option<usize>) {
-        self.outsiders.chosen_device = position;
+        self.subjects.chosen_device = position;
     }
 
     /// Runs all oracles but that of the text form, which costs as much as a compilation.
@@ -132,26 +139,29 @@ impl Checker {
 
     /// Only compiles, with the verifier after each pass. The error is never a pass.
     pub fn compile(&mut self, case: &Case) -> Result<Vec<Module>, Verdict> {
-        if case.guest.is_some() {
-            return self.compile(&guest::translate(case)?);
+        if !case.source.is_ir() {
+            return self.compile(&language::translate(case)?);
         }
         catching(|| well_formed(case).and_then(|()| self.compile_verified(&Compilation::of(case))))
     }
 
     fn run_oracles(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
-        if case.guest.is_some() {
+        if matches!(case.source, Source::Spirv(_)) && !self.subjects.is_empty() {
+            return self.hand_over_source(case, report);
+        }
+        if !case.source.is_ir() {
             // What an evaluator cannot judge, the other oracles still can. Code that leaves its buffers makes them
             // look too small, which is no fault of the case's inputs.
-            let (translated, stop) = guest::check_translation(case)?;
+            let (translated, stop) = language::check_translation(case)?;
             report.uncompared_source = stop.as_ref().map(|stop| stop.reason);
             return match (self.run_oracles(&translated, report), stop) {
-                (Err(Verdict::BadCase(fault)), Some(stop)) if fault.signature.ends_with(Reason::BadInputs.name()) => {
+                (Err(Verdict::BadCase(fault)), Some(stop)) if fault.cause.symptom == Reason::BadInputs.name() => {
                     Err(Verdict::Inconclusive(stop))
                 }
                 (result, _) => result,
             };
         }
-        let has_subject = self.outsiders.subject.is_some();
+        let has_subject = self.subjects.tool.is_some();
         if has_subject && case.optimisation != Optimisation::AsWritten {
             return self.run_oracles(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }, report);
         }
@@ -163,8 +173,13 @@ impl Checker {
         let own = accept(&compilation, modules)?;
 
         let mut executed = interpreter::Coverage::default();
-        let expected =
-            interpreter::interpret_covering(&case.stages, &case.profile, &case.runtime, &case.inputs, &mut executed);
+        let expected = interpreter::interpret_covering(
+            case.source.programs(),
+            &case.profile,
+            &case.runtime,
+            &case.inputs,
+            &mut executed,
+        );
         let expected = expected.map_err(|stop| match stop.reason {
             Reason::BadInputs | Reason::Malformed => Verdict::bad_case(stop.reason.name(), &stop),
             _ => Verdict::Inconclusive(stop),
@@ -177,9 +192,27 @@ impl Checker {
             if case.round_trip {
                 trial.round_trip(&own)?;
             }
-            self.outsiders.check(case, &own, report)?;
+            self.subjects.check(case, &Handed::emitted(&own, &case.inputs), report)?;
         }
         Ok(Coverage::of(case, &executed, &own.parsed, self.rewrites))
+    }
+
+    /// Our recompiler has no part in it.
+    fn hand_over_source(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
+        let modules = case.source.modules().iter().map(|words| HandedModule::new(words));
+        let (modules, readings): (Vec<_>, Vec<_>) = modules.collect::<Step<_>>()?;
+        report.module_sizes = modules.iter().map(|module| instruction_count(module.words)).collect();
+        let parsed = readings.into_iter().collect::<Result<Vec<_>, _>>();
+        let parsed = parsed.map_err(|why| Stop::new(Reason::Unsupported, why));
+        let inputs = match &parsed {
+            Ok(parsed) => {
+                inputs::complete(parsed, &case.inputs).map_err(|misfit| Verdict::bad_case("inputs", &misfit))?
+            }
+            Err(_) => case.inputs.clone(),
+        };
+        let pipeline = parsed.as_deref().map_err(Stop::clone).and_then(|parsed| Pipeline::new(parsed, &inputs));
+        self.subjects.check(case, &Handed { modules, pipeline, inputs: &inputs }, report)?;
+        Ok(Coverage::of_modules(parsed.as_deref().unwrap_or_default()))
     }
 
     fn compile_verified(&mut self, compilation: &Compilation<'_>) -> Step<Vec<Module>> {
@@ -212,7 +245,7 @@ impl Trial<'_> {
         });
         let actual = self.checker.runner.run(&stages.collect::<Vec<_>>(), self.case);
         let comparison = compare(self.expected, &actual.map_err(|stop| Finding::stopped(&stop))?);
-        if self.checker.outsiders.subject.is_none() {
+        if self.checker.subjects.tool.is_none() {
             self.report.compared += comparison.compared;
             self.report.skipped += comparison.skipped;
         }
@@ -221,7 +254,7 @@ impl Trial<'_> {
 
     /// Our own modules are only compared with the interpreter when that decides who is at fault.
     fn judge_subject(&mut self, own: &Accepted) -> Step<()> {
-        let result = self.checker.outsiders.check(self.case, own, self.report);
+        let result = self.checker.subjects.check(self.case, &Handed::emitted(own, &self.case.inputs), self.report);
         if matches!(result, Err(Verdict::Failed(_) | Verdict::Inconclusive(_))) {
             self.compare(own, &own.modules)?;
         }
@@ -230,15 +263,15 @@ impl Trial<'_> {
 
     fn round_trip(&mut self, own: &Accepted) -> Step<()> {
         if self.case.optimisation == Optimisation::AsWritten {
-            return self.read_back(&own.modules).map_err(|verdict| verdict.during(ROUND_TRIP));
+            return self.read_back(&own.modules).map_err(|verdict| verdict.blaming(Blame::RoundTrip));
         }
         let compilation = Compilation { optimisation: Optimisation::AsWritten, ..Compilation::of(self.case) };
         let as_written = self.checker.compile_verified(&compilation).and_then(|modules| accept(&compilation, modules));
         match as_written.and_then(|accepted| self.compare(&accepted, &accepted.modules).map(|()| accepted)) {
-            Ok(accepted) => self.read_back(&accepted.modules).map_err(|verdict| verdict.during(ROUND_TRIP)),
+            Ok(accepted) => self.read_back(&accepted.modules).map_err(|verdict| verdict.blaming(Blame::RoundTrip)),
             // Dead code can need a feature that the optimised modules do without.
             Err(Verdict::Refused(_)) => Ok(()),
-            Err(verdict) => Err(verdict.during(AS_WRITTEN)),
+            Err(verdict) => Err(verdict.blaming(Blame::AsWritten)),
         }
     }
 
@@ -266,13 +299,13 @@ fn catching<T>(work: impl FnOnce() -> Step<T>) -> Step<T> {
 }
 
 fn well_formed(case: &Case) -> Step<()> {
-    if case.stages.iter().map(Program::instruction_count).sum::<usize>() > MAX_INSTRUCTIONS {
+    if case.source.programs().iter().map(Program::instruction_count).sum::<usize>() > MAX_INSTRUCTIONS {
         return Err(Verdict::bad_case(
             "size",
             &format_args!("a case to check has at most {MAX_INSTRUCTIONS} instructions"),
         ));
     }
-    case.stages.iter().try_for_each(|program| {
+    case.source.programs().iter().try_for_each(|program| {
         verify(program)
             .map_err(|error| Verdict::bad_case(&broken_rule(&error), &format_args!("{}: {error}", program.stage)))
     })
@@ -284,12 +317,12 @@ fn accept(compilation: &Compilation<'_>, modules: Vec<Module>) -> Step<Accepted>
     match Finding::complaints(report.findings()) {
         Some(finding) => Err(finding.into()),
         None if report.modules.len() == modules.len() => Ok(Accepted { modules, parsed: report.modules }),
-        None => Err(Finding::new("unjudged", "validator", "the oracles could not judge the modules").into()),
+        None => Err(Finding::new(Kind::Unjudged, "validator", "the oracles could not judge the modules").into()),
     }
 }
 
 fn check_text(case: &Case) -> Step<()> {
-    let fault = |cause: &str, message: String| Verdict::from(Finding::new("text", cause, message));
+    let fault = |cause: &str, message: String| Verdict::from(Finding::new(Kind::Text, cause, message));
     let text = case.to_string();
     let again = Case::parse_literally(&text).map_err(|error| fault("does not parse", error.to_string()))?;
     let text_again = again.to_string();
@@ -303,7 +336,8 @@ fn check_text(case: &Case) -> Step<()> {
     };
     if case.profile == again.profile
         && case.inputs == again.inputs
-        && case.stages.iter().zip(&again.stages).all(is_kept)
+        && case.source.modules() == again.source.modules()
+        && case.source.programs().iter().zip(again.source.programs()).all(is_kept)
     {
         Ok(())
     } else {
@@ -333,7 +367,7 @@ impl Observer for PassVerifier<'_> {
     fn after_pass(&mut self, pass: &'static str, program: &Program) {
         if let Err(error) = verify(program) {
             let (cause, stage) = (format!("after {pass}: {}", broken_rule(&error)), program.stage);
-            self.0 = Some(Finding::new("verifier", &cause, format!("{stage}, after {pass}: {error}")));
+            self.0 = Some(Finding::new(Kind::Verifier, &cause, format!("{stage}, after {pass}: {error}")));
             // Later passes trust their input, and might never end on this.
             std::panic::resume_unwind(Box::new(()));
         }
@@ -341,7 +375,5 @@ impl Observer for PassVerifier<'_> {
 }
 
 fn instruction_count(words: &[u32]) -> u32 {
-    const HEADER_WORDS: usize = 5;
-    let next = |&start: &usize| words.get(start).map(|word| start + (word >> 16).max(1) as usize);
-    std::iter::successors(Some(HEADER_WORDS), next).take_while(|&start| start < words.len()).count() as u32
+    Framed::new(words).map_or(0, |module| module.instructions().count() as u32)
 }

@@ -1,8 +1,8 @@
 //! The parts of a check that triage runs on their own.
 
-use super::{Checker, Compilation, Finding, Report, Route, Verdict, accept, catching, check_text, well_formed};
+use super::{Checker, Compilation, Finding, Report, Verdict, accept, catching, check_text, well_formed};
 use crate::case::Case;
-use crate::oracle::ComplaintKind;
+use crate::cause::{Blame, Kind};
 use crate::panic;
 use crate::subject::{Product, Subject};
 use shadewright_recompiler::front::spirv;
@@ -23,18 +23,18 @@ impl Observer for Recorder {
 impl Checker {
     /// Runs no more oracles than it takes to come to a finding like this one.
     pub(crate) fn check_for(&mut self, case: &Case, like: &Finding) -> Report {
-        let needs_no_run =
-            ComplaintKind::from_name(like.kind).is_some() || matches!(like.kind, "verifier" | "wrong-refusal");
-        let result = match like.route {
-            Route::Outsider(_) => return self.check(case),
-            Route::Direct if like.kind == "text" => catching(|| well_formed(case).and_then(|()| check_text(case))),
-            Route::Direct if needs_no_run => {
+        let result = match like.cause.blame {
+            ref blame if blame.is_subject() => return self.check(case),
+            Blame::Recompiler if like.kind() == Kind::Text => {
+                catching(|| well_formed(case).and_then(|()| check_text(case)))
+            }
+            Blame::Recompiler if like.kind().shows_in_words() && case.source.is_ir() => {
                 self.compile(case).and_then(|modules| catching(|| accept(&Compilation::of(case), modules).map(drop)))
             }
             _ => {
-                let outsiders = std::mem::take(&mut self.outsiders);
-                let report = if like.kind == "panic" { self.check_with_text(case) } else { self.check(case) };
-                self.outsiders = outsiders;
+                let subjects = std::mem::take(&mut self.subjects);
+                let report = if like.kind() == Kind::Panic { self.check_with_text(case) } else { self.check(case) };
+                self.subjects = subjects;
                 return report;
             }
         };
@@ -58,7 +58,7 @@ impl Checker {
             round_trip: false,
             ..case.clone()
         };
-        for (program, module) in again.stages.iter_mut().zip(&modules) {
+        for (program, module) in again.source.programs_mut().iter_mut().zip(&modules) {
             *program = panic::catch(|| spirv::translate(&module.words, &spirv::Options::default())).ok()?.ok()?;
             name_as_before(program, module);
         }
@@ -67,28 +67,28 @@ impl Checker {
 
     /// As `--subject` takes it, with the choices that the case makes.
     pub(crate) fn subject_for(&self, case: &Case) -> Option<String> {
-        self.outsiders.subject.as_ref().map(|subject| subject.name_for(case))
+        self.subjects.tool.as_ref().map(|subject| subject.name_for(case))
     }
 
     /// What [`Report::replay_options`] were when the case gave the finding.
     pub(crate) fn replay_options(&self, case: &Case, finding: &Finding) -> Vec<String> {
-        let subject = self.subject_for(case).filter(|_| matches!(finding.route, Route::Outsider(_)));
-        let device = self.outsiders.devices.iter().find(|device| finding.route.ends_on(&device.name));
+        let subject = self.subject_for(case).filter(|_| finding.cause.blame.is_subject());
+        let device = self.subjects.devices.iter().find(|device| finding.cause.blame.device() == Some(&device.name));
         let options = [("--subject", subject), ("--device", device.map(|device| device.selector.clone()))];
         options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
     }
 
     /// What the subject makes of a module, if it makes one.
     pub(crate) fn transform(&mut self, case: &Case, words: &[u32]) -> Option<Vec<u32>> {
-        let product = self.outsiders.subject.as_mut()?.transform(case, words).ok()?;
+        let product = self.subjects.tool.as_mut()?.transform(case, words).ok()?;
         if let Product::Module(words) = product { Some(words) } else { None }
     }
 
     /// Runs `work` with another subject in the same worker.
     pub(crate) fn with_subject<T>(&mut self, mut subject: Subject, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.outsiders.subject.iter_mut().for_each(|remote| remote.swap_subject(&mut subject));
+        self.subjects.tool.iter_mut().for_each(|remote| remote.swap_subject(&mut subject));
         let result = work(self);
-        self.outsiders.subject.iter_mut().for_each(|remote| remote.swap_subject(&mut subject));
+        self.subjects.tool.iter_mut().for_each(|remote| remote.swap_subject(&mut subject));
         result
     }
 }

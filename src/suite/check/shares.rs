@@ -4,7 +4,7 @@ use rspirv::dr::Operand;
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::ir::Stage;
 use shadewright_spirv::machine::{Counts, Resources};
-use shadewright_spirv::module::Parsed;
+use shadewright_spirv::pipeline::Pipeline;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
@@ -23,9 +23,10 @@ pub struct Share {
 }
 
 impl Shares {
-    /// `by_stage` is indexed by `Stage as usize`, and `modules` are our own.
-    pub(super) fn record(&mut self, place: &'static str, by_stage: &[Counts; 6], modules: &[Parsed]) {
-        for (stage, module) in modules.iter().filter_map(|module| Some((module.stage()?, module))) {
+    /// `by_stage` is indexed by `Stage as usize`.
+    pub(super) fn record(&mut self, place: &'static str, by_stage: &[Counts; 6], pipeline: &Pipeline<'_>) {
+        let modules = pipeline.stages.iter().map(|stage| &stage.module);
+        for (stage, module) in modules.filter_map(|module| Some((module.stage()?, module))) {
             let forbids_contraction = Operand::Decoration(spirv::Decoration::NoContraction);
             let is_strict = module.module().annotations.iter().any(|inst| inst.operands.contains(&forbids_contraction));
             let mode = if is_strict { "strict" } else { "relaxed" };

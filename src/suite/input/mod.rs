@@ -21,14 +21,14 @@ const SPIRV_EXTENSION: &str = "spv";
 const EXTENSIONS: [&str; 4] = [Case::EXTENSION, SPIRV_EXTENSION, "spvasm", machine_code::EXTENSION];
 
 /// What a file holds, going by its contents.
-pub enum Source {
+pub enum Input {
     /// Also what assembly text and GLSL become.
     Spirv(Vec<u32>),
     /// Bare IR text is a case with default settings, and so is the translation of Maxwell code.
     Case(Box<Case>),
 }
 
-impl Source {
+impl Input {
     pub fn read(path: &Path) -> Result<Self, FileError> {
         Self::parse(path, &read(path)?)
     }

@@ -1,6 +1,6 @@
 //! The files that can be reduced: cases, libFuzzer's artifacts and SPIR-V modules.
 
-use super::{Selection, Selector, Source, as_text, has_known_extension, has_magic};
+use super::{Input, Selection, Selector, as_text, has_known_extension, has_magic};
 use crate::case::Case;
 use crate::files::{FileError, is_utf16, read};
 use crate::libfuzzer::{Target, case_from_artifact};
@@ -34,9 +34,9 @@ impl Reducible {
         let bytes = read(path)?;
         let is_named_program = has_known_extension(path) || path.extension().is_some_and(|it| it == "ir");
         let is_program = is_named_program || as_text(&bytes).is_some() || has_magic(&bytes) || is_utf16(&bytes);
-        let case = match Source::parse(path, &bytes) {
-            Ok(Source::Case(case)) => *case,
-            Ok(Source::Spirv(words)) => match is_artifact.then(|| case_from_artifact(path, &bytes)).flatten() {
+        let case = match Input::parse(path, &bytes) {
+            Ok(Input::Case(case)) => *case,
+            Ok(Input::Spirv(words)) => match is_artifact.then(|| case_from_artifact(path, &bytes)).flatten() {
                 Some(case) => case,
                 None => return Self::of_module(path, &words, selection),
             },

@@ -1,13 +1,14 @@
 //! SPIR-V from text: assembly through the embedded assembler, and GLSL through an installed glslang.
 
-use crate::case::file::starts_programs;
 use crate::files::FileError;
-use crate::language::spirv::{run_assembler, starts_module};
+use crate::language::Source;
+use crate::language::spirv::starts_module;
 use shadewright_recompiler::front::spirv::words_from_bytes;
 use shadewright_recompiler::ir::Stage;
+use shadewright_recompiler::ir::text::ParseError;
 use shadewright_spirv::module::Framed;
+use shadewright_spirv::text::{self, Numbering, version_word};
 use shadewright_spirv::validate::environment;
-use spirv_tools::assembler::AssemblerOptions;
 use spirv_tools::val::{Validator, compiled::CompiledValidator};
 use std::path::Path;
 use std::process::Command;
@@ -21,7 +22,7 @@ const MAX_TRIED_WORDS: usize = 20_000;
 /// A case may hold assembly, and its comments may say anything.
 fn is_case(text: &str) -> bool {
     let is_stage = |line: &str| line.split_whitespace().nth(1).and_then(Stage::from_name).is_some();
-    text.lines().any(|line| starts_module(line) || starts_programs(line) && is_stage(line))
+    text.lines().any(|line| starts_module(line) || Source::starts_at(line) && is_stage(line))
 }
 
 pub(super) fn is_assembly(text: &str) -> bool {
@@ -37,9 +38,8 @@ pub(super) fn is_glsl(text: &str) -> bool {
 
 /// The version is that of the disassembler's `; Version:` comment, or else the oldest in which the module is valid.
 pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u32>, FileError> {
-    let options = AssemblerOptions { preserve_numeric_ids: true };
-    let mut words = run_assembler(text, 0, options).map_err(|error| FileError::in_text(path, error))?;
-    let version_word = |minor: u8| u32::from_be_bytes([0, 1, minor, 0]);
+    let mut words = text::assemble(text, NEWEST_MINOR, Numbering::AsWritten)
+        .map_err(|error| FileError::in_text(path, ParseError::at(text, error.offset, error.message)))?;
     let stated = text.lines().find_map(|line| line.strip_prefix("; Version: 1.")?.trim().parse().ok());
     let is_small = words.len() <= MAX_TRIED_WORDS && Framed::new(&words).and_then(Framed::within_limits).is_ok();
     let is_valid_in = |&minor: &u8| {

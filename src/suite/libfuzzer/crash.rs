@@ -15,7 +15,7 @@ pub struct Crash {
 
 impl Crash {
     pub(super) fn of(finding: &Finding, input: String) -> Self {
-        Self { input, message: finding.to_string(), token: finding.signature.clone() }
+        Self { input, message: finding.to_string(), token: finding.signature() }
     }
 }
 

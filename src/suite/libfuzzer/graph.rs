@@ -5,6 +5,7 @@
 //! needs no edge that is there only to make it end.
 
 use crate::case::Case;
+use crate::language::Source;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use shadewright_recompiler::Optimisation;
 use shadewright_recompiler::ir::cfg::{Dominators, Predecessors};
@@ -122,7 +123,12 @@ impl Graph {
             let dominator = (0..node.reach).fold(block, |block, _| dominators.parent(block));
             hashes[block] = self.fill(&mut Builder::new(func, block), node, hashes[dominator], &distances);
         }
-        Case { optimisation: self.optimisation, round_trip: self.round_trip, stages: vec![program], ..Case::default() }
+        Case {
+            optimisation: self.optimisation,
+            round_trip: self.round_trip,
+            source: Source::Ir(vec![program]),
+            ..Case::default()
+        }
     }
 
     /// Gives each invocation a hash of its own. The graph goes into the last function.

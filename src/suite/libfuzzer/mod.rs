@@ -3,7 +3,7 @@
 
 mod crash;
 mod graph;
-mod guest;
+mod maxwell;
 mod module;
 mod mutate;
 mod weakened;
@@ -41,7 +41,7 @@ named_enum! {
 
 /// What came of one input.
 #[derive(Debug)]
-pub enum Outcome {
+pub enum Judgement {
     Passed,
     /// The input was refused, with a typed error, or what it must compute is not known.
     Unjudged,
@@ -53,26 +53,26 @@ const MAX_VALIDATED_WORDS: usize = 1 << 15;
 
 impl Target {
     /// Runs the target's oracles on one input.
-    pub fn check(self, bytes: &[u8]) -> Outcome {
+    pub fn check(self, bytes: &[u8]) -> Judgement {
         self.check_with(bytes, &mut Checker::default())
     }
 
     /// As [`Target::check`], with another compiler.
-    pub fn check_with(self, bytes: &[u8], checker: &mut Checker) -> Outcome {
+    pub fn check_with(self, bytes: &[u8], checker: &mut Checker) -> Judgement {
         let case = match self.decode(bytes) {
             Ok(Some(case)) => case,
-            Ok(None) => return Outcome::Unjudged,
-            Err(finding) => return Outcome::Failed(Box::new(Crash::of(&finding, self.describe(bytes)))),
+            Ok(None) => return Judgement::Unjudged,
+            Err(finding) => return Judgement::Failed(Box::new(Crash::of(&finding, self.describe(bytes)))),
         };
         match self.judge(&case, checker) {
-            Verdict::Pass => Outcome::Passed,
+            Verdict::Pass => Judgement::Passed,
             // Only what this crate makes up is promised to be a good case.
-            Verdict::BadCase(_) if self == Self::SpirvInput || case_text(bytes).is_some() => Outcome::Unjudged,
+            Verdict::BadCase(_) if self == Self::SpirvInput || case_text(bytes).is_some() => Judgement::Unjudged,
             Verdict::Failed(finding) | Verdict::BadCase(finding) => {
                 let token = triage::first_key(&case, &finding, checker);
-                Outcome::Failed(Box::new(Crash { token, ..Crash::of(&finding, self.describe(bytes)) }))
+                Judgement::Failed(Box::new(Crash { token, ..Crash::of(&finding, self.describe(bytes)) }))
             }
-            _ => Outcome::Unjudged,
+            _ => Judgement::Unjudged,
         }
     }
 
@@ -80,7 +80,7 @@ impl Target {
     pub fn decode(self, bytes: &[u8]) -> Result<Option<Case>, Finding> {
         let decode = || match (self, case_text(bytes)) {
             (Self::SpirvInput, _) => module::case(bytes).ok(),
-            (Self::MaxwellBytes, _) => guest::case(bytes),
+            (Self::MaxwellBytes, _) => maxwell::case(bytes),
             (Self::TextRoundTrip, Some(text)) => Case::parse_literally(text).ok(),
             (_, Some(text)) => Case::parse(text).ok(),
             (Self::Capabilities, None) => arbitrary::<Weakened>(bytes).map(|weakened| weakened.0),
@@ -96,7 +96,7 @@ impl Target {
         match panic::catch(|| self.decode(bytes).ok().flatten().map(|case| case.to_string())) {
             Ok(Some(text)) => text,
             _ if self == Self::SpirvInput => module::describe(bytes),
-            _ if self == Self::MaxwellBytes => guest::describe(bytes),
+            _ if self == Self::MaxwellBytes => maxwell::describe(bytes),
             _ => case_text(bytes).map_or_else(|| format!("{bytes:02x?}\n"), str::to_owned),
         }
     }
@@ -121,7 +121,7 @@ impl Target {
 pub fn case_from_artifact(path: &Path, bytes: &[u8]) -> Option<Case> {
     let named = path.parent().and_then(Path::file_name).and_then(|name| Target::from_name(name.to_str()?));
     let mut targets = named.iter().chain(Target::ALL).copied();
-    let failing = targets.find(|target| matches!(target.check(bytes), Outcome::Failed(_)));
+    let failing = targets.find(|target| matches!(target.check(bytes), Judgement::Failed(_)));
     failing.or(named)?.decode(bytes).ok()?
 }
 

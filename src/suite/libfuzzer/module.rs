@@ -1,6 +1,7 @@
 //! From the bytes of a SPIR-V file to a case.
 
 use crate::case::Case;
+use crate::language::Source;
 use shadewright_recompiler::front::spirv::{Error, Options, translate, words_from_bytes};
 use shadewright_recompiler::target::{Feature, Features, SpirvVersion};
 use shadewright_recompiler::{Optimisation, Profile};
@@ -30,7 +31,7 @@ pub(super) fn case(bytes: &[u8]) -> Result<Case, Error> {
         ..default
     };
     let optimisation = if is_set(0) { Optimisation::AsWritten } else { Optimisation::Full };
-    Ok(Case { profile, optimisation, stages: vec![program], ..Case::default() })
+    Ok(Case { profile, optimisation, source: Source::Ir(vec![program]), ..Case::default() })
 }
 
 /// The header, and then an instruction to a line, as far as the word counts allow.

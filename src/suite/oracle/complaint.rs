@@ -29,11 +29,21 @@ named_enum! {
 pub struct Complaint {
     pub kind: ComplaintKind,
     pub severity: Severity,
-    /// The kind and the rule that is broken. It is free of ids, so one cause has one signature.
-    pub signature: String,
+    /// The rule that is broken. It is free of ids, so one cause has one signature.
+    pub rule: String,
     pub message: String,
     /// In a pipeline, the stage at fault.
     pub stage: Option<Stage>,
+}
+
+impl Complaint {
+    pub fn signature(&self) -> String {
+        format!("{}: {}", self.kind, self.rule)
+    }
+
+    pub fn breaks_same_rule(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.rule == other.rule
+    }
 }
 
 impl std::fmt::Display for Complaint {
@@ -55,8 +65,8 @@ pub(super) struct Complaints {
 
 impl Complaints {
     pub fn add(&mut self, kind: ComplaintKind, severity: Severity, rule: &str, message: String) {
-        let complaint = Complaint { kind, severity, signature: format!("{kind}: {rule}"), message, stage: self.stage };
-        match self.list.iter_mut().find(|old| old.signature == complaint.signature && old.stage == complaint.stage) {
+        let complaint = Complaint { kind, severity, rule: rule.to_owned(), message, stage: self.stage };
+        match self.list.iter_mut().find(|old| old.breaks_same_rule(&complaint) && old.stage == complaint.stage) {
             Some(old) if old.severity < severity => *old = complaint,
             Some(_) => {}
             None => self.list.push(complaint),

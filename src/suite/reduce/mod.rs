@@ -17,9 +17,10 @@ pub(super) use tidy::name_resources;
 use super::case::Case;
 use super::language::ir::interpreter::{Trace, trace};
 use super::subject::worker::is_interrupted;
-use super::{guest, panic};
+use crate::language::{self, Source};
+use crate::panic;
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use shadewright_recompiler::ir::{Program, verify};
+use shadewright_recompiler::ir::verify;
 use size::Size;
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -66,10 +67,7 @@ pub fn reduce<J: Judge>(case: &Case, judge: J, time: Duration) -> Option<Reducti
 
 /// The IR instructions of all stages, with their terminators, or those of the case's assembly.
 pub fn instruction_count(case: &Case) -> usize {
-    match case.guest {
-        Some(_) => guest::instruction_count(case),
-        None => case.stages.iter().map(Program::instruction_count).sum(),
-    }
+    case.source.instruction_count()
 }
 
 /// A case that has the failure.
@@ -100,7 +98,7 @@ pub(super) struct Reducer<J: Judge> {
 }
 
 fn traces_of(case: &Case, steps: usize) -> Vec<Trace> {
-    panic::catch(|| trace(&case.stages, &case.profile, &case.runtime, &case.inputs, steps).ok())
+    panic::catch(|| trace(case.source.programs(), &case.profile, &case.runtime, &case.inputs, steps).ok())
         .ok()
         .flatten()
         .unwrap_or_default()
@@ -229,9 +227,13 @@ impl<J: Judge> Reducer<J> {
     fn run_steps(&mut self) {
         // Assembly stays only if the failure needs it.
         let source = self.best.case.clone();
-        if source.guest.is_some() && !self.restart_from(Case { guest: None, ..source.clone() }) {
-            self.best.case =
-                guest::shrink(&source, |case| self.ask(case).map(|evidence| self.best.evidence = evidence).is_some());
+        if !source.source.is_ir() && !language::translate(&source).is_ok_and(|translated| self.restart_from(translated))
+        {
+            if let Source::Maxwell(_) = source.source {
+                self.best.case = language::maxwell::shrink(&source, |case| {
+                    self.ask(case).map(|evidence| self.best.evidence = evidence).is_some()
+                });
+            }
             return;
         }
         for sweeps in [true, false] {
@@ -327,7 +329,7 @@ impl<J: Judge> Reducer<J> {
     pub fn finish(mut self) -> Reduction<J::Evidence> {
         self.deadline = self.last_moment;
         for polish in polish::ALL {
-            if self.is_out_of_time() {
+            if self.is_out_of_time() || !self.best.case.source.is_ir() {
                 break;
             }
             let mut candidate = self.best.case.clone();
@@ -344,7 +346,7 @@ impl<J: Judge> Reducer<J> {
 }
 
 fn is_well_formed(case: &Case) -> bool {
-    case.stages.iter().all(|program| verify(program).is_ok())
+    case.source.programs().iter().all(|program| verify(program).is_ok())
 }
 
 fn is_past(deadline: Option<Instant>) -> bool {

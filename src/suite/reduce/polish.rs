@@ -11,7 +11,7 @@ pub const ALL: [fn(&mut Case); 5] =
     [drop_idle_draw_settings, usual_lanes, drop_idle_features, drop_idle_flags, name_variables];
 
 fn drop_idle_draw_settings(case: &mut Case) {
-    let has = |stage| case.stages.iter().any(|program| program.stage == stage);
+    let has = |stage| case.source.programs().iter().any(|program| program.stage == stage);
     let (draw, usual) = (&mut case.inputs.draw, Draw::default());
     if has(Stage::Compute) {
         *draw = Draw { workgroups: draw.workgroups, subgroup_size: draw.subgroup_size, ..usual };
@@ -21,7 +21,7 @@ fn drop_idle_draw_settings(case: &mut Case) {
     if !has(Stage::Fragment) || draw.assembly.is_some() {
         draw.fragments = usual.fragments;
     }
-    if case.stages.iter().all(|program| program.stage == Stage::Fragment) {
+    if case.source.programs().iter().all(|program| program.stage == Stage::Fragment) {
         draw.vertices = usual.vertices;
     }
 }
@@ -40,7 +40,7 @@ type Compiled = Result<Vec<Vec<u32>>, String>;
 fn compiled(case: &Case) -> Compiled {
     match Checker::default().compile(case) {
         Ok(modules) => Ok(modules.into_iter().map(|module| module.words).collect()),
-        Err(Verdict::Failed(finding)) => Err(finding.signature),
+        Err(Verdict::Failed(finding)) => Err(finding.signature()),
         Err(_) => Err(String::new()),
     }
 }
@@ -67,7 +67,7 @@ fn drop_idle_features(case: &mut Case) {
 /// Most fixed places need no guard anyway.
 fn drop_idle_flags(case: &mut Case) {
     change_if_idle(case, &compiled(case), |case| {
-        for func in case.stages.iter_mut().flat_map(|program| program.functions.items_mut()) {
+        for func in case.source.programs_mut().iter_mut().flat_map(|program| program.functions.items_mut()) {
             for value in func.instructions().collect::<Vec<_>>() {
                 if func.place(value).is_some_and(|place| place.access.stride == 0 && place.element.is_none()) {
                     func.inst_mut(value).flags.remove(Flags::UNCHECKED);
@@ -80,7 +80,7 @@ fn drop_idle_flags(case: &mut Case) {
 /// Names that steps made up give way to ones that say what a variable is. A user's own stay.
 fn name_variables(case: &mut Case) {
     let is_made_up = |name: &str| name.starts_with('_') || name.trim_end_matches(|c: char| c.is_ascii_digit()) == "r";
-    for program in &mut case.stages {
+    for program in case.source.programs_mut() {
         for var in program.variables.handles() {
             if program.variables[var].name.as_deref().is_none_or(is_made_up) {
                 let stem = role(program, var);

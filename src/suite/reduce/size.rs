@@ -22,14 +22,14 @@ impl Size {
     /// `text` is the case's.
     pub fn of(case: &Case, text: &str) -> Self {
         let draw = &case.inputs.draw;
-        let sizes = case.stages.iter().flat_map(|program| {
+        let sizes = case.source.programs().iter().flat_map(|program| {
             let modes = &program.modes;
             modes.workgroup_size.into_iter().chain([modes.invocations, modes.output_vertices])
         });
         let lanes = sizes.chain(draw.workgroups).chain([draw.vertices, draw.fragments]);
         Self {
             instructions: instruction_count(case),
-            intricacy: case.stages.iter().map(intricacy).sum(),
+            intricacy: case.source.programs().iter().map(intricacy).sum(),
             settings: unusual_settings(case),
             lanes: lanes.map(|count| count as usize).sum(),
             text: text.len(),

@@ -12,7 +12,7 @@ use shadewright_spirv::machine::Inputs;
 /// With `sweeps`, values that nothing uses go too.
 pub fn tidy(case: &mut Case, sweeps: bool) {
     name_resources(case);
-    for program in &mut case.stages {
+    for program in case.source.programs_mut() {
         for func in program.functions.items_mut() {
             func.reorder_blocks(&reverse_postorder(func));
             join_blocks(func);
@@ -28,12 +28,12 @@ pub fn tidy(case: &mut Case, sweeps: bool) {
         }
         keep_variables(program, &keep);
     }
-    let programs = |stage| case.stages.iter().filter(move |program| program.stage == stage);
+    let programs = |stage| case.source.programs().iter().filter(move |program| program.stage == stage);
     let variables = |stage| programs(stage).flat_map(|program| program.variables.items());
     let is_declared = |stage, name: &str| variables(stage).any(|variable| variable.name.as_deref() == Some(name));
     case.inputs.buffers.retain(|buffer| is_declared(buffer.stage, &buffer.name));
     case.inputs.images.retain(|image| is_declared(image.stage, &image.name));
-    let mut all = case.stages.iter().flat_map(|program| program.variables.items());
+    let mut all = case.source.programs().iter().flat_map(|program| program.variables.items());
     if !all.any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. })) {
         case.inputs.push_constants.0.clear();
     }
@@ -41,7 +41,7 @@ pub fn tidy(case: &mut Case, sweeps: bool) {
 
 /// The inputs know an unnamed resource by its position, which is about to change.
 pub fn name_resources(case: &mut Case) {
-    for program in &mut case.stages {
+    for program in case.source.programs_mut() {
         for var in program.variables.handles() {
             if program.variables[var].name.is_none() && program.variables[var].kind.descriptor().is_some() {
                 rename(program, &mut case.inputs, var, "r");

@@ -53,7 +53,7 @@ fn run(device: Option<&mut Device>, text: &str, words: &[Vec<u32>]) -> Result<De
 /// The modules that say what a device may do. Output is a pure function of the case, so they need not be sent.
 fn compile(case: &Case) -> Result<Vec<Module>, shadewright_recompiler::Error> {
     let prepare = |program| Shader::with_options(program, &case.profile, case.optimisation, &mut ());
-    let shaders = case.stages.iter().cloned().map(prepare).collect::<Result<Vec<_>, _>>()?;
+    let shaders = case.source.programs().iter().cloned().map(prepare).collect::<Result<Vec<_>, _>>()?;
     let shaders: Vec<_> = shaders.iter().collect();
     emit_pipeline(&shaders, &case.runtime, &mut Bindings::default(), &mut Emitter::default(), &mut ())
 }

@@ -1,7 +1,8 @@
 //! Finds the first pass after which the IR no longer computes what the source does.
 
 use crate::case::Case;
-use crate::check::{Checker, History, Route};
+use crate::cause::Blame;
+use crate::check::{Checker, History};
 use crate::language::ir::interpreter::{interpret, interpret_lowered};
 use crate::panic;
 use crate::reduce::name_resources;
@@ -56,7 +57,7 @@ fn changes(history: &History) -> Vec<Change<'_>> {
 
 fn after(case: &Case, changes: &[Change<'_>]) -> Case {
     let mut changed = case.clone();
-    for program in &mut changed.stages {
+    for program in changed.source.programs_mut() {
         let mut versions = changes.iter().flat_map(|change| &change.programs);
         versions.rfind(|version| version.stage == program.stage).into_iter().for_each(|&last| program.clone_from(last));
     }
@@ -65,12 +66,12 @@ fn after(case: &Case, changes: &[Change<'_>]) -> Case {
 }
 
 fn expected_of(case: &Case) -> Option<Outcome> {
-    panic::catch(|| interpret(&case.stages, &case.profile, &case.runtime, &case.inputs)).ok()?.ok()
+    panic::catch(|| interpret(case.source.programs(), &case.profile, &case.runtime, &case.inputs)).ok()?.ok()
 }
 
 /// Modules declare uniform buffers in whole rows, and what the front end makes of them needs as much.
 fn pad_uniform_buffers(case: &mut Case) {
-    for program in &case.stages {
+    for program in case.source.programs() {
         for (var, _) in program.variables.iter().filter(|(_, it)| matches!(it.kind, VariableKind::Uniform(_))) {
             let name = program.variables.label(var);
             for buffer in case.inputs.buffers.iter_mut().filter(|it| it.stage == program.stage && it.name == name) {
@@ -82,7 +83,7 @@ fn pad_uniform_buffers(case: &mut Case) {
 
 /// The interpreter may know less about a lowered program than about its source, and that is nobody's fault.
 fn is_broken(case: &Case, expected: &Outcome) -> bool {
-    match panic::catch(|| interpret_lowered(&case.stages, &case.profile, &case.runtime, &case.inputs)).ok() {
+    match panic::catch(|| interpret_lowered(case.source.programs(), &case.profile, &case.runtime, &case.inputs)).ok() {
         Some(Ok(outcome)) => {
             let is_lost = |kind: &str| kind.ends_with("-poison") || kind.ends_with("-undefined");
             compare(expected, &outcome).mismatch.is_some_and(|first| is_lost(&first.kind) || differ(expected, &outcome))
@@ -93,35 +94,28 @@ fn is_broken(case: &Case, expected: &Outcome) -> bool {
 }
 
 /// The case whose own compilation is the one that went wrong, or `None` if the front end refuses its modules.
-fn compiled_directly(case: &Case, route: &Route, checker: &mut Checker) -> Option<Case> {
-    match route {
-        Route::AsWritten => Some(Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case.clone() }),
-        Route::RoundTrip => checker.read_back_case(case),
-        Route::Direct | Route::Outsider(_) => Some(case.clone()),
+fn compiled_directly(case: &Case, blame: &Blame, checker: &mut Checker) -> Option<Case> {
+    match blame {
+        Blame::AsWritten => Some(Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case.clone() }),
+        Blame::RoundTrip => checker.read_back_case(case),
+        _ => Some(case.clone()),
     }
 }
 
 /// How many changes come before the first that breaks the case.
 fn first_breaking(case: &Case, changes: &[Change<'_>], expected: &Outcome) -> Option<usize> {
     let is_broken_by = |count: usize| is_broken(&after(case, &changes[..count]), expected);
-    let (mut right, mut wrong) = (0, changes.len());
-    is_broken_by(wrong).then(|| {
-        while right + 1 < wrong {
-            let middle = right.midpoint(wrong);
-            *if is_broken_by(middle) { &mut wrong } else { &mut right } = middle;
-        }
-        right
-    })
+    is_broken_by(changes.len()).then(|| super::bisect(changes.len(), is_broken_by) - 1)
 }
 
 /// For a case whose own modules give a wrong result.
-pub(super) fn find(case: &Case, route: &Route, checker: &mut Checker) -> &'static str {
+pub(super) fn find(case: &Case, blame: &Blame, checker: &mut Checker) -> &'static str {
     let mut case = case.clone();
     name_resources(&mut case);
     pad_uniform_buffers(&mut case);
     let Some(expected) = expected_of(&case) else { return EMITTER };
-    let direct = compiled_directly(&case, route, checker);
-    let Some(case) = direct.filter(|direct| *route != Route::RoundTrip || !is_broken(direct, &expected)) else {
+    let direct = compiled_directly(&case, blame, checker);
+    let Some(case) = direct.filter(|direct| *blame != Blame::RoundTrip || !is_broken(direct, &expected)) else {
         return FRONT_END;
     };
     let history = checker.history(&case).unwrap_or_default();
@@ -131,9 +125,9 @@ pub(super) fn find(case: &Case, route: &Route, checker: &mut Checker) -> &'stati
 
 /// The case as it stands before `culprit`, or without one as the emitter gets it. State stays a setting, which says
 /// more than the code that it becomes.
-pub(super) fn input_of(culprit: Option<&str>, case: &Case, route: &Route, checker: &mut Checker) -> Option<Case> {
-    let route = if culprit == Some(FRONT_END) { &Route::AsWritten } else { route };
-    let direct = compiled_directly(case, route, checker)?;
+pub(super) fn input_of(culprit: Option<&str>, case: &Case, blame: &Blame, checker: &mut Checker) -> Option<Case> {
+    let blame = if culprit == Some(FRONT_END) { &Blame::AsWritten } else { blame };
+    let direct = compiled_directly(case, blame, checker)?;
     let history = checker.history(&direct)?;
     let changes = changes(&history);
     let stateless = changes.iter().take_while(|change| change.takes_state.is_none()).count();

@@ -4,11 +4,10 @@ use super::culprit;
 use super::recipe::Recipe;
 use super::shape::Shape;
 use crate::case::Case;
-use crate::check::{Checker, Finding, Report, Route, Verdict};
-use crate::language::{maxwell, spirv};
+use crate::cause::{Blame, Cause, Kind};
+use crate::check::{Checker, Finding, Report, Verdict};
 use crate::reduce::Judge;
-
-const WRONG_RESULT: &str = "wrong-result";
+use crate::verdict::WRONG_TRANSLATION;
 
 pub(super) struct Failure {
     /// The first finding, which says what oracle to run.
@@ -19,34 +18,37 @@ pub(super) struct Failure {
     pub recipe: Option<Recipe>,
 }
 
-/// What a finding says of its cause. That a wrong result is in some stage's buffer says nothing.
-fn symptom(finding: &Finding) -> &str {
-    if finding.kind == WRONG_RESULT { WRONG_RESULT } else { finding.cause() }
-}
-
-fn outsider(finding: &Finding) -> Option<&str> {
-    if let Route::Outsider(name) = &finding.route { Some(name) } else { None }
+/// What a check's finding says of its cause. That a wrong result is in some stage's buffer says nothing, nor does the
+/// part of the check in which our recompiler failed.
+fn essence(finding: &Finding) -> Cause {
+    let Cause { kind, blame, symptom, .. } = &finding.cause;
+    let blame = if blame.is_subject() { blame.clone() } else { Blame::Recompiler };
+    Cause { blame, ..Cause::new(*kind, if *kind == Kind::WrongResult { "" } else { symptom }) }
 }
 
 pub(super) fn is_alike(one: &Finding, other: &Finding) -> bool {
-    symptom(one) == symptom(other) && outsider(one) == outsider(other)
+    essence(one) == essence(other)
 }
 
 /// Whether the finding's own words could stand for many faults.
 pub(super) fn is_vague(finding: &Finding) -> bool {
-    let is_bare_crash = finding.kind == "crash" && finding.cause().matches(": ").count() < 2;
-    is_bare_crash
-        || matches!(finding.kind, WRONG_RESULT | "device-error")
-        || [maxwell::WRONG_TRANSLATION, spirv::WRONG_TRANSLATION].contains(&finding.cause())
+    match finding.kind() {
+        Kind::Crash => !finding.cause.symptom.contains(": "),
+        Kind::WrongResult | Kind::DeviceError => true,
+        Kind::FrontEnd | Kind::Translation => finding.cause.symptom == WRONG_TRANSLATION,
+        _ => false,
+    }
 }
 
 impl Failure {
     pub fn of(case: &Case, finding: &Finding, checker: &mut Checker) -> Self {
-        let mut recipe = outsider(finding).and_then(|_| Recipe::of(&checker.subject_for(case)?));
+        let blame = &finding.cause.blame;
+        let mut recipe = checker.subject_for(case).filter(|_| blame.is_subject()).and_then(|name| Recipe::of(&name));
         let culprit = match &mut recipe {
-            _ if !is_vague(finding) || case.guest.is_some() => None,
+            _ if !is_vague(finding) => None,
             Some(recipe) => recipe.end_at_culprit(case, finding, checker).map(str::to_owned),
-            None => outsider(finding).is_none().then(|| culprit::find(case, &finding.route, checker).to_owned()),
+            None if blame.is_subject() || !case.source.is_ir() => None,
+            None => Some(culprit::find(case, blame, checker).to_owned()),
         };
         Self { finding: finding.clone(), culprit, recipe }
     }
@@ -57,21 +59,18 @@ impl Failure {
 
     /// Steps need well-formed programs, and a worker that cannot start is no fault of the case.
     pub fn is_reducible(&self) -> bool {
-        !matches!(self.finding.kind, "bad-case" | "worker")
+        !matches!(self.finding.kind(), Kind::BadCase | Kind::Worker)
     }
 
-    pub fn signature(&self, shape: &Shape) -> String {
-        let shape = shape.to_string();
-        let parts = [symptom(&self.finding), self.culprit.as_deref().unwrap_or_default(), &shape];
-        let cause = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ");
-        outsider(&self.finding).map_or(cause.clone(), |name| format!("{cause} ({name})"))
+    pub fn cause(&self, shape: &Shape) -> Cause {
+        Cause { culprit: self.culprit.clone(), shape: shape.words.clone(), ..essence(&self.finding) }
     }
 
     /// The case with its programs as the passes before the culprit leave them, if that changes anything.
     pub fn culprits_input(&self, case: &Case, latest: &Finding, checker: &mut Checker) -> Option<Case> {
-        let culprit = self.culprit.as_deref().filter(|_| outsider(latest).is_none());
-        (self.is_vague() && case.guest.is_none())
-            .then(|| culprit::input_of(culprit, case, &latest.route, checker))
+        let culprit = self.culprit.as_deref().filter(|_| !latest.cause.blame.is_subject());
+        (self.is_vague() && case.source.is_ir())
+            .then(|| culprit::input_of(culprit, case, &latest.cause.blame, checker))
             .flatten()
     }
 }
@@ -96,7 +95,7 @@ impl Judge for SameFailure<'_> {
         let has_same_culprit = |checker: &mut Checker| match (culprit, recipe) {
             (None, _) => true,
             (Some(_), Some(recipe)) => !recipe.fails_before_last(case, first, checker),
-            (Some(culprit), None) => culprit::find(case, &finding.route, checker) == culprit,
+            (Some(culprit), None) => culprit::find(case, &finding.cause.blame, checker) == culprit,
         };
         let is_same =
             is_alike(first, &finding) && shows_in_same_stage(case, first, &finding) && has_same_culprit(checker);
@@ -104,9 +103,11 @@ impl Judge for SameFailure<'_> {
     }
 }
 
-/// An outsider may have many faults, and nothing else tells them apart. Where the first stage is gone, what it showed
+/// A subject may have many faults, and nothing else tells them apart. Where the first stage is gone, what it showed
 /// is now seen in another.
 fn shows_in_same_stage(case: &Case, first: &Finding, finding: &Finding) -> bool {
-    let (Some(_), Some(first), Some(now)) = (outsider(first), &first.mismatch, &finding.mismatch) else { return true };
-    now.stage <= first.stage || case.stages.iter().all(|program| program.stage != first.stage)
+    let (true, Some(first), Some(now)) = (first.cause.blame.is_subject(), &first.mismatch, &finding.mismatch) else {
+        return true;
+    };
+    now.stage <= first.stage || case.source.programs().iter().all(|program| program.stage != first.stage)
 }

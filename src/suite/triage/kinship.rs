@@ -7,8 +7,7 @@ use super::Triaged;
 use super::culprit::{EMITTER, FRONT_END};
 use super::shape::{control_flow, instructions};
 use crate::case::Case;
-use crate::check::Route;
-use crate::language::maxwell::TRANSLATION;
+use crate::cause::{Cause, Kind};
 use shadewright_recompiler::ir::{BuiltIn, Form, Role, Scalar, VariableKind};
 use std::collections::BTreeSet;
 
@@ -36,8 +35,8 @@ impl Families {
         if let Some((signature, _)) = nearest.filter(|_| family.signatures.len() >= MAX_SIGNATURES) {
             return signature.clone();
         }
-        family.signatures.push((triaged.finding.signature.clone(), marks));
-        triaged.finding.signature.clone()
+        family.signatures.push((triaged.signature.clone(), marks));
+        triaged.signature.clone()
     }
 
     /// Frees the place that a finding has in its family.
@@ -61,12 +60,12 @@ impl Families {
 /// tool's failures that are about no operation are related, and a driver's never are.
 fn marks(key: &str, triaged: &Triaged) -> BTreeSet<String> {
     let is_about_operations = !triaged.shape.operations.is_empty();
-    match &triaged.finding.route {
-        route @ Route::Outsider(_) => {
-            (route.has_subject() && !is_about_operations).then(|| key.to_owned()).into_iter().collect()
+    match &triaged.finding.cause.blame {
+        blame if blame.is_subject() => {
+            (blame.has_tool() && !is_about_operations).then(|| key.to_owned()).into_iter().collect()
         }
         _ => {
-            let part = part(triaged.finding.kind, key)
+            let part = part(&triaged.finding.cause)
                 .map(|part| if is_about_operations && TABLE_DRIVEN.contains(&part) { "operations" } else { part });
             let rarities = if triaged.is_complete { rarities(&triaged.case) } else { Vec::new() };
             let operations = triaged.shape.operations.iter().map(|op| op.name());
@@ -76,24 +75,23 @@ fn marks(key: &str, triaged: &Triaged) -> BTreeSet<String> {
 }
 
 /// The pass or other part of the recompiler that a finding points at.
-fn part<'a>(kind: &'a str, key: &'a str) -> Option<&'a str> {
-    let (_, cause) = key.split_once(": ")?;
-    match kind {
-        "wrong-result" => Some(cause),
-        "verifier" => cause.strip_prefix("after ")?.split(':').next(),
-        "panic" => match cause.split(['/', '.']).collect::<Vec<_>>()[..] {
-            ["src", "back", ..] => Some(EMITTER),
-            ["src", "front", "maxwell", ..] => Some(TRANSLATION),
-            ["src", "front", ..] => Some(FRONT_END),
-            ["src", "passes", "state", pass, ..] | ["src", "passes", pass, ..] => Some(pass),
-            _ => cause.split(':').next(),
+fn part(cause: &Cause) -> Option<&str> {
+    Some(match cause.kind {
+        Kind::WrongResult => cause.culprit.as_deref()?,
+        Kind::Verifier => cause.symptom.strip_prefix("after ")?.split(':').next()?,
+        Kind::Panic => match cause.symptom.split(['/', '.']).collect::<Vec<_>>()[..] {
+            ["src", "recompiler", "back", ..] => EMITTER,
+            ["src", "recompiler", "front", "maxwell", ..] => Kind::Translation.name(),
+            ["src", "recompiler", "front", ..] => FRONT_END,
+            ["src", "recompiler", "passes", "state", pass, ..] | ["src", "recompiler", "passes", pass, ..] => pass,
+            _ => cause.symptom.split(':').next()?,
         },
-        "front-end" => Some(FRONT_END),
-        "missing-capability" | "surplus-capability" | "beyond-profile" | "wrong-refusal" => Some("capabilities"),
-        "invalid-module" if cause.contains("capabilit") => Some("capabilities"),
-        "invalid-module" | "interface" | "wrong-info" | "unsupported" => Some(EMITTER),
-        kind => Some(kind),
-    }
+        Kind::FrontEnd => FRONT_END,
+        Kind::MissingCapability | Kind::SurplusCapability | Kind::BeyondProfile | Kind::WrongRefusal => "capabilities",
+        Kind::InvalidModule if cause.symptom.contains("capabilit") => "capabilities",
+        Kind::InvalidModule | Kind::Interface | Kind::WrongInfo | Kind::Unsupported => EMITTER,
+        kind => kind.name(),
+    })
 }
 
 /// What a reduced case only keeps if its failure needs it.
@@ -127,8 +125,11 @@ fn rarities(case: &Case) -> Vec<&'static str> {
 
 #[cfg(test)]
 mod tests {
-    fn part(key: &str) -> &str {
-        super::part(key.split_once(": ").unwrap().0, key).unwrap()
+    use crate::cause::{Cause, Kind};
+
+    fn part(key: &str) -> String {
+        let (kind, symptom) = key.split_once(": ").unwrap();
+        super::part(&Cause::new(Kind::from_name(kind).unwrap(), symptom)).unwrap().to_owned()
     }
 
     #[test]
@@ -138,8 +139,8 @@ mod tests {
         assert_ne!(part("invalid-module: ID has not been defined"), capabilities);
 
         let maxwell = part("translation: wrong result");
-        assert_eq!(part("panic: src/front/maxwell/header.rs:1"), maxwell);
-        assert_eq!(part("panic: src/front/spirv/call.rs:1"), part("front-end: wrong result"));
+        assert_eq!(part("panic: src/recompiler/front/maxwell/header.rs:1"), maxwell);
+        assert_eq!(part("panic: src/recompiler/front/spirv/call.rs:1"), part("front-end: wrong result"));
         assert_ne!(part("front-end: wrong result"), maxwell);
     }
 }

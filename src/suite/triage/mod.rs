@@ -17,8 +17,9 @@ pub use triager::{Sorted, Triager};
 
 use super::case::Case;
 use super::check::{Checker, Finding};
-use super::guest;
 use super::reduce::{Reducer, instruction_count};
+use crate::cause::{Blame, Kind};
+use crate::language::{self, Source};
 use failure::{Failure, SameFailure};
 use shape::Shape;
 use std::time::{Duration, Instant};
@@ -32,6 +33,8 @@ pub struct Triaged {
     pub case: Case,
     /// What the reduced case gives, under its final signature.
     pub finding: Finding,
+    /// That of its cause, or the one under which a campaign has saved the cause before.
+    pub signature: String,
     /// What `shadewright check` needs besides the reduced case.
     pub replay_options: Vec<String>,
     /// The failure does not show on every run.
@@ -46,7 +49,7 @@ pub struct Triaged {
 
 /// What can be said of a failure's cause without reducing it. It stays the same while the case shrinks.
 pub fn first_key(case: &Case, finding: &Finding, checker: &mut Checker) -> String {
-    Failure::of(&as_checked(case, finding, checker), finding, checker).signature(&Shape::default())
+    Failure::of(&as_checked(case, finding, checker), finding, checker).cause(&Shape::default()).to_string()
 }
 
 /// Reduces a case that gave `finding`, for at most `time`. One that does not fail again comes back whole, as flaky.
@@ -54,7 +57,7 @@ pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Durat
     let start = Instant::now();
     let case = as_checked(case, finding, checker);
     let failure = Failure::of(&case, finding, checker);
-    let finding = Finding { signature: failure.signature(&Shape::default()), ..finding.clone() };
+    let finding = Finding { cause: failure.cause(&Shape::default()), ..finding.clone() };
     let (replay_options, is_reducible) =
         (checker.replay_options(&case, &finding), failure.is_reducible() && !time.is_zero());
     let judge = SameFailure { checker, failure };
@@ -63,15 +66,29 @@ pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Durat
         Some(reducer) => reduce(reducer),
         None => {
             let (is_flaky, shape) = (is_reducible && start.elapsed() < time / 2, Shape::default());
-            Triaged { case, finding, replay_options, is_flaky, is_complete: false, checks: 0, time, shape }
+            Triaged {
+                case,
+                signature: finding.signature(),
+                finding,
+                replay_options,
+                is_flaky,
+                is_complete: false,
+                checks: 0,
+                time,
+                shape,
+            }
         }
     };
     Triaged { time: start.elapsed(), ..triaged }
 }
 
-/// A subject gets the modules as written, whatever the case says. Most oracles get only the IR of Maxwell code.
+/// A subject gets the modules as written, whatever the case says. Most oracles get only the translation of a source.
 fn as_checked(case: &Case, finding: &Finding, checker: &Checker) -> Case {
-    let case = Case { guest: case.guest.clone().filter(|_| guest::is_cause(case, finding)), ..case.clone() };
+    let is_of_front_end =
+        matches!(finding.kind(), Kind::FrontEnd | Kind::Translation) && finding.cause.blame == Blame::Recompiler;
+    let is_handed_over = matches!(case.source, Source::Spirv(_)) && finding.cause.blame.is_subject();
+    let translated = if is_of_front_end || is_handed_over { None } else { language::translate(case).ok() };
+    let case = translated.unwrap_or_else(|| case.clone());
     match checker.subject_for(&case) {
         Some(_) => Case { optimisation: shadewright_recompiler::Optimisation::AsWritten, round_trip: false, ..case },
         None => case,
@@ -90,14 +107,14 @@ fn reduce(mut reducer: SameFailureReducer<'_>) -> Triaged {
     let shape = get_closer(&mut reducer);
     // A driver has many faults at a time, so where time ran out too soon, the place of the symptom has to do.
     let is_untold = shape.words.is_empty() && !reducer.is_complete();
-    let symptom = Some(&reducer.best.evidence.0).filter(|finding| is_untold && finding.route.is_device());
-    let signature =
-        symptom.map_or_else(|| reducer.judge.failure.signature(&shape), |finding| finding.signature.clone());
+    let symptom = Some(&reducer.best.evidence.0).filter(|finding| is_untold && finding.cause.blame.is_device());
+    let cause = symptom.map_or_else(|| reducer.judge.failure.cause(&shape), |finding| finding.cause.clone());
     let reduction = reducer.finish();
     let (finding, replay_options) = reduction.evidence;
     Triaged {
         case: reduction.case,
-        finding: Finding { signature, ..finding },
+        signature: cause.to_string(),
+        finding: Finding { cause, ..finding },
         replay_options,
         is_flaky: reduction.is_flaky,
         is_complete: reduction.is_complete,
@@ -124,4 +141,18 @@ fn get_closer(reducer: &mut SameFailureReducer<'_>) -> Shape {
         reducer.best = source;
     }
     shape
+}
+
+/// The least count from 1 to `all` that fails, given that `all` does.
+fn bisect(all: usize, mut fails: impl FnMut(usize) -> bool) -> usize {
+    let (mut passing, mut failing) = (0, all);
+    while passing + 1 < failing {
+        let middle = passing.midpoint(failing);
+        if fails(middle) {
+            failing = middle;
+        } else {
+            passing = middle;
+        }
+    }
+    failing
 }

@@ -49,19 +49,15 @@ impl Recipe {
 
     /// Cuts the list after the first pass with which the case fails, and names that. A device's own fault has none.
     pub fn end_at_culprit(&mut self, case: &Case, like: &Finding, checker: &mut Checker) -> Option<&str> {
-        if !like.route.has_subject() {
+        if !like.cause.blame.has_tool() {
             return None;
         }
         let spelt_out = self.spelt_out();
         if spelt_out != *self && spelt_out.fails(case, like, checker) {
             *self = spelt_out;
         }
-        let (mut passes, mut fails) = (0, self.0.len());
-        while passes + 1 < fails {
-            let middle = passes.midpoint(fails);
-            *if self.first(middle).fails(case, like, checker) { &mut fails } else { &mut passes } = middle;
-        }
-        self.0.truncate(fails);
+        let length = super::bisect(self.0.len(), |count| self.first(count).fails(case, like, checker));
+        self.0.truncate(length);
         self.0.last().map(String::as_str)
     }
 }

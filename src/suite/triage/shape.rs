@@ -7,7 +7,6 @@ use shadewright_recompiler::ir::{
     AccessForm, Form, Function, Op, Program, Role, Stage, Terminator, Traits, Value, VariableKind,
 };
 use std::collections::BTreeSet;
-use std::fmt;
 
 /// How many other operations are tried in the place of one.
 const SIBLINGS: usize = 6;
@@ -22,17 +21,11 @@ pub(super) struct Shape {
     pub words: BTreeSet<&'static str>,
 }
 
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.words.iter().copied().collect::<Vec<_>>().join(" "))
-    }
-}
-
 impl Shape {
     pub fn of(reducer: &mut SameFailureReducer<'_>) -> Self {
         let case = reducer.best.case.clone();
-        if case.guest.is_some() {
-            return Self { words: crate::guest::telling_words(&case), ..Self::default() };
+        if !case.source.is_ir() {
+            return Self { words: case.source.telling_words(), ..Self::default() };
         }
         let [plumbing, others] = [true, false].map(|wanted| {
             let of_kind = instructions(&case).filter(|&(_, func, value)| is_plumbing(func, value) == wanted);
@@ -54,8 +47,11 @@ impl Shape {
 }
 
 pub(super) fn instructions(case: &Case) -> impl Iterator<Item = (&Program, &Function, Value)> {
-    let functions =
-        case.stages.iter().flat_map(|program| program.functions.items().iter().map(move |func| (program, func)));
+    let functions = case
+        .source
+        .programs()
+        .iter()
+        .flat_map(|program| program.functions.items().iter().map(move |func| (program, func)));
     functions.flat_map(|(program, func)| func.instructions().map(move |value| (program, func, value)))
 }
 
@@ -73,7 +69,7 @@ fn is_plumbing(func: &Function, value: Value) -> bool {
 /// The case with another operation in the place of each `op`: the `nth` that fits, or the last.
 pub(super) fn with_substitute(case: &Case, op: Op, nth: usize) -> Case {
     let mut changed = case.clone();
-    for Program { stage, functions, .. } in &mut changed.stages {
+    for Program { stage, functions, .. } in changed.source.programs_mut() {
         for func in functions.items_mut() {
             for value in func.instructions().filter(|&value| func.op(value) == op).collect::<Vec<_>>() {
                 if let Some(&other) = siblings(func, value, *stage).iter().take(nth + 1).next_back() {
@@ -101,7 +97,7 @@ fn is_needed(reducer: &mut SameFailureReducer<'_>, case: &Case, op: Op) -> bool 
 }
 
 pub(super) fn control_flow(case: &Case) -> Option<&'static str> {
-    let functions = case.stages.iter().flat_map(|program| program.functions.items());
+    let functions = case.source.programs().iter().flat_map(|program| program.functions.items());
     let kinds = functions.flat_map(|func| func.blocks.iter()).filter_map(|(block, data)| match &data.terminator {
         terminator if terminator.edges().iter().any(|edge| edge.target <= block) => Some((3, "loop")),
         Terminator::Discard => Some((2, "discard")),
@@ -123,7 +119,7 @@ fn family(op: Op) -> Option<&'static str> {
 }
 
 fn variables(case: &Case) -> impl Iterator<Item = &'static str> {
-    case.stages.iter().flat_map(|program| program.variables.items()).filter_map(|variable| {
+    case.source.programs().iter().flat_map(|program| program.variables.items()).filter_map(|variable| {
         match (&variable.kind, variable.kind.attribute().map(|attribute| attribute.role)) {
             (_, Some(Role::BuiltIn(builtin))) => Some(builtin.name()),
             (VariableKind::Input(_), _) => Some("input"),

@@ -33,13 +33,13 @@ pub struct Triager {
 /// The causes that share a key.
 #[derive(Default)]
 struct Group {
-    causes: Vec<Cause>,
+    causes: Vec<Known>,
     /// For ruling out known causes, which costs a check or two.
     tests: Backoff,
     reductions: Backoff,
 }
 
-struct Cause {
+struct Known {
     signature: String,
     shape: Shape,
     /// It shows in a program that only loads and stores.
@@ -92,7 +92,7 @@ impl Triager {
             }
         }
         let triaged = triage(&unexplained.0, &unexplained.1, checker, self.time);
-        let signature = triaged.finding.signature.clone();
+        let signature = triaged.signature.clone();
         match group.cause_of(&triaged) {
             Some(cause) if cause.signature == signature => return Sorted::Reduced(Box::new(triaged)),
             Some(cause) => return Sorted::Repeat(cause.signature.clone()),
@@ -100,7 +100,7 @@ impl Triager {
         }
         let counted_under = self.families.admit(key, &triaged);
         let is_bare = triaged.is_complete && !triaged.is_flaky && triaged.shape.words.is_empty();
-        group.causes.push(Cause { signature: counted_under.clone(), shape: triaged.shape.clone(), is_bare });
+        group.causes.push(Known { signature: counted_under.clone(), shape: triaged.shape.clone(), is_bare });
         if counted_under != signature {
             return Sorted::Relative { signature, counted_under };
         }
@@ -115,7 +115,7 @@ impl Group {
     fn recognise(&mut self, failure: &mut (Case, Finding), key: &str, checker: &mut Checker) -> Option<String> {
         let has = |op| instructions(&failure.0).any(|(_, func, value)| func.op(value) == op);
         let is_suspect =
-            |Cause { shape, .. }: &&Cause| !shape.operations.is_empty() && shape.operations.iter().copied().all(has);
+            |Known { shape, .. }: &&Known| !shape.operations.is_empty() && shape.operations.iter().copied().all(has);
         let suspects: Vec<_> = self.causes.iter().rev().filter(is_suspect).take(MAX_SUSPECTS).collect();
         let mut shapeless = self.causes.iter().filter(|cause| cause.shape.operations.is_empty());
         let likeliest = shapeless.next().or(suspects.last().copied()).or(self.causes.first())?.signature.clone();
@@ -139,12 +139,12 @@ impl Group {
 
     /// Reproducers of one fault differ in what stands around it, so a word in common makes a repeat. One that could
     /// not be reduced far enough to have any is no news either, but on a driver, whose faults are many.
-    fn cause_of(&self, Triaged { finding, shape, is_complete, is_flaky, .. }: &Triaged) -> Option<&Cause> {
-        let is_same =
-            |cause: &&Cause| cause.signature == finding.signature || !cause.shape.words.is_disjoint(&shape.words);
-        let is_untold = shape.words.is_empty() && (!is_complete || *is_flaky) && !finding.route.is_device();
-        let is_explained =
-            |cause: &&Cause| is_untold || cause.is_bare && shape.operations.is_empty() && !finding.route.is_device();
+    fn cause_of(&self, Triaged { finding, signature, shape, is_complete, is_flaky, .. }: &Triaged) -> Option<&Known> {
+        let is_same = |cause: &&Known| cause.signature == *signature || !cause.shape.words.is_disjoint(&shape.words);
+        let is_untold = shape.words.is_empty() && (!is_complete || *is_flaky) && !finding.cause.blame.is_device();
+        let is_explained = |cause: &&Known| {
+            is_untold || cause.is_bare && shape.operations.is_empty() && !finding.cause.blame.is_device()
+        };
         self.causes.iter().find(is_same).or_else(|| self.causes.iter().find(is_explained))
     }
 }

@@ -2,3 +2,9 @@
 
 pub mod generator;
 pub mod interpreter;
+
+/// Whether a line is the first of a program. In TOML an `=` would follow the word `stage`.
+pub(super) fn starts_program(line: &str) -> bool {
+    let mut words = line.trim_start_matches('\u{feff}').split_whitespace();
+    words.next() == Some("stage") && !words.next().is_some_and(|next| next.starts_with('='))
+}

@@ -4,9 +4,11 @@ use super::bindings::{self, Bindings};
 use super::evaluator::StageEvaluator;
 use super::{Program, assemble, file_checks, promise};
 use crate::case::Case;
+use crate::cause::Kind;
+use crate::language::Source;
 use crate::language::ir::interpreter::interpret;
 use crate::panic;
-use crate::verdict::{Finding, Verdict, broken_rule};
+use crate::verdict::{Finding, Verdict, WRONG_TRANSLATION, broken_rule};
 use shadewright_recompiler::front::maxwell::{self as front, ErrorKind, Translation};
 use shadewright_recompiler::ir::{Stage, verify};
 use shadewright_recompiler::{Profile, RuntimeInfo};
@@ -14,14 +16,8 @@ use shadewright_spirv::machine::{
     Comparison, Executor, Inputs, Outcome, Reason, Resources, Stop, Undefined, compare_specified, run_pipeline,
 };
 
-/// The kind of a finding about the translation.
-pub(crate) const TRANSLATION: &str = "translation";
-/// The cause that a check gives for any value that differs.
-pub(crate) const WRONG_TRANSLATION: &str = "translation: wrong result";
-
 /// Maxwell programs, and the same case in the IR.
 pub struct Translated {
-    /// It has no `guest`.
     pub case: Case,
     programs: Vec<Program>,
     /// One for each stage.
@@ -37,7 +33,7 @@ fn refusal(error: &front::Error, is_well_formed: bool) -> Verdict {
     };
     if is_well_formed {
         let message = format!("well-formed code is refused: {error}");
-        return Finding::new(TRANSLATION, &format!("refuses {mnemonic} {cause}"), message).into();
+        return Finding::new(Kind::Translation, &format!("refuses {mnemonic} {cause}"), message).into();
     }
     Verdict::declined(&format!("Maxwell {mnemonic} {cause}"), error.to_string())
 }
@@ -54,7 +50,7 @@ fn translate(programs: &[Program], profile: &Profile, is_well_formed: bool) -> R
         .map_err(refused);
     }
     let binary = file_checks::read_back(a, program).map_err(|fault| {
-        Finding::new(TRANSLATION, fault.split(':').next().unwrap_or_default(), format!("in a file, {fault}"))
+        Finding::new(Kind::Translation, fault.split(':').next().unwrap_or_default(), format!("in a file, {fault}"))
     })?;
     let translation = front::translate(&binary, profile).map_err(refused)?;
     let again = front::translate(&file_checks::only_dependencies(&binary, &translation.dependencies), profile);
@@ -65,34 +61,36 @@ fn translate(programs: &[Program], profile: &Profile, is_well_formed: bool) -> R
     if again.is_ok_and(is_same) {
         return Ok(translation);
     }
-    Err(Finding::new(TRANSLATION, "dependencies", "the translation rests on more than it lists").into())
+    Err(Finding::new(Kind::Translation, "dependencies", "the translation rests on more than it lists").into())
 }
 
 impl Translated {
-    /// Translates the case's `guest`. The error is a refusal, a panic or IR that is not well-formed.
+    /// Translates the case's Maxwell code. The error is a refusal, a panic or IR that is not well-formed.
     pub fn of(case: &Case) -> Result<Self, Verdict> {
-        let text = case.guest.as_deref().unwrap_or_default();
+        let text = case.source.maxwell_text();
         let is_well_formed = promise::holds(text);
         let programs = assemble(text).map_err(|error| Verdict::bad_case("assembly", &error))?;
         let inputs = Inputs { buffers: Vec::new(), images: Vec::new(), ..case.inputs.clone() };
         let (profile, runtime) = (case.profile, case.runtime.clone());
         let (optimisation, round_trip) = (case.optimisation, case.round_trip);
         let mut case = Case { profile, runtime, optimisation, round_trip, inputs, ..Case::default() };
-        let mut all_bindings = Vec::new();
+        let (mut stages, mut all_bindings) = (Vec::new(), Vec::new());
         for stage in programs.chunk_by(is_vertex_pair) {
             let translation = panic::catch(|| translate(stage, &profile, is_well_formed));
             let Translation { program: ir, resources, .. } = translation.map_err(|panic| Finding::panic(&panic))??;
-            verify(&ir)
-                .map_err(|error| Finding::new(TRANSLATION, &broken_rule(&error), format!("{}: {error}", ir.stage)))?;
+            verify(&ir).map_err(|error| {
+                Finding::new(Kind::Translation, &broken_rule(&error), format!("{}: {error}", ir.stage))
+            })?;
             // Memory is that of a stage's last program.
             all_bindings.push(bindings::supply(&mut case.inputs, &stage[stage.len() - 1], &ir, &resources));
-            case.stages.push(ir);
+            stages.push(ir);
         }
+        case.source = Source::Ir(stages);
         Ok(Self { case, programs, bindings: all_bindings, is_well_formed })
     }
 
-    /// The guest knows nothing of the state that the host applies.
-    fn guest_state(&self) -> RuntimeInfo {
+    /// The code knows nothing of the state that the host applies.
+    fn source_state(&self) -> RuntimeInfo {
         RuntimeInfo { input_topology: self.case.runtime.input_topology, ..RuntimeInfo::default() }
     }
 
@@ -116,7 +114,7 @@ impl Translated {
 
     /// Runs the translation on the IR's interpreter.
     pub fn interpret(&self) -> Result<Outcome, Stop> {
-        interpret(&self.case.stages, &self.case.profile, &self.guest_state(), &self.case.inputs)
+        interpret(self.case.source.programs(), &self.case.profile, &self.source_state(), &self.case.inputs)
     }
 
     /// Compares those two runs. The inner error says why they could not be compared.
@@ -126,7 +124,7 @@ impl Translated {
             Ok((expected, Ok(actual))) => (expected, actual),
             Ok((_, Err(stop))) if self.is_fault_of_translation(stop.reason) => {
                 return Err(Finding::new(
-                    TRANSLATION,
+                    Kind::Translation,
                     stop.reason.name(),
                     format!("the IR stops, and the code does not: {stop}"),
                 ));
@@ -135,7 +133,7 @@ impl Translated {
         };
         let comparison = compare_specified(&expected, &actual);
         match &comparison.mismatch {
-            Some(mismatch) => Err(Finding::new(TRANSLATION, "wrong result", mismatch.to_string())),
+            Some(mismatch) => Err(Finding::new(Kind::Translation, WRONG_TRANSLATION, mismatch.to_string())),
             None => Ok(Ok(comparison)),
         }
     }
@@ -151,4 +149,10 @@ impl Translated {
 
 fn is_vertex_pair(a: &Program, b: &Program) -> bool {
     [a, b].iter().all(|program| program.keys.modes.stage == Stage::Vertex)
+}
+
+pub(crate) fn check_translation(case: &Case) -> Result<(Case, Option<Stop>), Verdict> {
+    let translated = Translated::of(case)?;
+    let stop = translated.compare()?.err();
+    Ok((translated.case, stop.filter(|stop| !matches!(stop.reason, Reason::BadInputs | Reason::Malformed))))
 }

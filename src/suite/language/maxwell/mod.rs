@@ -19,5 +19,5 @@ pub use encode::Word;
 pub use generator::{Stream, generate};
 
 pub(crate) use assemble::{assemble_from, starts_program};
-pub(crate) use case::{TRANSLATION, WRONG_TRANSLATION};
+pub(crate) use case::check_translation;
 pub(crate) use reduce::{instructions, shrink, telling_mnemonics};

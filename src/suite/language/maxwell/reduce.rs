@@ -27,9 +27,11 @@ pub(crate) fn shrink(case: &Case, mut is_kept: impl FnMut(&Case) -> bool) -> Cas
     offer(&mut best, &|case| case.optimisation = Optimisation::Full);
     offer(&mut best, &|case| case.inputs.draw.workgroups = [1; 3]);
 
-    let mut lines: Vec<_> = case.guest.iter().flat_map(|text| text.lines()).map(str::to_owned).collect();
+    let mut lines: Vec<_> = case.source.maxwell_text().lines().map(str::to_owned).collect();
     let mut offer_lines = |lines: &[String]| {
-        offer(&mut best, &|case| case.guest = Some(lines.iter().map(|line| format!("{line}\n")).collect()))
+        offer(&mut best, &|case| {
+            case.source = crate::language::Source::Maxwell(lines.iter().map(|line| format!("{line}\n")).collect())
+        })
     };
     while drop_programs(&mut lines, &mut offer_lines)
         | drop_lines(&mut lines, &mut offer_lines)
@@ -111,14 +113,14 @@ fn simplify_lines(lines: &mut Vec<String>, offer: &mut Offer<'_>) -> bool {
 }
 
 /// The instructions of a case's Maxwell code, each without its guard.
-pub(crate) fn instructions(case: &Case) -> impl Iterator<Item = &str> {
-    let lines = case.guest.iter().flat_map(|text| text.lines()).map(str::trim);
+pub(crate) fn instructions(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().map(str::trim);
     let lines = lines.map(|line| if line.starts_with('@') { first_word(line).1 } else { line });
     lines.filter(|line| line.starts_with(|c: char| c.is_ascii_uppercase()) || line.starts_with(".word"))
 }
 
 /// The mnemonics that tell a reduced case from others.
-pub(crate) fn telling_mnemonics(case: &Case) -> BTreeSet<&'static str> {
-    let mnemonics = instructions(case).filter_map(|line| line.split(['.', ' ']).next());
+pub(crate) fn telling_mnemonics(text: &str) -> BTreeSet<&'static str> {
+    let mnemonics = instructions(text).filter_map(|line| line.split(['.', ' ']).next());
     mnemonics.filter_map(Mnemonic::from_name).map(Mnemonic::name).filter(|name| !PLUMBING.contains(name)).collect()
 }

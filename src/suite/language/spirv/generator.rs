@@ -1,12 +1,14 @@
 //! Cases around the SPIR-V generator's modules.
 
 use crate::case::Case;
+use crate::language::Source;
 use crate::language::ir::generator::{BYTES, Options, host};
 use arbitrary::Unstructured;
 use shadewright_recompiler::target::{Feature, Features, SpirvVersion};
 use shadewright_recompiler::{Optimisation, Profile};
 use shadewright_spirv::dice::{Dice, Records};
 use shadewright_spirv::generate::{self, Generated};
+use shadewright_spirv::text::{Numbering, assemble};
 
 /// Makes a case from up to [`BYTES`] bytes. Of the options, only the stage and the profile count.
 pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
@@ -14,12 +16,11 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let mut dice = records.roll();
     let profile = options.profile.unwrap_or_else(|| profile(&mut dice));
     let optimisation = if dice.chance(20) { Optimisation::AsWritten } else { Optimisation::Full };
-    let shape = generate::Options { stage: options.stage, scalar_block_layout: true };
+    // Our front end takes every layout. A subject's host is only known to have the standard ones.
+    let shape = generate::Options { stage: options.stage, scalar_block_layout: !options.comparable };
     let Generated { minor, assembly, inputs } = generate::generate(&mut records, shape);
-    let case =
-        Case { profile, optimisation, inputs, guest: Some(format!("spirv 1.{minor}\n{assembly}")), ..Case::default() };
-    let translated = super::translate(&case).ok();
-    case.with_translation(translated)
+    let words = assemble(&assembly, minor, Numbering::Afresh).expect("the generator writes assembly");
+    Case { profile, optimisation, inputs, source: Source::Spirv(vec![words]), ..Case::default() }
 }
 
 /// It has all that cannot be lowered.

@@ -1,13 +1,14 @@
-//! Checks the SPIR-V front end on what other compilers write and our emitter never does: matrices, structs, pointer
-//! parameters, most of GLSL.std.450 and more. docs/spirv-input.md describes such cases and their oracle.
+//! SPIR-V modules as a language of cases. docs/modules.md describes such cases and how they are judged.
 
-mod case;
 mod generator;
-mod reduce;
+mod opcodes;
 #[cfg(test)]
 mod tests;
+mod text;
+mod translation;
 
 pub use generator::generate;
 
-pub(crate) use case::{WRONG_TRANSLATION, assemble_from, compare, run_assembler, starts_module, translate};
-pub(crate) use reduce::{instruction_count, shrink, telling_opcodes};
+pub(crate) use opcodes::{instruction_count, telling_opcodes};
+pub(crate) use text::{module_text, parse_modules, starts_module};
+pub(crate) use translation::{check_translation, translate};

@@ -1,11 +1,12 @@
-use super::case::{assemble_from, judge};
-use super::{generate, instruction_count, shrink, telling_opcodes};
+use super::generate;
+use super::translation::check_reading;
 use crate::case::Case;
 use crate::check::{Verdict, check_case};
 use crate::language::ir::generator::{BYTES, Options};
 use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
+use shadewright_spirv::module::Parsed;
 use std::collections::BTreeSet;
 
 fn cases() -> impl Iterator<Item = Case> {
@@ -17,14 +18,14 @@ fn cases() -> impl Iterator<Item = Case> {
     })
 }
 
-fn text(case: &Case) -> &str {
-    case.guest.as_deref().unwrap()
+fn text(case: &Case) -> String {
+    case.source.to_string()
 }
 
 /// Whether the check sees a front end that takes one word for another.
 fn is_caught(case: &Case, (word, misread): (&str, &str)) -> bool {
-    let [source, read] = [text(case), &text(case).replace(word, misread)].map(|text| assemble_from(text, 0).unwrap());
-    matches!(judge(case, &source, &read), Err(Verdict::Failed(finding)) if finding.mismatch.is_some())
+    let read = Case::parse(&text(case).replace(word, misread)).unwrap();
+    matches!(check_reading(case, read.source.modules()), Err(Verdict::Failed(finding)) if finding.mismatch.is_some())
 }
 
 #[test]
@@ -37,7 +38,7 @@ fn generated_modules_pass_and_read_back() {
             Verdict::Inconclusive(_) => {}
             other => panic!("{other:?}{case:?}"),
         }
-        stages.insert(case.stages[0].stage);
+        stages.insert(Parsed::from_words(&case.source.modules()[0]).unwrap().stage());
     }
     assert!(passed >= 115 && stages.len() == 6, "{passed} passed, of {stages:?}");
 }
@@ -62,17 +63,6 @@ fn a_misreading_of_each_kind_is_caught() {
     for misreading @ (word, _) in misreadings {
         let mut with_word = cases.iter().filter(|case| text(case).contains(word));
         assert!(with_word.any(|case| is_caught(case, misreading)), "{word}");
-    }
-}
-
-#[test]
-fn a_misreading_shrinks_to_a_few_instructions() {
-    let misreading = ("InclusiveScan", "ExclusiveScan");
-    let failing = cases().filter(|case| text(case).contains(misreading.0) && is_caught(case, misreading));
-    for case in failing.take(2) {
-        let small = shrink(&case, |candidate| is_caught(candidate, misreading));
-        assert!(is_caught(&small, misreading) && instruction_count(text(&small)) <= 8, "{small:?}");
-        assert!(telling_opcodes(text(&small)).iter().any(|name| name.starts_with("GroupNonUniform")), "{small:?}");
     }
 }
 

@@ -38,12 +38,13 @@ pub(super) fn mutate(case: &Case, random: &mut Random) -> Option<Case> {
             1 | 2 => change_setting(case.clone(), random)?,
             _ => edit_code(case.clone(), random)?,
         };
-        mutant.stages.iter().all(|program| verify(program).is_ok()).then_some(mutant)
+        mutant.source.programs().iter().all(|program| verify(program).is_ok()).then_some(mutant)
     })
 }
 
 fn change_setting(mut case: Case, random: &mut Random) -> Option<Case> {
-    let Case { profile, runtime, stages, .. } = &mut case;
+    let Case { profile, runtime, source, .. } = &mut case;
+    let stages = source.programs_mut();
     match random.random_range(0..20) {
         0 => case.optimisation = pick([Optimisation::Full, Optimisation::AsWritten], random)?,
         1 => case.round_trip ^= true,
@@ -78,7 +79,8 @@ struct Site<'a> {
 }
 
 fn edit_code(mut case: Case, random: &mut Random) -> Option<Case> {
-    let mut funcs: Vec<_> = case.stages.iter_mut().flat_map(|program| program.functions.items_mut()).collect();
+    let mut funcs: Vec<_> =
+        case.source.programs_mut().iter_mut().flat_map(|program| program.functions.items_mut()).collect();
     let sites = funcs.iter().enumerate().flat_map(|(nth, func)| {
         func.blocks.iter().flat_map(move |(block, data)| (0..=data.body.len()).map(move |at| (nth, block, at)))
     });

@@ -23,7 +23,7 @@ impl Target {
         let random = &mut Random::seed_from_u64(seed.into());
         let mutate = || match self {
             Self::SpirvInput => mutate_module(bytes, random),
-            Self::MaxwellBytes => super::guest::mutate(bytes, &fresh_bytes(random), random),
+            Self::MaxwellBytes => super::maxwell::mutate(bytes, &fresh_bytes(random), random),
             _ => self.mutate_case(bytes, random),
         };
         // A panic in a mutator would leave no artifact. The target will meet it too.
@@ -40,11 +40,10 @@ impl Target {
             // An edit of a graph is better made in its bytes, where the walk still ends.
             (_, Self::Structurize) if !is_text => None,
             (_, Self::MaxwellStreams) => {
-                Some(super::guest::mutate_text(self.decode(bytes).ok()??, &fresh_bytes(random), random)?.into_bytes())
+                Some(super::maxwell::mutate_text(self.decode(bytes).ok()??, &fresh_bytes(random), random)?.into_bytes())
             }
             _ => {
-                // The edits are of the IR, which a case with a guest would not print.
-                let case = Case { guest: None, ..self.decode(bytes).ok()?? };
+                let case = crate::language::translate(&self.decode(bytes).ok()??).ok()?;
                 Some(case::mutate(&case, random)?.to_string().into_bytes())
             }
         }

@@ -10,7 +10,7 @@ use shadewright_recompiler::ir::{
 
 /// Outputs that nothing writes, which tidying leaves since they are part of the interface.
 pub fn drop_unused(case: &mut Case, edit: &mut Edit<'_>) {
-    for program in &mut case.stages {
+    for program in case.source.programs_mut() {
         let mut keep = named_variables(program);
         keep.items_mut().iter_mut().filter(|named| !**named).for_each(|keep| *keep = !edit.takes_next());
         keep_variables(program, &keep);
@@ -28,7 +28,7 @@ fn descriptor(kind: &mut VariableKind) -> Option<&mut Descriptor> {
 
 /// Keeps the first element of an array of descriptors.
 pub fn drop_descriptor_arrays(case: &mut Case, edit: &mut Edit<'_>) {
-    for program in &mut case.stages {
+    for program in case.source.programs_mut() {
         for var in program.variables.handles() {
             let Some(descriptor) = descriptor(&mut program.variables[var].kind) else { continue };
             if descriptor.count == Count::Single || !edit.takes_next() {
@@ -64,7 +64,7 @@ fn drop_element(func: &mut Function, value: Value, var: Var) {
 }
 
 pub fn drop_qualifiers(case: &mut Case, edit: &mut Edit<'_>) {
-    for variable in case.stages.iter_mut().flat_map(|program| program.variables.items_mut()) {
+    for variable in case.source.programs_mut().iter_mut().flat_map(|program| program.variables.items_mut()) {
         if let Some(descriptor) = descriptor(&mut variable.kind) {
             edit.reset(&mut descriptor.binding);
         }

@@ -12,13 +12,13 @@ const CENTRE: [f64; 4] = [0.0625, 0.125, 0.5, 1.0];
 /// Draws one point of one pixel, from the vertex stage as it is or from an empty one.
 pub fn draw_one_point(case: &mut Case, edit: &mut Edit<'_>, keeps_vertex_stage: bool) {
     if case.inputs.draw.assembly.is_none()
-        || case.stages.iter().all(|it| it.stage != Stage::Vertex)
+        || case.source.programs().iter().all(|it| it.stage != Stage::Vertex)
         || !edit.takes_next()
     {
         return;
     }
-    case.stages.retain(|program| matches!(program.stage, Stage::Vertex | Stage::Fragment));
-    let vertex = &mut case.stages[0];
+    case.source.programs_mut().retain(|program| matches!(program.stage, Stage::Vertex | Stage::Fragment));
+    let vertex = &mut case.source.programs_mut()[0];
     if !keeps_vertex_stage {
         *vertex = Program::new(Stage::Vertex);
         vertex.main_mut().blocks[Function::ENTRY].terminator = Terminator::Return(None);

@@ -9,25 +9,26 @@ use shadewright_recompiler::ir::{
 };
 
 pub fn drop_stages(case: &mut Case, edit: &mut Edit<'_>) {
-    if case.stages.len() < 2 {
+    if case.source.programs().len() < 2 {
         return;
     }
-    let (first, control) = (case.stages[0].clone(), case.stages.iter().find(|it| it.stage == Stage::TessControl));
+    let (first, control) =
+        (case.source.programs()[0].clone(), case.source.programs().iter().find(|it| it.stage == Stage::TessControl));
     let shared = control.map(|control| control.modes);
-    case.stages.retain(|_| !edit.takes_next());
-    let has = |case: &Case, stage| case.stages.iter().any(|program| program.stage == stage);
+    case.source.programs_mut().retain(|_| !edit.takes_next());
+    let has = |case: &Case, stage| case.source.programs().iter().any(|program| program.stage == stage);
     if !has(case, Stage::TessEval) {
-        case.stages.retain(|program| program.stage != Stage::TessControl);
+        case.source.programs_mut().retain(|program| program.stage != Stage::TessControl);
     } else if let Some(shared) = shared.filter(|_| !has(case, Stage::TessControl)) {
         // Either tessellation stage may have declared the modes of both.
-        for program in case.stages.iter_mut().filter(|program| program.stage == Stage::TessEval) {
+        for program in case.source.programs_mut().iter_mut().filter(|program| program.stage == Stage::TessEval) {
             let modes = &mut program.modes;
             modes.tess_primitive = modes.tess_primitive.or(shared.tess_primitive);
             modes.output_vertices = modes.output_vertices.max(shared.output_vertices);
         }
     }
-    if case.stages.is_empty() {
-        case.stages.push(first);
+    if case.source.programs().is_empty() {
+        case.source.programs_mut().push(first);
     }
 }
 
@@ -125,7 +126,7 @@ pub fn drop_merges(case: &mut Case, edit: &mut Edit<'_>) {
 }
 
 pub fn inline_calls(case: &mut Case, edit: &mut Edit<'_>) {
-    for program in &mut case.stages {
+    for program in case.source.programs_mut() {
         let callees = program.functions.clone();
         for func in program.functions.items_mut() {
             let calls: Vec<Value> = func.instructions().filter(|&value| func.op(value) == Op::Call).collect();

@@ -70,12 +70,12 @@ impl Scratch {
 
 /// The numbers that decide how many invocations the case's stages have.
 pub fn lane_counts(case: &mut Case) -> Vec<&mut u32> {
-    let has = |stage| case.stages.iter().any(|program| program.stage == stage);
+    let has = |stage| case.source.programs().iter().any(|program| program.stage == stage);
     let (computes, shades) = (has(Stage::Compute), has(Stage::Fragment));
     let Draw { vertices, fragments, workgroups, .. } = &mut case.inputs.draw;
     let mut counts: Vec<&mut u32> = if computes { workgroups.iter_mut().collect() } else { vec![vertices] };
     counts.extend(shades.then_some(fragments));
-    for Program { stage, modes, .. } in &mut case.stages {
+    for Program { stage, modes, .. } in case.source.programs_mut() {
         match stage {
             Stage::Compute => counts.extend(&mut modes.workgroup_size),
             Stage::Geometry => counts.extend([&mut modes.invocations, &mut modes.output_vertices]),
@@ -89,7 +89,7 @@ pub fn lane_counts(case: &mut Case) -> Vec<&mut u32> {
 pub fn fewest_lanes(case: &mut Case, _: &mut Edit<'_>) {
     let draw = &mut case.inputs.draw;
     (draw.vertices, draw.fragments, draw.workgroups) = (draw.assembly.map_or(1, |_| draw.vertices.min(3)), 1, [1; 3]);
-    case.stages.iter_mut().for_each(|program| program.modes.workgroup_size = [1; 3]);
+    case.source.programs_mut().iter_mut().for_each(|program| program.modes.workgroup_size = [1; 3]);
 }
 
 /// What is left out is made up.
@@ -129,7 +129,7 @@ fn accesses(func: &Function, var: Var) -> Vec<Value> {
 
 /// Takes the words that nothing touches out of a buffer whose places are all fixed.
 pub fn pack_buffers(case: &mut Case, edit: &mut Edit<'_>) {
-    for program in &mut case.stages {
+    for program in case.source.programs_mut() {
         for var in program.variables.handles() {
             let Some(kept) = declared_size(program, var).is_some().then(|| touched_words(program, var)).flatten()
             else {
@@ -171,7 +171,7 @@ fn touched_words(program: &Program, var: Var) -> Option<BTreeSet<u32>> {
 }
 
 pub fn halve_buffers(case: &mut Case, edit: &mut Edit<'_>) {
-    for program in &mut case.stages {
+    for program in case.source.programs_mut() {
         for var in program.variables.handles() {
             let longest = buffers_of(&mut case.inputs, program, var).map(|words| words.len()).max().unwrap_or(0);
             if longest > 1 && edit.takes_next() {

@@ -13,7 +13,7 @@ use shadewright_recompiler::ir::{
 /// The places are the values of the entry points, last first, and then no value at all.
 pub fn isolate_value(case: &mut Case, edit: &mut Edit<'_>) {
     let mut places = Vec::new();
-    for (stage, program) in case.stages.iter().enumerate() {
+    for (stage, program) in case.source.programs().iter().enumerate() {
         let main = program.main();
         let values = main.blocks.items().iter().flat_map(|block| block.params.iter().chain(&block.body));
         let shown = values.filter(|&&value| main.ty(value) != Type::VOID).map(|&value| Some(value));
@@ -22,7 +22,7 @@ pub fn isolate_value(case: &mut Case, edit: &mut Edit<'_>) {
     let chosen: Vec<_> = places.into_iter().rev().filter(|_| edit.takes_next()).collect();
     let Some(&(stage, value)) = chosen.first() else { return };
 
-    let program = &mut case.stages[stage];
+    let program = &mut case.source.programs_mut()[stage];
     drop_results(program);
     if let Some(value) = value {
         let ty = storable(program.main().ty(value));
@@ -63,7 +63,7 @@ fn cut_after(func: &mut Function, value: Value) -> Option<Builder<'_>> {
 }
 
 fn keep_as_compute(case: &mut Case, stage: usize) {
-    let mut program = case.stages.swap_remove(stage);
+    let mut program = case.source.programs_mut().swap_remove(stage);
     let (old, inputs) = (program.stage, &mut case.inputs);
     inputs.buffers.retain(|buffer| buffer.stage == old);
     inputs.images.retain(|image| image.stage == old);
@@ -73,6 +73,6 @@ fn keep_as_compute(case: &mut Case, stage: usize) {
     program.modes = Modes { float_controls: program.modes.float_controls, ..Modes::default() };
     let named = named_variables(&mut program);
     keep_variables(&mut program, &named);
-    (case.stages, case.runtime) = (vec![program], RuntimeInfo::default());
+    (*case.source.programs_mut(), case.runtime) = (vec![program], RuntimeInfo::default());
     fewest_lanes(case, &mut Edit::new(&[], 0, 0..usize::MAX));
 }

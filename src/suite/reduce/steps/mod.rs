@@ -143,7 +143,7 @@ impl<'a> Edit<'a> {
 }
 
 fn functions(case: &mut Case) -> impl Iterator<Item = (Site, &mut Function)> {
-    case.stages.iter_mut().enumerate().flat_map(|(stage, program)| {
+    case.source.programs_mut().iter_mut().enumerate().flat_map(|(stage, program)| {
         let sites = program.functions.handles().map(move |func| Site { stage, func });
         sites.zip(program.functions.items_mut())
     })

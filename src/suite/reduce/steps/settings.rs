@@ -30,7 +30,7 @@ pub fn drop_state(case: &mut Case, edit: &mut Edit<'_>) {
 }
 
 pub fn drop_modes(case: &mut Case, edit: &mut Edit<'_>) {
-    for modes in case.stages.iter_mut().map(|program| &mut program.modes) {
+    for modes in case.source.programs_mut().iter_mut().map(|program| &mut program.modes) {
         macro_rules! reset {
             ($($field:ident)*) => { $(edit.reset(&mut modes.$field);)* };
         }
@@ -40,7 +40,7 @@ pub fn drop_modes(case: &mut Case, edit: &mut Edit<'_>) {
 }
 
 pub fn drop_float_modes(case: &mut Case, edit: &mut Edit<'_>) {
-    for controls in case.stages.iter_mut().map(|program| &mut program.modes.float_controls) {
+    for controls in case.source.programs_mut().iter_mut().map(|program| &mut program.modes.float_controls) {
         for mode in [&mut controls.f16, &mut controls.f32, &mut controls.f64] {
             edit.reset(&mut mode.denorms);
             edit.reset(&mut mode.rounding);

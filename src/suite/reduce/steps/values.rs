@@ -80,7 +80,7 @@ pub fn load_traced(case: &mut Case, edit: &mut Edit<'_>) {
 
 /// For a failure that needs invocations to differ. Only vertex and compute shaders can number theirs.
 pub fn tabulate_traced(case: &mut Case, edit: &mut Edit<'_>) {
-    let stages: Vec<_> = case.stages.iter().map(|program| program.stage).collect();
+    let stages: Vec<_> = case.source.programs().iter().map(|program| program.stage).collect();
     substitute(case, edit, |old| {
         let applies = matches!(stages[old.site.stage], Stage::Vertex | Stage::Compute) && old.loads_from().is_none();
         let lanes = applies.then(|| old.edit.traced_by_lane(old.site, old.value))?;
@@ -133,7 +133,7 @@ pub fn reuse_earlier(case: &mut Case, edit: &mut Edit<'_>) {
 }
 
 fn substitute(case: &mut Case, edit: &mut Edit<'_>, choose: impl Fn(&Original<'_>) -> Option<Substitute>) {
-    for (position, Program { stage, variables, functions, .. }) in case.stages.iter_mut().enumerate() {
+    for (position, Program { stage, variables, functions, .. }) in case.source.programs_mut().iter_mut().enumerate() {
         for (handle, func) in functions.handles().zip(functions.items_mut()) {
             let mut chosen = plan(variables, func, Site { stage: position, func: handle }, edit, &choose);
             let mut replacements = FxHashMap::default();

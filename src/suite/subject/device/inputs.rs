@@ -34,7 +34,7 @@ pub(super) fn fit(case: &Case, assembly: Assembly, subgroup_size: u32) -> Result
 }
 
 pub(super) fn variable<'a>(case: &'a Case, stage: Stage, label: &str) -> Option<(&'a Program, Var)> {
-    let program = case.stages.iter().find(|program| program.stage == stage)?;
+    let program = case.source.programs().iter().find(|program| program.stage == stage)?;
     Some((program, program.variables.iter().find(|&(var, _)| program.variables.label(var) == label)?.0))
 }
 

@@ -41,7 +41,8 @@ pub(super) fn check_profile(
     }
     let running = |(module, words): (&Module, &&[u32])| Module { words: words.to_vec(), info: module.info.clone() };
     let modules: Vec<_> = reference.iter().zip(words).map(running).collect();
-    let report = oracle::check_pipeline(&case.stages.iter().collect::<Vec<_>>(), &modules, &profile, &case.runtime);
+    let report =
+        oracle::check_pipeline(&case.source.programs().iter().collect::<Vec<_>>(), &modules, &profile, &case.runtime);
     let beyond = report.findings().find(|complaint| complaint.kind == ComplaintKind::BeyondProfile);
     beyond.map_or(Ok(()), |beyond| Err(Halt::cannot("feature", beyond.message.clone())))
 }
@@ -55,7 +56,7 @@ pub(super) fn check_modules(
 ) -> Result<(), Halt> {
     let limits = &description.limits;
     let attributes =
-        case.stages.iter().flat_map(|program| program.variables.inputs().chain(program.variables.outputs()));
+        case.source.programs().iter().flat_map(|program| program.variables.inputs().chain(program.variables.outputs()));
     for (_, mask) in attributes.filter(|(_, attribute)| attribute.role == Role::BuiltIn(machine::BuiltIn::SampleMask)) {
         at_most("words of sample mask", mask.shape.scalars(), device.core.limits.max_sample_mask_words)?;
     }

@@ -155,7 +155,7 @@ impl Device {
         }
         let text = include_str!("subgroup_probe.case").replace("{size}", &format!("{x}x{y}x{z}"));
         let case = Case::parse(&text.replace("{bytes}", &(16 * x * y * z).to_string())).expect("the probe parses");
-        let module = Shader::new(case.stages[0].clone(), &case.profile)
+        let module = Shader::new(case.source.programs()[0].clone(), &case.profile)
             .and_then(|shader| shader.emit(&case.runtime, &mut Bindings::default(), &mut Emitter::default()))
             .expect("the probe compiles");
         // The probe itself is checked on the assumption that it is to test.

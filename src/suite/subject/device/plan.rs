@@ -37,7 +37,7 @@ impl<'a> Plan<'a> {
         let mut inputs = inputs::fit(case, assembly, subgroup_size)?;
         let start = Resources::new(&inputs)?;
         let mut bindings = bindings::bindings(case, reference, &inputs, &start)?;
-        let nominal = interpreter::interpret(&case.stages, &case.profile, &case.runtime, &inputs)?;
+        let nominal = interpreter::interpret(case.source.programs(), &case.profile, &case.runtime, &inputs)?;
 
         let Latitude { unsettled_buffers, unsettled_images, .. } = bindings::unsettled(&bindings);
         inputs.latitude = Some(Latitude { unsettled_buffers, unsettled_images, ..latitude });

@@ -4,6 +4,7 @@
 //! this may mean nothing, but it must still compile to a valid module.
 
 use crate::case::Case;
+use crate::language::Source;
 use shadewright_recompiler::Optimisation;
 use shadewright_recompiler::ir::{
     Access, Attribute, Block, BuiltIn, Capture, Count, Dim, Flags, Form, Function, Image, Interlock, Interpolation,
@@ -18,8 +19,8 @@ const ATTEMPTS: usize = 100;
 /// One damaged stage of `case`, as written and on a host that has everything, so that all of it reaches the module.
 pub(crate) fn damage(case: &Case, seed: &[u8; RECORD]) -> Case {
     let dice = &mut Records::new(seed).roll();
-    let position = dice.index(case.stages.len());
-    let mut program = case.stages[position].clone();
+    let position = dice.index(case.source.programs().len());
+    let mut program = case.source.programs()[position].clone();
     for _ in 0..ATTEMPTS {
         let mut changed = program.clone();
         if change(&mut changed, dice).is_some() && verify(&changed).is_ok() {
@@ -28,9 +29,10 @@ pub(crate) fn damage(case: &Case, seed: &[u8; RECORD]) -> Case {
     }
     let profile = Profile { features: Features::ALL, per_vertex_block: dice.chance(50), ..Profile::default() };
     // With its producer it is often refused, since the two no longer link.
-    let producer = position.checked_sub(1).filter(|_| dice.chance(40)).map(|before| case.stages[before].clone());
+    let producer =
+        position.checked_sub(1).filter(|_| dice.chance(40)).map(|before| case.source.programs()[before].clone());
     let stages = producer.into_iter().chain([program]).collect();
-    Case { profile, optimisation: Optimisation::AsWritten, stages, ..Case::default() }
+    Case { profile, optimisation: Optimisation::AsWritten, source: Source::Ir(stages), ..Case::default() }
 }
 
 fn change(program: &mut Program, dice: &mut Dice) -> Option<()> {

@@ -23,6 +23,7 @@ pub(crate) use mutate::{substitute_operation, substitutes};
 pub use without::{Construct, Omission, Without};
 
 use crate::case::Case;
+use crate::language::Source;
 use arbitrary::{Arbitrary, Unstructured};
 use body::Setting;
 use device::Scene;
@@ -105,7 +106,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     } else {
         profile
     };
-    Case { profile, runtime, optimisation, round_trip, stages, inputs: setting.inputs, guest: None }
+    Case { profile, runtime, optimisation, round_trip, source: Source::Ir(stages), inputs: setting.inputs }
 }
 
 /// Rarely takes away features that the programs may need, so that refusals are fuzzed too.

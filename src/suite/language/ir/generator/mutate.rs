@@ -10,7 +10,7 @@ use shadewright_recompiler::ir::{Flags, Form, Function, Op, Stage, Traits, Type,
 /// The mutant is well-formed, but may do what is undefined.
 pub fn mutate_one_operation(case: &Case, rng: &mut impl Rng) -> Option<Case> {
     let mut sites = Vec::new();
-    for (position, program) in case.stages.iter().enumerate() {
+    for (position, program) in case.source.programs().iter().enumerate() {
         for (handle, func) in program.functions.iter() {
             let mutable = func.instructions().filter(|&value| substitutes(func, value, program.stage).next().is_some());
             sites.extend(mutable.map(|value| (position, handle, value)));
@@ -18,7 +18,7 @@ pub fn mutate_one_operation(case: &Case, rng: &mut impl Rng) -> Option<Case> {
     }
     let &(position, handle, value) = sites.get(rng.random_range(0..sites.len().max(1)))?;
     let mut mutant = case.clone();
-    let program = &mut mutant.stages[position];
+    let program = &mut mutant.source.programs_mut()[position];
     let func = &mut program.functions[handle];
     let ops: Vec<Op> = substitutes(func, value, program.stage).collect();
     substitute_operation(func, value, ops[rng.random_range(0..ops.len())]);

@@ -13,6 +13,7 @@ mod images;
 mod memory;
 
 use crate::case::Case;
+use crate::language::Source;
 use crate::language::ir::generator::{BYTES, Options, host};
 use arbitrary::{Arbitrary, Unstructured};
 use attributes::Extras;
@@ -101,16 +102,14 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
         super::promise::add(&mut text);
     }
 
-    let case = Case {
+    Case {
         profile: options.profile.unwrap_or_else(|| profile(&mut for_host, &stages, subgroup_size)),
         runtime,
         optimisation: if for_state.chance(15) { Optimisation::AsWritten } else { Optimisation::Full },
         inputs: Inputs { seed: layout.bits() as u32, draw, ..Inputs::default() },
-        guest: Some(text),
+        source: Source::Maxwell(text),
         ..Case::default()
-    };
-    let translated = super::Translated::of(&case).ok().map(|translated| translated.case);
-    case.with_translation(translated)
+    }
 }
 
 fn pipeline(dice: &mut Dice, large: Stage) -> Vec<Stage> {

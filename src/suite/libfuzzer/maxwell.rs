@@ -1,6 +1,7 @@
 //! Maxwell code for the targets: a file's bytes as a case, and changes that know where instructions are.
 
 use crate::case::Case;
+use crate::language::Source;
 use crate::language::maxwell::{Stream, Word, assemble};
 use crate::panic;
 use rand::RngExt;
@@ -35,8 +36,8 @@ pub(super) fn case(bytes: &[u8]) -> Option<Case> {
         lacking.filter(|&(bit, _)| is_set(bit)).map(|(_, feature)| feature).fold(Features::ALL, Features::without);
     let profile = Profile { features, lower_ubo_vec4: is_set(1), ..Profile::default() };
     let optimisation = if is_set(0) { Optimisation::AsWritten } else { Optimisation::Full };
-    let stages = vec![translate(&binary, &profile).ok()?.program];
-    Some(Case { profile, optimisation, stages, ..Case::default() })
+    let source = Source::Ir(vec![translate(&binary, &profile).ok()?.program]);
+    Some(Case { profile, optimisation, source, ..Case::default() })
 }
 
 pub(super) fn describe(bytes: &[u8]) -> String {
@@ -45,7 +46,7 @@ pub(super) fn describe(bytes: &[u8]) -> String {
 }
 
 fn stream(bytes: &[u8]) -> Option<String> {
-    super::arbitrary::<Stream>(bytes)?.0.guest
+    Some(super::arbitrary::<Stream>(bytes)?.0.source.maxwell_text().to_owned())
 }
 
 /// Changes one field of a word, or makes it another instruction.
@@ -79,8 +80,8 @@ pub(super) fn mutate(bytes: &[u8], fresh: &[u8], random: &mut Random) -> Option<
 }
 
 /// Drops, repeats or changes a line of a case's code, or brings one in from another.
-pub(super) fn mutate_text(mut case: Case, fresh: &[u8], random: &mut Random) -> Option<String> {
-    let (text, other) = (case.guest.take()?, stream(fresh)?);
+pub(super) fn mutate_text(case: Case, fresh: &[u8], random: &mut Random) -> Option<String> {
+    let (text, other) = (case.source.maxwell_text(), stream(fresh)?);
     let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
     let is_code = |line: &str| line.starts_with(' ');
     let code: Vec<_> = (0..lines.len()).filter(|&index| is_code(&lines[index])).collect();
@@ -97,5 +98,5 @@ pub(super) fn mutate_text(mut case: Case, fresh: &[u8], random: &mut Random) -> 
             lines[index] = format!("    {}", Instruction::decode(8, changed(word, random)?.bits)?);
         }
     }
-    Some(Case { guest: Some(lines.join("\n") + "\n"), ..case }.to_string())
+    Some(Case { source: Source::Maxwell(lines.join("\n") + "\n"), ..case }.to_string())
 }

@@ -1,4 +1,4 @@
-//! What is under test: something that compiles a case, and something that runs the modules.
+//! The parts that tests replace with faulty ones: something that compiles a case, and something that runs the modules.
 
 use crate::case::Case;
 use shadewright_recompiler::ir::Program;
@@ -21,7 +21,12 @@ pub struct Compilation<'a> {
 
 impl<'a> Compilation<'a> {
     pub fn of(case: &'a Case) -> Self {
-        Self { stages: &case.stages, profile: &case.profile, runtime: &case.runtime, optimisation: case.optimisation }
+        Self {
+            stages: case.source.programs(),
+            profile: &case.profile,
+            runtime: &case.runtime,
+            optimisation: case.optimisation,
+        }
     }
 }
 

@@ -1,0 +1,90 @@
+//! The modules that a subject is handed, and what its own may therefore be held to.
+
+use super::{Accepted, Finding, Step, Verdict, descriptors_of};
+use crate::cause::Kind;
+use crate::oracle::{self, Assessment, Complaint, ComplaintKind};
+use shadewright_recompiler::Module;
+use shadewright_recompiler::ir::Stage;
+use shadewright_spirv::machine::{Inputs, Stop};
+use shadewright_spirv::module::{Framed, Parsed, stage_of};
+use shadewright_spirv::pipeline::{BoundModule, Pipeline};
+use spirv::ExecutionModel;
+use std::borrow::Cow;
+
+pub(super) struct Handed<'a> {
+    pub modules: Vec<HandedModule<'a>>,
+    /// The error says why there can be no run.
+    pub pipeline: Result<Pipeline<'a>, Stop>,
+    pub inputs: &'a Inputs,
+}
+
+pub(super) struct HandedModule<'a> {
+    pub words: &'a [u32],
+    /// That of its first entry point, if it is one of the six.
+    pub stage: Option<Stage>,
+    /// What is wrong with it already, short of being invalid. A tool may hand that back.
+    flaws: Vec<Complaint>,
+}
+
+impl<'a> Handed<'a> {
+    /// What this recompiler made of a case.
+    pub fn emitted(own: &'a Accepted, inputs: &'a Inputs) -> Self {
+        let handed = |module: &'a Module| HandedModule {
+            words: &module.words,
+            stage: Some(module.info.stage),
+            flaws: Vec::new(),
+        };
+        let bound =
+            |(module, parsed)| BoundModule { module: Cow::Borrowed(parsed), descriptors: descriptors_of(module) };
+        let pipeline = Pipeline { stages: own.modules.iter().zip(&own.parsed).map(bound).collect() };
+        Self { modules: own.modules.iter().map(handed).collect(), pipeline: Ok(pipeline), inputs }
+    }
+}
+
+/// The error says why a module that may well be valid cannot be read.
+type Reading = Result<Parsed, String>;
+
+impl<'a> HandedModule<'a> {
+    /// Anyone's module. One that is invalid is bad input, since a compiler may do anything with it.
+    pub fn new(words: &'a [u32]) -> Step<(Self, Reading)> {
+        let mut assessment =
+            oracle::check_module(words, false).map_err(|error| Verdict::bad_case("no module", &error))?;
+        if let Some(fault) = assessment.findings().find(|complaint| complaint.kind == ComplaintKind::InvalidModule) {
+            let message = format!("the module is not valid, so no compiler can be blamed for it: {}", fault.message);
+            return Err(Verdict::bad_case("invalid SPIR-V", &message));
+        }
+        let stage = entry_models(words).first().and_then(|&model| stage_of(ExecutionModel::from_u32(model)?));
+        let reading = reading(&mut assessment);
+        Ok((Self { words, stage, flaws: assessment.complaints }, reading))
+    }
+
+    /// What a tool makes of it must be valid, be for the same stage, and declare what it uses. It may declare more.
+    pub fn admit(&self, product: &[u32]) -> Step<Reading> {
+        let invalid = |rule: &str, message: String| Verdict::from(Finding::new(Kind::InvalidModule, rule, message));
+        let mut assessment =
+            oracle::check_module(product, false).map_err(|error| invalid(&error.to_string(), error.to_string()))?;
+        let is_new = |complaint: &&Complaint| !self.flaws.iter().any(|flaw| flaw.breaks_same_rule(complaint));
+        if let Some(finding) = Finding::complaints(assessment.findings().filter(is_new)) {
+            return Err(finding.into());
+        }
+        // A tool may keep only the entry point that it was asked for.
+        let (before, after) = (entry_models(self.words), entry_models(product));
+        if after.is_empty() != before.is_empty() || after.iter().any(|model| !before.contains(model)) {
+            let message = "the module's entry point is for another stage";
+            return Err(Finding::new(Kind::Interface, "entry point", message).into());
+        }
+        Ok(reading(&mut assessment))
+    }
+}
+
+fn reading(assessment: &mut Assessment) -> Reading {
+    let why_not = || assessment.complaints.first().map(|complaint| complaint.message.clone()).unwrap_or_default();
+    assessment.modules.pop().ok_or_else(why_not)
+}
+
+/// As numbers, since they may be newer than the parser.
+fn entry_models(words: &[u32]) -> Vec<u32> {
+    let instructions = Framed::new(words).into_iter().flat_map(Framed::instructions);
+    let entries = instructions.filter(|words| words[0] & 0xffff == spirv::Op::EntryPoint as u32);
+    entries.filter_map(|words| words.get(1).copied()).collect()
+}

@@ -1,0 +1,143 @@
+//! Judges a tool and devices by what the modules that they are handed allow. docs/subjects.md gives the rules.
+
+use super::handed::Handed;
+use super::shares::discount_untouched;
+use super::{Finding, Report, Step, Verdict};
+use crate::case::Case;
+use crate::cause::{Blame, Kind};
+use crate::subject::device::DeviceResult;
+use crate::subject::worker::Fault;
+use crate::subject::{Product, RemoteDevice, RemoteSubject};
+use shadewright_spirv::equivalence::{Equivalence, equivalence};
+use shadewright_spirv::machine::{Reason, Resources, Stop};
+use shadewright_spirv::module::Parsed;
+
+const SUBJECT: &str = "subject";
+const DEVICE: &str = "device";
+
+#[derive(Default)]
+pub(super) struct Subjects {
+    pub tool: Option<RemoteSubject>,
+    pub devices: Vec<RemoteDevice>,
+    /// The only device that cases are to run on.
+    pub chosen_device: Option<usize>,
+}
+
+impl Subjects {
+    pub fn is_empty(&self) -> bool {
+        self.tool.is_none() && self.devices.is_empty()
+    }
+
+    /// What cannot be judged in one of them does not keep the next from the case.
+    pub fn check(&mut self, case: &Case, handed: &Handed<'_>, report: &mut Report) -> Step<()> {
+        let (mut theirs, mut result) = (None, Ok(()));
+        if let Some(tool) = &mut self.tool {
+            report.replay_options = vec!["--subject".to_owned(), tool.name_for(case)];
+            let (words, parsed) = transform(tool, case, handed).map_err(|verdict| verdict.blaming(Blame::Tool))?;
+            result = parsed.map_err(Verdict::Inconclusive).and_then(|parsed| compare(handed, &parsed, report));
+            if let Err(failure @ Verdict::Failed(_)) = result {
+                return Err(failure.blaming(Blame::Tool));
+            }
+            theirs = Some(words);
+        }
+        let is_chosen = |index| self.chosen_device.is_none_or(|chosen| chosen == index);
+        for (_, device) in self.devices.iter_mut().enumerate().filter(|&(index, _)| is_chosen(index)) {
+            match check_device(device, case, handed, theirs.clone(), report) {
+                Err(failure @ Verdict::Failed(_)) => {
+                    report.replay_options.extend(["--device".to_owned(), device.selector.clone()]);
+                    return Err(failure);
+                }
+                on_device => result = result.and(on_device),
+            }
+        }
+        result
+    }
+}
+
+/// The tool's modules, which are valid. They come parsed too, unless one is beyond the parser.
+type Products = (Vec<Vec<u32>>, Result<Vec<Parsed>, Stop>);
+
+fn transform(tool: &mut RemoteSubject, case: &Case, handed: &Handed<'_>) -> Step<Products> {
+    let (mut all_words, mut all_parsed) = (Vec::new(), Vec::new());
+    for module in &handed.modules {
+        let admitted = match tool.transform(case, module.words) {
+            Ok(Product::Module(words)) => module.admit(&words).map(|parsed| (words, parsed)),
+            Ok(Product::Declined(message)) => Err(Verdict::declined(&message, message.clone())),
+            Ok(Product::Garbage(cause)) => Err(Finding::new(Kind::InvalidModule, &cause, &cause).into()),
+            Err(fault) => Err(fault.into()),
+        };
+        let (words, parsed) = admitted.map_err(|verdict| verdict.about(module.stage))?;
+        all_words.push(words);
+        all_parsed.push(parsed.map_err(|why| Stop::new(Reason::Unsupported, why)));
+    }
+    Ok((all_words, all_parsed.into_iter().collect()))
+}
+
+fn compare(handed: &Handed<'_>, theirs: &[Parsed], report: &mut Report) -> Step<()> {
+    let inputs = handed.inputs;
+    let reference = handed.pipeline.as_ref().map_err(|stop| Verdict::Inconclusive(stop.clone()))?;
+    let candidate = reference.with_modules(theirs, inputs).map_err(Verdict::Inconclusive)?;
+    match equivalence(reference, &candidate, inputs) {
+        Equivalence::Differs(mismatch) => Err(Finding::mismatch(&mismatch).into()),
+        Equivalence::Stops(stop) => Err(Finding::stopped(&stop).into()),
+        Equivalence::Unknown(stop) => Err(Verdict::Inconclusive(stop)),
+        Equivalence::Same { mut comparison, allowed } => {
+            report.compared += comparison.compared;
+            report.skipped += comparison.skipped;
+            let start = Resources::new(inputs).map_err(Verdict::Inconclusive)?;
+            discount_untouched(&mut comparison.by_stage, &start, &allowed.resources);
+            report.shares.record(SUBJECT, &comparison.by_stage, reference);
+            Ok(())
+        }
+    }
+}
+
+fn check_device(
+    device: &mut RemoteDevice,
+    case: &Case,
+    handed: &Handed<'_>,
+    theirs: Option<Vec<Vec<u32>>>,
+    report: &mut Report,
+) -> Step<()> {
+    let name = device.name.clone();
+    let mut run = |words| match device.run(case, words)? {
+        DeviceResult::Agrees(tally) => Ok(tally),
+        DeviceResult::Mismatch(mismatch) => Err(Finding::mismatch(&mismatch).into()),
+        DeviceResult::Inconclusive(stop) => Err(Verdict::Inconclusive(stop)),
+        DeviceResult::CannotRun { reason, detail } => Err(Verdict::declined(&format!("device: {reason}"), detail)),
+        DeviceResult::Failed { call, result } => {
+            let message = format!("{call} gives {result}");
+            Err(Verdict::from(Finding::new(Kind::DeviceError, &message, &message)))
+        }
+    };
+    let originals = || handed.modules.iter().map(|module| module.words.to_vec()).collect();
+    let blame_device = |verdict: Verdict| verdict.blaming(Blame::Device(name.clone()));
+    let tally = match theirs.map(&mut run) {
+        None => run(originals()).map_err(blame_device)?,
+        // The tool is only named if the device gets the originals right.
+        Some(Err(failure @ Verdict::Failed(_))) => {
+            run(originals()).map_err(blame_device)?;
+            return Err(failure.blaming(Blame::ToolOnDevice(name)));
+        }
+        Some(result) => result?,
+    };
+    let total = tally.total();
+    report.compared_on_devices += total.exact + total.ranged;
+    if let Ok(pipeline) = &handed.pipeline {
+        report.shares.record(DEVICE, &tally.by_stage, pipeline);
+    }
+    Ok(())
+}
+
+impl From<Fault> for Verdict {
+    fn from(fault: Fault) -> Self {
+        let (kind, symptom) = match &fault {
+            Fault::Panic(panic) => return Finding::panic(panic).into(),
+            Fault::Crash { cause, .. } => (Kind::Crash, cause.as_str()),
+            Fault::Hang(_) => (Kind::Hang, "timeout"),
+            Fault::OutOfMemory(_) => (Kind::OutOfMemory, "memory limit"),
+            Fault::Unavailable(_) | Fault::Interrupted => (Kind::Worker, "cannot run"),
+        };
+        Finding::new(kind, symptom, fault.to_string()).into()
+    }
+}

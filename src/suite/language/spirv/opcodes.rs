@@ -1,0 +1,34 @@
+//! What the functions of a module are made of.
+
+use rspirv::grammar::{GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE};
+use shadewright_spirv::module::{Framed, Operands, Parsed, View};
+use spirv::Op;
+use std::collections::BTreeSet;
+
+/// What brings operands in and results out, and so is in nearly every reproducer.
+const PLUMBING: [Op; 9] = {
+    use Op::*;
+    [AccessChain, Branch, InBoundsAccessChain, Load, Return, Store, UMod, IAdd, Variable]
+};
+
+/// How many instructions its blocks have.
+pub(crate) fn instruction_count(words: &[u32]) -> usize {
+    const FRAME: [Op; 4] = [Op::Function, Op::FunctionParameter, Op::FunctionEnd, Op::Label];
+    let Ok(module) = Framed::new(words) else { return 0 };
+    let opcodes = module.instructions().map(|words| words[0] & 0xffff);
+    let in_functions = opcodes.skip_while(|&opcode| opcode != Op::Function as u32);
+    in_functions.filter(|&opcode| FRAME.iter().all(|&op| op as u32 != opcode)).count()
+}
+
+/// The opcodes and extended instructions that tell a reduced module from others.
+pub(crate) fn telling_opcodes(words: &[u32]) -> BTreeSet<&'static str> {
+    let Ok(parsed) = Parsed::from_words(words) else { return BTreeSet::new() };
+    let view = View::new(parsed.module());
+    let names = view.code().filter(|inst| !PLUMBING.contains(&inst.op())).map(|inst| {
+        let is_glsl = inst.op() == Op::ExtInst && view.instruction_set(inst) == "GLSL.std.450";
+        let extended =
+            inst.literal(1).filter(|_| is_glsl).and_then(|it| GLSL_STD_450_INSTRUCTION_TABLE.lookup_opcode(it));
+        extended.map_or(INSTRUCTION_TABLE.get(inst.op()).opname, |row| row.opname)
+    });
+    names.collect()
+}
