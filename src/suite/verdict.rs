@@ -4,7 +4,7 @@ use crate::cause::{Blame, Cause, Kind};
 use crate::oracle::Complaint;
 use crate::panic::Panic;
 use shadewright_recompiler::front::spirv;
-use shadewright_recompiler::ir::{Program, Scalar, Stage, VerifyError};
+use shadewright_recompiler::ir::{Program, Scalar, Stage};
 use shadewright_recompiler::target::Feature;
 use shadewright_recompiler::{Error, Profile};
 use shadewright_spirv::machine::{Mismatch, Reason, Stop};
@@ -114,7 +114,7 @@ impl Verdict {
             Error::VersionTooOld { capability, .. } => format!("SPIR-V too old for {capability:?}"),
             Error::TooManyClipDistances { .. } => "max_clip_distances".to_owned(),
             Error::State { field, .. } => format!("state {field}"),
-            Error::Malformed(error) => without_numbers(&error.message),
+            Error::Malformed(error) => error.rule().to_owned(),
             other => without_numbers(&other.to_string()),
         }
     }
@@ -183,16 +183,11 @@ impl Finding {
 
     pub(crate) fn front_end(error: &spirv::Error) -> Self {
         let cause = match error.kind() {
-            spirv::ErrorKind::Program(error) => broken_rule(error),
+            spirv::ErrorKind::Program(error) => error.rule().to_owned(),
             kind => kind.to_string(),
         };
         Self::new(Kind::FrontEnd, &cause, error.to_string())
     }
-}
-
-/// The rule that a program breaks, without the operation or built-in that breaks it: one fault can hit many.
-pub(super) fn broken_rule(error: &VerifyError) -> String {
-    error.message.split('`').step_by(2).collect::<Vec<_>>().join("_")
 }
 
 /// Each number becomes `N`, with whatever is joined to its end: `%12` and `f32x4` give `%N` and `fN`.

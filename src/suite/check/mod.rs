@@ -21,7 +21,6 @@ use super::case::Case;
 use super::language::ir::interpreter;
 use super::oracle;
 use super::subject::Lineup;
-use super::verdict::broken_rule;
 use crate::cause::{Blame, Kind};
 use crate::language::{self, Source};
 use crate::panic;
@@ -306,8 +305,7 @@ fn well_formed(case: &Case) -> Step<()> {
         ));
     }
     case.source.programs().iter().try_for_each(|program| {
-        verify(program)
-            .map_err(|error| Verdict::bad_case(&broken_rule(&error), &format_args!("{}: {error}", program.stage)))
+        verify(program).map_err(|error| Verdict::bad_case(error.rule(), &format_args!("{}: {error}", program.stage)))
     })
 }
 
@@ -366,7 +364,7 @@ impl Observer for PassVerifier<'_> {
 
     fn after_pass(&mut self, pass: &'static str, program: &Program) {
         if let Err(error) = verify(program) {
-            let (cause, stage) = (format!("after {pass}: {}", broken_rule(&error)), program.stage);
+            let (cause, stage) = (format!("after {pass}: {}", error.rule()), program.stage);
             self.0 = Some(Finding::new(Kind::Verifier, &cause, format!("{stage}, after {pass}: {error}")));
             // Later passes trust their input, and might never end on this.
             std::panic::resume_unwind(Box::new(()));

@@ -9,7 +9,9 @@ const ROW_BYTES: u32 = 16;
 impl Instruction<'_> {
     /// The declaration of a variable that this instruction uses.
     pub fn variable(&self, var: Var) -> Checked<&VariableKind> {
-        let Some(variable) = self.program.variables.get(var) else { return Err("the variable does not exist".into()) };
+        let Some(variable) = self.program.variables.get(var) else {
+            return Err(broken!("the variable does not exist"));
+        };
         let is_unbounded = variable.kind.descriptor().is_some_and(|descriptor| descriptor.count == Count::Unbounded);
         require!(
             !is_unbounded || self.inst.flags.contains(Flags::UNCHECKED),
@@ -61,8 +63,8 @@ impl Instruction<'_> {
         require!(allows(kind, form), "`{}` does not work on this kind of variable", self.inst.op);
         let without_element = 1 + form.data_operands();
         match (kind.has_elements(), self.args.len().checked_sub(without_element)) {
-            (true, Some(0)) => return Err("the access must name an element, as in `@name<0>`".to_owned()),
-            (false, Some(1)) => return Err("the variable has no elements".to_owned()),
+            (true, Some(0)) => return Err(broken!("the access must name an element, as in `@name<0>`")),
+            (false, Some(1)) => return Err(broken!("the variable has no elements")),
             (has_element, _) => self.expect_count(without_element + usize::from(has_element))?,
         }
         require!(self.operand_type(0) == Type::I32, "an index is an i32");

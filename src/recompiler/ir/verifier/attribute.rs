@@ -129,7 +129,7 @@ impl Interface {
         require!(size >= 4, "only 32- and 64-bit scalars are captured");
         require!(offset % size == 0 && stride % size == 0, "a capture is aligned to its scalars");
         let end = offset.checked_add(attribute.shape.scalars() * size).filter(|&end| end <= stride);
-        let Some(end) = end else { return Err("the capture overruns its stride".to_owned()) };
+        let Some(end) = end else { return Err(broken!("the capture overruns its stride")) };
         let layout = (stride, attribute.stream);
         require!(*self.buffers.entry(buffer).or_insert(layout) == layout, "a buffer has one stride and one stream");
         let last_before_end = self.captures.range((buffer, 0)..(buffer, end)).next_back();

@@ -20,7 +20,7 @@ pub fn check_signature(program: &Program, handle: Func) -> Checked {
     let func = &program.functions[handle];
     require!(func.name.as_deref().is_none_or(is_identifier), "a name is a letter or `_`, then those and digits");
     require!(func.result == Type::VOID || is_value_type(func.result), "the result has no valid type");
-    let Some(entry) = func.blocks.get(Function::ENTRY) else { return Err("a function needs a block".to_owned()) };
+    let Some(entry) = func.blocks.get(Function::ENTRY) else { return Err(broken!("a function needs a block")) };
     require!(entry.params.iter().all(|&param| exists(func, param)), "a parameter does not exist");
     require!(
         handle != Program::MAIN || entry.params.is_empty() && func.result == Type::VOID,

@@ -118,7 +118,7 @@ impl Instruction<'_> {
         require!(ImageAccess { operands: given, ..access }.imm() == self.inst.imm, "the immediate has stray bits");
         self.expect_count(given.iter().count())?;
         let image = self.variable(access.image)?.image().filter(|image| works_on(op, form, image));
-        let Some(image) = image else { return Err(format!("`{op}` does not work on this kind of variable")) };
+        let Some(image) = image else { return Err(broken!("`{op}` does not work on this kind of variable")) };
 
         let sampler = access.sampler.map(|sampler| self.variable(sampler)).transpose()?;
         if form.filters() && image.usage == ImageUse::Texture {

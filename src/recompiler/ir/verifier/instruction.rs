@@ -211,7 +211,7 @@ impl Instruction<'_> {
 
     fn check_call(&self) -> Checked {
         let callee = self.program.functions.get(self.inst.callee()).filter(|_| u32::try_from(self.inst.imm).is_ok());
-        let Some(callee) = callee else { return Err("the callee does not exist".to_owned()) };
+        let Some(callee) = callee else { return Err(broken!("the callee does not exist")) };
         require!(self.inst.callee() != Program::MAIN, "nothing calls the entry point");
         let params = &callee.blocks[Function::ENTRY].params;
         self.expect_count(params.len())?;

@@ -33,11 +33,18 @@
 //! - What the host can do or how much of it, whether bindings collide, and whether stages link.
 //! - That equal constants are one value, which [`Function::constant`](super::Function::constant) sees to.
 
-/// Returns the message as an error unless the condition holds. Messages hold no handles, so that they can be compared.
+/// A rule that is broken. Messages hold no handles, so that they can be compared.
+macro_rules! broken {
+    ($rule:literal $($arguments:tt)*) => {
+        $crate::ir::verifier::out_of_line($rule, move || format!($rule $($arguments)*))
+    };
+}
+
+/// Returns the rule as an error unless the condition holds.
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
         if !$condition {
-            return Err($crate::ir::verifier::out_of_line(move || format!($($message)+)));
+            return Err(broken!($($message)+));
         }
     };
 }
@@ -63,6 +70,20 @@ pub struct VerifyError {
     /// The line of the program's text that breaks it.
     pub context: String,
     pub(super) site: Site,
+    rule: &'static str,
+}
+
+impl VerifyError {
+    /// The message without the operation or the type that it is about, since one fault can hit many.
+    #[doc(hidden)]
+    pub fn rule(&self) -> &'static str {
+        self.rule
+    }
+}
+
+pub(super) struct Broken {
+    rule: &'static str,
+    message: String,
 }
 
 /// The part of a program that breaks a rule.
@@ -75,26 +96,26 @@ pub(super) enum Site {
     Terminator(Func, Block),
 }
 
-/// The error is the rule that is broken.
-type Checked<T = ()> = Result<T, String>;
-type Located = Result<(), (Site, String)>;
+type Checked<T = ()> = Result<T, Box<Broken>>;
+type Located = Result<(), (Site, Box<Broken>)>;
 
 /// Keeps the making of a message, and the moves that prepare for it, away from the checks that pass.
 #[cold]
 #[inline(never)]
-fn out_of_line(message: impl FnOnce() -> String) -> String {
-    message()
+fn out_of_line(rule: &'static str, message: impl FnOnce() -> String) -> Box<Broken> {
+    Box::new(Broken { rule, message: message() })
 }
 
 #[inline]
 fn at(site: Site, checked: Checked) -> Located {
-    checked.map_err(|message| (site, message))
+    checked.map_err(|broken| (site, broken))
 }
 
 /// Checks every invariant of the IR that can be checked without running the program.
 pub fn verify(program: &Program) -> Result<(), VerifyError> {
-    check(program).map_err(|(site, message)| VerifyError {
-        message,
+    check(program).map_err(|(site, broken)| VerifyError {
+        rule: broken.rule,
+        message: broken.message,
         context: super::text::describe_site(program, site),
         site,
     })
@@ -111,7 +132,7 @@ fn check(program: &Program) -> Located {
         function::check(program, func, &mut facts)?;
     }
     match facts.helper_load {
-        Some(site) if facts.demotes => Err((site, "a program that demotes must use `is_helper`".to_owned())),
+        Some(site) if facts.demotes => Err((site, broken!("a program that demotes must use `is_helper`"))),
         _ if program.functions.len() > 1 => check_no_recursion(program),
         _ => Ok(()),
     }
@@ -138,7 +159,7 @@ fn check_no_recursion(program: &Program) -> Located {
         }
     }
     match program.functions.handles().find(|&func| calls_to[func] != 0) {
-        Some(func) => Err((Site::Function(func), "a recursive call leads to this function".to_owned())),
+        Some(func) => Err((Site::Function(func), broken!("a recursive call leads to this function"))),
         None => Ok(()),
     }
 }

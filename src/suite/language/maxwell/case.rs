@@ -8,7 +8,7 @@ use crate::cause::Kind;
 use crate::language::Source;
 use crate::language::ir::interpreter::interpret;
 use crate::panic;
-use crate::verdict::{Finding, Verdict, WRONG_TRANSLATION, broken_rule};
+use crate::verdict::{Finding, Verdict, WRONG_TRANSLATION};
 use shadewright_recompiler::front::maxwell::{self as front, ErrorKind, Translation};
 use shadewright_recompiler::ir::{Stage, verify};
 use shadewright_recompiler::{Profile, RuntimeInfo};
@@ -78,9 +78,8 @@ impl Translated {
         for stage in programs.chunk_by(is_vertex_pair) {
             let translation = panic::catch(|| translate(stage, &profile, is_well_formed));
             let Translation { program: ir, resources, .. } = translation.map_err(|panic| Finding::panic(&panic))??;
-            verify(&ir).map_err(|error| {
-                Finding::new(Kind::Translation, &broken_rule(&error), format!("{}: {error}", ir.stage))
-            })?;
+            verify(&ir)
+                .map_err(|error| Finding::new(Kind::Translation, error.rule(), format!("{}: {error}", ir.stage)))?;
             // Memory is that of a stage's last program.
             all_bindings.push(bindings::supply(&mut case.inputs, &stage[stage.len() - 1], &ir, &resources));
             stages.push(ir);
