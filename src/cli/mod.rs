@@ -28,6 +28,7 @@ mod generate;
 mod known;
 mod lineup;
 mod maxwell;
+mod module_arguments;
 mod recompile;
 mod reduce;
 mod report;

@@ -13,6 +13,7 @@ pub mod generate;
 pub mod inputs;
 pub mod machine;
 pub mod module;
+pub mod names;
 pub mod pipeline;
 pub mod text;
 pub mod validate;

@@ -28,7 +28,7 @@ fn check_probes(program: &Program, probes: &[Probe]) -> Result<(), String> {
             let name = program.variables.label(var);
             let words =
                 if name == "results" { Words(vec![!0; probes.len() * INVOCATIONS * 2]) } else { (0..64).collect() };
-            inputs.buffers.push(BufferInput { stage: program.stage, name, element: 0, words });
+            inputs.buffers.push(BufferInput { stage: program.stage, name, element: 0, address: None, words });
         }
     }
     let outcome = interpret(std::slice::from_ref(program), &Profile::default(), &RuntimeInfo::default(), &inputs);

@@ -39,6 +39,11 @@ impl<'a> Records<'a> {
 pub struct Dice(u64);
 
 impl Dice {
+    /// Dice that depend on these numbers alone.
+    pub fn keyed(parts: &[u64]) -> Self {
+        parts.iter().fold(Self(0), |dice, part| Self(dice.0 ^ part).fork())
+    }
+
     pub fn bits(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);

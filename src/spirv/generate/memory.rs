@@ -60,7 +60,13 @@ impl Generator {
 
     fn bind(&mut self, stem: &str, class: &'static str, block: &Ty, is_blank: bool) -> String {
         let (id, words) = (self.module.descriptor(stem, class, block), self.contents(block, is_blank));
-        self.inputs.buffers.push(BufferInput { stage: self.stage, name: id[1..].to_owned(), element: 0, words });
+        self.inputs.buffers.push(BufferInput {
+            stage: self.stage,
+            name: id[1..].to_owned(),
+            element: 0,
+            address: None,
+            words,
+        });
         id
     }
 

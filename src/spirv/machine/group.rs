@@ -86,7 +86,8 @@ impl Group<'_> {
             let found = pool[index as usize % pool.len()].get(port);
             return found.filter(|&(given, _)| given == width).map_or(Cell::UNDEFINED, |(_, cell)| cell);
         }
-        made_up(self.inputs, port, index, width, salt)
+        given_attribute(self.inputs, index, port, width)
+            .unwrap_or_else(|| made_up(self.inputs, port, index, width, salt))
     }
 }
 
@@ -102,11 +103,12 @@ fn made_up(inputs: &Inputs, port: Port, index: u32, width: u32, salt: u64) -> Ce
 
 /// What the host's vertex buffers hold for a lane of the vertex stage.
 pub fn vertex_attribute(inputs: &Inputs, lane: u32, port: Port, width: u32) -> Cell {
-    let given = || {
-        let Port::Generic { location, component } = port else { return None };
-        let words = &inputs.attributes.iter().find(|attribute| attribute.location == location)?.words.0;
-        let word = |offset: usize| words.get(4 * lane as usize + component as usize + offset).copied().map(u64::from);
-        Some(Cell::known(if width == 64 { word(0)? | word(1)? << 32 } else { word(0)? & ((1 << width) - 1) }))
-    };
-    given().unwrap_or_else(|| made_up(inputs, port, lane, width, 0))
+    given_attribute(inputs, lane, port, width).unwrap_or_else(|| made_up(inputs, port, lane, width, 0))
+}
+
+fn given_attribute(inputs: &Inputs, vertex: u32, port: Port, width: u32) -> Option<Cell> {
+    let Port::Generic { location, component } = port else { return None };
+    let words = &inputs.attributes.iter().find(|attribute| attribute.location == location)?.words.0;
+    let word = |offset: usize| words.get(4 * vertex as usize + component as usize + offset).copied().map(u64::from);
+    Some(Cell::known(if width == 64 { word(0)? | word(1)? << 32 } else { word(0)? & ((1 << width) - 1) }))
 }

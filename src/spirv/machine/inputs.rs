@@ -1,6 +1,7 @@
 //! Everything that a host supplies to one draw or dispatch.
 
-use super::{Assembly, Format, Latitude, Stage};
+use super::pipeline::check_draw;
+use super::{Assembly, Format, Image, Latitude, Reason, Stage, Stop};
 use serde::{Deserialize, Serialize};
 
 /// Resources are named by stage, variable label and array element, so no two stages or variables share one. The
@@ -31,6 +32,15 @@ pub struct Inputs {
     /// For a run that is to allow all that a device may do. It is no part of a case's file.
     #[serde(skip)]
     pub latitude: Option<Latitude>,
+}
+
+impl Inputs {
+    /// Why no pipeline could run on this draw or these images.
+    pub fn flaw(&self) -> Option<Stop> {
+        let too_large = self.images.iter().find(|image| Image::new(image, 0).is_none());
+        let too_large = too_large.map(|image| format!("the image `{}` is empty or too large", image.name));
+        check_draw(&self.draw).err().or(too_large.map(|detail| Stop::new(Reason::BadInputs, detail)))
+    }
 }
 
 /// The draw or dispatch. Files leave out the fields that have their default values.
@@ -105,7 +115,8 @@ impl ConstantInput {
     }
 }
 
-/// What the host's vertex buffers give at one location.
+/// What the host's vertex buffers give at one location. Without a vertex stage, the first stage reads these as the
+/// vertices of its primitives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AttributeInput {
@@ -115,15 +126,18 @@ pub struct AttributeInput {
     pub words: Words,
 }
 
-/// A uniform or storage buffer.
+/// A uniform or storage buffer, or one that pointers lead to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BufferInput {
     pub stage: Stage,
-    /// The variable's label.
+    /// The variable's label. For SPIR-V, see [`crate::inputs`].
     pub name: String,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub element: u32,
+    /// Its device address. With one it needs no binding, and its name may be any that no variable has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<u64>,
     /// All of it: this gives its real size.
     pub words: Words,
 }
@@ -133,7 +147,7 @@ pub struct BufferInput {
 #[serde(deny_unknown_fields)]
 pub struct ImageInput {
     pub stage: Stage,
-    /// The variable's label.
+    /// The variable's label. For SPIR-V, see [`crate::inputs`].
     pub name: String,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub element: u32,
@@ -152,6 +166,18 @@ pub struct ImageInput {
     /// Those past the end are made up, so this may be empty.
     #[serde(default, skip_serializing_if = "Words::is_empty")]
     pub texels: Words,
+}
+
+impl ImageInput {
+    /// At all its levels.
+    pub fn texel_count(&self) -> u64 {
+        let at_level = |level: u32| {
+            let counts =
+                self.size.map(|length| (length >> level).max(1)).into_iter().chain([self.layers, self.samples]);
+            counts.map(u64::from).fold(1, u64::saturating_mul)
+        };
+        (0..self.levels.min(32)).map(at_level).fold(0, u64::saturating_add)
+    }
 }
 
 /// In files, one string of hexadecimal words with white space between them.

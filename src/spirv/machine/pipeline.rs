@@ -154,7 +154,7 @@ fn volume(size: [u32; 3]) -> u32 {
     size.into_iter().fold(1, u32::saturating_mul)
 }
 
-fn check_draw(draw: &Draw) -> Result<(), Stop> {
+pub(super) fn check_draw(draw: &Draw) -> Result<(), Stop> {
     let counts = [
         ("vertices", draw.vertices, MAX_LANES),
         ("fragments", draw.fragments, MAX_LANES),

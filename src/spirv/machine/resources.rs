@@ -25,14 +25,15 @@ pub struct Resources {
     pub images: Vec<Image>,
     pub buffer_keys: Vec<ResourceKey>,
     pub image_keys: Vec<ResourceKey>,
+    /// The device address of each buffer that has one.
+    pub buffer_addresses: Vec<Option<u64>>,
 }
 
 impl Resources {
     pub fn new(inputs: &Inputs) -> Result<Self, Stop> {
         let key = |stage, name: &str, element| ResourceKey { stage, name: name.to_owned(), element };
-        let buffers =
-            inputs.buffers.iter().map(|b| (key(b.stage, &b.name, b.element), Buffer::from_words(&b.words.0))).collect();
-        let (buffer_keys, buffers) = in_order(buffers)?;
+        let (buffer_keys, buffers) =
+            in_order(inputs.buffers.iter().map(|b| (key(b.stage, &b.name, b.element), b)).collect())?;
         let (image_keys, images) =
             in_order(inputs.images.iter().map(|i| (key(i.stage, &i.name, i.element), i)).collect())?;
         let images = images.iter().zip(&image_keys).zip(0..).map(|((input, key), index)| {
@@ -42,7 +43,8 @@ impl Resources {
         let images = images.collect::<Result<_, _>>()?;
         Ok(Self {
             push_constants: Buffer::from_words(&inputs.push_constants.0),
-            buffers,
+            buffers: buffers.iter().map(|buffer| Buffer::from_words(&buffer.words.0)).collect(),
+            buffer_addresses: buffers.iter().map(|buffer| buffer.address).collect(),
             images,
             buffer_keys,
             image_keys,
@@ -52,6 +54,16 @@ impl Resources {
     /// The indices in `buffers` of a variable's elements, in order. Empty if the inputs have none.
     pub fn find_buffers(&self, stage: Stage, label: &str) -> Range<usize> {
         find(&self.buffer_keys, stage, label)
+    }
+
+    /// The index of the buffer that holds a device address, and the offset in it. Of copies, a stage has its own.
+    pub fn buffer_at(&self, stage: Stage, address: u64) -> Option<(usize, u64)> {
+        let holders =
+            self.buffer_addresses.iter().zip(&self.buffers).enumerate().filter_map(|(index, (start, buffer))| {
+                let offset = address.checked_sub((*start)?)?;
+                (offset < buffer.size().into()).then_some((index, offset))
+            });
+        holders.min_by_key(|&(index, _)| self.buffer_keys[index].stage != stage)
     }
 
     /// As [`Resources::find_buffers`], in `images`.

@@ -7,14 +7,19 @@
 mod access;
 mod descriptor;
 mod entry;
+mod layout;
 mod loader;
 mod parse;
 mod port;
+mod specialised;
+mod varying;
 mod view;
 
 pub use access::{Access, Index, Place};
 pub use descriptor::Descriptor;
 pub use entry::{Analysis, Entry, mode_of};
+pub use layout::{Field, Layout, Member, Number, Step};
 pub use parse::{Framed, Malformed, Parsed, stage_of, words_from_bytes};
 pub use port::{Port, builtin_name, components};
+pub use varying::Varying;
 pub use view::{Global, ImageType, Operands, Target, View, code_of};

@@ -182,6 +182,11 @@ impl Parsed {
         &self.module
     }
 
+    /// For a copy that is only evaluated: the words that it came from do not follow.
+    pub(crate) fn module_mut(&mut self) -> &mut dr::Module {
+        &mut self.module
+    }
+
     /// Those that it declares in so many words, without what they imply.
     pub fn capabilities(&self) -> impl Iterator<Item = Capability> {
         self.module.capabilities.iter().filter_map(|inst| match inst.operands.first() {

@@ -1,9 +1,10 @@
 //! The inputs and outputs of an entry point: each a variable, or a member of a block.
 
 use super::access::{Index, Place};
+use super::layout::Number;
 use super::view::{Global, Operands, View};
 use rspirv::dr::Instruction;
-use shadewright_vocabulary::{Scalar, Shape, Slot};
+use shadewright_vocabulary::{Shape, Slot};
 use smallvec::SmallVec;
 use spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass, Word};
 
@@ -135,18 +136,8 @@ fn shape_of(view: &View<'_>, ty: Word) -> Option<Shape> {
         lanes = inner.literal(1)?;
         inner = view.definition(inner.id(0))?;
     }
-    let scalar = match (inner.op(), inner.literal(0)) {
-        (Op::TypeBool, _) => Scalar::Bool,
-        (Op::TypeInt, Some(8)) => Scalar::I8,
-        (Op::TypeInt, Some(16)) => Scalar::I16,
-        (Op::TypeInt, Some(32)) => Scalar::I32,
-        (Op::TypeInt, Some(64)) => Scalar::I64,
-        (Op::TypeFloat, Some(16)) => Scalar::F16,
-        (Op::TypeFloat, Some(32)) => Scalar::F32,
-        (Op::TypeFloat, Some(64)) => Scalar::F64,
-        _ => return None,
-    };
-    Some(Shape { scalar, signed: inner.op() == Op::TypeInt && inner.literal(1) == Some(1), lanes, dims, matrix })
+    let Number { scalar, signed } = Number::of(inner)?;
+    Some(Shape { scalar, signed, lanes, dims, matrix })
 }
 
 /// The 32-bit components that each scalar of `shape` takes, in order, by Vulkan's rules for assigning locations.

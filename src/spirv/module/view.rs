@@ -5,6 +5,7 @@ use rspirv::dr::{self, Instruction, Operand};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::{BuiltIn, Decoration, Dim, ImageFormat, Op, StorageClass, Word};
+use std::sync::OnceLock;
 
 const MAX_NESTING: usize = 255;
 
@@ -74,6 +75,8 @@ pub struct ImageType {
     /// A storage image or storage texel buffer.
     pub storage: bool,
     pub format: ImageFormat,
+    /// The type of a channel.
+    pub texel: Word,
 }
 
 pub struct View<'a> {
@@ -81,6 +84,8 @@ pub struct View<'a> {
     definitions: Vec<Option<&'a Instruction>>,
     /// Each is the decoration and then its own operands.
     decorations: FxHashMap<Target, SmallVec<[&'a [Operand]; 4]>>,
+    /// Places among the module's debug names. Few readers ask for any.
+    names: OnceLock<FxHashMap<Target, usize>>,
 }
 
 impl<'a> View<'a> {
@@ -92,7 +97,7 @@ impl<'a> View<'a> {
                 *slot = Some(inst);
             }
         });
-        let mut view = Self { module, definitions, decorations: FxHashMap::default() };
+        let mut view = Self { module, definitions, decorations: FxHashMap::default(), names: OnceLock::new() };
         module.annotations.iter().for_each(|inst| view.annotate(inst));
         view
     }
@@ -167,6 +172,14 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Its `OpName` or `OpMemberName`, unless that is empty.
+    pub fn name(&self, target: Target) -> Option<&'a str> {
+        let all = &self.module.debug_names;
+        let places = self.names.get_or_init(|| all.iter().map(|inst| (inst.id(0), inst.literal(1))).zip(0..).collect());
+        let name = all[*places.get(&target)?].string(if target.1.is_some() { 2 } else { 1 });
+        (!name.is_empty()).then_some(name)
+    }
+
     pub fn global(&self, id: Word) -> Option<Global<'a>> {
         let inst = self.defined_by(id, Op::Variable)?;
         let &Operand::StorageClass(class) = inst.operands.first()? else { return None };
@@ -204,7 +217,8 @@ impl<'a> View<'a> {
             return None;
         };
         let storage = inst.literal(5)? == 2 && !matches!(dim, Dim::DimSubpassData | Dim::DimTileImageDataEXT);
-        Some(ImageType { dim, arrayed: inst.literal(3)? == 1, multisampled: inst.literal(4)? == 1, storage, format })
+        let (arrayed, multisampled) = (inst.literal(3)? == 1, inst.literal(4)? == 1);
+        Some(ImageType { dim, arrayed, multisampled, storage, format, texel: inst.id(0) })
     }
 
     /// The name of the set that an `OpExtInst` is from.

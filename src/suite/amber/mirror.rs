@@ -25,7 +25,7 @@ pub(super) fn mirror_outputs(case: &Case, modules: &[Module], with_builtins: boo
         let mirror = Mirror { draw: &case.inputs.draw, with_builtins, invocations, binding };
         if let Some((var, size)) = mirror.add_to(program) {
             let (name, words) = (program.variables.label(var), Words(vec![0; size as usize / 4]));
-            mirrored.inputs.buffers.push(BufferInput { stage, name, element: 0, words });
+            mirrored.inputs.buffers.push(BufferInput { stage, name, element: 0, address: None, words });
             stages.push(stage);
         }
     }

@@ -30,7 +30,8 @@ pub fn supply(inputs: &mut Inputs, program: &Program) {
         match &variable.kind {
             VariableKind::Uniform(buffer) | VariableKind::Storage(buffer) => {
                 let words = Words(vec![0; if buffer.size == 0 { STORAGE_BYTES } else { buffer.size } as usize / 4]);
-                let blank = |element| BufferInput { stage, name: name.clone(), element, words: words.clone() };
+                let blank =
+                    |element| BufferInput { stage, name: name.clone(), element, address: None, words: words.clone() };
                 inputs.buffers.extend((0..elements).map(blank));
             }
             VariableKind::Image(image) => {

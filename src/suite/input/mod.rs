@@ -1,10 +1,14 @@
 //! The programs that commands are given, in every form that they take. docs/commands.md lists those.
 
+mod inputs_file;
 pub mod machine_code;
+mod modules;
 mod reducible;
 mod selection;
 mod source_text;
 
+pub use inputs_file::inputs_text;
+pub use modules::{ModuleInput, ModuleOptions, check_link, read_modules};
 pub use reducible::Reducible;
 pub(super) use selection::Selector;
 pub use selection::{Selection, Specialisation};
@@ -82,7 +86,16 @@ fn has_known_extension(path: &Path) -> bool {
 }
 
 fn is_case_or_module(path: &Path) -> bool {
-    has_known_extension(path) || path.is_file() && read_start(path, 4).is_ok_and(|start| has_magic(&start))
+    has_known_extension(path)
+        || is_uncompiled_glsl(path)
+        || path.is_file() && read_start(path, 4).is_ok_and(|start| has_magic(&start))
+}
+
+/// Where `blur.frag.spv` or `blur.spv` lies beside `blur.frag`, that is the module which is used.
+fn is_uncompiled_glsl(path: &Path) -> bool {
+    let Some(extension) = path.extension().and_then(|extension| extension.to_str()) else { return false };
+    let compiled = [format!("{extension}.{SPIRV_EXTENSION}"), SPIRV_EXTENSION.to_owned()];
+    source_text::is_glsl_stage(extension) && !compiled.iter().any(|extension| path.with_extension(extension).exists())
 }
 
 /// `path` itself, or for a folder the cases and modules at any depth below it, in order. Links to folders are not

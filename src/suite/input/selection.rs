@@ -1,10 +1,12 @@
 //! What to take from SPIR-V modules, as a user names it: entry points, and the values of specialisation constants.
 
-use rspirv::dr::{Instruction, Module, Operand};
+use rspirv::dr::{Instruction, Operand};
 use shadewright_recompiler::front::spirv::{Options, stage_of, translate};
 use shadewright_recompiler::ir::{Program, Scalar};
+use shadewright_spirv::machine::ConstantInput;
+use shadewright_spirv::module::{Framed, Operands, Parsed, View};
 use spirv::{Decoration, Op};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 /// A choice for all the modules of a pipeline. Each part of it must apply to at least one.
@@ -52,14 +54,15 @@ impl<'a> Selector<'a> {
             return Ok(vec![one(&options)?]);
         }
         // Our own front end has the better message for a module that neither can read.
-        let module = declarations(words).map_err(|error| one(&options).err().unwrap_or(error))?;
-        options.specialisation = self.specialise(&module)?;
+        let declared = Framed::new(words).map_err(|error| error.to_string()).and_then(declarations);
+        let declared = declared.map_err(|error| one(&options).err().unwrap_or(error))?;
+        options.specialisation = self.choose(&declared)?.iter().map(|it| (it.id, it.bits())).collect();
+        let module = declared.module();
         let mut programs = Vec::new();
         for entry in &module.entry_points {
             let [Operand::ExecutionModel(model), _, Operand::LiteralString(name), ..] = &entry.operands[..] else {
                 continue;
             };
-            self.entry_points.insert(name.clone());
             if entry_points.contains(name) {
                 let stage = stage_of(*model).map_err(|error| error.to_string())?;
                 programs.push(one(&Options {
@@ -77,27 +80,21 @@ impl<'a> Selector<'a> {
         Ok(programs)
     }
 
-    fn specialise(&mut self, module: &Module) -> Result<BTreeMap<u32, u64>, String> {
-        let definitions: BTreeMap<_, _> = module.types_global_values.iter().map(|it| (it.result_id, it)).collect();
-        let names = module.debug_names.iter().filter_map(|name| match &name.operands[..] {
-            [Operand::IdRef(id), Operand::LiteralString(name)] => Some((*id, name)),
-            _ => None,
-        });
-        let (names, mut values): (BTreeMap<_, _>, _) = (names.collect(), BTreeMap::new());
-        for annotation in &module.annotations {
-            let [Operand::IdRef(id), Operand::Decoration(Decoration::SpecId), Operand::LiteralBit32(spec_id)] =
-                annotation.operands[..]
-            else {
-                continue;
-            };
+    /// Notes what a module has to choose from, and gives the values that are chosen for its constants.
+    pub(super) fn choose(&mut self, module: &Parsed) -> Result<Vec<ConstantInput>, String> {
+        let (view, mut values) = (View::new(module.module()), Vec::new());
+        self.entry_points.extend(view.module.entry_points.iter().map(|entry| entry.string(2).to_owned()));
+        for result in view.module.types_global_values.iter().filter_map(|inst| inst.result_id) {
+            let Some(id) = view.number((result, None), Decoration::SpecId) else { continue };
             let spellings: Vec<_> =
-                [spec_id.to_string()].into_iter().chain(names.get(&id).map(|&name| name.clone())).collect();
-            let ty = definitions.get(&Some(id)).and_then(|constant| definitions.get(&constant.result_type));
+                [id.to_string()].into_iter().chain(view.name((result, None)).map(str::to_owned)).collect();
             let chosen = self.selection.specialisations.iter().rfind(|chosen| spellings.contains(&chosen.constant));
-            if let Some((Specialisation { constant, value }, ty)) = chosen.zip(ty) {
+            if let Some((Specialisation { constant, value }, ty)) = chosen.zip(view.definition(view.type_of(result))) {
                 let bits =
                     bits_of(value, ty).map_err(|kind| format!("constant {constant} takes {kind}, not `{value}`"))?;
-                values.insert(spec_id, bits);
+                let count = if ty.literal(0) == Some(64) { 2 } else { 1 };
+                let words = [bits as u32, (bits >> 32) as u32].into_iter().take(count).collect();
+                values.push(ConstantInput { id, words });
             }
             self.constants.extend(spellings);
         }
@@ -116,13 +113,12 @@ impl<'a> Selector<'a> {
     }
 }
 
-/// Only the instructions that a selection reads, since `rspirv` refuses some modules that the front end takes.
-fn declarations(words: &[u32]) -> Result<Module, String> {
+/// Only the instructions that a selection reads, since others may be unknown.
+pub(super) fn declarations(module: Framed<'_>) -> Result<Parsed, String> {
     const HEADER_WORDS: usize = 5;
-    const READ: [Op; 9] = [
+    const READ: [Op; 8] = [
         Op::EntryPoint,
         Op::Name,
-        Op::Decorate,
         Op::TypeBool,
         Op::TypeInt,
         Op::TypeFloat,
@@ -130,27 +126,18 @@ fn declarations(words: &[u32]) -> Result<Module, String> {
         Op::SpecConstantTrue,
         Op::SpecConstantFalse,
     ];
-    let (header, mut rest) = words.split_at(HEADER_WORDS.min(words.len()));
-    let mut kept = header.to_vec();
-    while let Some((instruction, after)) =
-        rest.first().and_then(|&first| rest.split_at_checked((first as usize >> 16).max(1)))
-    {
-        if READ.iter().any(|&op| op as u32 == instruction[0] & 0xffff) {
-            kept.extend(instruction);
-        }
-        rest = after;
-    }
-    let loaded = crate::panic::catch(|| rspirv::dr::load_words(&kept).map_err(|error| error.to_string()));
-    loaded.unwrap_or_else(|panic| Err(panic.message))
+    let is_read = |words: &&[u32]| match words[0] & 0xffff {
+        opcode if opcode == Op::Decorate as u32 => words.get(2) == Some(&(Decoration::SpecId as u32)),
+        opcode => READ.iter().any(|&op| op as u32 == opcode),
+    };
+    let kept: Vec<_> =
+        [&module.words()[..HEADER_WORDS]].into_iter().chain(module.instructions().filter(is_read)).collect();
+    crate::panic::catch(|| Parsed::from_words(&kept.concat())).unwrap_or_else(|panic| Err(panic.message))
 }
 
 /// Hexadecimal gives the bits themselves. The error describes the type.
 fn bits_of(value: &str, ty: &Instruction) -> Result<u64, String> {
-    let number = |position| match ty.operands.get(position) {
-        Some(&Operand::LiteralBit32(number)) => number,
-        _ => 0,
-    };
-    let (width, is_signed) = (number(0).clamp(1, 64), number(1) == 1);
+    let (width, is_signed) = (ty.literal(0).unwrap_or(0).clamp(1, 64), ty.literal(1) == Some(1));
     let mask = u64::MAX >> (64 - width);
     let raw =
         value.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok()).filter(|&bits| bits <= mask);

@@ -19,6 +19,13 @@ const USUAL_MINOR: u8 = 3;
 /// The validator is far from linear in time, so a larger module is not tried.
 const MAX_TRIED_WORDS: usize = 20_000;
 
+/// Those that glslang has beside the IR's six. They need SPIR-V 1.4.
+const LATER_STAGES: [&str; 8] = ["task", "mesh", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"];
+
+pub(super) fn is_glsl_stage(name: &str) -> bool {
+    Stage::from_name(name).is_some() || LATER_STAGES.contains(&name)
+}
+
 /// A case may hold assembly, and its comments may say anything.
 fn is_case(text: &str) -> bool {
     let is_stage = |line: &str| line.split_whitespace().nth(1).and_then(Stage::from_name).is_some();
@@ -58,7 +65,7 @@ pub(super) fn compile_glsl(path: &Path, text: &str) -> Result<Vec<u32>, FileErro
     let tool = ["glslang", "glslangValidator"].into_iter().find_map(|name| which::which(name).ok());
     let tool = tool.ok_or_else(|| fail(format!("this is GLSL source, and glslang is not installed; {ADVICE}")))?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let stage = name.rsplit(['.', '_', '-']).find_map(Stage::from_name);
+    let stage = name.rsplit(['.', '_', '-']).find(|part| is_glsl_stage(part));
     let stage = stage
         .ok_or_else(|| fail(format!("this is GLSL source, but its name has no stage, such as `.frag`; {ADVICE}")))?;
 
@@ -69,16 +76,19 @@ pub(super) fn compile_glsl(path: &Path, text: &str) -> Result<Vec<u32>, FileErro
     std::fs::write(&copy, text).map_err(|error| fail(format!("cannot make a copy for glslang: {error}")))?;
     let mut includes = std::ffi::OsString::from("-I");
     includes.push(Path::new(".").join(path).with_file_name(""));
-    let mut command = Command::new(&tool);
-    command.args(["--target-env", "vulkan1.1", "-S", stage.name(), "-o"]).arg(&module).arg(includes).arg(&copy);
-    let output = command.output().map_err(|error| fail(format!("cannot run {}: {error}", tool.display())))?;
-    match std::fs::read(&module) {
-        Ok(bytes) if output.status.success() => words_from_bytes(&bytes).map_err(|error| fail(error.to_string())),
-        _ => {
-            let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
-                .replace(&*copy.to_string_lossy(), &name);
-            let complaint = printed.lines().find(|line| line.starts_with("ERROR")).unwrap_or(printed.trim());
-            Err(fail(format!("glslang cannot compile it: {}", complaint.trim())))
+    // What needs a later version, such as a ray query, fails with the same complaints as a mistake.
+    let environments: &[_] = if LATER_STAGES.contains(&stage) { &["vulkan1.2"] } else { &["vulkan1.1", "vulkan1.3"] };
+    let mut printed = Vec::new();
+    for environment in environments {
+        let mut command = Command::new(&tool);
+        command.args(["--target-env", environment, "-S", stage, "-o"]).arg(&module).arg(&includes).arg(&copy);
+        let output = command.output().map_err(|error| fail(format!("cannot run {}: {error}", tool.display())))?;
+        match std::fs::read(&module) {
+            Ok(bytes) if output.status.success() => return words_from_bytes(&bytes).map_err(|it| fail(it.to_string())),
+            _ => printed = [output.stdout, output.stderr].concat(),
         }
     }
+    let printed = String::from_utf8_lossy(&printed).replace(&*copy.to_string_lossy(), &name);
+    let complaint = printed.lines().find(|line| line.starts_with("ERROR")).unwrap_or(printed.trim());
+    Err(fail(format!("glslang cannot compile it: {}", complaint.trim())))
 }

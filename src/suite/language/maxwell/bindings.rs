@@ -76,7 +76,13 @@ struct Supplier<'a> {
 
 impl Supplier<'_> {
     fn add_buffer(&mut self, name: String, words: Vec<u32>) {
-        self.inputs.buffers.push(BufferInput { stage: self.ir.stage, name, element: 0, words: Words(words) });
+        self.inputs.buffers.push(BufferInput {
+            stage: self.ir.stage,
+            name,
+            element: 0,
+            address: None,
+            words: Words(words),
+        });
     }
 
     fn banks(&mut self, program: &Program) {

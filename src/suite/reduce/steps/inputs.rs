@@ -43,7 +43,13 @@ impl Scratch {
         let name = self.name();
         let known = inputs.buffers.iter().position(|buffer| buffer.stage == stage && buffer.name == name);
         let position = known.unwrap_or_else(|| {
-            inputs.buffers.push(BufferInput { stage, name: name.to_owned(), element: 0, words: Words::default() });
+            inputs.buffers.push(BufferInput {
+                stage,
+                name: name.to_owned(),
+                element: 0,
+                address: None,
+                words: Words::default(),
+            });
             inputs.buffers.len() - 1
         });
         let (words, lane_bytes) = (&mut inputs.buffers[position].words.0, ty.scalar().bytes() as usize);

@@ -130,6 +130,7 @@ impl Body<'_> {
                     stage: self.program.stage,
                     name: variables.label(var),
                     element,
+                    address: None,
                     words,
                 });
             }
