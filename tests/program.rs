@@ -2,4 +2,15 @@
 
 mod cli;
 mod examples;
+mod stored;
 mod subjects;
+
+// The benchmark history is kept by a program that only `ci/bench` builds.
+#[allow(dead_code)]
+#[path = "../benches/track/gate.rs"]
+mod gate;
+#[allow(dead_code)]
+#[path = "../benches/track/history.rs"]
+mod history;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
