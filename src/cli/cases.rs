@@ -6,6 +6,7 @@ use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::parse_profile;
 use shadewright::suite::files::read_text;
 use shadewright::suite::language::ir::generator::Omission;
+use shadewright::suite::subject::Lineup;
 use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
@@ -24,10 +25,10 @@ pub struct CaseArguments {
     /// Keep these stages, kinds of statement and features of the host out of the cases
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = omission_parser())]
     without: Vec<Omission>,
-    /// How many cases in a hundred are Maxwell code [default: 5 for `fuzz`, 0 for `generate`]
+    /// How many cases in a hundred are Maxwell code [default: 5, or 0 for a subject]
     #[arg(long, value_name = "PERCENT", conflicts_with = "without", value_parser = clap::value_parser!(u8).range(..=100))]
     maxwell: Option<u8>,
-    /// How many in a hundred of the rest are SPIR-V as other compilers write it [default: 10 for `fuzz`, 0 for `generate`]
+    /// How many in a hundred of the rest are SPIR-V as other compilers write it [default: 10, or 40 for a subject or device]
     #[arg(long, value_name = "PERCENT", conflicts_with = "without", value_parser = clap::value_parser!(u8).range(..=100))]
     spirv: Option<u8>,
 }
@@ -53,12 +54,11 @@ impl CaseArguments {
         self.seed.is_some()
     }
 
-    /// The shares are those of `--maxwell` and `--spirv` where they are not given.
-    pub fn cases(&self, [maxwell, spirv]: [u8; 2]) -> Result<Cases, Box<dyn Error>> {
+    /// Those that suit the lineup's subject and devices.
+    pub fn cases(&self, lineup: &Lineup) -> Result<Cases, Box<dyn Error>> {
         // 32 bits are short enough to type, and exact in any reader of JSON.
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);
-        let (maxwell_percent, spirv_percent) = (self.maxwell.unwrap_or(maxwell), self.spirv.unwrap_or(spirv));
-        let mut cases = Cases { seed, maxwell_percent, spirv_percent, ..Cases::default() };
+        let mut cases = Cases { seed, ..Cases::default() };
         cases.options.stage = self.stage;
         cases.options.profile = self.profile.as_ref().map(|path| read_text(path, parse_profile)).transpose()?;
         cases.options.without = self.without.iter().copied().collect();
@@ -66,6 +66,11 @@ impl CaseArguments {
         if !wanted.iter().any(|&stage| cases.options.without.allows_stage(stage)) {
             return Err("--without leaves no stage to test".into());
         }
+        if self.maxwell.is_some_and(|percent| percent > 0) && lineup.devices().next().is_some() {
+            return Err("Maxwell code is not made to fit a device, so --maxwell cannot go with --device".into());
+        }
+        cases.fit(lineup);
+        cases.set_shares(self.maxwell, self.spirv);
         Ok(cases)
     }
 }

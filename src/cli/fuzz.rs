@@ -13,10 +13,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// Such a case takes several times as long as one in the IR.
-const MAXWELL_PERCENT: u8 = 5;
-const SPIRV_PERCENT: u8 = 10;
-
 const EXAMPLES: &str = "\
 Examples:
   shadewright fuzz
@@ -63,15 +59,16 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> CommandResult {
     let budget = arguments.count.map_or(Budget::Time(arguments.time), Budget::Cases);
     let jobs = arguments.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
-    let mut campaign =
-        Campaign::new(arguments.cases.cases([MAXWELL_PERCENT, SPIRV_PERCENT])?, budget, arguments.output);
+    let known = arguments.known.known()?;
+    let lineup = arguments.lineup.clone().lineup()?;
+    let mut campaign = Campaign::new(arguments.cases.cases(&lineup)?, budget, arguments.output);
     campaign.is_seed_free = !arguments.cases.has_seed();
     campaign.shard = arguments.shard.unwrap_or(Shard::WHOLE);
     campaign.jobs = jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     campaign.reduce_time = arguments.reduce_time;
-    campaign.known = arguments.known.known()?;
+    campaign.known = known;
     campaign.replay_options = arguments.lineup.limit_options();
-    let lineup = arguments.lineup.lineup()?;
+
     campaign.fit(&lineup);
 
     let display = Display { campaign: &campaign, lineup: &lineup, bar: progress_bar(budget), is_quiet: arguments.json };

@@ -1,29 +1,33 @@
 //! `shadewright generate`.
 
 use super::cases::CaseArguments;
+use super::lineup::LineupArguments;
 use super::{CommandResult, Status, counted, say_json};
 use serde_json::json;
 use shadewright::suite::check::{Checker, Verdict};
-use shadewright::suite::subject::device;
+use shadewright::suite::report::Shard;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
   shadewright generate --seed 1 --count 100 -o cases
-  shadewright generate --seed 7 --count 10 --stage geom -o cases";
+  shadewright generate --seed 7 --count 10 --stage geom -o cases
+  shadewright generate --seed 1 --count 100 --subject spirv-opt -o cases";
 
-/// Write generated cases as DIR/N.case, and their modules as DIR/N.STAGE.spv
+/// Write the cases that `fuzz` runs with the same options, as DIR/N.case, and their modules as DIR/N.STAGE.spv
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("devices", |devices| devices.conflicts_with("profile")))]
 pub struct Arguments {
     #[command(flatten)]
     cases: CaseArguments,
-    /// Make them fit this Vulkan device, as `fuzz --device` does
-    #[arg(long, value_name = "NAME|INDEX", conflicts_with = "profile")]
-    device: Option<String>,
+    #[command(flatten)]
+    lineup: LineupArguments,
     /// How many. They are the first of a campaign with the same seed
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     count: u64,
+    /// Only those among them that `fuzz --shard I/N` runs
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
@@ -33,13 +37,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> CommandResult {
-    let mut cases = arguments.cases.cases([0, 0])?;
-    if let Some(selector) = &arguments.device {
-        cases.devices.push(device::select(&device::list()?, selector)?.clone());
-        cases.options.comparable = true;
-    }
+    let cases = arguments.cases.cases(&arguments.lineup.lineup()?)?;
     let (mut checker, mut status, mut written) = (Checker::default(), Status::Clean, Vec::new());
-    for index in 0..arguments.count {
+    let shard = arguments.shard.unwrap_or(Shard::WHOLE);
+    let count = shard.share_of(arguments.count);
+    for index in (0..count).map(|position| shard.case_at(position)) {
         let (files, verdict) = cases.write(index, &mut checker, &arguments.output)?;
         let problem = match verdict {
             Verdict::Pass | Verdict::Inconclusive(_) | Verdict::Declined { .. } => None,
@@ -59,7 +61,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
     if arguments.json {
         say_json(json!({ "seed": cases.seed, "cases": written }));
     } else {
-        say!("wrote {} of seed {} to {}", counted(arguments.count, "case"), cases.seed, arguments.output.display());
+        say!("wrote {} of seed {} to {}", counted(count, "case"), cases.seed, arguments.output.display());
     }
     Ok(status)
 }

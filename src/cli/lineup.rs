@@ -11,7 +11,7 @@ const MEMORY_LIMIT: u32 = 2048;
 
 #[derive(Clone, clap::Parser)]
 pub struct LineupArguments {
-    /// Test a SPIR-V to SPIR-V tool: spirv-opt, spirv-opt:PASS,... (or :-O, :-Os), naga, or cmd:'TOOL {in} -o {out}'
+    /// Test a SPIR-V to SPIR-V tool: spirv-opt, spirv-opt:PASS,... (or :-O, :-Os), shadewright, naga, or cmd:'TOOL {in} -o {out}'
     #[arg(long, value_name = "S")]
     subject: Option<Subject>,
     /// Also run on this Vulkan device (see `devices`). Repeat it for more; a campaign's cases take them in turn

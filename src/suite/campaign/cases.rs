@@ -16,6 +16,11 @@ use std::path::{Path, PathBuf};
 
 /// One case in this many is also damaged, to test the verifier.
 const DAMAGE_INTERVAL: u64 = 32;
+/// Such a case takes several times as long as one in the IR.
+const MAXWELL_PERCENT: u8 = 5;
+const SPIRV_PERCENT: u8 = 10;
+/// Only these show a subject structs, matrices and pointers, but the IR's cases have the richer arithmetic and flow.
+const SPIRV_PERCENT_FOR_SUBJECTS: u8 = 40;
 
 /// The endless sequence of cases that a seed stands for.
 #[derive(Clone, Debug, Default)]
@@ -26,9 +31,9 @@ pub struct Cases {
     pub devices: Vec<Description>,
     /// No case is optimised, or goes back through the front end.
     pub as_written: bool,
-    /// How many in a hundred are Maxwell code. None is where the options ask for more than a stage and a profile.
+    /// How many in a hundred are Maxwell code.
     pub maxwell_percent: u8,
-    /// How many in a hundred of the rest are SPIR-V assembly, on the same terms.
+    /// How many in a hundred of the rest are the SPIR-V generator's modules.
     pub spirv_percent: u8,
 }
 
@@ -47,6 +52,17 @@ impl Cases {
         self.options.comparable |= self.as_written || !self.devices.is_empty();
     }
 
+    /// Gives Maxwell code and SPIR-V the shares that were asked for, or else those that suit the other options.
+    pub fn set_shares(&mut self, maxwell: Option<u8>, spirv: Option<u8>) {
+        let usual = match (self.options.without == generator::Without::default(), self.options.comparable) {
+            // Only the IR's generator can leave things out.
+            (false, _) => (0, 0),
+            (true, false) => (MAXWELL_PERCENT, SPIRV_PERCENT),
+            (true, true) => (0, SPIRV_PERCENT_FOR_SUBJECTS),
+        };
+        (self.maxwell_percent, self.spirv_percent) = (maxwell.unwrap_or(usual.0), spirv.unwrap_or(usual.1));
+    }
+
     pub(super) fn device_of(&self, index: u64) -> Option<usize> {
         index.checked_rem(self.devices.len() as u64).map(|position| position as usize)
     }
@@ -61,9 +77,7 @@ impl Cases {
     fn generator_of(&self, index: u64) -> fn(&mut Unstructured<'_>, &generator::Options) -> Case {
         let is_among = |index: u64, percent: u8| (index % 100 + 1) * u64::from(percent) % 100 < percent.into();
         let maxwell_before = (u128::from(index) * u128::from(self.maxwell_percent) / 100) as u64;
-        if !self.allow_any_kind() {
-            generator::generate
-        } else if is_among(index, self.maxwell_percent) {
+        if is_among(index, self.maxwell_percent) {
             maxwell::generate
         } else if is_among(index - maxwell_before, self.spirv_percent) {
             spirv::generate
@@ -107,7 +121,7 @@ impl Cases {
         })
     }
 
-    /// Writes case `index` as `INDEX.case`, and if it compiles its modules as `INDEX.STAGE.spv`. It gives those files, and
+    /// Writes case `index` as `INDEX.case`, and as `INDEX.STAGE.spv` the modules that a subject would get, or else those that it compiles to. It gives those files, and
     /// the verdict of compiling alone.
     pub fn write(
         &self,
@@ -119,10 +133,11 @@ impl Cases {
             Ok(case) => case,
             Err(finding) => return Ok((Vec::new(), finding.into())),
         };
-        let modules = checker.compile(&case);
+        let modules =
+            if self.options.comparable { checker.handed_modules(&case) } else { checker.emitted_modules(&case) };
         let mut files = vec![(format!("{index:06}.{}", Case::EXTENSION), case.to_string().into_bytes())];
-        for module in modules.iter().flatten() {
-            files.push((format!("{index:06}.{}.spv", module.info.stage), spirv_bytes(&module.words)));
+        for (stage, words) in modules.iter().flatten() {
+            files.push((format!("{index:06}.{stage}.spv"), spirv_bytes(words)));
         }
         write_all(folder, &files)?;
         Ok((files.iter().map(|(name, _)| folder.join(name)).collect(), modules.err().unwrap_or_default()))

@@ -2,14 +2,14 @@
 
 use super::{Campaign, SavedFinding};
 use crate::case::Case;
-use crate::check::{Checker, Finding};
+use crate::check::{Checker, Finding, NamedModule};
 use crate::files::spirv_bytes;
 use crate::panic;
 use crate::reduce::instruction_count;
 use crate::report::{Files, ORIGINAL_FILE, REDUCED_FILE};
 use crate::subject::Lineup;
 use crate::triage::Triaged;
-use shadewright_recompiler::{Module, Optimisation};
+use shadewright_recompiler::Optimisation;
 use shadewright_spirv::text::assembly_file;
 use std::collections::BTreeMap;
 
@@ -53,8 +53,8 @@ impl Evidence {
             let notes = format!("{signature}\nCase {index} of seed {seed}.");
             files.extend(case_file(signature, case).map(|text| (REDUCED_FILE.to_owned(), text)));
             files.extend(case_file(&notes, original).map(|text| (ORIGINAL_FILE.to_owned(), text)));
-            let modules = modules(case, checker);
-            files.extend(modules.iter().flat_map(|module| module_files(module.info.stage.name(), &module.words)));
+            let modules = modules(case, finding, checker);
+            files.extend(modules.iter().flat_map(|(stage, words)| module_files(stage, words)));
             // A subject that gave no answer would only cost the wait again.
             if triaged.is_some() && !finding.kind().is_abrupt() {
                 files.extend(subjects_files(case, &modules, options, checker).unwrap_or_default());
@@ -89,17 +89,20 @@ fn case_file(notes: &str, case: &Case) -> Option<Vec<u8>> {
 }
 
 /// The modules that the subject or the device was given. If the optimiser is what fails, they are those without it.
-fn modules(case: &Case, checker: &mut Checker) -> Vec<Module> {
+fn modules(case: &Case, finding: &Finding, checker: &mut Checker) -> Vec<NamedModule> {
+    if finding.cause.blame.is_subject() {
+        return checker.handed_modules(case).unwrap_or_default();
+    }
     let as_written = Case { optimisation: Optimisation::AsWritten, ..case.clone() };
-    checker.compile(case).or_else(|_| checker.compile(&as_written)).unwrap_or_default()
+    checker.emitted_modules(case).or_else(|_| checker.emitted_modules(&as_written)).unwrap_or_default()
 }
 
 /// What the subject that `options` name makes of the modules.
-fn subjects_files(case: &Case, modules: &[Module], options: &[String], checker: &mut Checker) -> Option<Files> {
+fn subjects_files(case: &Case, modules: &[NamedModule], options: &[String], checker: &mut Checker) -> Option<Files> {
     let subject = options.chunks_exact(2).find(|pair| pair[0] == "--subject")?[1].parse().ok()?;
     checker.with_subject(subject, |checker| {
-        let files = modules.iter().filter_map(|module| {
-            Some(module_files(&format!("{}.subject", module.info.stage), &checker.transform(case, &module.words)?))
+        let files = modules.iter().filter_map(|(stage, words)| {
+            Some(module_files(&format!("{stage}.subject"), &checker.transform(case, words)?))
         });
         Some(files.flatten().collect())
     })

@@ -101,9 +101,8 @@ impl Campaign {
         }
     }
 
-    /// Makes it a campaign on the lineup's subject and devices.
+    /// Makes it a campaign on the lineup's subject and devices, which its cases [fit](Cases::fit).
     pub fn fit(&mut self, lineup: &Lineup) {
-        self.cases.fit(lineup);
         self.tools.subject = lineup.subject().map(ToString::to_string);
         self.tools.devices = lineup.devices().map(|device| device.name.clone()).collect();
         self.versions = evidence::versions(Some(lineup));

@@ -2,13 +2,13 @@
 
 use super::{Accepted, Finding, Step, Verdict, descriptors_of};
 use crate::cause::Kind;
+use crate::language::spirv::{entry_models, first_stage};
 use crate::oracle::{self, Assessment, Complaint, ComplaintKind};
 use shadewright_recompiler::Module;
 use shadewright_recompiler::ir::Stage;
 use shadewright_spirv::machine::{Inputs, Stop};
-use shadewright_spirv::module::{Framed, Parsed, stage_of};
+use shadewright_spirv::module::Parsed;
 use shadewright_spirv::pipeline::{BoundModule, Pipeline};
-use spirv::ExecutionModel;
 use std::borrow::Cow;
 
 pub(super) struct Handed<'a> {
@@ -53,7 +53,7 @@ impl<'a> HandedModule<'a> {
             let message = format!("the module is not valid, so no compiler can be blamed for it: {}", fault.message);
             return Err(Verdict::bad_case("invalid SPIR-V", &message));
         }
-        let stage = entry_models(words).first().and_then(|&model| stage_of(ExecutionModel::from_u32(model)?));
+        let stage = first_stage(words);
         let reading = reading(&mut assessment);
         Ok((Self { words, stage, flaws: assessment.complaints }, reading))
     }
@@ -80,11 +80,4 @@ impl<'a> HandedModule<'a> {
 fn reading(assessment: &mut Assessment) -> Reading {
     let why_not = || assessment.complaints.first().map(|complaint| complaint.message.clone()).unwrap_or_default();
     assessment.modules.pop().ok_or_else(why_not)
-}
-
-/// As numbers, since they may be newer than the parser.
-fn entry_models(words: &[u32]) -> Vec<u32> {
-    let instructions = Framed::new(words).into_iter().flat_map(Framed::instructions);
-    let entries = instructions.filter(|words| words[0] & 0xffff == spirv::Op::EntryPoint as u32);
-    entries.filter_map(|words| words.get(1).copied()).collect()
 }

@@ -14,7 +14,7 @@ mod subjects;
 pub use super::verdict::{Finding, Verdict};
 pub use compiler::{Compilation, Compiler, Evaluator, Runnable, Runner, Shadewright, descriptors_of};
 pub use coverage::{Coverage, Item, Usage};
-pub(crate) use partial::History;
+pub(crate) use partial::{History, NamedModule};
 pub use shares::{Share, Shares};
 
 use super::case::Case;

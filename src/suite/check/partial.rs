@@ -3,6 +3,8 @@
 use super::{Checker, Compilation, Finding, Report, Verdict, accept, catching, check_text, well_formed};
 use crate::case::Case;
 use crate::cause::{Blame, Kind};
+use crate::language::Source;
+use crate::language::spirv::stage_name;
 use crate::panic;
 use crate::subject::{Product, Subject};
 use shadewright_recompiler::front::spirv;
@@ -11,6 +13,9 @@ use shadewright_recompiler::{Module, Observer, Optimisation, RuntimeInfo};
 
 /// The program after each pass that changed one, in the order in which they ran.
 pub(crate) type History = Vec<(&'static str, Program)>;
+
+/// The words, and the stage as a file's name has it.
+pub(crate) type NamedModule = (String, Vec<u32>);
 
 struct Recorder(History);
 
@@ -39,6 +44,19 @@ impl Checker {
             }
         };
         Report { verdict: result.err().unwrap_or(Verdict::Pass), ..Report::default() }
+    }
+
+    /// What this recompiler makes of a case.
+    pub(crate) fn emitted_modules(&mut self, case: &Case) -> Result<Vec<NamedModule>, Verdict> {
+        Ok(self.compile(case)?.into_iter().map(|module| (module.info.stage.to_string(), module.words)).collect())
+    }
+
+    /// What a subject or a device gets of a case.
+    pub(crate) fn handed_modules(&mut self, case: &Case) -> Result<Vec<NamedModule>, Verdict> {
+        match &case.source {
+            Source::Spirv(modules) => Ok(modules.iter().map(|words| (stage_name(words), words.clone())).collect()),
+            _ => self.emitted_modules(case),
+        }
     }
 
     /// `None` if the case does not compile.

@@ -17,7 +17,7 @@ impl Shard {
     pub const WHOLE: Self = Self { first: 0, count: 1 };
 
     /// The number in the campaign of the shard's own case at `position`.
-    pub(crate) fn case_at(self, position: u64) -> u64 {
+    pub fn case_at(self, position: u64) -> u64 {
         position.wrapping_mul(self.count.into()).wrapping_add(self.first.into())
     }
 

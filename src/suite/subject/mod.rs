@@ -5,6 +5,7 @@ pub mod device;
 #[cfg(feature = "naga")]
 mod naga;
 mod optimiser;
+mod recompiler;
 mod remote;
 pub mod worker;
 
@@ -17,6 +18,7 @@ use super::subject::worker::Fault;
 use command::Template;
 use optimiser::Recipe;
 use serde::{Deserialize, Serialize};
+use shadewright_spirv::machine::Inputs;
 use shadewright_spirv::module::Framed;
 use std::fmt;
 use std::path::Path;
@@ -32,13 +34,14 @@ enum Tool {
     Optimiser(Option<Recipe>),
     #[cfg(feature = "naga")]
     Naga,
+    Recompiler,
     Command(Template),
 }
 
 /// Why a subject or a device cannot be tested at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SetupError {
-    #[error("expected spirv-opt, spirv-opt:PASS,..., naga or cmd:'TOOL {{in}} -o {{out}}'")]
+    #[error("expected spirv-opt, spirv-opt:PASS,..., shadewright, naga or cmd:'TOOL {{in}} -o {{out}}'")]
     UnknownSubject,
     #[error("there is no pass `{0}`; there are {names}", names = optimiser::names())]
     UnknownPass(String),
@@ -93,7 +96,7 @@ impl Subject {
     }
 
     /// Only a worker calls this.
-    fn transform(&self, words: &[u32], folder: &Path) -> Result<Product, Fault> {
+    fn transform(&self, words: &[u32], inputs: &Inputs, folder: &Path) -> Result<Product, Fault> {
         let module = match Framed::new(words) {
             Ok(module) => module,
             Err(error) => return Ok(Product::Declined(error.to_string())),
@@ -102,6 +105,7 @@ impl Subject {
             Tool::Optimiser(recipe) => Ok(recipe.clone().unwrap_or_default().run(module)),
             #[cfg(feature = "naga")]
             Tool::Naga => Ok(naga::round_trip(module).map_or_else(Product::Declined, Product::Module)),
+            Tool::Recompiler => Ok(recompiler::recompile(module, inputs)),
             Tool::Command(template) => template.run(words, folder),
         }
     }
@@ -118,6 +122,7 @@ impl FromStr for Subject {
             None if text == "naga" => Tool::Naga,
             #[cfg(not(feature = "naga"))]
             None if text == "naga" => return Err(SetupError::NoNaga),
+            None if text == "shadewright" => Tool::Recompiler,
             Some(("cmd", line)) => Tool::Command(line.parse()?),
             _ => return Err(SetupError::UnknownSubject),
         }))
@@ -131,6 +136,7 @@ impl fmt::Display for Subject {
             Tool::Optimiser(Some(recipe)) => write!(f, "spirv-opt:{recipe}"),
             #[cfg(feature = "naga")]
             Tool::Naga => f.write_str("naga"),
+            Tool::Recompiler => f.write_str("shadewright"),
             Tool::Command(template) => write!(f, "cmd:{template}"),
         }
     }

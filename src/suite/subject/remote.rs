@@ -9,11 +9,13 @@ use crate::case::Case;
 use crate::subject::device::Description;
 use crate::subject::worker::{self, Fault, Isolation, Worker};
 use serde::{Deserialize, Serialize};
+use shadewright_spirv::machine::Inputs;
 
 #[derive(Serialize, Deserialize)]
 enum Request {
     Nothing,
-    Transform(Subject, Vec<u32>),
+    /// Of the inputs, only the entry points and the constants.
+    Transform(Subject, Vec<u32>, Box<Inputs>),
     Device(device::Request),
 }
 
@@ -32,7 +34,9 @@ pub fn serve() -> std::io::Result<()> {
     worker::serve(|request, folder| {
         Ok(match request {
             Request::Nothing => Answer::Nothing,
-            Request::Transform(subject, words) => Answer::Transformed(subject.transform(&words, folder)?),
+            Request::Transform(subject, words, inputs) => {
+                Answer::Transformed(subject.transform(&words, &inputs, folder)?)
+            }
             Request::Device(request) => Answer::Device(device::serve(&mut open_device, request)?),
         })
     })
@@ -94,6 +98,8 @@ impl RemoteSubject {
     }
 
     pub fn transform(&mut self, case: &Case, words: &[u32]) -> Result<Product, Fault> {
-        self.worker.ask(&Request::Transform(self.subject.for_case(case), words.to_vec()))
+        let Inputs { entry_points, constants, .. } = &case.inputs;
+        let chosen = Inputs { entry_points: entry_points.clone(), constants: constants.clone(), ..Inputs::default() };
+        self.worker.ask(&Request::Transform(self.subject.for_case(case), words.to_vec(), Box::new(chosen)))
     }
 }

@@ -9,6 +9,6 @@ mod translation;
 
 pub use generator::generate;
 
-pub(crate) use opcodes::{instruction_count, telling_opcodes};
+pub(crate) use opcodes::{entry_models, first_stage, instruction_count, stage_name, telling_opcodes};
 pub(crate) use text::{module_text, parse_modules, starts_module};
-pub(crate) use translation::{check_translation, translate};
+pub(crate) use translation::{check_translation, translate, translation_options};

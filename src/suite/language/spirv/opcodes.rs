@@ -1,8 +1,9 @@
-//! What the functions of a module are made of.
+//! What a module is made of, as far as that can be read even where it has unknown instructions.
 
 use rspirv::grammar::{GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE};
-use shadewright_spirv::module::{Framed, Operands, Parsed, View};
-use spirv::Op;
+use shadewright_spirv::module::{Framed, Operands, Parsed, View, stage_of};
+use shadewright_vocabulary::Stage;
+use spirv::{ExecutionModel, Op};
 use std::collections::BTreeSet;
 
 /// What brings operands in and results out, and so is in nearly every reproducer.
@@ -31,4 +32,26 @@ pub(crate) fn telling_opcodes(words: &[u32]) -> BTreeSet<&'static str> {
         extended.map_or(INSTRUCTION_TABLE.get(inst.op()).opname, |row| row.opname)
     });
     names.collect()
+}
+
+/// The execution models of its entry points, as numbers, since they may be newer than the parser.
+pub(crate) fn entry_models(words: &[u32]) -> Vec<u32> {
+    let instructions = Framed::new(words).into_iter().flat_map(Framed::instructions);
+    let entries = instructions.filter(|words| words[0] & 0xffff == Op::EntryPoint as u32);
+    entries.filter_map(|words| words.get(1).copied()).collect()
+}
+
+/// That of its first entry point, if it is one of the six.
+pub(crate) fn first_stage(words: &[u32]) -> Option<Stage> {
+    stage_of(ExecutionModel::from_u32(*entry_models(words).first()?)?)
+}
+
+/// For the name of its file.
+pub(crate) fn stage_name(words: &[u32]) -> String {
+    let model = entry_models(words).first().and_then(|&model| ExecutionModel::from_u32(model));
+    match (first_stage(words), model) {
+        (Some(stage), _) => stage.to_string(),
+        (None, Some(model)) => format!("{model:?}").to_lowercase(),
+        (None, None) => "module".to_owned(),
+    }
 }
