@@ -6,6 +6,7 @@ mod device;
 mod evaluator;
 mod faults;
 mod generator;
+mod inputs;
 mod oracles;
 mod pipeline_oracles;
 mod ranges;

@@ -32,6 +32,7 @@ mod module_arguments;
 mod recompile;
 mod reduce;
 mod report;
+mod run;
 mod summary;
 
 use clap::{CommandFactory, Parser};
@@ -56,6 +57,7 @@ Every command exits with 0 when clean, 1 on findings, and 2 on bad input or usag
 enum Command {
     Recompile(recompile::Arguments),
     Disasm(disasm::Arguments),
+    Run(run::Arguments),
     Fuzz(fuzz::Arguments),
     Generate(generate::Arguments),
     Check(check::Arguments),
@@ -116,6 +118,7 @@ pub fn run() -> ExitCode {
     let outcome = panic::catch(|| match command {
         Some(Command::Recompile(arguments)) => Ok(recompile::run(arguments)?),
         Some(Command::Disasm(arguments)) => Ok(disasm::run(arguments)?),
+        Some(Command::Run(arguments)) => run::run(arguments),
         Some(Command::Devices(arguments)) => devices::run(arguments),
         Some(Command::Fuzz(arguments)) => fuzz::run(arguments),
         Some(Command::Generate(arguments)) => generate::run(arguments),

@@ -17,6 +17,7 @@ pub mod panic;
 pub mod recompile;
 pub mod reduce;
 pub mod report;
+pub mod run;
 pub mod subject;
 pub mod triage;
 mod verdict;

@@ -26,7 +26,8 @@ fn shown_commands() -> Vec<Vec<String>> {
         fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")]);
     let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
     let mut texts: Vec<String> = pages.map(|path| fs::read_to_string(path).unwrap()).collect();
-    for command in ["recompile", "disasm", "fuzz", "generate", "check", "reduce", "report", "export", "devices"] {
+    for command in ["recompile", "disasm", "run", "fuzz", "generate", "check", "reduce", "report", "export", "devices"]
+    {
         texts.push(String::from_utf8(folder.command(&format!("{command} --help")).output().unwrap().stdout).unwrap());
     }
     let mut commands: Vec<_> = texts.iter().flat_map(|text| commands_in(text)).collect();

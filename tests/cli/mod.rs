@@ -3,6 +3,7 @@
 mod input;
 #[cfg(unix)]
 mod manual;
+mod run;
 
 use serde_json::{Value, json};
 use std::fs;

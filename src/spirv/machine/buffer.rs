@@ -1,5 +1,6 @@
 //! Memory that is addressed in bytes.
 
+use super::resources::Stored;
 use super::{Cell, State};
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ pub struct Buffer {
     bytes: Vec<Byte>,
     /// The last range or float with slack that was stored at each offset.
     wholes: BTreeMap<u64, Cell>,
+    stored: Stored,
 }
 
 impl Buffer {
@@ -25,12 +27,18 @@ impl Buffer {
         Self {
             bytes: bytes.map(|value| Byte { value, state: State::Known, part: 0 }).collect(),
             wholes: BTreeMap::new(),
+            stored: Stored::default(),
         }
     }
 
     /// In bytes.
     pub fn size(&self) -> u32 {
         self.bytes.len() as u32
+    }
+
+    /// Whether a run has stored to a byte, even what it held before.
+    pub fn is_stored(&self, byte: u64) -> bool {
+        self.stored.has(byte as usize)
     }
 
     /// Whether it has nothing but known zeros from byte `offset` on.
@@ -86,6 +94,7 @@ impl Buffer {
             let part = if has_parts { width as u8 + index } else { 0 };
             *byte = Byte { value: (cell.bits() >> (8 * index)) as u8, state, part };
         }
+        self.stored.mark(span(offset, width)?);
         if !cell.is_plain() {
             self.wholes.insert(offset, cell);
         }

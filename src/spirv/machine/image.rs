@@ -1,5 +1,6 @@
 //! Texels, for the operations that are exact: fetches, loads, stores, atomics and queries.
 
+use super::resources::Stored;
 use super::{Cell, Dim, Format, ImageInput, TexelKind, channel_widths, noise};
 
 const MAX_TEXELS: u64 = 1 << 20;
@@ -42,6 +43,7 @@ pub struct Image {
     samples: u32,
     format: Option<Format>,
     texels: Vec<[Cell; 4]>,
+    stored: Stored,
 }
 
 impl Image {
@@ -53,7 +55,7 @@ impl Image {
         if !(1..=MAX_TEXELS).contains(&first_level) || !(1..=20).contains(&levels) {
             return None;
         }
-        let mut image = Self { size, layers, levels, samples, format, texels: Vec::new() };
+        let mut image = Self { size, layers, levels, samples, format, texels: Vec::new(), stored: Stored::default() };
         let word = |index: usize| match input.texels.0.get(index) {
             Some(&word) => Cell::word(word),
             None => noise::scalar(noise::hash(&[seed ^ index as u64]), 32),
@@ -121,6 +123,12 @@ impl Image {
     pub fn store(&mut self, texel: usize, cells: [Cell; 4]) {
         let channels = self.format.map_or(4, |format| channel_widths(format).len());
         self.texels[texel][..channels].copy_from_slice(&cells[..channels]);
+        self.stored.mark(texel..texel + 1);
+    }
+
+    /// Whether a run has stored to a texel, even what it held before.
+    pub fn is_stored(&self, texel: usize) -> bool {
+        self.stored.has(texel)
     }
 
     /// By index, with whatever was given for the channels that the format lacks.

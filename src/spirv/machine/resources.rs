@@ -17,6 +17,29 @@ impl fmt::Display for ResourceKey {
     }
 }
 
+/// Which bytes or texels have been stored to. That is no part of the contents, so any two are equal.
+#[derive(Clone, Debug, Default, Eq)]
+pub(super) struct Stored(Vec<bool>);
+
+impl Stored {
+    pub fn mark(&mut self, places: Range<usize>) {
+        if self.0.len() < places.end {
+            self.0.resize(places.end, false);
+        }
+        self.0[places].fill(true);
+    }
+
+    pub fn has(&self, place: usize) -> bool {
+        self.0.get(place) == Some(&true)
+    }
+}
+
+impl PartialEq for Stored {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 /// Every run of the same [`Inputs`] has the same resources at the same indices.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resources {

@@ -1,7 +1,9 @@
-//! Stand-ins for the resources that a hand-written case leaves out.
+//! Stand-ins for the resources that a hand-written case leaves out, and names for those that an old one numbers.
 
 use rustc_hash::FxHashSet;
+use shadewright_recompiler::front::spirv::translate;
 use shadewright_recompiler::ir::{Count, Dim, Image, ImageUse, Program, Stage, VariableKind};
+use shadewright_spirv::inputs::binding_name;
 use shadewright_spirv::machine::{BufferInput, ImageInput, Inputs, Words};
 
 /// The size of a storage buffer that declares none.
@@ -42,6 +44,27 @@ pub fn supply(inputs: &mut Inputs, program: &Program) {
                 words.resize(words.len().max(*end as usize / 4), 0);
             }
             _ => {}
+        }
+    }
+}
+
+/// In a case of version 1, a module's variable that has no usable `OpName` goes by its index in the translation. Only
+/// the front end can tell which that is, so it runs for such a case alone.
+pub(super) fn name_indices_by_binding(inputs: &mut Inputs, modules: &[Vec<u32>]) {
+    let buffers = inputs.buffers.iter_mut().map(|buffer| (buffer.stage, &mut buffer.name));
+    let all = buffers.chain(inputs.images.iter_mut().map(|image| (image.stage, &mut image.name)));
+    let mut indices: Vec<_> = all.filter(|(_, name)| name.parse::<u32>().is_ok()).collect();
+    if indices.is_empty() {
+        return;
+    }
+    let translated = |words: &Vec<u32>| crate::panic::catch(|| translate(words, &Default::default())).ok()?.ok();
+    for program in modules.iter().filter_map(translated) {
+        for (var, variable) in program.variables.iter() {
+            let Some(place) = variable.kind.descriptor().and_then(|descriptor| descriptor.binding) else { continue };
+            let label = program.variables.label(var);
+            for (_, name) in indices.iter_mut().filter(|(stage, name)| *stage == program.stage && **name == label) {
+                **name = binding_name(place.set, place.binding);
+            }
         }
     }
 }

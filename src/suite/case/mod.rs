@@ -38,6 +38,7 @@ impl Case {
     }
 
     pub(crate) fn supply_blank_inputs(&mut self) {
+        blank_inputs::name_indices_by_binding(&mut self.inputs, self.source.modules());
         self.source.programs().iter().for_each(|program| blank_inputs::supply(&mut self.inputs, program));
     }
 }

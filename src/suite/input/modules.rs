@@ -87,6 +87,11 @@ impl ModuleInput {
                     return Err(fail(format!("choose one of its entry points with --entry: {open_entry_points:?}")));
                 }
             }
+            // The stages of a draw that share a module often share the name `main` too.
+            let all_models: Vec<_> = entries.iter().filter_map(model_of).map(|model| ((), model)).collect();
+            if is_lone && entries.len() > 1 && open_entry_points.len() == 1 && check_stages(&all_models).is_ok() {
+                given.entry_points.append(&mut open_entry_points);
+            }
             let models: Vec<_> = chosen.into_iter().filter_map(model_of).collect();
             stages.push((path, words, models));
         }
