@@ -20,6 +20,7 @@ macro_rules! tell {
 
 mod cases;
 mod check;
+mod compare;
 mod devices;
 mod disasm;
 mod export;
@@ -61,6 +62,7 @@ enum Command {
     Fuzz(fuzz::Arguments),
     Generate(generate::Arguments),
     Check(check::Arguments),
+    Compare(compare::Arguments),
     Reduce(reduce::Arguments),
     Report(report::Arguments),
     Export(export::Arguments),
@@ -123,6 +125,7 @@ pub fn run() -> ExitCode {
         Some(Command::Fuzz(arguments)) => fuzz::run(arguments),
         Some(Command::Generate(arguments)) => generate::run(arguments),
         Some(Command::Check(arguments)) => check::run(arguments),
+        Some(Command::Compare(arguments)) => compare::run(arguments),
         Some(Command::Reduce(arguments)) => reduce::run(arguments),
         Some(Command::Report(arguments)) => report::run(arguments),
         Some(Command::Export(arguments)) => export::run(arguments),

@@ -1,11 +1,22 @@
-//! Whether one pipeline computes what another allows.
+//! Whether one pipeline computes what another allows. docs/compare.md gives the rules.
+//!
+//! The reference's ranges come first, since they hold exact code to its bits. They give up on long inexact expressions,
+//! so whatever they leave open is then compared by estimates.
 
-use crate::machine::{Comparison, Inputs, Mismatch, Outcome, Reason, Stop, compare};
+mod estimates;
+
+use crate::evaluate::{Descriptor, Evaluator, FUEL, Floats, Lookups, run_all};
+use crate::machine::{
+    Comparison, Inputs, Mismatch, Outcome, Reason, Resources, Site, Stop, Undefined, compare_written,
+};
 use crate::pipeline::Pipeline;
+use rspirv::dr::Module;
+use spirv::Decoration;
 
 /// The answer for one set of inputs.
 #[derive(Clone, Debug)]
 pub enum Equivalence {
+    /// Something that the reference wrote was compared, unless it has no instruction that writes.
     Same {
         comparison: Comparison,
         allowed: Box<Outcome>,
@@ -13,27 +24,139 @@ pub enum Equivalence {
     Differs(Mismatch),
     /// The candidate's behaviour is undefined or endless, where the reference's is not.
     Stops(Stop),
-    /// The reference has no defined result, or one of the two is beyond the evaluator.
+    /// The reference has no defined result, or one of the two is beyond the evaluator, or nothing could be compared.
     Unknown(Stop),
 }
 
 pub fn equivalence(reference: &Pipeline<'_>, candidate: &Pipeline<'_>, inputs: &Inputs) -> Equivalence {
-    let allowed = match reference.allowed(inputs) {
-        Ok(allowed) => allowed,
-        Err(stop) => return Equivalence::Unknown(stop),
-    };
-    match candidate.run(inputs) {
-        Ok(actual) => {
-            let mut comparison = compare(&allowed, &actual);
-            match comparison.mismatch.take() {
-                Some(mismatch) => Equivalence::Differs(mismatch),
-                None => Equivalence::Same { comparison, allowed: Box::new(allowed) },
+    explained_equivalence(reference, candidate, inputs).0
+}
+
+/// A scalar that differs, and the two runs that it is from.
+pub struct Evidence {
+    pub site: Site,
+    pub allowed: Outcome,
+    pub actual: Outcome,
+}
+
+/// As [`equivalence`], with the scalar that differs if there is one.
+pub fn explained_equivalence(
+    reference: &Pipeline<'_>,
+    candidate: &Pipeline<'_>,
+    inputs: &Inputs,
+) -> (Equivalence, Option<Evidence>) {
+    let judged = Resources::new(inputs).map_err(Halt::Unknown).and_then(|start| {
+        Pair { reference: reference.modules(), candidate: candidate.modules(), inputs, start }.judge()
+    });
+    match judged {
+        Ok(Compared { mut comparison, allowed, actual, .. }) => match comparison.mismatch.take() {
+            Some(mismatch) => {
+                (Equivalence::Differs(mismatch), comparison.site.map(|site| Evidence { site, allowed, actual }))
+            }
+            None => (Equivalence::Same { comparison, allowed: Box::new(allowed) }, None),
+        },
+        Err(Halt::Blamed(stop)) => (Equivalence::Stops(stop), None),
+        Err(Halt::Unknown(stop)) => (Equivalence::Unknown(stop), None),
+    }
+}
+
+/// A candidate that runs out of fuel is only blamed if the reference needs less than this.
+const MODEST_FUEL: u64 = FUEL / 32;
+
+enum Halt {
+    Blamed(Stop),
+    Unknown(Stop),
+}
+
+impl Halt {
+    fn of_candidate(stop: Stop, reference: &[Evaluator<'_>]) -> Self {
+        let is_blamed = match stop.reason {
+            Reason::Undefined(_) | Reason::BadInputs => true,
+            Reason::OutOfFuel => reference.iter().all(|stage| stage.probe.most_fuel < MODEST_FUEL),
+            // These show the evaluator's limits, since the module is valid.
+            _ => false,
+        };
+        if is_blamed { Self::Blamed(stop) } else { Self::Unknown(stop) }
+    }
+}
+
+/// Both runs came to their ends.
+struct Compared {
+    comparison: Comparison,
+    allowed: Outcome,
+    actual: Outcome,
+    /// The reference has an instruction that writes something.
+    writes: bool,
+    /// Why some lanes were left out.
+    loss: Option<Stop>,
+}
+
+impl Compared {
+    fn differs(&self) -> bool {
+        self.comparison.mismatch.is_some()
+    }
+
+    /// Agreement on nothing that the reference wrote is no agreement.
+    fn if_telling(self) -> Result<Self, Halt> {
+        let written = self.comparison.written;
+        if self.differs() || written.compared() > 0 || !self.writes {
+            return Ok(self);
+        }
+        let why = match written.skipped {
+            0 => "the reference writes nothing on these inputs",
+            _ => "all that the reference writes on these inputs may be anything",
+        };
+        Err(Halt::Unknown(self.loss.unwrap_or_else(|| Stop::new(Reason::Unspecified, why))))
+    }
+}
+
+struct Pair<'a> {
+    reference: Vec<(&'a Module, &'a [Descriptor])>,
+    candidate: Vec<(&'a Module, &'a [Descriptor])>,
+    inputs: &'a Inputs,
+    start: Resources,
+}
+
+impl Pair<'_> {
+    fn judge(&self) -> Result<Compared, Halt> {
+        let strict = match self.by_ranges() {
+            Ok(strict) if strict.differs() || strict.comparison.written.skipped == 0 => return strict.if_telling(),
+            Ok(strict) => strict,
+            Err(Halt::Unknown(stop))
+                if matches!(stop.reason, Reason::Unspecified | Reason::Undefined(Undefined::Divergence)) =>
+            {
+                return self.by_estimates()?.if_telling();
+            }
+            Err(halt) => return Err(halt),
+        };
+        let compared = |run: &Compared| run.comparison.written.compared();
+        match self.by_estimates() {
+            Ok(estimated) if estimated.differs() || compared(&estimated) > compared(&strict) => Ok(estimated),
+            Err(blamed @ Halt::Blamed(_)) => Err(blamed),
+            _ => strict.if_telling(),
+        }
+    }
+
+    /// Whether one run of the candidate lies within the reference's ranges.
+    fn by_ranges(&self) -> Result<Compared, Halt> {
+        let mut reference = Evaluator::all(&self.reference, Floats::Ranges).map_err(Halt::Unknown)?;
+        for (stage, (module, _)) in reference.iter_mut().zip(&self.reference) {
+            if !asks_for_precision(module) {
+                stage.probe.lookups = Lookups::noting();
             }
         }
-        Err(stop) if matches!(stop.reason, Reason::Undefined(_) | Reason::BadInputs | Reason::OutOfFuel) => {
-            Equivalence::Stops(stop)
+        let allowed = run_all(&mut reference, self.inputs).map_err(Halt::Unknown)?;
+        let mut candidate = Evaluator::all(&self.candidate, Floats::Nominal).map_err(Halt::Unknown)?;
+        for (theirs, ours) in candidate.iter_mut().zip(&mut reference) {
+            theirs.probe.lookups = std::mem::take(&mut ours.probe.lookups).answering();
+            theirs.probe.guesses = true;
         }
-        // These show the evaluator's limits, since the module is valid.
-        Err(stop) => Equivalence::Unknown(stop),
+        let actual = run_all(&mut candidate, self.inputs).map_err(|stop| Halt::of_candidate(stop, &reference))?;
+        let comparison = compare_written(&allowed, &actual, &self.start, false);
+        Ok(Compared { comparison, allowed, actual, writes: reference.iter().any(Evaluator::writes), loss: None })
     }
+}
+
+fn asks_for_precision(module: &Module) -> bool {
+    module.annotations.iter().any(|inst| inst.operands.contains(&Decoration::NoContraction.into()))
 }

@@ -6,6 +6,7 @@
 //! which comes before its merge block.
 
 use super::number::Number;
+use super::origin::Origin;
 use super::ranges::Operation;
 use super::scalar::Function;
 use crate::machine::{Cell, Dim, LookupKind, LookupOperand, Modes, Port, SamplePoint, SamplerId, TexelKind};
@@ -19,6 +20,9 @@ pub(super) const ZERO: Reg = 0;
 pub(super) const UNDEFINED: Reg = 1;
 pub(super) const POISON: Reg = 2;
 
+/// A null pointer that is no device address. It stays far from any other when an offset is added.
+pub(super) const NULL: u64 = Handle::new(Handle::MAX_BINDINGS).0;
+
 /// The program counter of a lane that has returned from the entry point.
 pub(super) const ENDED: u32 = u32::MAX - 1;
 pub(super) const KILLED: u32 = u32::MAX;
@@ -27,9 +31,17 @@ pub(super) struct Code {
     pub modes: Modes,
     /// Whether floats get the ranges that Vulkan allows.
     pub ranges: bool,
+    /// Whether those ranges are estimates.
+    pub estimates: bool,
+    /// Whether any instruction writes an output, a buffer or an image.
+    pub writes: bool,
+    /// The widest set of lanes that exchange values.
+    pub sharing: Option<Scope>,
+    /// The registers of each variable, in order.
+    pub variables: Vec<Range<Reg>>,
     pub steps: Vec<Step>,
-    /// For each step, the instruction that it comes from and its result id, or else its block's.
-    pub origins: Vec<(spirv::Op, u32)>,
+    /// For each step, the instruction that it comes from.
+    pub origins: Vec<Origin>,
     pub edges: Vec<Edge>,
     /// To and from, for phis.
     pub copies: Vec<(Reg, Reg)>,
@@ -95,6 +107,15 @@ pub(super) enum Step {
         index: Reg,
         width: u8,
         length: u32,
+        stride: u64,
+    },
+    /// `base + index * stride`, for a signed index of `width` bits that stays within the variable or buffer.
+    Advance {
+        dst: Reg,
+        base: Reg,
+        space: Space,
+        index: Reg,
+        width: u8,
         stride: u64,
     },
     Load {
@@ -186,6 +207,14 @@ pub(super) enum Space {
     Descriptor,
     /// The pointer has an image's index in its high half and a texel's in its low half.
     Texel,
+    /// The pointer is a device address.
+    Physical,
+}
+
+impl Space {
+    pub fn is_buffer(self) -> bool {
+        matches!(self, Self::Descriptor | Self::Physical)
+    }
 }
 
 /// A scalar of `width` bits, `offset` registers or bytes past where `pointer` points.
@@ -204,9 +233,9 @@ pub(super) struct Handle(pub u64);
 impl Handle {
     pub const ELEMENT_STRIDE: u64 = 1 << 36;
     pub const MAX_ELEMENTS: u32 = 1 << 16;
-    pub const MAX_BINDINGS: usize = 1 << 12;
+    pub const MAX_BINDINGS: usize = (1 << 12) - 1;
 
-    pub fn new(binding: usize) -> Self {
+    pub const fn new(binding: usize) -> Self {
         Self((binding as u64) << 52)
     }
 
@@ -240,8 +269,8 @@ pub(super) enum BindingKind {
     Sampler(SamplerId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Scope {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Scope {
     Quad,
     Subgroup,
     Group,

@@ -4,16 +4,23 @@
 //! specifications leave undefined is *poison*, which spreads through arithmetic but not from the operand that a select
 //! passes over. Undefined behaviour stops the run: division by zero, a branch or address that is poison, an access out
 //! of range, a race in workgroup memory, or a barrier, derivative or subgroup operation that only part of its group
-//! reaches. Floats give the nominal results of docs/ir.md, or the ranges of docs/floats.md.
+//! reaches. Floats give the nominal results of docs/ir.md, or the ranges or estimates of docs/floats.md.
 //!
 //! Modules should be validated first. What is not implemented is [`Reason::Unsupported`].
 
 mod code;
 mod compile;
+mod lookups;
 mod machine;
 mod number;
+mod origin;
+mod probe;
 mod ranges;
 mod scalar;
+
+pub(crate) use lookups::Lookups;
+pub(crate) use machine::FUEL;
+pub(crate) use probe::{Lost, Probe};
 
 use super::machine::{Executor, Group, GroupOutput, Inputs, Modes, Outcome, Reason, Resources, Stop, run_pipeline};
 use rspirv::dr::Module;
@@ -28,31 +35,51 @@ pub struct Descriptor {
     pub is_sampler: bool,
 }
 
+/// What a run makes of floats. docs/floats.md describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Floats {
+    Nominal,
+    /// A branch or an address that is not the same over a whole range stops the run with [`Reason::Unspecified`].
+    Ranges,
+    Estimates,
+}
+
 /// The first entry point of a module, ready to run on any inputs.
-pub struct Evaluator {
+pub(crate) struct Evaluator<'a> {
+    module: &'a Module,
     code: code::Code,
     storage: machine::Storage,
+    pub probe: Probe,
 }
 
-impl Evaluator {
-    pub fn new(module: &Module, descriptors: &[Descriptor]) -> Result<Self, Stop> {
-        Ok(Self { code: compile::compile(module, descriptors, false)?, storage: machine::Storage::default() })
+impl<'a> Evaluator<'a> {
+    /// One for each stage.
+    pub fn all(stages: &[(&'a Module, &[Descriptor])], floats: Floats) -> Result<Vec<Self>, Stop> {
+        let new = |&(module, descriptors): &(&'a Module, &[Descriptor])| {
+            let code = compile::compile(module, descriptors, floats)?;
+            Ok(Self { module, code, storage: machine::Storage::default(), probe: Probe::default() })
+        };
+        stages.iter().map(new).collect()
     }
 
-    /// Gives each float the range that Vulkan allows it, as docs/floats.md describes. A branch or an address that is
-    /// not the same over the whole range stops the run with [`Reason::Unspecified`].
-    pub fn with_ranges(module: &Module, descriptors: &[Descriptor]) -> Result<Self, Stop> {
-        Ok(Self { code: compile::compile(module, descriptors, true)?, storage: machine::Storage::default() })
+    /// Whether it has an instruction that writes an output, a buffer or an image.
+    pub fn writes(&self) -> bool {
+        self.code.writes
+    }
+
+    /// The widest set of lanes that exchange values.
+    pub fn sharing(&self) -> Option<code::Scope> {
+        self.code.sharing
     }
 }
 
-impl Executor for Evaluator {
+impl Executor for Evaluator<'_> {
     fn modes(&self) -> Modes {
         self.code.modes
     }
 
     fn run(&mut self, group: &Group<'_>, resources: &mut Resources, output: &mut GroupOutput) -> Result<(), Stop> {
-        machine::run(&self.code, &mut self.storage, group, resources, output)
+        machine::run(self, group, resources, output)
     }
 }
 
@@ -62,16 +89,15 @@ pub fn parse(words: &[u32]) -> Result<Module, Stop> {
 
 /// Runs the modules of a pipeline, given in pipeline order.
 pub fn evaluate(stages: &[(&Module, &[Descriptor])], inputs: &Inputs) -> Result<Outcome, Stop> {
-    run_all(stages.iter().map(|(module, descriptors)| Evaluator::new(module, descriptors)), inputs)
+    run_all(&mut Evaluator::all(stages, Floats::Nominal)?, inputs)
 }
 
-/// As [`evaluate`], with [`Evaluator::with_ranges`]: what any correct driver or compiler may make of the modules.
+/// As [`evaluate`], but gives each float its range: what any correct driver or compiler may make of the modules.
 pub fn evaluate_ranges(stages: &[(&Module, &[Descriptor])], inputs: &Inputs) -> Result<Outcome, Stop> {
-    run_all(stages.iter().map(|(module, descriptors)| Evaluator::with_ranges(module, descriptors)), inputs)
+    run_all(&mut Evaluator::all(stages, Floats::Ranges)?, inputs)
 }
 
-fn run_all(evaluators: impl Iterator<Item = Result<Evaluator, Stop>>, inputs: &Inputs) -> Result<Outcome, Stop> {
-    let mut evaluators = evaluators.collect::<Result<Vec<_>, _>>()?;
+pub(crate) fn run_all(evaluators: &mut [Evaluator<'_>], inputs: &Inputs) -> Result<Outcome, Stop> {
     let mut executors: Vec<_> = evaluators.iter_mut().map(|evaluator| evaluator as &mut dyn Executor).collect();
     run_pipeline(&mut executors, inputs)
 }

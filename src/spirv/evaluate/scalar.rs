@@ -234,6 +234,8 @@ pub(super) fn atomic(op: Op) -> Option<Function> {
         Op::AtomicSMin => glsl(Glsl::SMin),
         Op::AtomicSMax => glsl(Glsl::SMax),
         Op::AtomicFAddEXT => Some(ADD),
+        Op::AtomicFMinEXT => glsl(Glsl::NMin),
+        Op::AtomicFMaxEXT => glsl(Glsl::NMax),
         _ => None,
     }
 }

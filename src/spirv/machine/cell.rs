@@ -1,5 +1,6 @@
 //! One scalar, and how much is known about it.
 
+mod estimate;
 mod pieces;
 mod range;
 

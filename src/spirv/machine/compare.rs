@@ -16,6 +16,34 @@ pub struct Comparison {
     pub skipped: u64,
     /// The same scalars, by `Stage as usize`. A buffer or an image counts for the stage that binds it.
     pub by_stage: [Counts; 6],
+    /// Where the mismatch is, if it is one of values.
+    pub site: Option<Site>,
+    /// From [`compare_written`]: the scalars that the shaders wrote, with each discarded fragment as one. An estimate
+    /// that is too vague to say much counts as skipped here.
+    pub written: Counts,
+}
+
+/// A scalar on which two runs differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Site {
+    pub holder: Holder,
+    pub width: u32,
+    pub expected: Cell,
+    pub actual: Cell,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Output(Port),
+    Capture,
+    /// By its index in the [`Resources`].
+    Buffer {
+        index: usize,
+        byte: u64,
+    },
+    Image {
+        index: usize,
+    },
 }
 
 /// How closely expected scalars were pinned down.
@@ -28,6 +56,10 @@ pub struct Counts {
 }
 
 impl Counts {
+    pub fn compared(self) -> u64 {
+        self.exact + self.ranged
+    }
+
     pub fn record(&mut self, expected: Cell) {
         match expected.state() {
             State::Known => self.exact += 1,
@@ -67,32 +99,44 @@ impl Display for Mismatch {
 /// needs a float within it, and any other needs the same bits.
 /// Outputs that only `actual` has are ignored, but clip and cull distances that either lacks are 0.
 pub fn compare(expected: &Outcome, actual: &Outcome) -> Comparison {
-    Comparer::run(expected, actual, None)
+    Comparer::run(expected, actual, None, None)
 }
 
 /// As [`compare`], but skips what `actual` leaves unspecified. What it leaves undefined is still a mismatch.
 pub fn compare_specified(expected: &Outcome, actual: &Outcome) -> Comparison {
-    Comparer::run(expected, actual, Some(State::Unspecified))
+    Comparer::run(expected, actual, Some(State::Unspecified), None)
+}
+
+/// As [`compare`] or, if `excuses_unspecified`, as [`compare_specified`]. It also counts what was written, which in
+/// memory is what differs from `start`.
+pub fn compare_written(
+    expected: &Outcome,
+    actual: &Outcome,
+    start: &Resources,
+    excuses_unspecified: bool,
+) -> Comparison {
+    Comparer::run(expected, actual, excuses_unspecified.then_some(State::Unspecified), Some(start))
 }
 
 /// Whether two runs differ in something that both specify.
 pub fn differ(a: &Outcome, b: &Outcome) -> bool {
-    Comparer::run(a, b, Some(State::Poison)).mismatch.is_some()
+    Comparer::run(a, b, Some(State::Poison), None).mismatch.is_some()
 }
 
 type Agreement = Result<(), Box<Mismatch>>;
 
-struct Comparer {
+struct Comparer<'a> {
+    start: Option<&'a Resources>,
     /// The actual run may leave things open too, up to this state.
     excused: Option<State>,
     stage: Stage,
     counts: Comparison,
 }
 
-impl Comparer {
-    fn run(expected: &Outcome, actual: &Outcome, excused: Option<State>) -> Comparison {
+impl<'a> Comparer<'a> {
+    fn run(expected: &Outcome, actual: &Outcome, excused: Option<State>, start: Option<&'a Resources>) -> Comparison {
         let stage = expected.stages.first().map_or(Stage::Compute, |stage| stage.modes.stage);
-        let mut comparer = Self { excused, stage, counts: Comparison::default() };
+        let mut comparer = Self { start, excused, stage, counts: Comparison::default() };
         let mismatch = comparer.outcome(expected, actual).err().map(|mismatch| *mismatch);
         Comparison { mismatch, ..comparer.counts }
     }
@@ -139,6 +183,7 @@ impl Comparer {
 
     fn lane(&mut self, place: Arguments<'_>, expected: &LaneOutput, actual: &LaneOutput) -> Agreement {
         self.equal("discard", format_args!("{place} discarded"), expected.discarded, actual.discarded)?;
+        self.counts.written.exact += u64::from(expected.discarded);
         self.vertex(place, 0, &expected.vertex, &actual.vertex)?;
         for stream in 0..4 {
             let (mut expected, mut actual) = (on_stream(expected, stream), on_stream(actual, stream));
@@ -184,7 +229,8 @@ impl Comparer {
                 None if is_distance(port) => Cell::word(0),
                 None => Cell::UNDEFINED,
             };
-            self.cell(kind, format_args!("{place} {port}"), width, cell, found)?;
+            let site = Site { holder: Holder::Output(port), width, expected: cell, actual: found };
+            self.cell(kind, format_args!("{place} {port}"), site)?;
         }
         Ok(())
     }
@@ -199,8 +245,8 @@ impl Comparer {
                     other.stride,
                 )?;
             }
-            let found = captured_at(actual, capture);
-            self.cell("capture", format_args!("{place} capture buffer {buffer} byte {offset}"), width, cell, found)?;
+            let site = Site { holder: Holder::Capture, width, expected: cell, actual: captured_at(actual, capture) };
+            self.cell("capture", format_args!("{place} capture buffer {buffer} byte {offset}"), site)?;
         }
         let is_expected =
             |capture: &Captured| bytes(capture).all(|at| byte_source(expected, capture.buffer, at).is_some());
@@ -218,47 +264,63 @@ impl Comparer {
     fn resources(&mut self, expected: &Resources, actual: &Resources, is_fixed: impl Fn(Stage) -> bool) -> Agreement {
         let keys = (&expected.buffer_keys, &expected.image_keys);
         self.equal("resources", format_args!("resources"), keys, (&actual.buffer_keys, &actual.image_keys))?;
-        for (key, (expected, actual)) in
-            keys.0.iter().zip(expected.buffers.iter().zip(&actual.buffers)).filter(|(key, _)| is_fixed(key.stage))
-        {
+        for (index, key) in keys.0.iter().enumerate().filter(|(_, key)| is_fixed(key.stage)) {
             self.stage = key.stage;
-            self.buffer(format_args!("buffer `{}`[{}]", key.name, key.element), expected, actual)?;
+            let (expected, actual) = (&expected.buffers[index], &actual.buffers[index]);
+            self.buffer(format_args!("buffer `{}`[{}]", key.name, key.element), index, expected, actual)?;
         }
-        for (key, (expected, actual)) in
-            keys.1.iter().zip(expected.images.iter().zip(&actual.images)).filter(|(key, _)| is_fixed(key.stage))
-        {
+        for (index, key) in keys.1.iter().enumerate().filter(|(_, key)| is_fixed(key.stage)) {
             self.stage = key.stage;
-            let cells = expected.texels().as_flattened().iter().zip(actual.texels().as_flattened());
-            for (index, (&expected, &actual)) in cells.enumerate() {
-                let (name, element, texel, channel) = (&key.name, key.element, index / 4, index % 4);
-                let kind = "image";
-                self.cell(
-                    kind,
-                    format_args!("{kind} `{name}`[{element}] texel {texel} channel {channel}"),
-                    32,
-                    expected,
-                    actual,
-                )?;
+            let [expected, actual] = [expected, actual].map(|run| run.images[index].texels().as_flattened());
+            let start = self.start.map(|start| start.images[index].texels().as_flattened());
+            for (at, (&expected, &actual)) in expected.iter().zip(actual).enumerate() {
+                let (name, element, texel, channel) = (&key.name, key.element, at / 4, at % 4);
+                let site = Site { holder: Holder::Image { index }, width: 32, expected, actual };
+                if start.is_some_and(|start| start[at] != expected) {
+                    self.count_written(site);
+                }
+                self.cell("image", format_args!("image `{name}`[{element}] texel {texel} channel {channel}"), site)?;
             }
         }
         Ok(())
     }
 
-    fn buffer(&mut self, place: Arguments<'_>, expected: &Buffer, actual: &Buffer) -> Agreement {
+    fn buffer(&mut self, place: Arguments<'_>, index: usize, expected: &Buffer, actual: &Buffer) -> Agreement {
         // A constant bank is mostly padding, which would swamp both the time and the counts.
         const HEAD: u64 = 1024;
         let is_padded = expected.size() >= 1 << 16 && expected.is_blank_from(HEAD) && actual.is_blank_from(HEAD);
         expected.scalars().take_while(|&(offset, ..)| !is_padded || offset < HEAD).try_for_each(
             |(offset, width, cell)| {
                 let found = actual.load(offset, width).unwrap_or_default();
-                self.cell("buffer", format_args!("{place} byte {offset}"), width, cell, found)
+                let site =
+                    Site { holder: Holder::Buffer { index, byte: offset }, width, expected: cell, actual: found };
+                if self.start.is_some_and(|start| start.buffers[index].load(offset, width) != Some(cell)) {
+                    self.count_written(site);
+                }
+                self.cell("buffer", format_args!("{place} byte {offset}"), site)
             },
         )
     }
 
+    fn skips(&self, Site { expected, actual, .. }: Site) -> bool {
+        !expected.is_specified() || !actual.is_specified() && Some(actual.state()) <= self.excused
+    }
+
+    fn count_written(&mut self, site: Site) {
+        if self.skips(site) || site.expected.is_vague() || site.actual.is_vague() {
+            self.counts.written.skipped += u64::from(site.expected.state() != State::Undefined);
+        } else {
+            self.counts.written.record(site.expected);
+        }
+    }
+
     #[inline]
-    fn cell(&mut self, kind: &str, place: Arguments<'_>, width: u32, expected: Cell, actual: Cell) -> Agreement {
-        if !expected.is_specified() || !actual.is_specified() && Some(actual.state()) <= self.excused {
+    fn cell(&mut self, kind: &str, place: Arguments<'_>, site: Site) -> Agreement {
+        let Site { holder, width, expected, actual } = site;
+        if self.start.is_some() && matches!(holder, Holder::Output(_) | Holder::Capture) {
+            self.count_written(site);
+        }
+        if self.skips(site) {
             self.counts.skipped += 1;
             self.counts.by_stage[self.stage as usize].skipped += 1;
             return Ok(());
@@ -271,8 +333,11 @@ impl Comparer {
             (State::Known, _) if self.excused.is_none() => false,
             _ => expected.is_nan(width) && actual.is_nan(width),
         };
+        if agree {
+            return Ok(());
+        }
+        self.counts.site = Some(site);
         match actual.state() {
-            _ if agree => Ok(()),
             State::Poison | State::Undefined => self.fail(&format!("{kind}-{actual}"), place, expected, actual),
             _ => self.fail(kind, place, expected, actual),
         }

@@ -28,6 +28,12 @@ pub enum LookupOperand {
     OffsetsY,
 }
 
+impl LookupOperand {
+    pub fn is_float(self) -> bool {
+        !matches!(self, Self::Offset | Self::OffsetsX | Self::OffsetsY)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SamplerId(u64);
 
@@ -49,8 +55,8 @@ impl SamplerId {
 /// One lane's sample, gather or level query.
 ///
 /// Operands may be added in any order. They are taken as they are, whatever the float modes, except that all NaNs are
-/// alike, as are both zeros. Other lanes' operands do not count.
-#[derive(Clone, Copy, Debug)]
+/// alike, as are both zeros. An offset or a bias of 0 is the same as none. Other lanes' operands do not count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lookup {
     sum: u64,
     state: State,
@@ -69,7 +75,7 @@ impl Lookup {
 
     /// Adds the 32-bit lanes of an operand.
     pub fn add(&mut self, role: LookupOperand, lanes: impl IntoIterator<Item = Cell>) {
-        let is_float = !matches!(role, LookupOperand::Offset | LookupOperand::OffsetsX | LookupOperand::OffsetsY);
+        let is_float = role.is_float();
         for (cell, lane) in lanes.into_iter().zip(0..) {
             let cell = match cell.state() {
                 _ if is_float && cell.is_nan(32) => Cell::float(f32::NAN),
@@ -77,6 +83,9 @@ impl Lookup {
                 State::AnyNan => Cell::UNSPECIFIED,
                 _ => cell,
             };
+            if matches!(role, LookupOperand::Offset | LookupOperand::Bias) && cell == Cell::known(0) {
+                continue;
+            }
             self.state = self.state.max(cell.state());
             self.sum = self.sum.wrapping_add(noise::hash(&[(role as u64) << 40 | lane << 32 | cell.bits()]));
         }

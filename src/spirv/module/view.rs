@@ -180,6 +180,18 @@ impl<'a> View<'a> {
         (!name.is_empty()).then_some(name)
     }
 
+    pub fn rounding_mode(&self, id: Word) -> Option<spirv::FPRoundingMode> {
+        match self.decoration((id, None), Decoration::FPRoundingMode)? {
+            &[Operand::FPRoundingMode(mode)] => Some(mode),
+            _ => None,
+        }
+    }
+
+    /// All that has the decoration, in no order.
+    pub fn decorated(&self, decoration: Decoration) -> impl Iterator<Item = Target> {
+        self.decorations.keys().copied().filter(move |&target| self.has(target, decoration))
+    }
+
     pub fn global(&self, id: Word) -> Option<Global<'a>> {
         let inst = self.defined_by(id, Op::Variable)?;
         let &Operand::StorageClass(class) = inst.operands.first()? else { return None };

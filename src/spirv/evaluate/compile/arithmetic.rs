@@ -7,7 +7,7 @@ use crate::evaluate::number::Number;
 use crate::evaluate::scalar::{self, ADD, Function, MULTIPLY};
 use rspirv::dr::Instruction;
 use smallvec::SmallVec;
-use spirv::{Decoration, FPRoundingMode, Op};
+use spirv::{FPRoundingMode, Op};
 use std::ops::Range;
 
 /// The operands of each scalar of a result.
@@ -32,7 +32,10 @@ impl Compiler<'_> {
                 Op::Dot | Op::MatrixTimesVector | Op::VectorTimesMatrix | Op::MatrixTimesMatrix | Op::OuterProduct => {
                     self.product(inst)?
                 }
-                Op::ExtInst => return self.extended_instruction(inst).map(|()| true),
+                Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
+                    Regs::from_elem(self.integer_dot(inst)?, 1)
+                }
+                Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return self.extended_instruction(inst).map(|()| true),
                 _ => return Ok(false),
             }
         };
@@ -55,11 +58,11 @@ impl Compiler<'_> {
         let op = inst.class.opcode;
         let (from, mut to) = (self.operand_number(inst, 0)?, self.result_number(inst)?);
         if op == Op::FConvert
-            && let Some(mode) = self.decorations.get(inst.result()?, Decoration::FPRoundingMode)
+            && let Some(mode) = self.view.rounding_mode(inst.result()?)
         {
-            to.toward_zero = match FPRoundingMode::from_u32(mode) {
-                Some(FPRoundingMode::RTZ) => true,
-                Some(FPRoundingMode::RTE) => false,
+            to.toward_zero = match mode {
+                FPRoundingMode::RTZ => true,
+                FPRoundingMode::RTE => false,
                 _ => return Err(unsupported("this rounding mode")),
             };
         }
@@ -118,6 +121,36 @@ impl Compiler<'_> {
         products.into_iter().reduce(|sum, product| self.apply(ADD, number, number, &[sum, product])).unwrap_or(ZERO)
     }
 
+    fn integer_dot(&mut self, inst: &Instruction) -> Result<Reg> {
+        let op = inst.class.opcode;
+        let (from, to) = (self.operand_number(inst, 0)?, self.result_number(inst)?);
+        let (mut left, mut right, mut element) = (self.regs(inst, 0)?, self.regs(inst, 1)?, from);
+        if left.len() == 1 {
+            element = Number::plain(8);
+            (left, right) = (self.recut(&left, from, element), self.recut(&right, from, element));
+        }
+        let multiply: Function = match op {
+            Op::SDot | Op::SDotAccSat => |a| Some(a.s(0).wrapping_mul(a.s(1)) as u64),
+            Op::UDot | Op::UDotAccSat => |a| Some(a.u(0).wrapping_mul(a.u(1))),
+            _ => |a| Some((a.s(0) as u64).wrapping_mul(a.u(1))),
+        };
+        let mut sum = ZERO;
+        for (x, y) in left.into_iter().zip(right) {
+            let product = self.apply(multiply, element, to, &[x, y]);
+            sum = self.apply(|a| Some(a.u(0).wrapping_add(a.u(1))), to, to, &[sum, product]);
+        }
+        let accumulate: Function = match op {
+            Op::UDotAccSat => |a| Some(a.u(0).saturating_add(a.u(1)).min(a.to.mask())),
+            Op::SDotAccSat | Op::SUDotAccSat => |a| {
+                let greatest = (a.to.mask() / 2) as i64;
+                Some(a.s(0).saturating_add(a.s(1)).clamp(!greatest, greatest) as u64)
+            },
+            _ => return Ok(sum),
+        };
+        let accumulator = self.scalar(inst.id(2)?)?;
+        Ok(self.apply(accumulate, to, to, &[sum, accumulator]))
+    }
+
     fn product(&mut self, inst: &Instruction) -> Result<Regs> {
         let (number, entries) = (self.result_number(inst)?, self.product_entries(inst)?);
         Ok(entries.iter().map(|pairs| self.dot(number, pairs.iter().map(|&[x, y]| (x, y)))).collect())
@@ -142,7 +175,7 @@ impl Compiler<'_> {
         let regs = match inst.class.opcode {
             Op::CompositeConstruct => return self.construct(inst).map(|()| true),
             Op::Undef => return self.define_filled(inst, UNDEFINED).map(|()| true),
-            Op::CopyObject | Op::CopyLogical => {
+            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => {
                 return self.define_as(inst, self.value(inst.id(0)?)?.clone()).map(|()| true);
             }
             Op::CompositeExtract => self.value(inst.id(0)?)?.regs[self.span(inst, 0)?].into(),

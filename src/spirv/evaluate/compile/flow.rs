@@ -1,8 +1,9 @@
 //! Functions, blocks and phis.
 
 use super::operands::Operands;
-use super::{Compiler, Id, Result, malformed};
+use super::{Compiler, Id, Result, malformed, unsupported};
 use crate::evaluate::code::{ENDED, Edge, Reg, Step};
+use crate::evaluate::origin::Origin;
 use crate::machine::Cell;
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rustc_hash::FxHashMap;
@@ -37,7 +38,7 @@ impl Compiler<'_> {
             all.filter(|inst| inst.class.opcode == Op::FunctionCall).map(|call| indices.get(call.id(0)?)).collect()
         };
         for index in postorder(indices.get(entry)?, functions.len(), callees)? {
-            self.function(&functions[index])?;
+            self.function(&functions[index], index as u32)?;
         }
         let Callee { start, return_address, .. } = self.callee(entry)?;
         self.code.entry = start;
@@ -49,7 +50,7 @@ impl Compiler<'_> {
         self.functions.get(&id).cloned().ok_or_else(|| malformed(format!("%{id} calls itself")))
     }
 
-    fn function(&mut self, function: &Function) -> Result<()> {
+    fn function(&mut self, function: &Function, position: u32) -> Result<()> {
         let definition = function.def.as_ref().ok_or_else(|| malformed("a function has no OpFunction"))?;
         let first_parameter = self.code.registers;
         for parameter in &function.parameters {
@@ -66,7 +67,7 @@ impl Compiler<'_> {
         let (mut starts, mut links) = (vec![0; function.blocks.len()], Vec::new());
         for index in structured_order(&function.blocks, &indices)? {
             starts[index] = self.code.steps.len() as u32;
-            self.block(&function.blocks[index], &callee, &mut links)?;
+            self.block(&function.blocks[index], [position, index as u32], &callee, &mut links)?;
         }
         for Link { edge, from, to } in links {
             let target = indices.get(to)?;
@@ -76,19 +77,22 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn block(&mut self, block: &Block, function: &Callee, links: &mut Vec<Link>) -> Result<()> {
+    /// `position` has the index of the function in the module, and that of the block in the function.
+    fn block(&mut self, block: &Block, position: [u32; 2], function: &Callee, links: &mut Vec<Link>) -> Result<()> {
         let label = block.label_id().unwrap_or(0);
         let (terminator, body) = block.instructions.split_last().ok_or_else(|| malformed("a block is empty"))?;
-        for inst in body {
-            self.origin = (inst.class.opcode, inst.result_id.unwrap_or(label));
+        let origin =
+            |index: usize| Origin::Code { function: position[0], block: position[1], instruction: index as u32 };
+        for (index, inst) in body.iter().enumerate() {
+            self.origin = origin(index);
             match inst.class.opcode {
                 Op::Phi => self.registers_for(inst.ty()?).and_then(|registers| self.define(inst, registers))?,
                 Op::FunctionCall => self.call(inst)?,
-                Op::SelectionMerge | Op::LoopMerge | Op::Line | Op::NoLine | Op::Nop => {}
+                Op::SelectionMerge | Op::LoopMerge | Op::Line | Op::NoLine | Op::Nop | Op::AssumeTrueKHR => {}
                 _ => self.instruction(inst)?,
             }
         }
-        self.origin = (terminator.class.opcode, label);
+        self.origin = origin(body.len());
         let step = self.terminator(terminator, label, function, links)?;
         self.emit(step);
         Ok(())
@@ -119,7 +123,7 @@ impl Compiler<'_> {
             Op::Return => Step::Return(function.return_address),
             Op::Kill | Op::TerminateInvocation => Step::Kill,
             Op::Unreachable => Step::Unreachable,
-            _ => return Err(malformed("a block does not end in a branch")),
+            _ => return Err(unsupported(format_args!("Op{}", inst.class.opname))),
         })
     }
 
@@ -147,9 +151,9 @@ impl Compiler<'_> {
     /// The copies that entering `block` from the one labelled `from` makes.
     fn phis(&mut self, block: &Block, from: Id) -> Result<Range<usize>> {
         let start = self.code.copies.len();
-        let head = block.instructions.iter().filter(|inst| !matches!(inst.class.opcode, Op::Line | Op::NoLine));
+        let head =
+            block.instructions.iter().filter(|inst| !matches!(inst.class.opcode, Op::Line | Op::NoLine | Op::ExtInst));
         for phi in head.take_while(|inst| inst.class.opcode == Op::Phi) {
-            self.origin = (Op::Phi, phi.result()?);
             let pair = phi.operands.chunks_exact(2).position(|pair| pair[1] == Operand::IdRef(from));
             let sources = self.regs(phi, 2 * pair.ok_or_else(|| malformed(format!("no value comes from %{from}")))?)?;
             let targets = self.value(phi.result()?)?.regs.clone();

@@ -3,7 +3,7 @@
 use super::operands::Operands;
 use super::types::Kind;
 use super::{Compiler, Id, MAX_REGISTERS, Result, malformed, unsupported};
-use crate::evaluate::code::{Binding, BindingKind, Handle, Reg, Step, UNDEFINED, ZERO};
+use crate::evaluate::code::{Binding, BindingKind, Handle, NULL, Reg, Step, UNDEFINED, ZERO};
 use crate::machine::{Cell, SamplerId};
 use rspirv::dr::{Instruction, Operand};
 use spirv::{Decoration, Op, StorageClass};
@@ -15,17 +15,25 @@ impl Compiler<'_> {
             Op::ConstantFalse | Op::SpecConstantFalse => 0,
             Op::Constant | Op::SpecConstant => inst.literal(0)? & self.result_number(inst)?.mask(),
             Op::ConstantComposite | Op::SpecConstantComposite => return self.construct(inst),
-            Op::ConstantNull => return self.define_filled(inst, ZERO),
+            Op::ConstantNull => return self.define_null(inst),
             Op::Undef => return self.define_filled(inst, UNDEFINED),
             Op::SpecConstantOp => return self.specialised(inst),
             Op::Variable => return self.variable(inst),
-            Op::ExtInst => return self.extended_instruction(inst),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return self.extended_instruction(inst),
             Op::Line | Op::NoLine => return Ok(()),
             _ if self.declare_type(inst)? => return Ok(()),
-            _ => return Err(unsupported("this declaration")),
+            _ => return Err(unsupported(format_args!("Op{}", inst.class.opname))),
         };
         let register = self.constant(bits);
         self.define(inst, [register])
+    }
+
+    fn define_null(&mut self, inst: &Instruction) -> Result<()> {
+        let register = match self.types.get(inst.ty()?)?.kind {
+            Kind::Pointer { class, .. } if class != StorageClass::PhysicalStorageBuffer => self.constant(NULL),
+            _ => ZERO,
+        };
+        self.define_filled(inst, register)
     }
 
     pub(super) fn define_filled(&mut self, inst: &Instruction, register: Reg) -> Result<()> {
@@ -59,6 +67,7 @@ impl Compiler<'_> {
     /// Gives the first register.
     fn in_registers(&mut self, inst: &Instruction, ty: Id) -> Result<Reg> {
         let registers = self.registers_for(ty)?;
+        self.code.variables.push(registers.clone());
         let initial = if inst.operands.len() > 1 { Some(self.regs(inst, 1)?) } else { None };
         match initial {
             Some(initial) if self.in_function => self.copy(registers.clone(), &initial),
@@ -78,14 +87,15 @@ impl Compiler<'_> {
         if let Kind::Array { element, .. } = self.types.get(ty)?.kind {
             ty = element;
         }
-        let place = [Decoration::DescriptorSet, Decoration::Binding].map(|name| self.decorations.get(variable, name));
+        let place =
+            [Decoration::DescriptorSet, Decoration::Binding].map(|name| self.view.number((variable, None), name));
         let is_sampler = matches!(self.types.get(ty)?.kind, Kind::Sampler);
         let candidates = self.descriptors.iter().filter(|bound| [Some(bound.set), Some(bound.binding)] == place);
         let descriptor = candidates.min_by_key(|bound| bound.is_sampler != is_sampler);
         let label = descriptor.map(|descriptor| descriptor.name.clone());
         let kind = match (class, &self.types.get(ty)?.kind) {
             (StorageClass::PushConstant, _) => BindingKind::PushConstants,
-            (StorageClass::Uniform, _) if !self.decorations.has(ty, Decoration::BufferBlock) => BindingKind::Uniform,
+            (StorageClass::Uniform, _) if !self.view.has((ty, None), Decoration::BufferBlock) => BindingKind::Uniform,
             (_, Kind::Struct { .. }) => BindingKind::Storage,
             (_, Kind::Image(image) | Kind::SampledImage(image)) => BindingKind::Image(image.format),
             (_, Kind::Sampler) => BindingKind::Sampler(SamplerId::named(label.as_deref().unwrap_or_default())),

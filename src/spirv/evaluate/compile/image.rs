@@ -1,10 +1,12 @@
 //! Image instructions.
 
 use super::operands::Operands;
+use super::ranges::Environment;
 use super::types::Kind;
 use super::{Compiler, Result, Value, malformed, unsupported};
 use crate::evaluate::code::{ImageOperation, ImageStep, ImageType, Regs, Scope, Step, Texel, ZERO};
 use crate::evaluate::number::Number;
+use crate::evaluate::ranges::{Format, Rule};
 use crate::evaluate::scalar::DIVIDE;
 use crate::machine::{Dim, LookupKind, LookupOperand};
 use rspirv::dr::{Instruction, Operand};
@@ -25,7 +27,13 @@ impl Options {
 
 impl Compiler<'_> {
     pub(super) fn image(&mut self, inst: &Instruction) -> Result<bool> {
-        let operation = match inst.class.opcode {
+        let dense = without_residency(inst.class.opcode);
+        let operation = match dense.unwrap_or(inst.class.opcode) {
+            Op::ImageSparseTexelsResident => {
+                let code = self.scalar(inst.id(0)?)?;
+                let is_resident = self.apply(|a| Some((a.u(0) == 0).into()), Number::WORD, Number::BOOL, &[code]);
+                return self.define(inst, [is_resident]).map(|()| true);
+            }
             Op::SampledImage | Op::Image => return self.pair_or_unpair(inst).map(|()| true),
             Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod => self.lookup(inst, LookupKind::Sample, false)?,
             Op::ImageSampleDrefImplicitLod | Op::ImageSampleDrefExplicitLod => {
@@ -52,7 +60,7 @@ impl Compiler<'_> {
         let is_pointer = matches!(operation, ImageOperation::Pointer(_));
         if !is_pointer {
             self.require_uniform(id)?;
-        } else if !self.decorations.has(inst.result()?, spirv::Decoration::NonUniform) {
+        } else if !self.view.has((inst.result()?, None), spirv::Decoration::NonUniform) {
             self.emit(Step::RequireUniform(self.scalar(id)?));
         }
         let mut results = Regs::new();
@@ -60,6 +68,11 @@ impl Compiler<'_> {
             results.extend(self.registers_for(result_type)?);
             self.define(inst, results.clone())?;
         }
+        if dense.is_some() && !results.is_empty() {
+            // Every texel is resident, which the code 0 stands for.
+            self.emit(Step::Move { dst: results.remove(0), src: ZERO });
+        }
+        self.code.writes |= matches!(operation, ImageOperation::Write(..));
         self.emit(Step::Image(Box::new(ImageStep { ty, image: self.scalar(id)?, results, operation })));
         Ok(true)
     }
@@ -116,7 +129,11 @@ impl Compiler<'_> {
         if let ImageOperation::Lookup { operands, .. } = &mut lookup {
             let is_divided = |role| matches!(role, LookupOperand::Coordinate | LookupOperand::Reference);
             for lane in operands.iter_mut().filter(|(role, _)| is_divided(*role)).flat_map(|(_, regs)| regs) {
-                *lane = self.apply(DIVIDE, number, number, &[*lane, divisor]);
+                *lane = if self.code.estimates {
+                    self.bound(Rule::Divide, Environment::of(Format::plain(number.width), true), &[*lane, divisor])
+                } else {
+                    self.apply(DIVIDE, number, number, &[*lane, divisor])
+                };
             }
         }
         Ok(lookup)
@@ -162,6 +179,21 @@ impl Compiler<'_> {
         }
         Ok(options)
     }
+}
+
+/// For a sparse instruction, the one that gives the same texel.
+pub(super) fn without_residency(op: Op) -> Option<Op> {
+    Some(match op {
+        Op::ImageSparseSampleImplicitLod => Op::ImageSampleImplicitLod,
+        Op::ImageSparseSampleExplicitLod => Op::ImageSampleExplicitLod,
+        Op::ImageSparseSampleDrefImplicitLod => Op::ImageSampleDrefImplicitLod,
+        Op::ImageSparseSampleDrefExplicitLod => Op::ImageSampleDrefExplicitLod,
+        Op::ImageSparseFetch => Op::ImageFetch,
+        Op::ImageSparseGather => Op::ImageGather,
+        Op::ImageSparseDrefGather => Op::ImageDrefGather,
+        Op::ImageSparseRead => Op::ImageRead,
+        _ => return None,
+    })
 }
 
 fn spatial_lanes(dim: Dim) -> usize {

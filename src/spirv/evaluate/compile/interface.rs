@@ -5,6 +5,7 @@ use super::types::Kind;
 use super::{Compiler, Id, Result, malformed, modes, unsupported};
 use crate::evaluate::code::{Capture, Reg, Slot};
 use crate::machine::{BuiltIn, Port, SamplePoint, Stage};
+use crate::module::Target;
 use rspirv::dr::{Instruction, Operand};
 use spirv::{Decoration, ExecutionMode, StorageClass};
 
@@ -19,11 +20,19 @@ struct Part {
     is_output: bool,
 }
 
+impl Part {
+    /// What may hold its decorations: the member first, and then its variable.
+    fn targets(self) -> impl Iterator<Item = Target> {
+        self.member.map(|(ty, index)| (ty, Some(index))).into_iter().chain([(self.variable, None)])
+    }
+}
+
 impl Compiler<'_> {
     pub(super) fn interface(&mut self, entry: &Instruction) -> Result<()> {
         for variable in entry.operands.iter().skip(3).filter_map(Operand::id_ref_any) {
-            let pointer = self.pointer(variable)?;
-            if matches!(pointer.class, StorageClass::Input | StorageClass::Output) {
+            let class = self.view.global(variable).map(|global| global.class);
+            if matches!(class, Some(StorageClass::Input | StorageClass::Output)) {
+                let pointer = self.pointer(variable)?;
                 let (register, is_output) = (self.constant_of(variable)? as Reg, pointer.class == StorageClass::Output);
                 self.interface_variable(Part {
                     variable,
@@ -65,12 +74,12 @@ impl Compiler<'_> {
         let is_arrayed = match self.code.modes.stage {
             Stage::TessControl => true,
             Stage::TessEval | Stage::Geometry => !whole.is_output,
-            _ => return Ok(self.decoration(whole, Decoration::PerVertexKHR).is_some()),
+            _ => return Ok(self.is_decorated(whole, Decoration::PerVertexKHR)),
         };
         Ok(match self.builtin(whole)? {
             Some(BuiltIn::Position | BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance) => is_arrayed,
             Some(_) => false,
-            None => is_arrayed && self.decoration(first_member, Decoration::Patch).is_none(),
+            None => is_arrayed && !self.is_decorated(first_member, Decoration::Patch),
         })
     }
 
@@ -80,7 +89,7 @@ impl Compiler<'_> {
             return self.slots(whole, &mut location);
         };
         members.iter().zip(0..).try_for_each(|(member, index)| {
-            location = self.decorations.on(whole.ty, Some(index), Decoration::Location).or(location);
+            location = self.view.number((whole.ty, Some(index)), Decoration::Location).or(location);
             let register = whole.register + member.first_scalar;
             self.slots(Part { member: Some((whole.ty, index)), ty: member.ty, register, ..whole }, &mut location)
         })
@@ -88,8 +97,11 @@ impl Compiler<'_> {
 
     /// A member's own, or else its variable's.
     fn decoration(&self, part: Part, decoration: Decoration) -> Option<u32> {
-        let own = part.member.and_then(|(ty, index)| self.decorations.on(ty, Some(index), decoration));
-        own.or_else(|| self.decorations.get(part.variable, decoration))
+        part.targets().find_map(|target| self.view.number(target, decoration))
+    }
+
+    fn is_decorated(&self, part: Part, decoration: Decoration) -> bool {
+        part.targets().any(|target| self.view.has(target, decoration))
     }
 
     /// Adds a part's scalars, and moves `location` past them.
@@ -147,7 +159,7 @@ impl Compiler<'_> {
     }
 
     fn interpolation(&self, part: Part) -> Option<(bool, SamplePoint)> {
-        let has = |decoration| self.decoration(part, decoration).is_some();
+        let has = |decoration| self.is_decorated(part, decoration);
         if self.code.modes.stage != Stage::Fragment || part.is_output || part.vertex.is_some() || has(Decoration::Flat)
         {
             return None;
@@ -166,12 +178,13 @@ impl Compiler<'_> {
         else {
             return Ok(None);
         };
-        if part.member.is_some() && self.decorations.has(part.variable, Decoration::Offset) {
+        if part.member.is_some() && self.view.has((part.variable, None), Decoration::Offset) {
             return Err(unsupported("the capture of a whole struct"));
         }
         // One output may give the stride for all in its buffer.
-        let of_buffer = |&(id, member, _): &_| self.decorations.on(id, member, Decoration::XfbBuffer) == Some(buffer);
-        let shared = || self.decorations.all(Decoration::XfbStride).find(of_buffer).map(|(.., stride)| stride);
+        let of_buffer = |&target: &Target| self.view.number(target, Decoration::XfbBuffer) == Some(buffer);
+        let shared =
+            || self.view.number(self.view.decorated(Decoration::XfbStride).find(of_buffer)?, Decoration::XfbStride);
         let stride = self.decoration(part, Decoration::XfbStride).or_else(shared);
         Ok(Some(Capture { buffer, offset, stride: stride.ok_or_else(|| malformed("a capture has no stride"))? }))
     }
@@ -186,7 +199,7 @@ impl Compiler<'_> {
                 }
             };
         }
-        let Some(declared) = self.decoration(part, Decoration::BuiltIn).and_then(spirv::BuiltIn::from_u32) else {
+        let Some(declared) = part.targets().find_map(|target| self.view.builtin(target)) else {
             return Ok(None);
         };
         named! {

@@ -1,10 +1,10 @@
-//! Pointers, and the accesses through them.
+//! Accesses through pointers.
 
 use super::operands::Operands;
 use super::ranges::Environment;
-use super::types::{Elements, Kind, Units};
+use super::types::{Kind, Units};
 use super::{Compiler, Id, MAX_REGISTERS, Result, Value, malformed, unsupported};
-use crate::evaluate::code::{Handle, Place, Reg, Regs, Space, Step, ZERO};
+use crate::evaluate::code::{Place, Reg, Regs, Space, Step, ZERO};
 use crate::evaluate::ranges::{Format, Rule};
 use crate::evaluate::scalar;
 use crate::machine::Stage;
@@ -17,15 +17,14 @@ pub(super) struct Pointer {
     pub register: Reg,
     pub class: StorageClass,
     pub pointee: Id,
-    space: Space,
-    units: Units,
+    pub space: Space,
+    pub units: Units,
 }
 
 impl Compiler<'_> {
     pub(super) fn memory(&mut self, inst: &Instruction) -> Result<bool> {
         match inst.class.opcode {
             Op::Variable => self.variable(inst)?,
-            Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(inst)?,
             Op::Load => self.load(inst.id(0)?).and_then(|value| self.define_as(inst, value))?,
             Op::Store => self.store(inst.id(0)?, &self.regs(inst, 1)?)?,
             Op::CopyMemory => self.load(inst.id(1)?).and_then(|value| self.store(inst.id(0)?, &value.regs))?,
@@ -45,60 +44,17 @@ impl Compiler<'_> {
             StorageClass::Output if self.code.modes.stage == Stage::TessControl => Space::Shared,
             StorageClass::Function | StorageClass::Private | StorageClass::Input | StorageClass::Output => Space::Lane,
             StorageClass::Image => Space::Texel,
+            StorageClass::PhysicalStorageBuffer => Space::Physical,
             _ => Space::Descriptor,
         };
-        let units = (space == Space::Descriptor).then_some(value.matrix);
+        let units = space.is_buffer().then_some(value.matrix);
         Ok(Pointer { register: self.scalar(id)?, class, pointee, space, units })
-    }
-
-    fn access_chain(&mut self, inst: &Instruction) -> Result<()> {
-        let Pointer { register: mut base, class, pointee: mut ty, mut units, .. } = self.pointer(inst.id(0)?)?;
-        let (mut offset, mut dynamic_descriptor) = (0u64, self.value(inst.id(0)?)?.dynamic_descriptor);
-        for operand in 1..inst.operands.len() {
-            let index = self.scalar(inst.id(operand)?)?;
-            if let Kind::Struct { .. } = self.types.get(ty)?.kind {
-                let member = self.constant_of(inst.id(operand)?)? as u32;
-                if class == StorageClass::Output {
-                    self.accessed_members.insert((ty, member));
-                }
-                let within;
-                (ty, within, units) = self.types.part(ty, member, units)?;
-                offset = offset.wrapping_add(within);
-                continue;
-            }
-            let Elements { ty: element, length, stride } = self.types.elements(ty, units)?;
-            let number = self.operand_number(inst, operand)?;
-            match self.constant_in(index).filter(|&at| (0..length.into()).contains(&number.signed(at))) {
-                Some(at) => offset = offset.wrapping_add(at * stride),
-                None => {
-                    let dst = self.register();
-                    self.emit(Step::Index { dst, base, offset, index, width: number.width, length, stride });
-                    (base, offset) = (dst, 0);
-                    dynamic_descriptor |= stride == Handle::ELEMENT_STRIDE;
-                }
-            }
-            ty = element;
-        }
-        let regs = Regs::from_elem(self.displace(base, offset), 1);
-        self.define_as(inst, Value { regs, matrix: units.unwrap_or_default(), dynamic_descriptor, ty: 0 })
-    }
-
-    fn displace(&mut self, base: Reg, offset: u64) -> Reg {
-        match self.constant_in(base) {
-            _ if offset == 0 => base,
-            Some(address) => self.constant(address.wrapping_add(offset)),
-            None => {
-                let dst = self.register();
-                self.emit(Step::Index { dst, base, offset, index: ZERO, width: 32, length: 1, stride: 0 });
-                dst
-            }
-        }
     }
 
     /// Vulkan wants `NonUniform` on the very operand through which lanes use different descriptors.
     pub(super) fn require_uniform(&mut self, id: Id) -> Result<()> {
         let value = self.value(id)?;
-        if value.dynamic_descriptor && !self.decorations.has(id, Decoration::NonUniform) {
+        if value.dynamic_descriptor && !self.view.has((id, None), Decoration::NonUniform) {
             for register in value.regs.clone() {
                 self.emit(Step::RequireUniform(register));
             }
@@ -143,12 +99,18 @@ impl Compiler<'_> {
 
     pub(super) fn store(&mut self, id: Id, regs: &[Reg]) -> Result<()> {
         let pointer = self.pointer(id)?;
+        self.note_write(pointer);
         self.stores_whole_block |=
             pointer.class == StorageClass::Output && self.types.is_descriptor(pointer.pointee)?;
         for (place, &src) in self.places(id)?.into_iter().zip(regs) {
             self.emit(self.fixed_register(place).map_or(Step::Store { place, src }, |dst| Step::Move { dst, src }));
         }
         Ok(())
+    }
+
+    fn note_write(&mut self, pointer: Pointer) {
+        self.code.writes |=
+            !matches!(pointer.class, StorageClass::Function | StorageClass::Private | StorageClass::Workgroup);
     }
 
     fn atomic(&mut self, inst: &Instruction) -> Result<()> {
@@ -160,6 +122,9 @@ impl Compiler<'_> {
             Op::AtomicCompareExchange => [self.scalar(inst.id(4)?)?, self.scalar(inst.id(5)?)?],
             _ => [self.scalar(inst.id(3)?)?, ZERO],
         };
+        if op != Op::AtomicLoad {
+            self.note_write(self.pointer(inst.id(0)?)?);
+        }
         let dst = self.register();
         if self.code.ranges && op == Op::AtomicFAddEXT {
             // Lanes may add in any order, and no float mode binds them.

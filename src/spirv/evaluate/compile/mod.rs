@@ -1,7 +1,6 @@
 //! From a parsed module to [`Code`].
 
 mod arithmetic;
-mod decorations;
 mod flow;
 mod formula;
 mod globals;
@@ -11,21 +10,22 @@ mod interface;
 mod memory;
 mod modes;
 mod operands;
+mod pointers;
 mod ranges;
 mod stage;
 mod subgroup;
 mod types;
 
-use super::Descriptor;
-use super::code::{Code, POISON, Reg, Regs, Step, ZERO};
+use super::code::{Code, POISON, Reg, Regs, Scope, Space, Step, ZERO};
 use super::number::Number;
+use super::origin::Origin;
 use super::scalar::{self, Function};
+use super::{Descriptor, Floats};
 use crate::machine::{Cell, Reason, Stop};
-use decorations::Decorations;
+use crate::module::View;
 use operands::Operands;
 use rspirv::dr::{Instruction, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::Op;
 use types::{MatrixLayout, Types};
 
 /// SPIR-V's least limit on the id bound.
@@ -50,7 +50,7 @@ struct Compiler<'a> {
     module: &'a Module,
     descriptors: &'a [Descriptor],
     code: Code,
-    decorations: Decorations,
+    view: View<'a>,
     types: Types,
     floats: modes::FloatModes,
     values: Vec<Option<Value>>,
@@ -63,10 +63,10 @@ struct Compiler<'a> {
     stores_whole_block: bool,
     /// Outside functions, operations are worked out at once.
     in_function: bool,
-    origin: (Op, Id),
+    origin: Origin,
 }
 
-pub(super) fn compile(module: &Module, descriptors: &[Descriptor], ranges: bool) -> Result<Code> {
+pub(super) fn compile(module: &Module, descriptors: &[Descriptor], floats: Floats) -> Result<Code> {
     let entry = module.entry_points.first().ok_or_else(|| malformed("the module has no entry point"))?;
     let bound = module.header.as_ref().map(|header| header.bound).filter(|&bound| bound <= MAX_IDS);
     let bound = bound.ok_or_else(|| malformed("the id bound is missing or too large"))? as usize;
@@ -75,7 +75,11 @@ pub(super) fn compile(module: &Module, descriptors: &[Descriptor], ranges: bool)
         descriptors,
         code: Code {
             modes: crate::machine::Modes::new(modes::stage(entry)?),
-            ranges,
+            ranges: floats != Floats::Nominal,
+            estimates: floats == Floats::Estimates,
+            writes: false,
+            sharing: None,
+            variables: Vec::new(),
             steps: Vec::with_capacity(2 * bound),
             origins: Vec::with_capacity(2 * bound),
             edges: Vec::new(),
@@ -87,7 +91,7 @@ pub(super) fn compile(module: &Module, descriptors: &[Descriptor], ranges: bool)
             outputs: Vec::new(),
             bindings: Vec::new(),
         },
-        decorations: Decorations::new(module)?,
+        view: View::new(module),
         types: Types::default(),
         floats: modes::FloatModes::new(module, entry.id(1)?)?,
         values: vec![None; bound],
@@ -97,10 +101,10 @@ pub(super) fn compile(module: &Module, descriptors: &[Descriptor], ranges: bool)
         accessed_members: FxHashSet::default(),
         stores_whole_block: false,
         in_function: false,
-        origin: (Op::Nop, 0),
+        origin: Origin::EntryPoint,
     };
     let stage = compiler.code.modes.stage;
-    compiler.entry_point(entry).map_err(|stop| compiler.locate(stop)).map_err(|mut stop| {
+    compiler.entry_point(entry).map_err(|stop| compiler.origin.locate(stop, module)).map_err(|mut stop| {
         stop.stage = Some(stage);
         stop
     })?;
@@ -109,20 +113,20 @@ pub(super) fn compile(module: &Module, descriptors: &[Descriptor], ranges: bool)
 
 impl Compiler<'_> {
     fn entry_point(&mut self, entry: &Instruction) -> Result<()> {
-        for inst in &self.module.types_global_values {
-            self.origin = (inst.class.opcode, inst.result_id.unwrap_or(0));
-            self.global(inst)?;
+        for (inst, index) in self.module.types_global_values.iter().zip(0..) {
+            self.origin = Origin::Global(index);
+            match (self.global(inst), inst.result_id) {
+                (Err(stop), Some(id)) if stop.reason == Reason::Unsupported => {
+                    self.types.unsupported.insert(id, stop);
+                }
+                (result, _) => result?,
+            }
         }
         self.in_function = true;
         self.functions_from(entry.id(1)?)?;
-        self.origin = (Op::EntryPoint, entry.id(1)?);
+        self.origin = Origin::EntryPoint;
         self.execution_modes(entry.id(1)?)?;
         self.interface(entry)
-    }
-
-    fn locate(&self, mut stop: Stop) -> Stop {
-        stop.detail = format!("{} (Op{:?} at %{})", stop.detail, self.origin.0, self.origin.1);
-        stop
     }
 
     /// Compiles an instruction that does not end a block.
@@ -139,12 +143,22 @@ impl Compiler<'_> {
         let handled = self.arithmetic(inst)?
             || self.composite(inst)?
             || self.memory(inst)?
+            || self.pointer_operation(inst)?
             || self.image(inst)?
             || self.stage_operation(inst)?;
-        if handled { Ok(()) } else { Err(unsupported("this instruction")) }
+        if handled { Ok(()) } else { Err(unsupported(format_args!("Op{}", inst.class.opname))) }
     }
 
     fn emit(&mut self, step: Step) {
+        let sharing = match step {
+            Step::Converge(scope) => Some(scope),
+            Step::Load { place, .. }
+            | Step::Store { place, .. }
+            | Step::Atomic { place, .. }
+            | Step::BoundAtomic { place, .. } => (place.space == Space::Shared).then_some(Scope::Group),
+            _ => None,
+        };
+        self.code.sharing = self.code.sharing.max(sharing);
         self.code.steps.push(step);
         self.code.origins.push(self.origin);
     }
@@ -157,11 +171,12 @@ impl Compiler<'_> {
     /// Consecutive registers for a value of the type.
     fn registers_for(&mut self, ty: Id) -> Result<std::ops::Range<Reg>> {
         let start = self.code.registers;
-        self.code.registers = start.saturating_add(self.types.get(ty)?.scalars);
-        if self.code.registers > MAX_REGISTERS {
+        let end = start.saturating_add(self.types.get(ty)?.scalars);
+        if end > MAX_REGISTERS {
             return Err(unsupported("so many scalars"));
         }
-        Ok(start..self.code.registers)
+        self.code.registers = end;
+        Ok(start..end)
     }
 
     fn constant(&mut self, bits: u64) -> Reg {
@@ -185,7 +200,7 @@ impl Compiler<'_> {
     }
 
     fn value(&self, id: Id) -> Result<&Value> {
-        self.values.get(id as usize).and_then(Option::as_ref).ok_or_else(|| malformed(format!("%{id} is not a value")))
+        self.values.get(id as usize).and_then(Option::as_ref).ok_or_else(|| self.types.missing(id, "value"))
     }
 
     fn scalar(&self, id: Id) -> Result<Reg> {

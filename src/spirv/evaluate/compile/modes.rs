@@ -75,14 +75,16 @@ impl Compiler<'_> {
                 _ => self.flag_mode(mode)?,
             }
         }
-        let builtins = self.decorations.all(Decoration::BuiltIn);
-        for (id, ..) in builtins.filter(|&(.., builtin)| builtin == spirv::BuiltIn::WorkgroupSize as u32) {
+        let is_size = |&target: &_| self.view.builtin(target) == Some(spirv::BuiltIn::WorkgroupSize);
+        let may_have_size = self.code.modes.stage == Stage::Compute;
+        let size = may_have_size.then(|| self.view.decorated(Decoration::BuiltIn).find(is_size)).flatten();
+        if let Some((id, _)) = size {
             for (axis, register) in self.value(id)?.regs.clone().into_iter().enumerate().take(3) {
                 let size = self.constant_in(register).ok_or_else(|| malformed("the workgroup size is not constant"))?;
                 self.code.modes.workgroup_size[axis] = size as u32;
             }
         }
-        self.code.modes.layer_viewport_relative = self.decorations.all(Decoration::ViewportRelativeNV).next().is_some();
+        self.code.modes.layer_viewport_relative = self.view.decorated(Decoration::ViewportRelativeNV).next().is_some();
         Ok(())
     }
 
@@ -122,6 +124,8 @@ impl Compiler<'_> {
             | Mode::DenormPreserve
             | Mode::RoundingModeRTE
             | Mode::SignedZeroInfNanPreserve
+            | Mode::DerivativeGroupLinearKHR
+            | Mode::RequireFullQuadsKHR
             | Mode::MaximallyReconvergesKHR
             | Mode::SubgroupUniformControlFlowKHR => {}
             _ => return Err(unsupported(format_args!("the {mode:?} mode"))),

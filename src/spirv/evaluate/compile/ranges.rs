@@ -1,6 +1,7 @@
 //! Float instructions in range mode: the rule that each follows, and the float modes that bind it.
 
 use super::glsl::{FIRST, FROM_SNORM, FROM_UNORM, LDEXP, TO_SNORM, TO_UNORM, split_functions};
+use super::image::without_residency;
 use super::operands::Operands;
 use super::{Compiler, Id, Result, malformed};
 use crate::evaluate::code::{Reg, Regs, Step};
@@ -72,28 +73,60 @@ fn glsl_rule(op: Glsl) -> Option<Rule> {
         Round => Rule::Round,
         Fract => Rule::Fract,
         Fma => Rule::Fma,
-        FSign | RoundEven | Trunc | Floor | Ceil | Step | FMin | FMax | FClamp | NMin | NMax | NClamp => {
-            Rule::Monotonic(scalar::glsl(op)?)
-        }
+        FSign | RoundEven | Trunc | Floor | Ceil | Step => Rule::Stepped(scalar::glsl(op)?),
+        FMin | FMax | FClamp | NMin | NMax | NClamp => Rule::Monotonic(scalar::glsl(op)?),
         _ => Rule::Approximate(op, scalar::transcendental(op)?),
     })
 }
 
 impl Compiler<'_> {
     pub(super) fn ranged_instruction(&mut self, inst: &Instruction) -> Result<()> {
-        if self.decorations.has(inst.result_id.unwrap_or(0), Decoration::RelaxedPrecision)
-            && self.types.is_float(inst.ty()?)
-            && inst.class.opcode != Op::Variable
-        {
+        let op = inst.class.opcode;
+        let target = if op == Op::Store && self.code.estimates { Some(inst.id(0)?) } else { inst.result_id };
+        let is_relaxed = target.is_some_and(|id| self.view.has((id, None), Decoration::RelaxedPrecision));
+        if is_relaxed && self.code.estimates {
+            self.relaxed_instruction(inst)
+        } else if is_relaxed && self.types.is_float(inst.ty()?) && !self.stores_a_part(inst)? {
             let anything = self.anything();
-            return self.define_filled(inst, anything);
+            self.define_filled(inst, anything)
+        } else {
+            self.precise_instruction(inst)
         }
+    }
+
+    /// Whether it gives part of its result through a pointer.
+    fn stores_a_part(&self, inst: &Instruction) -> Result<bool> {
+        Ok(inst.class.opcode == Op::ExtInst
+            && self.instruction_set(inst)? == "GLSL.std.450"
+            && matches!(Glsl::from_u32(inst.word(1)?), Some(Glsl::Modf | Glsl::Frexp)))
+    }
+
+    /// Its operands and its result may each be cut to 16 bits.
+    fn relaxed_instruction(&mut self, inst: &Instruction) -> Result<()> {
+        let mut originals = Vec::new();
+        for id in inst.operands.iter().filter_map(|operand| operand.id_ref_any()) {
+            if self.value(id).is_ok_and(|value| self.types.is_float(value.ty)) {
+                originals.push((id, self.change_floats(id, Rule::Relax, |format| format)?));
+            }
+        }
+        self.precise_instruction(inst)?;
+        for (id, regs) in originals.into_iter().rev() {
+            self.replace_registers(id, regs);
+        }
+        match inst.result_id.filter(|&id| self.value(id).is_ok()) {
+            Some(id) => self.change_floats(id, Rule::Relax, |format| format).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    fn precise_instruction(&mut self, inst: &Instruction) -> Result<()> {
         if let Some(regs) = self.float_instruction(inst)? {
             return self.define(inst, regs);
         }
         // Every float operation allows for the same changes to its operands, so moves between those need not.
         let op = inst.class.opcode;
-        let is_image = (Op::ImageSampleImplicitLod..=Op::ImageQueryLod).contains(&op);
+        let is_image =
+            (Op::ImageSampleImplicitLod..=Op::ImageQueryLod).contains(&op) || without_residency(op).is_some();
         let lets_floats_out = is_image || matches!(op, Op::Store | Op::Bitcast | Op::AtomicStore | Op::AtomicExchange);
         // Vulkan has a cast keep denormals, but does not list it among the moves that keep NaNs, infinities and zeros.
         let on_the_way = |format: Format| Format {
@@ -122,12 +155,16 @@ impl Compiler<'_> {
 
     /// Gives a value new registers, whose floats may have changed as the format allows. Returns the old ones.
     fn move_floats(&mut self, id: Id, format: impl Fn(Format) -> Format) -> Result<Regs> {
+        self.change_floats(id, Rule::Move, format)
+    }
+
+    fn change_floats(&mut self, id: Id, rule: Rule, format: impl Fn(Format) -> Format) -> Result<Regs> {
         let value = self.value(id)?.clone();
         let mut regs = value.regs.clone();
         for (register, width) in regs.iter_mut().zip(self.types.float_widths(value.ty)?) {
             if let Some(width) = width {
                 let environment = Environment::of(format(self.floats.format(width)), false);
-                *register = self.bound(Rule::Move, environment, &[*register]);
+                *register = self.bound(rule, environment, &[*register]);
             }
         }
         self.replace_registers(id, regs);
@@ -166,7 +203,7 @@ impl Compiler<'_> {
         let format = |number: Number| Format { width: number.width, ..self.floats.format(number.width) };
         let from = format(self.operand_number(inst, first)?);
         let to = self.result_number(inst).map_or(from, format);
-        Ok(Environment { from, to, may_rearrange: !self.decorations.has(inst.result()?, Decoration::NoContraction) })
+        Ok(Environment { from, to, may_rearrange: !self.view.has((inst.result()?, None), Decoration::NoContraction) })
     }
 
     fn each_lane(&mut self, inst: &Instruction, first: usize, rule: Rule, environment: Environment) -> Result<Regs> {
@@ -179,7 +216,7 @@ impl Compiler<'_> {
         let op = inst.class.opcode;
         if let Some(rule) = core_rule(op) {
             let mut environment = self.environment(inst, 0)?;
-            match self.decorations.get(inst.result()?, Decoration::FPRoundingMode).and_then(FPRoundingMode::from_u32) {
+            match self.view.rounding_mode(inst.result()?) {
                 Some(FPRoundingMode::RTE) => environment.to.rounding = Some(Round::NearestTiesToEven),
                 Some(FPRoundingMode::RTZ) => environment.to.rounding = Some(Round::TowardZero),
                 Some(_) => environment.to.rounding = None,

@@ -4,7 +4,7 @@ use super::operands::Operands;
 use super::{Compiler, Id, Result, malformed, unsupported};
 use crate::evaluate::code::{Handle, ImageType};
 use crate::evaluate::number::Number;
-use crate::machine::{Dim, TexelKind};
+use crate::machine::{Dim, Stop, TexelKind};
 use rspirv::dr::{Instruction, Operand};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -15,7 +15,7 @@ pub(super) struct Type {
     pub kind: Kind,
     /// The registers that a value takes.
     pub scalars: u32,
-    /// For scalars, vectors and matrices.
+    /// For scalars, vectors, matrices and pointers.
     number: Option<Number>,
 }
 
@@ -79,11 +79,20 @@ pub(super) struct Elements {
 pub(super) type Units = Option<MatrixLayout>;
 
 #[derive(Default)]
-pub(super) struct Types(FxHashMap<Id, Type>);
+pub(super) struct Types {
+    declared: FxHashMap<Id, Type>,
+    /// Global declarations of any kind that the evaluator cannot run. They only matter to code that uses them.
+    pub unsupported: FxHashMap<Id, Stop>,
+}
 
 impl Types {
     pub fn get(&self, id: Id) -> Result<&Type> {
-        self.0.get(&id).ok_or_else(|| malformed(format!("%{id} is not a type")))
+        self.declared.get(&id).ok_or_else(|| self.missing(id, "type"))
+    }
+
+    #[cold]
+    pub fn missing(&self, id: Id, what: &str) -> Stop {
+        self.unsupported.get(&id).cloned().unwrap_or_else(|| malformed(format!("%{id} is not a {what}")))
     }
 
     pub fn number(&self, id: Id) -> Result<Number> {
@@ -140,7 +149,7 @@ impl Types {
     /// Whether it is a float, or a vector or matrix of them.
     pub fn is_float(&self, mut id: Id) -> bool {
         loop {
-            match self.0.get(&id).map(|ty| &ty.kind) {
+            match self.declared.get(&id).map(|ty| &ty.kind) {
                 Some(&(Kind::Vector { element, .. } | Kind::Matrix { column: element, .. })) => id = element,
                 kind => return matches!(kind, Some(Kind::Scalar(TexelKind::Float))),
             }
@@ -171,7 +180,9 @@ impl Types {
     fn each_leaf(&self, id: Id, units: Units, mut visit: impl FnMut(Id, u64) -> Result<()>) -> Result<()> {
         let mut pending: SmallVec<[_; 8]> = smallvec![(id, 0, units)];
         while let Some((id, offset, units)) = pending.pop() {
-            let parts = match &self.get(id)?.kind {
+            let ty = self.get(id)?;
+            let parts = match &ty.kind {
+                _ if ty.scalars == 0 => 0,
                 Kind::Struct { members, .. } => members.len() as u32,
                 Kind::Vector { length, .. } | Kind::Matrix { length, .. } | Kind::Array { length, .. } => *length,
                 _ => {
@@ -198,10 +209,8 @@ impl Compiler<'_> {
             Op::TypeInt | Op::TypeFloat => self.scalar_type(inst)?,
             Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => self.sequence_type(inst)?,
             Op::TypeStruct => self.struct_type(inst)?,
-            Op::TypePointer => match inst.operands.first() {
-                Some(&Operand::StorageClass(class)) => single(Kind::Pointer { class, pointee: inst.id(1)? }),
-                _ => return Err(malformed("the storage class is missing")),
-            },
+            Op::TypePointer => return self.declare_pointer(inst.result()?).map(|()| true),
+            Op::TypeForwardPointer => return self.declare_pointer(inst.id(0)?).map(|()| true),
             Op::TypeImage => single(Kind::Image(self.image_type(inst)?)),
             Op::TypeSampler => single(Kind::Sampler),
             Op::TypeSampledImage => match self.types.get(inst.id(0)?)?.kind {
@@ -210,10 +219,21 @@ impl Compiler<'_> {
             },
             _ => return Ok(false),
         };
-        match self.types.0.insert(inst.result()?, ty) {
+        match self.types.declared.insert(inst.result()?, ty) {
             Some(_) => Err(malformed("the type is declared twice")),
             None => Ok(true),
         }
+    }
+
+    /// The type that it points to may come later.
+    fn declare_pointer(&mut self, id: Id) -> Result<()> {
+        let operands = self.view.defined_by(id, Op::TypePointer).map(|inst| &inst.operands[..]);
+        let Some(&[Operand::StorageClass(class), Operand::IdRef(pointee)]) = operands else {
+            return Err(malformed(format!("%{id} is not a pointer type")));
+        };
+        let ty = Type { kind: Kind::Pointer { class, pointee }, scalars: 1, number: Some(Number::plain(64)) };
+        self.types.declared.insert(id, ty);
+        Ok(())
     }
 
     fn scalar_type(&self, inst: &Instruction) -> Result<Type> {
@@ -241,7 +261,7 @@ impl Compiler<'_> {
             Op::TypeVector => (Kind::Vector { element, length }, number),
             Op::TypeMatrix => (Kind::Matrix { column: element, length }, number),
             _ => {
-                let stride = self.decorations.get(inst.result()?, Decoration::ArrayStride);
+                let stride = self.view.number((inst.result()?, None), Decoration::ArrayStride);
                 (Kind::Array { element, length, stride }, None)
             }
         };
@@ -252,14 +272,16 @@ impl Compiler<'_> {
         let id = inst.result()?;
         let (mut members, mut scalars) = (Vec::with_capacity(inst.operands.len()), 0u32);
         for index in 0..inst.operands.len() {
-            let decoration = |decoration| self.decorations.on(id, Some(index as u32), decoration);
+            let target = (id, Some(index as u32));
+            let decoration = |decoration| self.view.number(target, decoration);
             let stride = decoration(Decoration::MatrixStride).unwrap_or(0);
-            let matrix = MatrixLayout { stride, row_major: decoration(Decoration::RowMajor).is_some() };
+            let matrix = MatrixLayout { stride, row_major: self.view.has(target, Decoration::RowMajor) };
             let ty = inst.id(index)?;
             members.push(Member { ty, first_scalar: scalars, offset: decoration(Decoration::Offset), matrix });
             scalars = scalars.saturating_add(self.types.get(ty)?.scalars);
         }
-        let is_block = self.decorations.has(id, Decoration::Block) || self.decorations.has(id, Decoration::BufferBlock);
+        let is_block =
+            self.view.has((id, None), Decoration::Block) || self.view.has((id, None), Decoration::BufferBlock);
         Ok(Type { kind: Kind::Struct { members, is_block }, scalars, number: None })
     }
 

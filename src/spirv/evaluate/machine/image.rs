@@ -3,6 +3,7 @@
 use super::memory::{PAST_THE_END, wild_pointer};
 use super::{Machine, Result};
 use crate::evaluate::code::{BindingKind, Handle, ImageOperation, ImageStep, ImageType, Reg, Texel};
+use crate::evaluate::lookups::Query;
 use crate::machine::{
     Cell, Image, Lookup, LookupKind, SamplerId, Stop, TexelAddress, TexelKind, Undefined, nearest_texels,
 };
@@ -34,10 +35,20 @@ impl Machine<'_> {
             }
             ImageOperation::Lookup { kind, sampler, operands } => {
                 let mut lookup = Lookup::new(*kind, index, self.sampler(*sampler, lane)?);
+                let texel_kind = if *kind == LookupKind::QueryLevel { TexelKind::Float } else { step.ty.texel_kind };
+                let mut query = self.probe.lookups.is_in_use().then(|| Query::new(lookup, self.group.index(), lane));
                 for (role, regs) in operands {
-                    lookup.add(*role, regs.iter().map(|&register| self.get(register, lane)));
+                    let cells = regs.iter().map(|&register| self.get(register, lane));
+                    if let Some(query) = &mut query {
+                        query.add(*role, cells.clone());
+                    }
+                    lookup.add(*role, cells.map(|cell| if self.code.estimates { cell.likeliest() } else { cell }));
                 }
-                lookup.result(if *kind == LookupKind::QueryLevel { TexelKind::Float } else { step.ty.texel_kind })
+                let own = lookup.result(texel_kind);
+                match query {
+                    Some(query) => self.probe.lookups.answer(query, own).map(|channel| self.settle(channel)),
+                    None => own,
+                }
             }
             ImageOperation::Read(texel) => image.load(self.existing_texel(index, step.ty, texel, lane)?),
             ImageOperation::Write(texel, data) => {

@@ -81,9 +81,10 @@ impl Machine<'_> {
     }
 
     fn vertex(&self, lane: usize, includes: impl Fn(&Slot) -> bool) -> Vertex {
+        let is_lost = self.probe.is_lost(self.group, lane);
         let mut vertex = Vertex { varyings: Varyings::with_capacity(self.code.outputs.len()), captures: Vec::new() };
         for &Slot { register, port, width, capture, .. } in self.code.outputs.iter().filter(|output| includes(output)) {
-            let cell = self.get(register, lane);
+            let cell = if is_lost { Cell::UNSPECIFIED } else { self.get(register, lane) };
             vertex.varyings.set(port, width, cell);
             if let Some(Capture { buffer, stride, offset }) = capture {
                 vertex.captures.push(Captured { buffer, stride, offset, width, cell });

@@ -1,10 +1,10 @@
 //! Loads, stores and atomics.
 
 use super::{Machine, Result};
-use crate::evaluate::code::{BindingKind, Code, Handle, Place, Reg, Space};
+use crate::evaluate::code::{BindingKind, Code, Handle, NULL, Place, Reg, Space};
 use crate::evaluate::number::Number;
 use crate::evaluate::ranges::Operation;
-use crate::evaluate::scalar::{self, Function};
+use crate::evaluate::scalar::Function;
 use crate::machine::{Buffer, Cell, Reason, Resources, State, Stop, Undefined};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -104,11 +104,7 @@ impl Machine<'_> {
         {
             return Err(Stop::undefined(Undefined::DataRace, format!("no barrier comes before lane {lane}'s store")));
         }
-        if place.space == Space::Descriptor && self.lanes[lane].is_helper {
-            Ok(())
-        } else {
-            self.write(place, lane, cell)
-        }
+        if place.space.is_buffer() && self.lanes[lane].is_helper { Ok(()) } else { self.write(place, lane, cell) }
     }
 
     /// Gives the old value.
@@ -125,7 +121,7 @@ impl Machine<'_> {
         }
         let (old, [operand, comparator]) = (self.read(place, lane)?, args.map(|arg| self.get(arg, lane)));
         let cells = [old, operand, comparator, Cell::known(0)];
-        self.write(place, lane, function.map_or(operand, |function| scalar::apply(function, number, number, cells)))?;
+        self.write(place, lane, function.map_or(operand, |function| self.apply(function, number, number, cells)))?;
         Ok(old)
     }
 
@@ -134,8 +130,28 @@ impl Machine<'_> {
             return Ok(Cell::UNDEFINED);
         }
         let old = self.read(place, lane)?;
-        self.write(place, lane, operation.evaluate(&[old, self.get(operation.args[0], lane)]))?;
+        let new = self.operate(operation, &[old, self.get(operation.args[0], lane)]);
+        self.write(place, lane, new)?;
         Ok(old)
+    }
+
+    /// Moves a pointer by so many registers or bytes.
+    pub(super) fn advance(&self, base: Cell, space: Space, distance: i64) -> Cell {
+        let (from, to) = (base.bits(), base.bits().wrapping_add_signed(distance));
+        let stays_within = match space {
+            Space::Lane | Space::Shared => {
+                let variables = &self.code.variables;
+                let variable = variables.get(variables.partition_point(|it| u64::from(it.end) <= from));
+                variable.is_some_and(|it| (u64::from(it.start)..u64::from(it.end)).contains(&to))
+            }
+            Space::Descriptor if distance.unsigned_abs() >= Handle::ELEMENT_STRIDE => {
+                Handle(from).binding() == Handle(to).binding()
+            }
+            Space::Descriptor => from / Handle::ELEMENT_STRIDE == to / Handle::ELEMENT_STRIDE,
+            Space::Texel => distance == 0,
+            Space::Physical => true,
+        };
+        if stays_within { Cell::known(to) } else { PAST_THE_END }
     }
 
     pub(super) fn array_length(&mut self, pointer: Reg, lane: usize, offset: u32, stride: u32) -> Result<Cell> {
@@ -162,6 +178,11 @@ impl Machine<'_> {
             Space::Texel => {
                 self.texel_at(place, lane).map(|(image, texel)| self.resources.images[image].load(texel)[0])
             }
+            Space::Physical => {
+                let (buffer, byte) = self.resolve(place, lane)?;
+                let buffer = &self.resources.buffers[buffer];
+                buffer.load(byte, place.width.into()).ok_or_else(|| past_the_end(lane, byte, buffer.size()))
+            }
             Space::Descriptor => {
                 let (handle, byte) = self.byte_at(place, lane)?;
                 let buffer = self.buffer(handle)?;
@@ -182,6 +203,7 @@ impl Machine<'_> {
                 self.binding_kind(handle)? == BindingKind::Storage
                     && latitude.unsettled_buffers.contains(&self.resource(handle)?)
             }
+            (Some(latitude), Space::Physical) => latitude.unsettled_buffers.contains(&self.resolve(place, lane)?.0),
             _ => false,
         })
     }
@@ -195,6 +217,11 @@ impl Machine<'_> {
                 let [_, green, blue, alpha] = self.resources.images[image].load(texel);
                 self.resources.images[image].store(texel, [cell, green, blue, alpha]);
             }
+            Space::Physical => {
+                let (buffer, byte) = self.resolve(place, lane)?;
+                let buffer = &mut self.resources.buffers[buffer];
+                buffer.store(byte, place.width.into(), cell).ok_or_else(|| past_the_end(lane, byte, buffer.size()))?;
+            }
             Space::Descriptor => {
                 let (handle, byte) = self.byte_at(place, lane)?;
                 let buffer = self.buffer(handle)?;
@@ -205,13 +232,29 @@ impl Machine<'_> {
     }
 
     fn register_at(&self, place: Place, lane: usize) -> Result<Reg> {
-        let register = self.defined(place.pointer, lane, "address")?.saturating_add(place.offset.into());
+        let register = self.logical_pointer(place, lane)?.saturating_add(place.offset.into());
         Reg::try_from(register).ok().filter(|&register| register < self.code.registers).ok_or_else(wild_pointer)
     }
 
     fn byte_at(&self, place: Place, lane: usize) -> Result<(Handle, u64)> {
-        let handle = Handle(self.defined(place.pointer, lane, "address")?);
+        let handle = Handle(self.logical_pointer(place, lane)?);
         Ok((handle, handle.byte() + u64::from(place.offset)))
+    }
+
+    fn logical_pointer(&self, place: Place, lane: usize) -> Result<u64> {
+        match self.defined(place.pointer, lane, "address")? {
+            NULL.. => Err(Stop::undefined(Undefined::OutOfRange, format!("lane {lane}'s pointer is null"))),
+            pointer => Ok(pointer),
+        }
+    }
+
+    /// The index of the buffer that holds a device address, and the byte in it.
+    fn resolve(&self, place: Place, lane: usize) -> Result<(usize, u64)> {
+        let address = self.defined(place.pointer, lane, "address")?.wrapping_add(place.offset.into());
+        let fault =
+            |what| Stop::undefined(Undefined::OutOfRange, format!("lane {lane}'s address {address:#x} is {what}"));
+        let found = self.resources.buffer_at(self.code.modes.stage, address).ok_or_else(|| fault("in no buffer"))?;
+        if address.is_multiple_of(u64::from(place.width / 8)) { Ok(found) } else { Err(fault("not aligned")) }
     }
 
     fn texel_at(&self, place: Place, lane: usize) -> Result<(usize, usize)> {

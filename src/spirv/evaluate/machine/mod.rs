@@ -1,19 +1,22 @@
 //! Runs [`Code`] for one group of lanes.
 
+mod doubt;
 mod image;
 mod interface;
 mod memory;
 mod subgroup;
 
-use super::code::{Code, ENDED, KILLED, Reg, Step};
+use super::Evaluator;
+use super::code::{Code, ENDED, KILLED, Reg, Scope, Step};
 use super::number::Number;
-use super::scalar;
+use super::probe::Probe;
 use crate::machine::{Cell, Emission, Group, GroupOutput, Reason, Resources, State, Stop, Undefined};
+use rspirv::dr::Module;
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The steps that one group may take.
-const FUEL: u64 = 1 << 23;
+pub(crate) const FUEL: u64 = 1 << 23;
 const MAX_CELLS: usize = 1 << 24;
 
 type Result<T = ()> = std::result::Result<T, Stop>;
@@ -34,6 +37,10 @@ struct Lane {
 
 struct Machine<'a> {
     code: &'a Code,
+    module: &'a Module,
+    probe: &'a mut Probe,
+    /// The lane whose branch or address last turned out to be unspecified.
+    undecided: std::cell::Cell<Option<usize>>,
     group: &'a Group<'a>,
     resources: &'a mut Resources,
     output: &'a mut GroupOutput,
@@ -48,8 +55,7 @@ struct Machine<'a> {
 }
 
 pub(super) fn run(
-    code: &Code,
-    storage: &mut Storage,
+    Evaluator { module, code, storage, probe }: &mut Evaluator<'_>,
     group: &Group<'_>,
     resources: &mut Resources,
     output: &mut GroupOutput,
@@ -63,6 +69,9 @@ pub(super) fn run(
     let lane = |lane| Lane { next: code.entry, is_helper: group.is_helper(lane), emitted: 0 };
     let mut machine = Machine {
         code,
+        module,
+        probe,
+        undecided: None.into(),
         group,
         bound: memory::bind(code, resources)?,
         resources,
@@ -73,6 +82,7 @@ pub(super) fn run(
         moving: Vec::new(),
     };
     machine.take_inputs();
+    machine.leave_out_lost_lanes();
     machine.run()?;
     machine.give_outputs();
     Ok(())
@@ -85,21 +95,24 @@ impl Machine<'_> {
             active.clear();
             active.extend((0..self.lanes.len()).filter(|&lane| self.lanes[lane].next == start));
             let mut at = start as usize;
-            while self.step(&self.code.steps[at], &active).map_err(|stop| self.locate(stop, at))? {
-                at += 1;
+            loop {
+                match self.step(&self.code.steps[at], &active) {
+                    Ok(true) => at += 1,
+                    Ok(false) => break,
+                    Err(stop) => self.go_on_without_lanes(stop, at, &mut active)?,
+                }
             }
             let spent = (at - start as usize) as u64 + 1;
             fuel = fuel
                 .checked_sub(spent)
                 .ok_or_else(|| self.locate(Stop::new(Reason::OutOfFuel, "a loop does not end"), at))?;
         }
+        self.probe.most_fuel = self.probe.most_fuel.max(FUEL - fuel);
         Ok(())
     }
 
-    fn locate(&self, mut stop: Stop, step: usize) -> Stop {
-        let (op, id) = self.code.origins[step];
-        stop.detail = format!("{} (Op{op:?} at %{id})", stop.detail);
-        stop
+    fn locate(&self, stop: Stop, step: usize) -> Stop {
+        self.code.origins[step].locate(stop, self.module)
     }
 
     #[inline]
@@ -130,7 +143,10 @@ impl Machine<'_> {
             memory::PAST_THE_END => {
                 Err(Stop::undefined(Undefined::OutOfRange, format!("lane {lane}'s {what} is out of range")))
             }
-            cell if self.code.ranges && cell.state() <= State::Unspecified => {
+            cell if self.code.ranges && cell.state() <= State::Unspecified
+                || self.code.estimates && cell == Cell::POISON =>
+            {
+                self.undecided.set(Some(lane));
                 Err(Stop::new(Reason::Unspecified, format!("lane {lane}'s {what} is {cell}")))
             }
             cell => Err(Stop::undefined(Undefined::UndefinedValue, format!("lane {lane}'s {what} is {cell}"))),
@@ -144,11 +160,11 @@ impl Machine<'_> {
         match *step {
             Step::Apply { function, from, to, dst, args: [a, b, c, d] } => {
                 self.compute(dst, active, |m, lane| {
-                    scalar::apply(function, from, to, [m.get(a, lane), m.get(b, lane), m.get(c, lane), m.get(d, lane)])
+                    m.apply(function, from, to, [m.get(a, lane), m.get(b, lane), m.get(c, lane), m.get(d, lane)])
                 });
             }
             Step::Bound { ref operation, dst } => self.compute(dst, active, |m, lane| {
-                operation.evaluate(&operation.args.iter().map(|&arg| m.get(arg, lane)).collect::<SmallVec<[_; 4]>>())
+                m.operate(operation, &operation.args.iter().map(|&arg| m.get(arg, lane)).collect::<SmallVec<[_; 4]>>())
             }),
             Step::Absorb { dst, args, value } => self.compute(dst, active, |m, lane| {
                 let absorbed = args.iter().any(|&arg| m.get(arg, lane) == Cell::known(value));
@@ -167,6 +183,15 @@ impl Machine<'_> {
             Step::Index { dst, base, offset, index, width, length, stride } => self.compute(dst, active, |m, lane| {
                 memory::element(m.get(base, lane), offset, m.get(index, lane), width, length, stride)
             }),
+            Step::Advance { dst, base, space, index, width, stride } => self.compute(dst, active, |m, lane| {
+                let (base, index) = (m.get(base, lane), m.get(index, lane));
+                match [base, index].into_iter().find(|cell| !cell.is_known()) {
+                    Some(unknown) => unknown,
+                    None => {
+                        m.advance(base, space, Number::plain(width).signed(index.bits()).wrapping_mul(stride as i64))
+                    }
+                }
+            }),
             Step::Load { place, dst } => self.try_compute(dst, active, |m, lane| m.load(place, lane))?,
             Step::Store { place, src } => lanes.try_for_each(|lane| self.store(place, lane, self.get(src, lane)))?,
             Step::Atomic { place, function, number, dst, args } => {
@@ -183,6 +208,7 @@ impl Machine<'_> {
             Step::Interpolate { dst, pointer, offset, at } => {
                 self.try_compute(dst, active, |m, lane| m.interpolate(pointer, offset, at, lane))?;
             }
+            Step::Converge(Scope::Quad) if self.probe.allows_partial_quads => self.converge_loosely(active)?,
             Step::Converge(scope) => self.converge(scope, active)?,
             Step::Barrier => self.races.barrier(),
             // Vulkan does not say where quads start.
@@ -192,9 +218,11 @@ impl Machine<'_> {
             Step::Subgroup { dst, .. } | Step::Fold { dst, .. } if !self.group.knows_subgroups() => {
                 self.compute(dst, active, |_, _| Cell::UNSPECIFIED);
             }
-            Step::QuadRead { dst, src, keep, set } => {
-                self.compute(dst, active, |m, lane| m.get(src, lane & !3 | usize::from(lane as u8 & keep | set)));
-            }
+            Step::QuadRead { dst, src, keep, set } => self.compute(dst, active, |m, lane| {
+                let other = lane & !3 | usize::from(lane as u8 & keep | set);
+                let is_there = !m.probe.allows_partial_quads || active.binary_search(&other).is_ok();
+                if is_there { m.get(src, other) } else { Cell::UNSPECIFIED }
+            }),
             Step::Subgroup { operation, dst, value, operand } => {
                 self.subgroup(operation, dst, value, operand, active)?
             }

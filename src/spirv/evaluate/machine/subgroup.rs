@@ -2,7 +2,7 @@
 
 use super::{Machine, Result};
 use crate::evaluate::code::{Fold, KILLED, Reg, Scope, SubgroupOperation as Operation};
-use crate::evaluate::scalar;
+use crate::evaluate::ranges::Estimate;
 use crate::machine::{Cell, State, Stop, Undefined};
 use spirv::GroupOperation;
 
@@ -78,11 +78,15 @@ impl Machine<'_> {
                 _ => true,
             };
             let terms = active.iter().copied().filter(takes_part).map(|other| m.get(value, other));
-            if fold.depends_on_order && m.code.ranges && terms.clone().count() > 2 {
+            // Estimates allow for the rounding of two terms too.
+            let most_terms = if m.code.estimates { 1 } else { 2 };
+            let is_sure = !(fold.depends_on_order && m.code.ranges && terms.clone().count() > most_terms);
+            if !is_sure && !m.code.estimates {
                 return Cell::UNSPECIFIED;
             }
-            let combine = |x, y| scalar::apply(fold.function, fold.number, fold.number, [x, y, x, y]);
-            terms.reduce(combine).unwrap_or(Cell::known(fold.identity))
+            let combine = |x, y| m.apply(fold.function, fold.number, fold.number, [x, y, x, y]);
+            let likely = terms.reduce(combine).unwrap_or(Cell::known(fold.identity));
+            if is_sure { likely } else { m.settle(Estimate::guess(likely)) }
         });
     }
 }

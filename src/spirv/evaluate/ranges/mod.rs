@@ -2,6 +2,7 @@
 //!
 //! Operands are ranges too. docs/floats.md has the rules in words.
 
+mod estimate;
 mod format;
 mod halves;
 mod precision;
@@ -9,6 +10,7 @@ mod rearrange;
 #[cfg(test)]
 mod tests;
 
+pub(super) use estimate::Estimate;
 pub(super) use format::Format;
 pub(super) use halves::may_move as may_move_halves;
 
@@ -29,6 +31,8 @@ use spirv::GlslStd450Op as Glsl;
 pub(super) enum Rule {
     /// A float enters or leaves the float operations.
     Move,
+    /// `RelaxedPrecision` may cut it to 16 bits. Only estimates have this rule.
+    Relax,
     /// The low or high half of any scalar, and the scalar with two such halves.
     Half(u8),
     FromHalves,
@@ -60,8 +64,10 @@ pub(super) enum Rule {
     Compare(Function),
     IsNan,
     IsInfinite,
-    /// Exact, and monotonic in each operand.
+    /// Exact, continuous, and monotonic in each operand.
     Monotonic(Function),
+    /// The same, but with jumps.
+    Stepped(Function),
     /// Halves go either way.
     Round,
     Fract,
@@ -207,7 +213,7 @@ impl Operation {
             Rule::Dot => self.dot(spans.iter().map(|&span| self.from.cell(span)))?.span(to).and_then(|s| to.outward(s)),
             Rule::Convert => to.convert(x),
             Rule::Quantize => Format::plain(16).convert(x),
-            Rule::Monotonic(function) => {
+            Rule::Monotonic(function) | Rule::Stepped(function) => {
                 let corner = |choice: usize| {
                     let ends = spans.iter().enumerate().map(|(at, span)| [span.low, span.high][choice >> at & 1]);
                     number(at(function, WIDE, &ends.collect::<SmallVec<[_; 4]>>())).unwrap_or(f64::NAN)

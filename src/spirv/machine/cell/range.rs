@@ -1,5 +1,6 @@
 //! Cells that stand for a range of floats. Floats are ordered by value, with -0 just below +0.
 
+use super::estimate::ESTIMATE;
 use super::{Cell, State};
 use half::f16;
 use std::fmt;
@@ -130,6 +131,7 @@ impl Cell {
         let steps = match (self.state, self.extent) {
             (State::Known, _) if !self.is_nan(width) => 0,
             (State::Range, extent) if u32::from(extent.width) != width => return None,
+            (State::Range, Extent { shift: ESTIMATE, .. }) => return self.spread(width)?.ranks(width),
             (State::Range, Extent { slack: 1..=Slack::MANY, .. }) => 1,
             (State::Range, Extent { count, shift, .. }) => u64::from(u32::from_le_bytes(count)) << shift,
             _ => return None,
@@ -154,7 +156,7 @@ fn at_rank(width: u32, rank: i64) -> u64 {
     if rank < 0 { !rank as u64 | 1 << (width - 1) } else { rank as u64 }
 }
 
-fn value(width: u32, bits: u64) -> f64 {
+pub(super) fn value(width: u32, bits: u64) -> f64 {
     match width {
         16 => f16::from_bits(bits as u16).to_f64(),
         32 => f32::from_bits(bits as u32).into(),

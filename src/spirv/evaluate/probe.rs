@@ -1,0 +1,57 @@
+//! What the comparison of two modules tells the run of one stage, and learns from it.
+
+use super::code::Scope;
+use super::lookups::Lookups;
+use crate::machine::{Group, Stop};
+use rustc_hash::FxHashSet;
+use std::cell::Cell;
+
+/// The default changes nothing about a run.
+#[derive(Default)]
+pub(crate) struct Probe {
+    pub lookups: Lookups,
+    /// The steps of the longest group that ended.
+    pub most_fuel: u64,
+    /// Where an estimate leaves a comparison or a jump open, the run goes on with the likely result.
+    pub guesses: bool,
+    pub has_guessed: Cell<bool>,
+    /// Whether the error of 16-bit floats and of `RelaxedPrecision` is allowed for.
+    pub may_be_coarse: bool,
+    pub was_coarse: Cell<bool>,
+    /// Derivatives and implicit levels in part of a quad do not stop the run.
+    pub allows_partial_quads: bool,
+    pub had_partial_quad: Cell<bool>,
+    pub lost: Lost,
+}
+
+/// The lanes that do not run, because one of them cannot tell where to go or what to access.
+#[derive(Clone, Default)]
+pub(crate) struct Lost {
+    /// Lanes are lost in sets of this scope, or one by one.
+    pub scope: Option<Scope>,
+    /// Each has the index of a group, and that of a set in it.
+    pub sets: FxHashSet<(u32, usize)>,
+    /// Why the first was lost.
+    pub cause: Option<Stop>,
+}
+
+impl Probe {
+    fn set_of(&self, group: &Group<'_>, lane: usize) -> (u32, usize) {
+        let size = match self.lost.scope {
+            None => 1,
+            Some(Scope::Quad) => 4,
+            Some(Scope::Subgroup) => group.subgroup_size(),
+            Some(Scope::Group) => group.lanes(),
+        };
+        (group.index(), lane / size as usize)
+    }
+
+    pub(super) fn is_lost(&self, group: &Group<'_>, lane: usize) -> bool {
+        !self.lost.sets.is_empty() && self.lost.sets.contains(&self.set_of(group, lane))
+    }
+
+    pub(super) fn lose(&mut self, group: &Group<'_>, lane: usize, cause: Stop) {
+        self.lost.sets.insert(self.set_of(group, lane));
+        self.lost.cause.get_or_insert(cause);
+    }
+}
