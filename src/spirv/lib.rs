@@ -15,5 +15,6 @@ pub mod machine;
 pub mod module;
 pub mod names;
 pub mod pipeline;
+pub mod shrink;
 pub mod text;
 pub mod validate;

@@ -319,7 +319,7 @@ mod reduce {
     }
 
     #[test]
-    fn a_module_goes_through_the_front_end_and_comes_back_as_one() {
+    fn a_module_comes_back_as_one() {
         let folder = Folder::new();
         folder.expect("recompile v.ir -o out", 0, "");
         with_test(&folder, "out/vert.spv", "test $(wc -c < {}) -gt 200", 0);

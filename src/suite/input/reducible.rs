@@ -1,34 +1,31 @@
 //! The files that can be reduced: cases, libFuzzer's artifacts and SPIR-V modules.
 
-use super::{Input, Selection, Selector, as_text, has_known_extension, has_magic};
+use super::{Input, ModuleInput, ModuleOptions, Selector, as_text, has_known_extension, has_magic, read_modules};
 use crate::case::Case;
 use crate::files::{FileError, is_utf16, read};
 use crate::libfuzzer::{Target, case_from_artifact};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{Rng, SeedableRng};
-use shadewright_recompiler::Optimisation;
-use shadewright_recompiler::ir::Program;
-use shadewright_spirv::machine::Words;
-use std::path::Path;
-
-/// How the words of a module's buffers are made up, given random bits. Small integers keep indices in range and loops
-/// short.
-const FILLERS: [fn(u32) -> u32; 5] =
-    [|_| 0, |bits| bits % 4, |bits| bits % 61 + 1, |bits| ((bits % 65) as f32 / 8.0 - 4.0).to_bits(), |bits| bits];
+use std::path::{Path, PathBuf};
 
 /// How the names of libFuzzer's artifacts start.
 const ARTIFACT_NAMES: [&str; 6] = ["crash-", "timeout-", "oom-", "leak-", "slow-unit-", "minimized-from-"];
 
-/// What a file stands for.
+/// What some files stand for.
 pub struct Reducible {
-    /// One, but for a module. That has no inputs, and a wrong result may need any of several to show; each comes as
-    /// written and then optimised.
+    /// One, but for modules. A wrong result may need any of their entry points and sets of inputs to show.
     pub cases: Vec<Case>,
     pub is_module: bool,
 }
 
 impl Reducible {
-    pub fn read(path: &Path, selection: &Selection) -> Result<Self, FileError> {
+    /// Several paths are the stages of a pipeline.
+    pub fn read(paths: &[PathBuf], options: &ModuleOptions) -> Result<Self, FileError> {
+        match paths {
+            [path] => Self::read_one(path, options),
+            _ => Self::of_modules(&read_modules(paths, options)?),
+        }
+    }
+
+    fn read_one(path: &Path, options: &ModuleOptions) -> Result<Self, FileError> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_artifact = ARTIFACT_NAMES.iter().any(|start| name.starts_with(start));
         let bytes = read(path)?;
@@ -38,7 +35,7 @@ impl Reducible {
             Ok(Input::Case(case)) => *case,
             Ok(Input::Spirv(words)) => match is_artifact.then(|| case_from_artifact(path, &bytes)).flatten() {
                 Some(case) => case,
-                None => return Self::of_module(path, &words, selection),
+                None => return Self::of_modules(&ModuleInput::new(vec![(path.to_owned(), words)], options)?),
             },
             // What is not named as an artifact is more likely a program with a mistake in it.
             Err(error) if is_program && !is_artifact => return Err(error),
@@ -48,32 +45,18 @@ impl Reducible {
             }
         };
         // Only a module has entry points and constants to choose.
-        Selector::new(selection).finish().map_err(|cause| FileError::new(path, cause))?;
+        Selector::new(&options.selection).finish().map_err(|cause| FileError::new(path, cause))?;
+        if options.inputs.is_some() {
+            return Err(FileError::new(path, "--inputs is for a module; a case has its own"));
+        }
         Ok(Self { cases: vec![case], is_module: false })
     }
 
-    fn of_module(path: &Path, words: &[u32], selection: &Selection) -> Result<Self, FileError> {
-        let (mut selector, fail) = (Selector::new(selection), |cause| FileError::new(path, cause));
-        let programs =
-            selector.translate(words).and_then(|programs| selector.finish().map(|()| programs)).map_err(fail)?;
-        let [program] = programs.try_into().map_err(|_| fail("several entry points have that name".to_owned()))?;
-        Ok(Self { cases: with_inputs(program), is_module: true })
-    }
-}
-
-fn with_inputs(program: Program) -> Vec<Case> {
-    let blank = Case::of_program(program);
-    let filled = (0..).zip(FILLERS).map(|(seed, filler)| {
-        let (mut case, mut random) = (blank.clone(), Xoshiro256PlusPlus::seed_from_u64(seed.into()));
-        let buffers = case.inputs.buffers.iter_mut().map(|buffer| &mut buffer.words);
-        for Words(words) in buffers.chain([&mut case.inputs.push_constants]) {
-            words.fill_with(|| filler(random.next_u32()));
+    fn of_modules(input: &ModuleInput) -> Result<Self, FileError> {
+        let mut cases = Vec::new();
+        for (_, entry_point) in input.each_entry_point() {
+            cases.extend(entry_point.cases()?);
         }
-        case.inputs.seed = seed;
-        case
-    });
-    let both = |case: Case| {
-        [Optimisation::AsWritten, Optimisation::Full].map(|optimisation| Case { optimisation, ..case.clone() })
-    };
-    filled.flat_map(both).collect()
+        Ok(Self { cases, is_module: true })
+    }
 }

@@ -8,6 +8,7 @@ pub mod maxwell;
 pub mod spirv;
 
 use crate::case::Case;
+use crate::reduce::Shrinker;
 use crate::verdict::Verdict;
 use shadewright_recompiler::ir::Program;
 use shadewright_recompiler::ir::text::{ParseError, parse_stages};
@@ -86,6 +87,14 @@ impl Source {
         }
     }
 
+    pub(crate) fn shrinker(&self) -> &'static dyn Shrinker {
+        match self {
+            Self::Ir(_) => &ir::shrink::IrShrinker,
+            Self::Spirv(_) => &spirv::SpirvShrinker,
+            Self::Maxwell(_) => &maxwell::MaxwellShrinker,
+        }
+    }
+
     /// The instructions that tell a reduced case from others. For the IR, triage finds them by experiment.
     pub(crate) fn telling_words(&self) -> BTreeSet<&'static str> {
         match self {
@@ -103,6 +112,24 @@ impl fmt::Display for Source {
             Self::Spirv(modules) => modules.iter().try_for_each(|words| write!(out, "\n{}", spirv::module_text(words))),
             Self::Maxwell(text) => write!(out, "\n{text}"),
         }
+    }
+}
+
+/// What the reducer knows of a case from its language's validator and reference run.
+#[derive(Clone)]
+pub(crate) enum Standing {
+    Unknown,
+    /// By stage.
+    Ir(Vec<ir::interpreter::Trace>),
+    Spirv(spirv::SpirvStanding),
+}
+
+/// The case in a language with better steps, which a reduction takes if that fails too. A subject gets a module's own
+/// words, so SPIR-V stays as it is.
+pub(crate) fn simpler_to_reduce(case: &Case) -> Option<Case> {
+    match case.source {
+        Source::Maxwell(_) => translate(case).ok(),
+        Source::Ir(_) | Source::Spirv(_) => None,
     }
 }
 

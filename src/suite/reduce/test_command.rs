@@ -1,10 +1,10 @@
 //! A user's command as the judge, as in C-Reduce: it exits with 0 if a candidate has the failure.
 
-use super::Judge;
+use super::{Guard, Judge};
 use crate::case::Case;
 use crate::check::Checker;
 use crate::files::spirv_bytes;
-use crate::oracle::check_module;
+use crate::language::spirv::stage_name;
 use crate::subject::worker::{give_own_group, is_interrupted, kill_group};
 use shadewright_recompiler::ir::Stage;
 use std::ffi::{OsStr, OsString};
@@ -36,6 +36,8 @@ pub struct TestCommand {
     /// The candidate is given as its one module.
     takes_spirv: bool,
     timeout: Duration,
+    /// Nothing says what the command looks at, so by default all that a run gives stays defined.
+    pub guard: Guard,
     /// The first thing that kept the command from running.
     pub error: Option<TestCommandError>,
 }
@@ -57,19 +59,27 @@ impl TestCommand {
             words[0] = std::path::absolute(program)?.to_string_lossy().into_owned();
             words[1..].iter_mut().for_each(|word| *word = anchored(word, file_name).unwrap_or_else(|| word.clone()));
         }
-        Ok(Self { words, uses_shell, file_name: file_name.to_owned(), takes_spirv, timeout, error: None })
+        Ok(Self {
+            words,
+            uses_shell,
+            file_name: file_name.to_owned(),
+            takes_spirv,
+            timeout,
+            guard: Guard::Results,
+            error: None,
+        })
     }
 
     fn run(&self, case: &Case) -> io::Result<bool> {
-        let modules = Checker::default().compile(case).unwrap_or_default();
+        let modules = modules_of(case);
         let candidate = match &modules[..] {
             _ if !self.takes_spirv => case.to_string().into_bytes(),
-            [module] if is_valid(&module.words) => spirv_bytes(&module.words),
+            [(_, words)] => spirv_bytes(words),
             _ => return Ok(false),
         };
         let folder = tempfile::tempdir()?;
-        for module in &modules {
-            fs::write(folder.path().join(format!("{}.spv", module.info.stage)), spirv_bytes(&module.words))?;
+        for (stage, words) in &modules {
+            fs::write(folder.path().join(format!("{stage}.spv")), spirv_bytes(words))?;
         }
         let path = folder.path().join(&self.file_name);
         fs::write(&path, candidate)?;
@@ -160,8 +170,15 @@ fn shell_line(line: &str, input_name: &OsStr) -> String {
     spellings.fold(result, |line, place| line.replace(&place, "\"$1\""))
 }
 
-fn is_valid(words: &[u32]) -> bool {
-    check_module(words, false).is_ok_and(|report| report.findings().next().is_none())
+/// A case's own modules, or else what this recompiler makes of it, each with the name of its stage.
+fn modules_of(case: &Case) -> Vec<(String, Vec<u32>)> {
+    match case.source.modules() {
+        [] => {
+            let compiled = Checker::default().compile(case).unwrap_or_default();
+            compiled.into_iter().map(|module| (module.info.stage.to_string(), module.words)).collect()
+        }
+        own => own.iter().map(|words| (stage_name(words), words.clone())).collect(),
+    }
 }
 
 impl Judge for &mut TestCommand {
@@ -175,5 +192,9 @@ impl Judge for &mut TestCommand {
                 None
             }
         }
+    }
+
+    fn guard(&self) -> Guard {
+        self.guard
     }
 }

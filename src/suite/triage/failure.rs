@@ -6,7 +6,7 @@ use super::shape::Shape;
 use crate::case::Case;
 use crate::cause::{Blame, Cause, Kind};
 use crate::check::{Checker, Finding, Report, Verdict};
-use crate::reduce::Judge;
+use crate::reduce::{Guard, Judge};
 use crate::verdict::WRONG_TRANSLATION;
 
 pub(super) struct Failure {
@@ -100,6 +100,16 @@ impl Judge for SameFailure<'_> {
         let is_same =
             is_alike(first, &finding) && shows_in_same_stage(case, first, &finding) && has_same_culprit(checker);
         is_same.then_some((finding, replay_options))
+    }
+
+    /// A tool never runs a module, so nothing that a run would do excuses its crash or its invalid output.
+    fn guard(&self) -> Guard {
+        let first = &self.failure.finding;
+        if first.cause.blame == Blame::Tool && first.kind() != Kind::WrongResult {
+            Guard::Nothing
+        } else {
+            Guard::Behaviour
+        }
     }
 }
 

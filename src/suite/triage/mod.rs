@@ -17,7 +17,7 @@ pub use triager::{Sorted, Triager};
 
 use super::case::Case;
 use super::check::{Checker, Finding};
-use super::reduce::{Reducer, instruction_count};
+use super::reduce::{Budget, Reducer, instruction_count};
 use crate::cause::{Blame, Kind};
 use crate::language::{self, Source};
 use failure::{Failure, SameFailure};
@@ -52,20 +52,20 @@ pub fn first_key(case: &Case, finding: &Finding, checker: &mut Checker) -> Strin
     Failure::of(&as_checked(case, finding, checker), finding, checker).cause(&Shape::default()).to_string()
 }
 
-/// Reduces a case that gave `finding`, for at most `time`. One that does not fail again comes back whole, as flaky.
-pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Duration) -> Triaged {
-    let start = Instant::now();
+/// Reduces a case that gave `finding`, within `budget`. One that does not fail again comes back whole, as flaky.
+pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, budget: impl Into<Budget>) -> Triaged {
+    let (start, budget) = (Instant::now(), budget.into());
     let case = as_checked(case, finding, checker);
     let failure = Failure::of(&case, finding, checker);
     let finding = Finding { cause: failure.cause(&Shape::default()), ..finding.clone() };
     let (replay_options, is_reducible) =
-        (checker.replay_options(&case, &finding), failure.is_reducible() && !time.is_zero());
+        (checker.replay_options(&case, &finding), failure.is_reducible() && !budget.is_zero());
     let judge = SameFailure { checker, failure };
-    let triaged = match is_reducible.then(|| Reducer::new(&case, judge, time.saturating_sub(start.elapsed()))).flatten()
-    {
+    let triaged = match is_reducible.then(|| Reducer::new(&case, judge, budget.after(start.elapsed()))).flatten() {
         Some(reducer) => reduce(reducer),
         None => {
-            let (is_flaky, shape) = (is_reducible && start.elapsed() < time / 2, Shape::default());
+            let (is_flaky, shape) =
+                (is_reducible && budget.time.is_none_or(|time| start.elapsed() < time / 2), Shape::default());
             Triaged {
                 case,
                 signature: finding.signature(),
@@ -74,7 +74,7 @@ pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, time: Durat
                 is_flaky,
                 is_complete: false,
                 checks: 0,
-                time,
+                time: Duration::ZERO,
                 shape,
             }
         }

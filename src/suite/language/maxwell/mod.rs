@@ -10,7 +10,7 @@ mod file_checks;
 mod generator;
 mod header;
 mod promise;
-mod reduce;
+mod shrink;
 mod syntax;
 
 pub use assemble::{Program, assemble};
@@ -20,4 +20,4 @@ pub use generator::{Stream, generate};
 
 pub(crate) use assemble::{assemble_from, starts_program};
 pub(crate) use case::check_translation;
-pub(crate) use reduce::{instructions, shrink, telling_mnemonics};
+pub(crate) use shrink::{MaxwellShrinker, instructions, telling_mnemonics};

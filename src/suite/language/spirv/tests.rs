@@ -3,6 +3,7 @@ use super::translation::check_reading;
 use crate::case::Case;
 use crate::check::{Verdict, check_case};
 use crate::language::ir::generator::{BYTES, Options};
+use crate::reduce::{Budget, Judge, reduce};
 use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
@@ -63,6 +64,27 @@ fn a_misreading_of_each_kind_is_caught() {
     for misreading @ (word, _) in misreadings {
         let mut with_word = cases.iter().filter(|case| text(case).contains(word));
         assert!(with_word.any(|case| is_caught(case, misreading)), "{word}");
+    }
+}
+
+struct Misreads((&'static str, &'static str));
+
+impl Judge for Misreads {
+    type Evidence = ();
+
+    fn judge(&mut self, case: &Case) -> Option<()> {
+        is_caught(case, self.0).then_some(())
+    }
+}
+
+#[test]
+fn a_misreading_shrinks_to_a_few_instructions() {
+    let misreading = ("InclusiveScan", "ExclusiveScan");
+    let failing = cases().filter(|case| text(case).contains(misreading.0) && is_caught(case, misreading));
+    for case in failing.take(2) {
+        let small = reduce(&case, Misreads(misreading), Budget::UNLIMITED).unwrap().case;
+        assert!(is_caught(&small, misreading) && small.source.instruction_count() <= 8, "{small:?}");
+        assert!(small.source.telling_words().iter().any(|name| name.starts_with("GroupNonUniform")), "{small:?}");
     }
 }
 

@@ -3,7 +3,7 @@
 use super::inputs::{Scratch, is_scratch};
 use super::{Edit, Site};
 use crate::case::Case;
-use crate::reduce::tidy::replace_values;
+use crate::language::ir::shrink::tidy::replace_values;
 use rustc_hash::FxHashMap;
 use shadewright_recompiler::ir::cfg::Predecessors;
 use shadewright_recompiler::ir::semantics::LaneBits;

@@ -17,7 +17,7 @@ use crate::case::Case;
 use crate::language::ir::interpreter::Trace;
 use shadewright_recompiler::ir::semantics::LaneBits;
 use shadewright_recompiler::ir::{Block, Func, Function, Value};
-use std::ops::Range;
+use shadewright_spirv::shrink::Places;
 
 pub type Step = fn(&mut Case, &mut Edit<'_>);
 
@@ -90,8 +90,7 @@ pub struct Edit<'a> {
     traces: &'a [Trace],
     /// The invocation whose values stand for all, counted from the last.
     lane: usize,
-    chosen: Range<usize>,
-    seen: usize,
+    places: &'a mut Places,
 }
 
 /// A function of one of the case's stages.
@@ -102,28 +101,20 @@ struct Site {
 }
 
 impl<'a> Edit<'a> {
-    pub fn new(traces: &'a [Trace], lane: usize, chosen: Range<usize>) -> Self {
-        Self { traces, lane, chosen, seen: 0 }
-    }
-
-    pub fn places(&self) -> usize {
-        self.seen
+    pub fn new(traces: &'a [Trace], lane: usize, places: &'a mut Places) -> Self {
+        Self { traces, lane, places }
     }
 
     fn takes_next(&mut self) -> bool {
-        self.seen += 1;
-        self.chosen.contains(&(self.seen - 1))
+        self.places.takes_next()
     }
 
-    /// A place if the setting is not `simple` already.
     fn set<T: PartialEq>(&mut self, setting: &mut T, simple: T) {
-        if *setting != simple && self.takes_next() {
-            *setting = simple;
-        }
+        self.places.set(setting, simple);
     }
 
     fn reset<T: Default + PartialEq>(&mut self, setting: &mut T) {
-        self.set(setting, T::default());
+        self.places.reset(setting);
     }
 
     fn traced(&self, site: Site, value: Value) -> Option<LaneBits> {

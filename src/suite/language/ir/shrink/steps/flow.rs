@@ -2,8 +2,8 @@
 
 use super::{Edit, each_instruction, functions, rebuild};
 use crate::case::Case;
-use crate::reduce::copy::append_blocks;
-use crate::reduce::tidy::replace_values;
+use crate::language::ir::shrink::copy::append_blocks;
+use crate::language::ir::shrink::tidy::replace_values;
 use shadewright_recompiler::ir::{
     Block, BlockData, Edge, Func, Function, Merge, Op, Stage, Terminator, Traits, Type, Value,
 };

@@ -1,40 +1,27 @@
 //! What makes one case simpler than another.
 
-use super::instruction_count;
 use crate::case::Case;
+use crate::reduce::Size;
 use shadewright_recompiler::ir::{Form, Function, Op, Program, Stage, Value, VariableKind};
 use shadewright_recompiler::target::Feature;
 use shadewright_recompiler::{Optimisation, Profile};
 
-/// Each field only counts where those before it are equal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Size {
-    instructions: usize,
-    intricacy: usize,
-    settings: usize,
-    lanes: usize,
-    text: usize,
-}
-
-impl Size {
-    pub const MAX: Self = Self { instructions: usize::MAX, intricacy: 0, settings: 0, lanes: 0, text: 0 };
-
-    /// `text` is the case's.
-    pub fn of(case: &Case, text: &str) -> Self {
-        let draw = &case.inputs.draw;
-        let sizes = case.source.programs().iter().flat_map(|program| {
-            let modes = &program.modes;
-            modes.workgroup_size.into_iter().chain([modes.invocations, modes.output_vertices])
-        });
-        let lanes = sizes.chain(draw.workgroups).chain([draw.vertices, draw.fragments]);
-        Self {
-            instructions: instruction_count(case),
-            intricacy: case.source.programs().iter().map(intricacy).sum(),
-            settings: unusual_settings(case),
-            lanes: lanes.map(|count| count as usize).sum(),
-            text: text.len(),
-        }
-    }
+/// `text` is the case's.
+pub fn size(case: &Case, text: &str) -> Size {
+    let (draw, programs) = (&case.inputs.draw, case.source.programs());
+    let sizes = programs.iter().flat_map(|program| {
+        let modes = &program.modes;
+        modes.workgroup_size.into_iter().chain([modes.invocations, modes.output_vertices])
+    });
+    let lanes = sizes.chain(draw.workgroups).chain([draw.vertices, draw.fragments]).map(|count| count as usize).sum();
+    [
+        case.source.instruction_count(),
+        programs.iter().map(intricacy).sum(),
+        unusual_settings(case),
+        lanes,
+        text.len(),
+        0,
+    ]
 }
 
 /// A compute shader that loads from and stores to fixed places of storage buffers has the least.

@@ -3,7 +3,7 @@
 use super::operands::without_image_operands;
 use super::{Edit, rebuild};
 use crate::case::Case;
-use crate::reduce::tidy::{keep_variables, named_variables};
+use crate::language::ir::shrink::tidy::{keep_variables, named_variables};
 use shadewright_recompiler::ir::{
     Count, Descriptor, Flags, Form, Function, ImageOperand, ImageUse, Value, Var, VariableKind,
 };

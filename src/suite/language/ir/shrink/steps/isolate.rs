@@ -4,11 +4,12 @@ use super::Edit;
 use super::inputs::{Scratch, fewest_lanes};
 use super::values::{cast, freeze_inputs, storable};
 use crate::case::Case;
-use crate::reduce::tidy::{keep_variables, named_variables};
+use crate::language::ir::shrink::tidy::{keep_variables, named_variables};
 use shadewright_recompiler::RuntimeInfo;
 use shadewright_recompiler::ir::{
     Builder, Form, Function, Merge, Modes, Op, Program, Stage, Terminator, Type, Value, VariableKind,
 };
+use shadewright_spirv::shrink::Places;
 
 /// The places are the values of the entry points, last first, and then no value at all.
 pub fn isolate_value(case: &mut Case, edit: &mut Edit<'_>) {
@@ -32,7 +33,7 @@ pub fn isolate_value(case: &mut Case, edit: &mut Edit<'_>) {
             b.store_at(var, offset, shown);
         }
     }
-    freeze_inputs(case, &mut Edit::new(edit.traces, edit.lane, 0..usize::MAX));
+    freeze_inputs(case, &mut Edit::new(edit.traces, edit.lane, &mut Places::all()));
     keep_as_compute(case, stage);
 }
 
@@ -74,5 +75,5 @@ fn keep_as_compute(case: &mut Case, stage: usize) {
     let named = named_variables(&mut program);
     keep_variables(&mut program, &named);
     (*case.source.programs_mut(), case.runtime) = (vec![program], RuntimeInfo::default());
-    fewest_lanes(case, &mut Edit::new(&[], 0, 0..usize::MAX));
+    fewest_lanes(case, &mut Edit::new(&[], 0, &mut Places::all()));
 }
