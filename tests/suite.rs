@@ -12,3 +12,4 @@ mod pipeline_oracles;
 mod ranges;
 mod reduce;
 mod targets;
+mod validator_limits;

@@ -8,6 +8,7 @@ mod access;
 mod descriptor;
 mod entry;
 mod layout;
+mod limits;
 mod loader;
 mod parse;
 mod port;

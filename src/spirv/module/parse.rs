@@ -1,9 +1,9 @@
 //! From bytes to an `rspirv` module. Neither library sees words whose framing has not been checked.
 
+use super::limits::{MAX_MEMBERS, MAX_MEMBERS_OF_ALL_TYPES, MAX_TYPE_DEPTH, MAX_WORDS};
 use super::loader::load;
 use rspirv::dr::{self, Operand};
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
-use rustc_hash::FxHashMap;
 use shadewright_vocabulary::Stage;
 use spirv::{Capability, ExecutionModel, Op};
 use std::borrow::Cow;
@@ -11,10 +11,6 @@ use std::borrow::Cow;
 const HEADER_WORDS: usize = 5;
 /// SPIR-V's universal limit.
 const MAX_BOUND: u32 = 0x3f_ffff;
-/// As in the front end.
-const MAX_WORDS: usize = 1 << 22;
-/// The validator visits each member of a struct for each way to it, so a short module could keep it busy for ever.
-const MAX_MEMBERS: u32 = 1 << 20;
 
 /// Why some bytes are no SPIR-V module that can be judged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +33,16 @@ pub enum Malformed {
     TooLong,
     #[error("a type has over {MAX_MEMBERS} members at all its levels")]
     TypeTooLarge,
+    #[error("the types and variables together have over {MAX_MEMBERS_OF_ALL_TYPES} members at all their levels")]
+    TypesTooLarge,
+    #[error("a type is nested deeper than the limit of {MAX_TYPE_DEPTH}")]
+    TypeTooDeep,
+    #[error("the module is over the limit on ids that share a name, or that are the same type or constant")]
+    TooManyNames,
+    #[error("the control flow is over the limit: it is nested {nesting} deep, with {path} blocks in a row")]
+    FlowTooLarge { nesting: u64, path: u64 },
+    #[error("the call graph is over the limit: {callers} functions call others")]
+    TooManyCalls { callers: usize },
 }
 
 /// The words of a `.spv` file of either byte order.
@@ -74,29 +80,6 @@ impl<'a> Framed<'a> {
             }
         }
         Ok(Self(words))
-    }
-
-    /// For a module that may be anyone's.
-    pub fn within_limits(self) -> Result<Self, Malformed> {
-        const STRUCT: u32 = Op::TypeStruct as u32;
-        const ARRAYS: [u32; 2] = [Op::TypeArray as u32, Op::TypeRuntimeArray as u32];
-        if self.0.len() > MAX_WORDS {
-            return Err(Malformed::TooLong);
-        }
-        let mut sizes = FxHashMap::<u32, u32>::default();
-        for inst in self.instructions() {
-            let (id, parts) = match (inst[0] & 0xffff, inst) {
-                (STRUCT, [_, id, members @ ..]) => (*id, members),
-                (op, [_, id, element, ..]) if ARRAYS.contains(&op) => (*id, std::slice::from_ref(element)),
-                _ => continue,
-            };
-            let size = parts.iter().fold(1u32, |sum, part| sum.saturating_add(sizes.get(part).map_or(1, |&size| size)));
-            if size > MAX_MEMBERS {
-                return Err(Malformed::TypeTooLarge);
-            }
-            sizes.insert(id, size);
-        }
-        Ok(self)
     }
 
     pub fn words(self) -> &'a [u32] {
