@@ -2,6 +2,7 @@
 
 mod campaign;
 mod check;
+mod corrected_rules;
 mod device;
 mod evaluator;
 mod faults;

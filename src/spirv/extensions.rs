@@ -44,3 +44,12 @@ pub fn is_known_extension(name: &str) -> bool {
 pub fn is_core(name: &str, minor: u8) -> bool {
     KNOWN.iter().any(|&(known, since)| known == name && since <= minor)
 }
+
+/// The extension whose words `name` took over, where the embedded grammars know only that one.
+pub fn former_name(name: &str) -> Option<&'static str> {
+    match name {
+        "SPV_EXT_split_barrier" => Some("SPV_INTEL_split_barrier"),
+        "SPV_KHR_opacity_micromap" => Some("SPV_EXT_opacity_micromap"),
+        _ => None,
+    }
+}

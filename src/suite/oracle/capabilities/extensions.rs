@@ -3,7 +3,7 @@
 use crate::oracle::complaint::Complaints;
 use crate::oracle::{ComplaintKind, Origin, Severity};
 use rspirv::dr::{Instruction, Operand};
-use shadewright_spirv::extensions::{is_core, is_known_extension};
+use shadewright_spirv::extensions::{former_name, is_core, is_known_extension};
 use shadewright_spirv::module::{Operands, View};
 use spirv::{Capability, Op};
 
@@ -52,7 +52,8 @@ pub(super) fn needs<'a>(view: &View<'a>) -> Vec<ExtensionNeed<'a>> {
 }
 
 pub(super) fn check_missing(view: &View<'_>, needs: &[ExtensionNeed<'_>], complaints: &mut Complaints) {
-    for need in needs.iter().filter(|need| !declared(view).any(|name| need.any_of.contains(&name))) {
+    let available = || declared(view).flat_map(|name| [Some(name), former_name(name)]).flatten();
+    for need in needs.iter().filter(|need| !available().any(|name| need.any_of.contains(&name))) {
         let names = need.any_of.join(" or ");
         let message = format!("the extension {names} is missing: {} needs it", need.cause.quoted());
         complaints.add(ComplaintKind::MissingCapability, Severity::Finding, &names, message);

@@ -1,7 +1,15 @@
 //! The SPIRV-Tools validator, in process.
 
+mod corrections;
+mod debug_info;
+mod draft;
+mod mesh;
+
 use crate::extensions::is_known_extension;
-use crate::module::Framed;
+use crate::module::{Framed, Parsed, View};
+use corrections::{CORRECTIONS, Correction, UNSUPPORTED_CAPABILITIES};
+use draft::Draft;
+use spirv::Op;
 use spirv_tools::TargetEnv;
 use spirv_tools::error::{Error, SpirvResult};
 use spirv_tools::val::compiled::CompiledValidator;
@@ -34,9 +42,10 @@ thread_local! {
 /// How much of what a host may lack a module can rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rules {
-    /// Those of the oldest Vulkan that takes the module's version, with the standard layouts.
+    /// Those of the oldest Vulkan that takes the module's version, with the standard layouts, as the embedded
+    /// validator has them. So the module also passes the validation layers that are as old as that.
     Strict,
-    /// Those of any Vulkan, with every relaxed layout.
+    /// Those of any Vulkan, with every relaxed layout, and with the corrections that SPIRV-Tools has had since.
     Lenient,
 }
 
@@ -60,26 +69,62 @@ pub fn validate(framed: Framed<'_>, rules: Rules, rspirv_reads_it: bool) -> Resu
     if rules == Rules::Strict {
         return run(framed, minor, None).map_err(|error| invalid(&error));
     }
+    validate_leniently(framed, rspirv_reads_it, CORRECTIONS.iter().collect())
+}
+
+/// Each of `corrections` is made at most once, so a complaint that outlasts its correction stands.
+fn validate_leniently(
+    framed: Framed<'_>,
+    rspirv_reads_it: bool,
+    mut corrections: Vec<&Correction>,
+) -> Result<(), Rejection> {
+    let Err(error) = run_leniently(framed) else { return Ok(()) };
+    let text = headline(&error);
+    if is_too_new(framed, &error, rspirv_reads_it) {
+        return Err(Rejection::TooNew(text));
+    }
+    if let Some(capability) = unsupported_capability(framed) {
+        return Err(Rejection::TooNew(format!("it lacks the rules of {capability}, and says: {text}")));
+    }
+    let message = whole_message(&error);
+    while let Some(index) = corrections.iter().position(|correction| correction.answers(&message)) {
+        // rspirv has all the words that the validator has, so it refuses a module for a fault of its layout.
+        let Ok(parsed) = Parsed::new(framed) else { break };
+        let mut draft = Draft::new(framed);
+        (corrections.remove(index).amend)(&View::new(parsed.module()), &mut draft)?;
+        let words = draft.into_words();
+        if words != framed.words() {
+            // This fails only if the new ids are beyond SPIR-V's bound.
+            let copy = Framed::new(&words).map_err(|_| Rejection::TooNew(text))?;
+            return validate_leniently(copy, rspirv_reads_it, corrections);
+        }
+    }
+    Err(invalid(&error))
+}
+
+fn run_leniently(framed: Framed<'_>) -> Result<(), Error> {
+    let minor = usize::from(framed.minor_version());
     let lenient =
         ValidatorOptions { scalar_block_layout: true, uniform_buffer_standard_layout: true, ..Default::default() };
     // A module of an old version may be meant for a new Vulkan, which allows more.
-    let result = run(framed, minor, Some(lenient.clone()))
-        .or_else(|error| if minor == NEWEST { Err(error) } else { run(framed, NEWEST, Some(lenient)) });
-    result.map_err(|error| {
-        let text = headline(&error);
-        let unknown_word = ["Invalid opcode", "Invalid extended instruction"]
-            .iter()
-            .any(|start| text.starts_with(start))
-            || error.inner == SpirvResult::InvalidBinary && text.starts_with("Invalid") && text.contains(" operand");
-        // rspirv takes any extended instruction, so there only an extension speaks for the module.
-        let may_be_new =
-            rspirv_reads_it && !text.contains("extended") || framed.extensions().any(|name| !is_known_extension(&name));
-        if unknown_word && may_be_new || LIFTED_RULES.iter().any(|rule| text.contains(rule)) {
-            Rejection::TooNew(text)
-        } else {
-            invalid(&error)
-        }
-    })
+    run(framed, minor, Some(lenient.clone()))
+        .or_else(|error| if minor == NEWEST { Err(error) } else { run(framed, NEWEST, Some(lenient)) })
+}
+
+fn is_too_new(framed: Framed<'_>, error: &Error, rspirv_reads_it: bool) -> bool {
+    let text = headline(error);
+    let unknown_word = ["Invalid opcode", "Invalid extended instruction"].iter().any(|start| text.starts_with(start))
+        || error.inner == SpirvResult::InvalidBinary && text.starts_with("Invalid") && text.contains(" operand");
+    // rspirv takes any extended instruction, so there only an extension speaks for the module.
+    let may_be_new =
+        rspirv_reads_it && !text.contains("extended") || framed.extensions().any(|name| !is_known_extension(&name));
+    unknown_word && may_be_new || LIFTED_RULES.iter().any(|rule| text.contains(rule))
+}
+
+fn unsupported_capability(framed: Framed<'_>) -> Option<&'static str> {
+    let declarations = framed.instructions().take_while(|words| words[0] & 0xffff == Op::Capability as u32);
+    let declared: Vec<_> = declarations.filter_map(|words| words.get(1)).collect();
+    UNSUPPORTED_CAPABILITIES.iter().find(|(word, _)| declared.contains(&word)).map(|&(_, name)| name)
 }
 
 fn run(framed: Framed<'_>, environment: usize, options: Option<ValidatorOptions>) -> Result<(), Error> {
@@ -94,14 +139,17 @@ fn headline(error: &Error) -> String {
 }
 
 fn invalid(error: &Error) -> Rejection {
+    Rejection::Invalid { rule: rule_of(&headline(error)), message: whole_message(error) }
+}
+
+fn whole_message(error: &Error) -> String {
     let mut message = headline(error);
-    let rule = rule_of(&message);
     for line in error.diagnostic.iter().flat_map(|diagnostic| diagnostic.notes.lines()).map(str::trim) {
         if !line.is_empty() {
             message = format!("{message} `{line}`");
         }
     }
-    Rejection::Invalid { rule, message }
+    message
 }
 
 /// Vulkan's name for the rule if there is one, or else the words of the message but for ids, names and numbers.
