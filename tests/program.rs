@@ -4,6 +4,7 @@ mod cli;
 mod examples;
 mod stored;
 mod subjects;
+mod workflows;
 
 // The benchmark history is kept by a program that only `ci/bench` builds.
 #[allow(dead_code)]

@@ -1,4 +1,4 @@
-# Grows the corpus. Pull requests start from it, and use the uploaded build to tell whether a crash is theirs.
+# Grows the corpus, from which pull requests start. It uploads its build too, since that of the last push may have expired.
 name: Fuzz in batch
 on:
   schedule:
@@ -11,6 +11,8 @@ jobs:
   fuzz:
     runs-on: ubuntu-latest
     steps:
+      # The actions build from a clone of their own, but look for `base_os_version` only in the workspace.
+      - uses: actions/checkout@v5
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
         with:
           language: rust
@@ -26,3 +28,6 @@ jobs:
           fuzz-seconds: 7200
           parallel-fuzzing: true
           minimize-crashes: true
+        env:
+          # Otherwise an input that hangs is dropped in silence. This version of the action has no input for it.
+          REPORT_TIMEOUTS: true

@@ -10,6 +10,8 @@ jobs:
   coverage:
     runs-on: ubuntu-latest
     steps:
+      # The actions build from a clone of their own, but look for `base_os_version` only in the workspace.
+      - uses: actions/checkout@v5
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
         with:
           language: rust

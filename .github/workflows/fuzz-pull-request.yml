@@ -12,6 +12,8 @@ jobs:
   fuzz:
     runs-on: ubuntu-latest
     steps:
+      # The actions build from a clone of their own, but look for `base_os_version` only in the workspace.
+      - uses: actions/checkout@v5
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
         with:
           language: rust
@@ -26,3 +28,6 @@ jobs:
           fuzz-seconds: 600
           parallel-fuzzing: true
           minimize-crashes: true
+        env:
+          # Otherwise an input that hangs is dropped in silence. This version of the action has no input for it.
+          REPORT_TIMEOUTS: true

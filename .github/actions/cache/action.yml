@@ -3,7 +3,7 @@ description: Keeps the objects of SPIRV-Tools, which ci/cxx collects, and the do
 runs:
   using: composite
   steps:
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: |
           ~/.cache/shadewright/objects
