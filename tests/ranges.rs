@@ -7,6 +7,7 @@ use shadewright::suite::language::ir::generator::Options;
 use shadewright::{Bindings, Emitter, Module, Shader, emit_pipeline};
 use shadewright_spirv::evaluate;
 use shadewright_spirv::machine::{Cell, Counts, Reason, compare};
+use shadewright_spirv::module::Parsed;
 
 #[derive(Debug, Default)]
 struct Measures {
@@ -32,10 +33,10 @@ fn measure(comparable: bool, count: u64) -> Measures {
         let Some(modules) = compile(&case) else { continue };
         let prepare = |module: &Module| {
             let descriptors: Vec<_> = shadewright::suite::check::descriptors_of(module);
-            (evaluate::parse(&module.words).unwrap(), descriptors)
+            (Parsed::from_words(&module.words).unwrap(), descriptors)
         };
         let parsed: Vec<_> = modules.iter().map(prepare).collect();
-        let stages: Vec<_> = parsed.iter().map(|(module, descriptors)| (module, &descriptors[..])).collect();
+        let stages: Vec<_> = parsed.iter().map(|(module, descriptors)| (module.module(), &descriptors[..])).collect();
         let nominal = evaluate::evaluate(&stages, &case.inputs).unwrap_or_else(|stop| panic!("case {index}: {stop}"));
         measures.cases += 1;
         match evaluate::evaluate_ranges(&stages, &case.inputs) {
@@ -69,7 +70,8 @@ fn allowed(code: &str) -> Cell {
     let case = Case::parse(&format!("{head}\nfn main() {{\n{body}\n}}")).unwrap();
     let module = &compile(&case).unwrap()[0];
     let descriptors: Vec<_> = shadewright::suite::check::descriptors_of(module);
-    let outcome = evaluate::evaluate_ranges(&[(&evaluate::parse(&module.words).unwrap(), &descriptors)], &case.inputs);
+    let parsed = Parsed::from_words(&module.words).unwrap();
+    let outcome = evaluate::evaluate_ranges(&[(parsed.module(), &descriptors)], &case.inputs);
     outcome.unwrap().resources.buffers[0].load(0, 32).unwrap()
 }
 

@@ -5,9 +5,9 @@
 
 mod estimates;
 
-use crate::evaluate::{Descriptor, Evaluator, FUEL, Floats, Lookups, run_all};
+use crate::evaluate::{Descriptor, Evaluator, FUEL, Floats, Lookups, evaluate, run_all, work_of};
 use crate::machine::{
-    Comparison, Inputs, Mismatch, Outcome, Reason, Resources, Site, Stop, Undefined, compare_written,
+    Comparison, Inputs, Mismatch, Outcome, Reason, Resources, Site, Stop, Undefined, compare, compare_written,
 };
 use crate::pipeline::Pipeline;
 use rspirv::dr::Module;
@@ -62,6 +62,11 @@ pub fn explained_equivalence(
 
 /// A candidate that runs out of fuel is only blamed if the reference needs less than this.
 const MODEST_FUEL: u64 = FUEL / 32;
+
+/// The work after which a candidate counts as out of fuel, so that an endless loop in many lanes is not waited for.
+fn patience(reference: &[Evaluator<'_>]) -> Option<u64> {
+    Some((1 << 25) + 64 * work_of(reference))
+}
 
 enum Halt {
     Blamed(Stop),
@@ -119,7 +124,21 @@ struct Pair<'a> {
 
 impl Pair<'_> {
     fn judge(&self) -> Result<Compared, Halt> {
+        match self.compare() {
+            // A divisor that is unspecified, say, does not stop the reference's other runs.
+            Err(Halt::Blamed(stop)) => match evaluate(&self.reference, self.inputs) {
+                Err(own) if own.reason == stop.reason => Err(Halt::Unknown(own)),
+                _ => Err(Halt::Blamed(stop)),
+            },
+            other => other,
+        }
+    }
+
+    fn compare(&self) -> Result<Compared, Halt> {
         let strict = match self.by_ranges() {
+            Ok(strict) if strict.differs() && self.is_outside_itself(&strict.allowed) => {
+                return self.by_estimates()?.if_telling();
+            }
             Ok(strict) if strict.differs() || strict.comparison.written.skipped == 0 => return strict.if_telling(),
             Ok(strict) => strict,
             Err(Halt::Unknown(stop))
@@ -137,6 +156,11 @@ impl Pair<'_> {
         }
     }
 
+    /// A select on an undefined result has a range, but one run makes it poison. So the reference may fail its own test.
+    fn is_outside_itself(&self, allowed: &Outcome) -> bool {
+        evaluate(&self.reference, self.inputs).is_ok_and(|own| compare(allowed, &own).mismatch.is_some())
+    }
+
     /// Whether one run of the candidate lies within the reference's ranges.
     fn by_ranges(&self) -> Result<Compared, Halt> {
         let mut reference = Evaluator::all(&self.reference, Floats::Ranges).map_err(Halt::Unknown)?;
@@ -147,12 +171,15 @@ impl Pair<'_> {
         }
         let allowed = run_all(&mut reference, self.inputs).map_err(Halt::Unknown)?;
         let mut candidate = Evaluator::all(&self.candidate, Floats::Nominal).map_err(Halt::Unknown)?;
+        let work_limit = patience(&reference);
         for (theirs, ours) in candidate.iter_mut().zip(&mut reference) {
+            theirs.probe.work_limit = work_limit;
             theirs.probe.lookups = std::mem::take(&mut ours.probe.lookups).answering();
             theirs.probe.guesses = true;
         }
         let actual = run_all(&mut candidate, self.inputs).map_err(|stop| Halt::of_candidate(stop, &reference))?;
-        let comparison = compare_written(&allowed, &actual, &self.start, false);
+        let comparison =
+            Comparison { work: work_of(&reference), ..compare_written(&allowed, &actual, &self.start, false) };
         Ok(Compared { comparison, allowed, actual, writes: reference.iter().any(Evaluator::writes), loss: None })
     }
 }

@@ -2,12 +2,14 @@
 //! specifications.
 
 mod comparison;
+mod equivalence;
 mod modules;
 mod operations;
 mod sampling;
 
 use shadewright_spirv::evaluate::{self, Descriptor};
 use shadewright_spirv::machine::{Inputs, Outcome, Stop};
+use shadewright_spirv::module::Parsed;
 use spirv_tools::assembler::{self, Assembler};
 use spirv_tools::val::{self, Validator};
 
@@ -16,8 +18,8 @@ fn evaluate(stages: &[&str], inputs: &str) -> Result<Outcome, Stop> {
     let inputs: Inputs = toml::from_str(inputs).unwrap();
     let descriptors: Vec<_> =
         (0..4).map(|binding| Descriptor { name: format!("b{binding}"), set: 0, binding, is_sampler: false }).collect();
-    let modules: Vec<_> = stages.iter().map(|text| evaluate::parse(&assemble(text)).unwrap()).collect();
-    evaluate::evaluate(&modules.iter().map(|module| (module, &descriptors[..])).collect::<Vec<_>>(), &inputs)
+    let modules: Vec<_> = stages.iter().map(|text| Parsed::from_words(&assemble(text)).unwrap()).collect();
+    evaluate::evaluate(&modules.iter().map(|module| (module.module(), &descriptors[..])).collect::<Vec<_>>(), &inputs)
 }
 
 fn assemble(text: &str) -> Vec<u32> {

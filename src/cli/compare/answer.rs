@@ -5,11 +5,15 @@ use crate::cli::Status;
 use shadewright::suite::files::FileError;
 use shadewright::suite::input::{ModuleInput, ModuleOptions, Selection, inputs_text, read_modules};
 use shadewright_spirv::equivalence::{Equivalence, Evidence, explained_equivalence};
+use shadewright_spirv::inputs::further_sets;
 use shadewright_spirv::machine::{Counts, Holder, Inputs, Mismatch, Reason, Site, State};
 use shadewright_spirv::module::{Framed, Parsed};
 use shadewright_spirv::names::{Named, Names};
 use shadewright_spirv::pipeline::Pipeline;
 use shadewright_spirv::validate::{Rejection, Rules, validate};
+
+/// No further set of inputs is tried once the reference has taken so many steps, over all its lanes and runs.
+const MAX_WORK: u64 = 1 << 22;
 
 pub enum Answer {
     Equal(Tally),
@@ -59,7 +63,13 @@ pub fn of_pair(pair: &Pair, options: &ModuleOptions) -> Result<Vec<(Option<Strin
     let mut answers = Vec::new();
     for (entry, input) in reference.each_entry_point() {
         let answer = match (&ours, &theirs) {
-            (Ok(ours), Ok(theirs)) => of_modules(pair, ours, theirs, &input.input_sets()?)?,
+            (Ok(ours), Ok(theirs)) => {
+                let sets = input.input_sets()?;
+                // Those who give inputs ask about just those.
+                let first = sets.first().filter(|_| options.inputs.is_none());
+                let further = first.into_iter().flat_map(|first| further_sets(ours, theirs, first));
+                of_modules(pair, ours, theirs, sets.iter().cloned().chain(further))?
+            }
             (Err(reason), _) | (_, Err(reason)) => Answer::Unknown(reason.clone()),
         };
         answers.push((entry.map(str::to_owned), answer));
@@ -81,9 +91,16 @@ fn parse(inputs: &[ModuleInput]) -> Result<Result<Vec<Parsed>, String>, FileErro
     Ok(all.into_iter().collect())
 }
 
-fn of_modules(pair: &Pair, ours: &[Parsed], theirs: &[Parsed], sets: &[Inputs]) -> Result<Answer, FileError> {
+fn of_modules(
+    pair: &Pair,
+    ours: &[Parsed],
+    theirs: &[Parsed],
+    sets: impl Iterator<Item = Inputs>,
+) -> Result<Answer, FileError> {
     let (mut tally, mut first_doubt) = (Tally::default(), None);
+    let mut work = 0;
     for inputs in sets {
+        let inputs = &inputs;
         let reference = match Pipeline::new(ours, inputs) {
             Ok(reference) => reference,
             Err(stop) => return Ok(Answer::Unknown(stop.detail)),
@@ -97,11 +114,15 @@ fn of_modules(pair: &Pair, ours: &[Parsed], theirs: &[Parsed], sets: &[Inputs]) 
             (Equivalence::Same { comparison, .. }, _) => {
                 tally.written += comparison.written;
                 tally.sets += 1;
-                continue;
+                work += comparison.work;
+                if work > MAX_WORK { break } else { continue }
             }
             (Equivalence::Unknown(stop), _) => {
                 // Other inputs would only take as long to show the same.
-                let is_hopeless = matches!(stop.reason, Reason::Unsupported | Reason::Malformed) && tally.sets == 0;
+                let is_hopeless = match stop.reason {
+                    Reason::Unsupported | Reason::Malformed => tally.sets == 0,
+                    reason => reason == Reason::OutOfFuel,
+                };
                 first_doubt.get_or_insert(stop);
                 tally.undecided_sets += 1;
                 if is_hopeless { break } else { continue }

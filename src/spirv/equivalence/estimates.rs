@@ -1,8 +1,8 @@
 //! Compares the estimates of two pipelines.
 
-use super::{Compared, Halt, Pair};
-use crate::evaluate::{Evaluator, Floats, Lookups, Lost, Probe, run_all};
-use crate::machine::{Reason, Stop, compare_written};
+use super::{Compared, Halt, Pair, patience};
+use crate::evaluate::{Evaluator, Floats, Lookups, Lost, Probe, run_all, work_of};
+use crate::machine::{Comparison, Reason, Stop, compare_written};
 
 /// How often both are run again without the lanes that the last run lost.
 const MAX_ROUNDS: usize = 8;
@@ -61,10 +61,12 @@ impl Runs<'_> {
             return Ok(None);
         }
         let allowed = allowed.map_err(Halt::Unknown)?;
+        let work_limit = patience(reference);
         // The candidate is only excused what the reference does too.
         for ((theirs, ours), lost) in candidate.iter_mut().zip(reference.iter_mut()).zip(&*lost) {
             theirs.probe = Probe {
                 lookups: std::mem::take(&mut ours.probe.lookups).answering(),
+                work_limit,
                 guesses,
                 may_be_coarse: ours.probe.was_coarse.get(),
                 allows_partial_quads: ours.probe.had_partial_quad.get(),
@@ -80,7 +82,8 @@ impl Runs<'_> {
         if actual.is_undrawn() && !allowed.is_undrawn() {
             return Err(Halt::Unknown(Stop::new(Reason::Unspecified, "the candidate's coverage is not fixed")));
         }
-        let comparison = compare_written(&allowed, &actual, &pair.start, true);
+        let comparison =
+            Comparison { work: work_of(reference), ..compare_written(&allowed, &actual, &pair.start, true) };
         Ok(Some(Compared {
             comparison,
             allowed,

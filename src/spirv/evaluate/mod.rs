@@ -97,6 +97,35 @@ pub fn evaluate_ranges(stages: &[(&Module, &[Descriptor])], inputs: &Inputs) -> 
     run_all(&mut Evaluator::all(stages, Floats::Ranges)?, inputs)
 }
 
+/// A short run that tries out some inputs, with ranges or estimates. It also gives the steps of all lanes, added up.
+pub(crate) fn try_out(
+    stages: &[(&Module, &[Descriptor])],
+    inputs: &Inputs,
+    floats: Floats,
+) -> (Result<Outcome, Stop>, u64) {
+    const WORK_LIMIT: u64 = 1 << 22;
+    let mut evaluators = match Evaluator::all(stages, floats) {
+        Ok(evaluators) => evaluators,
+        Err(stop) => return (Err(stop), 0),
+    };
+    let is_loose = floats == Floats::Estimates;
+    for stage in &mut evaluators {
+        stage.probe = Probe {
+            work_limit: Some(WORK_LIMIT),
+            guesses: is_loose,
+            may_be_coarse: true,
+            allows_partial_quads: is_loose,
+            lost: Lost { scope: stage.sharing(), ..Lost::default() },
+            ..Probe::default()
+        };
+    }
+    (run_all(&mut evaluators, inputs), work_of(&evaluators))
+}
+
+pub(crate) fn work_of(stages: &[Evaluator<'_>]) -> u64 {
+    stages.iter().map(|stage| stage.probe.work).sum()
+}
+
 pub(crate) fn run_all(evaluators: &mut [Evaluator<'_>], inputs: &Inputs) -> Result<Outcome, Stop> {
     let mut executors: Vec<_> = evaluators.iter_mut().map(|evaluator| evaluator as &mut dyn Executor).collect();
     run_pipeline(&mut executors, inputs)

@@ -12,6 +12,10 @@ pub(crate) struct Probe {
     pub lookups: Lookups,
     /// The steps of the longest group that ended.
     pub most_fuel: u64,
+    /// The steps of all lanes, added up.
+    pub work: u64,
+    /// A run with more work than this is out of fuel.
+    pub work_limit: Option<u64>,
     /// Where an estimate leaves a comparison or a jump open, the run goes on with the likely result.
     pub guesses: bool,
     pub has_guessed: Cell<bool>,

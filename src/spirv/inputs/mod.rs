@@ -4,6 +4,7 @@
 //! of debug names, so all that is made up here uses it.
 
 mod fill;
+mod further;
 mod given;
 mod naming;
 pub(crate) mod needs;
@@ -11,6 +12,7 @@ mod roles;
 mod search;
 mod values;
 
+pub use further::further_sets;
 pub(crate) use naming::{Directory, sampler_name};
 pub use naming::{address_name, binding_name};
 

@@ -4,7 +4,8 @@ use super::fill::{self, Growable, Recipe};
 use super::needs::Needs;
 use super::values::{Floats, Integers, Style};
 use crate::dice::Dice;
-use crate::machine::{Draw, Emission, Inputs, Outcome, Reason, Resources, Stop, Undefined, Varyings};
+use crate::evaluate::{Floats as Mode, try_out};
+use crate::machine::{Draw, Emission, Inputs, Outcome, Reason, Resources, Stage, Stop, Undefined, Varyings};
 use crate::pipeline::Pipeline;
 use std::collections::BTreeMap;
 
@@ -25,6 +26,8 @@ const TRIES_PER_SET: u64 = 5;
 /// What all the runs may cost. One costs its lanes.
 const BUDGET: u32 = 8192;
 const LEAST_COST: u32 = 64;
+/// A long run costs 1 for each so many steps of its lanes.
+const STEPS_PER_COST: u64 = 2048;
 /// A run that uses up its fuel takes as long as very many others.
 const ENDLESS_COST: u32 = 2048;
 /// Growth stops at 4 to the power of this times the first size.
@@ -41,6 +44,7 @@ pub(super) fn sets(pipeline: &Pipeline<'_>, needs: &Needs, given: &Inputs) -> Ve
         growth: fill::growables(needs).into_iter().map(|growable| (growable, 0)).collect(),
         failed_growths: 0,
         most_work: 0,
+        takes_estimates: false,
     };
     let mut found: Vec<_> = (0..).zip(STYLES).filter_map(|(number, style)| search.set(number, style)).collect();
     found.sort_by_key(|set| set.work == 0);
@@ -60,6 +64,8 @@ struct Search<'a> {
     growth: BTreeMap<Growable, u32>,
     failed_growths: u32,
     most_work: usize,
+    /// Whether a set will do on which only estimates decide the branches. A device cannot be judged on one.
+    takes_estimates: bool,
 }
 
 /// A set on which the pipeline is defined.
@@ -76,11 +82,18 @@ impl Search<'_> {
         if may_choose_draw && number % 2 == 1 {
             start.draw = self.wider_draw();
         }
+        // A shader may read more vertices of a patch than the default has.
+        let takes_patches =
+            self.needs.stages.first().is_some_and(|it| matches!(it.stage, Stage::TessControl | Stage::TessEval));
+        if may_choose_draw && takes_patches && self.given.attributes.is_empty() {
+            start.draw.patch_size = [4, 3, 16][number as usize % 3];
+        }
         let mut best: Option<Defined> = None;
         for attempt in 0..TRIES_PER_SET {
             if self.budget == 0 {
                 break;
             }
+            self.takes_estimates = number % 2 == 1 || attempt + 1 == TRIES_PER_SET;
             let key = Dice::keyed(&[start.seed.into(), attempt]).bits();
             match self.run_and_grow(&start, Recipe { key, style, growth: self.growth.clone() }) {
                 Ok(set) => {
@@ -97,7 +110,11 @@ impl Search<'_> {
                 Err(stop) => match stop.reason {
                     Reason::Undefined(_) | Reason::OutOfFuel => {
                         style = tamer(style, attempt);
-                        start.draw = self.given.draw;
+                        start.draw = Draw { patch_size: start.draw.patch_size, ..self.given.draw };
+                        // A shader may take its few vertices from a table.
+                        if may_choose_draw && attempt >= 1 && is_out_of_range(&stop) {
+                            start.draw.vertices = 3;
+                        }
                     }
                     // The fewer lanes there are, the likelier it is that none is at the edge of a branch.
                     Reason::Unspecified if attempt >= 1 => {
@@ -161,12 +178,17 @@ impl Search<'_> {
 
     fn run(&mut self, start: &Inputs, recipe: &Recipe) -> Result<Defined, Stop> {
         let inputs = fill::by_recipe(self.needs, start.clone(), recipe);
-        let outcome = self.pipeline.allowed(&inputs);
+        let (mut outcome, mut steps) = try_out(&self.pipeline.modules(), &inputs, Mode::Ranges);
+        let is_open =
+            |stop: &Stop| matches!(stop.reason, Reason::Unspecified | Reason::Undefined(Undefined::Divergence));
+        if self.takes_estimates && outcome.as_ref().is_err_and(is_open) {
+            (outcome, steps) = try_out(&self.pipeline.modules(), &inputs, Mode::Estimates);
+        }
         let groups = inputs.draw.workgroups.into_iter().fold(1, u32::saturating_mul);
         let lanes = self.needs.stages.iter().map(|stage| stage.workgroup_lanes().saturating_mul(groups)).max();
         let is_endless = outcome.as_ref().is_err_and(|stop| stop.reason == Reason::OutOfFuel);
         let cost = if is_endless { ENDLESS_COST } else { lanes.unwrap_or(0).clamp(LEAST_COST, ENDLESS_COST / 2) };
-        self.budget = self.budget.saturating_sub(cost);
+        self.budget = self.budget.saturating_sub(cost.max((steps / STEPS_PER_COST) as u32));
         Ok(Defined { work: work(&outcome?, &Resources::new(&inputs)?), inputs })
     }
 }

@@ -21,6 +21,8 @@ pub struct Comparison {
     /// From [`compare_written`]: the scalars that the shaders wrote, with each discarded fragment as one. An estimate
     /// that is too vague to say much counts as skipped here.
     pub written: Counts,
+    /// How long the expected run was, in steps of all lanes. Only the comparison of two modules fills it in.
+    pub work: u64,
 }
 
 /// A scalar on which two runs differ.

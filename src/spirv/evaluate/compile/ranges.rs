@@ -85,20 +85,15 @@ impl Compiler<'_> {
         let target = if op == Op::Store && self.code.estimates { Some(inst.id(0)?) } else { inst.result_id };
         let is_relaxed = target.is_some_and(|id| self.view.has((id, None), Decoration::RelaxedPrecision));
         if is_relaxed && self.code.estimates {
-            self.relaxed_instruction(inst)
-        } else if is_relaxed && self.types.is_float(inst.ty()?) && !self.stores_a_part(inst)? {
-            let anything = self.anything();
-            self.define_filled(inst, anything)
-        } else {
-            self.precise_instruction(inst)
+            return self.relaxed_instruction(inst);
         }
-    }
-
-    /// Whether it gives part of its result through a pointer.
-    fn stores_a_part(&self, inst: &Instruction) -> Result<bool> {
-        Ok(inst.class.opcode == Op::ExtInst
-            && self.instruction_set(inst)? == "GLSL.std.450"
-            && matches!(Glsl::from_u32(inst.word(1)?), Some(Glsl::Modf | Glsl::Frexp)))
+        // Whatever its result, it may still be undefined, or store something.
+        self.precise_instruction(inst)?;
+        if is_relaxed && self.types.is_float(inst.ty()?) {
+            let anything = self.anything();
+            self.define_filled(inst, anything)?;
+        }
+        Ok(())
     }
 
     /// Its operands and its result may each be cut to 16 bits.

@@ -103,8 +103,10 @@ impl Machine<'_> {
                 }
             }
             let spent = (at - start as usize) as u64 + 1;
+            self.probe.work += spent * active.len() as u64;
             fuel = fuel
                 .checked_sub(spent)
+                .filter(|_| self.probe.work_limit.is_none_or(|limit| self.probe.work <= limit))
                 .ok_or_else(|| self.locate(Stop::new(Reason::OutOfFuel, "a loop does not end"), at))?;
         }
         self.probe.most_fuel = self.probe.most_fuel.max(FUEL - fuel);

@@ -68,7 +68,7 @@ impl Group<'_> {
             BuiltIn::SampleId => one(self.sample_id(lane)),
             BuiltIn::SampleMask => one(if self.is_helper(lane) { 0 } else { (lane % 16) | 1 << self.sample_id(lane) }),
             BuiltIn::ShadingRate => one([5, 0, 1, 4][self.primitive(lane) as usize % 4]),
-            BuiltIn::FragSize => padded(&[2, 1 + self.primitive(lane) % 2]),
+            BuiltIn::FragSize => padded(&[[2, 1], [2, 2], [1, 1], [1, 2]][self.primitive(lane) as usize % 4]),
             BuiltIn::NumWorkgroups => padded(&draw.workgroups),
             BuiltIn::WorkgroupId => padded(&unflatten(self.index, draw.workgroups)),
             BuiltIn::LocalInvocationId => padded(&unflatten(lane, size)),

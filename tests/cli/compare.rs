@@ -1,0 +1,117 @@
+//! `shadewright compare`.
+
+use super::Folder;
+use serde_json::json;
+use std::fs;
+
+/// Stores `data.x * data.x + data.x` in `data.y`.
+const POLYNOMIAL: &str = r#"OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+%file = OpString "polynomial.comp"
+OpName %data "data"
+OpMemberName %Data 0 "x"
+OpMemberName %Data 1 "y"
+OpDecorate %Data BufferBlock
+OpMemberDecorate %Data 0 Offset 0
+OpMemberDecorate %Data 1 Offset 4
+OpDecorate %data DescriptorSet 0
+OpDecorate %data Binding 0
+%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%int = OpTypeInt 32 1
+%float = OpTypeFloat 32
+%Data = OpTypeStruct %float %float
+%to_data = OpTypePointer Uniform %Data
+%to_float = OpTypePointer Uniform %float
+%data = OpVariable %to_data Uniform
+%first = OpConstant %int 0
+%second = OpConstant %int 1
+%one = OpConstant %float 1
+%main = OpFunction %void None %signature
+%entry = OpLabel
+%at_x = OpAccessChain %to_float %data %first
+%at_y = OpAccessChain %to_float %data %second
+%x = OpLoad %float %at_x
+%part = OpFMul %float %x %x
+%y = OpFAdd %float %part %x
+OpLine %file 7 0
+OpStore %at_y %y
+OpReturn
+OpFunctionEnd
+"#;
+
+fn factored() -> String {
+    POLYNOMIAL
+        .replace("OpFMul %float %x %x", "OpFAdd %float %x %one")
+        .replace("OpFAdd %float %part", "OpFMul %float %part")
+}
+
+fn wrong() -> String {
+    POLYNOMIAL.replace("OpFAdd", "OpFSub")
+}
+
+#[test]
+fn a_difference_is_named_and_its_inputs_show_it_again() {
+    let folder = Folder::new();
+    folder.write("a.spvasm", POLYNOMIAL);
+    folder.write("factored.spvasm", factored());
+    folder.write("wrong.spvasm", wrong());
+    folder.expect("compare a.spvasm factored.spvasm", 0, "equal: compared");
+    folder.expect("compare a.spvasm wrong.spvasm -o found.toml", 1, "data.y (f32)");
+    folder.expect("compare a.spvasm wrong.spvasm --inputs found.toml", 1, "data.y (f32)");
+    folder.expect("run wrong.spvasm --inputs found.toml", 0, "data.y");
+    folder.expect("compare a.spvasm wrong.spvasm -o a.spvasm", 2, "overwrite");
+
+    folder.write("three.toml", "buffers = [{ binding = 0, words = \"40400000 0\" }]");
+    let printed = folder.printed_json("compare a.spvasm wrong.spvasm --inputs three.toml");
+    let answer = &printed["comparisons"][0];
+    assert_eq!(
+        (&printed["result"], &answer["allowed"], &answer["actual"]),
+        (&json!("different"), &json!("12.0"), &json!("6.0"))
+    );
+}
+
+#[test]
+fn undefined_behaviour_is_named_with_its_line() {
+    let folder = Folder::new();
+    folder.write("a.spvasm", POLYNOMIAL);
+    folder.write("divides.spvasm", POLYNOMIAL.replace("OpStore", "%q = OpSDiv %int %second %first\nOpStore"));
+    folder.expect("compare a.spvasm divides.spvasm", 1, "OpSDiv");
+    folder.expect("compare divides.spvasm a.spvasm", 125, "(polynomial.comp:7)");
+    folder.write("invalid.spvasm", POLYNOMIAL.replace("OpFMul", "OpIMul"));
+    folder.expect("compare a.spvasm invalid.spvasm", 2, "not valid");
+    folder.expect("compare a.spvasm v.ir", 2, "no SPIR-V");
+}
+
+#[test]
+fn folders_are_paired_by_name() {
+    let folder = Folder::new();
+    for side in ["a", "b"] {
+        fs::create_dir(folder.0.path().join(side)).unwrap();
+    }
+    folder.write("a/one.spvasm", POLYNOMIAL);
+    folder.write("a/two.spvasm", POLYNOMIAL);
+    folder.write("b/one.spvasm", factored());
+    folder.expect("compare a b", 2, "no module of this name");
+    folder.write("b/two.spvasm", wrong());
+    folder.expect("compare a b", 1, "1 equal, 1 different");
+}
+
+#[test]
+fn constants_that_both_have_are_varied() {
+    let chosen = |text: &str| {
+        let declared = "%bool = OpTypeBool\n%on = OpSpecConstantFalse %bool\n%main = OpFunction";
+        let text = text.replace("OpDecorate %Data", "OpDecorate %on SpecId 3\nOpDecorate %Data");
+        text.replace("%main = OpFunction", declared)
+            .replace("OpStore %at_y %y", "%z = OpSelect %float %on %y %x\nOpStore %at_y %z")
+    };
+    let folder = Folder::new();
+    folder.write("a.spvasm", chosen(POLYNOMIAL));
+    folder.write("wrong.spvasm", chosen(&wrong()));
+    folder.write("frozen.spvasm", POLYNOMIAL.replace("OpStore %at_y %y", "OpStore %at_y %x"));
+    folder.expect("compare a.spvasm wrong.spvasm", 1, "id = 3");
+    folder.expect("compare a.spvasm wrong.spvasm --spec 3=false", 0, "equal");
+    folder.expect("compare a.spvasm frozen.spvasm", 0, "equal");
+}
