@@ -124,16 +124,41 @@ fn pointers_lead_to_buffers_however_they_are_kept() {
     let source = "#extension GL_EXT_buffer_reference : require
         #extension GL_EXT_buffer_reference_uvec2 : require
         #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+        layout(buffer_reference) buffer Node;
         layout(buffer_reference) buffer Node { Node next; uint values[]; };
         layout(push_constant) uniform P { Node typed; uint64_t wide; uvec2 pair; uint64_t plain; };
         void main() { typed.next.values[1] = Node(wide).values[0] + Node(pair).values[2] + uint(plain); }";
-    let set = made_up(&parsed(&[&glsl!("comp", source)]), &Inputs::default()).unwrap().swap_remove(0);
+    let (set, _) = runs(&parsed(&[&glsl!("comp", source)]), &Inputs::default()).swap_remove(0);
     let target = |words: &[u32]| {
         set.buffers.iter().find(|buffer| buffer.address == Some(u64::from(words[1]) << 32 | u64::from(words[0])))
     };
     let targets: Vec<_> = set.push_constants.0.chunks(2).map(target).collect();
     assert_eq!(targets.iter().map(Option::is_some).collect::<Vec<_>>(), [true, true, true, false]);
     assert!(target(&targets[0].unwrap().words.0).is_some());
+}
+
+#[test]
+fn a_vertex_stage_with_a_table_of_corners_gets_one_triangle() {
+    let source = "const vec2 corners[3] = { vec2(0), vec2(0, 1), vec2(1, 0) };
+        void main() { gl_Position = corners[gl_VertexIndex].xyxy; }";
+    let runs = runs(&parsed(&[&glsl!("vert", source)]), &Inputs::default());
+    assert!(runs.len() > 1 && runs.iter().all(|(set, _)| set.draw.vertices == 3));
+}
+
+#[test]
+fn a_list_is_given_an_end() {
+    let source = "layout(binding = 0) buffer B { uint head, count, next[]; };
+        void main() { count = 0; for (uint at = head; at != ~0u; at = next[at]) count++; }";
+    assert!(!runs(&parsed(&[&glsl!("comp", source)]), &Inputs::default()).is_empty());
+}
+
+#[test]
+fn a_branch_on_an_inexact_value_leaves_several_sets() {
+    let source = "layout(location = 0) in float x; layout(location = 0) out float y;
+        void main() { y = 1; if (fract(sin(x) * 43758.5453) > 0.5) y = x; }";
+    let modules = parsed(&[&glsl!("frag", source)]);
+    let sets = made_up(&modules, &Inputs::default()).unwrap();
+    assert!(sets.len() > 4 && sets.iter().all(|set| Pipeline::new(&modules, set).unwrap().run(set).is_ok()));
 }
 
 const SHARING: [&str; 2] = [

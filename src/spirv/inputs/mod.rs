@@ -37,7 +37,8 @@ pub fn complete(modules: &[Parsed], given: &Inputs) -> Result<Inputs, Misfit> {
 }
 
 /// Several complete sets, each with all that is given and a seed of its own. The modules are defined on all of them,
-/// unless no such set was found: then there is just one.
+/// unless no such set was found: then there is just one. Those that write something come first, and of them those on
+/// which [`Pipeline::allowed`] reaches its end.
 pub fn made_up(modules: &[Parsed], given: &Inputs) -> Result<Vec<Inputs>, Misfit> {
     let Some(pipeline) = pipeline_of(modules, given)? else { return Ok(vec![given.clone()]) };
     let needs = Needs::of(&pipeline);

@@ -4,7 +4,7 @@ use super::fill::{self, Growable, Recipe};
 use super::needs::Needs;
 use super::values::{Floats, Integers, Style};
 use crate::dice::Dice;
-use crate::evaluate::{Floats as Mode, try_out};
+use crate::evaluate::{self, try_out};
 use crate::machine::{Draw, Emission, Inputs, Outcome, Reason, Resources, Stage, Stop, Undefined, Varyings};
 use crate::pipeline::Pipeline;
 use std::collections::BTreeMap;
@@ -23,13 +23,13 @@ const STYLES: [Style; 10] = [
     Style::new(Floats::Boundary, Integers::Low, Integers::Boundary),
 ];
 const TRIES_PER_SET: u64 = 5;
-/// What all the runs may cost. One costs its lanes.
-const BUDGET: u32 = 8192;
-const LEAST_COST: u32 = 64;
-/// A long run costs 1 for each so many steps of its lanes.
-const STEPS_PER_COST: u64 = 2048;
-/// A run that uses up its fuel takes as long as very many others.
-const ENDLESS_COST: u32 = 2048;
+/// Costs are in steps of one lane. Past this no further set is started, since each is run again by whatever uses it.
+const COST_OF_SETS: u64 = 1 << 24;
+/// Past this the search ends, even if it has found nothing.
+const COST_OF_SEARCH: u64 = 1 << 26;
+/// What a run costs before its first step, and for each word of its inputs.
+const COST_OF_START: u64 = 1 << 16;
+const COST_OF_WORD: u64 = 4;
 /// Growth stops at 4 to the power of this times the first size.
 const MAX_GROWTH: u32 = 5;
 /// A larger workgroup runs alone.
@@ -40,14 +40,20 @@ pub(super) fn sets(pipeline: &Pipeline<'_>, needs: &Needs, given: &Inputs) -> Ve
         pipeline,
         needs,
         given,
-        budget: BUDGET,
+        cost: 0,
+        draw: given.draw,
         growth: fill::growables(needs).into_iter().map(|growable| (growable, 0)).collect(),
         failed_growths: 0,
         most_work: 0,
-        takes_estimates: false,
     };
-    let mut found: Vec<_> = (0..).zip(STYLES).filter_map(|(number, style)| search.set(number, style)).collect();
-    found.sort_by_key(|set| set.work == 0);
+    let mut found: Vec<Defined> = Vec::new();
+    for (number, style) in (0..).zip(STYLES) {
+        if found.len() >= 2 && found.iter().map(|set| set.cost).sum::<u64>() > COST_OF_SETS {
+            break;
+        }
+        found.extend(search.set(number, style));
+    }
+    found.sort_by_key(|set| (set.work == 0, !set.is_settled));
     if found.is_empty() {
         let recipe = Recipe { key: given.seed.into(), style: STYLES[0], growth: BTreeMap::new() };
         return vec![fill::by_recipe(needs, given.clone(), &recipe)];
@@ -59,25 +65,33 @@ struct Search<'a> {
     pipeline: &'a Pipeline<'a>,
     needs: &'a Needs,
     given: &'a Inputs,
-    budget: u32,
-    /// What the first set that was found needed, which later ones start from.
+    cost: u64,
+    /// What the first set that does something needed, which later ones start from.
+    draw: Draw,
     growth: BTreeMap<Growable, u32>,
     failed_growths: u32,
     most_work: usize,
-    /// Whether a set will do on which only estimates decide the branches. A device cannot be judged on one.
-    takes_estimates: bool,
 }
 
 /// A set on which the pipeline is defined.
 struct Defined {
     inputs: Inputs,
-    /// How many of the scalars that it writes can be compared.
+    /// No branch or address depends on a value that Vulkan leaves open. Otherwise only estimates can compare it.
+    is_settled: bool,
+    /// How many of the scalars that it writes have a value.
     work: usize,
+    cost: u64,
+}
+
+impl Defined {
+    fn merit(&self) -> (bool, bool, usize) {
+        (self.work > 0, self.is_settled, self.work)
+    }
 }
 
 impl Search<'_> {
     fn set(&mut self, number: u32, mut style: Style) -> Option<Defined> {
-        let mut start = Inputs { seed: self.given.seed.wrapping_add(number), ..self.given.clone() };
+        let mut start = Inputs { seed: self.given.seed.wrapping_add(number), draw: self.draw, ..self.given.clone() };
         let may_choose_draw = self.given.draw == Draw::default();
         if may_choose_draw && number % 2 == 1 {
             start.draw = self.wider_draw();
@@ -90,41 +104,39 @@ impl Search<'_> {
         }
         let mut best: Option<Defined> = None;
         for attempt in 0..TRIES_PER_SET {
-            if self.budget == 0 {
+            if self.cost > COST_OF_SEARCH {
                 break;
             }
-            self.takes_estimates = number % 2 == 1 || attempt + 1 == TRIES_PER_SET;
             let key = Dice::keyed(&[start.seed.into(), attempt]).bits();
-            match self.run_and_grow(&start, Recipe { key, style, growth: self.growth.clone() }) {
+            let recipe = Recipe { key, style, growth: self.growth.clone() };
+            let mut tried = self.run_and_grow(&start, recipe.clone());
+            if may_choose_draw && self.most_work == 0 && tried.as_ref().is_err_and(is_out_of_range) {
+                tried = self.run_one_triangle(&mut start, &recipe).map_or(tried, Ok);
+            }
+            match tried {
                 Ok(set) => {
                     self.most_work = self.most_work.max(set.work);
-                    if best.as_ref().is_none_or(|best| set.work > best.work) {
-                        best = Some(set);
-                    }
-                    let work = best.as_ref().map_or(0, |best| best.work);
+                    let kept = best.take().filter(|best| best.merit() >= set.merit()).unwrap_or(set);
                     // Other numbers may get past an early exit, or keep a root's operand positive.
-                    if attempt >= 2 || work > 0 && 2 * work >= self.most_work {
+                    let does_enough = attempt >= 2 || kept.work > 0 && 2 * kept.work >= self.most_work;
+                    // A device can only be checked on a settled set, so the first tries hard to be one.
+                    let is_final = does_enough && (kept.is_settled || number > 0 && attempt >= 1);
+                    if !kept.is_settled && number == 0 && attempt >= 1 && may_choose_draw {
+                        start.draw = Draw { vertices: 3, fragments: 4, ..start.draw };
+                    }
+                    best = Some(kept);
+                    if is_final {
                         break;
                     }
                 }
                 Err(stop) => match stop.reason {
-                    Reason::Undefined(_) | Reason::OutOfFuel => {
+                    Reason::OutOfFuel if attempt == 1 => style.steering = Integers::AllOnes,
+                    Reason::Undefined(_) | Reason::OutOfFuel | Reason::Unspecified => {
                         style = tamer(style, attempt);
-                        start.draw = Draw { patch_size: start.draw.patch_size, ..self.given.draw };
-                        // A shader may take its few vertices from a table.
-                        if may_choose_draw && attempt >= 1 && is_out_of_range(&stop) {
-                            start.draw.vertices = 3;
-                        }
+                        start.draw = Draw { patch_size: start.draw.patch_size, ..self.draw };
                     }
-                    // The fewer lanes there are, the likelier it is that none is at the edge of a branch.
-                    Reason::Unspecified if attempt >= 1 => {
-                        style.floats = Floats::Unit;
-                        if may_choose_draw && attempt >= 2 {
-                            start.draw = Draw { vertices: 3, fragments: 4, ..Draw::default() };
-                        }
-                    }
-                    Reason::Unspecified => {}
-                    _ => self.budget = self.budget.saturating_sub(BUDGET / 3),
+                    // Other numbers seldom get round what the evaluator cannot run.
+                    _ => self.cost += COST_OF_SEARCH / 3,
                 },
             }
         }
@@ -137,12 +149,21 @@ impl Search<'_> {
             self.needs.stages.iter().any(|it| it.knows_its_workgroup && it.workgroup_lanes() <= SMALL_WORKGROUP);
         // What is given may be only as large as the plain draw needs.
         if !self.given.buffers.is_empty() || !self.given.images.is_empty() {
-            Draw::default()
+            self.draw
         } else if is_repeated {
-            Draw { workgroups: [2, 2, 1], ..Draw::default() }
+            Draw { workgroups: [2, 2, 1], ..self.draw }
         } else {
-            Draw { instance: 1, view_index: 1, ..Draw::default() }
+            Draw { instance: 1, view_index: 1, ..self.draw }
         }
+    }
+
+    /// A vertex stage often takes its corners from a table of three.
+    fn run_one_triangle(&mut self, start: &mut Inputs, recipe: &Recipe) -> Option<Defined> {
+        self.needs.stage(Stage::Vertex).filter(|_| start.draw.vertices > 3)?;
+        let draw = Draw { vertices: 3, ..self.draw };
+        let set = self.run(&Inputs { draw, ..start.clone() }, recipe).ok()?;
+        (self.draw, start.draw) = (draw, draw);
+        Some(set)
     }
 
     /// After an access out of range, finds the least sizes at which there is none.
@@ -156,7 +177,7 @@ impl Search<'_> {
         // An index of any size must not make a set huge, once there is one that is not.
         let most = if self.most_work == 0 { MAX_GROWTH } else { 2 };
         for times in 1..=most {
-            if self.budget == 0 || !found.as_ref().is_err_and(is_out_of_range) {
+            if self.cost > COST_OF_SEARCH || !found.as_ref().is_err_and(is_out_of_range) {
                 break;
             }
             recipe.growth = first.iter().map(|(&what, &own)| (what, (own + times).min(MAX_GROWTH))).collect();
@@ -178,18 +199,22 @@ impl Search<'_> {
 
     fn run(&mut self, start: &Inputs, recipe: &Recipe) -> Result<Defined, Stop> {
         let inputs = fill::by_recipe(self.needs, start.clone(), recipe);
-        let (mut outcome, mut steps) = try_out(&self.pipeline.modules(), &inputs, Mode::Ranges);
-        let is_open =
-            |stop: &Stop| matches!(stop.reason, Reason::Unspecified | Reason::Undefined(Undefined::Divergence));
-        if self.takes_estimates && outcome.as_ref().is_err_and(is_open) {
-            (outcome, steps) = try_out(&self.pipeline.modules(), &inputs, Mode::Estimates);
-        }
-        let groups = inputs.draw.workgroups.into_iter().fold(1, u32::saturating_mul);
-        let lanes = self.needs.stages.iter().map(|stage| stage.workgroup_lanes().saturating_mul(groups)).max();
-        let is_endless = outcome.as_ref().is_err_and(|stop| stop.reason == Reason::OutOfFuel);
-        let cost = if is_endless { ENDLESS_COST } else { lanes.unwrap_or(0).clamp(LEAST_COST, ENDLESS_COST / 2) };
-        self.budget = self.budget.saturating_sub(cost.max((steps / STEPS_PER_COST) as u32));
-        Ok(Defined { work: work(&outcome?, &Resources::new(&inputs)?), inputs })
+        let before = self.cost;
+        let (outcome, is_settled) = match self.evaluate(&inputs, evaluate::Floats::Ranges) {
+            Err(Stop { reason: Reason::Unspecified | Reason::Undefined(Undefined::Divergence), .. }) => {
+                (self.evaluate(&inputs, evaluate::Floats::Estimates)?, false)
+            }
+            other => (other?, true),
+        };
+        Ok(Defined { work: work(&outcome, &Resources::new(&inputs)?), inputs, is_settled, cost: self.cost - before })
+    }
+
+    fn evaluate(&mut self, inputs: &Inputs, floats: evaluate::Floats) -> Result<Outcome, Stop> {
+        let (outcome, steps) = try_out(&self.pipeline.modules(), inputs, floats);
+        let buffers = inputs.buffers.iter().map(|buffer| buffer.words.0.len() as u64);
+        let words: u64 = buffers.chain(inputs.images.iter().map(|image| 4 * image.texel_count())).sum();
+        self.cost += COST_OF_START + steps + COST_OF_WORD * words;
+        outcome
     }
 }
 

@@ -24,6 +24,8 @@ pub(super) enum Floats {
 pub(super) enum Integers {
     Zero,
     One,
+    /// What ends a list, and a count that is signed.
+    AllOnes,
     /// 0 or 1.
     Flags,
     /// 1 to 3.
@@ -95,6 +97,7 @@ impl Integers {
         let bits = match self {
             Self::Zero => 0,
             Self::One => 1,
+            Self::AllOnes => u64::MAX,
             Self::Flags => dice.below(2).into(),
             Self::Small => dice.range(1..=3).into(),
             Self::Compared if !compared.is_empty() => {
@@ -116,7 +119,7 @@ impl Integers {
             Self::Moderate | Self::Counts | Self::Compared | Self::Low => Self::Small,
             Self::Small => Self::Flags,
             Self::Flags | Self::Zero => Self::One,
-            Self::One => Self::Zero,
+            Self::One | Self::AllOnes => Self::Zero,
         }
     }
 }

@@ -152,30 +152,15 @@ impl Lister<'_> {
         self.memory(None, PLACE, "", longest, &resources.push_constants, &|_| true);
     }
 
-    /// With a start, only what was stored since.
-    pub fn resources(&mut self, resources: &Resources, start: Option<&Resources>) {
-        for (index, (key, buffer)) in resources.buffer_keys.iter().zip(&resources.buffers).enumerate() {
-            let before = start.and_then(|start| start.buffers.get(index));
-            let is_listed = |byte| {
-                before.is_none_or(|before| buffer.is_stored(byte) || buffer.load(byte, 8) != before.load(byte, 8))
-            };
-            self.memory(
-                Some(key.stage),
-                "buffer",
-                &self.names.resource(key),
-                self.names.layout(key),
-                buffer,
-                &is_listed,
-            );
+    pub fn resources(&mut self, resources: &Resources, only_stored: bool) {
+        for (key, buffer) in resources.buffer_keys.iter().zip(&resources.buffers) {
+            let (name, layout) = (self.names.resource(key), self.names.layout(key));
+            self.memory(Some(key.stage), "buffer", &name, layout, buffer, &|byte| {
+                !only_stored || buffer.is_stored(byte)
+            });
         }
-        for (index, (key, image)) in resources.image_keys.iter().zip(&resources.images).enumerate() {
-            let before = start.and_then(|start| start.images.get(index));
-            let is_listed = |texel| {
-                before.is_none_or(|before| {
-                    image.is_stored(texel) || image.texels().get(texel) != before.texels().get(texel)
-                })
-            };
-            self.image(key, image, &is_listed);
+        for (key, image) in resources.image_keys.iter().zip(&resources.images) {
+            self.image(key, image, &|texel| !only_stored || image.is_stored(texel));
         }
     }
 

@@ -92,7 +92,7 @@ impl Run {
         let mut lister = self.lister();
         if let Ok(start) = Resources::new(&self.inputs) {
             lister.push_constants(&start);
-            lister.resources(&start, None);
+            lister.resources(&start, false);
         }
         lister.attributes(&self.inputs);
         lister.values
@@ -102,9 +102,7 @@ impl Run {
     pub fn written_values(&self, outcome: &Outcome) -> Vec<Value> {
         let mut lister = self.lister();
         outcome.stages.iter().for_each(|stage| lister.outputs(stage));
-        if let Ok(start) = Resources::new(&self.inputs) {
-            lister.resources(&outcome.resources, Some(&start));
-        }
+        lister.resources(&outcome.resources, true);
         lister.values
     }
 }
