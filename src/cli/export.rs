@@ -1,23 +1,28 @@
 //! `shadewright export`.
 
+use super::module_arguments::ModuleArguments;
+use super::run::read_case;
 use super::{CommandResult, Status, counted, say_json};
 use shadewright::suite::amber;
 use shadewright::suite::files::{FileError, OutputFile};
-use shadewright::suite::input::Input;
 use shadewright::suite::subject::Subject;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
   shadewright export finding.case --amber -o finding.amber && amber -v 1.3 finding.amber
+  shadewright export blur.comp.spv --amber --inputs inputs.toml
   shadewright export finding.case --amber --subject spirv-opt:-O";
 
-/// Write a case as a test that runs without Shadewright. Exits with 2, and says why, if it cannot be expressed
+/// Write a case or a module as a test that runs without Shadewright. Exits with 2, and says why, if it cannot be expressed
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    #[arg(value_name = "CASE")]
-    path: PathBuf,
+    /// A case; or the stages of one pipeline, as SPIR-V, assembly or GLSL
+    #[arg(value_name = "CASE", required = true)]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    module: ModuleArguments,
     /// As a self-checking AmberScript
     #[arg(long, required = true)]
     amber: bool,
@@ -36,16 +41,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> CommandResult {
-    let path = &arguments.path;
-    let Input::Case(case) = Input::read(path)? else {
-        return Err(FileError::new(path, "only a case can be exported, since a module has no inputs").into());
-    };
+    let path = &arguments.paths[0];
+    let (case, _) = read_case(&arguments.paths, &arguments.module.options())?;
     let flags =
         arguments.subject.map(|subject| subject.optimiser_flags(&case).ok_or("Amber runs no subject but spirv-opt"));
     let mut options = amber::Options::default();
     (options.optimiser_flags, options.no_mirror) = (flags.transpose()?.unwrap_or_default(), arguments.no_mirror);
     let script = amber::export(&case, &options).map_err(|refusal| FileError::new(path, refusal))?;
     if let Some(output) = &arguments.output {
+        arguments.paths.iter().try_for_each(|input| OutputFile::new(output, input).map(drop))?;
         OutputFile::new(output, path)?.write(script.text.clone().into_bytes())?;
     }
     if arguments.json {

@@ -87,7 +87,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
 }
 
 /// With whether its inputs are made up.
-fn read_case(paths: &[PathBuf], options: &ModuleOptions) -> Result<(Case, bool), FileError> {
+pub(super) fn read_case(paths: &[PathBuf], options: &ModuleOptions) -> Result<(Case, bool), FileError> {
     let modules = match paths {
         [path] if !path.is_dir() => {
             let modules = match Input::read(path)? {

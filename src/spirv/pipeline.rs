@@ -107,7 +107,7 @@ fn stage_of_entry(entry: &Instruction) -> Result<Stage, Stop> {
 }
 
 /// The module with this entry point first, and with the inputs' constants as its defaults.
-fn prepared<'a>(module: &'a Parsed, entry: usize, inputs: &Inputs) -> Cow<'a, Parsed> {
+pub fn prepared<'a>(module: &'a Parsed, entry: usize, inputs: &Inputs) -> Cow<'a, Parsed> {
     let mut copy = Cow::Borrowed(module);
     if entry != 0 {
         copy.to_mut().module_mut().entry_points.swap(0, entry);

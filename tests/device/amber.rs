@@ -108,13 +108,18 @@ fn what_is_left_out_is_noted() {
 }
 
 #[test]
+fn a_lone_fragment_stage_gets_a_vertex_stage() {
+    let script = script(&STORE.replace("stage comp", "stage frag"));
+    assert!(script.contains("# Note: The case has no vert stage") && script.contains("ATTACH vert"), "{script}");
+}
+
+#[test]
 fn what_cannot_be_expressed_is_refused_with_the_reason() {
     let layers = "@layers = image 2d arrayed format=r32ui\nfn main() {\n    image_store @layers, coordinate=i32x3(0), data=i32x4(1)";
     for (old, new, reason) in [
         ("fn main() {", layers, "Amber cannot express the case: it has no arrayed images (comp `layers`)"),
         ("size=4\nfn main() {", "size=8\nfn main() {\n    %old = atomic_add @out, i64(1)", "capability Int64Atomics"),
         ("stage comp", "stage comp workgroup_size=2", "Vulkan does not fix what the case does"),
-        ("stage comp", "stage frag", "a draw needs a vertex stage"),
     ] {
         let refusal =
             export(&Case::parse(&STORE.replace(old, new)).unwrap(), &Options::default()).unwrap_err().to_string();

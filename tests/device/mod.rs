@@ -7,6 +7,7 @@
 mod workers;
 
 mod amber;
+mod spirv_sources;
 
 use shadewright::Module;
 use shadewright::ir::Stage;
@@ -84,7 +85,11 @@ fn what_vulkan_leaves_open_is_not_compared() {
         assert!(matches!(run(device, &uneven, &uneven), DeviceResult::Agrees(tally) if tally.undrawn == 1));
 
         let fine = changed(include_str!("cases/winding.case"), "@inner[0], 1.0", "@inner[0], 3.0");
-        assert!(matches!(run(device, &fine, &fine), DeviceResult::CannotRun { reason, .. } if reason == "model"));
+        let verdict = run(device, &fine, &fine);
+        assert!(
+            matches!(&verdict, DeviceResult::Inconclusive(stop) if stop.detail.contains("compiled but not run")),
+            "{verdict:?}"
+        );
 
         let between_texels = changed(include_str!("cases/compute.case"), "(0.375, 0.625)", "(0.5, 0.625)");
         let verdict = run(device, &between_texels, &Case::parse(include_str!("cases/compute.case")).unwrap());

@@ -129,6 +129,7 @@ pub(super) enum Step {
     /// Stores the function of the old value and `args`, or without one the first argument.
     Atomic {
         place: Place,
+        op: spirv::Op,
         function: Option<Function>,
         number: Number,
         dst: Reg,

@@ -9,6 +9,8 @@ use shadewright_vocabulary::Stage;
 /// Of a geometry shader's input, and of a control shader's output.
 const VERTICES: u32 = 3;
 const LOCATIONS: u32 = 32;
+/// Every device has so many vertex attributes.
+const LOCATIONS_ON_DEVICE: u32 = 16;
 const COLOURS: u32 = 8;
 
 pub(super) fn model(stage: Stage) -> &'static str {
@@ -35,7 +37,26 @@ fn scalars(ty: &Type) -> u32 {
 }
 
 impl Generator {
+    fn location_count(&self) -> u32 {
+        if self.device.is_some() { LOCATIONS_ON_DEVICE } else { LOCATIONS }
+    }
+
+    /// On a device, the outputs of a patch without levels may never be seen.
+    pub fn set_levels(&mut self) {
+        let float = self.scalar(Number::F32);
+        let one = self.lanes_among(Number::F32, 1, &[1f32.to_bits().into()]);
+        for (builtin, count) in [("TessLevelOuter", 4), ("TessLevelInner", 2)] {
+            let ty = self.array(&float, count, Home::Interface, false);
+            let variable = self.module.global("levels", "Output", &ty, None);
+            self.module.decorate(&variable, format_args!("BuiltIn {builtin}"));
+            self.module.decorate(&variable, "Patch");
+            let levels = self.declared(&ty, "ConstantComposite", &list(&vec![one.clone(); count as usize]));
+            self.effect(format_args!("Store {variable} {levels}"));
+        }
+    }
+
     pub fn declare_stage(&mut self) {
+        let spare_location = format!("Location {}", self.location_count());
         let (capabilities, modes, lane): (&[_], &[_], _) = match self.stage {
             Stage::Vertex => (&[], &[], "BuiltIn VertexIndex"),
             Stage::TessControl => (&["Tessellation"], &["OutputVertices 3"], "BuiltIn InvocationId"),
@@ -46,7 +67,7 @@ impl Generator {
                 let modes = &["Triangles", "Invocations 2", "OutputPoints", "OutputVertices 1"];
                 (&["Geometry"], modes, "BuiltIn InvocationId")
             }
-            Stage::Fragment => (&[], &["OriginUpperLeft"], "Location 32"),
+            Stage::Fragment => (&[], &["OriginUpperLeft"], spare_location.as_str()),
             Stage::Compute => (&[], &[], "BuiltIn LocalInvocationIndex"),
         };
         self.module.require(capabilities);
@@ -108,7 +129,7 @@ impl Generator {
         let is_output = class == "Output";
         let location = self.locations[usize::from(is_output)] + self.dice.below(2);
         let end = location + locations(ty);
-        if end > if is_output && self.stage == Stage::Fragment { COLOURS } else { LOCATIONS } {
+        if end > if is_output && self.stage == Stage::Fragment { COLOURS } else { self.location_count() } {
             return None;
         }
         self.locations[usize::from(is_output)] = end;

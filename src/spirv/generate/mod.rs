@@ -28,6 +28,20 @@ pub struct Options {
     pub stage: Option<Stage>,
     /// The host has `scalarBlockLayout`. Without it, buffers keep to the standard layouts.
     pub scalar_block_layout: bool,
+    /// What the device that is to run them has.
+    pub device: Option<Device>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Device {
+    /// The newest minor version of SPIR-V.
+    pub minor: u32,
+    pub subgroup_size: u32,
+    pub has_geometry: bool,
+    pub has_tessellation: bool,
+    pub has_trinary_min_max: bool,
+    /// Bit `scalar as u32` is set for each that it cannot both compute with and keep in memory.
+    pub lacking_scalars: u32,
 }
 
 /// A module, and inputs on which it is defined.
@@ -42,13 +56,22 @@ pub struct Generated {
 pub fn generate(records: &mut Records<'_>, options: Options) -> Generated {
     use Stage::*;
     let mut dice = records.roll();
-    let stages = [(12, Compute), (2, Vertex), (3, Fragment), (1, Geometry), (1, TessControl), (1, TessEval)];
+    let (geometry, tessellation) =
+        options.device.map_or((1, 1), |it| (it.has_geometry.into(), it.has_tessellation.into()));
+    let stages = [
+        (12, Compute),
+        (2, Vertex),
+        (3, Fragment),
+        (geometry, Geometry),
+        (tessellation, TessControl),
+        (tessellation, TessEval),
+    ];
     let stage = options.stage.unwrap_or(dice.weighted(&stages));
     let scalar_share = if options.scalar_block_layout { 4 } else { 0 };
     let layout = dice.weighted(&[(scalar_share, Layout::Scalar), (1, Layout::Std140), (2, Layout::Std430)]);
     let statements = records.remaining().min(dice.range(4..=10) as usize);
 
-    let mut generator = Generator::new(dice, stage, layout);
+    let mut generator = Generator::new(dice, stage, layout, options.device);
     for _ in 0..statements {
         generator.dice = records.roll();
         generator.statement();
@@ -60,6 +83,7 @@ struct Generator {
     dice: Dice,
     stage: Stage,
     layout: Layout,
+    device: Option<Device>,
     module: Module,
     function: Function,
     /// What any function can name.
@@ -74,15 +98,16 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(mut dice: Dice, stage: Stage, layout: Layout) -> Self {
+    fn new(mut dice: Dice, stage: Stage, layout: Layout, device: Option<Device>) -> Self {
         let mut inputs = Inputs { seed: dice.bits() as u32, ..Inputs::default() };
         // Only a wide subgroup has more than one word of ballot.
         let (lanes, subgroup_size) = dice.weighted(&[(5, (4, 4)), (4, (8, 4)), (5, (8, 8)), (1, (40, 64))]);
+        let subgroup_size = device.map_or(subgroup_size, |device| device.subgroup_size.clamp(4, 64));
         (inputs.draw.vertices, inputs.draw.fragments, inputs.draw.subgroup_size) = (lanes.min(8), 8, subgroup_size);
-        let module = Module::new(dice.range(3..=6));
+        let module = Module::new(dice.range(3..=device.map_or(6, |device| device.minor.max(3))));
         let (function, globals) = Default::default();
         let mut generator =
-            Self { dice, stage, layout, module, function, globals, inputs, lanes, locations: [0; 2], depth: 0 };
+            Self { dice, stage, layout, device, module, function, globals, inputs, lanes, locations: [0; 2], depth: 0 };
         generator.declare_stage();
         generator.begin_function();
         generator
@@ -112,6 +137,9 @@ impl Generator {
     fn finish(mut self) -> Generated {
         if self.stage == Stage::Geometry {
             self.effect("EmitVertex");
+        }
+        if self.stage == Stage::TessControl && self.device.is_some() {
+            self.set_levels();
         }
         self.effect("Return");
         let (void, signature) = (self.module.void(), self.module.signature("%void", &[]));

@@ -71,6 +71,7 @@ impl Generator {
             15 | 16 => self.scaled(number, lanes, &ty),
             17..20 => return self.split(lanes, &ty),
             20 | 21 => self.packing(),
+            _ if self.device.is_some_and(|device| !device.has_trinary_min_max) => self.packing(),
             _ => self.trinary(),
         };
         self.result(value);

@@ -190,7 +190,9 @@ impl Generator {
         use Scalar::*;
         let scalars: &[_] =
             if self.stage == Stage::Compute { &[I32, I32, F32, F32, I8, I16, I64, F16, F64] } else { &[I32, F32, F32] };
-        let scalar = self.dice.among(scalars.iter().copied().filter(|&scalar| accepts(scalar))).unwrap_or(F32);
+        let lacking = self.device.map_or(0, |device| device.lacking_scalars);
+        let is_usable = |&scalar: &Scalar| accepts(scalar) && lacking >> scalar as u32 & 1 == 0;
+        let scalar = self.dice.among(scalars.iter().copied().filter(is_usable)).unwrap_or(F32);
         Number { scalar, signed: scalar.is_int() && self.dice.chance(50) }
     }
 

@@ -17,7 +17,7 @@ pub(super) struct Expectations {
     pub checked: u64,
 }
 
-pub(super) fn expectations(plan: &Plan<'_>, notes: &mut Vec<String>) -> Expectations {
+pub(super) fn expectations(plan: &Plan, notes: &mut Vec<String>) -> Expectations {
     let (mut all, ranges, nominal) = (Expectations::default(), &plan.ranges.resources, &plan.nominal.resources);
     for binding in plan.job.bindings.iter().filter(|binding| binding.is_written) {
         for (element, resource) in binding.elements.iter().enumerate() {
@@ -79,7 +79,7 @@ fn buffer(expected: &Buffer, nominal: &Buffer) -> Vec<Check> {
     expected.scalars().filter_map(check).collect()
 }
 
-fn attachment(picture: &Picture, plan: &Plan<'_>) -> Vec<Check> {
+fn attachment(picture: &Picture, plan: &Plan) -> Vec<Check> {
     let width = channel_width(picture);
     let cells = paint(picture, &plan.ranges, width).into_iter().zip(paint(picture, &plan.nominal, width));
     let check = |((expected, nominal), offset): ((Option<Cell>, Option<Cell>), usize)| {

@@ -5,6 +5,7 @@ use crate::case::Case;
 use crate::check::Checker;
 use crate::subject::device::job::Work;
 use crate::subject::device::plan::Plan;
+use crate::subject::device::stages::Stages;
 use shadewright_recompiler::Module;
 use shadewright_recompiler::ir::{BuiltIn, Stage, VariableKind};
 use shadewright_recompiler::target::Feature;
@@ -13,6 +14,8 @@ use shadewright_spirv::machine::{Assembly, Cell, Drawn, Port};
 /// Amber cannot enable these, but the recompiler can do without them.
 const LOWERED: [Feature; 4] =
     [Feature::Demote, Feature::Float32AtomicAdd, Feature::Float64AtomicAdd, Feature::Maintenance5];
+
+const ONE_LEVEL: &str = "Amber cannot fill the levels of a texture, so each has only its first.";
 
 pub(super) fn fit_case(
     case: &Case,
@@ -45,7 +48,7 @@ pub(super) fn fit_case(
     };
     let mut deep = case.inputs.images.iter_mut().filter(|it| it.levels > 1 && is_bound(it.stage, &it.name)).peekable();
     if deep.peek().is_some() {
-        notes.push("Amber cannot fill the levels of a texture, so each has only its first.".to_owned());
+        notes.push(ONE_LEVEL.to_owned());
         deep.for_each(|image| image.levels = 1);
     }
     let least = primitive_size(&case, &modules[0]);
@@ -54,6 +57,14 @@ pub(super) fn fit_case(
         case.inputs.draw.vertices = least;
     }
     Ok((case, modules))
+}
+
+/// The modules of a case in SPIR-V stay as they are, so only its inputs can be fitted.
+pub(super) fn fit_stages(stages: &mut Stages, notes: &mut Vec<String>) {
+    if stages.inputs.images.iter().any(|image| image.levels > 1) {
+        notes.push(ONE_LEVEL.to_owned());
+        stages.inputs.images.iter_mut().for_each(|image| image.levels = 1);
+    }
 }
 
 fn primitive_size(case: &Case, first: &Module) -> u32 {
@@ -79,7 +90,7 @@ fn without_captures(case: &Case) -> Case {
 }
 
 /// Amber has one layer and one viewport, and cannot turn the rasterizer off, but it can leave out the fragment stage.
-pub(super) fn fit_draw(plan: &mut Plan<'_>, notes: &mut Vec<String>) {
+pub(super) fn fit_draw(plan: &mut Plan, notes: &mut Vec<String>) {
     let (Work::Draw(draw), Some(drawn)) = (&mut plan.job.work, &plan.ranges.drawn) else { return };
     let why = match drawn.fragments {
         None => "Vulkan does not fix which pixels this draw covers",
@@ -96,7 +107,7 @@ pub(super) fn fit_draw(plan: &mut Plan<'_>, notes: &mut Vec<String>) {
     let loss = if has_fragments { "the fragment stage is left out" } else { "depth is not checked" };
     notes.push(format!("{why}, so {loss}."));
     draw.frame.clear();
-    plan.job.shaders.retain(|shader| shader.stage != Stage::Fragment);
+    plan.job.program.shaders.retain(|shader| shader.stage != Some(Stage::Fragment));
     plan.job.bindings.retain(|binding| binding.stage != Stage::Fragment);
 }
 

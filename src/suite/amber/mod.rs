@@ -13,13 +13,16 @@ mod resources;
 use super::case::Case;
 use super::check::{Checker, Finding, Verdict};
 use super::subject::device::job::{Job, Work};
-use super::subject::device::plan::Plan;
+use super::subject::device::limits::check_link;
+use super::subject::device::plan::{Host, Plan};
 use super::subject::device::reflect::Reflection;
+use super::subject::device::stages::Stages;
 use super::subject::device::verdict::Halt;
 use shadewright_recompiler::ir::Stage;
 use shadewright_recompiler::{Module, Optimisation};
-use shadewright_spirv::evaluate;
 use shadewright_spirv::machine::{Latitude, Stop};
+use shadewright_spirv::module::{Framed, Parsed};
+use shadewright_spirv::validate::{Rejection, Rules, validate};
 
 #[derive(Clone, Debug)]
 pub struct Script {
@@ -39,6 +42,8 @@ pub enum Refusal {
     Open(Stop),
     #[error("the case cannot be run as a device would run it: {0}")]
     Unrunnable(String),
+    #[error("the module is not valid: {0}")]
+    Invalid(String),
     #[error("the case does not compile: {0}")]
     Uncompiled(String),
     #[error("the case fails without any driver, so its modules cannot say what to expect: {0}")]
@@ -76,6 +81,9 @@ pub struct Options {
 }
 
 pub fn export(case: &Case, options: &Options) -> Result<Script, Refusal> {
+    if !case.source.modules().is_empty() {
+        return export_source(case, options);
+    }
     let optimisation = if options.optimiser_flags.is_empty() { case.optimisation } else { Optimisation::AsWritten };
     let (mut checker, mut notes) = (Checker::default(), Vec::new());
     // The programs are edited below, which takes the IR.
@@ -84,7 +92,7 @@ pub fn export(case: &Case, options: &Options) -> Result<Script, Refusal> {
         ..crate::language::translate(case).map_err(|verdict| Refusal::Uncompiled(verdict.into_message()))?
     };
     let (case, modules) = fit::fit_case(&case, &mut checker, &mut notes)?;
-    let (plain, sight) = write(&case, &modules, options, &mut checker, notes.clone())?;
+    let (plain, sight) = write_emitted(&case, &modules, options, &mut checker, notes.clone())?;
     if options.no_mirror || sight == Sight::Results {
         return Ok(plain);
     }
@@ -93,8 +101,24 @@ pub fn export(case: &Case, options: &Options) -> Result<Script, Refusal> {
     notes.push(format!("Amber cannot see the outputs of {}, so each is also stored to a buffer.", names.join(", ")));
     // Dead outputs come alive, and may need what the host or Amber lacks.
     let modules = (!stages.is_empty()).then(|| checker.compile(&mirrored).ok()).flatten();
-    let better = modules.and_then(|modules| write(&mirrored, &modules, options, &mut checker, notes).ok());
+    let better = modules.and_then(|modules| write_emitted(&mirrored, &modules, options, &mut checker, notes).ok());
     Ok(better.map(|(script, _)| script).filter(|script| script.checked > plain.checked).unwrap_or(plain))
+}
+
+/// The script holds the case's own words, and our recompiler has no part in it.
+fn export_source(case: &Case, options: &Options) -> Result<Script, Refusal> {
+    let words: Vec<_> = case.source.modules().iter().map(Vec::as_slice).collect();
+    for words in &words {
+        let framed =
+            Framed::new(words).and_then(Framed::within_limits).map_err(|it| Refusal::Invalid(it.to_string()))?;
+        if let Err(Rejection::Invalid { message, .. }) = validate(framed, Rules::Lenient, Parsed::new(framed).is_ok()) {
+            return Err(Refusal::Invalid(message));
+        }
+    }
+    let (mut stages, mut notes) = (Stages::new(case, &[], &words)?, Vec::new());
+    check_link(&stages.reflections())?;
+    fit::fit_stages(&mut stages, &mut notes);
+    write(case, &stages, options, notes).map(|(script, _)| script)
 }
 
 /// What a script can see of a run.
@@ -107,43 +131,55 @@ enum Sight {
     Results,
 }
 
-fn sight(job: &Job<'_>) -> Sight {
+fn sight(job: &Job) -> Sight {
     match &job.work {
-        _ if job.shaders.iter().any(|shader| shader.stage >= Stage::Fragment) => Sight::Results,
+        _ if job.program.shaders.iter().any(|shader| shader.stage >= Some(Stage::Fragment)) => Sight::Results,
         Work::Draw(draw) if !draw.frame.is_empty() => Sight::Depth,
         _ => Sight::Memory,
     }
 }
 
-fn write(
+fn write_emitted(
     case: &Case,
     modules: &[Module],
     options: &Options,
     checker: &mut Checker,
-    mut notes: Vec<String>,
+    notes: Vec<String>,
 ) -> Result<(Script, Sight), Refusal> {
     if let Verdict::Failed(finding) = checker.check(case).verdict {
         return Err(Refusal::Fails(finding));
     }
-    let parsed = modules.iter().map(|module| evaluate::parse(&module.words)).collect::<Result<Vec<_>, _>>();
-    let parsed = parsed.map_err(Halt::from)?;
-    let subgroup_size = fixed_subgroup_size(case, &modules[0], Reflection(&parsed[0]), &mut notes);
-    let latitude = Latitude { subgroups_in_order: subgroup_size.is_some(), ..Latitude::default() };
     let words: Vec<_> = modules.iter().map(|module| module.words.as_slice()).collect();
-    let mut plan = Plan::new(case, (modules, &parsed), &words, case.inputs.draw.subgroup_size, latitude)?;
+    write(case, &Stages::new(case, modules, &words)?, options, notes)
+}
+
+fn write(case: &Case, stages: &Stages, options: &Options, mut notes: Vec<String>) -> Result<(Script, Sight), Refusal> {
+    let all = stages.reflections();
+    for stage in all.iter().filter(|stage| stage.part.is_companion).filter_map(Reflection::stage) {
+        notes.push(format!("The case has no {stage} stage, so that one is generated."));
+    }
+    let subgroup_size = fixed_subgroup_size(case, &all[0], &mut notes);
+    let host = Host {
+        subgroup_size: case.inputs.draw.subgroup_size,
+        latitude: Latitude { subgroups_in_order: subgroup_size.is_some(), ..Latitude::default() },
+        // Amber has neither device addresses nor transform feedback.
+        heap_address: 0,
+        takes_recorder: &|_| false,
+        needs_point_size: false,
+    };
+    let mut plan = Plan::new(case, stages, host)?;
     fit::fit_draw(&mut plan, &mut notes);
 
-    let stages: Vec<_> = modules.iter().zip(&parsed).take(plan.job.shaders.len()).collect();
-    let requirements = requirements::requirements(&stages, &plan, subgroup_size.is_some())?;
-    let pushed = stages.iter().filter_map(|(module, _)| module.info.push_constants).map(|(_, end)| end).max();
-    let resources = resources::declare(&plan.job, pushed)?;
+    let running = &all[..plan.job.program.shaders.len()];
+    let requirements = requirements::requirements(running, &plan, subgroup_size.is_some())?;
+    let resources = resources::declare(&plan.job)?;
     let expectations = allowed::expectations(&plan, &mut notes);
     let sections = [
         header(&plan.job, &notes),
         requirements,
-        pipeline::shaders(&plan.job)?,
+        pipeline::shaders(&plan.job, !case.source.is_ir())?,
         resources.declarations,
-        pipeline::pipeline(&plan.job, &resources.bindings, &options.optimiser_flags, subgroup_size),
+        pipeline::pipeline(&plan.job, &resources.bindings, &options.optimiser_flags, subgroup_size)?,
         resources.uploads,
         pipeline::run(&plan.job),
         expectations.text,
@@ -154,21 +190,16 @@ fn write(
 
 /// A compute case that was made for a device has that device's size, which the script can ask for. Elsewhere all
 /// that depends on subgroups is left open.
-fn fixed_subgroup_size(
-    case: &Case,
-    first: &Module,
-    reflection: Reflection<'_>,
-    notes: &mut Vec<String>,
-) -> Option<u32> {
+fn fixed_subgroup_size(case: &Case, first: &Reflection<'_>, notes: &mut Vec<String>) -> Option<u32> {
     let is_for_device = case.inputs.draw.assembly.is_some();
-    (is_for_device && first.info.workgroup_size.is_some() && reflection.uses_subgroups()).then(|| {
+    (is_for_device && first.stage() == Some(Stage::Compute) && first.uses_subgroups()).then(|| {
         notes.push("Subgroups are taken to hold invocations in order, which Vulkan does not promise.".to_owned());
         case.inputs.draw.subgroup_size
     })
 }
 
-fn header(job: &Job<'_>, notes: &[String]) -> String {
-    let vulkan = match job.shaders[0].module.minor_version() {
+fn header(job: &Job, notes: &[String]) -> String {
+    let vulkan = match job.program.shaders.iter().map(pipeline::minor_version).max().unwrap_or(0) {
         ..=4 => "1.1",
         5 => "1.2",
         _ => "1.3",

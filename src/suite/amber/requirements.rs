@@ -2,14 +2,15 @@
 
 use super::Refusal;
 use crate::subject::device::job::Work;
+use crate::subject::device::needs::complaint_about;
 use crate::subject::device::plan::Plan;
 use crate::subject::device::reflect::Reflection;
 use ash::vk;
-use rspirv::dr::{self, Operand};
-use shadewright_recompiler::Module;
-use shadewright_recompiler::ir::{BuiltIn, DenormMode, FloatControls, OutputTopology, RoundingMode, Stage};
+use rspirv::dr::Operand;
+use shadewright_recompiler::ir::{OutputTopology, Stage};
 use shadewright_recompiler::target::DescriptorKind as Kind;
-use spirv::Capability;
+use shadewright_spirv::module::{Operands, mode_of};
+use spirv::{BuiltIn, Capability, ExecutionMode as Mode};
 use std::collections::BTreeSet;
 
 /// In order, which also keeps the members of one Vulkan structure together, as Amber needs them.
@@ -20,24 +21,30 @@ const PROPERTY_PREFIX: &str = "FloatControlsProperties.";
 const POINT_SIZE: &str = "shaderTessellationAndGeometryPointSize";
 
 pub(super) fn requirements(
-    stages: &[(&Module, &dr::Module)],
-    plan: &Plan<'_>,
+    stages: &[Reflection<'_>],
+    plan: &Plan,
     fixes_subgroup_size: bool,
 ) -> Result<String, Refusal> {
     let mut names = Names::new();
-    for (&(module, parsed), shader) in stages.iter().zip(&plan.job.shaders) {
+    for reflection in stages {
+        let (parsed, stage) = (reflection.part.reference.module(), reflection.stage().unwrap_or_default());
         for operand in parsed.capabilities.iter().chain(&parsed.extensions).flat_map(|inst| &inst.operands) {
             let (needs, name) = match operand {
                 &Operand::Capability(capability) => (of_capability(capability), format!("capability {capability:?}")),
                 Operand::LiteralString(extension) => (of_extension(extension), format!("extension {extension}")),
                 _ => continue,
             };
-            let refusal =
-                || format!("it cannot enable the feature that the {} stage's {name} needs", module.info.stage);
+            let refusal = || format!("it cannot enable the feature that the {stage} stage's {name} needs");
             add(&mut names, needs.ok_or_else(|| Refusal::Inexpressible(refusal()))?);
         }
-        add_stage(&mut names, module, Reflection(parsed), shader.module.minor_version());
-        add_float_modes(&mut names, &module.info.float_controls);
+        // It has no name for the features that allow other layouts.
+        if let Some(complaint) = complaint_about(&reflection.part.words, 6, [false; 2]) {
+            return Err(Refusal::Inexpressible(format!(
+                "it cannot enable what makes the {stage} stage valid: {complaint}"
+            )));
+        }
+        add_stage(&mut names, reflection, stage);
+        add_float_modes(&mut names, reflection);
     }
     if fixes_subgroup_size {
         add(&mut names, &["SubgroupSizeControl.subgroupSizeControl", "VK_EXT_subgroup_size_control"]);
@@ -59,8 +66,8 @@ fn add(names: &mut Names, more: &[&str]) {
 }
 
 /// What no capability stands for.
-fn add_stage(names: &mut Names, module: &Module, reflection: Reflection<'_>, minor_version: u8) {
-    let (stage, mut kinds) = (module.info.stage, module.info.descriptors.iter().map(|descriptor| descriptor.kind));
+fn add_stage(names: &mut Names, reflection: &Reflection<'_>, stage: Stage) {
+    let (minor_version, mut kinds) = (reflection.part.minor_version(), reflection.descriptors().map(|it| it.kind));
     if kinds.any(|kind| matches!(kind, Kind::StorageBuffer | Kind::StorageImage | Kind::StorageTexelBuffer)) {
         match stage {
             Stage::Compute => {}
@@ -90,30 +97,35 @@ fn add_stage(names: &mut Names, module: &Module, reflection: Reflection<'_>, min
     }
 }
 
-fn add_float_modes(names: &mut Names, controls: &FloatControls) {
-    for (width, mode) in [(16, controls.f16), (32, controls.f32), (64, controls.f64)] {
-        let properties = [
-            ("DenormPreserve", mode.denorms == Some(DenormMode::Preserve)),
-            ("DenormFlushToZero", mode.denorms == Some(DenormMode::Flush)),
-            ("RoundingModeRTE", mode.rounding == Some(RoundingMode::NearestEven)),
-            ("RoundingModeRTZ", mode.rounding == Some(RoundingMode::TowardZero)),
-            ("SignedZeroInfNanPreserve", mode.preserve_signed_zero_inf_nan),
-        ];
-        let needed = properties.into_iter().filter(|&(_, is_needed)| is_needed);
-        names.extend(needed.map(|(name, _)| format!("{PROPERTY_PREFIX}shader{name}Float{width}")));
+fn add_float_modes(names: &mut Names, reflection: &Reflection<'_>) {
+    for inst in &reflection.entry().modes {
+        use Mode::{DenormFlushToZero, DenormPreserve, RoundingModeRTE, RoundingModeRTZ, SignedZeroInfNanPreserve};
+        if let (
+            Some(
+                mode @ (DenormPreserve
+                | DenormFlushToZero
+                | RoundingModeRTE
+                | RoundingModeRTZ
+                | SignedZeroInfNanPreserve),
+            ),
+            Some(width),
+        ) = (mode_of(inst), inst.literal(2))
+        {
+            names.insert(format!("{PROPERTY_PREFIX}shader{mode:?}Float{width}"));
+        }
     }
 }
 
 /// Without `maintenance5`, a stage that can give its points a size must.
-fn add_points(names: &mut Names, stages: &[(&Module, &dr::Module)], plan: &Plan<'_>) -> Result<(), Refusal> {
+fn add_points(names: &mut Names, stages: &[Reflection<'_>], plan: &Plan) -> Result<(), Refusal> {
     let last = stages.iter().zip(&plan.ranges.stages).rfind(|(_, outcome)| outcome.modes.stage.feeds_rasterizer());
-    let (Work::Draw(draw), Some(((module, _), outcome))) = (&plan.job.work, last) else { return Ok(()) };
+    let (Work::Draw(draw), Some((stage, outcome))) = (&plan.job.work, last) else { return Ok(()) };
     let (draws_points, can_give_size) = match outcome.modes.stage {
         Stage::Geometry => (outcome.modes.output_topology == OutputTopology::Points, names.contains(POINT_SIZE)),
         Stage::TessEval => (outcome.modes.tess_point_mode, names.contains(POINT_SIZE)),
         _ => (draw.topology == vk::PrimitiveTopology::POINT_LIST, true),
     };
-    match module.info.outputs_written.builtins.contains(&BuiltIn::PointSize) {
+    match stage.entry().written(BuiltIn::PointSize).is_some() {
         true if draws_points => add(names, &["largePoints"]),
         false if draws_points && can_give_size => {
             let reason = "it has no default size for points; set `rasterizes_points` in the case's [runtime]";
@@ -157,6 +169,14 @@ fn of_capability(capability: Capability) -> Option<&'static [&'static str]> {
         C::GroupNonUniformVote => &["SubgroupSupportedOperations.vote"],
         C::GroupNonUniformBallot => &["SubgroupSupportedOperations.ballot"],
         C::GroupNonUniformShuffle => &["SubgroupSupportedOperations.shuffle"],
+        C::GroupNonUniformShuffleRelative => &["SubgroupSupportedOperations.shuffleRelative"],
+        C::GroupNonUniformArithmetic => &["SubgroupSupportedOperations.arithmetic"],
+        C::GroupNonUniformClustered => &["SubgroupSupportedOperations.clustered"],
+        C::GroupNonUniformQuad => &["SubgroupSupportedOperations.quad"],
+        C::VariablePointers => {
+            &["VariablePointerFeatures.variablePointers", "VariablePointerFeatures.variablePointersStorageBuffer"]
+        }
+        C::VariablePointersStorageBuffer => &["VariablePointerFeatures.variablePointersStorageBuffer"],
         C::SubgroupVoteKHR => &["VK_EXT_shader_subgroup_vote"],
         C::SubgroupBallotKHR => &["VK_EXT_shader_subgroup_ballot"],
         C::ImageGatherExtended => &["shaderImageGatherExtended"],
@@ -181,6 +201,11 @@ fn of_extension(extension: &str) -> Option<&'static [&'static str]> {
     Some(match extension {
         "SPV_AMD_shader_trinary_minmax" => &["VK_AMD_shader_trinary_minmax"],
         "SPV_KHR_storage_buffer_storage_class" => &["VK_KHR_storage_buffer_storage_class"],
+        "SPV_KHR_variable_pointers" => &["VK_KHR_variable_pointers"],
+        "SPV_KHR_non_semantic_info" => &["VK_KHR_shader_non_semantic_info"],
+        "SPV_GOOGLE_decorate_string" => &["VK_GOOGLE_decorate_string"],
+        "SPV_GOOGLE_hlsl_functionality1" => &["VK_GOOGLE_hlsl_functionality1"],
+        "SPV_GOOGLE_user_type" => &["VK_GOOGLE_user_type"],
         "SPV_KHR_8bit_storage" | "SPV_KHR_16bit_storage" | "SPV_KHR_float_controls" => &[],
         "SPV_KHR_shader_draw_parameters" | "SPV_KHR_subgroup_vote" | "SPV_KHR_shader_ballot" => &[],
         "SPV_EXT_shader_viewport_index_layer" | "SPV_AMD_texture_gather_bias_lod" => &[],

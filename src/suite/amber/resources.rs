@@ -24,10 +24,10 @@ pub(super) struct Resources {
     pub uploads: String,
 }
 
-/// `pushed` is the end of the push constants, if any stage has some.
-pub(super) fn declare(job: &Job<'_>, pushed: Option<u32>) -> Result<Resources, Refusal> {
+pub(super) fn declare(job: &Job) -> Result<Resources, Refusal> {
     let mut resources = Resources::default();
-    if let Some(end) = pushed {
+    let end = job.program.pushed_bytes.next_multiple_of(4);
+    if end > 0 {
         resources.buffer("push_constants", &job.push_constants[..end as usize]);
         resources.bindings.push("BIND BUFFER push_constants AS push_constant".to_owned());
     }

@@ -9,7 +9,7 @@ mod recompiler;
 mod remote;
 pub mod worker;
 
-pub use remote::{Lineup, serve};
+pub use remote::{Lineup, Unobserved, serve};
 pub(crate) use remote::{RemoteDevice, RemoteSubject};
 
 use super::case::Case;

@@ -3,6 +3,7 @@
 mod device;
 
 pub(crate) use device::RemoteDevice;
+pub use device::Unobserved;
 
 use super::{Product, SetupError, Subject, Tool};
 use crate::case::Case;

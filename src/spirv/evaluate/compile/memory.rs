@@ -131,7 +131,7 @@ impl Compiler<'_> {
             let operation = Environment::of(Format::plain(number.width), true).operation(Rule::Add, &args[..1]);
             self.emit(Step::BoundAtomic { place, operation, dst });
         } else {
-            self.emit(Step::Atomic { place, function: scalar::atomic(op), number, dst, args });
+            self.emit(Step::Atomic { place, op, function: scalar::atomic(op), number, dst, args });
         }
         if op == Op::AtomicStore { Ok(()) } else { self.define(inst, [dst]) }
     }

@@ -5,7 +5,7 @@ use super::{Machine, Result};
 use crate::evaluate::code::{BindingKind, Handle, ImageOperation, ImageStep, ImageType, Reg, Texel};
 use crate::evaluate::lookups::Query;
 use crate::machine::{
-    Cell, Image, Lookup, LookupKind, SamplerId, Stop, TexelAddress, TexelKind, Undefined, nearest_texels,
+    Cell, Image, Lookup, LookupKind, SamplerId, Stop, TexelAddress, TexelKind, Touch, Undefined, nearest_texels,
 };
 
 impl Machine<'_> {
@@ -31,7 +31,9 @@ impl Machine<'_> {
                 nearest_texels(image, (step.ty.dim, step.ty.arrayed), *kind, lanes_of).unwrap_or([Cell::UNSPECIFIED; 4])
             }
             ImageOperation::Read(texel) if latitude.is_some() => {
-                image.load_loosely(self.existing_texel(index, step.ty, texel, lane)?)
+                let texel = self.existing_texel(index, step.ty, texel, lane)?;
+                let doubt = self.touch_texel(index, texel, lane, Touch::Load);
+                image.load_loosely(texel).map(|cell| doubt.result(cell))
             }
             ImageOperation::Lookup { kind, sampler, operands } => {
                 let mut lookup = Lookup::new(*kind, index, self.sampler(*sampler, lane)?);
@@ -55,6 +57,8 @@ impl Machine<'_> {
                 let texel = self.existing_texel(index, step.ty, texel, lane)?;
                 let cells =
                     std::array::from_fn(|at| data.get(at).map_or(Cell::UNDEFINED, |&data| self.get(data, lane)));
+                let doubt = self.touch_texel(index, texel, lane, Touch::Store(cells));
+                let cells = cells.map(|cell| doubt.contents(cell));
                 let store = if latitude.is_some() { Image::store_loosely } else { Image::store };
                 store(&mut self.resources.images[index], texel, cells);
                 return Ok(());

@@ -1,11 +1,13 @@
 //! Loads, stores and atomics.
 
+mod order;
+
 use super::{Machine, Result};
 use crate::evaluate::code::{BindingKind, Code, Handle, NULL, Place, Reg, Space};
 use crate::evaluate::number::Number;
 use crate::evaluate::ranges::Operation;
 use crate::evaluate::scalar::Function;
-use crate::machine::{Buffer, Cell, Reason, Resources, State, Stop, Undefined};
+use crate::machine::{Buffer, Cell, Reason, Resources, State, Stop, Touch, Undefined};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -44,7 +46,10 @@ pub(super) fn bind(code: &Code, resources: &Resources) -> Result<Vec<Range<usize
 /// Which lanes touched each shared register, other than by atomics, since the last barrier. Lockstep would otherwise
 /// hide a missing one.
 #[derive(Default)]
-pub(super) struct Races(FxHashMap<Reg, Touches>);
+pub(super) struct Races {
+    touches: FxHashMap<Reg, Touches>,
+    barriers: u32,
+}
 
 #[derive(Default)]
 struct Touches {
@@ -72,19 +77,20 @@ impl Touchers {
 
 impl Races {
     pub fn barrier(&mut self) {
-        self.0.clear();
+        self.touches.clear();
+        self.barriers += 1;
     }
 
     /// Whether the value that it reads depends on the order of lanes.
     fn read(&mut self, register: Reg, lane: usize) -> bool {
-        let touches = self.0.entry(register).or_default();
+        let touches = self.touches.entry(register).or_default();
         touches.readers.add(lane);
         matches!(touches.writers, Touchers::One(writer) if writer != lane)
     }
 
     /// Whether another lane may have seen or set the register.
     fn write(&mut self, register: Reg, lane: usize) -> bool {
-        let touches = self.0.entry(register).or_default();
+        let touches = self.touches.entry(register).or_default();
         touches.writers.add(lane);
         touches.readers.has_other_than(lane) || touches.writers.has_other_than(lane)
     }
@@ -93,6 +99,7 @@ impl Races {
 impl Machine<'_> {
     pub(super) fn load(&mut self, place: Place, lane: usize) -> Result<Cell> {
         let cell = self.read(place, lane)?;
+        let cell = self.touch_place(place, lane, Touch::Load)?.result(cell);
         let is_racy = place.space == Space::Shared && self.races.read(self.register_at(place, lane)?, lane);
         Ok(if is_racy { Cell::POISON } else { cell })
     }
@@ -104,7 +111,11 @@ impl Machine<'_> {
         {
             return Err(Stop::undefined(Undefined::DataRace, format!("no barrier comes before lane {lane}'s store")));
         }
-        if place.space.is_buffer() && self.lanes[lane].is_helper { Ok(()) } else { self.write(place, lane, cell) }
+        if place.space.is_buffer() && self.lanes[lane].is_helper {
+            return Ok(());
+        }
+        let doubt = self.touch_place(place, lane, Touch::Store([cell; 4]))?;
+        self.write(place, lane, doubt.contents(cell))
     }
 
     /// Gives the old value.

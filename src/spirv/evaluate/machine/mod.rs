@@ -196,11 +196,17 @@ impl Machine<'_> {
             }),
             Step::Load { place, dst } => self.try_compute(dst, active, |m, lane| m.load(place, lane))?,
             Step::Store { place, src } => lanes.try_for_each(|lane| self.store(place, lane, self.get(src, lane)))?,
-            Step::Atomic { place, function, number, dst, args } => {
-                self.try_compute(dst, active, |m, lane| m.atomic(place, lane, function, number, args))?;
+            Step::Atomic { place, op, function, number, dst, args } => {
+                self.try_compute(dst, active, |m, lane| {
+                    let old = m.atomic(place, lane, function, number, args)?;
+                    m.order_atomic(place, lane, op, old)
+                })?;
             }
             Step::BoundAtomic { place, ref operation, dst } => {
-                self.try_compute(dst, active, |m, lane| m.bound_atomic(place, lane, operation))?;
+                self.try_compute(dst, active, |m, lane| {
+                    let old = m.bound_atomic(place, lane, operation)?;
+                    m.order_atomic(place, lane, spirv::Op::AtomicFAddEXT, old)
+                })?;
             }
             Step::ArrayLength { dst, pointer, offset, stride } => {
                 self.try_compute(dst, active, |m, lane| m.array_length(pointer, lane, offset, stride))?;

@@ -41,6 +41,8 @@ pub struct Latitude {
     pub unsettled_buffers: Vec<usize>,
     /// Likewise, with the images whose texels the device cannot be given.
     pub unsettled_images: Vec<usize>,
+    /// With it, what depends on the order of invocations is left open.
+    pub order: Option<super::Order>,
 }
 
 /// What left the last stage before the rasterizer.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use shadewright_recompiler::ir::Stage;
 use shadewright_recompiler::target::{Feature, Features, Profile, SpirvVersion};
 
-/// A device may have these, but no run enables them, since nothing predicts their effect.
+/// A device may have these, but cases with them are only compiled, since nothing predicts their effect.
 const UNMODELLED: [Feature; 4] =
     [Feature::FragmentBarycentric, Feature::FragmentShadingRate, Feature::FragmentDensity, Feature::ViewportMask];
 
@@ -52,7 +52,7 @@ impl Description {
     }
 
     /// The part of the profile that cases can be run with.
-    pub(super) fn runnable_profile(&self) -> Profile {
+    fn runnable_profile(&self) -> Profile {
         Profile { features: UNMODELLED.into_iter().fold(self.profile.features, Features::without), ..self.profile }
     }
 
@@ -77,6 +77,7 @@ fn limits(device: &Abilities) -> DeviceLimits {
             && device.has(ext::shader_subgroup_vote::NAME),
         storage_formats: device.storage_formats.iter().map(|&format| 1 << format as u64).sum(),
         wide_attributes: device.wide_attributes,
+        scalar_block_layout: device.features.v12.scalar_block_layout == vk::TRUE,
         dual_source: device.features.core.dual_src_blend == vk::TRUE,
         clips_points: device.v11.point_clipping_behavior == vk::PointClippingBehavior::ALL_CLIP_PLANES,
         independent_float_modes: independent(device.v12.denorm_behavior_independence)
@@ -87,7 +88,8 @@ fn limits(device: &Abilities) -> DeviceLimits {
 fn has(device: &Abilities, feature: Feature) -> bool {
     use {Feature::*, vk::SubgroupFeatureFlags as Subgroup};
     let (chain, floats) = (&device.features, &device.v12);
-    let (core, v11, v12, atomic) = (&chain.core, &chain.v11, &chain.v12, &chain.atomic_float);
+    let (core, v11, v12) = (&chain.core, &chain.v11, &chain.v12);
+    let offers = |name| device.offers(name).into();
     let extension = |name| device.has(name).into();
     let subgroups = |operations| device.v11.subgroup_supported_operations.contains(operations).into();
     let needs: &[vk::Bool32] = match feature {
@@ -104,8 +106,8 @@ fn has(device: &Abilities, feature: Feature) -> bool {
         }
         InputOutput16 => &[v11.storage_input_output16],
         Int64Atomics => &[v12.shader_buffer_int64_atomics, v12.shader_shared_int64_atomics],
-        Float32AtomicAdd => &[atomic.shader_buffer_float32_atomic_add, atomic.shader_shared_float32_atomic_add],
-        Float64AtomicAdd => &[atomic.shader_buffer_float64_atomic_add, atomic.shader_shared_float64_atomic_add],
+        Float32AtomicAdd => &[offers("shaderBufferFloat32AtomicAdd"), offers("shaderSharedFloat32AtomicAdd")],
+        Float64AtomicAdd => &[offers("shaderBufferFloat64AtomicAdd"), offers("shaderSharedFloat64AtomicAdd")],
         // Vulkan has no switch for it. The layers over other APIs are the ones that lack it.
         DescriptorAliasing => &[(!device.has(ash::khr::portability_subset::NAME)).into()],
         DynamicIndexing => &[
@@ -130,7 +132,7 @@ fn has(device: &Abilities, feature: Feature) -> bool {
         Geometry => &[core.geometry_shader],
         Tessellation => &[core.tessellation_shader],
         TessGeometryPointSize => &[core.shader_tessellation_and_geometry_point_size],
-        Maintenance5 => &[chain.maintenance5.maintenance5],
+        Maintenance5 => &[offers("maintenance5")],
         GeometryStreams => {
             &[chain.feedback.geometry_streams, (device.feedback.max_transform_feedback_streams >= 4).into()]
         }
@@ -147,13 +149,11 @@ fn has(device: &Abilities, feature: Feature) -> bool {
         DrawParameters => &[v11.shader_draw_parameters],
         Multiview => &[v11.multiview],
         SampleRateShading => &[core.sample_rate_shading],
-        Demote => &[chain.demote.shader_demote_to_helper_invocation],
-        FragmentInterlock => {
-            &[chain.interlock.fragment_shader_pixel_interlock, chain.interlock.fragment_shader_sample_interlock]
-        }
-        FragmentShadingRate => &[chain.shading_rate.pipeline_fragment_shading_rate],
-        FragmentDensity => &[chain.density.fragment_density_map],
-        FragmentBarycentric => &[chain.barycentric.fragment_shader_barycentric],
+        Demote => &[offers("shaderDemoteToHelperInvocation")],
+        FragmentInterlock => &[offers("fragmentShaderPixelInterlock"), offers("fragmentShaderSampleInterlock")],
+        FragmentShadingRate => &[offers("pipelineFragmentShadingRate")],
+        FragmentDensity => &[extension(ext::fragment_density_map::NAME)],
+        FragmentBarycentric => &[offers("fragmentShaderBarycentric")],
         SubgroupBasic => &[subgroups(Subgroup::BASIC), v12.shader_subgroup_extended_types],
         SubgroupVote => &[subgroups(Subgroup::VOTE)],
         SubgroupBallot => &[subgroups(Subgroup::BALLOT)],

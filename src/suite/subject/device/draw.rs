@@ -5,76 +5,108 @@ use super::formats::{texel_size, vulkan_format, widest};
 use super::job::{BLANK, DrawJob, Picture};
 use super::reflect::{Location, Reflection};
 use ash::vk;
-use shadewright_recompiler::ir::{Dim, Format, InputTopology, Stage, TexelKind};
-use shadewright_spirv::machine::{
-    Assembly, Drawn, FRAME, FRAME_LAYERS, Inputs, Modes, Outcome, vertex_attribute, vertices_per_primitive,
-};
-use spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
+use shadewright_recompiler::ir::{Dim, Format, Stage, TexelKind};
+use shadewright_spirv::machine::{Assembly, Draw, Drawn, FRAME, FRAME_LAYERS, Inputs, vertex_attribute};
+use spirv::{BuiltIn, ExecutionMode, StorageClass};
 
 /// Room for four scalars of 64 bits.
 const ATTRIBUTE_SIZE: usize = 32;
 const MAX_FIRST_VERTEX: u32 = 4096;
-/// In bytes, for one vertex in all capture buffers. They are allocated before the device's own limits are checked.
-const MAX_CAPTURED_VERTEX: u64 = 1 << 16;
+/// In bytes, for one vertex in all capture buffers.
+const MAX_CAPTURED_VERTEX: u32 = 1 << 16;
 
-/// `modules` are those that run: the fragment stage's is left out if the rasterizer is off.
-pub(super) fn draw_job(
-    modules: &[Reflection<'_>],
-    inputs: &Inputs,
-    expected: &Outcome,
-    drawn: &Drawn,
-) -> Result<DrawJob, Halt> {
-    let (draw, modes) = (&inputs.draw, || expected.stages.iter().map(|stage| stage.modes));
-    if draw.first_vertex > MAX_FIRST_VERTEX {
-        return Err(Halt::cannot("inputs", format!("`first_vertex` is above {MAX_FIRST_VERTEX}")));
+/// The case's own, or else points if the vertex stage gives them a size.
+pub(super) fn assembly(stages: &[Reflection<'_>], inputs: &Inputs) -> Assembly {
+    let has_size = stages[0].entry().written(BuiltIn::PointSize).is_some();
+    inputs.draw.assembly.unwrap_or(if has_size { Assembly::Points } else { Assembly::Triangles })
+}
+
+/// What a draw's vertices make, and how many make one. `second` is the stage after the vertex stage.
+fn topology(second: Option<&Reflection<'_>>, draw: &Draw) -> (vk::PrimitiveTopology, u32) {
+    use vk::PrimitiveTopology as Topology;
+    let has = |mode| second.is_some_and(|stage| stage.entry().has_mode(mode));
+    match second.and_then(Reflection::stage) {
+        Some(Stage::TessControl) => (Topology::PATCH_LIST, draw.patch_size),
+        Some(Stage::Geometry) if has(ExecutionMode::InputPoints) => (Topology::POINT_LIST, 1),
+        Some(Stage::Geometry) if has(ExecutionMode::InputLines) => (Topology::LINE_LIST, 2),
+        Some(Stage::Geometry) if has(ExecutionMode::InputLinesAdjacency) => (Topology::LINE_LIST_WITH_ADJACENCY, 4),
+        Some(Stage::Geometry) if has(ExecutionMode::InputTrianglesAdjacency) => {
+            (Topology::TRIANGLE_LIST_WITH_ADJACENCY, 6)
+        }
+        Some(Stage::Geometry) => (Topology::TRIANGLE_LIST, 3),
+        _ if draw.assembly == Some(Assembly::Points) => (Topology::POINT_LIST, 1),
+        _ => (Topology::TRIANGLE_LIST, 3),
     }
-    let assembly = draw.assembly.unwrap_or(Assembly::Points);
-    let size = vertices_per_primitive(modes(), assembly, draw.patch_size);
-    let last = modes().filter(|modes| modes.stage != Stage::Fragment).count() - 1;
+}
+
+pub(crate) fn primitive_size(second: Option<&Reflection<'_>>, draw: &Draw) -> u32 {
+    topology(second, draw).1
+}
+
+/// The state that a pipeline of these stages is made with. It has the rasterizer on, and no vertices or captures.
+pub(super) fn state(stages: &[Reflection<'_>], inputs: &Inputs) -> DrawJob {
+    let draw = Draw { assembly: Some(assembly(stages, inputs)), ..inputs.draw };
+    let (topology, size) = topology(stages.get(1), &draw);
+    let (fragment, earlier): (Vec<_>, Vec<_>) = stages.iter().partition(|it| it.stage() == Some(Stage::Fragment));
     // Only the last stage's choice counts, but the validation layer warns of any that the frame has no room for.
-    let count_for = |builtin| if modules[..=last].iter().any(|m| m.has_builtin(builtin)) { FRAME_LAYERS } else { 1 };
-    let mut job = DrawJob {
-        topology: topology(modes().nth(1), assembly),
+    let count_for = |builtin| if earlier.iter().any(|stage| stage.has_builtin(builtin)) { FRAME_LAYERS } else { 1 };
+    let layers = count_for(BuiltIn::Layer);
+    let mut frame = vec![target(vk::Format::D32_SFLOAT, 4, layers, None)];
+    for (location, held) in fragment.iter().flat_map(|stage| stage.locations(StorageClass::Output)) {
+        let format = four_lanes(held);
+        frame.push(target(vulkan_format(format), texel_size(format), layers, Some(location)));
+    }
+    let describe = |((location, held), offset): ((u32, Location), usize)| vk::VertexInputAttributeDescription {
+        location,
+        binding: 0,
+        format: attribute_format(held),
+        offset: offset as u32,
+    };
+    let offsets = (0..).step_by(ATTRIBUTE_SIZE);
+    let attributes: Vec<_> = stages[0].locations(StorageClass::Input).into_iter().zip(offsets).map(describe).collect();
+    DrawJob {
+        topology,
         patch_size: draw.patch_size,
-        vertices: draw.vertices / size * size,
+        vertices: draw.vertices - draw.vertices.checked_rem(size).unwrap_or(0),
         first_vertex: draw.first_vertex,
         first_instance: draw.first_instance,
-        attributes: Vec::new(),
-        vertex_stride: 0,
+        vertex_stride: (ATTRIBUTE_SIZE * attributes.len().max(1)) as u32,
+        attributes,
         vertex_bytes: Vec::new(),
         viewports: count_for(BuiltIn::ViewportIndex),
-        layers: count_for(BuiltIn::Layer),
-        frame: Vec::new(),
-        captures: capture_buffers(modules[last], drawn)?,
-    };
-    supply_vertices(&mut job, modules[0], inputs);
-    if drawn.fragments.is_some() {
-        let layers = job.layers;
-        job.frame.push(target(vk::Format::D32_SFLOAT, 4, layers, None));
-        for (location, held) in
-            modules.get(last + 1).iter().flat_map(|module| module.locations(StorageClass::Output, false))
-        {
-            let format = four_lanes(held);
-            job.frame.push(target(vulkan_format(format), texel_size(format), layers, Some(location)));
+        layers,
+        frame,
+        captures: Vec::new(),
+    }
+}
+
+/// `stages` are those that run: the fragment stage is left out if the rasterizer is off.
+pub(super) fn draw_job(stages: &[Reflection<'_>], inputs: &Inputs, drawn: &Drawn) -> Result<DrawJob, Halt> {
+    if inputs.draw.first_vertex > MAX_FIRST_VERTEX {
+        return Err(Halt::cannot("inputs", format!("`first_vertex` is above {MAX_FIRST_VERTEX}")));
+    }
+    let mut job = state(stages, inputs);
+    supply_vertices(&mut job, &stages[0], inputs);
+    if drawn.fragments.is_none() {
+        job.frame.clear();
+    }
+    if let Some((count, stride)) = stages.iter().rfind(|it| it.stage() != Some(Stage::Fragment)).and_then(captures) {
+        if count.saturating_mul(stride) > MAX_CAPTURED_VERTEX {
+            return Err(Halt::cannot(
+                "limit",
+                format!("a captured vertex takes more than {MAX_CAPTURED_VERTEX} bytes"),
+            ));
         }
+        job.captures = (0..count).map(|_| capture_buffer(drawn, stride)).collect();
     }
     Ok(job)
 }
 
-fn topology(second: Option<Modes>, assembly: Assembly) -> vk::PrimitiveTopology {
-    use vk::PrimitiveTopology as Topology;
-    match second.map(|modes| (modes.stage, modes.input_topology)) {
-        Some((Stage::TessControl, _)) => Topology::PATCH_LIST,
-        Some((Stage::Geometry, input)) => match input {
-            InputTopology::Points => Topology::POINT_LIST,
-            InputTopology::Lines => Topology::LINE_LIST,
-            InputTopology::LinesAdjacency => Topology::LINE_LIST_WITH_ADJACENCY,
-            InputTopology::Triangles => Topology::TRIANGLE_LIST,
-            InputTopology::TrianglesAdjacency => Topology::TRIANGLE_LIST_WITH_ADJACENCY,
-        },
-        _ if assembly == Assembly::Points => Topology::POINT_LIST,
-        _ => Topology::TRIANGLE_LIST,
-    }
+/// How many buffers a stage captures to, and the greatest stride.
+pub(super) fn captures(stage: &Reflection<'_>) -> Option<(u32, u32)> {
+    let entry = Some(stage.entry()).filter(|entry| entry.has_mode(ExecutionMode::Xfb))?;
+    let last = entry.outputs().filter_map(|port| port.xfb_buffer).max()?;
+    Some((last.saturating_add(1), entry.outputs().filter_map(|port| port.xfb_stride).fold(4, u32::max)))
 }
 
 /// The format that passes scalars of 16 or 32 bits on unchanged.
@@ -95,22 +127,15 @@ fn attribute_format(held: Location) -> vk::Format {
         TexelKind::Signed => [F::R64_SINT, F::R64G64_SINT, F::R64G64B64_SINT, F::R64G64B64A64_SINT],
         TexelKind::Unsigned => [F::R64_UINT, F::R64G64_UINT, F::R64G64B64_UINT, F::R64G64B64A64_UINT],
     };
-    formats[held.scalars as usize - 1]
+    formats[held.scalars.min(4) as usize - 1]
 }
 
-fn supply_vertices(job: &mut DrawJob, module: Reflection<'_>, inputs: &Inputs) {
-    let locations = module.locations(StorageClass::Input, false);
-    let stride = ATTRIBUTE_SIZE * locations.len().max(1);
-    job.vertex_stride = stride as u32;
+fn supply_vertices(job: &mut DrawJob, stage: &Reflection<'_>, inputs: &Inputs) {
+    let stride = job.vertex_stride as usize;
     job.vertex_bytes = vec![0; stride * (job.first_vertex + job.vertices) as usize];
-    for ((&location, &held), offset) in locations.iter().zip((0..).step_by(ATTRIBUTE_SIZE)) {
-        let format = attribute_format(held);
-        job.attributes.push(vk::VertexInputAttributeDescription {
-            location,
-            binding: 0,
-            format,
-            offset: offset as u32,
-        });
+    for ((location, held), offset) in
+        stage.locations(StorageClass::Input).into_iter().zip((0..).step_by(ATTRIBUTE_SIZE))
+    {
         for (vertex, lane) in job.vertex_bytes.chunks_mut(stride).skip(job.first_vertex as usize).zip(0..) {
             let bytes =
                 held.ports(location).flat_map(|port| held.bytes(vertex_attribute(inputs, lane, port, held.width)));
@@ -135,15 +160,8 @@ fn target(format: vk::Format, texel_size: usize, layers: u32, attachment: Option
     }
 }
 
-/// Each has room for a few more vertices than there should be, so that surplus ones show.
-fn capture_buffers(module: Reflection<'_>, drawn: &Drawn) -> Result<Vec<Vec<u8>>, Halt> {
-    let Some(last) = module.greatest(Decoration::XfbBuffer).filter(|_| module.has_mode(ExecutionMode::Xfb)) else {
-        return Ok(Vec::new());
-    };
+/// It has room for a few more vertices than there should be, so that surplus ones show.
+pub(super) fn capture_buffer(drawn: &Drawn, stride: u32) -> Vec<u8> {
     let vertices = drawn.primitives.iter().map(|primitive| primitive.vertices.len()).sum::<usize>() + 6;
-    let stride = module.greatest(Decoration::XfbStride).unwrap_or(0).max(4);
-    if (u64::from(last) + 1) * u64::from(stride) > MAX_CAPTURED_VERTEX {
-        return Err(Halt::cannot("limit", format!("a captured vertex takes more than {MAX_CAPTURED_VERTEX} bytes")));
-    }
-    Ok((0..=last).map(|_| vec![BLANK; vertices * stride as usize]).collect())
+    vec![BLANK; vertices * stride as usize]
 }

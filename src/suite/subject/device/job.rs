@@ -3,27 +3,71 @@
 use ash::vk;
 use shadewright_recompiler::ir::{Dim, Stage};
 use shadewright_recompiler::target::DescriptorKind;
-use shadewright_spirv::module::Framed;
+use std::collections::BTreeMap;
 use std::ffi::CString;
 
 /// What every byte of the frame and of the capture buffers starts as. Four of them are a depth within 0 to 1.
 pub(crate) const BLANK: u8 = 0x2b;
 
-pub(crate) struct Job<'a> {
-    pub shaders: Vec<Shader<'a>>,
-    /// At least one word.
+/// All that a driver needs to compile a pipeline, besides a draw's state.
+#[derive(Default)]
+pub(crate) struct Program {
+    pub shaders: Vec<Shader>,
+    pub slots: Vec<Slot>,
+    /// Where the push constants that the stages use end.
+    pub pushed_bytes: u32,
+    /// The format of each input attachment, by its index.
+    pub attachments: BTreeMap<u32, vk::Format>,
+}
+
+pub(crate) struct Shader {
+    pub flag: vk::ShaderStageFlags,
+    /// `None` for mesh and ray tracing stages.
+    pub stage: Option<Stage>,
+    pub words: Vec<u32>,
+    pub entry_point: CString,
+    pub constants: Vec<Constant>,
+}
+
+/// A specialisation constant.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Constant {
+    pub id: u32,
+    pub bytes: Vec<u8>,
+}
+
+/// A binding of a set's layout.
+pub(crate) struct Slot {
+    pub set: u32,
+    pub binding: u32,
+    pub ty: vk::DescriptorType,
+    pub count: u32,
+    pub stages: vk::ShaderStageFlags,
+}
+
+pub(crate) struct Job {
+    pub program: Program,
+    /// The program's whole range.
     pub push_constants: Vec<u8>,
+    /// One for each slot.
     pub bindings: Vec<Binding>,
+    pub pointees: Vec<Pointee>,
     pub work: Work,
 }
 
-pub(crate) struct Shader<'a> {
-    pub stage: Stage,
-    pub module: Framed<'a>,
-    pub entry_point: CString,
+/// A buffer with a device address.
+pub(crate) struct Pointee {
+    pub writer: Option<Stage>,
+    pub label: String,
+    /// In the run's [`Resources`](shadewright_spirv::machine::Resources).
+    pub index: usize,
+    /// In the block of all such buffers.
+    pub offset: usize,
+    pub bytes: Vec<u8>,
 }
 
 pub(crate) struct Binding {
+    /// The first that uses it, which is the only one if it is written.
     pub stage: Stage,
     pub label: String,
     pub set: u32,
@@ -42,6 +86,17 @@ pub(crate) enum Resource {
     Sampler,
 }
 
+impl Resource {
+    pub fn has_contents_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Buffer(_, own), Self::Buffer(_, other)) => own == other,
+            (Self::Image(_, own), Self::Image(_, other)) => own == other,
+            _ => false,
+        }
+    }
+}
+
+#[derive(PartialEq, Eq)]
 pub(crate) struct Picture {
     pub format: vk::Format,
     /// In bytes.
@@ -87,6 +142,8 @@ pub(crate) struct DrawJob {
 pub(crate) struct Observed {
     /// By binding and element.
     pub resources: Vec<Vec<Vec<u8>>>,
+    /// The block of the buffers with addresses.
+    pub heap: Vec<u8>,
     pub frame: Vec<Vec<u8>>,
     pub captures: Vec<Vec<u8>>,
 }

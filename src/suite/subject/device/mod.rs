@@ -3,32 +3,42 @@
 //!
 //! A driver can crash or hang the process that calls it, so campaigns call this in a worker.
 
+mod addresses;
 mod bindings;
+mod companions;
 mod description;
-mod draw;
+pub(crate) mod draw;
 pub(crate) mod formats;
 mod inputs;
 pub(crate) mod job;
 pub(crate) mod judge;
-mod limits;
+pub(crate) mod limits;
+pub(crate) mod needs;
+mod observation;
 pub(crate) mod plan;
+mod program;
 pub(crate) mod reflect;
+pub(crate) mod stages;
 pub(crate) mod verdict;
 #[allow(unsafe_code)]
 mod vulkan;
 
 pub use description::Description;
+pub use observation::Observation;
 pub use verdict::{DeviceResult, Tally};
 
 use crate::case::Case;
 use crate::language::ir::generator;
+use addresses::Heap;
+use job::Observed;
 use judge::Prediction;
-use plan::Plan;
+use plan::{Host, Plan};
 use reflect::Reflection;
+use shadewright_recompiler::target::Feature;
 use shadewright_recompiler::{Bindings, Emitter, Module, Shader};
-use shadewright_spirv::evaluate;
-use shadewright_spirv::machine::Latitude;
-use shadewright_spirv::module::Framed;
+use shadewright_spirv::machine::{Counts, Latitude, Mismatch, Reason, Stage, Stop};
+use spirv::ExecutionModel;
+use stages::{Part, Stages};
 use std::collections::BTreeMap;
 use verdict::Halt;
 use vulkan::{Abilities, Gpu, Instance};
@@ -113,39 +123,147 @@ impl Device {
         self.gpu.instance.take_messages()
     }
 
-    /// Runs `words` on the device and `reference` in the evaluator, each with a module for every stage of the case.
+    /// Runs `words` on the device in place of the case's modules, and those in the evaluator. Where no result can be
+    /// predicted, the driver only compiles them.
     ///
-    /// `reference` is what this recompiler made of the case, and has passed the oracles. `words` are the same modules,
-    /// or what another compiler made of them. They must be valid too: a driver may do anything with others.
-    pub fn check(&mut self, case: &Case, reference: &[Module], words: &[&[u32]]) -> DeviceResult {
-        self.try_check(case, reference, words).unwrap_or_else(DeviceResult::from)
+    /// A case in SPIR-V has modules of its own. For any other, `emitted` is what this recompiler made of it, and has
+    /// passed the oracles. `words` are the same modules, or what another compiler made of them. They must be valid too:
+    /// a driver may do anything with others.
+    pub fn check(&mut self, case: &Case, emitted: &[Module], words: &[&[u32]]) -> DeviceResult {
+        self.try_check(case, emitted, words).unwrap_or_else(DeviceResult::from)
     }
 
-    fn try_check(&mut self, case: &Case, reference: &[Module], words: &[&[u32]]) -> Result<DeviceResult, Halt> {
-        if reference.is_empty() || reference.len() != words.len() {
-            return Err(Halt::cannot("inputs", "each stage needs one module to run and one to compare it with"));
-        }
-        let parsed = reference.iter().map(|module| evaluate::parse(&module.words)).collect::<Result<Vec<_>, _>>()?;
-        let reflections: Vec<_> = parsed.iter().map(Reflection).collect();
-        limits::check_profile(&self.description, case, reference, words)?;
-        limits::check_modules((&self.abilities, &self.description), case, reference, &reflections)?;
+    /// What the device writes for a case, right or wrong. The error is never a mismatch or an agreement.
+    pub fn observe(&mut self, case: &Case, emitted: &[Module]) -> Result<Observation, DeviceResult> {
+        let own = case.source.modules().iter().chain(emitted.iter().map(|module| &module.words));
+        let stages = self.admit(case, emitted, &own.map(Vec::as_slice).collect::<Vec<_>>())?;
+        let (plan, observed) = self.run(case, &stages).map_err(|halt| self.only_compile(&stages, halt))?;
+        let mut observation = Observation::new(stages.inputs.clone());
+        observation.add(&plan, &observed, stages.parts.last().is_some_and(|last| !last.is_companion));
+        Ok(observation)
+    }
 
+    fn try_check(&mut self, case: &Case, emitted: &[Module], words: &[&[u32]]) -> Result<DeviceResult, Halt> {
+        let stages = self.admit(case, emitted, words)?;
+        let mut tally = match self.compare(case, &stages) {
+            Ok(DeviceResult::Agrees(tally)) => tally,
+            Ok(mismatch) => return Ok(mismatch),
+            Err(halt) => return Err(self.only_compile(&stages, halt)),
+        };
+        if tally.undrawn > 0 {
+            self.compile(&stages)?;
+        }
+        if case.source.is_ir() && !stages.has_companions() {
+            return Ok(DeviceResult::Agrees(tally));
+        }
+        // Real vertex stages seldom fix which pixels they cover, so the fragment stage gets a draw that does.
+        if let Some(alone) = stages.lone_fragment_stage().filter(|it| tally.undrawn > 0 && self.check_fit(it).is_ok()) {
+            match self.compare(case, &alone) {
+                Ok(DeviceResult::Agrees(more)) => {
+                    tally.undrawn = 0;
+                    tally += more;
+                }
+                Ok(mismatch) => return Ok(mismatch),
+                Err(failure @ Halt::Failed { .. }) => return Err(failure),
+                Err(_) => {}
+            }
+        }
+        let total = tally.total();
+        if total.exact + total.ranged == 0 {
+            let detail = "it was compiled and run, but wrote nothing that can be seen and that Vulkan fixes";
+            return Err(Halt::Inconclusive(Stop::new(Reason::Unspecified, detail)));
+        }
+        Ok(DeviceResult::Agrees(tally))
+    }
+
+    /// The case's stages, if the device can be given them.
+    fn admit(&self, case: &Case, emitted: &[Module], words: &[&[u32]]) -> Result<Stages, Halt> {
+        let stages = Stages::new(case, emitted, words)?;
+        if case.source.is_ir() {
+            limits::check_profile(&self.description, case, emitted, words)?;
+        } else {
+            limits::check_link(&stages.reflections())?;
+        }
+        self.check_fit(&stages).map(|()| stages)
+    }
+
+    fn check_fit(&self, stages: &Stages) -> Result<(), Halt> {
+        let all = stages.reflections();
+        all.iter().try_for_each(|stage| needs::check(&self.abilities, &self.description, stage))?;
+        let (program, draw) = (program::program(&all, &stages.inputs)?, draw_state(&all, stages));
+        limits::check_program((&self.abilities, &self.description), &all, &program, draw.as_ref())
+    }
+
+    fn compile(&mut self, stages: &Stages) -> Result<(), Halt> {
+        let all = stages.reflections();
+        self.gpu.compile(&program::program(&all, &stages.inputs)?, draw_state(&all, stages).as_ref())
+    }
+
+    /// What comes of stages that `halt` kept from running.
+    fn only_compile(&mut self, stages: &Stages, halt: Halt) -> Halt {
+        let stop = match halt {
+            Halt::Failed { .. } => return halt,
+            Halt::Inconclusive(stop) => stop,
+            Halt::CannotRun { detail, .. } => Stop::new(Reason::Unsupported, detail),
+        };
+        let detail = format!("it was compiled but not run: {}", stop.detail);
+        self.compile(stages).err().unwrap_or(Halt::Inconclusive(Stop { detail, ..stop }))
+    }
+
+    /// An agreement or a mismatch.
+    fn compare(&mut self, case: &Case, stages: &Stages) -> Result<DeviceResult, Halt> {
+        let (Plan { job, ranges, nominal, .. }, observed) = self.run(case, stages)?;
+        let judgement = judge::judge(&job, Prediction { ranges: &ranges, nominal: &nominal }, &observed);
+        // A companion at the end only passes on the outputs of the control stage.
+        let is_relayed = stages.parts.last().is_some_and(|last| last.is_companion);
+        let mut tally = match judgement {
+            Ok(tally) => tally,
+            Err(mismatch) if is_relayed => {
+                return Ok(DeviceResult::Mismatch(Mismatch { stage: Stage::TessControl, ..*mismatch }));
+            }
+            Err(mismatch) => return Ok(DeviceResult::Mismatch(*mismatch)),
+        };
+        if is_relayed {
+            let relayed = tally.stage(Stage::TessEval);
+            tally.by_stage[Stage::TessControl as usize] += relayed;
+        }
+        for stage in stages.parts.iter().filter(|part| part.is_companion).filter_map(|part| part.reference.stage()) {
+            tally.by_stage[stage as usize] = Counts::default();
+        }
+        Ok(DeviceResult::Agrees(tally))
+    }
+
+    /// Nothing runs unless its behaviour is defined.
+    fn run(&mut self, case: &Case, stages: &Stages) -> Result<(Plan, Observed), Halt> {
+        let first = Reflection::new(&stages.parts[0]);
         // The probe says nothing of a module for which the driver may choose another size.
-        let may_vary =
-            self.abilities.varies_subgroup_size && Framed::new(words[0]).is_ok_and(|it| it.minor_version() >= 6);
-        let workgroup = reference[0].info.workgroup_size.filter(|_| reflections[0].uses_subgroups() && !may_vary);
+        let may_vary = self.abilities.varies_subgroup_size && first.part.minor_version() >= 6;
+        let is_probed = first.part.model == ExecutionModel::GLCompute && first.uses_subgroups() && !may_vary;
+        let workgroup = first.workgroup_size().filter(|_| is_probed);
         let latitude = Latitude {
             subgroups_in_order: workgroup.map_or(Ok(false), |size| self.has_subgroups_in_order(size))?,
             clips_points: self.description.limits.clips_points,
             ..Latitude::default()
         };
-        // The evaluator has no other sizes, and the probe fails on a device that has one.
-        let subgroup_size = self.description.limits.subgroup_size.clamp(4, 64);
-        let Plan { job, ranges, nominal } = Plan::new(case, (reference, &parsed), words, subgroup_size, latitude)?;
-        limits::check_job((&self.abilities, &self.description), &job, &reflections[..job.shaders.len()], &ranges)?;
-        let observed = self.gpu.run(&job)?;
-        let judgement = judge::judge(&job, Prediction { ranges: &ranges, nominal: &nominal }, &observed);
-        Ok(judgement.map_or_else(|mismatch| DeviceResult::Mismatch(*mismatch), DeviceResult::Agrees))
+        let (abilities, description) = (&self.abilities, &self.description);
+        let takes_recorder = |part: &Part| {
+            let stage = Reflection::new(part);
+            needs::check(abilities, description, &stage).is_ok() && limits::check_stage(abilities, &stage).is_ok()
+        };
+        let heap_size = if abilities.offers("bufferDeviceAddress") { Heap::new(&stages.inputs).size() } else { 0 };
+        let session = self.gpu.begin(heap_size)?;
+        let host = Host {
+            // The evaluator has no other sizes, and the probe fails on a device that has one.
+            subgroup_size: description.limits.subgroup_size.clamp(4, 64),
+            latitude,
+            heap_address: session.heap_address,
+            takes_recorder: &takes_recorder,
+            needs_point_size: description.profile.has(Feature::TessGeometryPointSize),
+        };
+        let plan = Plan::new(case, stages, host)?;
+        limits::check_job(abilities, &plan.job)?;
+        let observed = session.run(&plan.job)?;
+        Ok((plan, observed))
     }
 
     /// Vulkan does not say which invocations share a subgroup, so the device is asked.
@@ -165,4 +283,10 @@ impl Device {
         self.subgroups_in_order.insert(size, answer);
         verdict.map(|_| answer)
     }
+}
+
+/// `None` for compute and ray tracing stages.
+fn draw_state(all: &[Reflection<'_>], stages: &Stages) -> Option<job::DrawJob> {
+    use ExecutionModel::{MeshEXT, TaskEXT, Vertex};
+    matches!(all[0].part.model, Vertex | TaskEXT | MeshEXT).then(|| draw::state(all, &stages.inputs))
 }

@@ -1,14 +1,17 @@
-//! What a pipeline must be told about a module, read from its words.
+//! What a pipeline must be told about a stage, read from its reference module.
 
-use rspirv::dr::{Instruction, Module, Operand};
-use shadewright_recompiler::ir::TexelKind;
+use super::stages::Part;
+use rspirv::dr::{Instruction, Operand};
+use rustc_hash::FxHashSet;
+use shadewright_recompiler::ir::{Stage, TexelKind};
 use shadewright_spirv::machine::{Cell, Port};
-use shadewright_spirv::module::Framed;
-use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass, Word};
+use shadewright_spirv::module::{
+    Analysis, Descriptor, Entry, Global, Layout, Number, Operands, Varying, View, code_of,
+};
+use spirv::{BuiltIn, Capability, Op, StorageClass, Word};
 use std::collections::BTreeMap;
-use std::ffi::CString;
 
-/// What the variables that start a vector at one location hold.
+/// What the vectors that start at one location hold.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Location {
     pub kind: TexelKind,
@@ -21,7 +24,7 @@ impl Location {
     /// The ports of its scalars, if it is location `index`.
     pub fn ports(self, index: u32) -> impl Iterator<Item = Port> {
         let components = (0..self.scalars).map(move |scalar| scalar * self.width.div_ceil(32));
-        components.map(move |at| Port::Generic { location: index + at / 4, component: at % 4 })
+        components.map(move |at| Port::Generic { location: index.saturating_add(at / 4), component: at % 4 })
     }
 
     pub fn bytes(self, cell: Cell) -> impl Iterator<Item = u8> {
@@ -29,123 +32,136 @@ impl Location {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Reflection<'a>(pub &'a Module);
+pub(super) fn texel_kind(number: Number) -> TexelKind {
+    match number {
+        Number { scalar, .. } if scalar.is_float() => TexelKind::Float,
+        Number { signed: true, .. } => TexelKind::Signed,
+        Number { signed: false, .. } => TexelKind::Unsigned,
+    }
+}
+
+pub(crate) struct Reflection<'a> {
+    pub part: &'a Part,
+    analysis: Analysis<'a>,
+    pub varyings: Vec<Varying>,
+    /// The instructions of the functions that the entry point reaches.
+    pub code: Vec<&'a Instruction>,
+    /// Every id that those name.
+    used: FxHashSet<Word>,
+}
 
 impl<'a> Reflection<'a> {
-    pub fn declares(self, wanted: impl Fn(Capability) -> bool) -> bool {
-        let mut operands = self.0.capabilities.iter().flat_map(|inst| &inst.operands);
-        operands.any(|operand| matches!(operand, &Operand::Capability(capability) if wanted(capability)))
+    pub fn new(part: &'a Part) -> Self {
+        let analysis = Analysis::new(&part.reference);
+        let module = part.reference.module();
+        let functions: BTreeMap<_, _> = module.functions.iter().map(|function| (function.def_id(), function)).collect();
+        let (mut code, mut used) = (Vec::new(), FxHashSet::default());
+        let mut pending = vec![module.entry_points[0].id(1)];
+        while let Some(id) = pending.pop() {
+            for inst in functions.get(&Some(id)).into_iter().flat_map(|function| code_of(function)) {
+                code.push(inst);
+                if inst.op() == Op::FunctionCall && !used.contains(&inst.id(0)) {
+                    pending.push(inst.id(0));
+                }
+                used.extend(inst.ids_from(0));
+            }
+        }
+        let varyings = analysis.entries[0].varyings(&analysis.view);
+        Self { part, analysis, varyings, code, used }
     }
 
-    pub fn uses_subgroups(self) -> bool {
-        use Capability::*;
+    pub fn view(&self) -> &View<'a> {
+        &self.analysis.view
+    }
+
+    pub fn entry(&self) -> &Entry<'a> {
+        &self.analysis.entries[0]
+    }
+
+    /// `None` for mesh and ray tracing stages.
+    pub fn stage(&self) -> Option<Stage> {
+        self.entry().stage()
+    }
+
+    pub fn declares(&self, wanted: impl Fn(Capability) -> bool) -> bool {
+        self.part.reference.capabilities().any(wanted)
+    }
+
+    pub fn uses_subgroups(&self) -> bool {
         self.declares(|capability| {
-            matches!(capability, GroupNonUniform | GroupNonUniformVote | GroupNonUniformBallot | GroupNonUniformShuffle)
-                || matches!(capability, GroupNonUniformShuffleRelative | SubgroupBallotKHR | SubgroupVoteKHR)
+            matches!(capability, Capability::SubgroupBallotKHR | Capability::SubgroupVoteKHR)
+                || format!("{capability:?}").starts_with("GroupNonUniform")
         })
     }
 
-    pub fn has_mode(self, mode: ExecutionMode) -> bool {
-        self.0.execution_modes.iter().any(|inst| inst.operands.contains(&Operand::ExecutionMode(mode)))
+    pub fn has_builtin(&self, builtin: BuiltIn) -> bool {
+        self.entry().ports.iter().any(|port| port.builtin == Some(builtin))
     }
 
-    pub fn has_builtin(self, builtin: BuiltIn) -> bool {
-        self.0.annotations.iter().any(|inst| inst.operands.contains(&Operand::BuiltIn(builtin)))
+    pub fn has_second_source(&self) -> bool {
+        self.varyings.iter().flat_map(|varying| &varying.ports).any(|port| matches!(port, Port::SecondSource { .. }))
     }
 
-    pub fn has_second_source(self) -> bool {
-        self.0.types_global_values.iter().any(|inst| self.decoration(inst, Decoration::Index) == Some(1))
+    pub fn workgroup_size(&self) -> Option<[u32; 3]> {
+        self.view().workgroup_size(&self.entry().modes)
     }
 
-    /// The greatest number that any decoration of the kind has.
-    pub fn greatest(self, decoration: Decoration) -> Option<u32> {
-        self.0
-            .annotations
-            .iter()
-            .filter_map(|inst| match inst.operands[..] {
-                [.., Operand::Decoration(found), Operand::LiteralBit32(number)] if found == decoration => Some(number),
-                _ => None,
-            })
-            .max()
+    /// The variables of a class that the entry point uses.
+    pub fn globals(&self, class: StorageClass) -> impl Iterator<Item = Global<'a>> {
+        self.view().globals().filter(move |global| global.class == class && self.used.contains(&global.id))
     }
 
-    /// The generic inputs or outputs, without second sources. `is_arrayed` says that those that are not per patch have
-    /// an element for each vertex.
-    pub fn locations(self, class: StorageClass, is_arrayed: bool) -> BTreeMap<u32, Location> {
+    /// Those that the entry point uses.
+    pub fn descriptors(&self) -> impl Iterator<Item = &Descriptor<'a>> {
+        self.analysis.descriptors.iter().filter(|descriptor| self.used.contains(&descriptor.variable.id))
+    }
+
+    /// The instructions that access a variable.
+    pub fn accesses(&self, variable: Word) -> impl Iterator<Item = &'a Instruction> {
+        self.entry().accesses.iter().filter(move |access| access.place.variable == variable).map(|access| access.inst)
+    }
+
+    pub fn may_write(&self, descriptor: &Descriptor<'_>) -> bool {
+        use Capability::{VariablePointers, VariablePointersStorageBuffer};
+        let is_untraced = self.analysis.lost_track
+            || self.declares(|capability| matches!(capability, VariablePointers | VariablePointersStorageBuffer));
+        self.entry().writes(descriptor)
+            || is_untraced && descriptor.kind == shadewright_vocabulary::DescriptorKind::StorageBuffer
+    }
+
+    /// The storage class of what a pointer points to.
+    pub fn class_of(&self, pointer: Word) -> Option<StorageClass> {
+        match self.view().definition(self.view().type_of(pointer))?.operands.first()? {
+            &Operand::StorageClass(class) => Some(class),
+            _ => None,
+        }
+    }
+
+    pub fn writes_through_addresses(&self) -> bool {
+        let writes = |inst: &Instruction| {
+            matches!(inst.op(), Op::Store | Op::CopyMemory) || inst.class.opname.starts_with("Atomic")
+        };
+        let is_address = |pointer| self.class_of(pointer) == Some(StorageClass::PhysicalStorageBuffer);
+        self.code.iter().any(|inst| writes(inst) && is_address(inst.id(0)))
+    }
+
+    /// The generic inputs or outputs, without second sources.
+    pub fn locations(&self, class: StorageClass) -> BTreeMap<u32, Location> {
         let mut locations = BTreeMap::<u32, Location>::new();
-        let is_wanted =
-            |inst: &&Instruction| is_variable(inst, class) && self.decoration(inst, Decoration::Index) != Some(1);
-        for variable in self.0.types_global_values.iter().filter(is_wanted) {
-            let Some(first) = self.decoration(variable, Decoration::Location) else { continue };
-            let Some((vectors, mut held)) = self.shape(variable, is_arrayed) else { continue };
-            let size = held.width.div_ceil(32);
-            held.scalars += self.decoration(variable, Decoration::Component).unwrap_or(0) / size;
-            for vector in 0..vectors {
-                let location = locations.entry(first + vector * (held.scalars * size).div_ceil(4)).or_insert(held);
-                location.scalars = location.scalars.max(held.scalars);
-            }
+        for varying in self.varyings.iter().filter(|varying| varying.is_output == (class == StorageClass::Output)) {
+            let Some(&Port::Generic { location, component }) = varying.ports.first() else { continue };
+            let width = varying.number.scalar.bits();
+            let scalars = component / width.div_ceil(32) + varying.ports.len() as u32;
+            let held =
+                locations.entry(location).or_insert(Location { kind: texel_kind(varying.number), width, scalars });
+            held.scalars = held.scalars.max(scalars);
         }
         locations
     }
 
-    /// The bytes that its workgroup variables take at least: padding and `bool`s are not counted.
-    pub fn workgroup_bytes(self) -> u32 {
-        let variables = self.0.types_global_values.iter().filter(|inst| is_variable(inst, StorageClass::Workgroup));
-        let bytes = |(vectors, held): (u32, Location)| vectors.saturating_mul(held.scalars * held.width / 8);
-        variables.filter_map(|variable| self.shape(variable, false)).map(bytes).fold(0, u32::saturating_add)
+    /// The size of each variable of a class that it uses. Padding that the module does not state is not counted.
+    pub fn sizes(&self, class: StorageClass) -> impl Iterator<Item = u32> {
+        let size = |global: Global<'_>| Layout::new(self.view(), global.pointee).map_or(u64::MAX, |it| it.size());
+        self.globals(class).map(move |global| size(global).try_into().unwrap_or(u32::MAX))
     }
-
-    /// How many vectors a variable has, and what each is.
-    fn shape(self, variable: &Instruction, is_arrayed: bool) -> Option<(u32, Location)> {
-        let inner = |ty: &Instruction, operand: usize| self.definition(ty.operands.get(operand)?.id_ref_any()?);
-        let literal = |inst: &Instruction, operand: usize| match inst.operands.get(operand)? {
-            &Operand::LiteralBit32(number) => Some(number),
-            _ => None,
-        };
-        let mut ty = inner(self.definition(variable.result_type?)?, 1)?;
-        if is_arrayed && self.decoration(variable, Decoration::Patch).is_none() {
-            ty = inner(ty, 0)?;
-        }
-        let (mut vectors, mut scalars) = (1, 1);
-        loop {
-            let kind = match ty.class.opcode {
-                Op::TypeFloat => TexelKind::Float,
-                Op::TypeInt if literal(ty, 1)? == 1 => TexelKind::Signed,
-                Op::TypeInt => TexelKind::Unsigned,
-                composite => {
-                    match composite {
-                        Op::TypeArray => vectors *= literal(inner(ty, 1)?, 0)?,
-                        Op::TypeMatrix => vectors *= literal(ty, 1)?,
-                        _ => scalars = literal(ty, 1)?,
-                    }
-                    ty = inner(ty, 0)?;
-                    continue;
-                }
-            };
-            return Some((vectors, Location { kind, width: literal(ty, 0)?, scalars }));
-        }
-    }
-
-    fn definition(self, id: Word) -> Option<&'a Instruction> {
-        self.0.types_global_values.iter().find(|inst| inst.result_id == Some(id))
-    }
-
-    /// 0 for one without a number.
-    fn decoration(self, target: &Instruction, decoration: Decoration) -> Option<u32> {
-        let wanted = [Operand::IdRef(target.result_id?), Operand::Decoration(decoration)];
-        let inst = self.0.annotations.iter().find(|inst| inst.operands.starts_with(&wanted))?;
-        Some(if let Some(&Operand::LiteralBit32(number)) = inst.operands.get(2) { number } else { 0 })
-    }
-}
-
-fn is_variable(inst: &Instruction, class: StorageClass) -> bool {
-    inst.class.opcode == Op::Variable && inst.operands[0] == Operand::StorageClass(class)
-}
-
-/// The name of the first entry point.
-pub(super) fn entry_point(module: Framed<'_>) -> Option<CString> {
-    let entry = module.instructions().find(|words| words[0] & 0xffff == Op::EntryPoint as u32)?;
-    let bytes = entry.get(3..)?.iter().flat_map(|word| word.to_le_bytes());
-    CString::new(bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()).ok()
 }

@@ -9,9 +9,9 @@ pub enum DeviceResult {
     Agrees(Tally),
     /// Its stage and kind make a signature.
     Mismatch(Mismatch),
-    /// What the case does on a device is undefined, or takes a path that Vulkan leaves open.
+    /// The driver compiled it, but no result could be compared. The detail says whether it ran, and why.
     Inconclusive(Stop),
-    /// It needs what the device or the model of a draw lacks. `reason` is one word, for counts.
+    /// It needs what the device lacks, so the driver never saw it. `reason` is one word, for counts.
     CannotRun {
         reason: String,
         detail: String,
@@ -72,7 +72,7 @@ impl Halt {
 impl From<Stop> for Halt {
     fn from(stop: Stop) -> Self {
         match stop.reason {
-            Reason::Unsupported => Self::cannot("model", stop.to_string()),
+            Reason::Unsupported => Self::cannot("model", stop.detail),
             Reason::BadInputs | Reason::Malformed => Self::cannot("inputs", stop.to_string()),
             _ => Self::Inconclusive(stop),
         }

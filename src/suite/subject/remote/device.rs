@@ -2,18 +2,21 @@
 
 use super::Lineup;
 use crate::case::Case;
+use crate::language::{self, Source};
 use crate::subject::SetupError;
-use crate::subject::device::{Description, Device, DeviceResult};
+use crate::subject::device::{Description, Device, DeviceResult, Observation};
 use crate::subject::worker::{Fault, Isolation, Worker};
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::{Bindings, Emitter, Module, Shader, emit_pipeline};
-use shadewright_spirv::machine::{Reason, Stop};
+use shadewright_spirv::machine::{Outcome, Reason, Stop};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
     Open(String),
     /// The text of a case, and the modules to run for it.
     Run(String, Vec<Vec<u32>>),
+    /// The text of a case.
+    Observe(String),
 }
 
 /// The request says which it is.
@@ -22,6 +25,7 @@ pub(super) enum Request {
 pub(super) enum Answer {
     Opened(Result<Description, String>),
     Ran(DeviceResult),
+    Observed(Result<Box<Observation>, DeviceResult>),
 }
 
 /// `device` is the one that the worker has open.
@@ -31,15 +35,21 @@ pub(super) fn serve(device: &mut Option<Device>, request: Request) -> Result<Ans
             let opened = Device::open(&selector).map_err(|error| error.to_string());
             Answer::Opened(opened.map(|opened| device.insert(opened).description().clone()))
         }
-        Request::Run(case, words) => Answer::Ran(run(device.as_mut(), &case, &words).map_err(Fault::Unavailable)?),
+        Request::Run(text, words) => {
+            let (device, case, emitted) = prepare(device, &text).map_err(Fault::Unavailable)?;
+            Answer::Ran(device.check(&case, &emitted, &words.iter().map(Vec::as_slice).collect::<Vec<_>>()))
+        }
+        Request::Observe(text) => {
+            let (device, case, emitted) = prepare(device, &text).map_err(Fault::Unavailable)?;
+            Answer::Observed(device.observe(&case, &emitted).map(Box::new))
+        }
     })
 }
 
-fn run(device: Option<&mut Device>, text: &str, words: &[Vec<u32>]) -> Result<DeviceResult, String> {
+fn prepare<'a>(device: &'a mut Option<Device>, text: &str) -> Result<(&'a mut Device, Case, Vec<Module>), String> {
     let case = Case::parse_literally(text).map_err(|error| error.to_string())?;
-    let reference = compile(&case).map_err(|error| error.to_string())?;
-    let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
-    Ok(device.ok_or("no device is open")?.check(&case, &reference, &words))
+    let emitted = if case.source.is_ir() { compile(&case).map_err(|error| error.to_string())? } else { Vec::new() };
+    Ok((device.as_mut().ok_or("no device is open")?, case, emitted))
 }
 
 /// The modules that say what a device may do. Output is a pure function of the case, so they need not be sent.
@@ -63,7 +73,46 @@ fn open(worker: &mut Worker, selector: &str) -> Result<Result<Description, Strin
     worker.ask_patiently(&super::Request::Device(Request::Open(selector.to_owned())))
 }
 
+/// Why there is nothing to see of a case on a device.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unobserved {
+    /// The driver only compiled it, since its behaviour is undefined or cannot be predicted.
+    #[error("{0}")]
+    NotRun(Stop),
+    /// The driver never saw it.
+    #[error("{0}")]
+    CannotRun(String),
+    /// The driver crashed, hung or gave an error.
+    #[error("{0}")]
+    Failed(String),
+}
+
 impl Lineup {
+    /// Runs a case on the first device, and gives the buffers and images that it wrote. The outcome has a stage for each
+    /// whose outputs can be seen: the fragment stage, or else a last vertex or evaluation stage in SPIR-V. The case's
+    /// modules must be valid.
+    pub fn observe(&self, case: &Case) -> Result<Outcome, Unobserved> {
+        let no_device = || Unobserved::CannotRun("no device is named".to_owned());
+        let mut device = self.remote_devices().into_iter().next().ok_or_else(no_device)?;
+        let text = match case.source {
+            Source::Spirv(_) => case.to_string(),
+            _ => {
+                language::translate(case).map_err(|verdict| Unobserved::CannotRun(verdict.into_message()))?.to_string()
+            }
+        };
+        let request = super::Request::Device(Request::Observe(text));
+        let answer: Result<Result<Observation, _>, _> = device.reopen().and_then(|()| device.worker.ask(&request));
+        match answer {
+            Ok(Ok(observation)) => observation.into_outcome().map_err(Unobserved::NotRun),
+            Ok(Err(DeviceResult::Inconclusive(stop))) => Err(Unobserved::NotRun(stop)),
+            Ok(Err(DeviceResult::CannotRun { detail, .. })) | Err(Fault::Unavailable(detail)) => {
+                Err(Unobserved::CannotRun(detail))
+            }
+            Ok(Err(failed)) => Err(Unobserved::Failed(failure(&Ok(failed)).unwrap_or_default())),
+            Err(fault) => Err(Unobserved::Failed(fault.to_string())),
+        }
+    }
+
     pub(crate) fn remote_devices(&self) -> Vec<RemoteDevice> {
         let remote = |(selector, description): &(String, Description)| RemoteDevice {
             selector: selector.clone(),

@@ -28,6 +28,8 @@ pub struct DeviceLimits {
     /// Vertex attributes may have 64-bit scalars.
     pub wide_attributes: bool,
     pub dual_source: bool,
+    #[serde(default)]
+    pub scalar_block_layout: bool,
     /// It discards a point whose centre is nearer or further than the view volume.
     pub clips_points: bool,
     /// Floats of each width may have denormal and rounding modes of their own.

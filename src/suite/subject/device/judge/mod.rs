@@ -19,11 +19,11 @@ type Judgement = Result<(), Box<Mismatch>>;
 pub(super) struct Prediction<'a> {
     /// The evaluator's, with every range.
     pub ranges: &'a Outcome,
-    /// The interpreter's, which alone knows the values that depend on the order of invocations.
+    /// The interpreter's, which knows the values that depend on the order of invocations. Without IR, the evaluator's again.
     pub nominal: &'a Outcome,
 }
 
-pub(super) fn judge(job: &Job<'_>, prediction: Prediction<'_>, observed: &Observed) -> Result<Tally, Box<Mismatch>> {
+pub(super) fn judge(job: &Job, prediction: Prediction<'_>, observed: &Observed) -> Result<Tally, Box<Mismatch>> {
     let mut judge = Judge { tally: Tally::default(), stage: Stage::Compute };
     let bindings = || job.bindings.iter().zip(&observed.resources);
     // In pipeline order, so that the first mismatch is nearest to its cause.
@@ -36,6 +36,12 @@ pub(super) fn judge(job: &Job<'_>, prediction: Prediction<'_>, observed: &Observ
     }
     for (binding, found) in bindings().filter(|(binding, _)| binding.stage == Stage::Fragment) {
         judge.binding(binding, prediction, found)?;
+    }
+    for pointee in &job.pointees {
+        let Some(stage) = pointee.writer else { continue };
+        let buffers = [prediction.ranges, prediction.nominal].map(|outcome| &outcome.resources.buffers[pointee.index]);
+        judge.stage = stage;
+        judge.buffer(format_args!("`{}`", pointee.label), buffers, &pointee.bytes, &observed.heap[pointee.offset..])?;
     }
     Ok(judge.tally)
 }

@@ -1,10 +1,12 @@
 //! A job's resources, in descriptor sets.
 
 use super::memory::{Buffer, Image};
-use super::{Result, Scope, failed, stage_flag};
-use crate::subject::device::job::{Binding, Job, Picture, Resource};
+use super::{Result, Scope, compile, failed};
+use crate::subject::device::job::{Binding, Job, Resource};
+use crate::subject::device::program::descriptor_type;
 use ash::vk;
 use shadewright_recompiler::target::DescriptorKind as Kind;
+use std::collections::BTreeMap;
 
 enum Object {
     Buffer(Buffer),
@@ -20,15 +22,8 @@ pub(super) struct Bound {
 }
 
 impl Bound {
-    pub fn new(scope: &mut Scope<'_>, job: &Job<'_>) -> Result<Self> {
-        let count = job.bindings.iter().map(|binding| binding.set + 1).max().unwrap_or(0);
-        let layouts = (0..count).map(|set| set_layout(scope, job, set)).collect::<Result<Vec<_>>>()?;
-        let range = vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL);
-        let ranges = [range.size(job.push_constants.len() as u32)];
-        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts).push_constant_ranges(&ranges);
-        // SAFETY: the job is within the device's limits, and its push constants are never empty.
-        let layout =
-            scope.own("vkCreatePipelineLayout", unsafe { scope.device().create_pipeline_layout(&info, None) })?;
+    pub fn new(scope: &mut Scope<'_>, job: &Job) -> Result<Self> {
+        let (layout, layouts) = compile::layouts(scope, &job.program)?;
         let sets = allocate_sets(scope, job, &layouts)?;
         let objects = job.bindings.iter().map(|binding| {
             let target =
@@ -39,17 +34,17 @@ impl Bound {
         Ok(Self { layout, objects: objects.collect::<Result<_>>()?, sets })
     }
 
-    /// Each input attachment's index, picture and view.
-    pub fn attachments<'a>(&self, job: &'a Job<'_>) -> Vec<(u32, &'a Picture, vk::ImageView)> {
+    /// The view of each input attachment, by its index.
+    pub fn attachments(&self, job: &Job) -> BTreeMap<u32, vk::ImageView> {
         let resources = job.bindings.iter().flat_map(|binding| &binding.elements);
-        let attachment = |pair: (&'a Resource, &Object)| match pair {
-            (Resource::Image(_, picture), Object::Image(image)) => Some((picture.attachment?, picture, image.view)),
+        let attachment = |pair: (&Resource, &Object)| match pair {
+            (Resource::Image(_, picture), Object::Image(image)) => Some((picture.attachment?, image.view)),
             _ => None,
         };
         resources.zip(self.objects.iter().flatten()).filter_map(attachment).collect()
     }
 
-    pub fn bind(&self, scope: &Scope<'_>, job: &Job<'_>, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
+    pub fn bind(&self, scope: &Scope<'_>, job: &Job, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
         let (device, commands) = (scope.device(), scope.commands);
         // SAFETY: the pipeline has this layout, whose one range is the whole of the push constants.
         unsafe {
@@ -78,37 +73,9 @@ impl Bound {
     }
 }
 
-fn descriptor_type(kind: Kind) -> vk::DescriptorType {
-    match kind {
-        Kind::UniformBuffer => vk::DescriptorType::UNIFORM_BUFFER,
-        Kind::StorageBuffer => vk::DescriptorType::STORAGE_BUFFER,
-        Kind::CombinedImageSampler => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
-        Kind::SampledImage => vk::DescriptorType::SAMPLED_IMAGE,
-        Kind::UniformTexelBuffer => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
-        Kind::Sampler => vk::DescriptorType::SAMPLER,
-        Kind::InputAttachment => vk::DescriptorType::INPUT_ATTACHMENT,
-        Kind::StorageImage => vk::DescriptorType::STORAGE_IMAGE,
-        Kind::StorageTexelBuffer => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
-    }
-}
-
-fn set_layout(scope: &mut Scope<'_>, job: &Job<'_>, set: u32) -> Result<vk::DescriptorSetLayout> {
-    let describe = |binding: &Binding| {
-        vk::DescriptorSetLayoutBinding::default()
-            .binding(binding.binding)
-            .descriptor_type(descriptor_type(binding.kind))
-            .descriptor_count(binding.elements.len() as u32)
-            .stage_flags(stage_flag(binding.stage))
-    };
-    let bindings: Vec<_> = job.bindings.iter().filter(|binding| binding.set == set).map(describe).collect();
-    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-    // SAFETY: no two of a job's bindings have the same numbers.
-    scope.own("vkCreateDescriptorSetLayout", unsafe { scope.device().create_descriptor_set_layout(&info, None) })
-}
-
 fn allocate_sets(
     scope: &mut Scope<'_>,
-    job: &Job<'_>,
+    job: &Job,
     layouts: &[vk::DescriptorSetLayout],
 ) -> Result<Vec<vk::DescriptorSet>> {
     if layouts.is_empty() {

@@ -1,69 +1,72 @@
 //! What a physical device says that it can do.
 
+use super::extensions::{BEFORE_1_3, EXTENSIONS, Extension, Switches};
 use crate::subject::device::formats::vulkan_format;
-use ash::{amd, ext, khr, nv, vk};
+use ash::{ext, khr, vk};
 use shadewright_recompiler::ir::{Format, Stage};
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char};
 
-/// Those that are enabled wherever they exist.
-const EXTENSIONS: [&CStr; 12] = [
-    ext::transform_feedback::NAME,
-    ext::shader_atomic_float::NAME,
-    ext::fragment_shader_interlock::NAME,
-    ext::shader_demote_to_helper_invocation::NAME,
-    ext::shader_viewport_index_layer::NAME,
-    ext::shader_subgroup_ballot::NAME,
-    ext::shader_subgroup_vote::NAME,
-    khr::dynamic_rendering::NAME,
-    khr::maintenance5::NAME,
-    amd::shader_trinary_minmax::NAME,
-    amd::texture_gather_bias_lod::NAME,
-    nv::viewport_array2::NAME,
-];
-
 /// Its `p_next` pointers dangle once it is moved, so Vulkan only sees it through [`FeatureChain::link`], which resets them.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(in crate::subject::device) struct FeatureChain {
     pub core: vk::PhysicalDeviceFeatures,
     pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
     pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
-    pub demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static>,
-    pub maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>,
-    pub maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static>,
+    v13: Option<vk::PhysicalDeviceVulkan13Features<'static>>,
     pub feedback: vk::PhysicalDeviceTransformFeedbackFeaturesEXT<'static>,
-    pub atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
-    pub interlock: vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT<'static>,
-    pub barycentric: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static>,
-    pub shading_rate: vk::PhysicalDeviceFragmentShadingRateFeaturesKHR<'static>,
-    pub density: vk::PhysicalDeviceFragmentDensityMapFeaturesEXT<'static>,
+    has_feedback: bool,
+    /// Those of the device's other extensions, with their members' names.
+    others: Vec<(Switches, &'static [&'static str])>,
 }
 
 impl FeatureChain {
-    /// The structures of the extensions that `has` accepts.
-    fn link(&mut self, version: u32, has: impl Fn(&CStr) -> bool) -> vk::PhysicalDeviceFeatures2<'_> {
-        let mut head = vk::PhysicalDeviceFeatures2::default().features(self.core);
-        macro_rules! link {
-            ($($field:ident if $condition:expr;)*) => {
-                $(self.$field.p_next = std::ptr::null_mut();
-                if $condition {
-                    head = head.push_next(&mut self.$field);
-                })*
-            };
+    fn link(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
+        let null = std::ptr::null_mut();
+        (self.v11.p_next, self.v12.p_next, self.feedback.p_next) = (null, null, null);
+        let head = vk::PhysicalDeviceFeatures2::default().features(self.core);
+        let mut head = head.push_next(&mut self.v11).push_next(&mut self.v12);
+        if let Some(v13) = &mut self.v13 {
+            v13.p_next = null;
+            head = head.push_next(v13);
         }
-        link! {
-            v11 if true;
-            v12 if true;
-            demote if version >= vk::API_VERSION_1_3 || has(ext::shader_demote_to_helper_invocation::NAME);
-            maintenance4 if version >= vk::API_VERSION_1_3;
-            maintenance5 if has(khr::maintenance5::NAME);
-            feedback if has(ext::transform_feedback::NAME);
-            atomic_float if has(ext::shader_atomic_float::NAME);
-            interlock if has(ext::fragment_shader_interlock::NAME);
-            barycentric if has(khr::fragment_shader_barycentric::NAME);
-            shading_rate if has(khr::fragment_shading_rate::NAME);
-            density if has(ext::fragment_density_map::NAME);
+        if self.has_feedback {
+            head = head.push_next(&mut self.feedback);
+        }
+        for (switches, _) in &mut self.others {
+            switches.next = null;
+            head = head.push_next(switches);
         }
         head
+    }
+
+    /// Turns off robustness, which would hide a driver's stray accesses, and the members that have no name.
+    fn keep_what_modules_need(&mut self) {
+        self.core.robust_buffer_access = vk::FALSE;
+        if let Some(v13) = &mut self.v13 {
+            v13.robust_image_access = vk::FALSE;
+        }
+        for (switches, names) in &mut self.others {
+            for (index, value) in switches.values.iter_mut().enumerate() {
+                *value &= vk::Bool32::from(names.get(index).is_some_and(|name| !name.is_empty()));
+            }
+        }
+    }
+
+    /// Those of extensions that are on, and those that Vulkan took in but that are still asked for by name.
+    fn names(&self) -> impl Iterator<Item = &'static str> {
+        let v13 = self.v13.unwrap_or_default();
+        let taken_in = [
+            ("bufferDeviceAddress", self.v12.buffer_device_address),
+            ("shaderBufferInt64Atomics", self.v12.shader_buffer_int64_atomics),
+            ("shaderSharedInt64Atomics", self.v12.shader_shared_int64_atomics),
+            ("maintenance4", v13.maintenance4),
+            ("shaderDemoteToHelperInvocation", v13.shader_demote_to_helper_invocation),
+            ("shaderIntegerDotProduct", v13.shader_integer_dot_product),
+            ("shaderZeroInitializeWorkgroupMemory", v13.shader_zero_initialize_workgroup_memory),
+        ];
+        let others = self.others.iter().flat_map(|(switches, names)| names.iter().copied().zip(switches.values));
+        others.chain(taken_in).filter(|&(_, value)| value == vk::TRUE).map(|(name, _)| name)
     }
 }
 
@@ -72,11 +75,15 @@ pub(in crate::subject::device) struct Abilities {
     pub(super) physical: vk::PhysicalDevice,
     pub(super) queue_family: Option<u32>,
     extensions: Vec<CString>,
+    /// The extensions and their features that are enabled, by Vulkan's names.
+    offered: BTreeSet<&'static str>,
     pub features: FeatureChain,
     pub core: vk::PhysicalDeviceProperties,
     pub v11: vk::PhysicalDeviceVulkan11Properties<'static>,
     pub v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     pub feedback: vk::PhysicalDeviceTransformFeedbackPropertiesEXT<'static>,
+    pub mesh: vk::PhysicalDeviceMeshShaderPropertiesEXT<'static>,
+    pub structures: vk::PhysicalDeviceAccelerationStructurePropertiesKHR<'static>,
     /// Those that storage images and storage texel buffers can both have.
     pub storage_formats: Vec<Format>,
     /// Vertex attributes can have 64-bit scalars.
@@ -115,6 +122,9 @@ impl Abilities {
             v11: Default::default(),
             v12: Default::default(),
             feedback: Default::default(),
+            mesh: Default::default(),
+            structures: Default::default(),
+            offered: BTreeSet::new(),
             storage_formats: Format::ALL.iter().copied().filter(stores).collect(),
             wide_attributes: wide.all(|uses| uses.contains(vk::FormatFeatureFlags::VERTEX_BUFFER)),
             varies_subgroup_size: false,
@@ -126,13 +136,27 @@ impl Abilities {
     }
 
     fn query_chains(&mut self, instance: &ash::Instance) {
-        let mut features = self.features;
-        let mut head = features.link(self.core.api_version, |name| self.has(name));
         let has_feedback = self.has(ext::transform_feedback::NAME);
+        let (has_mesh, has_structures) =
+            (self.has(ext::mesh_shader::NAME), self.has(khr::acceleration_structure::NAME));
+        let structures = self.usable_extensions().filter_map(|extension| extension.features);
+        let mut features = FeatureChain {
+            v13: (self.core.api_version >= vk::API_VERSION_1_3).then(Default::default),
+            has_feedback,
+            others: structures.map(|(structure, names)| (Switches::new(structure), names)).collect(),
+            ..self.features.clone()
+        };
+        let mut head = features.link();
         let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut self.v11).push_next(&mut self.v12);
         if has_feedback {
             properties = properties.push_next(&mut self.feedback);
+        }
+        if has_mesh {
+            properties = properties.push_next(&mut self.mesh);
+        }
+        if has_structures {
+            properties = properties.push_next(&mut self.structures);
         }
         if self.core.api_version >= vk::API_VERSION_1_3 {
             properties = properties.push_next(&mut sizes);
@@ -142,6 +166,9 @@ impl Abilities {
             instance.get_physical_device_features2(self.physical, &mut head);
             instance.get_physical_device_properties2(self.physical, &mut properties);
         }
+        features.keep_what_modules_need();
+        let extensions = self.usable_extensions().filter_map(|extension| extension.name.to_str().ok());
+        self.offered = extensions.chain(features.names()).collect();
         self.features = features;
         self.varies_subgroup_size = sizes.min_subgroup_size != sizes.max_subgroup_size;
     }
@@ -154,18 +181,25 @@ impl Abilities {
         self.extensions.iter().any(|name| name.as_c_str() == extension)
     }
 
+    /// Whether an extension, or a feature of one, is enabled.
+    pub fn offers(&self, name: &str) -> bool {
+        self.offered.contains(name)
+    }
+
     pub fn has_subgroups_in(&self, stage: Stage) -> bool {
         self.v11.subgroup_supported_stages.contains(super::stage_flag(stage))
     }
 
-    pub(super) fn extensions_to_enable(&self) -> Vec<*const c_char> {
-        EXTENSIONS.into_iter().filter(|name| self.has(name)).map(CStr::as_ptr).collect()
+    fn usable_extensions(&self) -> impl Iterator<Item = &'static Extension> {
+        let older = if self.core.api_version < vk::API_VERSION_1_3 { BEFORE_1_3 } else { &[] };
+        EXTENSIONS.iter().chain(older).filter(|extension| self.has(extension.name))
     }
 
-    /// All that the enabled extensions offer, but for robustness, which would hide a driver's stray accesses.
+    pub(super) fn extensions_to_enable(&self) -> Vec<*const c_char> {
+        self.usable_extensions().map(|extension| extension.name.as_ptr()).collect()
+    }
+
     pub(super) fn with_features_to_enable<T>(&self, work: impl FnOnce(&mut vk::PhysicalDeviceFeatures2<'_>) -> T) -> T {
-        let mut features = self.features;
-        features.core.robust_buffer_access = vk::FALSE;
-        work(&mut features.link(self.core.api_version, |name| EXTENSIONS.contains(&name) && self.has(name)))
+        work(&mut self.features.clone().link())
     }
 }

@@ -1,10 +1,11 @@
 //! One draw, in a render pass of its own.
 
 use super::memory::{Buffer, Image};
-use super::{Bound, Result, Scope, shader_stages};
-use crate::subject::device::job::{DrawJob, Job, Observed, Picture};
+use super::{Bound, Result, Scope, compile};
+use crate::subject::device::job::{DrawJob, Job, Observed, Program};
 use ash::vk;
 use shadewright_spirv::machine::FRAME;
+use std::collections::BTreeMap;
 
 const AREA: vk::Rect2D =
     vk::Rect2D { offset: vk::Offset2D { x: 0, y: 0 }, extent: vk::Extent2D { width: FRAME[0], height: FRAME[1] } };
@@ -27,7 +28,7 @@ impl Targets {
     }
 }
 
-pub(super) fn draw(scope: &mut Scope<'_>, job: &Job<'_>, draw: &DrawJob, bound: &Bound) -> Result<Targets> {
+pub(super) fn draw(scope: &mut Scope<'_>, job: &Job, draw: &DrawJob, bound: &Bound) -> Result<Targets> {
     let mut targets = Targets { frame: Vec::new(), captures: Vec::new() };
     for (picture, position) in draw.frame.iter().zip(0..) {
         use vk::ImageUsageFlags as Usage;
@@ -37,8 +38,10 @@ pub(super) fn draw(scope: &mut Scope<'_>, job: &Job<'_>, draw: &DrawJob, bound: 
     for bytes in &draw.captures {
         targets.captures.push(Buffer::new(scope, vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT, bytes)?);
     }
-    let (pass, framebuffer) = render_pass(scope, draw, &targets.frame, &bound.attachments(job))?;
-    let pipeline = pipeline(scope, job, draw, bound.layout, pass)?;
+    let pass = render_pass(scope, draw, &job.program.attachments)?;
+    let views = targets.frame.iter().map(|image| image.view).chain(bound.attachments(job).into_values());
+    let framebuffer = framebuffer(scope, pass, &views.collect::<Vec<_>>(), draw.layers)?;
+    let pipeline = pipeline(scope, &job.program, draw, bound.layout, pass)?;
     let vertices = Buffer::new(scope, vk::BufferUsageFlags::VERTEX_BUFFER, &draw.vertex_bytes)?;
     scope.barrier();
     bound.bind(scope, job, vk::PipelineBindPoint::GRAPHICS, pipeline);
@@ -79,43 +82,48 @@ fn colour_references(draw: &DrawJob) -> Vec<vk::AttachmentReference> {
     references(&draw.frame.iter().filter_map(|picture| picture.attachment).collect::<Vec<_>>(), 1)
 }
 
-fn render_pass(
+/// Its attachments are the frame's, and then the input attachments.
+pub(super) fn render_pass(
     scope: &mut Scope<'_>,
     draw: &DrawJob,
-    frame: &[Image],
-    inputs: &[(u32, &Picture, vk::ImageView)],
-) -> Result<(vk::RenderPass, vk::Framebuffer)> {
+    inputs: &BTreeMap<u32, vk::Format>,
+) -> Result<vk::RenderPass> {
     let general = vk::ImageLayout::GENERAL;
     let kept = vk::AttachmentDescription::default().initial_layout(general).final_layout(general);
-    let describe = |picture: &Picture| kept.format(picture.format).samples(vk::SampleCountFlags::TYPE_1);
-    let attachments: Vec<_> = draw.frame.iter().chain(inputs.iter().map(|input| input.1)).map(describe).collect();
-    let views: Vec<_> = frame.iter().map(|image| image.view).chain(inputs.iter().map(|input| input.2)).collect();
+    let formats = draw.frame.iter().map(|picture| picture.format).chain(inputs.values().copied());
+    let attachments: Vec<_> = formats.map(|format| kept.format(format).samples(vk::SampleCountFlags::TYPE_1)).collect();
     let (depth, colours) = (vk::AttachmentReference { attachment: 0, layout: general }, colour_references(draw));
-    let inputs = references(&inputs.iter().map(|input| input.0).collect::<Vec<_>>(), frame.len() as u32);
+    let inputs = references(&inputs.keys().copied().collect::<Vec<_>>(), draw.frame.len() as u32);
     let mut subpass = vk::SubpassDescription::default().color_attachments(&colours).input_attachments(&inputs);
-    if !frame.is_empty() {
+    if !draw.frame.is_empty() {
         subpass = subpass.depth_stencil_attachment(&depth);
     }
-    let (device, subpasses) = (scope.device(), [subpass]);
+    let subpasses = [subpass];
     let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
-    // SAFETY: the views are in the order of the descriptions, and all have the frame's size and layers.
-    unsafe {
-        let pass = scope.own("vkCreateRenderPass", device.create_render_pass(&info, None))?;
-        let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views);
-        let info = info.width(FRAME[0]).height(FRAME[1]).layers(draw.layers);
-        Ok((pass, scope.own("vkCreateFramebuffer", device.create_framebuffer(&info, None))?))
-    }
+    // SAFETY: every reference is to one of the descriptions.
+    scope.own("vkCreateRenderPass", unsafe { scope.device().create_render_pass(&info, None) })
+}
+
+fn framebuffer(
+    scope: &mut Scope<'_>,
+    pass: vk::RenderPass,
+    views: &[vk::ImageView],
+    layers: u32,
+) -> Result<vk::Framebuffer> {
+    let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(views);
+    let info = info.width(FRAME[0]).height(FRAME[1]).layers(layers);
+    // SAFETY: the views are in the order of the pass's descriptions, and all have the frame's size and layers.
+    scope.own("vkCreateFramebuffer", unsafe { scope.device().create_framebuffer(&info, None) })
 }
 
 /// Nothing is culled or blended, and the depth test always passes and writes.
-fn pipeline(
+pub(super) fn pipeline(
     scope: &mut Scope<'_>,
-    job: &Job<'_>,
+    program: &Program,
     draw: &DrawJob,
     layout: vk::PipelineLayout,
     pass: vk::RenderPass,
 ) -> Result<vk::Pipeline> {
-    let stages = shader_stages(scope, job)?;
     let bindings = [vk::VertexInputBindingDescription::default().stride(draw.vertex_stride)];
     let input = vk::PipelineVertexInputStateCreateInfo::default()
         .vertex_binding_descriptions(&bindings)
@@ -135,10 +143,7 @@ fn pipeline(
     let unblended = vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
     let colours = vec![unblended; colour_references(draw).len()];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&colours);
-    let info = vk::GraphicsPipelineCreateInfo::default()
-        .stages(&stages)
-        .vertex_input_state(&input)
-        .input_assembly_state(&assembly)
+    let mut info = vk::GraphicsPipelineCreateInfo::default()
         .tessellation_state(&tessellation)
         .viewport_state(&viewport)
         .rasterization_state(&rasterization)
@@ -147,7 +152,13 @@ fn pipeline(
         .color_blend_state(&blend)
         .layout(layout)
         .render_pass(pass);
-    // SAFETY: the job's state suits its modules and is within the device's limits.
-    let made = unsafe { scope.device().create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
+    if program.shaders[0].flag == vk::ShaderStageFlags::VERTEX {
+        info = info.vertex_input_state(&input).input_assembly_state(&assembly);
+    }
+    let device = scope.device();
+    let made = compile::with_stages(scope, program, |stages| {
+        // SAFETY: the state suits the modules and is within the device's limits.
+        unsafe { device.create_graphics_pipelines(vk::PipelineCache::null(), &[info.stages(stages)], None) }
+    })?;
     scope.own("vkCreateGraphicsPipelines", made.map(|all| all[0]).map_err(|(_, result)| result))
 }

@@ -9,7 +9,7 @@ use shadewright_recompiler::ir::Dim;
 /// A buffer in coherent memory, which stays mapped until its scope ends.
 pub(super) struct Buffer {
     pub raw: vk::Buffer,
-    mapped: *const u8,
+    mapped: *mut u8,
     size: usize,
 }
 
@@ -18,16 +18,25 @@ impl Buffer {
     pub fn new(scope: &mut Scope<'_>, usage: vk::BufferUsageFlags, bytes: &[u8]) -> Result<Self> {
         let (device, info) = (scope.device(), vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage));
         let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let has_address = usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS);
+        let flags = if has_address { vk::MemoryAllocateFlags::DEVICE_ADDRESS } else { Default::default() };
         // SAFETY: the memory is new, meets the buffer's needs, and so has room for `bytes`.
         unsafe {
             let raw = scope.own("vkCreateBuffer", device.create_buffer(&info, None))?;
-            let memory = allocate(scope, device.get_buffer_memory_requirements(raw), visible)?;
+            let memory = allocate(scope, device.get_buffer_memory_requirements(raw), visible, flags)?;
             device.bind_buffer_memory(raw, memory, 0).map_err(failed("vkBindBufferMemory"))?;
             let mapped = device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default());
             let mapped = mapped.map_err(failed("vkMapMemory"))?.cast::<u8>();
             mapped.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             Ok(Self { raw, mapped, size: bytes.len() })
         }
+    }
+
+    /// Before the scope that made it finishes.
+    pub fn write(&mut self, _alive: &Scope<'_>, offset: usize, bytes: &[u8]) {
+        // SAFETY: the mapping lasts as long as the scope, `new` initialised it, and nothing has been submitted.
+        let all = unsafe { std::slice::from_raw_parts_mut(self.mapped, self.size) };
+        all[offset..][..bytes.len()].copy_from_slice(bytes);
     }
 
     /// Once the scope that made it has finished.
@@ -57,12 +66,15 @@ fn allocate(
     scope: &mut Scope<'_>,
     needs: vk::MemoryRequirements,
     properties: vk::MemoryPropertyFlags,
+    flags: vk::MemoryAllocateFlags,
 ) -> Result<vk::DeviceMemory> {
     let mut types = scope.gpu.memory.memory_types_as_slice().iter().zip(0..);
     let found =
         types.find(|(ty, index)| needs.memory_type_bits >> index & 1 == 1 && ty.property_flags.contains(properties));
     let (_, index) = found.ok_or_else(|| Halt::cannot("memory", "the device has no suitable type of memory"))?;
     let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+    let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(flags);
+    let info = info.push_next(&mut flags);
     // SAFETY: the type is one of the device's.
     scope.own("vkAllocateMemory", unsafe { scope.device().allocate_memory(&info, None) })
 }
@@ -88,7 +100,8 @@ impl Image {
         // SAFETY: the device supports such an image, and the memory is new and meets its needs.
         let (raw, view) = unsafe {
             let raw = scope.own("vkCreateImage", device.create_image(&info, None))?;
-            let memory = allocate(scope, device.get_image_memory_requirements(raw), Default::default())?;
+            let memory =
+                allocate(scope, device.get_image_memory_requirements(raw), Default::default(), Default::default())?;
             device.bind_image_memory(raw, memory, 0).map_err(failed("vkBindImageMemory"))?;
             let info = vk::ImageViewCreateInfo::default().image(raw).view_type(view_type(picture));
             let info = info.format(picture.format).subresource_range(whole);

@@ -3,7 +3,9 @@
 //! Every handle that is passed in an `unsafe` block here was made from the same instance or device and is still alive:
 //! an [`Instance`] outlives its [`Gpu`], and that outlives the [`Scope`] that owns the objects of one run.
 
+mod compile;
 mod descriptors;
+mod extensions;
 mod features;
 mod graphics;
 mod instance;
@@ -13,10 +15,11 @@ mod scope;
 pub(super) use features::Abilities;
 pub(super) use instance::Instance;
 
-use super::job::{Job, Observed, Work};
+use super::job::{DrawJob, Job, Observed, Program, Work};
 use super::{Halt, OpenError};
 use ash::vk;
 use descriptors::Bound;
+use memory::Buffer;
 use scope::Scope;
 use shadewright_recompiler::ir::Stage;
 
@@ -62,9 +65,50 @@ impl Gpu {
         Ok(Self { device, feedback, queue, family, physical, memory, instance })
     }
 
-    /// Runs a job to its end, however long that takes. Its modules must be valid, and fit the device.
-    pub fn run(&mut self, job: &Job<'_>) -> Result<Observed> {
+    /// Makes a pipeline, and runs nothing. Its modules must be valid, and fit the device. `draw` is its state if it draws.
+    pub fn compile(&mut self, program: &Program, draw: Option<&DrawJob>) -> Result {
         let scope = &mut Scope::begin(self)?;
+        let (layout, _) = compile::layouts(scope, program)?;
+        match draw {
+            Some(draw) => {
+                let pass = graphics::render_pass(scope, draw, &program.attachments)?;
+                graphics::pipeline(scope, program, draw, layout, pass)?
+            }
+            None if program.shaders[0].stage.is_some() => compile::compute_pipeline(scope, program, layout)?,
+            None => compile::ray_pipeline(scope, program, layout)?,
+        };
+        Ok(())
+    }
+
+    /// `heap_size` is in bytes, and must be 0 on a device without buffer addresses.
+    pub fn begin(&mut self, heap_size: usize) -> Result<Session<'_>> {
+        let mut session = Session { scope: Scope::begin(self)?, heap: None, heap_address: 0 };
+        if heap_size > 0 {
+            let heap =
+                Buffer::new(&mut session.scope, vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS, &vec![0; heap_size])?;
+            let info = vk::BufferDeviceAddressInfo::default().buffer(heap.raw);
+            // SAFETY: the feature is enabled, and the buffer and its memory were made for this.
+            session.heap_address = unsafe { session.scope.device().get_buffer_device_address(&info) };
+            session.heap = Some(heap);
+        }
+        Ok(session)
+    }
+}
+
+/// One run. It starts before its job is made, which depends on where the buffers with addresses are.
+pub(super) struct Session<'a> {
+    scope: Scope<'a>,
+    heap: Option<Buffer>,
+    pub heap_address: u64,
+}
+
+impl Session<'_> {
+    /// Runs a job to its end, however long that takes. Its modules must be valid, and fit the device.
+    pub fn run(mut self, job: &Job) -> Result<Observed> {
+        let scope = &mut self.scope;
+        if let Some(heap) = &mut self.heap {
+            job.pointees.iter().for_each(|pointee| heap.write(scope, pointee.offset, &pointee.bytes));
+        }
         let bound = Bound::new(scope, job)?;
         let targets = match &job.work {
             &Work::Dispatch(groups) => dispatch(scope, job, &bound, groups).map(|()| None)?,
@@ -74,7 +118,8 @@ impl Gpu {
         bound.download(scope);
         targets.iter().for_each(|targets| targets.download(scope));
         scope.finish()?;
-        let mut observed = Observed { resources: bound.read(scope), ..Observed::default() };
+        let heap = self.heap.map(|heap| heap.read(scope)).unwrap_or_default();
+        let mut observed = Observed { resources: bound.read(scope), heap, ..Observed::default() };
         targets.iter().for_each(|targets| targets.read(scope, &mut observed));
         Ok(observed)
     }
@@ -98,22 +143,8 @@ fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
     }
 }
 
-fn shader_stages<'a>(scope: &mut Scope<'_>, job: &'a Job<'_>) -> Result<Vec<vk::PipelineShaderStageCreateInfo<'a>>> {
-    let stages = job.shaders.iter().map(|shader| {
-        let info = vk::ShaderModuleCreateInfo::default().code(shader.module.words());
-        // SAFETY: the caller of `Gpu::run` has validated the words.
-        let module = scope.own("vkCreateShaderModule", unsafe { scope.device().create_shader_module(&info, None) })?;
-        let info = vk::PipelineShaderStageCreateInfo::default();
-        Ok(info.stage(stage_flag(shader.stage)).module(module).name(&shader.entry_point))
-    });
-    stages.collect()
-}
-
-fn dispatch(scope: &mut Scope<'_>, job: &Job<'_>, bound: &Bound, [x, y, z]: [u32; 3]) -> Result {
-    let info = vk::ComputePipelineCreateInfo::default().stage(shader_stages(scope, job)?[0]).layout(bound.layout);
-    // SAFETY: the layout has every descriptor of the module.
-    let made = unsafe { scope.device().create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-    let pipeline = scope.own("vkCreateComputePipelines", made.map(|all| all[0]).map_err(|(_, result)| result))?;
+fn dispatch(scope: &mut Scope<'_>, job: &Job, bound: &Bound, [x, y, z]: [u32; 3]) -> Result {
+    let pipeline = compile::compute_pipeline(scope, &job.program, bound.layout)?;
     scope.barrier();
     bound.bind(scope, job, vk::PipelineBindPoint::COMPUTE, pipeline);
     // SAFETY: the pipeline and its descriptors are bound, and the counts are within Vulkan's least limits.

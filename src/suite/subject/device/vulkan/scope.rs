@@ -57,7 +57,7 @@ impl<'a> Scope<'a> {
     pub fn finish(&mut self) -> Result {
         self.barrier();
         let (device, queue, commands) = (self.device(), self.gpu.queue, [self.commands]);
-        // SAFETY: `Gpu::run` has its `Gpu` to itself, so nothing else uses the queue.
+        // SAFETY: a session has its `Gpu` to itself, so nothing else uses the queue.
         unsafe {
             device.end_command_buffer(self.commands).map_err(failed("vkEndCommandBuffer"))?;
             let submit = vk::SubmitInfo::default().command_buffers(&commands);
