@@ -329,6 +329,44 @@ mod reduce {
         folder.expect("check out/vert.reduced.spv out/vert.reduced.case", 0, "0 with findings");
     }
 
+    fn with_module() -> Folder {
+        let folder = Folder::new();
+        let assembly = include_str!("../reduce/everything.case").replace("spirv 1.3", "; Version: 1.3");
+        folder.write("it.spvasm", assembly);
+        folder
+    }
+
+    #[test]
+    fn a_command_gets_the_users_own_words_first() {
+        let folder = Folder::new();
+        folder.expect("recompile v.ir -o out", 0, "");
+        // No compiler of ours would write this generator's number.
+        let mut module = folder.read("out/vert.spv");
+        module[8..12].copy_from_slice(b"mine");
+        folder.write("it.spv", &module);
+        let first = folder.0.path().join("first");
+        with_test(&folder, "it.spv -o small.spvasm", &format!("test -e {0} || cp {{}} {0}", first.display()), 0);
+        assert_eq!(folder.read("first"), module);
+        let small = String::from_utf8(folder.read("small.spvasm")).unwrap();
+        assert!(small.contains("OpEntryPoint Vertex") && !small.contains("OpStore"), "{small}");
+    }
+
+    /// The tool turns each `OpUDiv` into `OpUMod`.
+    const MISCOMPILER: &str = r"perl -0777 -pe 's/\x86\x00\x05\x00/\x89\x00\x05\x00/g' <$1 >$2";
+
+    #[test]
+    fn a_module_with_a_wrong_result_fails_again_by_itself() {
+        let folder = with_module();
+        folder.write("tool.sh", MISCOMPILER);
+        let run = |line: &str| folder.command(line).args(["--subject", "cmd:sh tool.sh {in} {out}"]).output().unwrap();
+        let output = run("reduce it.spvasm -o small.spv --json");
+        assert_eq!(output.status.code(), Some(0), "{output:?}");
+        let result: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(result["instructions"].as_u64() <= Some(5) && result["files"][1].is_null(), "{result}");
+        assert!(result["replay"].as_str().unwrap().ends_with(" small.spv"), "{result}");
+        assert_eq!(run("check small.spv").status.code(), Some(1));
+    }
+
     #[test]
     fn an_artifact_is_reduced_as_the_case_that_it_stands_for() {
         let folder = Folder::new();

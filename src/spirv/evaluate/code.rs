@@ -54,6 +54,8 @@ pub(super) struct Code {
     /// In the order of their ports.
     pub outputs: Vec<Slot>,
     pub bindings: Vec<Binding>,
+    /// By id, the registers that hold its scalars.
+    pub values: Vec<Regs>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -13,10 +13,13 @@ mod compile;
 mod lookups;
 mod machine;
 mod number;
+mod observe;
 mod origin;
 mod probe;
 mod ranges;
 mod scalar;
+
+pub use observe::{run_within, seen_values};
 
 pub(crate) use lookups::Lookups;
 pub(crate) use machine::FUEL;

@@ -1,12 +1,14 @@
 //! Steps on blocks and constructs.
 
-use super::edit::Edit;
+use super::edit::{Edit, retain_code};
 use super::graph::{
     Graph, branch, is_loop_header, is_merge, label, merge_of, redirect, set_terminator, structural_blocks, successors,
 };
+use super::sweep::has_effect;
 use crate::module::Operands;
 use rspirv::dr::{Block, Function, Instruction, Module, Operand};
-use spirv::{Op, Word};
+use rspirv::grammar::reflect::is_block_terminator;
+use spirv::{Op, StorageClass, Word};
 
 fn blocks(module: &mut Module) -> impl Iterator<Item = &mut Block> {
     module.functions.iter_mut().flat_map(|function| &mut function.blocks)
@@ -97,6 +99,50 @@ pub fn run_loops_once(module: &mut Module, edit: &mut Edit<'_, '_>) {
             }
             set_terminator(&mut function.blocks[latch], branch(merge));
         }
+    }
+}
+
+/// No effect is left, no loop repeats, and nothing depends on memory that is no longer written.
+pub fn hollow_out(module: &mut Module, edit: &mut Edit<'_, '_>) {
+    if !edit.takes_next() {
+        return;
+    }
+    let view = edit.view;
+    // An output that is no longer written would be undefined.
+    view.globals().filter(|global| global.class == StorageClass::Output).for_each(|output| edit.remove(output.id));
+    let loop_ends: Vec<_> = view.code().filter(|inst| inst.op() == Op::LoopMerge).map(|merge| merge.id(0)).collect();
+    retain_code(module, |inst| {
+        if inst.op() == Op::BranchConditional
+            && let Some(exit) = [1, 2].into_iter().find(|&arm| loop_ends.contains(&inst.id(arm)))
+            && let Some(condition) = edit.scalar(view.type_of(inst.id(0)), u64::from(exit == 1))
+        {
+            inst.operands[0] = Operand::IdRef(condition);
+        }
+        let is_load_of_value = inst.op() == Op::Load && inst.result_type.is_some_and(|ty| edit.has_constants(ty));
+        is_block_terminator(inst.op()) || is_merge(inst) || !has_effect(view, inst) && !is_load_of_value
+    });
+}
+
+/// A loop of a header and its continue target becomes one block, which branches to itself.
+pub fn fold_latches(module: &mut Module, edit: &mut Edit<'_, '_>) {
+    for function in &mut module.functions {
+        let graph = Graph::new(function);
+        for latch in 1..function.blocks.len() {
+            let [header] = graph.predecessors[latch][..] else { continue };
+            let (header_label, latch_label) = (label(&function.blocks[header]), label(&function.blocks[latch]));
+            if merge_of(&function.blocks[header]).is_some_and(|merge| merge.id(1) == latch_label)
+                && successors(&function.blocks[latch]) == [header_label]
+                && edit.takes_next()
+            {
+                let mut body = std::mem::take(&mut function.blocks[latch].instructions);
+                body.pop();
+                let instructions = &mut function.blocks[header].instructions;
+                let merge = instructions.len() - 2;
+                instructions.splice(merge..merge, body);
+                edit.replace(latch_label, header_label);
+            }
+        }
+        function.blocks.retain(|block| !block.instructions.is_empty());
     }
 }
 

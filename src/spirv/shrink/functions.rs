@@ -67,6 +67,22 @@ fn inline(caller: &mut Function, block: usize, mut callee: Function, edit: &mut 
     caller.blocks[0].instructions.splice(..0, variables);
 }
 
+/// The body of another function becomes that of the first entry point. Its parameters give zero.
+pub fn enter_elsewhere(module: &mut Module, edit: &mut Edit<'_, '_>) {
+    let entry_point = module.entry_points.first().map(|entry| entry.id(1));
+    let Some(main) = module.functions.iter().position(|function| function.def_id() == entry_point) else { return };
+    let chosen: Vec<_> = (0..module.functions.len()).filter(|&other| other != main && edit.takes_next()).collect();
+    let Some(&other) = chosen.first() else { return };
+    let mut blocks = std::mem::take(&mut module.functions[other].blocks);
+    for block in &mut blocks {
+        if block.instructions.last().is_some_and(|inst| is_return(inst.op())) {
+            set_terminator(block, Instruction::new(Op::Return, None, None, vec![]));
+        }
+    }
+    module.functions[main].blocks = blocks;
+    module.functions.remove(other);
+}
+
 /// Gives a function the type that its result and parameters now have.
 fn retype(function: &mut Function, edit: &mut Edit<'_, '_>) {
     let Some(def) = &mut function.def else { return };

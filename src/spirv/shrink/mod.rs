@@ -62,20 +62,32 @@ pub const BOLD: &[(Step, usize)] = &[
     (Step(|module, edit| values::make_constant(module, edit, Constant::Zero)), 1),
 ];
 
+/// Each takes away all that a run could show, and leaves the values as unused code. Where a fault only needs some
+/// instruction to be there, the rest then goes at little cost. They are for [`Sweep::Nothing`].
+pub const HOLLOWING: &[Step] = &[Step(values::drop_effects), Step(flow::hollow_out)];
+
 /// These remove instructions from functions.
 pub const CODE: &[Step] = &[
-    Step(|module, edit| flow::join_blocks(module, edit, false)),
     Step(values::forward_stores),
-    Step(values::drop_variables),
     Step(functions::inline_calls),
-    Step(functions::drop_parameters),
     Step(|module, edit| values::bypass(module, edit, 0)),
-    Step(flow::run_loops_once),
-    Step(flow::return_early),
-    Step(flow::flatten_selections),
     Step(flow::skip_empty_blocks),
+    Step(functions::drop_parameters),
+    Step(values::drop_variables),
+    Step(flow::run_loops_once),
+    Step(flow::fold_latches),
     Step(|module, edit| flow::join_blocks(module, edit, true)),
     Step(flow::drop_switch_cases),
+];
+
+/// These seldom fail, and so are tried in all their places first.
+pub const TIDYING: &[Step] =
+    &[Step(|module, edit| flow::join_blocks(module, edit, false)), Step(declarations::drop_unused)];
+
+/// These seldom succeed, and so wait until the others are done.
+pub const LONG_SHOTS: &[Step] = &[
+    Step(flow::return_early),
+    Step(flow::flatten_selections),
     Step(|module, edit| values::bypass(module, edit, 1)),
     Step(|module, edit| values::make_constant(module, edit, Constant::One)),
     Step(values::reuse_earlier),
@@ -108,11 +120,16 @@ pub const DECLARATIONS: &[Step] = &[
     Step(declarations::drop_entry_points),
 ];
 
+/// What these remove may have been needed for code that has gone since.
+pub const LAST_LOOK: &[Step] = &[Step(declarations::drop_qualifiers), Step(declarations::drop_requirements)];
+
 /// The steps that are worth another try with [`Sweep::Nothing`].
 pub const UNSWEPT: &[Step] = &[
     Step(values::drop_effects),
     Step(|module, edit| values::make_constant(module, edit, Constant::Zero)),
     Step(|module, edit| flow::decide_branches(module, edit, flow::Arm::First)),
+    Step(functions::enter_elsewhere),
+    Step(functions::drop_results),
     Step(declarations::drop_unused),
 ];
 

@@ -110,7 +110,7 @@ impl Checker {
     /// One that also tests the subject and the devices, with workers of its own.
     pub fn with_lineup(lineup: &Lineup) -> Self {
         let (tool, devices) = (lineup.remote_subject(), lineup.remote_devices());
-        Self { subjects: Subjects { tool, devices, chosen_device: None }, ..Self::default() }
+        Self { subjects: Subjects { tool, devices, ..Subjects::default() }, ..Self::default() }
     }
 
     /// From now on cases run on that device of the lineup alone, or with `None` on all.
@@ -210,6 +210,8 @@ impl Checker {
             Err(_) => case.inputs.clone(),
         };
         let pipeline = parsed.as_deref().map_err(Stop::clone).and_then(|parsed| Pipeline::new(parsed, &inputs));
+        let pipeline =
+            if self.subjects.skips_runs { Err(Stop::new(Reason::Unsupported, "no run is wanted")) } else { pipeline };
         self.subjects.check(case, &Handed { modules, pipeline, inputs: &inputs }, report)?;
         Ok(Coverage::of_modules(parsed.as_deref().unwrap_or_default()))
     }

@@ -102,6 +102,11 @@ impl Checker {
         if let Product::Module(words) = product { Some(words) } else { None }
     }
 
+    /// For a failure that needs no run. A run of a module whose loop does not end takes seconds.
+    pub(crate) fn skip_runs(&mut self, skips_runs: bool) {
+        self.subjects.skips_runs = skips_runs;
+    }
+
     /// Runs `work` with another subject in the same worker.
     pub(crate) fn with_subject<T>(&mut self, mut subject: Subject, work: impl FnOnce(&mut Self) -> T) -> T {
         self.subjects.tool.iter_mut().for_each(|remote| remote.swap_subject(&mut subject));

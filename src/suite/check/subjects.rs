@@ -21,6 +21,8 @@ pub(super) struct Subjects {
     pub devices: Vec<RemoteDevice>,
     /// The only device that cases are to run on.
     pub chosen_device: Option<usize>,
+    /// Modules are only handed over, and their results are not compared.
+    pub skips_runs: bool,
 }
 
 impl Subjects {

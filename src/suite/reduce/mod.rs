@@ -87,6 +87,7 @@ pub(super) struct Specimen<E> {
     pub case: Case,
     pub evidence: E,
     size: Size,
+    hash: u64,
     standing: Standing,
 }
 
@@ -100,6 +101,8 @@ pub(super) struct Reducer<J: Judge> {
     sweeps: bool,
     /// Hashes of candidates.
     rejected: FxHashSet<u64>,
+    /// See [`Shrinker::has_additive_hashes`].
+    rejected_edits: FxHashSet<u64>,
     /// The budget ran out while there were steps to try.
     was_cut_short: bool,
 }
@@ -116,9 +119,10 @@ impl<J: Judge> Reducer<J> {
             }
         };
         let standing = examine(case, &Standing::Unknown, judge.guard()).unwrap_or(Standing::Unknown);
-        let best = Specimen { case: case.clone(), evidence, size: UNMEASURED, standing };
-        let rejected = FxHashSet::default();
-        let mut reducer = Self { judge, best, meter, tries: 1, sweeps: true, rejected, was_cut_short: false };
+        let best = Specimen { case: case.clone(), evidence, size: UNMEASURED, hash: 0, standing };
+        let (rejected, rejected_edits) = Default::default();
+        let mut reducer =
+            Self { judge, best, meter, tries: 1, sweeps: true, rejected, rejected_edits, was_cut_short: false };
         if reducer.meter.checks > 1 || !reducer.fails_every_time(1) {
             reducer.measure_flakiness();
         }
@@ -148,6 +152,7 @@ impl<J: Judge> Reducer<J> {
         let passes = 1.0 - failures.max(1) as f64 / f64::from(SAMPLE + 1);
         self.tries = (0.1_f64.log(passes).ceil() as u32).clamp(2, MAX_TRIES);
         self.rejected.clear();
+        self.rejected_edits.clear();
     }
 
     /// Runs the small case a few more times. If it proves flaky, candidates may have been given up too soon.
@@ -174,7 +179,7 @@ impl<J: Judge> Reducer<J> {
 
     /// Goes on from another case, whatever its size, if that has the failure.
     pub fn restart_from(&mut self, case: Case) -> bool {
-        case.source.shrinker().measure(&case).is_some() && self.adopt(case, UNMEASURED)
+        case.source.shrinker().measure(&case).is_some_and(|(_, hash)| self.adopt(case, UNMEASURED, hash))
     }
 
     /// Whether a case has the failure. The best one stays as it is.
@@ -188,15 +193,16 @@ impl<J: Judge> Reducer<J> {
     /// Whether the best case still has the failure, for a judge that now runs it differently.
     pub fn judge_has_changed(&mut self) -> bool {
         self.rejected.clear();
+        self.rejected_edits.clear();
         let Some(evidence) = self.ask(&self.best.case.clone()) else { return false };
         self.best.evidence = evidence;
         true
     }
 
-    fn adopt(&mut self, case: Case, size: Size) -> bool {
+    fn adopt(&mut self, case: Case, size: Size, hash: u64) -> bool {
         let Some(standing) = examine(&case, &self.best.standing, self.judge.guard()) else { return false };
         let Some(evidence) = self.ask(&case) else { return false };
-        self.best = Specimen { case, evidence, size, standing };
+        self.best = Specimen { case, evidence, size, hash, standing };
         true
     }
 
@@ -246,14 +252,23 @@ impl<J: Judge> Search for Reducer<J> {
         let shrinker = candidate.source.shrinker();
         shrinker.tidy(&mut candidate, self.sweeps);
         let Some((size, hash)) = shrinker.measure(&candidate) else { return false };
-        if size >= self.best.size || self.rejected.contains(&hash) {
+        let edit = shrinker.has_additive_hashes().then(|| hash.wrapping_sub(self.best.hash));
+        let is_known = self.rejected.contains(&hash) || edit.is_some_and(|edit| self.rejected_edits.contains(&edit));
+        if size >= self.best.size || is_known {
             return false;
         }
-        let is_taken = self.adopt(candidate, size);
+        let checks_before = self.meter.checks;
+        let is_taken = self.adopt(candidate, size, hash);
         if !is_taken && !self.is_spent() {
             self.rejected.insert(hash);
+            // What only the guard refused costs no check to try again.
+            self.rejected_edits.extend(edit.filter(|_| self.meter.checks > checks_before));
         }
         is_taken
+    }
+
+    fn forget_edits(&mut self) {
+        self.rejected_edits.clear();
     }
 
     fn restart_from(&mut self, case: Case) -> bool {

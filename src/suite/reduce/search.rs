@@ -22,6 +22,12 @@ pub(crate) trait Shrinker {
     /// The size, and a hash that tells the case from others. `None` if it is malformed.
     fn measure(&self, case: &Case) -> Option<(Size, u64)>;
 
+    /// Whether a hash is the sum of those of a case's parts. The difference of two then stands for an edit, and one
+    /// that lost the failure is not tried again after others have been made.
+    fn has_additive_hashes(&self) -> bool {
+        false
+    }
+
     /// `None` if the case is less valid or less defined than the best one.
     fn examine(&self, case: &Case, best: &Standing, guard: Guard) -> Option<Standing>;
 
@@ -42,6 +48,9 @@ pub(crate) trait Search {
 
     /// As `offer`, whatever its size.
     fn restart_from(&mut self, case: Case) -> bool;
+
+    /// Lets edits that lost the failure be tried again.
+    fn forget_edits(&mut self);
 
     fn offer_step(&mut self, step: Step<'_>, mut places: Places) -> bool {
         let mut candidate = self.best().clone();

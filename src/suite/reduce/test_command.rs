@@ -38,6 +38,8 @@ pub struct TestCommand {
     timeout: Duration,
     /// Nothing says what the command looks at, so by default all that a run gives stays defined.
     pub guard: Guard,
+    /// A command that gets a module never sees its inputs, so it need not be asked about others.
+    last_kept: Option<Case>,
     /// The first thing that kept the command from running.
     pub error: Option<TestCommandError>,
 }
@@ -66,6 +68,7 @@ impl TestCommand {
             takes_spirv,
             timeout,
             guard: Guard::Results,
+            last_kept: None,
             error: None,
         })
     }
@@ -185,8 +188,18 @@ impl Judge for &mut TestCommand {
     type Evidence = ();
 
     fn judge(&mut self, case: &Case) -> Option<()> {
+        let differs_only_in_inputs =
+            |kept: &Case| kept.source.modules() == case.source.modules() && kept.inputs != case.inputs;
+        if self.takes_spirv && self.last_kept.as_ref().is_some_and(differs_only_in_inputs) {
+            self.last_kept = Some(case.clone());
+            return Some(());
+        }
         match self.run(case) {
-            Ok(has_failure) => has_failure.then_some(()),
+            Ok(true) => {
+                self.last_kept = Some(case.clone());
+                Some(())
+            }
+            Ok(false) => None,
             Err(error) => {
                 self.error.get_or_insert(error.into());
                 None

@@ -86,6 +86,25 @@ impl Judge for SameFailure<'_> {
     type Evidence = (Finding, Vec<String>);
 
     fn judge(&mut self, case: &Case) -> Option<Self::Evidence> {
+        self.checker.skip_runs(self.guard() == Guard::Nothing);
+        let evidence = self.evidence(case);
+        self.checker.skip_runs(false);
+        evidence
+    }
+
+    /// A tool never runs a module, so nothing that a run would do excuses its crash or its invalid output.
+    fn guard(&self) -> Guard {
+        let first = &self.failure.finding;
+        if first.cause.blame == Blame::Tool && first.kind() != Kind::WrongResult {
+            Guard::Nothing
+        } else {
+            Guard::Behaviour
+        }
+    }
+}
+
+impl SameFailure<'_> {
+    fn evidence(&mut self, case: &Case) -> Option<(Finding, Vec<String>)> {
         let (Failure { finding: first, culprit, recipe }, checker) = (&self.failure, &mut *self.checker);
         let Report { verdict, replay_options, .. } = match recipe {
             Some(recipe) => recipe.check(case, checker),
@@ -100,16 +119,6 @@ impl Judge for SameFailure<'_> {
         let is_same =
             is_alike(first, &finding) && shows_in_same_stage(case, first, &finding) && has_same_culprit(checker);
         is_same.then_some((finding, replay_options))
-    }
-
-    /// A tool never runs a module, so nothing that a run would do excuses its crash or its invalid output.
-    fn guard(&self) -> Guard {
-        let first = &self.failure.finding;
-        if first.cause.blame == Blame::Tool && first.kind() != Kind::WrongResult {
-            Guard::Nothing
-        } else {
-            Guard::Behaviour
-        }
     }
 }
 

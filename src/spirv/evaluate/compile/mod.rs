@@ -90,6 +90,7 @@ pub(super) fn compile(module: &Module, descriptors: &[Descriptor], floats: Float
             inputs: Vec::new(),
             outputs: Vec::new(),
             bindings: Vec::new(),
+            values: Vec::new(),
         },
         view: View::new(module),
         types: Types::default(),
@@ -108,7 +109,8 @@ pub(super) fn compile(module: &Module, descriptors: &[Descriptor], floats: Float
         stop.stage = Some(stage);
         stop
     })?;
-    Ok(compiler.code)
+    let values = compiler.values.into_iter().map(|value| value.unwrap_or_default().regs).collect();
+    Ok(Code { values, ..compiler.code })
 }
 
 impl Compiler<'_> {

@@ -24,7 +24,7 @@ type Result<T = ()> = std::result::Result<T, Stop>;
 /// Allocations that are kept from one group to the next.
 #[derive(Default)]
 pub(super) struct Storage {
-    cells: Vec<Cell>,
+    pub cells: Vec<Cell>,
 }
 
 #[derive(Clone, Copy)]

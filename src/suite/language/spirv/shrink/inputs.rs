@@ -3,12 +3,11 @@
 use crate::case::Case;
 use crate::language::Standing;
 use crate::panic;
-use rustc_hash::FxHasher;
 use shadewright_spirv::inputs::by_binding;
 use shadewright_spirv::machine::{Draw, Inputs, Words};
 use shadewright_spirv::module::Parsed;
 use shadewright_spirv::shrink::Places;
-use std::hash::{Hash, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub const STEPS: [fn(&mut Case, &Standing, &mut Places); 5] = [drop_all, drop_given, fewer_lanes, halve, zero_words];
 
@@ -94,7 +93,7 @@ pub fn size(inputs: &Inputs) -> usize {
 }
 
 pub fn hash(inputs: &Inputs) -> u64 {
-    let (mut inputs, mut hasher) = (inputs.clone(), FxHasher::default());
+    let (mut inputs, mut hasher) = (inputs.clone(), DefaultHasher::new());
     lists(&mut inputs).for_each(|words| std::mem::take(words).hash(&mut hasher));
     format!("{inputs:?}").hash(&mut hasher);
     hasher.finish()

@@ -9,11 +9,13 @@ use crate::case::Case;
 use crate::language::{Source, Standing};
 use crate::panic;
 use crate::reduce::{self, Guard, Search, Shrinker, Size, settings};
-use rustc_hash::FxBuildHasher;
 use shadewright_spirv::module::{Framed, Parsed};
 use shadewright_spirv::shrink::{self, Caution, Places, Seen, Step, Sweep};
 use standing::Validity;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+/// Of instructions or places: so few are not worth trying in chunks.
+const FEW: usize = 12;
 
 pub(crate) struct SpirvShrinker;
 
@@ -24,21 +26,27 @@ impl Shrinker for SpirvShrinker {
         search.exhaust(&drop_stages);
         exhaust_each(search, shrink::WHOLESALE, Sweep::Orphans);
         search.offer_step(&inputs::fewest_lanes, Places::all());
+        if shrink::HOLLOWING.iter().any(|&step| search.offer_step(&on_modules(step, Sweep::Nothing), Places::all())) {
+            exhaust_each(search, shrink::TIDYING, Sweep::Orphans);
+        }
         let bold: Vec<_> =
             shrink::BOLD.iter().map(|&(step, weight)| (on_modules(step, Sweep::Orphans), weight)).collect();
         let bold: Vec<_> = bold.iter().map(|(step, weight)| (step as reduce::Step<'_>, *weight)).collect();
-        search.interleave(&bold);
+        if search.best().source.instruction_count() > FEW {
+            search.interleave(&bold);
+        }
         loop {
-            let mut progress = exhaust_each(search, shrink::CODE, Sweep::Orphans);
-            progress |= exhaust_each(search, shrink::DECLARATIONS, Sweep::Orphans);
-            for &(step, _) in &bold {
-                progress |= search.scan(step, 1);
-            }
-            for &step in shrink::UNSWEPT {
-                progress |= search.scan(&on_modules(step, Sweep::Nothing), 1);
-            }
-            // These have the least to gain, so they wait until the modules are small.
-            if !progress && !finish_round(search) {
+            // Each group only gets its turn once those before it have nothing left to gain.
+            while cut_boldly(search)
+                | exhaust_each(search, shrink::TIDYING, Sweep::Orphans)
+                | try_each(search, shrink::CODE, Sweep::Orphans)
+                || try_each(search, shrink::LONG_SHOTS, Sweep::Orphans)
+                || exhaust_each(search, shrink::DECLARATIONS, Sweep::Orphans)
+                || shrink_the_rest(search)
+            {}
+            // What the failure needed earlier, it may do without by now.
+            search.forget_edits();
+            if !(cut_boldly(search) | exhaust_each(search, shrink::LAST_LOOK, Sweep::Orphans)) {
                 break;
             }
         }
@@ -54,8 +62,15 @@ impl Shrinker for SpirvShrinker {
             let own = shrink::size(Framed::new(words).ok()?);
             size.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
         }
-        let hash = FxBuildHasher.hash_one((case.source.modules(), inputs::hash(&case.inputs), size));
+        let instructions =
+            case.source.modules().iter().filter_map(|words| Framed::new(words).ok()).flat_map(Framed::instructions);
+        let hashes = instructions.map(hash_of).chain([inputs::hash(&case.inputs), hash_of(settings::unusual(case))]);
+        let hash = hashes.fold(0, u64::wrapping_add);
         (!case.source.modules().is_empty()).then_some((size, hash))
+    }
+
+    fn has_additive_hashes(&self) -> bool {
+        true
     }
 
     fn examine(&self, case: &Case, best: &Standing, guard: Guard) -> Option<Standing> {
@@ -80,7 +95,27 @@ impl Shrinker for SpirvShrinker {
     }
 }
 
-fn finish_round(search: &mut dyn Search) -> bool {
+/// Sums of the quicker hashes collide, since those are nearly linear.
+fn hash_of(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+fn cut_boldly(search: &mut dyn Search) -> bool {
+    let swept = shrink::BOLD.iter().map(|&(step, _)| on_modules(step, Sweep::Orphans));
+    let unswept = shrink::UNSWEPT.iter().map(|&step| on_modules(step, Sweep::Nothing));
+    swept.chain(unswept).fold(false, |progress, step| search.scan(&step, 1) | progress)
+}
+
+/// For steps that fail as often as not, so that a few places are best tried one by one.
+fn try_each(search: &mut dyn Search, steps: &[Step], sweep: Sweep) -> bool {
+    let mut progress = false;
+    for step in steps.iter().map(|&step| on_modules(step, sweep)) {
+        progress |= if search.count_places(&step) <= FEW { search.scan(&step, 1) } else { search.exhaust(&step) };
+    }
+    progress
+}
+
+fn shrink_the_rest(search: &mut dyn Search) -> bool {
     let mut progress = search.exhaust(&drop_stages);
     for caution in [Caution::KeepValid, Caution::None] {
         progress |= search.exhaust(&|case, standing, places| drop_by_words(case, standing, places, caution));
@@ -110,12 +145,14 @@ fn exhaust_each(search: &mut dyn Search, steps: &[Step], sweep: Sweep) -> bool {
 /// A step may spoil a module, so it keeps away from one that the validator cannot judge.
 fn on_modules(step: Step, sweep: Sweep) -> impl Fn(&mut Case, &Standing, &mut Places) {
     move |case, standing, places| {
+        let seen = spirv_standing(standing).map_or(&[][..], |standing| standing.seen(case));
+        let nothing = Seen::default();
         for (position, words) in modules_mut(case).iter_mut().enumerate() {
             let is_judged = validity(standing, position) != Validity::Unjudged;
             let Some(parsed) = Parsed::from_words(words).ok().filter(|_| is_judged) else { continue };
-            let seen = Seen::default();
+            let seen = seen.get(position).unwrap_or(&nothing);
             // An invalid module may break what a step takes for granted.
-            if let Ok(Some(simpler)) = panic::catch(|| step.apply(&parsed, places, sweep, &seen)) {
+            if let Ok(Some(simpler)) = panic::catch(|| step.apply(&parsed, places, sweep, seen)) {
                 *words = simpler;
             }
         }

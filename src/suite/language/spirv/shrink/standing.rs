@@ -4,11 +4,14 @@ use crate::case::Case;
 use crate::oracle::{self, Complaint, ComplaintKind};
 use crate::reduce::Guard;
 use rustc_hash::FxBuildHasher;
+use shadewright_spirv::evaluate::{run_within, seen_values};
 use shadewright_spirv::inputs;
-use shadewright_spirv::machine::{Reason, compare};
+use shadewright_spirv::machine::{Inputs, Reason, compare};
 use shadewright_spirv::module::{Framed, Parsed};
 use shadewright_spirv::pipeline::Pipeline;
+use shadewright_spirv::shrink::Seen;
 use shadewright_spirv::validate::{Rules, validate};
+use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +39,10 @@ pub(crate) struct SpirvStanding {
     run: Run,
     /// How many of the values that it writes may be anything.
     open_results: u64,
+    /// The steps that the run took.
+    work: u64,
+    /// By module. Only the best case is ever asked for them.
+    seen: OnceCell<Vec<Seen>>,
 }
 
 #[derive(Clone)]
@@ -60,11 +67,25 @@ impl SpirvStanding {
         }
         let is_valid = modules.iter().all(|module| module.validity >= Validity::Lenient);
         let least = best.map_or(Run::Unfinished, |best| best.run);
-        let finished = (is_valid && guard != Guard::Nothing).then(|| run(case, least)).flatten();
-        let (run, open_results) = finished.unwrap_or((Run::Unfinished, 0));
+        // Many steps make a loop endless, and little fuel shows that soon.
+        let work_limit = best.filter(|_| least > Run::Unfinished).map(|best| 4 * best.work + 10_000);
+        let finished = (is_valid && guard != Guard::Nothing && (best.is_none() || least > Run::Unfinished))
+            .then(|| run(case, least, work_limit))
+            .flatten();
+        let (run, open_results, work) = finished.unwrap_or((Run::Unfinished, 0, 0));
         let opens_more = best.is_some_and(|best| run == best.run && open_results > best.open_results);
         let is_worse = run < least || guard == Guard::Results && opens_more;
-        (!is_worse).then_some(Self { modules, run, open_results })
+        (!is_worse).then_some(Self { modules, run, open_results, work, seen: OnceCell::new() })
+    }
+
+    /// What a run computes in each module of `case`, which is the one that this is the standing of.
+    pub(super) fn seen(&self, case: &Case) -> &[Seen] {
+        let observe = || {
+            let (modules, inputs) = runnable(case).filter(|_| self.run > Run::Unfinished)?;
+            let pipeline = Pipeline::new(&modules, &inputs).ok()?;
+            seen_values(&pipeline, &inputs).ok().filter(|stages| stages.len() == modules.len())
+        };
+        self.seen.get_or_init(|| observe().unwrap_or_default())
     }
 
     pub(super) fn validity(&self, module: usize) -> Validity {
@@ -101,18 +122,23 @@ impl ModuleStanding {
     }
 }
 
-/// With the number of its open results. No run below `least` is tried.
-fn run(case: &Case, least: Run) -> Option<(Run, u64)> {
+fn runnable(case: &Case) -> Option<(Vec<Parsed>, Inputs)> {
     let modules = case.source.modules().iter().map(|words| Parsed::from_words(words).ok());
     let modules = modules.collect::<Option<Vec<_>>>()?;
     let inputs = inputs::complete(&modules, &case.inputs).ok()?;
+    Some((modules, inputs))
+}
+
+/// With the number of its open results, and its work. No run below `least` is tried.
+fn run(case: &Case, least: Run, work_limit: Option<u64>) -> Option<(Run, u64, u64)> {
+    let (modules, inputs) = runnable(case)?;
     let pipeline = Pipeline::new(&modules, &inputs).ok()?;
-    let (run, outcome) = match pipeline.allowed(&inputs) {
-        Ok(outcome) => (Run::Defined, outcome),
+    let (run, (outcome, work)) = match run_within(&pipeline, &inputs, true, work_limit) {
+        Ok(finished) => (Run::Defined, finished),
         Err(stop) if stop.reason == Reason::Unspecified && least < Run::Defined => {
-            (Run::Nominal, pipeline.run(&inputs).ok()?)
+            (Run::Nominal, run_within(&pipeline, &inputs, false, work_limit).ok()?)
         }
         Err(_) => return None,
     };
-    Some((run, compare(&outcome, &outcome).skipped))
+    Some((run, compare(&outcome, &outcome).skipped, work))
 }

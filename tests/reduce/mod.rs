@@ -1,5 +1,7 @@
 //! The reducer and triage, on generated cases and planted faults.
 
+mod modules;
+
 use crate::faults::{instructions, replace_opcode, tampering};
 use shadewright::ir::{self, Program, verify};
 use shadewright::suite::campaign::Cases;
