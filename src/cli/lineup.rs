@@ -37,6 +37,11 @@ impl LineupArguments {
         )?)
     }
 
+    /// With the default limits.
+    pub fn of_device(device: String) -> Self {
+        Self { subject: None, devices: vec![device], timeout: None, memory_limit: None }
+    }
+
     pub fn names_devices(&self) -> bool {
         !self.devices.is_empty()
     }

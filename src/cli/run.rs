@@ -1,5 +1,6 @@
 //! `shadewright run`.
 
+use super::lineup::LineupArguments;
 use super::module_arguments::ModuleArguments;
 use super::{CommandResult, Status, printable, printable_lines, say_json};
 use serde_json::json;
@@ -7,7 +8,8 @@ use shadewright::suite::case::Case;
 use shadewright::suite::files::{FileError, OutputFile};
 use shadewright::suite::input::{Input, ModuleInput, ModuleOptions, inputs_text, read_modules};
 use shadewright::suite::run::{Run, Value};
-use shadewright_spirv::machine::{Reason, Stop};
+use shadewright::suite::subject::Unobserved;
+use shadewright_spirv::machine::{Reason, Stage, Stop};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -16,9 +18,9 @@ Examples:
   shadewright run vert.spv frag.spv --show-inputs
   shadewright run shader.spv --inputs inputs.toml --json
   shadewright run both.spv --entry pixel_main --spec 0=16
-  shadewright run finding.case
+  shadewright run finding.case --device llvmpipe
 
-It exits with 1 where behaviour is undefined, and with 125 if the shader cannot be run.";
+It exits with 1 where behaviour is undefined or a driver fails, and with 125 if the shader cannot be run.";
 
 /// The most values of one place that the text shows.
 const MAX_SHOWN: usize = 256;
@@ -32,6 +34,9 @@ pub struct Arguments {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     module: ModuleArguments,
+    /// Print what this Vulkan device writes (see `devices`), in place of the reference run
+    #[arg(long, value_name = "NAME|INDEX")]
+    device: Option<String>,
     /// Also print the buffers, images and attributes that it starts with
     #[arg(long)]
     show_inputs: bool,
@@ -43,6 +48,40 @@ pub struct Arguments {
     json: bool,
 }
 
+/// Why a run gave no values.
+#[derive(serde::Serialize)]
+struct Halt {
+    #[serde(skip)]
+    ending: Ending,
+    reason: &'static str,
+    stage: Option<Stage>,
+    detail: String,
+}
+
+#[derive(Clone, Copy)]
+enum Ending {
+    Undefined,
+    DriverFailed,
+    NotRun,
+}
+
+impl From<Stop> for Halt {
+    fn from(Stop { reason, stage, detail }: Stop) -> Self {
+        let ending = if matches!(reason, Reason::Undefined(_)) { Ending::Undefined } else { Ending::NotRun };
+        Self { ending, reason: reason.name(), stage, detail }
+    }
+}
+
+impl From<Unobserved> for Halt {
+    fn from(unobserved: Unobserved) -> Self {
+        match unobserved {
+            Unobserved::NotRun(stop) => stop.into(),
+            Unobserved::CannotRun(detail) => Self { ending: Ending::NotRun, reason: "device", stage: None, detail },
+            Unobserved::Failed(detail) => Self { ending: Ending::DriverFailed, reason: "device", stage: None, detail },
+        }
+    }
+}
+
 pub fn run(arguments: Arguments) -> CommandResult {
     let path = &arguments.paths[0];
     let mut saved = None;
@@ -51,22 +90,27 @@ pub fn run(arguments: Arguments) -> CommandResult {
             saved = Some(OutputFile::new(output, input)?);
         }
     }
+    let lineup = arguments.device.map(|device| LineupArguments::of_device(device).lineup()).transpose()?;
     let (case, is_made_up) = read_case(&arguments.paths, &arguments.module.options())?;
     let run = Run::new(&case).map_err(|cause| printable_lines(&FileError::new(path, cause).to_string()))?;
     if let Some(saved) = saved {
         saved.write(inputs_text(&run.inputs).into_bytes())?;
     }
-    let written = run.outcome.as_ref().map(|outcome| run.written_values(outcome)).map_err(Stop::clone);
+    let written = match (&run.outcome, lineup) {
+        (Err(stop), _) => Err(Halt::from(stop.clone())),
+        (Ok(outcome), None) => Ok(run.written_values(outcome)),
+        (Ok(_), Some(lineup)) => lineup.observe(&case).map(|seen| run.written_values(&seen)).map_err(Halt::from),
+    };
     let given = arguments.show_inputs.then(|| run.given_values());
-    let (status, result) = match &written {
-        Ok(_) => (Status::Clean, "ok"),
-        Err(Stop { reason: Reason::Undefined(_), .. }) => (Status::Findings, "undefined"),
-        Err(_) => (Status::Undecided, "not-run"),
+    let (status, result, heading) = match written.as_ref().map_err(|halt| halt.ending) {
+        Ok(_) => (Status::Clean, "ok", ""),
+        Err(Ending::Undefined) => (Status::Findings, "undefined", "undefined behaviour"),
+        Err(Ending::DriverFailed) => (Status::Findings, "driver-failed", "the driver failed"),
+        Err(Ending::NotRun) => (Status::Undecided, "not-run", "cannot run it"),
     };
     if arguments.json {
-        let stop = written.as_ref().err();
-        let stop = stop.map(|stop| json!({ "reason": stop.reason.name(), "stage": stop.stage, "detail": stop.detail }));
-        say_json(json!({ "result": result, "stop": stop, "inputs": given, "written": written.unwrap_or_default() }));
+        let (stop, written) = (written.as_ref().err(), written.as_deref().unwrap_or_default());
+        say_json(json!({ "result": result, "stop": stop, "inputs": given, "written": written }));
         return Ok(status);
     }
     if let Some(given) = &given {
@@ -77,8 +121,10 @@ pub fn run(arguments: Arguments) -> CommandResult {
     match &written {
         Ok(values) if values.is_empty() => say!("nothing is written"),
         Ok(values) => print_values(values),
-        Err(stop) if status == Status::Findings => say!("undefined behaviour: {}", printable_lines(&stop.to_string())),
-        Err(stop) => say!("cannot run it: {}", printable_lines(&stop.to_string())),
+        Err(Halt { reason, stage, detail, .. }) => {
+            let stage = stage.map(|stage| format!("{stage}: ")).unwrap_or_default();
+            say!("{heading}: {stage}{reason}: {}", printable_lines(detail));
+        }
     }
     if is_made_up && status != Status::Undecided && given.is_none() && arguments.save_inputs.is_none() {
         tell!("note: inputs that were not given are made up; see them with --show-inputs or --save-inputs FILE");

@@ -77,6 +77,16 @@ fn what_is_stored_is_printed_by_name_even_if_it_was_there_before() {
 }
 
 #[test]
+fn a_device_writes_the_same() {
+    let folder = with_inputs("[[buffers]]\nname = 'src'\nwords = 'fffffff4 4 3fc00000'");
+    folder.expect("run divide.spvasm --device nothing-of-this-name", 2, "");
+    if !String::from_utf8_lossy(&folder.command("devices").output().unwrap().stdout).contains("llvmpipe") {
+        return eprintln!("skipped for want of lavapipe");
+    }
+    folder.expect("run divide.spvasm --inputs in.toml --device llvmpipe", 0, "dst.a: i32 = -3\n  dst.scale: f32 = 1.5");
+}
+
+#[test]
 fn undefined_behaviour_is_named_with_its_instruction() {
     let folder = with_inputs("[[buffers]]\nbinding = 0\nwords = '1 0 0'");
     folder.expect("run divide.spvasm --inputs in.toml", 1, "SDiv");
