@@ -15,6 +15,7 @@ use spirv::Decoration;
 
 /// The answer for one set of inputs.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "one is made for each run, and none is stored")]
 pub enum Equivalence {
     /// Something that the reference wrote was compared, unless it has no instruction that writes.
     Same {
@@ -62,6 +63,9 @@ pub fn explained_equivalence(
 
 /// A candidate that runs out of fuel is only blamed if the reference needs less than this.
 const MODEST_FUEL: u64 = FUEL / 32;
+
+/// The steps of all lanes that a stage of the reference may take.
+const MAX_WORK: u64 = 1 << 26;
 
 /// The work after which a candidate counts as out of fuel, so that an endless loop in many lanes is not waited for.
 fn patience(reference: &[Evaluator<'_>]) -> Option<u64> {
@@ -165,6 +169,7 @@ impl Pair<'_> {
     fn by_ranges(&self) -> Result<Compared, Halt> {
         let mut reference = Evaluator::all(&self.reference, Floats::Ranges).map_err(Halt::Unknown)?;
         for (stage, (module, _)) in reference.iter_mut().zip(&self.reference) {
+            stage.probe.work_limit = Some(MAX_WORK);
             if !asks_for_precision(module) {
                 stage.probe.lookups = Lookups::noting();
             }

@@ -1,6 +1,6 @@
 //! Compares the estimates of two pipelines.
 
-use super::{Compared, Halt, Pair, patience};
+use super::{Compared, Halt, MAX_WORK, Pair, patience};
 use crate::evaluate::{Evaluator, Floats, Lookups, Lost, Probe, run_all, work_of};
 use crate::machine::{Comparison, Reason, Stop, compare_written};
 
@@ -49,6 +49,7 @@ impl Runs<'_> {
         for (ours, lost) in reference.iter_mut().zip(&*lost) {
             ours.probe = Probe {
                 lookups: Lookups::noting(),
+                work_limit: Some(MAX_WORK),
                 guesses,
                 may_be_coarse: true,
                 allows_partial_quads: true,
