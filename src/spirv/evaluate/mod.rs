@@ -6,7 +6,7 @@
 //! of range, a race in workgroup memory, or a barrier, derivative or subgroup operation that only part of its group
 //! reaches. Floats give the nominal results of docs/ir.md, or the ranges or estimates of docs/floats.md.
 //!
-//! Modules should be validated first. What is not implemented is [`Reason::Unsupported`].
+//! Modules should be validated first. What is not implemented stops the run as unsupported.
 
 mod code;
 mod compile;
@@ -25,7 +25,7 @@ pub(crate) use lookups::Lookups;
 pub(crate) use machine::FUEL;
 pub(crate) use probe::{Lost, Probe};
 
-use super::machine::{Executor, Group, GroupOutput, Inputs, Modes, Outcome, Reason, Resources, Stop, run_pipeline};
+use super::machine::{Executor, Group, GroupOutput, Inputs, Modes, Outcome, Resources, Stop, run_pipeline};
 use rspirv::dr::Module;
 
 /// Says which of the [`Inputs`]' resources is bound where.
@@ -42,7 +42,7 @@ pub struct Descriptor {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Floats {
     Nominal,
-    /// A branch or an address that is not the same over a whole range stops the run with [`Reason::Unspecified`].
+    /// A branch or an address that is not the same over a whole range stops the run as unspecified.
     Ranges,
     Estimates,
 }
@@ -84,10 +84,6 @@ impl Executor for Evaluator<'_> {
     fn run(&mut self, group: &Group<'_>, resources: &mut Resources, output: &mut GroupOutput) -> Result<(), Stop> {
         machine::run(self, group, resources, output)
     }
-}
-
-pub fn parse(words: &[u32]) -> Result<Module, Stop> {
-    rspirv::dr::load_words(words).map_err(|error| Stop::new(Reason::Malformed, error.to_string()))
 }
 
 /// Runs the modules of a pipeline, given in pipeline order.
