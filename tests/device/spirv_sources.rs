@@ -94,7 +94,7 @@ fn undefined_behaviour_is_never_run() {
         let mut case = case_of(&["specialised.comp"], str::to_owned);
         case.inputs.buffers.iter_mut().for_each(|buffer| buffer.words.0.truncate(1));
         assert!(outcome(device, &case, &case).starts_with("it was compiled but not run"));
-        assert!(matches!(device.observe(&case, &[]), Err(DeviceResult::Inconclusive(_))));
+        assert!(matches!(*device.observe(&case, &[]).unwrap_err(), DeviceResult::Inconclusive(_)));
     });
 }
 

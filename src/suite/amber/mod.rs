@@ -47,7 +47,7 @@ pub enum Refusal {
     #[error("the case does not compile: {0}")]
     Uncompiled(String),
     #[error("the case fails without any driver, so its modules cannot say what to expect: {0}")]
-    Fails(Finding),
+    Fails(Box<Finding>),
 }
 
 impl From<Halt> for Refusal {
@@ -63,7 +63,7 @@ impl From<Halt> for Refusal {
 impl From<Verdict> for Refusal {
     fn from(verdict: Verdict) -> Self {
         match verdict {
-            Verdict::Failed(finding) => Self::Fails(finding),
+            Verdict::Failed(finding) => Self::Fails(Box::new(finding)),
             Verdict::Inconclusive(stop) => Self::Open(stop),
             Verdict::Refused(error) => Self::Uncompiled(error.to_string()),
             Verdict::BadCase(fault) => Self::Uncompiled(fault.message),
@@ -147,7 +147,7 @@ fn write_emitted(
     notes: Vec<String>,
 ) -> Result<(Script, Sight), Refusal> {
     if let Verdict::Failed(finding) = checker.check(case).verdict {
-        return Err(Refusal::Fails(finding));
+        return Err(Refusal::Fails(Box::new(finding)));
     }
     let words: Vec<_> = modules.iter().map(|module| module.words.as_slice()).collect();
     write(case, &Stages::new(case, modules, &words)?, options, notes)

@@ -185,14 +185,14 @@ pub(super) fn check_stage(device: &Abilities, stage: &Reflection<'_>) -> Result<
         let length = |builtin| {
             let ports =
                 entry.ports.iter().filter(|port| (port.builtin, port.is_output) == (Some(builtin), are_outputs));
-            ports.map(|port| port.length()).max().unwrap_or(0)
+            // A block declares arrays that the stage does not use, and those take no room.
+            ports.filter(|port| entry.is_used(port)).map(|port| port.length()).max().unwrap_or(0)
         };
         let (clip, cull) = (length(BuiltIn::ClipDistance), length(BuiltIn::CullDistance));
         at_most("words of sample mask", length(BuiltIn::SampleMask), limits.max_sample_mask_words)?;
-        // A block declares one of each, even for a device that has none.
-        at_most("clip distances", clip, limits.max_clip_distances.max(1))?;
-        at_most("cull distances", cull, limits.max_cull_distances.max(1))?;
-        at_most("distances", clip + cull, limits.max_combined_clip_and_cull_distances.max(2))?;
+        at_most("clip distances", clip, limits.max_clip_distances)?;
+        at_most("cull distances", cull, limits.max_cull_distances)?;
+        at_most("distances", clip + cull, limits.max_combined_clip_and_cull_distances)?;
     }
     Ok(())
 }

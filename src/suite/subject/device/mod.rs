@@ -134,7 +134,11 @@ impl Device {
     }
 
     /// What the device writes for a case, right or wrong. The error is never a mismatch or an agreement.
-    pub fn observe(&mut self, case: &Case, emitted: &[Module]) -> Result<Observation, DeviceResult> {
+    pub fn observe(&mut self, case: &Case, emitted: &[Module]) -> Result<Observation, Box<DeviceResult>> {
+        self.try_observe(case, emitted).map_err(|halt| Box::new(halt.into()))
+    }
+
+    fn try_observe(&mut self, case: &Case, emitted: &[Module]) -> Result<Observation, Halt> {
         let own = case.source.modules().iter().chain(emitted.iter().map(|module| &module.words));
         let stages = self.admit(case, emitted, &own.map(Vec::as_slice).collect::<Vec<_>>())?;
         let (plan, observed) = self.run(case, &stages).map_err(|halt| self.only_compile(&stages, halt))?;

@@ -25,7 +25,7 @@ pub(super) enum Request {
 pub(super) enum Answer {
     Opened(Result<Description, String>),
     Ran(DeviceResult),
-    Observed(Result<Box<Observation>, DeviceResult>),
+    Observed(Result<Box<Observation>, Box<DeviceResult>>),
 }
 
 /// `device` is the one that the worker has open.
