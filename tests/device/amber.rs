@@ -75,15 +75,13 @@ fn outputs_that_go_nowhere_are_mirrored() {
         .into_iter()
         .for_each(|(old, new)| rejects(&right, &text.replace(old, new)));
 
-    let mut options = Options::default();
-    options.no_mirror = true;
+    let options = Options { no_mirror: true, ..Options::default() };
     assert_eq!(export(&Case::parse(&text).unwrap(), &options).unwrap().checked, 0);
 }
 
 #[test]
 fn amber_can_run_the_optimiser() {
-    let mut options = Options::default();
-    options.optimiser_flags = vec!["--ccp".into(), "-O".into()];
+    let options = Options { optimiser_flags: vec!["--ccp".into(), "-O".into()], ..Options::default() };
     let text = export(&Case::parse(STORE).unwrap(), &options).unwrap().text;
     assert!(text.contains("  SHADER_OPTIMIZATION comp\n    --ccp\n    -O\n  END\n"), "{text}");
     assert_eq!(run(&text).unwrap_or(Ok(())), Ok(()));
