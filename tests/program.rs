@@ -2,6 +2,10 @@
 
 mod cli;
 mod examples;
+#[cfg(target_os = "linux")]
+mod planted;
+#[cfg(unix)]
+mod raw_modules;
 mod stored;
 mod subjects;
 mod workflows;

@@ -58,7 +58,8 @@ impl Bench {
         let Output { status, stdout, stderr } = self.command(line, subject).output().unwrap();
         let said = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
         assert!(status.code() == Some(code) && said.contains(words), "{status}\n{said}");
-        assert_eq!(self.leftovers(), [""; 0]);
+        // A process that has been killed may take a moment to go.
+        wait_until("all was cleared up", || self.leftovers().is_empty());
     }
 
     /// A case of corpus/subjects gives a finding.
@@ -154,11 +155,76 @@ fn a_surplus_capability_is_no_finding() {
     bench.expect("check a.case", TOOL, 0, "ok");
 }
 
+/// The empty shader, with which a campaign starts, is short.
+const COPY_IF_SHORT: &str = "[ $(wc -c <\"$1\") -gt 300 ] || exec cp \"$1\" \"$2\";";
+
 #[test]
-fn a_tool_that_declines_is_counted() {
-    let bench = Bench::new("echo reading; echo \"$1:$$: error: no doubles\" >&2; echo giving up; exit 1");
-    bench.expect("fuzz --cases 3 --seed 1 --stage comp", TOOL, 0, "none was compared");
-    assert_eq!(bench.summary()["declined_reasons"], json!({"in.spv:N: error: no doubles": 3}));
+fn an_error_is_a_finding_unless_it_only_means_unsupported() {
+    let complaint = "echo reading; echo \"$1:$$: error: no doubles in $(mktemp)\" >&2; echo giving up; exit 1";
+    let bench = Bench::new(&format!("{COPY_IF_SHORT} {complaint}"));
+    let line = "fuzz --cases 3 --seed 1 --stage comp";
+    bench.expect(&format!("{line} --declines NO*doubles"), TOOL, 125, "too little was tested");
+    assert_eq!(bench.summary()["declined_reasons"], json!({"in.spv:N: error: no doubles in FILE": 3}));
+    bench.expect("check a.case --declines doubles", TOOL, 125, "declined");
+
+    bench.expect(line, TOOL, 1, "rejected: in.spv:N: error: no doubles in FILE (subject)");
+    let [finding] = &bench.summary()["findings"].as_array().unwrap().clone()[..] else { panic!() };
+    assert!(finding["count"] == 3 && finding["minimal"] == true, "{finding}");
+}
+
+#[test]
+fn a_subject_that_fails_on_everything_is_one_error() {
+    let newer = r"{ head -c 4 $1; printf '\000\007\001\000'; tail -c +9 $1; } >$2"
+        .replace("$1", "\"$1\"")
+        .replace("$2", "\"$2\"");
+    for (script, words) in [
+        ("no-such-compiler", "not found"),
+        ("cp --typo", "--typo"),
+        ("true", "without writing"),
+        (&newer, "SPIR-V 1.7"),
+    ] {
+        let bench = Bench::new(script);
+        bench.expect("fuzz --seed 1", TOOL, 2, words);
+        assert!(!bench.path("shadewright-out").exists());
+    }
+    Bench::new(&newer).expect("check a.case", TOOL, 125, "SPIR-V 1.7");
+}
+
+#[test]
+fn a_crash_is_reported_though_the_case_has_no_defined_result() {
+    let bench = Bench::new("kill -SEGV $$");
+    fs::write(bench.path("a.case"), PROGRAM.replace("%lane * 4 + 0", "0").replace("iadd %lane, 7", "iadd %lane, 9"))
+        .unwrap();
+    bench.expect("check a.case", "", 125, "data-race");
+    bench.expect("check a.case", TOOL, 1, "SIGSEGV");
+}
+
+#[test]
+fn another_validator_judges_in_the_embedded_ones_place() {
+    let bench = Bench::new("cp \"$1\" \"$2\"");
+    let validator = |script: &str| {
+        fs::write(bench.path("validator"), format!("#!/bin/sh\n{script}")).unwrap();
+        fs::set_permissions(bench.path("validator"), fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    bench.expect("recompile a.case -o own", "", 0, "");
+    let module = fs::read(bench.path("own/comp.spv")).unwrap();
+    // `OpMemoryModel` comes after one capability, and gets the kernels' addressing.
+    let at = module.windows(4).position(|word| word == [14, 0, 3, 0]).unwrap();
+    fs::write(bench.path("odd.spv"), [&module[..at + 4], &[1], &module[at + 5..]].concat()).unwrap();
+    bench.expect("check odd.spv", "", 1, "invalid-module");
+    validator("true");
+    assert!(
+        !String::from_utf8(bench.command("check odd.spv --validator ./validator", "").output().unwrap().stdout)
+            .unwrap()
+            .contains("invalid-module")
+    );
+
+    validator("echo 'error: line 3: [VUID-New-1] a new rule'; exit 1");
+    bench.expect("check own/comp.spv --validator ./validator", "", 1, "a new rule");
+    bench.expect("check a.case --validator ./validator --json", TOOL, 1, "invalid-module: VUID-New-1 (subject)");
+    validator("kill -ABRT $$");
+    bench.expect("check a.case --validator ./validator --json", TOOL, 1, "crash: validator: SIGABRT");
+    bench.expect("check own/comp.spv --validator ./validator", "", 2, "the validator fails on the module");
 }
 
 #[test]

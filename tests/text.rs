@@ -194,7 +194,7 @@ fn a_case_reads_back_with_its_whole_profile() {
 fn errors_in_a_case_count_lines_from_the_top_of_the_file() {
     for (old, new, expected) in [
         ("round_trip", "^roundtrip", "unknown field `roundtrip`"),
-        ("round_trip = true", "version = ^2\nnew_key = 1", "reads only up to version 1"),
+        ("round_trip = true", "version = ^3\nnew_key = 1", "reads only up to version 2"),
         ("\"1.5\"", "^\"2.0\"", "unknown variant `2.0`"),
         ("\"1 ffffffff\"", "^\"1 g\"", "`g` is not a hexadecimal"),
         ("size=12", "size=^twelve", "an unsigned number"),

@@ -5,9 +5,9 @@ use super::known::KnownArguments;
 use super::lineup::LineupArguments;
 use super::{CommandResult, counted, duration, duration_or_zero, printable, summary};
 use indicatif::{ProgressBar, ProgressStyle};
-use shadewright::suite::campaign::{Budget, Campaign, Event, Start, WhyAfresh};
+use shadewright::suite::campaign::{Budget, Campaign, Event, Start, WhyAfresh, try_out};
 use shadewright::suite::check::Checker;
-use shadewright::suite::report::{Shard, TrustedCommands};
+use shadewright::suite::report::Shard;
 use shadewright::suite::subject::Lineup;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -40,9 +40,15 @@ pub struct Arguments {
     shard: Option<Shard>,
     #[command(flatten)]
     lineup: LineupArguments,
-    /// How long one finding may be reduced, beside the fuzzing; also the most that --time is overrun. 0 reduces nothing
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration_or_zero)]
-    reduce_time: Duration,
+    /// A command that prints the subject's version, for the findings' reports
+    #[arg(long, value_name = "CMD", requires = "subject")]
+    subject_version: Option<String>,
+    /// How often the reduction of one failure may run the subject. 0 reduces nothing
+    #[arg(long, value_name = "N", default_value_t = Campaign::DEFAULT_REDUCE_CHECKS)]
+    reduce_checks: u32,
+    /// Also end each reduction after this long, and overrun --time by no more [default: no limit; an overrun of 30s]
+    #[arg(long, value_name = "TIME", value_parser = duration_or_zero)]
+    reduce_time: Option<Duration>,
     #[command(flatten)]
     known: KnownArguments,
     /// How many threads check cases [default: one for each core]
@@ -69,23 +75,34 @@ pub fn run(arguments: Arguments) -> CommandResult {
     campaign.known = known;
     campaign.replay_options = arguments.lineup.limit_options();
 
-    campaign.fit(&lineup);
+    campaign.reduce_checks = arguments.reduce_checks;
+    campaign.fit(&lineup, arguments.subject_version.as_deref())?;
+    if lineup.subject().is_some() {
+        try_out(&campaign.cases, &mut Checker::with_lineup(&lineup))?;
+    }
 
     let display = Display { campaign: &campaign, lineup: &lineup, bar: progress_bar(budget), is_quiet: arguments.json };
-    let summary = campaign.run(&|| Checker::with_lineup(&lineup), &mut |event| display.show(event));
+    let (mut earlier_cases, mut earlier_verdicts) = (0, 0);
+    let summary = campaign.run(&|| Checker::with_lineup(&lineup), &mut |event| {
+        match event {
+            Event::Started(start) => (earlier_cases, earlier_verdicts) = (start.earlier_cases, start.earlier_verdicts),
+            Event::Found(_) => arguments.lineup.trust_commands(),
+            Event::Progress { .. } => {}
+        }
+        display.show(event);
+    });
     display.bar.finish_and_clear();
     let summary = summary?;
     if !summary.findings.is_empty() {
-        display.trust_subject();
+        arguments.lineup.trust_commands();
     }
+
     let status = summary::print(&summary, &campaign.folder, arguments.json);
+    super::known::mention_unmatched(&campaign.known);
     if summary.cases > 0 && summary.refused == summary.cases {
         return Err("every case was refused, so nothing was tested; the profile lacks what the stage needs".into());
     }
-    if summary.declined > 0 && summary.passed + summary.failed == 0 {
-        tell!("warning: cases were declined and none was compared, so little was tested");
-    }
-    Ok(status)
+    Ok(status.max(summary::thoroughness(summary.verdicts() - earlier_verdicts, summary.cases - earlier_cases)))
 }
 
 /// It draws only on a terminal.
@@ -109,11 +126,8 @@ impl Display<'_> {
     fn show(&self, event: Event<'_>) {
         match event {
             Event::Started(start) => self.start(start),
-            Event::Found(finding) => {
-                self.trust_subject();
-                if !self.is_quiet {
-                    self.bar.suspend(|| tell!("found {} ({})", printable(&finding.signature), finding.size()));
-                }
+            Event::Found(finding) if !self.is_quiet => {
+                self.bar.suspend(|| tell!("found {} ({})", printable(&finding.signature), finding.size()));
             }
             Event::Progress { cases, findings, waiting, elapsed } if !self.bar.is_hidden() => {
                 let (rate, findings) = (cases as f64 / elapsed.as_secs_f64(), counted(findings as u64, "finding"));
@@ -130,15 +144,9 @@ impl Display<'_> {
         }
     }
 
-    /// Lets `check` replay the findings without the subject being named again.
-    fn trust_subject(&self) {
-        if let Some(subject) = self.lineup.subject() {
-            TrustedCommands::of_user().remember(&subject.to_string());
-        }
-    }
-
     fn start(&self, start: &Start) {
         let Campaign { jobs, shard, budget, folder, .. } = self.campaign;
+        start.warning.iter().for_each(|warning| tell!("warning: {warning}"));
         if let Some((place, why)) = &start.set_aside {
             let why = if *why == WhyAfresh::Finished { "had run all these cases" } else { "tested something else" };
             tell!("note: the campaign in {} {why}, so it is now in {}", folder.display(), place.display());

@@ -45,6 +45,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
         let (files, verdict) = cases.write(index, &mut checker, &arguments.output)?;
         let problem = match verdict {
             Verdict::Pass | Verdict::Inconclusive(_) | Verdict::Declined { .. } => None,
+            Verdict::Trouble(trouble) => return Err(trouble.into()),
             Verdict::Refused(error) => Some(format!("it has no modules: {error}")),
             Verdict::Failed(finding) | Verdict::BadCase(finding) => {
                 status = Status::Findings;

@@ -17,3 +17,10 @@ impl KnownArguments {
         self.known_files.iter().try_for_each(|file| known.read(file)).map(|()| known)
     }
 }
+
+/// Such a line may be a slip, or its bug may be fixed.
+pub fn mention_unmatched(known: &Known) {
+    for line in known.unmatched() {
+        tell!("note: nothing matched the known bug `{}`", super::printable(line));
+    }
+}

@@ -2,18 +2,24 @@
 
 use shadewright::suite::report::TrustedCommands;
 use shadewright::suite::subject::worker::{self, Isolation};
-use shadewright::suite::subject::{Lineup, Subject};
+use shadewright::suite::subject::{Lineup, Subject, rehearsal};
 use std::error::Error;
 use std::time::Duration;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const MEMORY_LIMIT: u32 = 2048;
 
-#[derive(Clone, clap::Parser)]
+#[derive(Clone, Default, clap::Parser)]
 pub struct LineupArguments {
     /// Test a SPIR-V to SPIR-V tool: spirv-opt, spirv-opt:PASS,... (or :-O, :-Os), shadewright, naga, or cmd:'TOOL {in} -o {out}'
     #[arg(long, value_name = "S")]
     subject: Option<Subject>,
+    /// An error of the subject that holds this text, with * for any, only means "unsupported". Repeat it for more
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    declines: Vec<String>,
+    /// Validate modules with this command, such as a newer spirv-val. It gets each as {in}, or as its last argument
+    #[arg(long, value_name = "CMD")]
+    validator: Option<String>,
     /// Also run on this Vulkan device (see `devices`). Repeat it for more; a campaign's cases take them in turn
     #[arg(long = "device", value_name = "NAME|INDEX")]
     devices: Vec<String>,
@@ -30,27 +36,34 @@ impl LineupArguments {
         worker::catch_interrupts()?;
         let (program, memory_bytes) =
             (std::env::current_exe()?, u64::from(self.memory_limit.unwrap_or(MEMORY_LIMIT)) << 20);
-        Ok(Lineup::new(
-            Isolation { program, timeout: self.timeout.unwrap_or(TIMEOUT), memory_bytes },
-            self.subject,
-            &self.devices,
-        )?)
+        let isolation = Isolation { program, timeout: self.timeout.unwrap_or(TIMEOUT), memory_bytes };
+        rehearsal::require(&isolation, self.validator.as_deref())?;
+        let mut lineup = Lineup::new(isolation, self.subject, &self.devices)?;
+        lineup.declines = self.declines;
+        Ok(lineup)
     }
 
     /// With the default limits.
     pub fn of_device(device: String) -> Self {
-        Self { subject: None, devices: vec![device], timeout: None, memory_limit: None }
+        Self { devices: vec![device], ..Self::default() }
     }
 
     pub fn names_devices(&self) -> bool {
         !self.devices.is_empty()
     }
 
-    /// The limits that the user gave, as arguments.
+    /// Lets `check` replay findings without the subject being named again.
+    pub fn trust_commands(&self) {
+        let trusted = TrustedCommands::of_user();
+        self.subject.iter().for_each(|subject| trusted.remember(&subject.to_string()));
+    }
+
+    /// The limits and the patterns that the user gave, as arguments.
     pub fn limit_options(&self) -> Vec<String> {
         let timeout = self.timeout.map(|time| ["--timeout".to_owned(), humantime::format_duration(time).to_string()]);
         let memory = self.memory_limit.map(|limit| ["--memory-limit".to_owned(), limit.to_string()]);
-        timeout.into_iter().chain(memory).flatten().collect()
+        let declines = self.declines.iter().map(|pattern| ["--declines".to_owned(), pattern.clone()]);
+        timeout.into_iter().chain(memory).chain(declines).flatten().collect()
     }
 
     /// A finding's recorded arguments, with those that the user has named in their place.
@@ -74,6 +87,9 @@ impl LineupArguments {
         if recorded.names_devices() && self.names_devices() {
             recorded.devices.clone_from(&self.devices);
         }
+        // A folder may come from anyone, so it names no validator.
+        recorded.validator.clone_from(&self.validator);
+        recorded.declines.extend_from_slice(&self.declines);
         recorded.timeout = self.timeout.or(recorded.timeout);
         recorded.memory_limit = self.memory_limit.or(recorded.memory_limit);
         Ok(recorded)

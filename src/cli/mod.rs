@@ -1,10 +1,11 @@
 //! Arguments and printing. The work itself is in the library.
 
-/// As `println!`, but a closed pipe or a full disk lets the command finish its work, and is then its error.
+/// As `println!`, but a closed pipe or a full disk lets the command finish its work, and is then its error. No
+/// control character gets through.
 macro_rules! say {
     ($($text:tt)*) => {{
         use std::io::Write as _;
-        if let Err(error) = writeln!(std::io::stdout(), $($text)*) {
+        if let Err(error) = writeln!(std::io::stdout(), "{}", shadewright::suite::text::printable_lines(&format!($($text)*))) {
             let _ = $crate::cli::OUTPUT_ERROR.set(error);
         }
     }};
@@ -14,7 +15,7 @@ macro_rules! say {
 macro_rules! tell {
     ($($text:tt)*) => {{
         use std::io::Write as _;
-        let _ = writeln!(std::io::stderr(), $($text)*);
+        let _ = writeln!(std::io::stderr(), "{}", shadewright::suite::text::printable_lines(&format!($($text)*)));
     }};
 }
 
@@ -38,6 +39,7 @@ mod summary;
 
 use clap::{CommandFactory, Parser};
 use shadewright::suite::subject::worker;
+use shadewright::suite::text::{printable, printable_lines};
 use shadewright::suite::{panic, subject};
 use std::error::Error;
 use std::process::ExitCode;
@@ -50,7 +52,7 @@ Examples:
   shadewright recompile shader.spv -o out
   shadewright check --help
 
-Every command exits with 0 when clean, 1 on findings, and 2 on bad input or usage.";
+Every command exits with 0 when clean, 1 on findings, 2 on bad input or usage, and 125 when too little could be tested.";
 
 /// A shader recompiler to Vulkan SPIR-V, and the fuzzing suite that checks it.
 #[derive(Parser)]
@@ -80,7 +82,7 @@ enum Command {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Clean,
-    /// A finding could not be replayed.
+    /// Too little got a verdict to say that all is well.
     Undecided,
     Findings,
     BadInput,
@@ -132,6 +134,7 @@ pub fn run() -> ExitCode {
         Some(Command::Completions { shell }) => Ok(print_completions(shell)),
         None => Ok(subject::serve().map(|()| Status::Clean)?),
     });
+    subject::rehearsal::finish();
     let mut status = match outcome {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {
@@ -175,15 +178,6 @@ fn duration_or_zero(text: &str) -> Result<Duration, String> {
 fn say_json(mut object: serde_json::Value) {
     object["version"] = 1.into();
     say!("{object:#}");
-}
-
-/// Text from a tool or from someone's folder must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
-fn printable_lines(text: &str) -> String {
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
 /// Such as `1 case` or `2 cases`.

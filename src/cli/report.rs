@@ -35,5 +35,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
     if !arguments.json {
         say!("{}", counted(merged.campaigns as u64, "campaign"));
     }
-    Ok(summary::print(&merged.summary, &merged.folder, arguments.json))
+    let status = summary::print(&merged.summary, &merged.folder, arguments.json);
+    super::known::mention_unmatched(&known);
+    Ok(status.max(summary::thoroughness(merged.summary.verdicts(), merged.summary.cases)))
 }

@@ -22,6 +22,15 @@ pub fn print(summary: &Summary, folder: &Path, as_json: bool) -> Status {
     if summary.open_findings().next().is_none() { Status::Clean } else { Status::Findings }
 }
 
+/// No finding only means that all is well if most cases got a verdict.
+pub fn thoroughness(verdicts: u64, cases: u64) -> Status {
+    if cases > 0 && verdicts >= cases.div_ceil(2) {
+        return Status::Clean;
+    }
+    tell!("warning: only {verdicts} of {} passed or failed, so too little was tested", counted(cases, "case"));
+    Status::Undecided
+}
+
 /// Such as ` (data-race 3, out-of-fuel 1)`.
 fn reasons(counts: &BTreeMap<String, u64>) -> String {
     let items: Vec<_> = counts.iter().map(|(reason, count)| format!("{} {count}", printable(reason))).collect();
@@ -49,7 +58,7 @@ fn print_counts(summary: &Summary) {
     }
     match unexamined {
         0 => say!("  failed        {failed}"),
-        _ => say!("  failed        {failed}, of which {unexamined} were taken for repeats without a closer look"),
+        _ => say!("  failed        {failed}, of which {unexamined} were not examined, for lack of time"),
     }
     say!("  inconclusive  {}{}", summary.inconclusive, reasons(&summary.inconclusive_reasons));
     say!("  refused       {}{}", summary.refused, reasons(&summary.refused_reasons));
@@ -96,8 +105,9 @@ fn print_findings(summary: &Summary) {
         say!("  {}", printable(&finding.signature));
         say!("    {}; {}{caveats}", counted(finding.count, "case"), finding.size());
         say!("    {}", printable(finding.message.lines().next().unwrap_or_default()));
+        finding.doubt().iter().for_each(|doubt| say!("    {doubt}"));
         for relative in &finding.relatives {
-            say!("    also counts {}", printable(relative));
+            say!("    also seen as {}", printable(relative));
         }
         say!("    {}", printable(&finding.replay));
     }

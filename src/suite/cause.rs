@@ -24,11 +24,11 @@ named_enum! {
         Translation = "translation",
         Text = "text",
         BadCase = "bad-case",
+        Rejected = "rejected",
         Crash = "crash",
         Hang = "hang",
         OutOfMemory = "out-of-memory",
         DeviceError = "device-error",
-        Worker = "worker",
     }
 }
 
@@ -40,9 +40,9 @@ impl Kind {
             || matches!(self, MissingCapability | SurplusCapability | BeyondProfile)
     }
 
-    /// Whether the compiler gave no answer at all.
+    /// Whether the compiler gave no module at all.
     pub fn is_abrupt(self) -> bool {
-        matches!(self, Self::Panic | Self::Crash | Self::Hang | Self::OutOfMemory)
+        matches!(self, Self::Panic | Self::Rejected | Self::Crash | Self::Hang | Self::OutOfMemory)
     }
 }
 
@@ -112,13 +112,15 @@ impl fmt::Display for Blame {
     }
 }
 
-/// It prints as its signature. A check knows the first three fields, and [`triage`](crate::triage) finds the others.
+/// It prints as its signature. A check knows the first four fields, and [`triage`](crate::triage) finds the others.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cause {
     pub kind: Kind,
     pub blame: Blame,
     /// The rule that is broken, the signal, or the place. It is free of ids and values.
     pub symptom: String,
+    /// The innermost frames of a crash that has no message of its own.
+    pub stack: Vec<String>,
     /// The first pass after which the case fails.
     pub culprit: Option<String>,
     /// What the reduced program is about.
@@ -127,7 +129,14 @@ pub struct Cause {
 
 impl Cause {
     pub fn new(kind: Kind, symptom: impl Into<String>) -> Self {
-        Self { kind, blame: Blame::Recompiler, symptom: symptom.into(), culprit: None, shape: BTreeSet::new() }
+        Self {
+            kind,
+            blame: Blame::Recompiler,
+            symptom: symptom.into(),
+            stack: Vec::new(),
+            culprit: None,
+            shape: BTreeSet::new(),
+        }
     }
 }
 
@@ -135,7 +144,7 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shape = Vec::from_iter(self.shape.iter().copied()).join(" ");
         write!(f, "{}", self.kind)?;
-        for part in [&self.symptom, self.culprit.as_deref().unwrap_or_default(), &shape] {
+        for part in [&self.symptom, &self.stack.join(" < "), self.culprit.as_deref().unwrap_or_default(), &shape] {
             if !part.is_empty() {
                 write!(f, ": {part}")?;
             }

@@ -19,5 +19,6 @@ pub mod reduce;
 pub mod report;
 pub mod run;
 pub mod subject;
+pub mod text;
 pub mod triage;
 mod verdict;

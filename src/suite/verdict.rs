@@ -3,6 +3,8 @@
 use crate::cause::{Blame, Cause, Kind};
 use crate::oracle::Complaint;
 use crate::panic::Panic;
+use crate::subject::worker::Fault;
+use crate::text::{without_numbers, without_paths};
 use shadewright_recompiler::front::spirv;
 use shadewright_recompiler::ir::{Program, Scalar, Stage};
 use shadewright_recompiler::target::Feature;
@@ -26,14 +28,20 @@ pub enum Verdict {
     /// The case itself is at fault: bad input from a user, and a finding from the generator.
     BadCase(Finding),
     Failed(Finding),
+    /// The host could not run the check, as when its disk is full. That says nothing of the case.
+    Trouble(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
-    pub cause: Cause,
+    pub cause: Box<Cause>,
     pub message: String,
     /// For a wrong result, the first value that differs.
     pub mismatch: Option<Box<Mismatch>>,
+    /// For a crash or a hang, the innermost frame first.
+    pub backtrace: Vec<String>,
+    /// For a tool's wrong result, the modes and decorations that its module no longer has.
+    pub lost: Vec<String>,
 }
 
 /// The symptom of a front end whose IR gives another value than its source.
@@ -41,13 +49,37 @@ pub(crate) const WRONG_TRANSLATION: &str = "wrong result";
 
 impl Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.kind(), self.message)
+        write!(f, "{}: {}", self.kind(), self.message)?;
+        if self.lost.is_empty() {
+            Ok(())
+        } else {
+            write!(f, "\nthe subject's module has lost {}", self.lost.join(", "))
+        }
     }
 }
 
 impl From<Finding> for Verdict {
     fn from(finding: Finding) -> Self {
         Self::Failed(finding)
+    }
+}
+
+impl From<Fault> for Verdict {
+    fn from(fault: Fault) -> Self {
+        let message = fault.to_string();
+        match fault {
+            Fault::Panic(panic) => Finding::panic(&panic).into(),
+            Fault::Crash(crash) => {
+                let mut finding = Finding::new(Kind::Crash, &without_paths(&crash.symptom()), message);
+                finding.cause.stack = crash.telling_frames();
+                Finding { backtrace: crash.backtrace, ..finding }.into()
+            }
+            Fault::Hang { backtrace, .. } => {
+                Finding { backtrace, ..Finding::new(Kind::Hang, "timeout", message) }.into()
+            }
+            Fault::OutOfMemory(_) => Finding::new(Kind::OutOfMemory, "memory limit", message).into(),
+            Fault::Unavailable(_) | Fault::Interrupted => Self::Trouble(message),
+        }
     }
 }
 
@@ -58,13 +90,13 @@ impl Verdict {
 
     pub(crate) fn declined(cause: &str, message: String) -> Self {
         const LETTERS: usize = 120;
-        Self::Declined { cause: without_numbers(cause).chars().take(LETTERS).collect(), message }
+        Self::Declined { cause: without_numbers(&without_paths(cause)).chars().take(LETTERS).collect(), message }
     }
 
     /// The words of any verdict that ends a translation.
-    pub(super) fn into_message(self) -> String {
+    pub fn into_message(self) -> String {
         match self {
-            Self::Declined { message, .. } => message,
+            Self::Declined { message, .. } | Self::Trouble(message) => message,
             Self::Failed(finding) | Self::BadCase(finding) => finding.to_string(),
             other => format!("{other:?}"),
         }
@@ -100,7 +132,7 @@ impl Verdict {
         let mut finding = match self {
             Self::Failed(finding) | Self::BadCase(finding) => finding,
             Self::Refused(error) => Finding::refusal(&error),
-            Self::Pass | Self::Inconclusive(_) | Self::Declined { .. } => return self,
+            Self::Pass | Self::Inconclusive(_) | Self::Declined { .. } | Self::Trouble(_) => return self,
         };
         finding.message = format!("{blame}: {}", finding.message);
         finding.cause.blame = blame;
@@ -137,7 +169,13 @@ fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
 
 impl Finding {
     pub(crate) fn new(kind: Kind, symptom: &str, message: impl Into<String>) -> Self {
-        Self { cause: Cause::new(kind, without_numbers(symptom)), message: message.into(), mismatch: None }
+        Self {
+            cause: Box::new(Cause::new(kind, without_numbers(symptom))),
+            message: message.into(),
+            mismatch: None,
+            backtrace: Vec::new(),
+            lost: Vec::new(),
+        }
     }
 
     pub fn kind(&self) -> Kind {
@@ -149,7 +187,13 @@ impl Finding {
     }
 
     pub(crate) fn panic(Panic { location, message }: &Panic) -> Self {
-        Self { cause: Cause::new(Kind::Panic, location), message: format!("{location}: {message}"), mismatch: None }
+        Self {
+            cause: Box::new(Cause::new(Kind::Panic, location)),
+            message: format!("{location}: {message}"),
+            mismatch: None,
+            backtrace: Vec::new(),
+            lost: Vec::new(),
+        }
     }
 
     fn refusal(error: &Error) -> Self {
@@ -161,7 +205,13 @@ impl Finding {
         let first = complaints.next()?;
         let stage = first.stage.map(|stage| format!("{stage}: ")).unwrap_or_default();
         let message = complaints.fold(stage + &first.message, |message, next| format!("{message}\n{next}"));
-        Some(Self { cause: Cause::new(first.kind.into(), &first.rule), message, mismatch: None })
+        Some(Self {
+            cause: Box::new(Cause::new(first.kind.into(), &first.rule)),
+            message,
+            mismatch: None,
+            backtrace: Vec::new(),
+            lost: Vec::new(),
+        })
     }
 
     /// A run stopped where the interpreter's did not.
@@ -188,15 +238,4 @@ impl Finding {
         };
         Self::new(Kind::FrontEnd, &cause, error.to_string())
     }
-}
-
-/// Each number becomes `N`, with whatever is joined to its end: `%12` and `f32x4` give `%N` and `fN`.
-fn without_numbers(text: &str) -> String {
-    let mut in_number = false;
-    let scrub = |c: char| {
-        let was_in_number = in_number;
-        in_number = c.is_ascii_digit() || in_number && c.is_ascii_alphanumeric();
-        if in_number { (!was_in_number).then_some('N') } else { Some(c) }
-    };
-    text.chars().filter_map(scrub).collect()
 }

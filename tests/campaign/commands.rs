@@ -3,11 +3,12 @@
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
-const TOOL: &str = "--subject 'cmd:sh tool.sh {in} {out}' --stage comp --jobs 1";
+const TOOL: &str = "--subject 'cmd:sh tool.sh {in} {out}' --stage comp --spirv 0 --jobs 1";
 const CRASH: &str = "touch ran; kill -SEGV $$";
 const COPY: &str = "cp \"$1\" \"$2\"";
 const SIGNATURE: &str = "crash: SIGSEGV (subject)";
@@ -28,6 +29,15 @@ impl Desk {
 
     fn write(&self, name: &str, text: &str) {
         fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Its folder.
+    fn first_finding(&self, folder: &str) -> String {
+        format!("{folder}/findings/{}", self.summary(folder)["findings"][0]["folder"].as_str().unwrap())
     }
 
     fn summary(&self, folder: &str) -> Value {
@@ -92,7 +102,8 @@ fn check_says_what_is_fixed_and_suits_bisection() {
     desk.expect("check moved --known moved", 0, "1 known");
     desk.expect("check moved --subject 'cmd:cp {in} {out}'", 0, "1 fixed");
     desk.write("tool.sh", "echo error: no; exit 1");
-    desk.expect("check moved", 125, "declined: ");
+    desk.expect("check moved", 1, "rejected: ");
+    desk.expect("check moved --declines no", 125, "declined: ");
     desk.write("tool.sh", COPY);
     let results: Value = serde_json::from_str(&desk.expect("check moved --json", 0, "")).unwrap();
     assert_eq!([&results["results"][0]["status"], &results["results"][0]["signature"]], ["fixed", SIGNATURE]);
@@ -126,12 +137,17 @@ fn a_finding_holds_what_the_subject_returned() {
 #[test]
 fn known_bugs_are_only_counted() {
     let desk = Desk::new(CRASH);
-    desk.write("known.txt", &format!("\u{feff}# Filed.\r\n\r\n  {SIGNATURE} \r\n"));
+    desk.write("known.txt", &format!("\u{feff}# Filed.\r\n\r\n  {SIGNATURE}  # As 12. \r\n"));
     desk.write("other.txt", "crash: SIGABRT*\ncrash");
-    let line = format!("fuzz {TOOL} --seed 1 --reduce-time 0 -o out");
+    desk.expect(&format!("fuzz {TOOL} --cases 1 --reduce-time 0 --known known.txt -o unreduced"), 1, "unsorted");
+    let line = format!("fuzz {TOOL} --seed 1 -o out");
     desk.expect(&format!("{line} --cases 2 --known known.txt"), 0, "0 findings");
     assert_eq!((&desk.summary("out")["known"], desk.path("out/findings").exists()), (&json!({SIGNATURE: 2}), false));
-    desk.expect(&format!("{line} --cases 3 --known other.txt"), 1, "1 finding");
+    desk.expect(&format!("{line} --cases 3 --known other.txt"), 1, "nothing matched the known bug `crash: SIGABRT*`");
+    let original = format!("{}/original.case", desk.first_finding("out"));
+    desk.expect(&format!("check {original} --subject 'cmd:sh tool.sh {{in}} {{out}}' --known out"), 0, "known: crash");
+    desk.expect(&format!("{line} --cases 4 --known known.txt"), 0, "0 findings");
+    desk.expect(&format!("{line} --cases 5"), 1, "1 finding");
     desk.expect("report out --known known.txt", 0, "0 findings");
     desk.expect(&format!("{line} --known absent.txt"), 2, "absent.txt");
 }
@@ -140,11 +156,15 @@ fn known_bugs_are_only_counted() {
 fn a_campaign_survives_a_kill_an_interrupt_and_a_rival() {
     let desk = Desk::new(CRASH);
     let mut cases = 0;
-    for signal in [Signal::KILL, Signal::INT] {
+    for signal in [Signal::KILL, Signal::INT, Signal::TERM] {
         let mut campaign = desk.start(cases);
         desk.expect("fuzz --cases 1 -o out", 2, "another campaign is writing");
         kill_process(Pid::from_child(&campaign), signal).unwrap();
-        assert_eq!(campaign.wait().unwrap().code(), (signal == Signal::INT).then_some(130));
+        // As `timeout` does.
+        if signal == Signal::TERM {
+            kill_process(Pid::from_child(&campaign), signal).unwrap();
+        }
+        assert_eq!(campaign.wait().unwrap().code(), (signal != Signal::KILL).then_some(130));
         let summary = desk.summary("out");
         cases = summary["cases"].as_u64().unwrap();
         assert_eq!(
@@ -184,11 +204,7 @@ fn a_full_disk_or_a_strange_summary_is_an_error_that_loses_nothing() {
 
     let mut escaping = before;
     escaping["findings"][0]["folder"] = json!("../..");
-    let texts = [
-        ("{\"version\": 9}", "has version 9"),
-        ("[1", "not a campaign's summary"),
-        (&escaping.to_string(), "not the name"),
-    ];
+    let texts = [("{\"version\": 9}", "has version 9"), (&escaping.to_string(), "not the name")];
     for (text, cause) in texts {
         desk.write("out/summary.json", text);
         for line in ["fuzz --cases 1 -o out", "check out", "report out"] {
@@ -199,18 +215,93 @@ fn a_full_disk_or_a_strange_summary_is_an_error_that_loses_nothing() {
 }
 
 #[test]
-fn a_folder_of_lone_case_files_still_opens() {
+fn a_damaged_summary_is_made_again_from_the_findings() {
     let desk = Desk::new(CRASH);
-    fs::create_dir(desk.path("old")).unwrap();
-    desk.write("old/summary.json", include_str!("lone_files.json"));
-    desk.write("old/crash-sigsegv-subject.case", "stage comp workgroup_size=1\nfn main() {\n    return\n}");
-    desk.expect("check old --subject 'cmd:sh tool.sh {in} {out}'", 1, "1 finding: 1 still failing");
-    desk.expect("report old -o new", 1, SIGNATURE);
-    desk.expect("check new --subject 'cmd:cp {in} {out}'", 0, "1 finding: 1 fixed");
-    desk.expect(&format!("fuzz {TOOL} --seed 1 --cases 3 -o old"), 1, "resuming old after 2 cases");
-    let summary = desk.summary("old");
-    assert_eq!([&summary["cases"], &summary["findings"][0]["count"]], [3, 3]);
-    desk.expect("check old", 1, "1 finding: 1 still failing");
+    let line = format!("fuzz {TOOL} --seed 1 -o out");
+    desk.expect(&format!("{line} --cases 2"), 1, SIGNATURE);
+    desk.write("out/summary.json", "{\"version\": 1, \"se");
+    desk.expect("check out", 1, "made again from the findings");
+    desk.expect("report out -o copy", 1, SIGNATURE);
+    desk.expect(&format!("{line} --cases 3"), 1, "made again from the findings");
+    assert_eq!(desk.read("out/summary.damaged-1.json"), "{\"version\": 1, \"se");
+    assert_eq!(desk.summary("out")["findings"][0]["cases"][0]["cases"], json!([0, 1, 2]));
+    fs::remove_file(desk.path("out/summary.json")).unwrap();
+    desk.expect("check out", 1, "1 finding: 1 still failing");
+}
+
+#[test]
+fn a_users_files_outlive_reruns_reductions_and_reports() {
+    let desk = Desk::new(CRASH);
+    let line = format!("fuzz {TOOL} --seed 1 -o out");
+    desk.expect(&format!("{line} --cases 1 --reduce-time 0"), 1, "not reduced");
+    let first = desk.first_finding("out");
+    let theirs = ["notes.txt", "mine.spv", "comp.spvasm"].map(|name| format!("{first}/{name}"));
+    theirs.iter().for_each(|name| desk.write(name, "mine"));
+
+    desk.expect(&format!("{line} --cases 2"), 1, "1 finding");
+    assert!(theirs.iter().all(|name| desk.read(name) == "mine") && !desk.path(&first).join("comp.spv").exists());
+    let reduced = desk.first_finding("out");
+    desk.write(&format!("{reduced}/notes.txt"), "mine");
+    desk.expect(&format!("{line} --cases 2"), 1, "had run all these cases");
+    assert_eq!(desk.read(&format!("{}/notes.txt", reduced.replace("out/", "out/earlier/1/"))), "mine");
+
+    desk.expect("report out -o all", 1, SIGNATURE);
+    let copy = format!("{}/report.txt", desk.first_finding("all"));
+    desk.write(&copy, "mine");
+    desk.expect("report out -o all", 1, SIGNATURE);
+    assert_eq!(desk.read(&copy), "mine");
+
+    fs::create_dir(desk.path("site")).unwrap();
+    let edited = desk.read("out/report.html").replace("<h1>", "<h1>Our ");
+    for (folder, page) in [("site", "<p>mine"), ("out", &edited)] {
+        desk.write(&format!("{folder}/report.html"), page);
+        desk.expect(&format!("fuzz --cases 1 -o {folder}"), 2, "report.html: Shadewright did not write this file");
+        desk.expect(&format!("report all -o {folder}"), 2, "report.html");
+        assert_eq!(desk.read(&format!("{folder}/report.html")), page);
+    }
+}
+
+#[test]
+fn a_report_is_ready_to_file_and_replays_from_anywhere() {
+    let desk = Desk::new("");
+    let report = "#0 0x1 in fold(int) /home/me/src/fold.c:7\n#1 0x2 in main /home/me/src/main.c:2";
+    let script = format!("#!/bin/sh\nprintf '\\033[2J==1==ERROR: AddressSanitizer: SEGV\n{report}\n' >&2; exit 1");
+    desk.write("tool", &script);
+    fs::set_permissions(desk.path("tool"), fs::Permissions::from_mode(0o755)).unwrap();
+    let subject = format!("--subject 'cmd:{} -O {{in}} {{out}}'", desk.path("tool").display());
+    let printed = desk.expect(
+        &format!("fuzz {subject} --subject-version 'echo v7.1' --cases 1 --seed 1 --stage comp -o out"),
+        1,
+        "fold < main",
+    );
+    fs::rename(desk.path(desk.first_finding("out")), desk.path("moved")).unwrap();
+
+    let text = desk.read("moved/report.txt");
+    let parts = [
+        "OpCapability Shader",
+        "\ntool -O comp.spv comp.out.spv\n",
+        "#0 fold(int) fold.c:7",
+        "tool: v7.1",
+        "shadewright check .",
+    ];
+    let places = parts.map(|part| text.find(part).unwrap_or_else(|| panic!("{part}\n{text}")));
+    assert!(places.is_sorted() && !printed.contains('\x1b'), "{text}");
+    assert!(
+        [&*desk.0.path().to_string_lossy(), "/home/me", "\x1b", "v2025"].iter().all(|it| !text.contains(it)),
+        "{text}"
+    );
+    desk.expect_after("cd moved;", "check .", 1, "still fails");
+    desk.expect(&format!("fuzz {subject} --subject-version false -o other"), 2, "gives no version");
+}
+
+#[test]
+fn trouble_on_the_host_is_an_error_and_no_finding() {
+    let desk = Desk::new(
+        "[ -e tried ] || { touch tried; exec cp \"$1\" \"$2\"; }; echo 'cp: No space left on device'; exit 1",
+    );
+    desk.expect(&format!("fuzz {TOOL} --cases 3 --seed 1 -o out"), 2, "can be resumed");
+    assert_eq!([&desk.summary("out")["findings"], &desk.summary("out")["cases"]], [&json!([]), &json!(0)]);
+    desk.expect_after("export TMPDIR=$PWD/absent;", &format!("fuzz {TOOL} --cases 1 -o other"), 2, "temporary folder");
 }
 
 /// ci/setup installs the browser.

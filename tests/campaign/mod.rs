@@ -6,13 +6,12 @@ mod commands;
 use crate::faults::{replace_opcode, tampering};
 use shadewright::Module;
 use shadewright::ir::Stage;
-use shadewright::suite::campaign::{Budget, Campaign, Cases, Event, Summary};
+use shadewright::suite::campaign::{Budget, Campaign, Cases, Event, SavedFinding, Summary};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Checker, Evaluator, Verdict};
 use shadewright::suite::report::{Known, merge};
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 fn faulty() -> Checker {
     Checker::new(tampering(|module| replace_opcode(module, spirv::Op::BitwiseXor, spirv::Op::BitwiseOr)), Evaluator)
@@ -30,14 +29,17 @@ fn sometimes_faulty() -> Checker {
 /// Of compute shaders, with nothing reduced.
 fn campaign(cases: u64, folder: &Path) -> Campaign {
     let mut campaign = Campaign::new(Cases { seed: 5, ..Cases::default() }, Budget::Cases(cases), folder);
-    (campaign.cases.options.stage, campaign.reduce_time) = (Some(Stage::Compute), Duration::ZERO);
+    (campaign.cases.options.stage, campaign.reduce_checks) = (Some(Stage::Compute), 0);
     campaign
 }
 
 fn run(campaign: &Campaign, checker: fn() -> Checker) -> Summary {
     let mut check_announced = |event: Event<'_>| {
         if let Event::Found(finding) = event {
-            assert!(Summary::read(&campaign.folder).unwrap().findings.contains(finding) && finding.path.is_file());
+            let saved = Summary::read(&campaign.folder).unwrap().findings;
+            assert!(
+                saved.iter().any(|it| (&it.path, it.count) == (&finding.path, finding.count)) && finding.path.is_file()
+            );
         }
     };
     let summary = campaign.run(&checker, &mut check_announced).unwrap();
@@ -110,9 +112,9 @@ fn jobs_breaks_and_shards_change_no_count() {
 #[test]
 fn a_finding_is_reduced_when_its_campaign_resumes_and_is_then_seen_to_be_fixed() {
     let folder = tempfile::tempdir().unwrap();
-    let resume = |cases, seconds, checker| {
+    let resume = |cases, checks, checker| {
         let mut campaign = campaign(cases, folder.path());
-        campaign.reduce_time = Duration::from_secs(seconds);
+        campaign.reduce_checks = checks;
         run(&campaign, checker)
     };
     let first = (1..).map(|cases| resume(cases, 0, faulty)).find(|summary| summary.failed > 0).unwrap();
@@ -120,7 +122,8 @@ fn a_finding_is_reduced_when_its_campaign_resumes_and_is_then_seen_to_be_fixed()
     assert!(!before.reduced && Some(before.instructions) == before.original_instructions);
 
     let second = resume(first.cases + 1, 600, faulty);
-    let finding = second.findings.iter().find(|finding| finding.path == before.path).unwrap();
+    let finding = second.findings.iter().find(|finding| finding.case == before.case).unwrap();
+    assert!(before.unsorted && first.unexamined == 1 && second.unexamined == 0 && !before.path.exists(), "{second:#?}");
     assert!(finding.reduced && finding.minimal && finding.instructions * 3 < before.instructions, "{finding:#?}");
     let read = |name| fs::read_to_string(finding.path.with_file_name(name)).unwrap();
     for name in ["reduced.case", "original.case"] {
@@ -130,17 +133,34 @@ fn a_finding_is_reduced_when_its_campaign_resumes_and_is_then_seen_to_be_fixed()
     assert_eq!(reduced.source.programs()[0].instruction_count(), finding.instructions);
     assert!(read("comp.spvasm").contains("OpBitwiseOr") && finding.path.with_file_name("comp.spv").is_file());
     let (text, values) = (read("report.txt"), finding.mismatch.as_ref().unwrap());
-    for words in [&values.expected, &values.actual, &finding.replay, "SPIRV-Tools: v20", "fn main()"] {
+    for words in
+        [&values.expected, &values.actual, "shadewright check reduced.case", "Failing pass ---\nemitter", "fn main()"]
+    {
         assert!(text.contains(words), "{words}\n{text}");
     }
 
     let third = resume(first.cases + 2, 600, Checker::default);
     assert_eq!((third.open_findings().count(), third.findings.len()), (0, second.findings.len()));
+
+    // The bug comes back: its campaign says so, and so does one that knows of that campaign.
+    let mut known = Known::default();
+    known.read(folder.path()).unwrap();
+    assert!(!known.covers(finding));
+    let (mut again, mut announced) = (campaign(first.cases + 3, folder.path()), Vec::new());
+    again.reduce_checks = 600;
+    again
+        .run(&faulty, &mut |event| {
+            if let Event::Found(it) = event {
+                announced.push(it.signature.clone())
+            }
+        })
+        .unwrap();
+    assert_eq!(announced, [finding.signature.as_str()]);
 }
 
 #[test]
-fn a_third_relative_is_named_and_is_a_finding_once_the_others_are_known() {
-    fn three_faces() -> Checker {
+fn three_faults_are_three_findings_and_one_that_is_known_hides_no_other() {
+    fn three_faults() -> Checker {
         let fault = |module: &mut Module| {
             for op in [spirv::Op::BitwiseXor, spirv::Op::ISub, spirv::Op::ShiftRightArithmetic] {
                 replace_opcode(module, op, spirv::Op::IAdd);
@@ -151,17 +171,21 @@ fn a_third_relative_is_named_and_is_a_finding_once_the_others_are_known() {
     let root = tempfile::tempdir().unwrap();
     let night = |name: &str, known: Known| {
         let mut campaign = campaign(16, &root.path().join(name));
-        (campaign.reduce_time, campaign.known) = (Duration::from_secs(600), known);
-        run(&campaign, three_faces).findings
+        (campaign.reduce_checks, campaign.known) = (Campaign::DEFAULT_REDUCE_CHECKS, known);
+        run(&campaign, three_faults).findings
     };
+    let signatures = |findings: &[SavedFinding]| findings.iter().map(|it| it.signature.clone()).collect::<Vec<_>>();
     let first = night("first", Known::default());
-    let relatives: Vec<_> = first.iter().flat_map(|it| &it.relatives).collect();
-    assert_eq!((first.len(), relatives.len()), (2, 1), "{first:#?}");
+    assert_eq!(signatures(&first), ["isub", "sshr", "xor"].map(|op| format!("wrong-result: emitter: {op}")));
+    assert!(first.iter().all(|it| it.cases.numbers().count() as u64 == it.count), "{first:#?}");
 
     let mut filed = Known::default();
-    filed.extend(first.iter().map(|it| &it.signature));
-    assert_eq!(night("second", filed).iter().map(|it| &it.signature).collect::<Vec<_>>(), relatives);
-
+    filed.extend(signatures(&first[..2]));
+    assert_eq!(signatures(&night("second", filed.clone())), signatures(&first[2..]));
+    let mut unreduced = campaign(16, &root.path().join("unreduced"));
+    unreduced.known = filed;
+    let unreduced = run(&unreduced, three_faults);
+    assert!(unreduced.known.is_empty() && unreduced.findings.iter().all(|it| it.unsorted), "{unreduced:#?}");
     let mut seen = Known::default();
     seen.read(&root.path().join("first")).unwrap();
     assert_eq!(night("third", seen), []);

@@ -151,17 +151,15 @@ fn two_faults_are_two_findings_and_repeats_are_not_reduced() {
         replace_opcode(module, Op::ISub, Op::IAdd);
         replace_opcode(module, Op::ShiftRightArithmetic, Op::ShiftRightLogical);
     });
-    let (mut checker, mut triager) = (Checker::new(two_faults, Evaluator), Triager::new(Duration::MAX));
+    let (mut checker, mut triager) = (Checker::new(two_faults, Evaluator), Triager::default());
     let (mut counts, mut reductions) = (BTreeMap::<String, u32>::new(), 0);
     for (case, finding) in failures(&mut checker, 24) {
-        let key = first_key(&case, &finding, &mut checker);
-        let signature = match triager.sort(&case, &finding, &key, &mut checker) {
+        let signature = match triager.sort(&case, &finding, &mut checker, Duration::MAX) {
             Sorted::Repeat(signature) => signature,
             Sorted::Reduced(triaged) => {
                 reductions += 1;
                 triaged.finding.signature()
             }
-            other => panic!("{other:?}"),
         };
         *counts.entry(signature).or_default() += 1;
     }
@@ -170,7 +168,7 @@ fn two_faults_are_two_findings_and_repeats_are_not_reduced() {
 }
 
 #[test]
-fn a_fault_with_many_faces_is_at_most_two_findings_and_hides_no_other() {
+fn each_broken_rule_is_a_finding_and_hides_no_other() {
     let faults = tampering(|module| {
         let info = &mut module.info;
         info.writes_memory ^= module.words.len() % 4 == 0;
@@ -178,18 +176,18 @@ fn a_fault_with_many_faces_is_at_most_two_findings_and_hides_no_other() {
         info.image_count += u32::from(module.words.len() % 7 == 0);
         replace_opcode(module, Op::ISub, Op::IAdd);
     });
-    let (mut checker, mut triager) = (Checker::new(faults, Evaluator), Triager::new(Duration::MAX));
+    let (mut checker, mut triager) = (Checker::new(faults, Evaluator), Triager::default());
     let (mut keys, mut signatures) = (BTreeSet::new(), BTreeSet::new());
     for (case, finding) in failures(&mut checker, 20) {
         let key = first_key(&case, &finding, &mut checker);
         if keys.insert(key.clone())
-            && let Sorted::Reduced(triaged) = triager.sort(&case, &finding, &key, &mut checker)
+            && let Sorted::Reduced(triaged) = triager.sort(&case, &finding, &mut checker, Duration::MAX)
         {
             signatures.insert(triaged.finding.signature());
         }
     }
     let about_info = |all: &BTreeSet<String>| all.iter().filter(|it| it.starts_with("wrong-info")).count();
-    assert_eq!((about_info(&keys), about_info(&signatures), signatures.len()), (3, 2, 3), "{keys:?} {signatures:?}");
+    assert_eq!((about_info(&keys), about_info(&signatures), signatures.len()), (3, 3, 4), "{keys:?} {signatures:?}");
 }
 
 /// Finds an `imul` interesting on every `period`th run, and checks what it is shown.

@@ -1,17 +1,17 @@
 //! `shadewright check`.
 
+mod files;
 mod findings;
 mod results;
 
+use super::CommandResult;
 use super::known::KnownArguments;
 use super::lineup::{LineupArguments, has_subjects};
-use super::{CommandResult, counted};
-use results::{Entry, Results, State};
+use super::module_arguments::ModuleArguments;
+use files::FileChecker;
+use results::Results;
 use shadewright::suite::case::Case;
-use shadewright::suite::check::{Checker, Verdict};
-use shadewright::suite::files::FileError;
-use shadewright::suite::input::Input;
-use shadewright::suite::oracle::{Severity, check_module};
+use shadewright::suite::check::Checker;
 use shadewright::suite::report::Contents;
 use shadewright::suite::subject::worker::is_interrupted;
 use std::path::{Path, PathBuf};
@@ -21,15 +21,17 @@ Examples:
   shadewright check corpus
   shadewright check --exact vert.spv frag.spv
   shadewright check --subject spirv-opt:-O --device 0 corpus
+  shadewright check shader.spv --subject cmd:'spirv-opt -O {in} -o {out}'
   shadewright check last-night
   git bisect run sh -c 'make || exit 125; shadewright check last-night/findings/NAME'
+
+A subject or a device gets a module word for word, with inputs that are made up to fit it. Modules that are named
+together and link are tested as one pipeline.
 
 A campaign's folder, or one finding's, is replayed with the subject and device that found each finding, or those that
 you name in their place. It exits with 0 if all are fixed, 1 if any still fails, and otherwise 125 if any is undecided.";
 
-const NEEDS_CASE: &str = "--subject and --device need a case, since a module has no inputs";
-
-/// Replay cases and a campaign's findings, and check the validity, capabilities and interface of anyone's SPIR-V modules
+/// Replay cases and a campaign's findings, check anyone's SPIR-V modules, or test a subject or a device on them
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
@@ -42,6 +44,8 @@ pub struct Arguments {
     #[command(flatten)]
     lineup: LineupArguments,
     #[command(flatten)]
+    module: ModuleArguments,
+    #[command(flatten)]
     known: KnownArguments,
     /// Print the results as one JSON object
     #[arg(long)]
@@ -51,58 +55,44 @@ pub struct Arguments {
 /// A bad file does not keep the others from being checked.
 pub fn run(arguments: Arguments) -> CommandResult {
     let (lineup, known) = (arguments.lineup.clone().lineup()?, arguments.known.known()?);
-    let has_subjects = has_subjects(&lineup);
-    let mut checker = Checker::with_lineup(&lineup);
-    let mut check_file = |path: &Path| match Input::read(path)? {
-        Input::Spirv(_) if has_subjects => Err(FileError::new(path, NEEDS_CASE)),
-        Input::Spirv(words) => module(path, &words, arguments.exact),
-        Input::Case(case) => replay(path, &case, &mut checker),
+    let (has_subjects, options) = (has_subjects(&lineup), arguments.module.options());
+    if !has_subjects && !options.is_empty() {
+        return Err("--inputs, --spec and --entry are for a --subject or a --device to be tested with".into());
+    }
+    let mut files = FileChecker {
+        checker: Checker::with_lineup(&lineup),
+        has_subjects,
+        options,
+        exact: arguments.exact,
+        known: &known,
+        names_causes: arguments.json || !known.is_empty(),
     };
     let mut results = Results::new(arguments.json);
+    if let Some(entry) = files.check_as_pipeline(&arguments.paths) {
+        results.add(entry);
+        return Ok(results.finish());
+    }
     for path in &arguments.paths {
         let Ok(contents) = Contents::of(path).map_err(|error| results.add(Err(error))) else { continue };
         results.has_campaign |= contents.has_results;
+        contents.warnings.iter().for_each(|warning| tell!("warning: {warning}"));
         for finding in contents.findings.iter().take_while(|_| !is_interrupted()) {
             let entry = findings::replay(finding, &arguments.lineup);
-            results.add(entry.map(|entry| entry.unless_known(|_| known.covers(finding))));
+            results.add(entry.map(|entry| entry.known_if(known.covers(finding))));
         }
-        // `generate` writes each case's modules beside it.
-        let is_wanted = |file: &&PathBuf| {
-            !has_subjects
-                || *file == path
-                || file.extension().is_some_and(|it| it.eq_ignore_ascii_case(Case::EXTENSION))
-        };
-        if !contents.has_results && !contents.files.iter().any(|file| is_wanted(&file)) {
-            results.add(Err(FileError::new(path, format!("the folder holds no case; {NEEDS_CASE}"))));
-        }
+        let is_wanted = |file: &&PathBuf| !has_subjects || *file == path || !belongs_to_case(file);
         for file in contents.files.iter().filter(is_wanted).take_while(|_| !is_interrupted()) {
-            results.add(check_file(file).map(|entry| entry.unless_known(|signature| known.has(signature))));
+            results.add(files.check(file));
         }
     }
+    super::known::mention_unmatched(&known);
     Ok(results.finish())
 }
 
-fn module(path: &Path, words: &[u32], exact: bool) -> Result<Entry, FileError> {
-    let report = check_module(words, exact).map_err(|error| FileError::new(path, error))?;
-    let lines = report.complaints.iter().map(|complaint| match complaint.severity {
-        Severity::Finding => complaint.to_string(),
-        severity => format!("{severity}: {complaint}"),
-    });
-    let lines = lines.chain(report.complaints.is_empty().then(|| "ok".to_owned())).collect();
-    let signature = report.findings().next().map(|complaint| complaint.signature());
-    Ok(Entry::of_file(path, if signature.is_some() { State::Failed } else { State::Ok }, signature, lines))
-}
-
-fn replay(path: &Path, case: &Case, checker: &mut Checker) -> Result<Entry, FileError> {
-    let report = checker.check_with_text(case);
-    let (state, signature, line) = match report.verdict {
-        _ if is_interrupted() => (State::Inconclusive, None, "interrupted".to_owned()),
-        Verdict::Pass => (State::Ok, None, format!("ok, {} compared", counted(report.compared, "value"))),
-        Verdict::Inconclusive(stop) => (State::Inconclusive, None, format!("inconclusive: {stop}")),
-        Verdict::Refused(error) => (State::Refused, None, format!("refused: {error}")),
-        Verdict::Declined { message, .. } => (State::Declined, None, format!("declined: {message}")),
-        Verdict::BadCase(fault) => return Err(FileError::new(path, fault.message)),
-        Verdict::Failed(finding) => (State::Failed, Some(finding.signature()), finding.to_string()),
-    };
-    Ok(Entry::of_file(path, state, signature, vec![line]))
+/// `generate` writes `N.STAGE.spv` beside `N.case`, which has the inputs for it.
+fn belongs_to_case(file: &Path) -> bool {
+    let stem = file.with_extension("");
+    stem.extension().is_some()
+        && stem.with_extension(Case::EXTENSION).is_file()
+        && file.extension().is_some_and(|it| it == "spv")
 }

@@ -23,27 +23,55 @@ pub enum State {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Judged {
+    Results,
+    Validity,
+}
+
+#[derive(Serialize)]
 pub struct Entry {
     path: String,
     status: State,
     signature: Option<String>,
     messages: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judged: Option<Judged>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compared: Option<u64>,
+    /// Those on which a module failed, as `--inputs` takes them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<String>,
     #[serde(skip)]
     is_finding: bool,
 }
 
 impl Entry {
     pub fn of_file(path: &Path, status: State, signature: Option<String>, messages: Vec<String>) -> Self {
-        Self { path: path.display().to_string(), status, signature, messages, is_finding: false }
+        Self {
+            path: path.display().to_string(),
+            status,
+            signature,
+            messages,
+            judged: None,
+            compared: None,
+            inputs: None,
+            is_finding: false,
+        }
     }
 
     pub fn of_finding(finding: &SavedFinding, status: State, messages: Vec<String>) -> Self {
         Self { is_finding: true, ..Self::of_file(&finding.path, status, Some(finding.signature.clone()), messages) }
     }
 
-    /// Makes it no failure if `is_known` says so of its signature.
-    pub fn unless_known(mut self, is_known: impl FnOnce(&str) -> bool) -> Self {
-        if self.status != State::Fixed && self.signature.as_deref().is_some_and(is_known) {
+    /// `compared` is the number of values, unless nothing was run.
+    pub fn of_pass(path: &Path, compared: Option<u64>, message: String) -> Self {
+        let judged = Some(if compared.is_some() { Judged::Results } else { Judged::Validity });
+        Self { judged, compared, ..Self::of_file(path, State::Ok, None, vec![message]) }
+    }
+
+    pub fn known_if(mut self, is_known: bool) -> Self {
+        if is_known && self.status != State::Fixed {
             self.status = State::Known;
         }
         self
@@ -62,7 +90,9 @@ impl Entry {
             [self.path.as_str()].into_iter().chain(lines).for_each(|line| say!("    {}", printable(line)));
         } else if self.status != State::Error {
             let known = if self.status == State::Known { "known: " } else { "" };
-            self.messages.iter().for_each(|message| say!("{}: {known}{}", self.path, printable_lines(message)));
+            self.messages
+                .iter()
+                .for_each(|message| say!("{}: {known}{}", printable(&self.path), printable_lines(message)));
         }
     }
 }
@@ -98,7 +128,9 @@ impl Results {
         }
         if !self.as_json && files > 1 {
             let (failed, bad) = (count(State::Failed), count(State::Error));
-            say!("{}: {failed} with findings, {bad} that could not be checked", counted(files, "file"));
+            let open = count(State::Inconclusive) + count(State::Refused) + count(State::Declined);
+            let open = if open > 0 { format!(", {open} without a verdict") } else { String::new() };
+            say!("{}: {failed} with findings, {bad} that could not be checked{open}", counted(files, "file"));
         }
         if !self.as_json && self.has_campaign {
             let states = [
@@ -114,7 +146,7 @@ impl Results {
         let status = |entry: &Entry| match entry.status {
             State::Error => Status::BadInput,
             State::Failed | State::StillFails => Status::Findings,
-            State::Undecided => Status::Undecided,
+            State::Undecided | State::Inconclusive | State::Refused | State::Declined => Status::Undecided,
             _ => Status::Clean,
         };
         self.entries.iter().map(status).max().unwrap_or(Status::Clean)

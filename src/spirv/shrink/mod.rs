@@ -9,6 +9,7 @@ mod edit;
 mod flow;
 mod functions;
 mod graph;
+pub mod ingredients;
 mod places;
 mod repair;
 mod size;

@@ -153,7 +153,7 @@ fn whole_message(error: &Error) -> String {
 }
 
 /// Vulkan's name for the rule if there is one, or else the words of the message but for ids, names and numbers.
-fn rule_of(message: &str) -> String {
+pub fn rule_of(message: &str) -> String {
     if let Some((vuid, _)) = message.strip_prefix("[VUID-").and_then(|rest| rest.split_once(']')) {
         return format!("VUID-{vuid}");
     }

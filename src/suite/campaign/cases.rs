@@ -23,11 +23,12 @@ const SPIRV_PERCENT: u8 = 10;
 const SPIRV_PERCENT_FOR_SUBJECTS: u8 = 40;
 
 /// The endless sequence of cases that a seed stands for.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Cases {
     pub seed: u64,
     pub options: generator::Options,
     /// Cases fit these in turn.
+    #[serde(skip)]
     pub devices: Vec<Description>,
     /// No case is optimised, or goes back through the front end.
     pub as_written: bool,

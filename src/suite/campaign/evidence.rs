@@ -1,32 +1,18 @@
 //! All that goes into a finding's folder.
 
+use super::workers::Failure;
 use super::{Campaign, SavedFinding};
 use crate::case::Case;
+use crate::cause::{Blame, Kind};
 use crate::check::{Checker, Finding, NamedModule};
 use crate::files::spirv_bytes;
-use crate::panic;
 use crate::reduce::instruction_count;
-use crate::report::{Files, ORIGINAL_FILE, REDUCED_FILE};
-use crate::subject::Lineup;
-use crate::triage::Triaged;
+use crate::report::{AMBER_FILE, CaseNumber, Files, ORIGINAL_FILE, REDUCED_FILE};
+use crate::subject::Subject;
+use crate::triage::{Triaged, evident_signature};
+use crate::{amber, panic};
 use shadewright_recompiler::Optimisation;
 use shadewright_spirv::text::assembly_file;
-use std::collections::BTreeMap;
-
-/// What the crate `spirv-tools-sys` holds. Cargo.toml pins its version, since it does not tell.
-const SPIRV_TOOLS: &str = "v2025.3";
-
-/// A case that has failed.
-pub struct Failure {
-    pub seed: u64,
-    pub index: u64,
-    pub finding: Finding,
-    pub key: String,
-    /// What `shadewright check` needs to come to the same finding.
-    pub options: Vec<String>,
-    /// False if the case itself is at fault.
-    pub is_reducible: bool,
-}
 
 /// A finding that has no place yet, and its files.
 pub struct Evidence {
@@ -38,73 +24,87 @@ impl Evidence {
     /// There is no `original` if the generator failed.
     pub fn gather(
         campaign: &Campaign,
+        number: &CaseNumber,
         failure: &Failure,
         original: Option<&Case>,
         triaged: Option<&Triaged>,
         checker: &mut Checker,
     ) -> Self {
-        let Failure { seed, index, .. } = *failure;
         let (case, finding, options) = triaged.map_or((original, &failure.finding, &failure.options), |triaged| {
             (Some(&triaged.case), &triaged.finding, &triaged.replay_options)
         });
-        let signature = triaged.map_or(&failure.key, |triaged| &triaged.signature);
-        let mut files = Files::new();
-        if let Some((case, original)) = case.zip(original) {
-            let notes = format!("{signature}\nCase {index} of seed {seed}.");
-            files.extend(case_file(signature, case).map(|text| (REDUCED_FILE.to_owned(), text)));
-            files.extend(case_file(&notes, original).map(|text| (ORIGINAL_FILE.to_owned(), text)));
-            let modules = modules(case, finding, checker);
-            files.extend(modules.iter().flat_map(|(stage, words)| module_files(stage, words)));
-            // A subject that gave no answer would only cost the wait again.
-            if triaged.is_some() && !finding.kind().is_abrupt() {
-                files.extend(subjects_files(case, &modules, options, checker).unwrap_or_default());
-            }
-        }
-        let finding = SavedFinding {
-            signature: signature.clone(),
-            path: files.first().map(|(name, _)| name.into()).unwrap_or_default(),
+        let evident = evident_signature(finding);
+        let is_sorted = triaged.map_or(evident.is_some(), |triaged| triaged.is_sorted);
+        let signature =
+            triaged.map(|triaged| triaged.signature.clone()).or(evident).unwrap_or_else(|| finding.signature());
+        let mut saved = SavedFinding {
+            key: triaged.map_or(&signature, |triaged| &triaged.key).clone(),
+            signature,
             kind: finding.kind().to_string(),
             message: finding.message.clone(),
             instructions: case.map_or(0, instruction_count),
-            case: index,
-            seed: Some(seed),
+            case: number.case,
+            seed: Some(number.seed),
             original_instructions: original.map(instruction_count),
             mismatch: finding.mismatch.as_deref().cloned(),
+            unsorted: !is_sorted,
             minimal: triaged.is_some_and(|triaged| triaged.is_complete),
             reduction_seconds: triaged.map_or(0.0, |triaged| triaged.time.as_secs_f64()),
             flaky: triaged.is_some_and(|triaged| triaged.is_flaky),
+            trigger: triaged.map(|triaged| triaged.trigger.clone()).unwrap_or_default(),
+            backtrace: finding.backtrace.clone(),
+            lost: finding.lost.clone(),
             versions: campaign.versions.clone(),
             options: [&options[..], &campaign.replay_options].concat(),
             original_options: [&failure.options[..], &campaign.replay_options].concat(),
-            key: failure.key.clone(),
             ..SavedFinding::default()
         };
-        Self { finding, files }
+        saved.failing_pass = finding.cause.culprit.clone().or_else(|| saved.subject()?.last_pass());
+
+        let mut files = Files::new();
+        if let Some((case, original)) = case.zip(original) {
+            let reduced = panic::catch(|| case.text_with_notes(&saved.signature).into_bytes()).ok();
+            files.extend(reduced.map(|text| (REDUCED_FILE.to_owned(), text)));
+            files.extend(number.file_of(original).map(|text| (ORIGINAL_FILE.to_owned(), text)));
+            let (modules, subject) = (modules(case, finding, checker), saved.subject());
+            files.extend(modules.iter().flat_map(|(stage, words)| module_files(stage, words)));
+            // A subject that gave no module would only cost the wait again.
+            if let Some(subject) = subject.clone().filter(|_| triaged.is_some() && !finding.kind().is_abrupt()) {
+                files.extend(returned_files(case, &modules, subject, checker));
+            }
+            if finding.cause.blame.is_device() && saved.minimal {
+                let script = panic::catch(|| amber::export(case, &amber::Options::default()).ok()).ok().flatten();
+                files.extend(script.map(|script| (AMBER_FILE.to_owned(), script.text.into_bytes())));
+            }
+            saved.tool_commands = tool_commands(finding, subject.as_ref(), &modules, &files);
+        }
+        saved.path = files.first().map(|(name, _)| name.into()).unwrap_or_default();
+        Self { finding: saved, files }
+    }
+
+    /// The text of the reduced case, or of the original while it still waits for its turn.
+    pub fn smallest_case(&self) -> Option<Vec<u8>> {
+        let wanted = if self.finding.reduced { REDUCED_FILE } else { ORIGINAL_FILE };
+        self.files.iter().find(|(name, _)| name == wanted).map(|(_, text)| text.clone())
     }
 }
 
-/// A malformed program may not even print.
-fn case_file(notes: &str, case: &Case) -> Option<Vec<u8>> {
-    panic::catch(|| case.text_with_notes(notes).into_bytes()).ok()
-}
-
-/// The modules that the subject or the device was given. If the optimiser is what fails, they are those without it.
+/// The modules that the subject or the device was given. If our optimiser is what fails, they are those without it.
 fn modules(case: &Case, finding: &Finding, checker: &mut Checker) -> Vec<NamedModule> {
     if finding.cause.blame.is_subject() {
         return checker.handed_modules(case).unwrap_or_default();
     }
     let as_written = Case { optimisation: Optimisation::AsWritten, ..case.clone() };
-    checker.emitted_modules(case).or_else(|_| checker.emitted_modules(&as_written)).unwrap_or_default()
+    let own = (finding.kind() != Kind::Hang).then(|| checker.emitted_modules(case).ok()).flatten();
+    own.or_else(|| checker.emitted_modules(&as_written).ok()).unwrap_or_default()
 }
 
-/// What the subject that `options` name makes of the modules.
-fn subjects_files(case: &Case, modules: &[NamedModule], options: &[String], checker: &mut Checker) -> Option<Files> {
-    let subject = options.chunks_exact(2).find(|pair| pair[0] == "--subject")?[1].parse().ok()?;
+fn returned_files(case: &Case, modules: &[NamedModule], subject: Subject, checker: &mut Checker) -> Files {
     checker.with_subject(subject, |checker| {
         let files = modules.iter().filter_map(|(stage, words)| {
             Some(module_files(&format!("{stage}.subject"), &checker.transform(case, words)?))
         });
-        Some(files.flatten().collect())
+        files.flatten().collect()
     })
 }
 
@@ -112,22 +112,21 @@ fn module_files(stem: &str, words: &[u32]) -> [(String, Vec<u8>); 2] {
     [(format!("{stem}.spv"), spirv_bytes(words)), (format!("{stem}.spvasm"), assembly_file(words).into_bytes())]
 }
 
-/// Of this program and all that it tests with, by name.
-pub fn versions(lineup: Option<&Lineup>) -> BTreeMap<String, String> {
-    let own = [("shadewright", env!("CARGO_PKG_VERSION")), ("SPIRV-Tools", SPIRV_TOOLS)];
-    let devices = lineup.into_iter().flat_map(Lineup::devices);
-    (own.into_iter().map(|(name, version)| (name.to_owned(), version.to_owned())))
-        .chain(lineup.and_then(Lineup::subject).and_then(|subject| program_version(&subject.to_string())))
-        .chain(devices.map(|it| (it.name.clone(), format!("{}, Vulkan {}", it.driver, it.api_version))))
-        .collect()
-}
-
-/// A command is only ever run as the user wrote it, so its program is known by its file and not by its `--version`.
-fn program_version(subject: &str) -> Option<(String, String)> {
-    let name = shlex::split(subject.strip_prefix("cmd:")?)?.into_iter().next()?;
-    let path = which::which(&name).ok()?.canonicalize().ok()?;
-    let file = path.metadata().ok()?;
-    let changed = file.modified().ok().filter(|&time| time >= std::time::UNIX_EPOCH)?;
-    let changed = humantime::format_rfc3339_seconds(changed.min(std::time::SystemTime::now()));
-    Some((name, format!("{}, {} bytes, changed {changed}", path.display(), file.len())))
+/// Lines that show the fault with nothing but the tool itself, from within the finding's folder.
+fn tool_commands(finding: &Finding, subject: Option<&Subject>, modules: &[NamedModule], files: &Files) -> Vec<String> {
+    if files.iter().any(|(name, _)| name == AMBER_FILE) {
+        return vec![format!("amber -v 1.3 {AMBER_FILE}")];
+    } else if matches!(finding.cause.blame, Blame::Device(_)) {
+        return Vec::new();
+    }
+    let Some(subject) = subject else { return vec![format!("shadewright recompile {REDUCED_FILE} -o out")] };
+    let line = |(stage, _): &NamedModule| {
+        let words = subject.command_line(&format!("{stage}.spv"), &format!("{stage}.out.spv"));
+        let words = words.unwrap_or_else(|| {
+            ["shadewright", "recompile", &format!("{stage}.spv"), "-o", "out"].map(str::to_owned).into()
+        });
+        let words: Vec<_> = words.iter().map(|word| crate::text::without_paths(word)).collect();
+        shlex::try_join(words.iter().map(String::as_str)).ok()
+    };
+    modules.iter().filter_map(line).collect()
 }

@@ -3,23 +3,28 @@
 //! Case n depends on the seed and on n alone, and with a budget of cases failures are sorted in the order of their
 //! numbers. So any number of jobs gives the same result, as long as no reduction runs out of time.
 
-mod backlog;
 mod cases;
+mod counted;
 mod evidence;
 mod ledger;
+mod register;
 mod resume;
 mod sorter;
+mod try_out;
+mod versions;
 mod workers;
 
 pub use super::report::{SavedFinding, Summary};
 pub use cases::Cases;
+pub(crate) use counted::{Counted, Ending};
 pub use resume::{Start, WhyAfresh};
+pub use try_out::try_out;
 
 use super::check::Checker;
 use super::files::FileError;
 use super::panic::{self, Panic};
 use super::report::{Folder, Known, Shard, Tools};
-use super::subject::Lineup;
+use super::subject::{Lineup, SetupError};
 use ledger::Ledger;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -49,8 +54,10 @@ pub struct Campaign {
     pub budget: Budget,
     pub shard: Shard,
     pub jobs: NonZeroUsize,
-    /// For each reduction, and for all that are left when a budget of time ends. With none, nothing is reduced.
-    pub reduce_time: Duration,
+    /// How often one reduction may ask the subject. With none, nothing is reduced.
+    pub reduce_checks: u32,
+    /// A limit on each reduction besides, and on all that are left when a budget of time ends.
+    pub reduce_time: Option<Duration>,
     pub known: Known,
     /// What `shadewright check` needs to replay any finding, such as the time after which a tool has hung.
     pub replay_options: Vec<String>,
@@ -70,7 +77,7 @@ pub enum Event<'a> {
         waiting: usize,
         elapsed: Duration,
     },
-    /// A new cause, which has been saved.
+    /// A new cause, which has been saved, or one that was fixed and is back.
     Found(&'a SavedFinding),
 }
 
@@ -78,11 +85,15 @@ pub enum Event<'a> {
 enum Message {
     Checked(Box<workers::Checked>),
     Sorted(sorter::Answer),
+    /// The host cannot run checks.
+    Trouble(String),
     Stopped(Result<(), Panic>),
 }
 
 impl Campaign {
-    pub const DEFAULT_REDUCE_TIME: Duration = Duration::from_secs(30);
+    pub const DEFAULT_REDUCE_CHECKS: u32 = 2000;
+    /// How long reductions may go on after a budget of time, where no `reduce_time` says.
+    pub const DEFAULT_OVERRUN: Duration = Duration::from_secs(30);
 
     /// One job, on this recompiler alone.
     pub fn new(cases: Cases, budget: Budget, folder: impl Into<PathBuf>) -> Self {
@@ -92,20 +103,23 @@ impl Campaign {
             budget,
             shard: Shard::WHOLE,
             jobs: NonZeroUsize::MIN,
-            reduce_time: Self::DEFAULT_REDUCE_TIME,
+            reduce_checks: Self::DEFAULT_REDUCE_CHECKS,
+            reduce_time: None,
             known: Known::default(),
             replay_options: Vec::new(),
             folder: folder.into(),
             tools: Tools::default(),
-            versions: evidence::versions(None),
+            versions: versions::of_this_program(),
         }
     }
 
     /// Makes it a campaign on the lineup's subject and devices, which its cases [fit](Cases::fit).
-    pub fn fit(&mut self, lineup: &Lineup) {
+    /// `version_command` prints the subject's version.
+    pub fn fit(&mut self, lineup: &Lineup, version_command: Option<&str>) -> Result<(), SetupError> {
         self.tools.subject = lineup.subject().map(ToString::to_string);
         self.tools.devices = lineup.devices().map(|device| device.name.clone()).collect();
-        self.versions = evidence::versions(Some(lineup));
+        self.versions = versions::of_lineup(lineup, version_command)?;
+        Ok(())
     }
 
     /// Goes on from what the folder holds, to the end of the budget or an interrupt. Each thread gets its own checker.
@@ -118,17 +132,19 @@ impl Campaign {
         let (summary, run, start) = resume::open(self, &folder)?;
         let campaign = &Self { cases: Cases { seed: run.seed, ..self.cases.clone() }, ..self.clone() };
         let schedule = &workers::Schedule::new(campaign, &run);
-        let mut ledger = Ledger::new(campaign, folder, summary, run);
+        let mut ledger = Ledger::new(campaign, schedule, folder, summary, run);
         // This shows at once that the folder takes files.
         ledger.save(true)?;
         listener(Event::Started(&start));
         std::thread::scope(|scope| {
             let ((sender, messages), (tasks, to_sort)) = (mpsc::sync_channel(QUEUE_LENGTH), mpsc::channel());
             for _ in 0..self.jobs.get() {
-                self.spawn(scope, &sender, move |out| workers::work(campaign, schedule, &mut new_checker(), out))?;
+                self.spawn(scope, &sender, move |out| workers::work(campaign, schedule, &mut new_checker(), out))
+                    .inspect_err(|_| schedule.abandon())?;
             }
-            self.spawn(scope, &sender, move |out| sorter::work(campaign, &to_sort, &mut new_checker(), out))?;
-            ledger.keep(&messages, &tasks, listener)
+            self.spawn(scope, &sender, move |out| sorter::work(campaign, &to_sort, &mut new_checker(), out))
+                .inspect_err(|_| schedule.abandon())?;
+            ledger.keep(&messages, &tasks, listener).inspect_err(|_| schedule.abandon())
         })
     }
 

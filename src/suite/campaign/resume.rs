@@ -11,6 +11,10 @@ pub struct Start {
     pub seed: u64,
     /// What the folder has counted so far, with any seed.
     pub earlier_cases: u64,
+    /// How many of those passed or failed.
+    pub earlier_verdicts: u64,
+    /// Of a summary that had to be made again.
+    pub warning: Option<String>,
     /// How many cases a budget of cases leaves to run.
     pub cases_left: u64,
     /// Where the folder's campaign went, if this one does not add to it.
@@ -27,10 +31,11 @@ pub enum WhyAfresh {
 
 /// The summary to add to, and the run to go on with, which is not among the summary's.
 pub fn open(campaign: &Campaign, folder: &Folder) -> Result<(Summary, Run, Start), FileError> {
-    let options = fingerprint(&format!("{:?}", Cases { seed: 0, ..campaign.cases.clone() }));
+    let options = fingerprint(format!("{:?}", Cases { seed: 0, ..campaign.cases.clone() }));
     let mut run = Run::new(campaign.cases.seed, options, campaign.shard);
-    let (mut summary, mut set_aside) = (Summary::new(), None);
+    let (mut summary, mut set_aside, mut warning) = (Summary::new(), None, None);
     if let Some(mut earlier) = folder.summary()?.filter(|earlier| earlier.cases > 0 || !earlier.findings.is_empty()) {
+        warning = earlier.warning.take();
         // A finding whose files the user has removed is forgotten.
         earlier.findings.retain(|finding| finding.path.exists());
         match resumed_run(campaign, &earlier, &run) {
@@ -43,7 +48,14 @@ pub fn open(campaign: &Campaign, folder: &Folder) -> Result<(Summary, Run, Start
     (summary.seed, summary.merged, summary.tested) = (run.seed, false, Some(campaign.tools.clone()));
     summary.versions.clone_from(&campaign.versions);
     let cases_left = campaign.end().saturating_sub(run.next) + run.unfinished.range(..campaign.end()).count() as u64;
-    let start = Start { seed: run.seed, earlier_cases: summary.cases, cases_left, set_aside };
+    let start = Start {
+        seed: run.seed,
+        earlier_cases: summary.cases,
+        earlier_verdicts: summary.verdicts(),
+        warning,
+        cases_left,
+        set_aside,
+    };
     Ok((summary, run, start))
 }
 
@@ -52,14 +64,11 @@ fn resumed_run(campaign: &Campaign, earlier: &Summary, fresh: &Run) -> Result<Ru
     if !earlier.tested.as_ref().map_or_else(findings_fit, |tools| *tools == campaign.tools) {
         return Err(WhyAfresh::OtherTools);
     }
-    // A summary that lists no runs has had the first cases of its seed.
-    let only = Run { next: earlier.cases, ..Run::new(earlier.seed, fresh.options.clone(), super::Shard::WHOLE) };
-    let runs = if earlier.runs.is_empty() { std::slice::from_ref(&only) } else { &earlier.runs };
     let is_wanted = |run: &&Run| {
         let may_take_seed = campaign.is_seed_free && run.has_work_before(campaign.end());
         run.is_same_sequence(&Run { seed: if may_take_seed { run.seed } else { fresh.seed }, ..fresh.clone() })
     };
-    match runs.iter().rfind(is_wanted) {
+    match earlier.runs.iter().rfind(is_wanted) {
         Some(run) if run.has_work_before(campaign.end()) => Ok(run.clone()),
         Some(_) => Err(WhyAfresh::Finished),
         None => Ok(fresh.clone()),

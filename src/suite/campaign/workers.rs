@@ -1,17 +1,17 @@
-//! The threads that generate and check cases. They share nothing but a counter.
+//! The threads that generate and check cases. They share nothing but the schedule.
 
-use super::{Budget, Campaign, Message};
-use crate::check::{Checker, Report, Verdict};
+use super::{Budget, Campaign, Counted, Message};
+use crate::check::{Checker, Finding, Verdict};
 use crate::report::Run;
+use crate::subject::rehearsal;
 use crate::subject::worker::is_interrupted;
-use crate::triage::first_key;
-use shadewright_recompiler::Optimisation;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::mpsc::SyncSender;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-/// One case in this many must also read back from its text.
-const TEXT_INTERVAL: u64 = 8;
+/// No case is begun while this many failures wait to be sorted, so that all of them can be when the time is up.
+const MAX_UNSORTED: usize = 2;
+const PAUSE: Duration = Duration::from_millis(2);
 
 /// Hands out positions in the shard: first those that an earlier run left unfinished, then new ones without gaps.
 pub struct Schedule {
@@ -20,6 +20,8 @@ pub struct Schedule {
     end: u64,
     deadline: Option<Instant>,
     taken: AtomicU64,
+    unsorted: AtomicUsize,
+    is_abandoned: AtomicBool,
 }
 
 impl Schedule {
@@ -29,11 +31,36 @@ impl Schedule {
             Budget::Cases(_) => None,
         };
         let unfinished = run.unfinished.iter().copied().collect();
-        Self { unfinished, first_new: run.next, end: campaign.end(), deadline, taken: 0.into() }
+        Self {
+            unfinished,
+            first_new: run.next,
+            end: campaign.end(),
+            deadline,
+            taken: 0.into(),
+            unsorted: 0.into(),
+            is_abandoned: false.into(),
+        }
+    }
+
+    pub fn note_sorted(&self) {
+        self.unsorted.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    /// The campaign has ended with an error.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Ordering::Relaxed);
+    }
+
+    fn is_over(&self) -> bool {
+        let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        is_late || is_interrupted() || self.is_abandoned.load(Ordering::Relaxed)
     }
 
     fn take(&self) -> Option<u64> {
-        if is_interrupted() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        while self.unsorted.load(Ordering::Relaxed) >= MAX_UNSORTED && !self.is_over() {
+            std::thread::sleep(PAUSE);
+        }
+        if self.is_over() {
             return None;
         }
         let turn = self.taken.fetch_add(1, Ordering::Relaxed);
@@ -48,35 +75,40 @@ impl Schedule {
 /// It does not hold the case, which can be generated again.
 pub struct Checked {
     pub position: u64,
-    pub report: Report,
-    pub is_optimised: bool,
-    /// For a failure, what can be said of its cause without reducing it.
-    pub key: Option<String>,
+    pub counted: Counted,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone)]
+pub struct Failure {
+    pub finding: Finding,
+    /// What `shadewright check` needs to come to the same finding.
+    pub options: Vec<String>,
 }
 
 /// Ends with the budget, or when nothing takes its results any more.
 pub fn work(campaign: &Campaign, schedule: &Schedule, checker: &mut Checker, results: &SyncSender<Message>) {
     while let Some(position) = schedule.take() {
-        let checked = Box::new(check(campaign, position, checker));
-        if is_interrupted() || results.send(Message::Checked(checked)).is_err() {
+        let message = check(campaign, position, checker).map_or_else(Message::Trouble, Message::Checked);
+        if matches!(&message, Message::Checked(checked) if checked.failure.is_some()) {
+            schedule.unsorted.fetch_add(1, Ordering::Relaxed);
+        }
+        if is_interrupted() || results.send(message).is_err() {
             return;
         }
     }
 }
 
-fn check(campaign: &Campaign, position: u64, checker: &mut Checker) -> Checked {
+fn check(campaign: &Campaign, position: u64, checker: &mut Checker) -> Result<Box<Checked>, String> {
     let index = campaign.shard.case_at(position);
-    checker.choose_device(campaign.cases.device_of(index));
-    let case = campaign.cases.get(index);
-    let report = match &case {
-        Ok(case) if index.is_multiple_of(TEXT_INTERVAL) => checker.check_with_text(case),
-        Ok(case) => checker.check(case),
-        Err(finding) => Report { verdict: finding.clone().into(), ..Report::default() },
-    };
-    let key = match (&report.verdict, &case) {
-        (Verdict::Failed(finding), Ok(case)) => Some(first_key(case, finding, checker)),
-        (Verdict::Failed(finding) | Verdict::BadCase(finding), _) => Some(finding.signature()),
+    if let Some(counted) = checker.has_no_subject().then(|| rehearsal::check(&campaign.cases, index)).flatten() {
+        return Ok(Box::new(Checked { position, counted, failure: None }));
+    }
+    let (counted, verdict, options) = campaign.cases.check(index, checker);
+    let failure = match verdict {
+        Verdict::Failed(finding) | Verdict::BadCase(finding) => Some(Failure { finding, options }),
+        Verdict::Trouble(trouble) => return Err(trouble),
         _ => None,
     };
-    Checked { position, report, is_optimised: case.is_ok_and(|case| case.optimisation == Optimisation::Full), key }
+    Ok(Box::new(Checked { position, counted, failure }))
 }

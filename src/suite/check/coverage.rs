@@ -3,13 +3,15 @@
 use crate::case::Case;
 use crate::language::ir::interpreter::{self, StateField};
 use crate::oracle::offered_capabilities;
+use serde::{Deserialize, Serialize};
 use shadewright_recompiler::ir::{BuiltIn, Form, Op, Program, Role, Stage, VariableKind};
 use shadewright_recompiler::target::{Feature, SpirvVersion};
 use shadewright_recompiler::{Optimisation, Rewrite, Rewrites};
 use shadewright_spirv::module::Parsed;
 use shadewright_vocabulary::named_enum;
 use spirv::Capability;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 named_enum! {
     /// How a module stands to a capability that only real use of a built-in may bring.
@@ -120,8 +122,28 @@ impl Item {
 }
 
 /// In how many cases each item was exercised.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Vec<u16>", from = "Vec<u16>")]
 pub struct Coverage(BTreeMap<Item, u64>);
+
+/// All that a case on this recompiler can exercise, in order.
+static ITEMS: LazyLock<Vec<Item>> = LazyLock::new(|| {
+    let all: BTreeSet<_> = Item::expected().chain(NEVER_EMITTED.map(Item::Capability)).collect();
+    all.into_iter().collect()
+});
+
+/// That of one case, as a worker sends it.
+impl From<Coverage> for Vec<u16> {
+    fn from(coverage: Coverage) -> Self {
+        coverage.items().filter_map(|item| ITEMS.binary_search(&item).ok()).map(|position| position as u16).collect()
+    }
+}
+
+impl From<Vec<u16>> for Coverage {
+    fn from(positions: Vec<u16>) -> Self {
+        Self(positions.into_iter().filter_map(|position| Some((*ITEMS.get(usize::from(position))?, 1))).collect())
+    }
+}
 
 impl Coverage {
     pub(super) fn of(case: &Case, executed: &interpreter::Coverage, modules: &[Parsed], rules: Rewrites) -> Self {

@@ -7,6 +7,8 @@
 mod compiler;
 mod coverage;
 mod handed;
+mod lost;
+mod module;
 mod partial;
 mod shares;
 mod subjects;
@@ -14,6 +16,8 @@ mod subjects;
 pub use super::verdict::{Finding, Verdict};
 pub use compiler::{Compilation, Compiler, Evaluator, Runnable, Runner, Shadewright, descriptors_of};
 pub use coverage::{Coverage, Item, Usage};
+pub use handed::assess;
+pub use module::ModuleVerdict;
 pub(crate) use partial::{History, NamedModule};
 pub use shares::{Share, Shares};
 
@@ -24,6 +28,7 @@ use super::subject::Lineup;
 use crate::cause::{Blame, Kind};
 use crate::language::{self, Source};
 use crate::panic;
+use crate::subject::rehearsal;
 use handed::{Handed, HandedModule};
 use shadewright_recompiler::front::spirv;
 use shadewright_recompiler::ir::{Program, verify};
@@ -49,6 +54,8 @@ pub struct Report {
     pub skipped: u64,
     /// The values that devices wrote, and were compared in.
     pub compared_on_devices: u64,
+    /// Each subject compiled the modules, and a tool's own are valid. Only their results may be unknown.
+    pub is_compiled: bool,
     /// Modules went back through the front end, and passed.
     pub round_tripped: bool,
     /// Why the translation of its Maxwell code or SPIR-V could not be compared with that source.
@@ -80,6 +87,8 @@ pub struct Checker {
     subjects: Subjects,
     /// The rules that the optimiser has applied to the case in hand.
     rewrites: Rewrites,
+    /// The first that a check has met, where a reduction would take it for a pass.
+    trouble: Option<String>,
 }
 
 impl Default for Checker {
@@ -104,6 +113,7 @@ impl Checker {
             runner: Box::new(runner),
             subjects: Subjects::default(),
             rewrites: Rewrites::default(),
+            trouble: None,
         }
     }
 
@@ -125,7 +135,15 @@ impl Checker {
             Ok(coverage) => report.coverage = coverage,
             Err(verdict) => report.verdict = verdict,
         }
+        if let Verdict::Trouble(trouble) = &report.verdict {
+            self.trouble.get_or_insert_with(|| trouble.clone());
+        }
         report
+    }
+
+    /// What has kept the host from running a check, since the last call.
+    pub fn take_trouble(&mut self) -> Option<String> {
+        self.trouble.take()
     }
 
     /// As [`Checker::check`], and the case must also read back from its text.
@@ -138,22 +156,29 @@ impl Checker {
 
     /// Only compiles, with the verifier after each pass. The error is never a pass.
     pub fn compile(&mut self, case: &Case) -> Result<Vec<Module>, Verdict> {
-        if !case.source.is_ir() {
-            return self.compile(&language::translate(case)?);
-        }
-        catching(|| well_formed(case).and_then(|()| self.compile_verified(&Compilation::of(case))))
+        rehearsal::compilation(case)?;
+        let translated = language::translate(case)?;
+        catching(|| well_formed(&translated).and_then(|()| self.compile_verified(&Compilation::of(&translated))))
     }
 
     fn run_oracles(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
         if matches!(case.source, Source::Spirv(_)) && !self.subjects.is_empty() {
             return self.hand_over_source(case, report);
         }
+        if self.subjects.tool.is_some() && case.optimisation != Optimisation::AsWritten {
+            return self.run_oracles(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }, report);
+        }
+        rehearsal::compilation(case)?;
+        self.recompile_and_run(case, report)
+    }
+
+    fn recompile_and_run(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
         if !case.source.is_ir() {
             // What an evaluator cannot judge, the other oracles still can. Code that leaves its buffers makes them
             // look too small, which is no fault of the case's inputs.
             let (translated, stop) = language::check_translation(case)?;
             report.uncompared_source = stop.as_ref().map(|stop| stop.reason);
-            return match (self.run_oracles(&translated, report), stop) {
+            return match (self.recompile_and_run(&translated, report), stop) {
                 (Err(Verdict::BadCase(fault)), Some(stop)) if fault.cause.symptom == Reason::BadInputs.name() => {
                     Err(Verdict::Inconclusive(stop))
                 }
@@ -161,9 +186,6 @@ impl Checker {
             };
         }
         let has_subject = self.subjects.tool.is_some();
-        if has_subject && case.optimisation != Optimisation::AsWritten {
-            return self.run_oracles(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }, report);
-        }
         well_formed(case)?;
         self.rewrites = Rewrites::default();
         let compilation = Compilation::of(case);
@@ -179,10 +201,18 @@ impl Checker {
             &case.inputs,
             &mut executed,
         );
-        let expected = expected.map_err(|stop| match stop.reason {
-            Reason::BadInputs | Reason::Malformed => Verdict::bad_case(stop.reason.name(), &stop),
-            _ => Verdict::Inconclusive(stop),
-        })?;
+        let expected = match expected {
+            Ok(expected) => expected,
+            Err(stop) if matches!(stop.reason, Reason::BadInputs | Reason::Malformed) => {
+                return Err(Verdict::bad_case(stop.reason.name(), &stop));
+            }
+            Err(stop) => {
+                // No result can be judged, but a subject must still compile the modules.
+                let handed = Handed { pipeline: Err(stop.clone()), ..Handed::emitted(&own, &case.inputs) };
+                self.subjects.check(case, &handed, report)?;
+                return Err(Verdict::Inconclusive(stop));
+            }
+        };
         let mut trial = Trial { checker: self, case, expected: &expected, report };
         if has_subject {
             trial.judge_subject(&own)?;

@@ -107,6 +107,21 @@ impl Checker {
         self.subjects.skips_runs = skips_runs;
     }
 
+    /// What a debugger prints of a command that crashes or hangs on a module.
+    pub(crate) fn debug(&mut self, words: &[u32], patience: std::time::Duration) -> Option<String> {
+        self.subjects.tool.as_mut()?.debug(words, patience)
+    }
+
+    /// Whatever earlier cases have left in the drivers is then gone.
+    pub(crate) fn restart_devices(&mut self) {
+        self.subjects.devices.iter_mut().for_each(|device| device.restart());
+    }
+
+    /// Whether only this recompiler is under test.
+    pub(crate) fn has_no_subject(&self) -> bool {
+        self.subjects.is_empty()
+    }
+
     /// Runs `work` with another subject in the same worker.
     pub(crate) fn with_subject<T>(&mut self, mut subject: Subject, work: impl FnOnce(&mut Self) -> T) -> T {
         self.subjects.tool.iter_mut().for_each(|remote| remote.swap_subject(&mut subject));

@@ -1,12 +1,12 @@
 //! Judges a tool and devices by what the modules that they are handed allow. docs/subjects.md gives the rules.
 
 use super::handed::Handed;
+use super::lost::lost;
 use super::shares::discount_untouched;
 use super::{Finding, Report, Step, Verdict};
 use crate::case::Case;
 use crate::cause::{Blame, Kind};
 use crate::subject::device::DeviceResult;
-use crate::subject::worker::Fault;
 use crate::subject::{Product, RemoteDevice, RemoteSubject};
 use shadewright_spirv::equivalence::{Equivalence, equivalence};
 use shadewright_spirv::machine::{Reason, Resources, Stop};
@@ -36,6 +36,7 @@ impl Subjects {
         if let Some(tool) = &mut self.tool {
             report.replay_options = vec!["--subject".to_owned(), tool.name_for(case)];
             let (words, parsed) = transform(tool, case, handed).map_err(|verdict| verdict.blaming(Blame::Tool))?;
+            report.is_compiled = true;
             result = parsed.map_err(Verdict::Inconclusive).and_then(|parsed| compare(handed, &parsed, report));
             if let Err(failure @ Verdict::Failed(_)) = result {
                 return Err(failure.blaming(Blame::Tool));
@@ -45,11 +46,15 @@ impl Subjects {
         let is_chosen = |index| self.chosen_device.is_none_or(|chosen| chosen == index);
         for (_, device) in self.devices.iter_mut().enumerate().filter(|&(index, _)| is_chosen(index)) {
             match check_device(device, case, handed, theirs.clone(), report) {
+                Err(trouble @ Verdict::Trouble(_)) => return Err(trouble),
                 Err(failure @ Verdict::Failed(_)) => {
                     report.replay_options.extend(["--device".to_owned(), device.selector.clone()]);
                     return Err(failure);
                 }
-                on_device => result = result.and(on_device),
+                on_device => {
+                    report.is_compiled = !matches!(on_device, Err(Verdict::Declined { .. }));
+                    result = result.and(on_device);
+                }
             }
         }
         result
@@ -61,10 +66,14 @@ type Products = (Vec<Vec<u32>>, Result<Vec<Parsed>, Stop>);
 
 fn transform(tool: &mut RemoteSubject, case: &Case, handed: &Handed<'_>) -> Step<Products> {
     let (mut all_words, mut all_parsed) = (Vec::new(), Vec::new());
+    tool.begin_case(handed.modules.iter().map(|module| module.words.to_vec()).collect(), handed.inputs);
     for module in &handed.modules {
         let admitted = match tool.transform(case, module.words) {
             Ok(Product::Module(words)) => module.admit(&words).map(|parsed| (words, parsed)),
             Ok(Product::Declined(message)) => Err(Verdict::declined(&message, message.clone())),
+            Ok(Product::Rejected(rejection)) => {
+                Err(Finding::new(Kind::Rejected, &rejection.symptom(), rejection.message()).into())
+            }
             Ok(Product::Garbage(cause)) => Err(Finding::new(Kind::InvalidModule, &cause, &cause).into()),
             Err(fault) => Err(fault.into()),
         };
@@ -80,7 +89,11 @@ fn compare(handed: &Handed<'_>, theirs: &[Parsed], report: &mut Report) -> Step<
     let reference = handed.pipeline.as_ref().map_err(|stop| Verdict::Inconclusive(stop.clone()))?;
     let candidate = reference.with_modules(theirs, inputs).map_err(Verdict::Inconclusive)?;
     match equivalence(reference, &candidate, inputs) {
-        Equivalence::Differs(mismatch) => Err(Finding::mismatch(&mismatch).into()),
+        Equivalence::Differs(mismatch) => {
+            let stages = reference.stages.iter().zip(&candidate.stages);
+            let lost = stages.flat_map(|(given, returned)| lost(&given.module, &returned.module)).collect();
+            Err(Finding { lost, ..Finding::mismatch(&mismatch) }.into())
+        }
         Equivalence::Stops(stop) => Err(Finding::stopped(&stop).into()),
         Equivalence::Unknown(stop) => Err(Verdict::Inconclusive(stop)),
         Equivalence::Same { mut comparison, allowed } => {
@@ -129,17 +142,4 @@ fn check_device(
         report.shares.record(DEVICE, &tally.by_stage, pipeline);
     }
     Ok(())
-}
-
-impl From<Fault> for Verdict {
-    fn from(fault: Fault) -> Self {
-        let (kind, symptom) = match &fault {
-            Fault::Panic(panic) => return Finding::panic(panic).into(),
-            Fault::Crash { cause, .. } => (Kind::Crash, cause.as_str()),
-            Fault::Hang(_) => (Kind::Hang, "timeout"),
-            Fault::OutOfMemory(_) => (Kind::OutOfMemory, "memory limit"),
-            Fault::Unavailable(_) | Fault::Interrupted => (Kind::Worker, "cannot run"),
-        };
-        Finding::new(kind, symptom, fault.to_string()).into()
-    }
 }

@@ -10,8 +10,8 @@ pub mod spirv;
 use crate::case::Case;
 use crate::reduce::Shrinker;
 use crate::verdict::Verdict;
-use shadewright_recompiler::ir::Program;
 use shadewright_recompiler::ir::text::{ParseError, parse_stages};
+use shadewright_recompiler::ir::{Program, Stage};
 use shadewright_spirv::machine::Stop;
 use std::collections::BTreeSet;
 use std::fmt;
@@ -92,6 +92,14 @@ impl Source {
             Self::Ir(_) => &ir::shrink::IrShrinker,
             Self::Spirv(_) => &spirv::SpirvShrinker,
             Self::Maxwell(_) => &maxwell::MaxwellShrinker,
+        }
+    }
+
+    pub(crate) fn last_stage(&self) -> Option<Stage> {
+        match self {
+            Self::Ir(programs) => programs.last().map(|program| program.stage),
+            Self::Spirv(modules) => spirv::first_stage(modules.last()?),
+            Self::Maxwell(_) => None,
         }
     }
 

@@ -16,6 +16,8 @@ use shadewright_recompiler::{Module, Profile, RuntimeInfo};
 use shadewright_spirv::module::{Analysis, Framed, Malformed, Parsed};
 use shadewright_spirv::validate;
 
+const VALIDATOR: &str = "validator";
+
 /// What the oracles have to say about a module or a pipeline.
 #[derive(Debug, Default)]
 pub struct Assessment {
@@ -27,6 +29,13 @@ pub struct Assessment {
 impl Assessment {
     pub fn findings(&self) -> impl Iterator<Item = &Complaint> {
         self.complaints.iter().filter(|complaint| complaint.severity == Severity::Finding)
+    }
+
+    /// Why it is not known whether the modules are valid.
+    pub fn beyond_validator(&self) -> Option<&str> {
+        let is_about_it =
+            |complaint: &&Complaint| complaint.kind == ComplaintKind::Unjudged && complaint.rule == VALIDATOR;
+        self.complaints.iter().find(is_about_it).map(|complaint| complaint.message.as_str())
     }
 
     fn new(complaints: Complaints, modules: Vec<Parsed>) -> Self {
@@ -50,9 +59,21 @@ impl Origin {
 
 /// Checks anyone's module. A surplus capability is a warning, or with `exact` a finding.
 pub fn check_module(words: &[u32], exact: bool) -> Result<Assessment, Malformed> {
+    check_module_with(words, exact, None)
+}
+
+/// What a validator says of a module.
+pub(crate) type Validity = Result<(), validate::Rejection>;
+
+/// The embedded validator only runs if no other has given the `validity`.
+pub(crate) fn check_module_with(
+    words: &[u32],
+    exact: bool,
+    validity: Option<Validity>,
+) -> Result<Assessment, Malformed> {
     let origin = Origin::Anyones { exact };
     let mut complaints = Complaints::default();
-    let parsed = admit(Framed::new(words)?.within_limits()?, origin, &mut complaints);
+    let parsed = admit(Framed::new(words)?.within_limits()?, origin, validity, &mut complaints);
     if let Some(parsed) = &parsed {
         let analysis = Analysis::new(parsed);
         capabilities::check(&analysis, origin, None, &mut complaints);
@@ -76,7 +97,7 @@ pub fn check_pipeline(
     for (program, module) in programs.iter().zip(modules) {
         complaints.stage = Some(program.stage);
         match Framed::new(&module.words) {
-            Ok(framed) => parsed.extend(admit(framed, Origin::Ours, &mut complaints)),
+            Ok(framed) => parsed.extend(admit(framed, Origin::Ours, None, &mut complaints)),
             Err(error) => complaints.add(ComplaintKind::InvalidModule, Severity::Finding, "framing", error.to_string()),
         }
     }
@@ -117,10 +138,15 @@ fn check_valid_pipeline(
 }
 
 /// The parsed module, if it is valid and both libraries understand it.
-fn admit(framed: Framed<'_>, origin: Origin, complaints: &mut Complaints) -> Option<Parsed> {
+fn admit(
+    framed: Framed<'_>,
+    origin: Origin,
+    validity: Option<Validity>,
+    complaints: &mut Complaints,
+) -> Option<Parsed> {
     let parsed = Parsed::new(framed);
     let rules = if origin == Origin::Ours { validate::Rules::Strict } else { validate::Rules::Lenient };
-    match (validate::validate(framed, rules, parsed.is_ok()), parsed) {
+    match (validity.unwrap_or_else(|| validate::validate(framed, rules, parsed.is_ok())), parsed) {
         (Ok(()), Ok(parsed)) => return Some(parsed),
         (Ok(()), Err(reason)) => {
             let severity = if origin == Origin::Ours { Severity::Finding } else { Severity::Note };
@@ -129,7 +155,7 @@ fn admit(framed: Framed<'_>, origin: Origin, complaints: &mut Complaints) -> Opt
         }
         (Err(validate::Rejection::TooNew(reason)), _) => {
             let message = format!("cannot judge the module, which is beyond the embedded validator: {reason}");
-            complaints.add(ComplaintKind::Unjudged, Severity::Note, "validator", message);
+            complaints.add(ComplaintKind::Unjudged, Severity::Note, VALIDATOR, message);
         }
         (Err(validate::Rejection::Invalid { rule, message }), parsed) => {
             complaints.add(ComplaintKind::InvalidModule, Severity::Finding, &rule, message);

@@ -182,14 +182,6 @@ impl<J: Judge> Reducer<J> {
         case.source.shrinker().measure(&case).is_some_and(|(_, hash)| self.adopt(case, UNMEASURED, hash))
     }
 
-    /// Whether a case has the failure. The best one stays as it is.
-    pub fn has_failure(&mut self, case: Case) -> bool {
-        let best = self.best.clone();
-        let has_failure = self.restart_from(case);
-        self.best = best;
-        has_failure
-    }
-
     /// Whether the best case still has the failure, for a judge that now runs it differently.
     pub fn judge_has_changed(&mut self) -> bool {
         self.rejected.clear();

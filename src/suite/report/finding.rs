@@ -1,10 +1,14 @@
-//! A finding as it is stored, and as it is told to a person.
+//! A finding as it is stored.
 
 use super::Tools;
+use super::cases::{CaseList, CaseNumber, KeptCase};
 use super::folder::{self, FINDINGS_FOLDER};
 use crate::case::Case;
+use crate::cause::Kind;
+use crate::check::{Report, Verdict};
 use crate::files::{FileError, json_bytes};
-use crate::triage;
+use crate::subject::Subject;
+use crate::triage::{KnownCause, Trigger};
 use serde::{Deserialize, Serialize, Serializer};
 use shadewright_spirv::machine::Mismatch;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +17,8 @@ use std::path::{Component, Path, PathBuf};
 pub const REDUCED_FILE: &str = "reduced.case";
 pub const ORIGINAL_FILE: &str = "original.case";
 pub(super) const RECORD_FILE: &str = "finding.json";
-const TEXT_FILE: &str = "report.txt";
+pub const AMBER_FILE: &str = "reduced.amber";
+pub(super) const TEXT_FILE: &str = "report.txt";
 
 /// docs/results.md describes each field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +31,19 @@ pub struct SavedFinding {
     /// How many cases had this cause.
     #[serde(default)]
     pub count: u64,
-    /// The signatures of those among them that are only taken for other faces of its fault.
+    /// Each of them.
+    #[serde(default)]
+    pub cases: CaseList,
+    /// Those that have files of their own.
+    #[serde(default)]
+    pub kept: Vec<KeptCase>,
+    /// How many of them only look like it. Nothing shows that they have its cause.
+    #[serde(default)]
+    pub unsorted_cases: u64,
+    /// Its own cause is not known either, so its signature may stand for several.
+    #[serde(default)]
+    pub unsorted: bool,
+    /// Other signatures that its cause has had.
     #[serde(default)]
     pub relatives: BTreeSet<String>,
     pub message: String,
@@ -36,8 +53,8 @@ pub struct SavedFinding {
     pub case: u64,
     /// The command that checks it again, quoted for a POSIX shell.
     pub replay: String,
-    /// Its name under `findings/`. There is none if the finding is a lone case file, as the first campaigns wrote.
-    pub folder: Option<String>,
+    /// Its name under `findings/`.
+    pub folder: String,
     pub seed: Option<u64>,
     pub original_instructions: Option<usize>,
     /// The first value that differs, with what was expected and what came.
@@ -68,6 +85,24 @@ pub struct SavedFinding {
     /// What was known of its cause before it was reduced.
     #[serde(default)]
     pub(crate) key: String,
+    #[serde(default)]
+    pub trigger: Trigger,
+    #[serde(default)]
+    pub failing_pass: Option<String>,
+    #[serde(default)]
+    pub backtrace: Vec<String>,
+    /// The modes and decorations that the subject's module no longer has.
+    #[serde(default)]
+    pub lost: Vec<String>,
+    /// Lines that need only the tool itself.
+    #[serde(default)]
+    pub tool_commands: Vec<String>,
+    /// A hash of each file as it was written. Only a file that still has it is ever removed.
+    #[serde(default)]
+    pub(crate) written: BTreeMap<String, String>,
+    /// Reproducers of the same signature in other campaigns, for a merge to keep.
+    #[serde(skip)]
+    pub(crate) namesakes: Vec<(CaseNumber, PathBuf)>,
 }
 
 fn lossy_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -78,36 +113,56 @@ impl SavedFinding {
     /// Reads a finding's own folder.
     pub fn read(folder: &Path) -> Result<Self, FileError> {
         let mut finding: Self = folder::read_json(&folder.join(RECORD_FILE), "a finding's record")?;
+        finding.folder = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        finding.complete();
         finding.set_path(&folder::absolute(folder)?);
         Ok(finding)
     }
 
     /// Points it into the campaign's folder `root`, and nowhere else whatever the file said.
     pub(super) fn locate(&mut self, root: &Path) -> Result<(), String> {
-        let Some(name) = &self.folder else {
-            // Such a finding has its options only in its command.
-            let words = shlex::split(&self.replay).filter(|_| self.options.is_empty()).unwrap_or_default();
-            self.options.extend_from_slice(words.get(2..words.len().saturating_sub(1)).unwrap_or_default());
-            self.set_path(root);
-            return Ok(());
-        };
+        let name = &self.folder;
         if !matches!(Path::new(name).components().collect::<Vec<_>>()[..], [Component::Normal(_)]) {
             return Err(format!("{name:?} is not the name of a finding's folder"));
         }
         self.set_path(&root.join(FINDINGS_FOLDER).join(name));
+        self.complete();
         Ok(())
+    }
+
+    /// Fills in what a record without hashes does not say: its one listed case, and whether its signature is a cause.
+    fn complete(&mut self) {
+        if self.written.is_empty() && self.cases.is_empty() {
+            self.cases.insert(&CaseNumber {
+                seed: self.seed.unwrap_or_default(),
+                options: String::new(),
+                case: self.case,
+            });
+            self.count = self.count.max(1);
+            let is_vague = match Kind::from_name(&self.kind) {
+                Some(Kind::Crash) => self.key.matches(": ").count() < 2,
+                Some(Kind::WrongResult | Kind::Hang | Kind::OutOfMemory | Kind::DeviceError) => true,
+                _ => self.key.ends_with(crate::verdict::WRONG_TRANSLATION),
+            };
+            self.unsorted = is_vague && (!self.minimal || self.flaky);
+        }
     }
 
     fn set_path(&mut self, folder: &Path) {
         self.path = folder.join(self.path.file_name().unwrap_or(TEXT_FILE.as_ref()));
-        let (path, mut words) = (self.path.to_string_lossy(), vec!["shadewright", "check"]);
+        self.replay = self.replay_of(&self.path.to_string_lossy());
+    }
+
+    /// The command that checks a case with the finding's options.
+    pub(super) fn replay_of(&self, path: &str) -> String {
         // What is under test comes before the case, and its limits after.
         let (tested, limits): (Vec<_>, Vec<_>) =
             self.options.chunks(2).partition(|pair| ["--subject", "--device"].contains(&pair[0].as_str()));
+        let mut words = vec!["shadewright", "check"];
         words.extend(tested.into_iter().flatten().map(String::as_str));
-        words.push(&path);
+        words.push(path);
         words.extend(limits.into_iter().flatten().map(String::as_str));
-        self.replay = shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default();
+        shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
     }
 
     /// False if the generator failed, so that there is only the message.
@@ -117,12 +172,12 @@ impl SavedFinding {
 
     /// The case as it was generated, if that is another file.
     pub fn original(&self) -> Option<PathBuf> {
-        (self.folder.is_some() && self.has_case()).then(|| self.path.with_file_name(ORIGINAL_FILE))
+        self.has_case().then(|| self.path.with_file_name(ORIGINAL_FILE))
     }
 
-    /// The folder or the lone file that holds all of it.
+    /// The folder that holds all of it.
     pub(super) fn home(&self) -> &Path {
-        self.path.parent().filter(|_| self.folder.is_some()).unwrap_or(&self.path)
+        self.path.parent().unwrap_or(&self.path)
     }
 
     fn option(&self, name: &str) -> Option<&str> {
@@ -134,18 +189,66 @@ impl SavedFinding {
         self.option("--subject").map(tool_of)
     }
 
-    /// Another campaign may give its cause a slightly different signature.
-    fn is_named_by(&self, signature: &str) -> bool {
-        triage::is_same_cause(&self.key, &self.signature, self.has_shape(), signature)
+    pub(crate) fn subject(&self) -> Option<Subject> {
+        self.option("--subject")?.parse().ok()
     }
 
-    pub(super) fn has_shape(&self) -> bool {
-        self.minimal && !self.flaky
+    pub(crate) fn cause(&self) -> Option<KnownCause> {
+        let cause =
+            KnownCause { key: self.key.clone(), signature: self.signature.clone(), trigger: self.trigger.clone() };
+        (!self.unsorted).then_some(cause)
     }
 
-    /// Two tools that crash alike are two bugs.
-    pub(super) fn is_same_cause(&self, other: &Self) -> bool {
-        (self.is_named_by(&other.signature) || other.is_named_by(&self.signature)) && self.tool() == other.tool()
+    /// Whether the two are filed as one. Two tools that crash alike are two bugs.
+    pub(super) fn goes_with(&self, other: &Self) -> bool {
+        let has_same_trigger = self.trigger.is_evidence() && (&self.key, &self.trigger) == (&other.key, &other.trigger);
+        (self.signature == other.signature || has_same_trigger)
+            && self.unsorted == other.unsorted
+            && self.tool() == other.tool()
+    }
+
+    /// Whether a failure with its signature is thereby shown to have its cause.
+    pub(crate) fn is_told_by_signature(&self) -> bool {
+        !self.unsorted && (self.signature == self.key || self.trigger.is_evidence())
+    }
+
+    /// Counts a case, unless it has been. It says which.
+    pub(crate) fn list(&mut self, number: &CaseNumber) -> bool {
+        let is_new = self.cases.insert(number);
+        super::summary::add(&mut self.count, is_new.into());
+        is_new
+    }
+
+    pub(crate) fn lists(&self, number: &CaseNumber) -> bool {
+        self.cases.contains(number)
+    }
+
+    pub(crate) fn unlist(&mut self, number: &CaseNumber) {
+        self.count = self.count.saturating_sub(self.cases.remove(number).into());
+    }
+
+    pub(super) fn original_number(&self) -> Option<CaseNumber> {
+        self.cases.numbers().find(|number| (Some(number.seed), number.case) == (self.seed, self.case))
+    }
+
+    /// Those of its cases that have files, the original first.
+    pub(crate) fn kept_cases(&self) -> Vec<(CaseNumber, PathBuf)> {
+        // A record may come from anyone, and must not lead out of its folder.
+        let path = |name: &str| Some(self.path.with_file_name(Path::new(name).file_name()?));
+        let others = self.kept.iter().filter(|kept| self.lists(&kept.number));
+        let others = others.filter_map(|kept| Some((kept.number.clone(), path(&kept.file)?)));
+        self.original_number().zip(self.original()).into_iter().chain(others).collect()
+    }
+
+    /// Whether a check of its case shows that it is gone. Any failure counts, since a fix that trades one for another is
+    /// none. A tool's crash is gone once the tool returns a valid module, whether that can be run or not.
+    pub(crate) fn is_fixed_by(&self, report: &Report) -> bool {
+        let needs_no_run = Kind::from_name(&self.kind).is_some_and(|kind| kind.is_abrupt() || kind.shows_in_words());
+        match report.verdict {
+            Verdict::Pass => true,
+            Verdict::Inconclusive(_) => report.is_compiled && needs_no_run && self.option("--device").is_none(),
+            _ => false,
+        }
     }
 
     /// Whether a campaign on `tools` could have found it.
@@ -162,6 +265,10 @@ impl SavedFinding {
     /// Takes over what is known of another finding with the same cause.
     pub(crate) fn absorb(&mut self, other: &Self) {
         super::summary::add(&mut self.count, other.count);
+        for number in other.cases.numbers() {
+            self.cases.insert(&number);
+        }
+        super::summary::add(&mut self.unsorted_cases, other.unsorted_cases);
         self.relatives.extend(other.relatives.iter().cloned());
         self.found_after = self.found_after.min(other.found_after);
     }
@@ -171,10 +278,16 @@ impl SavedFinding {
         let caveats = [
             (self.fixed, "fixed"),
             (self.flaky, "flaky"),
+            (self.unsorted, "unsorted"),
             (self.has_case() && !self.reduced, "not reduced"),
             (self.reduced && !self.minimal && !self.flaky, "may shrink further"),
         ];
         caveats.into_iter().filter_map(|(holds, words)| holds.then_some(words))
+    }
+
+    /// Says so if some of its cases may have another cause.
+    pub fn doubt(&self) -> Option<String> {
+        (self.unsorted_cases > 0).then(|| format!("{} of its cases only look alike", self.unsorted_cases))
     }
 
     /// Such as `7 instructions, from 412`.
@@ -194,44 +307,17 @@ impl SavedFinding {
         const LETTERS: usize = 80;
         let words = self.signature.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let words = words.take(WORDS).collect::<Vec<_>>().join("-").to_ascii_lowercase();
-        format!("{words:.LETTERS$}-{}", fingerprint(&format!("{}{}", self.signature, self.tool().unwrap_or_default())))
+        format!("{words:.LETTERS$}-{}", fingerprint(format!("{}{}", self.signature, self.tool().unwrap_or_default())))
     }
 
-    /// The files that describe it, for a person and for a program. They leave out what changes as a campaign goes on.
-    pub(super) fn descriptions(&self, reduced_case: Option<&[u8]>) -> [(String, Vec<u8>); 2] {
+    /// The text of `finding.json`, which names no place on this machine.
+    pub(super) fn record(&self) -> Vec<u8> {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let mut record = serde_json::json!(self);
-        if let Some(fields) = record.as_object_mut() {
-            fields.retain(|name, _| !["count", "relatives", "fixed", "found_after"].contains(&name.as_str()));
-            fields.insert("version".to_owned(), super::Summary::VERSION.into());
-        }
-        let case = reduced_case.map(|text| [format!("\n--- {REDUCED_FILE} ---\n").as_bytes(), text].concat());
-        let text = [self.text().into_bytes(), case.unwrap_or_default()].concat();
-        [(TEXT_FILE.to_owned(), text), (RECORD_FILE.to_owned(), json_bytes(&record))]
-    }
-
-    fn text(&self) -> String {
-        let mut lines = vec![self.signature.clone(), String::new(), self.message.trim_end().to_owned(), String::new()];
-        let mut line = |name: &str, value: &str| lines.push(format!("{:9} {value}", format!("{name}:")));
-        if let Some(Mismatch { stage, place, expected, actual, .. }) = &self.mismatch {
-            line("Where", &format!("{stage} {place}"));
-            line("Expected", expected);
-            line("Actual", actual);
-        }
-        if self.has_case() {
-            line(
-                "Size",
-                &[self.size().as_str()]
-                    .into_iter()
-                    .chain(self.caveats().map(|it| it as &str))
-                    .collect::<Vec<_>>()
-                    .join("; "),
-            );
-            line("Replay", &self.replay);
-        }
-        line("Found", &format!("in case {} of seed {}", self.case, self.seed.unwrap_or_default()));
-        lines.push("\nVersions:".to_owned());
-        lines.extend(self.versions.iter().map(|(name, version)| format!("  {name}: {version}")));
-        lines.join("\n") + "\n"
+        record["version"] = super::Summary::VERSION.into();
+        record["replay"] = self.replay_of(&name).into();
+        record["path"] = name.into();
+        json_bytes(&record)
     }
 }
 
@@ -240,7 +326,8 @@ fn tool_of(subject: &str) -> &str {
 }
 
 /// An FNV-1a hash, which is the same in every release.
-pub fn fingerprint(text: &str) -> String {
-    let hash = text.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
+    let hash =
+        bytes.as_ref().iter().fold(0x811c_9dc5_u32, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
     format!("{hash:08x}")
 }

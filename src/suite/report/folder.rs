@@ -1,13 +1,16 @@
 //! A campaign's folder, which one process writes at a time.
 //!
 //! Everything is written in a staging folder and then renamed, and a finding is in place before a summary names it. So
-//! whenever the process dies or the disk fills, all that has been reported is whole.
+//! whenever the process dies or the disk fills, all that has been reported is whole. A file is only
+//! replaced or removed if it is ours, and nobody has edited it.
 
-use super::{REDUCED_FILE, SavedFinding, Summary, page};
+use super::cases::{CaseNumber, KeptCase};
+use super::finding::{RECORD_FILE, TEXT_FILE, fingerprint};
+use super::{SavedFinding, Summary, page, records, text};
 use crate::files::{FileError, cannot_write, json_bytes, make_folder};
 use serde::de::DeserializeOwned;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 pub const SUMMARY_FILE: &str = "summary.json";
@@ -15,6 +18,9 @@ pub const PAGE_FILE: &str = "report.html";
 pub(super) const FINDINGS_FOLDER: &str = "findings";
 pub(super) const EARLIER_FOLDER: &str = "earlier";
 pub(super) const STAGING_FOLDER: &str = ".shadewright-staging";
+
+/// How the last line of a page starts, which has the hash of the rest.
+const PAGE_SEAL: &str = "<!-- written by Shadewright: ";
 
 /// Names and contents.
 pub type Files = Vec<(String, Vec<u8>)>;
@@ -29,105 +35,183 @@ impl Folder {
     pub fn lock(path: &Path) -> Result<Self, FileError> {
         make_folder(path)?;
         let busy = |_| FileError::new(path, "another campaign is writing to this folder; give each its own with -o");
-        Ok(Self { root: absolute(path)?, _lock: lock(path).map_err(busy)? })
+        let folder = Self { root: absolute(path)?, _lock: lock(path).map_err(busy)? };
+        if !folder.may_write_page() {
+            let cause = "Shadewright did not write this file, or it has been edited since; move it, or give another folder with -o";
+            return Err(FileError::new(&path.join(PAGE_FILE), cause));
+        }
+        Ok(folder)
     }
 
+    fn may_write_page(&self) -> bool {
+        fs::symlink_metadata(self.root.join(PAGE_FILE)).is_err() || has_our_page(&self.root)
+    }
+
+    /// A summary that is damaged is first given another name.
     pub fn summary(&self) -> Result<Option<Summary>, FileError> {
-        self.root.join(SUMMARY_FILE).exists().then(|| Summary::read(&self.root)).transpose()
+        let file = self.root.join(SUMMARY_FILE);
+        if !file.exists() && records::recorded_findings(&self.root).is_empty() {
+            return Ok(None);
+        }
+        let summary = Summary::read(&self.root)?;
+        if summary.warning.is_some() && file.exists() {
+            let aside = free_name(|number| self.root.join(format!("summary.damaged-{number}.json")));
+            fs::rename(&file, &aside).map_err(|error| cannot_write(&aside, error))?;
+        }
+        Ok(Some(summary))
     }
 
     pub fn save_summary(&self, summary: &Summary) -> Result<(), FileError> {
-        self.put(&self.root, &[(SUMMARY_FILE.to_owned(), json_bytes(summary))])
+        self.put(&self.root, &[(SUMMARY_FILE.to_owned(), json_bytes(summary))], Urgency::Whenever)
     }
 
+    /// A page that is edited while the campaign runs stays as it is.
     pub fn save_page(&self, summary: &Summary) -> Result<(), FileError> {
-        self.put(&self.root, &[(PAGE_FILE.to_owned(), page::render(summary).into_bytes())])
+        if !self.may_write_page() {
+            return Ok(());
+        }
+        let page = page::render(summary);
+        let sealed = format!("{page}{PAGE_SEAL}{} -->\n", fingerprint(&page));
+        self.put(&self.root, &[(PAGE_FILE.to_owned(), sealed.into_bytes())], Urgency::Whenever)
     }
 
-    /// Writes a finding's folder, in place of any that it has, with `files` and its descriptions.
-    pub fn save_finding(&self, finding: &mut SavedFinding, mut files: Files) -> Result<(), FileError> {
-        finding.folder = finding.folder.take().or_else(|| Some(finding.folder_name()));
-        finding.locate(&self.root).map_err(|cause| FileError::new(&self.root, cause))?;
-        let reduced = files.iter().find(|(name, _)| name == REDUCED_FILE).map(|(_, text)| text.as_slice());
-        let descriptions = finding.descriptions(reduced);
-        files.retain(|(name, _)| descriptions.iter().all(|(described, _)| described != name));
-        files.extend(descriptions);
-        self.put(finding.home(), &files)?;
-        // An earlier reproducer may have had more stages.
-        for entry in fs::read_dir(finding.home()).into_iter().flatten().flatten() {
-            let is_module = entry.path().extension().is_some_and(|it| it == "spv" || it == "spvasm");
-            if is_module && files.iter().all(|(name, _)| entry.file_name() != name.as_str()) {
-                let _ = fs::remove_file(entry.path());
-            }
+    /// Gives a finding a folder that nothing else has, with `files`, its report and its record.
+    pub fn add_finding(&self, finding: &mut SavedFinding, mut files: Files) -> Result<(), FileError> {
+        let (findings, name) = (self.root.join(FINDINGS_FOLDER), finding.folder_name());
+        let home =
+            free_name(|number| findings.join(if number == 1 { name.clone() } else { format!("{name}-{number}") }));
+        finding.folder = home.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        files.retain(|(name, _)| name != RECORD_FILE);
+        if files.iter().all(|(name, _)| name != TEXT_FILE) {
+            files.push((TEXT_FILE.to_owned(), text::render(finding, &files).into_bytes()));
         }
-        Ok(())
+        finding.written = files.iter().map(|(name, contents)| (name.clone(), fingerprint(contents))).collect();
+        finding.locate(&self.root).map_err(|cause| FileError::new(&self.root, cause))?;
+        files.push((RECORD_FILE.to_owned(), finding.record()));
+        self.put(&home, &files, Urgency::Now)
+    }
+
+    /// Nothing comes back of a folder that the user has removed meanwhile.
+    pub fn save_record(&self, finding: &SavedFinding) -> Result<(), FileError> {
+        let files = [(RECORD_FILE.to_owned(), finding.record())];
+        if finding.home().is_dir() { self.put(finding.home(), &files, Urgency::Whenever) } else { Ok(()) }
+    }
+
+    /// Adds another of its cases to a finding's folder, under a name that starts with `kind`.
+    pub fn keep_case(
+        &self,
+        finding: &mut SavedFinding,
+        kind: &str,
+        number: &CaseNumber,
+        text: Vec<u8>,
+    ) -> Result<(), FileError> {
+        if !finding.home().is_dir() {
+            return Ok(());
+        }
+        let path = free_name(|count| finding.home().join(format!("{kind}-{count}.case")));
+        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        finding.written.insert(file.clone(), fingerprint(&text));
+        finding.kept.push(KeptCase { file: file.clone(), number: number.clone() });
+        self.put(finding.home(), &[(file, text)], Urgency::Whenever)
     }
 
     /// Copies a finding from another campaign's folder.
     pub(super) fn import(&self, finding: &mut SavedFinding) -> Result<(), FileError> {
         let mut files = Files::new();
-        if finding.folder.is_none() {
-            let name = if finding.has_case() { REDUCED_FILE } else { "message.txt" };
-            let text = read_plain_file(&finding.path)?;
-            files.extend([(name.to_owned(), text.clone()), (super::ORIGINAL_FILE.to_owned(), text)]);
-            files.truncate(1 + usize::from(finding.has_case()));
-            finding.original_options.clone_from(&finding.options);
-            finding.path = name.into();
-        } else {
-            let entries = fs::read_dir(finding.home()).map_err(|error| FileError::new(finding.home(), error))?;
-            for entry in entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())) {
-                files.push((entry.file_name().to_string_lossy().into_owned(), read_plain_file(&entry.path())?));
+        let entries = fs::read_dir(finding.home()).map_err(|error| FileError::new(finding.home(), error))?;
+        for entry in entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())) {
+            files.push((entry.file_name().to_string_lossy().into_owned(), read_plain_file(&entry.path())?));
+        }
+        self.add_finding(finding, files)?;
+        for (number, file) in std::mem::take(&mut finding.namesakes) {
+            self.keep_case(finding, "unsorted", &number, read_plain_file(&file)?)?;
+        }
+        self.save_record(finding)
+    }
+
+    /// Removes the record, and the files that are as we wrote them. What cannot be removed does no harm.
+    pub fn discard(&self, finding: &SavedFinding) {
+        let _ = fs::remove_file(finding.home().join(RECORD_FILE));
+        for entry in fs::read_dir(finding.home()).into_iter().flatten().flatten() {
+            let written = finding.written.get(&*entry.file_name().to_string_lossy());
+            if written.is_some_and(|hash| read_plain_file(&entry.path()).is_ok_and(|now| fingerprint(now) == *hash)) {
+                let _ = fs::remove_file(entry.path());
             }
         }
-        finding.folder = None;
-        self.save_finding(finding, files)
+        let _ = fs::remove_dir(finding.home());
     }
 
-    /// Only for one that the saved summary no longer names. What cannot be removed does no harm.
-    pub fn discard(&self, finding: &SavedFinding) {
-        if finding.folder.is_some() {
-            let _ = fs::remove_dir_all(finding.home());
-        }
-    }
-
-    /// Copies the folder's campaign to `earlier/N`, and then leaves `next` in its place.
+    /// Moves the folder's campaign to `earlier/N`, each finding with whatever its folder holds.
     pub fn set_aside(&self, mut summary: Summary, next: &Summary) -> Result<PathBuf, FileError> {
-        let places = (1_u64..).map(|number| self.root.join(EARLIER_FOLDER).join(number.to_string()));
-        let place = places.into_iter().find(|place| !place.join(SUMMARY_FILE).exists()).unwrap_or_default();
-        let (aside, originals) = (Self::lock(&place)?, summary.findings.clone());
-        summary.findings.iter_mut().try_for_each(|finding| aside.import(finding))?;
-        aside.save_page(&summary)?;
-        aside.save_summary(&summary)?;
-        self.save_summary(next)?;
-        for finding in originals {
-            self.discard(&finding);
-            let _ = fs::remove_file(finding.path);
+        let place = free_name(|number| self.root.join(EARLIER_FOLDER).join(number.to_string()));
+        let aside = Self::lock(&place)?;
+        for finding in &mut summary.findings {
+            let home = finding.home().to_owned();
+            finding.locate(&aside.root).map_err(|cause| FileError::new(&place, cause))?;
+            make_folder(&aside.root.join(FINDINGS_FOLDER))?;
+            fs::rename(home, finding.home()).map_err(|error| cannot_write(finding.home(), error))?;
         }
-        Ok(place)
+        aside.save_summary(&summary)?;
+        aside.save_page(&summary)?;
+        self.save_summary(next).map(|()| place)
     }
 
     /// A new folder appears with all its files at once. In one that exists, each file is replaced as a whole.
-    fn put(&self, folder: &Path, files: &[(String, Vec<u8>)]) -> Result<(), FileError> {
+    fn put(&self, folder: &Path, files: &[(String, Vec<u8>)], urgency: Urgency) -> Result<(), FileError> {
         let staging = self.root.join(STAGING_FOLDER);
+        let settle = |file: &File| if urgency == Urgency::Now { file.sync_all() } else { Ok(()) };
         let write = || {
             fs::create_dir(&staging).map_err(|error| cannot_write(&folder.join(&files[0].0), error))?;
             for (name, contents) in files {
-                fs::write(staging.join(name), contents).map_err(|error| cannot_write(&folder.join(name), error))?;
+                let written = File::create(staging.join(name))
+                    .and_then(|mut file| file.write_all(contents).and_then(|()| settle(&file)));
+                written.map_err(|error| cannot_write(&folder.join(name), error))?;
             }
-            if !folder.exists() {
-                make_folder(folder.parent().unwrap_or(folder))?;
-                return fs::rename(&staging, folder).map_err(|error| cannot_write(folder, error));
+            if folder.exists() {
+                return files.iter().try_for_each(|(name, _)| {
+                    fs::rename(staging.join(name), folder.join(name))
+                        .map_err(|error| cannot_write(&folder.join(name), error))
+                });
             }
-            files.iter().try_for_each(|(name, _)| {
-                fs::rename(staging.join(name), folder.join(name))
-                    .map_err(|error| cannot_write(&folder.join(name), error))
-            })
+            let parent = folder.parent().unwrap_or(folder);
+            make_folder(parent)?;
+            fs::rename(&staging, folder).map_err(|error| cannot_write(folder, error))?;
+            for changed in [folder, parent, &self.root] {
+                // Not every system can open a folder, or needs to.
+                let _ = File::open(changed).and_then(|changed| settle(&changed));
+            }
+            Ok(())
         };
         // A process that was killed may have left one.
         let _ = fs::remove_dir_all(&staging);
         let result = write();
         let _ = fs::remove_dir_all(&staging);
         result
+    }
+}
+
+/// When a file must have reached the disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Urgency {
+    /// A finding is about to be announced.
+    Now,
+    /// It can be made again from the findings.
+    Whenever,
+}
+
+/// The first, counting from 1, that does not exist.
+fn free_name(name: impl Fn(u64) -> PathBuf) -> PathBuf {
+    (1..).map(name).find(|path| fs::symlink_metadata(path).is_err()).unwrap_or_default()
+}
+
+/// Whether the folder has a page that is as a campaign wrote it. One without a seal is known by its start.
+pub(super) fn has_our_page(folder: &Path) -> bool {
+    let Ok(page) = read_plain_file(&folder.join(PAGE_FILE)).map(String::from_utf8).unwrap_or(Ok(String::new())) else {
+        return false;
+    };
+    match page.rsplit_once(PAGE_SEAL) {
+        Some((sealed, hash)) => hash == format!("{} -->\n", fingerprint(sealed)),
+        None => page.contains("<title>Shadewright: ") && page.ends_with("</main></body></html>\n"),
     }
 }
 
@@ -142,23 +226,33 @@ pub(super) fn read_plain_file(path: &Path) -> Result<Vec<u8>, FileError> {
     bytes.map_err(|error| FileError::new(path, error))
 }
 
-/// `what` says what the file should be. Its version is looked at before all else.
+pub(super) enum JsonError {
+    /// It is missing, cut short, or lacks a part.
+    Damaged(FileError),
+    /// It is another program's, or a newer version's.
+    Foreign(FileError),
+}
+
+/// `what` says what the file should be.
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, FileError> {
-    #[derive(serde::Deserialize)]
-    struct Versioned {
-        version: u64,
-    }
-    let bytes = fs::read(path).map_err(|error| FileError::new(path, error))?;
+    read_versioned(path, what).map_err(|(JsonError::Damaged(error) | JsonError::Foreign(error))| error)
+}
+
+/// Its version is looked at before all else.
+pub(super) fn read_versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, JsonError> {
+    let bytes = fs::read(path).map_err(|error| JsonError::Damaged(FileError::new(path, error)))?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let malformed = |error| FileError::new(path, format!("this is not {what}: {error}"));
-    let (Versioned { version }, newest) = (serde_json::from_slice(bytes).map_err(malformed)?, Summary::VERSION);
-    if version > newest.into() {
-        return Err(FileError::new(
-            path,
-            format!("the file has version {version}, and this program reads up to {newest}"),
-        ));
+    let malformed = |error: &dyn std::fmt::Display| FileError::new(path, format!("this is not {what}: {error}"));
+    let value: serde_json::Value =
+        serde_json::from_slice(bytes).map_err(|error| JsonError::Damaged(malformed(&error)))?;
+    match (value["version"].as_u64(), Summary::VERSION) {
+        (None, _) => Err(JsonError::Foreign(malformed(&"it has no version"))),
+        (Some(version), newest) if version > newest.into() => {
+            let cause = format!("the file has version {version}, and this program reads up to {newest}");
+            Err(JsonError::Foreign(FileError::new(path, cause)))
+        }
+        _ => serde_json::from_value(value).map_err(|error| JsonError::Damaged(malformed(&error))),
     }
-    serde_json::from_slice(bytes).map_err(malformed)
 }
 
 /// The system lets go of it however the process ends. A file system without locks is used without.

@@ -1,68 +1,101 @@
-//! `--known`: the signatures of bugs that have been filed.
+//! `--known`: the bugs that have been filed.
 
-use super::{SavedFinding, Summary, folder};
+use super::{SUMMARY_FILE, SavedFinding, Summary, folder};
 use crate::files::{FileError, read_text};
-use crate::triage::is_same_cause;
+use crate::text::matches;
+use crate::triage::KnownCause;
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-/// Signatures, in which `*` stands for any text.
 #[derive(Clone, Debug, Default)]
-pub struct Known(Vec<String>);
+pub struct Known {
+    lines: Vec<Line>,
+    /// From campaigns, where a `*` is only itself.
+    signatures: BTreeSet<String>,
+    causes: Vec<KnownCause>,
+}
+
+/// A signature, in which `*` stands for any text.
+#[derive(Clone, Debug)]
+struct Line {
+    text: String,
+    has_matched: Arc<AtomicBool>,
+}
+
+impl Line {
+    fn without_comment(&self) -> &str {
+        self.readings().next().unwrap_or_default()
+    }
+
+    /// A tool's message may itself hold a `#`, so the signature may run to any of them, or to the end.
+    fn readings(&self) -> impl Iterator<Item = &str> {
+        let before_marks = self.text.match_indices('#').map(|(at, _)| &self.text[..at]);
+        before_marks.filter(|start| start.ends_with(char::is_whitespace)).map(str::trim_end).chain([&*self.text])
+    }
+}
 
 impl Known {
-    /// Adds those of a file: one to a line, with `#` before a line of comment. Or it is a campaign's `summary.json`, or
-    /// its folder.
+    /// Adds those of a file: one to a line, with `#` before a comment. Or it is a campaign's `summary.json`, or its
+    /// folder.
     pub fn read(&mut self, path: &Path) -> Result<(), FileError> {
-        let path = if path.is_dir() { &path.join(super::SUMMARY_FILE) } else { path };
+        if path.is_dir() || path.ends_with(SUMMARY_FILE) && path.is_file() {
+            let folder = if path.is_dir() { path.to_owned() } else { Path::new(".").join(path).with_file_name("") };
+            return Summary::read(&folder).map(|summary| self.add_campaign(summary));
+        }
         let text = read_text(path, |text| Ok(text.trim_start_matches('\u{feff}').trim().to_owned()))?;
         if text.starts_with('{') {
-            let summary: Summary = folder::read_json(path, "a campaign's summary")?;
-            self.0.extend(summary.findings.into_iter().flat_map(|it| it.relatives.into_iter().chain([it.signature])));
-            self.0.extend(summary.known.into_keys());
+            self.add_campaign(folder::read_json(path, "a campaign's summary")?);
         } else {
             self.extend(text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')));
         }
         Ok(())
     }
 
-    /// Also if its cause is known under a signature that another reproducer gave.
+    /// A bug that was fixed is news if it comes back.
+    fn add_campaign(&mut self, summary: Summary) {
+        for finding in summary.open_findings().chain(&summary.silenced).filter(|finding| !finding.unsorted) {
+            self.signatures.extend(finding.relatives.iter().chain([&finding.signature]).cloned());
+            self.causes.extend(finding.cause());
+        }
+        self.signatures.extend(summary.known.into_keys());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty() && self.signatures.is_empty()
+    }
+
+    /// Those that come with their triggers.
+    pub fn causes(&self) -> &[KnownCause] {
+        &self.causes
+    }
+
     pub fn covers(&self, finding: &SavedFinding) -> bool {
-        self.covers_cause(&finding.key, &finding.signature, finding.has_shape())
+        let has_trigger = |cause: &KnownCause| (&cause.key, &cause.trigger) == (&finding.key, &finding.trigger);
+        self.has(&finding.signature, !finding.unsorted)
+            || finding.trigger.is_evidence() && self.causes.iter().any(has_trigger)
     }
 
-    pub(crate) fn covers_cause(&self, key: &str, signature: &str, has_shape: bool) -> bool {
-        self.has(signature) || self.0.iter().any(|known| is_same_cause(key, signature, has_shape, known))
+    /// The signature of an unsorted failure may stand for any bug, so only a line with a `*` takes it.
+    pub fn has(&self, signature: &str, is_sorted: bool) -> bool {
+        let takes = |pattern: &str| (is_sorted || pattern.contains('*')) && matches(pattern, signature.trim());
+        let mut is_known = is_sorted && self.signatures.contains(signature);
+        for line in self.lines.iter().filter(|line| line.readings().any(takes)) {
+            line.has_matched.store(true, Ordering::Relaxed);
+            is_known = true;
+        }
+        is_known
     }
 
-    pub fn has(&self, signature: &str) -> bool {
-        self.0.iter().any(|pattern| matches(pattern.trim(), signature.trim()))
+    /// The lines of lists that nothing has matched so far.
+    pub fn unmatched(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter(|line| !line.has_matched.load(Ordering::Relaxed)).map(Line::without_comment)
     }
 }
 
 impl<S: Into<String>> Extend<S> for Known {
     fn extend<I: IntoIterator<Item = S>>(&mut self, patterns: I) {
-        self.0.extend(patterns.into_iter().map(Into::into));
-    }
-}
-
-fn matches(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.split('*');
-    let Some(rest) = pieces.next().and_then(|start| text.strip_prefix(start)) else { return false };
-    let Some(end) = pieces.next_back() else { return rest.is_empty() };
-    pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some_and(|rest| rest.ends_with(end))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn only_a_star_matches_loosely() {
-        for pattern in ["crash: a*b (x)", "crash: *", "*(x)", "*", "c*a*b*)", "crash: a**b (x)"] {
-            assert!(matches(pattern, "crash: a*b (x)"), "{pattern}");
-        }
-        for pattern in ["crash", "rash*", "crash: a*b (x)*)", "*b*a*", "crash: a?b (x)"] {
-            assert!(!matches(pattern, "crash: a*b (x)"), "{pattern}");
-        }
+        self.lines.extend(patterns.into_iter().map(|text| Line { text: text.into(), has_matched: Arc::default() }));
     }
 }

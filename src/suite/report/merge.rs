@@ -12,7 +12,7 @@ pub struct Merged {
     pub campaigns: usize,
     /// Where the page is.
     pub folder: PathBuf,
-    /// Shards that are missing, and cases that are counted twice.
+    /// Summaries that were damaged, shards that are missing, and cases that are counted twice.
     pub warnings: Vec<String>,
 }
 
@@ -28,8 +28,11 @@ pub fn merge(paths: &[PathBuf], output: Option<&Path>, fallback: &Path, known: &
         return Err(FileError::new(&target, "this is one of the campaigns; merge them into another folder"));
     }
     let mut summary = Summary::read(&sources.remove(0))?;
+    let mut repairs = Vec::from_iter(summary.warning.take());
     for source in sources {
-        summary.append(Summary::read(&source)?);
+        let mut later = Summary::read(&source)?;
+        repairs.extend(later.warning.take());
+        summary.append(later);
     }
     summary.silence(known);
     summary.findings.sort_by(|a, b| a.signature.cmp(&b.signature));
@@ -38,7 +41,7 @@ pub fn merge(paths: &[PathBuf], output: Option<&Path>, fallback: &Path, known: &
         replace_contents(&folder, &target, &mut summary)?;
     }
     folder.save_page(&summary)?;
-    let warnings = if campaigns > 1 { warnings(&summary.runs) } else { Vec::new() };
+    let warnings = [repairs, if campaigns > 1 { warnings(&summary.runs) } else { Vec::new() }].concat();
     Ok(Merged { summary, campaigns, folder: target, warnings })
 }
 
@@ -62,15 +65,14 @@ fn sources(paths: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, FileError> 
 }
 
 fn replace_contents(folder: &Folder, path: &Path, summary: &mut Summary) -> Result<(), FileError> {
-    let earlier = folder.summary()?;
+    let earlier = path.join(super::SUMMARY_FILE).exists().then(|| Summary::read(path)).transpose()?;
     if earlier.as_ref().is_some_and(|earlier| !earlier.merged) {
         return Err(FileError::new(path, "a report would overwrite the campaign in this folder; give another with -o"));
     }
-    summary.findings.iter_mut().try_for_each(|finding| folder.import(finding))?;
+    earlier.iter().flat_map(|earlier| &earlier.findings).for_each(|old| folder.discard(old));
+    summary.findings.iter_mut().chain(&mut summary.silenced).try_for_each(|finding| folder.import(finding))?;
     summary.merged = true;
     folder.save_summary(summary)?;
-    let stale = earlier.iter().flat_map(|earlier| &earlier.findings);
-    stale.filter(|old| summary.findings.iter().all(|new| new.folder != old.folder)).for_each(|old| folder.discard(old));
     Ok(())
 }
 

@@ -1,18 +1,22 @@
 //! What campaigns leave behind: the folder, its summary, its findings and its page. docs/results.md describes them.
 
+mod cases;
 mod finding;
 mod folder;
 mod history;
 mod known;
 mod merge;
 mod page;
+mod records;
 mod replay;
 mod sizes;
 mod summary;
+mod text;
 mod trust;
 
+pub use cases::CaseNumber;
 pub use finding::SavedFinding;
-pub(super) use finding::{ORIGINAL_FILE, REDUCED_FILE, fingerprint};
+pub(super) use finding::{AMBER_FILE, ORIGINAL_FILE, REDUCED_FILE, fingerprint};
 pub(super) use folder::{Files, Folder};
 pub use folder::{PAGE_FILE, SUMMARY_FILE};
 pub use history::{Run, Shard};

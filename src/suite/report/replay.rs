@@ -1,7 +1,7 @@
 //! Finds the findings in a folder, and says how each stands now.
 
 use super::finding::RECORD_FILE;
-use super::folder::{self, EARLIER_FOLDER, FINDINGS_FOLDER, STAGING_FOLDER};
+use super::folder::{EARLIER_FOLDER, FINDINGS_FOLDER, STAGING_FOLDER};
 use super::{SUMMARY_FILE, SavedFinding, Summary};
 use crate::case::Case;
 use crate::check::{Checker, Verdict};
@@ -22,16 +22,20 @@ pub struct Contents {
     pub files: Vec<PathBuf>,
     /// There is a campaign or a finding's folder, so having nothing to check is no mistake.
     pub has_results: bool,
+    /// Of summaries that had to be made again.
+    pub warnings: Vec<String>,
 }
 
 impl Contents {
     pub fn of(path: &Path) -> Result<Self, FileError> {
         let path = &named_folder(path, &[SUMMARY_FILE, RECORD_FILE]);
-        let (mut findings, mut taken) = (Vec::new(), Vec::new());
+        let (mut findings, mut taken, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         let folders = if path.is_dir() { folders_with(path, &[SUMMARY_FILE, RECORD_FILE])? } else { Vec::new() };
         for folder in &folders {
             if holds(folder, SUMMARY_FILE) {
-                findings.extend(Summary::read(folder)?.findings);
+                let summary = Summary::read(folder)?;
+                findings.extend(summary.findings);
+                warnings.extend(summary.warning);
                 taken.extend([FINDINGS_FOLDER, EARLIER_FOLDER, STAGING_FOLDER].map(|name| folder.join(name)));
             } else {
                 findings.push(SavedFinding::read(folder)?);
@@ -41,11 +45,8 @@ impl Contents {
         let has_results = !folders.is_empty();
         let mut files =
             cases_and_modules(path).or_else(|error| if has_results { Ok(Vec::new()) } else { Err(error) })?;
-        files.retain(|file| {
-            let is_finding = |file| findings.iter().any(|finding| finding.path == file);
-            !taken.iter().any(|folder| file.starts_with(folder)) && !folder::absolute(file).is_ok_and(is_finding)
-        });
-        Ok(Self { findings, files, has_results })
+        files.retain(|file| !taken.iter().any(|folder| file.starts_with(folder)));
+        Ok(Self { findings, files, has_results, warnings })
     }
 
     pub(super) fn campaigns_below(path: &Path) -> Result<Vec<PathBuf>, FileError> {
@@ -66,6 +67,9 @@ fn holds(folder: &Path, marker: &str) -> bool {
         value.is_ok_and(|value| ["version", "findings"].iter().all(|key| value.get(key).is_none()))
     };
     let file = folder.join(marker);
+    if marker == SUMMARY_FILE && !file.exists() {
+        return folder.join(FINDINGS_FOLDER).is_dir() && !super::records::recorded_findings(folder).is_empty();
+    }
     file.is_file() && !std::fs::read(file).is_ok_and(is_foreign)
 }
 
@@ -111,13 +115,14 @@ impl Replay {
         Self { standing: Standing::Undecided, message: why.to_string() }
     }
 
-    /// Checks one of a finding's cases with `checker`. Any failure counts, since a fix that trades one for another is none.
+    /// Checks one of a finding's cases with `checker`.
     pub fn of(finding: &SavedFinding, file: &Path, checker: &mut Checker) -> Result<Self, FileError> {
         let case = read_text(file, Case::parse)?;
         let mut verdict = Verdict::Pass;
         for _ in 0..if finding.flaky { FLAKY_TRIES } else { 1 } {
             if matches!(verdict, Verdict::Pass) && !is_interrupted() {
-                verdict = checker.check_with_text(&case).verdict;
+                let report = checker.check_with_text(&case);
+                verdict = if finding.is_fixed_by(&report) { Verdict::Pass } else { report.verdict };
             }
         }
         Ok(match verdict {
@@ -126,6 +131,7 @@ impl Replay {
             Verdict::Failed(failure) | Verdict::BadCase(failure) => {
                 Self { standing: Standing::StillFails, message: failure.to_string() }
             }
+            Verdict::Trouble(trouble) => return Err(FileError::new(file, trouble)),
             Verdict::Inconclusive(stop) => Self::undecided(format!("inconclusive: {stop}")),
             Verdict::Refused(error) => Self::undecided(format!("refused: {error}")),
             Verdict::Declined { message, .. } => Self::undecided(format!("declined: {message}")),

@@ -17,12 +17,6 @@ pub(super) struct Sizes {
 }
 
 impl Sizes {
-    /// Stands in for sizes of which only the medians were kept.
-    pub fn around(medians: MedianSizes, modules: u64) -> Self {
-        let single = |size| Histogram([(size, modules)].into_iter().filter(|_| size > 0).collect());
-        Self { all: single(medians.all), optimised: single(medians.optimised) }
-    }
-
     pub fn count(&mut self, sizes: &[u32], is_optimised: bool) {
         let once = || sizes.iter().map(|&size| (size, 1));
         self.all.add(once());

@@ -2,12 +2,11 @@
 
 use super::history::{Run, Timeline};
 use super::sizes::{MedianSizes, Sizes};
-use super::{Known, SUMMARY_FILE, SavedFinding, folder};
-use crate::check::{Coverage, Item, Report, Shares, Verdict};
-use crate::files::FileError;
+use super::{Known, SavedFinding};
+use crate::campaign::{Counted, Ending};
+use crate::check::{Coverage, Item, Shares};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::Path;
 
 /// A tool may word every refusal differently.
 const MAX_REASONS: usize = 200;
@@ -23,7 +22,7 @@ pub struct Tools {
     pub devices: Vec<String>,
 }
 
-/// docs/results.md describes each field. Its size does not grow with the number of cases.
+/// docs/results.md describes each field. It grows with the cases that fail, and not with the others.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub version: u32,
@@ -48,7 +47,10 @@ pub struct Summary {
     /// The failures that `--known` silenced, by signature.
     #[serde(default)]
     pub known: Counts,
-    /// Failures that there was no time to tell from an earlier one like them.
+    /// The findings with folders among those.
+    #[serde(default)]
+    pub silenced: Vec<SavedFinding>,
+    /// Failures that there was no time to sort.
     #[serde(default)]
     pub unexamined: u64,
     /// `None` if the summary does not say, or is of campaigns that differ.
@@ -75,7 +77,10 @@ pub struct Summary {
     #[serde(default)]
     pub(super) first_exercised: BTreeMap<String, BTreeMap<String, f64>>,
     #[serde(default)]
-    module_sizes: Sizes,
+    pub(super) module_sizes: Sizes,
+    /// Why it had to be made again.
+    #[serde(skip)]
+    pub warning: Option<String>,
 }
 
 /// Stored counts may be anything.
@@ -100,19 +105,9 @@ impl Summary {
         Self { version: Self::VERSION, ..Self::default() }
     }
 
-    /// Reads that of a campaign's folder. Its findings' paths are those of where the folder is now.
-    pub fn read(folder: &Path) -> Result<Self, FileError> {
-        let file = folder.join(SUMMARY_FILE);
-        let mut summary: Self = folder::read_json(&file, "a campaign's summary")?;
-        let root = folder::absolute(folder)?;
-        for finding in &mut summary.findings {
-            finding.locate(&root).map_err(|cause| FileError::new(&file, cause))?;
-        }
-        if summary.timeline.points().is_empty() && summary.cases > 0 {
-            summary.timeline.push(summary.seconds, summary.cases);
-            summary.module_sizes = Sizes::around(summary.median_instructions, summary.cases);
-        }
-        Ok(summary)
+    /// How many cases passed or failed.
+    pub fn verdicts(&self) -> u64 {
+        self.passed.saturating_add(self.failed)
     }
 
     /// The findings that still failed when they were last tried.
@@ -125,30 +120,25 @@ impl Summary {
     }
 
     /// Counts a case, but for its coverage.
-    pub(crate) fn count(&mut self, report: &Report, is_optimised: bool) {
-        let (total, reason) = match &report.verdict {
-            Verdict::Pass => (&mut self.passed, None),
-            Verdict::BadCase(_) | Verdict::Failed(_) => (&mut self.failed, None),
-            Verdict::Inconclusive(stop) => {
-                (&mut self.inconclusive, Some((&mut self.inconclusive_reasons, stop.reason.name().to_owned())))
-            }
-            Verdict::Refused(error) => {
-                (&mut self.refused, Some((&mut self.refused_reasons, Verdict::refusal_cause(error))))
-            }
-            Verdict::Declined { cause, .. } => (&mut self.declined, Some((&mut self.declined_reasons, cause.clone()))),
+    pub(crate) fn count(&mut self, case: &Counted) {
+        let (total, reason) = match &case.ending {
+            Ending::Passed => (&mut self.passed, None),
+            Ending::Failed => (&mut self.failed, None),
+            Ending::Inconclusive(reason) => (&mut self.inconclusive, Some((&mut self.inconclusive_reasons, reason))),
+            Ending::Refused(reason) => (&mut self.refused, Some((&mut self.refused_reasons, reason))),
+            Ending::Declined(reason) => (&mut self.declined, Some((&mut self.declined_reasons, reason))),
         };
         add(total, 1);
         if let Some((reasons, reason)) = reason {
-            add_reason(reasons, &reason, 1);
+            add_reason(reasons, reason, 1);
         }
         add(&mut self.cases, 1);
-        add(&mut self.round_trips, report.round_tripped.into());
-        let is_uncompared = matches!(report.verdict, Verdict::Pass) && report.uncompared_source.is_some();
-        add(&mut self.uncompared_sources, is_uncompared.into());
-        add(&mut self.compared_cells, report.compared);
-        add(&mut self.skipped_cells, report.skipped);
-        self.module_sizes.count(&report.module_sizes, is_optimised);
-        self.compared_outputs.add(&report.shares);
+        add(&mut self.round_trips, case.round_tripped.into());
+        add(&mut self.uncompared_sources, case.has_uncompared_source.into());
+        add(&mut self.compared_cells, case.compared);
+        add(&mut self.skipped_cells, case.skipped);
+        self.module_sizes.count(&case.module_sizes, case.is_optimised);
+        self.compared_outputs.add(&case.shares);
     }
 
     pub(crate) fn count_known(&mut self, signature: &str, count: u64) {
@@ -183,10 +173,23 @@ impl Summary {
         self.never_exercised = groups.filter(|(_, names)| !names.is_empty()).collect();
     }
 
-    /// Counts the findings that are known as such, and gives them up.
+    /// Counts the findings that are known as such, and puts them aside.
     pub(crate) fn silence(&mut self, known: &Known) {
-        let silenced: Vec<_> = self.findings.extract_if(.., |finding| known.covers(finding)).collect();
+        let silenced: Vec<_> =
+            self.findings.extract_if(.., |finding| !finding.fixed && known.covers(finding)).collect();
         silenced.iter().for_each(|finding| self.count_known(&finding.signature, finding.count));
+        self.silenced.extend(silenced);
+    }
+
+    /// `--known` holds for one run only.
+    pub(super) fn break_silence(&mut self) {
+        for finding in std::mem::take(&mut self.silenced) {
+            if let Some(count) = self.known.get_mut(&finding.signature) {
+                *count = count.saturating_sub(finding.count);
+            }
+            self.findings.push(finding);
+        }
+        self.known.retain(|_, count| *count > 0);
     }
 
     /// Adds a campaign, as if it had run after this one.
@@ -233,15 +236,25 @@ impl Summary {
         self.derive();
     }
 
-    /// Of two findings with one cause, the better reproducer stays.
+    /// Of two findings with one signature, the better reproducer leads. The other is kept unless it is a repeat.
     fn append_finding(&mut self, mut finding: SavedFinding) {
         finding.found_after += self.seconds;
-        let Some(same) = self.findings.iter_mut().find(|other| other.is_same_cause(&finding)) else {
+        let Some(same) = self.findings.iter_mut().find(|other| other.goes_with(&finding)) else {
             return self.findings.push(finding);
         };
         if finding.rank() < same.rank() {
             std::mem::swap(same, &mut finding);
         }
         same.absorb(&finding);
+        same.namesakes.append(&mut finding.namesakes);
+        if same.signature != finding.signature {
+            same.relatives.insert(finding.signature);
+        } else if !finding.is_told_by_signature() {
+            add(&mut same.unsorted_cases, 1);
+            for (number, file) in finding.kept_cases() {
+                let is_original = finding.original().as_ref() == Some(&file);
+                same.namesakes.push((number, if is_original { finding.path.clone() } else { file }));
+            }
+        }
     }
 }

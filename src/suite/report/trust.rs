@@ -1,7 +1,8 @@
 //! Which stored `cmd:` subjects may be run again without being named.
 //!
 //! A finding's folder may come from anyone, and its subject is a command line. So that line only runs if this user has
-//! given it to `fuzz` before, in the same working folder, which decides what its relative paths mean.
+//! given it to `fuzz` before, in the same working folder, which decides what its relative paths mean. A line that
+//! names no file of that folder means the same anywhere.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -23,7 +24,9 @@ impl TrustedCommands {
     pub fn allows(&self, subject: &str) -> bool {
         let text = || std::fs::read_to_string(self.0.as_ref()?).ok();
         !subject.starts_with("cmd:")
-            || entry(subject).zip(text()).is_some_and(|(entry, text)| text.lines().any(|line| line == entry))
+            || text().is_some_and(|text| {
+                text.lines().filter_map(|line| serde_json::from_str(line).ok()).any(|entry| covers(&entry, subject))
+            })
     }
 
     /// If that cannot be noted, the user only has to name the subject again.
@@ -38,4 +41,14 @@ impl TrustedCommands {
 
 fn entry(subject: &str) -> Option<String> {
     serde_json::to_string(&(std::env::current_dir().ok()?, subject)).ok()
+}
+
+fn covers((folder, trusted): &(PathBuf, String), subject: &str) -> bool {
+    let Ok(here) = std::env::current_dir() else { return false };
+    let words = shlex::split(subject.trim_start_matches("cmd:")).unwrap_or_default();
+    let is_local_file = |word: &String| {
+        let path = std::path::Path::new(word.rsplit('=').next().unwrap_or(word));
+        path.is_relative() && [folder, &here].iter().any(|base| base.join(path).exists())
+    };
+    trusted == subject && (*folder == here || !words.iter().any(is_local_file))
 }

@@ -1,8 +1,8 @@
 //! Any program as a subject. No shell is involved.
 
-use super::{Product, SetupError};
+use super::{Product, Rejection, SetupError};
 use crate::files::spirv_bytes;
-use crate::subject::worker::{Fault, Transcript, kill_children};
+use crate::subject::worker::{Fault, Transcript, interrupt, kill_children};
 use serde::{Deserialize, Serialize};
 use shadewright_spirv::module::words_from_bytes;
 use std::fs::{self, File};
@@ -10,11 +10,16 @@ use std::io::{self, Read};
 use std::path::{MAIN_SEPARATOR, Path};
 use std::process::{Command, ExitStatus, Stdio};
 use std::str::FromStr;
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
 
 const INPUT: (&str, &str) = ("{in}", "in.spv");
 const OUTPUT: (&str, &str) = ("{out}", "out.spv");
 /// Thousands of times the size of a generated module.
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// What a tool's folder must still take after it has run.
+const ROOM_BYTES: usize = 1 << 12;
+const HOST_TROUBLE: [&str; 3] = ["No space left on device", "Disk quota exceeded", "Too many open files in system"];
 /// As much of a `#!` line as Linux reads.
 const MAX_FIRST_LINE_BYTES: u64 = 256;
 
@@ -26,17 +31,48 @@ pub(super) struct Template {
     arguments: Vec<String>,
 }
 
+impl Template {
+    /// `places` are those that it must have.
+    fn new(line: &str, places: &[(&str, &str)]) -> Result<Self, SetupError> {
+        let mut words = shlex::split(line).ok_or(SetupError::BadCommand("has a quote that is not closed"))?.into_iter();
+        let program = words.next().ok_or(SetupError::BadCommand("is empty"))?;
+        let template = Self { line: line.to_owned(), program, arguments: words.collect() };
+        if places.iter().all(|(place, _)| template.has(place)) {
+            Ok(template)
+        } else {
+            Err(SetupError::BadCommand("needs both {in} and {out} among its arguments"))
+        }
+    }
+
+    /// One that only reads a module. Without `{in}`, that is its last argument.
+    pub fn of_reader(line: &str) -> Result<Self, SetupError> {
+        let mut template = Self::new(line, &[])?;
+        if !template.has(INPUT.0) {
+            template.arguments.push(INPUT.0.to_owned());
+        }
+        template.find_program().map(|()| template)
+    }
+
+    fn has(&self, place: &str) -> bool {
+        self.arguments.iter().any(|argument| argument.contains(place))
+    }
+
+    pub fn program(&self) -> &str {
+        &self.program
+    }
+
+    /// The program and its arguments, with these paths in their places.
+    pub fn words(&self, input: &str, output: &str) -> Vec<String> {
+        let filled = self.arguments.iter().map(|argument| argument.replace(INPUT.0, input).replace(OUTPUT.0, output));
+        [self.program.clone()].into_iter().chain(filled).collect()
+    }
+}
+
 impl FromStr for Template {
     type Err = SetupError;
 
     fn from_str(line: &str) -> Result<Self, SetupError> {
-        let mut words = shlex::split(line).ok_or(SetupError::BadCommand("has a quote that is not closed"))?.into_iter();
-        let program = words.next().ok_or(SetupError::BadCommand("is empty"))?;
-        let arguments: Vec<_> = words.collect();
-        if [INPUT, OUTPUT].iter().any(|(place, _)| !arguments.iter().any(|argument| argument.contains(place))) {
-            return Err(SetupError::BadCommand("needs both {in} and {out} among its arguments"));
-        }
-        Ok(Self { line: line.to_owned(), program, arguments })
+        Self::new(line, &[INPUT, OUTPUT])
     }
 }
 
@@ -59,42 +95,117 @@ impl Template {
     }
 
     pub fn run(&self, words: &[u32], parent: &Path) -> Result<Product, Fault> {
-        let unavailable = |error: io::Error| Fault::Unavailable(format!("{}: {error}", self.program));
-        let folder = tempfile::tempdir_in(parent).map_err(unavailable)?;
-        fs::write(folder.path().join(INPUT.1), spirv_bytes(words)).map_err(unavailable)?;
-        let (status, output) = self.execute(folder.path()).map_err(unavailable)?;
-        if status.success() {
-            return Ok(read_module(&folder.path().join(OUTPUT.1)).map_or_else(Product::Garbage, Product::Module));
-        }
-        // The folder's name differs from run to run.
-        let output = output.replace(&format!("{}{MAIN_SEPARATOR}", folder.path().display()), "");
-        match Fault::of_failure(status, &output) {
-            Some(fault) => Err(fault),
-            None => Ok(Product::Declined(reason(&output).map_or_else(|| status.to_string(), str::to_owned))),
-        }
+        let folder = self.prepare(words, parent)?;
+        let product = match self.judge(folder.path()) {
+            Ok(Ok(())) => Ok(read_module(&folder.path().join(OUTPUT.1)).map_or_else(Product::Garbage, Product::Module)),
+            Ok(Err(rejection)) => Ok(Product::Rejected(rejection)),
+            Err(fault) => Err(fault),
+        };
+        // A tool that cannot write fails in all sorts of ways, or leaves half a module, and is not to blame.
+        self.write(&folder.path().join("room"), &[0; ROOM_BYTES])?;
+        product
     }
 
-    fn execute(&self, folder: &Path) -> io::Result<(ExitStatus, String)> {
-        let fill = |argument: &String| {
-            let put = |text: String, (place, name)| text.replace(place, &folder.join(name).to_string_lossy());
-            [INPUT, OUTPUT].into_iter().fold(argument.clone(), put)
-        };
-        let (reader, writer) = io::pipe()?;
-        let mut child = Command::new(&self.program)
-            .args(self.arguments.iter().map(fill))
-            .env("TMPDIR", folder)
-            .stdin(Stdio::null())
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .spawn()?;
-        let transcript = Transcript::record(reader);
-        let status = child.wait()?;
-        kill_children();
-        Ok((status, transcript.finish()))
+    /// For a command that only says whether it takes a module.
+    pub fn read(&self, words: &[u32], parent: &Path) -> Result<Result<(), Rejection>, Fault> {
+        self.judge(self.prepare(words, parent)?.path())
+    }
+
+    /// What `gdb` prints of the program once it crashes, or has run for `patience`.
+    pub fn debug(&self, words: &[u32], parent: &Path, patience: Duration) -> Result<String, Fault> {
+        const OPTIONS: [&str; 11] = [
+            "gdb",
+            "-nx",
+            "-batch",
+            "-iex",
+            "set debuginfod enabled off",
+            "-ex",
+            "run",
+            "-ex",
+            "backtrace 32",
+            "-q",
+            "--args",
+        ];
+        let folder = self.prepare(words, parent)?;
+        let line: Vec<_> = OPTIONS.map(str::to_owned).into_iter().chain(self.line_in(folder.path())).collect();
+        Ok(execute(&line, folder.path(), Some(patience)).map_err(|error| self.trouble(&error))?.1)
+    }
+
+    fn trouble(&self, error: &io::Error) -> Fault {
+        Fault::Unavailable(format!("{}: {error}", self.program))
+    }
+
+    fn write(&self, path: &Path, contents: &[u8]) -> Result<(), Fault> {
+        fs::write(path, contents)
+            .map_err(|error| Fault::Unavailable(format!("cannot write {}: {error}", path.display())))
+    }
+
+    fn prepare(&self, words: &[u32], parent: &Path) -> Result<TempDir, Fault> {
+        let folder = tempfile::tempdir_in(parent).map_err(|error| self.trouble(&error))?;
+        self.write(&folder.path().join(INPUT.1), &spirv_bytes(words)).map(|()| folder)
+    }
+
+    fn line_in(&self, folder: &Path) -> Vec<String> {
+        self.words(&folder.join(INPUT.1).to_string_lossy(), &folder.join(OUTPUT.1).to_string_lossy())
+    }
+
+    fn judge(&self, folder: &Path) -> Result<Result<(), Rejection>, Fault> {
+        let (status, output) = execute(&self.line_in(folder), folder, None).map_err(|error| self.trouble(&error))?;
+        if status.success() {
+            return Ok(Ok(()));
+        }
+        let output = without_temporary_names(&output, folder);
+        if let Some(line) = output.lines().find(|line| HOST_TROUBLE.iter().any(|words| line.contains(words))) {
+            return Err(Fault::Unavailable(line.to_owned()));
+        }
+        match Fault::of_failure(status, &output) {
+            Some(fault) => Err(fault),
+            None if output.trim().is_empty() => Ok(Err(Rejection::new(&status.to_string()))),
+            None => Ok(Err(Rejection::new(&output))),
+        }
     }
 }
 
-/// Without its interpreter a script would fail on every case, and that would look like declining them.
+/// The program is interrupted once it has run for `patience`.
+fn execute(line: &[String], folder: &Path, patience: Option<Duration>) -> io::Result<(ExitStatus, String)> {
+    let (reader, writer) = io::pipe()?;
+    let mut child = Command::new(&line[0])
+        .args(&line[1..])
+        .env("TMPDIR", folder)
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn()?;
+    let (transcript, start) = (Transcript::record(reader), Instant::now());
+    while let Some(patience) = patience
+        && child.try_wait()?.is_none()
+    {
+        if start.elapsed() >= patience {
+            interrupt(child.id());
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let status = child.wait()?;
+    kill_children();
+    Ok((status, transcript.finish()))
+}
+
+/// The folder's name differs from run to run, as do those of the files that a tool makes there.
+fn without_temporary_names(output: &str, folder: &Path) -> String {
+    let folder = format!("{}{MAIN_SEPARATOR}", folder.display());
+    let mut pieces = output.split(&folder);
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let end = piece.find(|c: char| !c.is_alphanumeric() && !"._-/".contains(c)).unwrap_or(piece.len());
+        let (name, rest) = piece.split_at(end);
+        result += if [INPUT.1, OUTPUT.1].contains(&name) { name } else { "FILE" };
+        result += rest;
+    }
+    result
+}
+
+/// Without its interpreter a script would fail on every case, and that would look like its own fault.
 fn find_interpreter(script: &str) -> Result<(), String> {
     let line = script.strip_prefix("#!").ok_or("it does not start with `#!`")?;
     let mut words = line.split('\n').next().unwrap_or_default().split([' ', '\t']).filter(|word| !word.is_empty());
@@ -109,12 +220,6 @@ fn find_interpreter(script: &str) -> Result<(), String> {
 fn read_module(path: &Path) -> Result<Vec<u32>, String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes));
-    read.map_err(|_| "it succeeded without writing {out}".to_owned())?;
+    read.map_err(|_| super::NO_OUTPUT.to_owned())?;
     words_from_bytes(&bytes).map_err(|error| error.to_string())
-}
-
-/// The first line that speaks of an error, or else the last.
-fn reason(output: &str) -> Option<&str> {
-    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines.clone().find(|line| line.to_lowercase().contains("error")).or_else(|| lines.next_back())
 }

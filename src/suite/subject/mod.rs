@@ -6,6 +6,8 @@ pub mod device;
 mod naga;
 mod optimiser;
 mod recompiler;
+pub mod rehearsal;
+mod rejection;
 mod remote;
 pub mod worker;
 
@@ -17,6 +19,7 @@ use super::language::ir::generator::Omission;
 use super::subject::worker::Fault;
 use command::Template;
 use optimiser::Recipe;
+use rejection::Rejection;
 use serde::{Deserialize, Serialize};
 use shadewright_spirv::machine::Inputs;
 use shadewright_spirv::module::Framed;
@@ -49,9 +52,9 @@ pub enum SetupError {
     NoNaga,
     #[error("the command {0}")]
     BadCommand(&'static str),
-    #[error("the subject `{0}` is not a program that can be found and run")]
+    #[error("the command `{0}` is not a program that can be found and run")]
     MissingTool(String),
-    #[error("the subject `{0}` is a script that cannot be run: {1}")]
+    #[error("the command `{0}` is a script that cannot be run: {1}")]
     BadScript(String, String),
     #[error("{0}")]
     Device(String),
@@ -59,12 +62,16 @@ pub enum SetupError {
     Worker(String),
 }
 
+pub(crate) const NO_OUTPUT: &str = "it succeeded without writing {out}";
+
 /// What a subject made of a module.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Product {
     Module(Vec<u32>),
-    /// It said that it cannot take the module.
+    /// It said that the module needs what it does not support.
     Declined(String),
+    /// It gave any other error.
+    Rejected(Rejection),
     /// It claimed success, but what it left is no module.
     Garbage(String),
 }
@@ -95,6 +102,34 @@ impl Subject {
         }
     }
 
+    /// A line that needs only the tool itself, with the files of these names. `None` for this recompiler.
+    pub(crate) fn command_line(&self, input: &str, output: &str) -> Option<Vec<String>> {
+        let line = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
+        match &self.0 {
+            Tool::Optimiser(recipe) => {
+                Some([line(&["spirv-opt"]), recipe.as_ref()?.flags(), line(&[input, "-o", output])].concat())
+            }
+            #[cfg(feature = "naga")]
+            Tool::Naga => Some(line(&["naga", "--keep-coordinate-space", input, output])),
+            Tool::Recompiler => None,
+            Tool::Command(template) => Some(template.words(input, output)),
+        }
+    }
+
+    /// The program that a `cmd:` subject runs.
+    pub fn program(&self) -> Option<&str> {
+        if let Tool::Command(template) = &self.0 { Some(template.program()) } else { None }
+    }
+
+    /// The last of the embedded optimiser's passes, which in a reduced list is the one that fails.
+    pub(crate) fn last_pass(&self) -> Option<String> {
+        if let Tool::Optimiser(Some(recipe)) = &self.0 { recipe.flags().pop() } else { None }
+    }
+
+    pub(crate) fn is_embedded_optimiser(&self) -> bool {
+        matches!(self.0, Tool::Optimiser(_))
+    }
+
     /// Only a worker calls this.
     fn transform(&self, words: &[u32], inputs: &Inputs, folder: &Path) -> Result<Product, Fault> {
         let module = match Framed::new(words) {
@@ -104,7 +139,7 @@ impl Subject {
         match &self.0 {
             Tool::Optimiser(recipe) => Ok(recipe.clone().unwrap_or_default().run(module)),
             #[cfg(feature = "naga")]
-            Tool::Naga => Ok(naga::round_trip(module).map_or_else(Product::Declined, Product::Module)),
+            Tool::Naga => Ok(naga::transform(module)),
             Tool::Recompiler => Ok(recompiler::recompile(module, inputs)),
             Tool::Command(template) => template.run(words, folder),
         }

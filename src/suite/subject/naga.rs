@@ -1,5 +1,6 @@
 //! A round trip through naga's IR.
 
+use super::{Product, Rejection};
 use crate::language::ir::generator::{Construct, Omission};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{back, front};
@@ -27,8 +28,33 @@ pub(super) fn omissions() -> impl Iterator<Item = Omission> {
     features.chain([Construct::Images, Construct::Convergent].map(Omission::Construct))
 }
 
-/// The error is naga's reason for declining.
-pub(super) fn round_trip(input: Framed<'_>) -> Result<Vec<u32>, String> {
+/// Words of its errors that only say that WebGPU, and so naga, has no such thing.
+const UNSUPPORTED: [&str; 12] = [
+    "unsupported",
+    "not supported",
+    "unknown",
+    "not implemented",
+    "unimplemented",
+    "not allowed",
+    "capabilit",
+    "nan",
+    "infinit",
+    "atomic",
+    "align",
+    "host-shareable",
+];
+
+pub(super) fn transform(input: Framed<'_>) -> Product {
+    match round_trip(input) {
+        Ok(words) => Product::Module(words),
+        Err(message) if UNSUPPORTED.iter().any(|words| message.to_lowercase().contains(words)) => {
+            Product::Declined(message)
+        }
+        Err(message) => Product::Rejected(Rejection::new(&message)),
+    }
+}
+
+fn round_trip(input: Framed<'_>) -> Result<Vec<u32>, String> {
     // The defaults adapt a module to WebGPU, which changes what it computes.
     let reading = front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
     let writing = back::spv::Options {

@@ -1,6 +1,6 @@
 //! The embedded `spirv-opt`.
 
-use super::{Product, SetupError};
+use super::{Product, Rejection, SetupError};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 use serde::{Deserialize, Serialize};
@@ -8,9 +8,12 @@ use shadewright_spirv::module::Framed;
 use shadewright_spirv::validate::environment;
 use spirv_tools::error::Message;
 use spirv_tools::opt::compiled::CompiledOptimizer;
-use spirv_tools::opt::{Optimizer, Passes};
+use spirv_tools::opt::{Optimizer, Options, Passes};
+use spirv_tools::val::{Validator, ValidatorOptions, compiled::CompiledValidator};
 use std::str::FromStr;
 
+/// What a pass says of a module that it is not meant for.
+const UNSUPPORTED: [&str; 2] = ["not supported", "Module contains unreachable blocks during merge return"];
 const FOR_SPEED: &str = "-O";
 const FOR_SIZE: &str = "-Os";
 
@@ -93,12 +96,37 @@ impl Recipe {
                 None => optimiser.register_performance_passes(),
             };
         }
+        let options = Options { validator_options: Some(any_layout()), ..Default::default() };
         let mut last_message = None;
-        match optimiser.optimize(module.words(), &mut |message: Message| last_message = Some(message.message), None) {
+        match optimiser.optimize(
+            module.words(),
+            &mut |message: Message| last_message = Some(message.message),
+            Some(options),
+        ) {
             Ok(binary) => Product::Module(binary.as_words().to_vec()),
-            Err(error) => Product::Declined(last_message.unwrap_or_else(|| error.to_string())),
+            Err(error) => {
+                let message = last_message.unwrap_or_else(|| error.to_string());
+                // It validates its input first, and may be too old for it.
+                let is_beyond_it = !is_valid(module);
+                if is_beyond_it || UNSUPPORTED.iter().any(|words| message.contains(words)) {
+                    Product::Declined(message)
+                } else {
+                    Product::Rejected(Rejection::new(&message))
+                }
+            }
         }
     }
+}
+
+fn is_valid(module: Framed<'_>) -> bool {
+    CompiledValidator::with_env(environment(module.minor_version()))
+        .validate(module.words(), Some(any_layout()))
+        .is_ok()
+}
+
+/// Otherwise it takes only the layouts of a host that has no extension.
+fn any_layout() -> ValidatorOptions {
+    ValidatorOptions { scalar_block_layout: true, ..Default::default() }
 }
 
 fn choose_pass(below: &mut impl FnMut(usize) -> usize) -> &'static str {

@@ -1,6 +1,6 @@
 //! This recompiler as a subject like any other: words in, and words out.
 
-use super::Product;
+use super::{Product, Rejection};
 use crate::language::spirv::translation_options;
 use shadewright_recompiler::front::spirv::ErrorKind;
 use shadewright_recompiler::target::{Features, SpirvVersion};
@@ -25,7 +25,7 @@ pub(super) fn recompile(module: Framed<'_>, inputs: &Inputs) -> Product {
     match emitted {
         Ok(module) => Product::Module(module.words),
         Err(error) if is_refusal_by_name(&error) => Product::Declined(error.to_string()),
-        Err(error) => Product::Declined(error.to_string()),
+        Err(error) => Product::Rejected(Rejection::new(&error.to_string())),
     }
 }
 

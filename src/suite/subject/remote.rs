@@ -5,19 +5,24 @@ mod device;
 pub(crate) use device::RemoteDevice;
 pub use device::Unobserved;
 
-use super::{Product, SetupError, Subject, Tool};
+use super::{Product, SetupError, Subject, Tool, rehearsal};
 use crate::case::Case;
 use crate::subject::device::Description;
 use crate::subject::worker::{self, Fault, Isolation, Worker};
 use serde::{Deserialize, Serialize};
 use shadewright_spirv::machine::Inputs;
+use std::collections::VecDeque;
+use std::time::Duration;
 
 #[derive(Serialize, Deserialize)]
-enum Request {
+pub(super) enum Request {
     Nothing,
     /// Of the inputs, only the entry points and the constants.
     Transform(Subject, Vec<u32>, Box<Inputs>),
+    /// A command under the debugger, which interrupts it after so long.
+    Debug(Subject, Vec<u32>, Duration),
     Device(device::Request),
+    Rehearse(rehearsal::Request),
 }
 
 /// The request says which it is.
@@ -26,7 +31,9 @@ enum Request {
 enum Answer {
     Nothing,
     Transformed(Product),
+    Debugged(String),
     Device(device::Answer),
+    Rehearsed(rehearsal::Answer),
 }
 
 /// Makes this process a worker. It returns only if that fails.
@@ -38,6 +45,11 @@ pub fn serve() -> std::io::Result<()> {
             Request::Transform(subject, words, inputs) => {
                 Answer::Transformed(subject.transform(&words, &inputs, folder)?)
             }
+            Request::Debug(Subject(Tool::Command(template)), words, patience) => {
+                Answer::Debugged(template.debug(&words, folder, patience)?)
+            }
+            Request::Debug(..) => Answer::Debugged(String::new()),
+            Request::Rehearse(request) => Answer::Rehearsed(rehearsal::serve(request, folder)?),
             Request::Device(request) => Answer::Device(device::serve(&mut open_device, request)?),
         })
     })
@@ -48,6 +60,8 @@ pub fn serve() -> std::io::Result<()> {
 pub struct Lineup {
     isolation: Isolation,
     subject: Option<Subject>,
+    /// Patterns for the errors with which the subject only says that it does not support something.
+    pub declines: Vec<String>,
     /// Each with the selector that the user gave.
     devices: Vec<(String, Description)>,
 }
@@ -63,14 +77,14 @@ impl Lineup {
             started.map_err(|fault| SetupError::Worker(fault.to_string()))?;
         }
         let devices = device::describe(&isolation, selectors)?;
-        Ok(Self { isolation, subject, devices })
+        Ok(Self { isolation, subject, declines: Vec::new(), devices })
     }
 
     pub fn subject(&self) -> Option<&Subject> {
         self.subject.as_ref()
     }
 
-    pub fn timeout(&self) -> std::time::Duration {
+    pub fn timeout(&self) -> Duration {
         self.isolation.timeout
     }
 
@@ -79,14 +93,29 @@ impl Lineup {
     }
 
     pub(crate) fn remote_subject(&self) -> Option<RemoteSubject> {
-        self.subject.clone().map(|subject| RemoteSubject { subject, worker: Worker::new(self.isolation.clone()) })
+        self.subject.clone().map(|subject| RemoteSubject {
+            subject,
+            declines: self.declines.clone(),
+            worker: Worker::new(self.isolation.clone()),
+            recent: VecDeque::new(),
+            last_case: None,
+        })
     }
 }
 
 pub(crate) struct RemoteSubject {
     subject: Subject,
+    declines: Vec<String>,
     worker: Worker,
+    /// What a command made of the last few modules. Another set of inputs, or a step of a reduction in another stage,
+    /// then costs no run of it.
+    recent: VecDeque<(Subject, Vec<u32>, Vec<u32>)>,
+    last_case: Option<(Vec<Vec<u32>>, Inputs)>,
 }
+
+const RECENT_MODULES: usize = 8;
+/// For a debugger to load a program's symbols.
+const DEBUGGER_TIME: Duration = Duration::from_secs(30);
 
 impl RemoteSubject {
     /// As `--subject` takes it, with the choices that the case makes.
@@ -98,9 +127,42 @@ impl RemoteSubject {
         std::mem::swap(&mut self.subject, other);
     }
 
+    /// To ask about the same case again is to ask whether the tool is flaky, so it then really runs.
+    pub fn begin_case(&mut self, modules: Vec<Vec<u32>>, inputs: &Inputs) {
+        let case = Some((modules, inputs.clone()));
+        if case == self.last_case {
+            self.recent.clear();
+        }
+        self.last_case = case;
+    }
+
     pub fn transform(&mut self, case: &Case, words: &[u32]) -> Result<Product, Fault> {
+        let subject = self.subject.for_case(case);
+        if let Some((.., product)) = self.recent.iter().find(|(tool, given, _)| *tool == subject && given == words) {
+            return Ok(Product::Module(product.clone()));
+        }
         let Inputs { entry_points, constants, .. } = &case.inputs;
         let chosen = Inputs { entry_points: entry_points.clone(), constants: constants.clone(), ..Inputs::default() };
-        self.worker.ask(&Request::Transform(self.subject.for_case(case), words.to_vec(), Box::new(chosen)))
+        let product = self.worker.ask(&Request::Transform(subject.clone(), words.to_vec(), Box::new(chosen)))?;
+        match &product {
+            Product::Module(product) if subject.program().is_some() => {
+                self.recent.truncate(RECENT_MODULES - 1);
+                self.recent.push_front((subject, words.to_vec(), product.clone()));
+            }
+            Product::Rejected(rejection) => {
+                if let Some(line) = rejection.line_with(&self.declines) {
+                    return Ok(Product::Declined(line.to_owned()));
+                }
+            }
+            _ => {}
+        }
+        Ok(product)
+    }
+
+    /// What a debugger prints of a command that crashes on a module, or is still at it after `patience`.
+    pub fn debug(&mut self, words: &[u32], patience: Duration) -> Option<String> {
+        self.subject.program().and(which::which("gdb").ok())?;
+        let request = Request::Debug(self.subject.clone(), words.to_vec(), patience);
+        self.worker.ask_within(patience + DEBUGGER_TIME, &request).ok()
     }
 }

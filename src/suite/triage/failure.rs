@@ -9,6 +9,7 @@ use crate::check::{Checker, Finding, Report, Verdict};
 use crate::reduce::{Guard, Judge};
 use crate::verdict::WRONG_TRANSLATION;
 
+#[derive(Clone, Debug)]
 pub(super) struct Failure {
     /// The first finding, which says what oracle to run.
     finding: Finding,
@@ -20,10 +21,10 @@ pub(super) struct Failure {
 
 /// What a check's finding says of its cause. That a wrong result is in some stage's buffer says nothing, nor does the
 /// part of the check in which our recompiler failed.
-fn essence(finding: &Finding) -> Cause {
-    let Cause { kind, blame, symptom, .. } = &finding.cause;
+pub(super) fn essence(finding: &Finding) -> Cause {
+    let Cause { kind, blame, symptom, stack, .. } = &*finding.cause;
     let blame = if blame.is_subject() { blame.clone() } else { Blame::Recompiler };
-    Cause { blame, ..Cause::new(*kind, if *kind == Kind::WrongResult { "" } else { symptom }) }
+    Cause { blame, stack: stack.clone(), ..Cause::new(*kind, if *kind == Kind::WrongResult { "" } else { symptom }) }
 }
 
 pub(super) fn is_alike(one: &Finding, other: &Finding) -> bool {
@@ -33,11 +34,25 @@ pub(super) fn is_alike(one: &Finding, other: &Finding) -> bool {
 /// Whether the finding's own words could stand for many faults.
 pub(super) fn is_vague(finding: &Finding) -> bool {
     match finding.kind() {
-        Kind::Crash => !finding.cause.symptom.contains(": "),
-        Kind::WrongResult | Kind::DeviceError => true,
+        Kind::Crash => finding.cause.stack.is_empty() && !names_its_place(&finding.cause.symptom),
+        Kind::Rejected => finding.cause.symptom.starts_with("exit "),
+        Kind::WrongResult | Kind::DeviceError | Kind::Hang | Kind::OutOfMemory => true,
         Kind::FrontEnd | Kind::Translation => finding.cause.symptom == WRONG_TRANSLATION,
         _ => false,
     }
+}
+
+/// An assertion or a panic does. What a sanitizer calls an error, or the type of an exception, does not.
+fn names_its_place(symptom: &str) -> bool {
+    [": assertion ", "Assertion", "panicked at", "LLVM ERROR", "what():"].iter().any(|words| symptom.contains(words))
+}
+
+/// What has become of a failure in a case that was changed.
+pub(super) enum Trial {
+    /// With another failure that the case now shows, if any.
+    Goes(Option<Finding>),
+    Stays(Finding),
+    Unknown,
 }
 
 impl Failure {
@@ -47,19 +62,53 @@ impl Failure {
         let culprit = match &mut recipe {
             _ if !is_vague(finding) => None,
             Some(recipe) => recipe.end_at_culprit(case, finding, checker).map(str::to_owned),
-            None if blame.is_subject() || !case.source.is_ir() => None,
+            None if blame.is_subject() || !case.source.is_ir() || finding.kind() != Kind::WrongResult => None,
             None => Some(culprit::find(case, blame, checker).to_owned()),
         };
         Self { finding: finding.clone(), culprit, recipe }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.finding.kind()
+    }
+
+    pub fn blame(&self) -> &Blame {
+        &self.finding.cause.blame
+    }
+
+    /// Whether it can only show when the modules run.
+    pub fn needs_run(&self) -> bool {
+        *self.blame() != Blame::Tool || self.kind() == Kind::WrongResult
+    }
+
+    fn check(&self, case: &Case, checker: &mut Checker) -> Report {
+        match &self.recipe {
+            Some(recipe) => recipe.check(case, checker),
+            None => checker.check_for(case, &self.finding),
+        }
+    }
+
+    pub fn try_on(&self, case: &Case, checker: &mut Checker) -> Trial {
+        let report = self.check(case, checker);
+        match report.verdict {
+            Verdict::Pass => Trial::Goes(None),
+            Verdict::Failed(finding) if is_alike(&self.finding, &finding) => Trial::Stays(finding),
+            // What ends a check sooner would hide a wrong result.
+            Verdict::Failed(finding) if self.kind().is_abrupt() && finding.cause.blame == *self.blame() => {
+                Trial::Goes(Some(finding).filter(|_| self.recipe.is_none()))
+            }
+            Verdict::Inconclusive(_) if report.is_compiled && !self.needs_run() => Trial::Goes(None),
+            _ => Trial::Unknown,
+        }
     }
 
     pub fn is_vague(&self) -> bool {
         is_vague(&self.finding)
     }
 
-    /// Steps need well-formed programs, and a worker that cannot start is no fault of the case.
+    /// Steps need well-formed programs.
     pub fn is_reducible(&self) -> bool {
-        !matches!(self.finding.kind(), Kind::BadCase | Kind::Worker)
+        self.kind() != Kind::BadCase
     }
 
     pub fn cause(&self, shape: &Shape) -> Cause {
@@ -69,7 +118,7 @@ impl Failure {
     /// The case with its programs as the passes before the culprit leave them, if that changes anything.
     pub fn culprits_input(&self, case: &Case, latest: &Finding, checker: &mut Checker) -> Option<Case> {
         let culprit = self.culprit.as_deref().filter(|_| !latest.cause.blame.is_subject());
-        (self.is_vague() && case.source.is_ir())
+        (self.is_vague() && case.source.is_ir() && !self.kind().is_abrupt())
             .then(|| culprit::input_of(culprit, case, &latest.cause.blame, checker))
             .flatten()
     }
@@ -106,10 +155,7 @@ impl Judge for SameFailure<'_> {
 impl SameFailure<'_> {
     fn evidence(&mut self, case: &Case) -> Option<(Finding, Vec<String>)> {
         let (Failure { finding: first, culprit, recipe }, checker) = (&self.failure, &mut *self.checker);
-        let Report { verdict, replay_options, .. } = match recipe {
-            Some(recipe) => recipe.check(case, checker),
-            None => checker.check_for(case, first),
-        };
+        let Report { verdict, replay_options, .. } = self.failure.check(case, checker);
         let Verdict::Failed(finding) = verdict else { return None };
         let has_same_culprit = |checker: &mut Checker| match (culprit, recipe) {
             (None, _) => true,

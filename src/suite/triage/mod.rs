@@ -1,50 +1,62 @@
 //! From failing cases to one small reproducer for each cause. docs/triage.md describes the signatures.
 //!
-//! Most findings name their cause themselves: a line that panics, or a rule that a module breaks. A wrong result does
-//! not. Its *key* adds the culprit, which is the first pass that breaks the case, and stays the same while the case
-//! shrinks. Its signature adds the *shape* of the reduced program.
+//! Most findings name their cause themselves: a line that panics, a stack, or a rule that a module breaks. A wrong
+//! result, a hang or a bare crash does not. Its *key* adds the culprit, which is the first pass that breaks the case, and
+//! stays the same while the case shrinks. Its signature adds the *trigger*: what the reduced case cannot do without.
 
 mod culprit;
 mod failure;
-mod kinship;
 mod recipe;
 mod shape;
-mod signature;
 mod triager;
+mod trigger;
 
-pub(crate) use signature::is_same_cause;
-pub use triager::{Sorted, Triager};
+pub use triager::{KnownCause, Sorted, Triager};
+pub use trigger::Trigger;
 
-use super::case::Case;
-use super::check::{Checker, Finding};
-use super::reduce::{Budget, Reducer, instruction_count};
+use crate::case::Case;
 use crate::cause::{Blame, Kind};
+use crate::check::{Checker, Finding};
 use crate::language::{self, Source};
+use crate::reduce::{Budget, Judge, Reducer, instruction_count};
+use crate::subject::worker::{in_haste, is_interrupted, stack};
 use failure::{Failure, SameFailure};
 use shape::Shape;
 use std::time::{Duration, Instant};
+use trigger::Modules;
 
 /// In instructions.
 const NEARLY_REDUCED: usize = 24;
+/// For naming a failure that nobody asked to have reduced.
+const NAMING_BUDGET: Budget = Budget { checks: Some(1000), time: None };
+/// How long a tool that hangs runs under the debugger before it is asked where it is.
+const TIME_TO_HANG: Duration = Duration::from_secs(3);
+const TIME_TO_CRASH: Duration = Duration::from_secs(20);
 
 /// A failure, reduced and named by its cause.
 #[derive(Debug)]
 pub struct Triaged {
     pub case: Case,
-    /// What the reduced case gives, under its final signature.
+    /// What the reduced case gives, under its final cause.
     pub finding: Finding,
-    /// That of its cause, or the one under which a campaign has saved the cause before.
     pub signature: String,
+    /// The signature without what only the reduction showed.
+    pub key: String,
+    pub trigger: Trigger,
+    /// The signature stands for one cause. If not, it only says how the case fails.
+    pub is_sorted: bool,
     /// What `shadewright check` needs besides the reduced case.
     pub replay_options: Vec<String>,
     /// The failure does not show on every run.
     pub is_flaky: bool,
-    /// False if time ran out, or the user interrupted, while the case could still shrink.
+    /// False if the budget ran out, or the user interrupted, while the case could still shrink.
     pub is_complete: bool,
     /// How often a candidate was judged.
     pub checks: u32,
     pub time: Duration,
-    shape: Shape,
+    /// Where a debugger saw the tool crash.
+    site: Option<String>,
+    failure: Failure,
 }
 
 /// What can be said of a failure's cause without reducing it. It stays the same while the case shrinks.
@@ -52,34 +64,92 @@ pub fn first_key(case: &Case, finding: &Finding, checker: &mut Checker) -> Strin
     Failure::of(&as_checked(case, finding, checker), finding, checker).cause(&Shape::default()).to_string()
 }
 
+/// The signature of a failure whose own words name its cause.
+pub fn evident_signature(finding: &Finding) -> Option<String> {
+    (!failure::is_vague(finding)).then(|| failure::essence(finding).to_string())
+}
+
+/// The signature that a campaign would give a failure, and whether that stands for one cause.
+pub fn name(case: &Case, finding: &Finding, known: &[KnownCause], checker: &mut Checker) -> (String, bool) {
+    if let Some(signature) = evident_signature(finding) {
+        return (signature, true);
+    }
+    match Triager::new(known.iter().cloned()).sort(case, finding, checker, NAMING_BUDGET) {
+        Sorted::Repeat(signature) => (signature, true),
+        Sorted::Reduced(triaged) => (triaged.signature, triaged.is_sorted),
+    }
+}
+
 /// Reduces a case that gave `finding`, within `budget`. One that does not fail again comes back whole, as flaky.
 pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, budget: impl Into<Budget>) -> Triaged {
     let (start, budget) = (Instant::now(), budget.into());
     let case = as_checked(case, finding, checker);
     let failure = Failure::of(&case, finding, checker);
-    let finding = Finding { cause: failure.cause(&Shape::default()), ..finding.clone() };
-    let (replay_options, is_reducible) =
-        (checker.replay_options(&case, &finding), failure.is_reducible() && !budget.is_zero());
-    let judge = SameFailure { checker, failure };
-    let triaged = match is_reducible.then(|| Reducer::new(&case, judge, budget.after(start.elapsed()))).flatten() {
-        Some(reducer) => reduce(reducer),
-        None => {
-            let (is_flaky, shape) =
-                (is_reducible && budget.time.is_none_or(|time| start.elapsed() < time / 2), Shape::default());
-            Triaged {
-                case,
-                signature: finding.signature(),
-                finding,
-                replay_options,
-                is_flaky,
-                is_complete: false,
-                checks: 0,
-                time: Duration::ZERO,
-                shape,
-            }
-        }
-    };
+    let left = || budget.after(start.elapsed());
+    let is_reducible = failure.is_reducible() && !left().is_zero() && !is_interrupted();
+
+    let mut triaged = is_reducible.then(|| in_haste(|| reduce(&case, &failure, checker, left()))).flatten();
+    // Haste may take a slow tool for one that hangs, or blame a case for what another left in a driver.
+    let was_risky = failure.kind() == Kind::Hang || failure.blame().device().is_some();
+    if was_risky && triaged.as_mut().is_some_and(|triaged| !triaged.is_flaky && !triaged.confirm(checker)) {
+        triaged = reduce(&case, &failure, checker, left());
+    }
+    let mut triaged = triaged.unwrap_or_else(|| Triaged {
+        is_flaky: is_reducible && !left().is_zero() && !is_interrupted(),
+        ..Triaged::whole(case, finding, failure, checker)
+    });
+    if is_reducible {
+        triaged.debug(checker);
+    }
     Triaged { time: start.elapsed(), ..triaged }
+}
+
+impl Triaged {
+    fn whole(case: Case, finding: &Finding, failure: Failure, checker: &Checker) -> Self {
+        let cause = failure.cause(&Shape::default());
+        Self {
+            replay_options: checker.replay_options(&case, finding),
+            case,
+            signature: cause.to_string(),
+            key: cause.to_string(),
+            finding: Finding { cause: Box::new(cause), ..finding.clone() },
+            trigger: Trigger::Unknown,
+            is_sorted: !failure.is_vague(),
+            is_flaky: false,
+            is_complete: false,
+            checks: 0,
+            time: Duration::ZERO,
+            site: None,
+            failure,
+        }
+    }
+
+    /// Whether the reduced case fails at leisure too. It then has the message and the backtrace of that run.
+    fn confirm(&mut self, checker: &mut Checker) -> bool {
+        checker.restart_devices();
+        let evidence = SameFailure { checker, failure: self.failure.clone() }.judge(&self.case);
+        let Some((finding, _)) = evidence else { return is_interrupted() };
+        self.finding = Finding { cause: self.finding.cause.clone(), ..finding };
+        true
+    }
+
+    /// Asks a debugger for the backtrace of a command that has printed none.
+    fn debug(&mut self, checker: &mut Checker) {
+        let patience = match self.finding.kind() {
+            _ if self.finding.cause.blame != Blame::Tool || !self.finding.backtrace.is_empty() || is_interrupted() => {
+                return;
+            }
+            Kind::Crash => TIME_TO_CRASH,
+            Kind::Hang => TIME_TO_HANG,
+            _ => return,
+        };
+        let modules = checker.handed_modules(&self.case).unwrap_or_default();
+        let mut outputs = modules.iter().filter_map(|(_, words)| checker.debug(words, patience));
+        if let Some(output) = outputs.find(|output| !stack::frames(output).is_empty()) {
+            self.finding.backtrace = stack::frames(&output);
+            self.site = stack::site(&output).filter(|_| self.finding.kind() == Kind::Crash);
+        }
+    }
 }
 
 /// A subject gets the modules as written, whatever the case says. Most oracles get only the translation of a source.
@@ -97,50 +167,79 @@ fn as_checked(case: &Case, finding: &Finding, checker: &Checker) -> Case {
 
 type SameFailureReducer<'a> = Reducer<SameFailure<'a>>;
 
-fn reduce(mut reducer: SameFailureReducer<'_>) -> Triaged {
+/// `None` if the case does not fail again.
+fn reduce(case: &Case, failure: &Failure, checker: &mut Checker, budget: Budget) -> Option<Triaged> {
+    let mut reducer = Reducer::new(case, SameFailure { checker, failure: failure.clone() }, budget)?;
     recipe::try_last_pass_alone(&mut reducer);
     reducer.shrink();
     if recipe::drop_passes(&mut reducer) {
         reducer.shrink();
     }
     reducer.confirm();
-    let shape = get_closer(&mut reducer);
-    // A driver has many faults at a time, so where time ran out too soon, the place of the symptom has to do.
-    let is_untold = shape.words.is_empty() && !reducer.is_complete();
-    let symptom = Some(&reducer.best.evidence.0).filter(|finding| is_untold && finding.cause.blame.is_device());
-    let cause = symptom.map_or_else(|| reducer.judge.failure.cause(&shape), |finding| finding.cause.clone());
-    let reduction = reducer.finish();
+    let told = get_closer(&mut reducer);
+    let is_sorted = !failure.is_vague() || told.is_some() && !is_interrupted();
+    let (trigger, shape) = told.filter(|_| is_sorted).unwrap_or_default();
+    let failure = reducer.judge.failure.clone();
+    let (cause, reduction) = (failure.cause(&shape), reducer.finish());
     let (finding, replay_options) = reduction.evidence;
-    Triaged {
+    Some(Triaged {
         case: reduction.case,
         signature: cause.to_string(),
-        finding: Finding { cause, ..finding },
+        key: failure.cause(&Shape::default()).to_string(),
+        finding: Finding { cause: Box::new(cause), ..finding },
+        trigger,
+        is_sorted,
         replay_options,
         is_flaky: reduction.is_flaky,
         is_complete: reduction.is_complete,
         checks: reduction.checks,
         time: Duration::ZERO,
-        shape,
-    }
+        site: None,
+        failure,
+    })
 }
 
-/// Goes on from the programs that the culprit was given, and gives their shape. A wrong `umin` then shows as that,
+/// Goes on from the programs that the culprit was given, and says what they need. A wrong `umin` then shows as that,
 /// and not as each operation whose guard has one. The smaller of the two cases is kept.
-fn get_closer(reducer: &mut SameFailureReducer<'_>) -> Shape {
+fn get_closer(reducer: &mut SameFailureReducer<'_>) -> Option<(Trigger, Shape)> {
     let source = reducer.best.clone();
     let SameFailure { checker, failure } = &mut reducer.judge;
     let given = failure.culprits_input(&source.case, &source.evidence.0, checker);
-    if given.is_some_and(|given| reducer.is_complete() && reducer.restart_from(given)) {
+    let is_for_subject = failure.blame().is_subject();
+    if !is_for_subject && given.is_some_and(|given| reducer.is_complete() && reducer.restart_from(given)) {
         reducer.shrink();
     }
     // Where a reduction ends by chance, or long before its end, what is left says little.
     let is_reduced = reducer.is_complete() || instruction_count(&reducer.best.case) <= NEARLY_REDUCED;
     let is_telling = reducer.judge.failure.is_vague() && is_reduced && !reducer.is_flaky();
-    let shape = if is_telling { Shape::of(reducer) } else { Shape::default() };
+    let told = is_telling.then(|| tell(&reducer.best.case, &mut reducer.judge));
     if instruction_count(&reducer.best.case) > instruction_count(&source.case) {
         reducer.best = source;
     }
-    shape
+    told
+}
+
+fn tell(case: &Case, judge: &mut SameFailure<'_>) -> (Trigger, Shape) {
+    if let Some(modules) = Modules::of(case, &judge.failure, judge.checker) {
+        let (trigger, words) = Trigger::of(&modules, &judge.failure, judge.checker);
+        if trigger != Trigger::Unknown {
+            return (trigger, Shape { words, ..Shape::default() });
+        }
+    }
+    let mut shape = match case.source {
+        Source::Ir(_) => Shape::of(case, judge),
+        Source::Spirv(_) => Shape {
+            words: case.source.telling_words().into_iter().map(trigger::word_for).collect(),
+            ..Shape::default()
+        },
+        Source::Maxwell(_) => Shape { words: case.source.telling_words(), ..Shape::default() },
+    };
+    if shape.words.is_empty() {
+        // Only a failure that every shader has goes by its key alone.
+        shape.words.insert(case.source.last_stage().map_or("declarations", |stage| stage.name()));
+    }
+    let operations = shape.operations.iter().map(|op| op.name().to_owned()).collect();
+    (if shape.operations.is_empty() { Trigger::Unknown } else { Trigger::Operations(operations) }, shape)
 }
 
 /// The least count from 1 to `all` that fails, given that `all` does.

@@ -16,7 +16,7 @@ const STANDARD: &str = "wrap-opkill,eliminate-dead-branches,merge-return,inline-
     eliminate-dead-code-aggressive,merge-blocks,redundancy-elimination,simplify-instructions,cfg-cleanup";
 
 /// Never empty.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Recipe(Vec<String>);
 
 impl Recipe {

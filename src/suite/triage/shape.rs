@@ -1,8 +1,9 @@
 //! The few words that say what a reduced program is about.
 
-use super::SameFailureReducer;
+use super::failure::SameFailure;
 use crate::case::Case;
 use crate::language::ir::generator::{substitute_operation, substitutes};
+use crate::reduce::Judge;
 use shadewright_recompiler::ir::{
     AccessForm, Form, Function, Op, Program, Role, Stage, Terminator, Traits, Value, VariableKind,
 };
@@ -22,24 +23,21 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub fn of(reducer: &mut SameFailureReducer<'_>) -> Self {
-        let case = reducer.best.case.clone();
-        if !case.source.is_ir() {
-            return Self { words: case.source.telling_words(), ..Self::default() };
-        }
+    /// Of a reduced case in the IR.
+    pub fn of(case: &Case, judge: &mut SameFailure<'_>) -> Self {
         let [plumbing, others] = [true, false].map(|wanted| {
-            let of_kind = instructions(&case).filter(|&(_, func, value)| is_plumbing(func, value) == wanted);
+            let of_kind = instructions(case).filter(|&(_, func, value)| is_plumbing(func, value) == wanted);
             of_kind.map(|(_, func, value)| func.op(value)).collect::<BTreeSet<_>>()
         });
-        let mut operations: BTreeSet<_> = others.iter().copied().filter(|&op| is_needed(reducer, &case, op)).collect();
+        let mut operations: BTreeSet<_> = others.iter().copied().filter(|&op| is_needed(judge, case, op)).collect();
         if operations.len() > MAX_OPERATIONS {
             operations.clear();
         }
         let tiers = [
             operations.iter().map(|op| op.name()).collect(),
-            control_flow(&case).into_iter().collect(),
+            control_flow(case).into_iter().collect(),
             others.iter().filter_map(|&op| family(op)).collect(),
-            variables(&case).collect(),
+            variables(case).collect(),
             plumbing.iter().filter(|op| !matches!(op, Op::Load | Op::Store)).map(|op| op.name()).collect(),
         ];
         Self { operations, words: tiers.into_iter().find(|words: &BTreeSet<_>| !words.is_empty()).unwrap_or_default() }
@@ -87,16 +85,16 @@ fn siblings(func: &Function, value: Value, stage: Stage) -> Vec<Op> {
     substitutes(func, value, stage).filter(|op| !is_guarded(op)).collect()
 }
 
-fn is_needed(reducer: &mut SameFailureReducer<'_>, case: &Case, op: Op) -> bool {
+fn is_needed(judge: &mut SameFailure<'_>, case: &Case, op: Op) -> bool {
     let counts = instructions(case).filter(|&(_, func, value)| func.op(value) == op);
     let count = counts.map(|(program, func, value)| siblings(func, value, program.stage).len()).max().unwrap_or(0);
     let tried = count.min(SIBLINGS);
-    let mut fails = |nth: &usize| reducer.has_failure(with_substitute(case, op, nth * count / tried));
+    let mut fails = |nth: &usize| judge.judge(&with_substitute(case, op, nth * count / tried)).is_some();
     let enough = tried.div_ceil(3).max(tried.min(2)).max(1);
     (0..tried).filter(&mut fails).take(enough).count() < enough
 }
 
-pub(super) fn control_flow(case: &Case) -> Option<&'static str> {
+fn control_flow(case: &Case) -> Option<&'static str> {
     let functions = case.source.programs().iter().flat_map(|program| program.functions.items());
     let kinds = functions.flat_map(|func| func.blocks.iter()).filter_map(|(block, data)| match &data.terminator {
         terminator if terminator.edges().iter().any(|edge| edge.target <= block) => Some((3, "loop")),

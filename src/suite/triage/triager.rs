@@ -1,150 +1,183 @@
 //! Tells repeats from new faults, at little cost for each: one fault may hit a third of all cases.
+//!
+//! A failure is a repeat only on evidence. Its own words name a known cause, or it goes when that cause's trigger is
+//! taken out of it. Whatever failure is then left in the case is sorted in its turn.
 
-use super::failure::{is_alike, is_vague};
-use super::kinship::Families;
-use super::shape::{Shape, instructions, with_substitute};
-use super::{Triaged, as_checked, first_key, triage};
+use super::failure::{Failure, Trial};
+use super::shape::Shape;
+use super::trigger::{Modules, Trigger};
+use super::{Triaged, as_checked, triage};
 use crate::case::Case;
-use crate::check::{Checker, Finding, Verdict};
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-/// How many known causes are ruled out one by one for a failure.
-const MAX_SUSPECTS: usize = 3;
+use crate::check::{Checker, Finding};
+use crate::reduce::Budget;
+use crate::subject::worker::{in_haste, is_interrupted};
+use std::collections::BTreeSet;
+use std::time::Instant;
 
 /// What a [`Triager`] makes of a failure.
 #[derive(Debug)]
 pub enum Sorted {
     /// The signature of an earlier failure with the same cause.
     Repeat(String),
-    /// It has a new `signature`, but is taken for another face of the fault that `counted_under` stands for.
-    Relative { signature: String, counted_under: String },
-    /// It may still have the signature of an earlier one.
+    /// Nothing shows it to be a repeat, though it may have the signature of an earlier one.
     Reduced(Box<Triaged>),
 }
 
+/// A cause that has been seen.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KnownCause {
+    pub key: String,
+    pub signature: String,
+    pub trigger: Trigger,
+}
+
 /// The same failures in the same order give the same answers, as long as no reduction runs out of time.
+#[derive(Default)]
 pub struct Triager {
-    time: Duration,
-    by_key: BTreeMap<String, Group>,
-    families: Families,
+    causes: Vec<Seen>,
 }
 
-/// The causes that share a key.
-#[derive(Default)]
-struct Group {
-    causes: Vec<Known>,
-    /// For ruling out known causes, which costs a check or two.
-    tests: Backoff,
-    reductions: Backoff,
+struct Seen {
+    cause: KnownCause,
+    /// Where a debugger saw it crash.
+    site: Option<String>,
+    /// The text of its reproducer's source.
+    source: Option<String>,
 }
 
-struct Known {
-    signature: String,
-    shape: Shape,
-    /// It shows in a program that only loads and stores.
-    is_bare: bool,
-}
-
-/// Lets work that keeps finding nothing new be done ever more rarely, though never not at all.
-#[derive(Default)]
-struct Backoff {
-    fruitless: u32,
-    skipped: u32,
-}
-
-impl Backoff {
-    /// The gap doubles after each `patience` fruitless times, up to `longest`.
-    fn is_due(&mut self, patience: u32, longest: u32) -> bool {
-        self.skipped += 1;
-        if self.skipped < 2_u32.saturating_pow(self.fruitless / patience).min(longest) {
-            return false;
-        }
-        (self.skipped, self.fruitless) = (0, self.fruitless.saturating_add(1));
-        true
-    }
+/// A failure, with the known triggers taken out of it.
+struct Rest {
+    case: Case,
+    finding: Finding,
+    /// The first known cause that it had.
+    explained_by: Option<String>,
+    /// It has no other.
+    is_explained: bool,
 }
 
 impl Triager {
-    /// `time` is for each reduction.
-    pub fn new(time: Duration) -> Self {
-        Self { time, by_key: BTreeMap::new(), families: Families::default() }
+    pub fn new(known: impl IntoIterator<Item = KnownCause>) -> Self {
+        Self { causes: known.into_iter().map(|cause| Seen { cause, site: None, source: None }).collect() }
     }
 
-    pub fn set_time(&mut self, time: Duration) {
-        self.time = time;
+    pub fn sort(&mut self, case: &Case, finding: &Finding, checker: &mut Checker, budget: impl Into<Budget>) -> Sorted {
+        let (start, budget) = (Instant::now(), budget.into());
+        let mut rest = Rest {
+            case: as_checked(case, finding, checker),
+            finding: finding.clone(),
+            explained_by: None,
+            is_explained: false,
+        };
+        let has_time = || !budget.after(start.elapsed()).is_zero() && !is_interrupted();
+        let mut tried = BTreeSet::new();
+        while in_haste(|| self.take_out_known(&mut rest, &mut tried, &has_time, checker)) {}
+        if let Some(signature) = rest.explained_by.clone().filter(|_| rest.is_explained) {
+            return Sorted::Repeat(signature);
+        }
+
+        let triaged = triage(&rest.case, &rest.finding, checker, budget.after(start.elapsed()));
+        if !triaged.is_sorted {
+            return Sorted::Reduced(Box::new(triaged));
+        }
+        let same = in_haste(|| self.cause_of(&triaged, checker));
+        let signature = same.clone().unwrap_or_else(|| triaged.signature.clone());
+        let cause = KnownCause { key: triaged.key.clone(), signature, trigger: triaged.trigger.clone() };
+        if self.causes.iter().all(|seen| seen.cause != cause) || !cause.trigger.is_evidence() {
+            self.causes.push(Seen { cause, site: triaged.site.clone(), source: Some(triaged.case.source.to_string()) });
+        }
+        same.map_or(Sorted::Reduced(Box::new(triaged)), Sorted::Repeat)
     }
 
-    /// Counts no relative under this finding. One that is silenced would hide them.
-    pub fn dismiss(&mut self, signature: &str) {
-        self.families.dismiss(signature);
+    fn with_key<'a>(&'a self, key: &'a str) -> impl Iterator<Item = (usize, &'a Seen)> {
+        self.causes.iter().enumerate().filter(move |(_, seen)| seen.cause.key == key)
     }
 
-    /// `key` is the failure's [`first_key`].
-    pub fn sort(&mut self, case: &Case, finding: &Finding, key: &str, checker: &mut Checker) -> Sorted {
-        let group = self.by_key.entry(key.to_owned()).or_default();
-        let mut unexplained = (as_checked(case, finding, checker), finding.clone());
-        if let Some(first) = group.causes.first() {
-            if !is_vague(finding) || self.time.is_zero() {
-                return Sorted::Repeat(first.signature.clone());
-            } else if let Some(signature) = group.recognise(&mut unexplained, key, checker) {
-                return Sorted::Repeat(signature);
+    fn suspects(&self) -> BTreeSet<&str> {
+        self.causes.iter().flat_map(|seen| seen.cause.trigger.instructions()).collect()
+    }
+
+    /// Takes out the triggers of the causes that share the failure's key, until it goes. It says whether another
+    /// failure has then come to light.
+    fn take_out_known(
+        &self,
+        rest: &mut Rest,
+        tried: &mut BTreeSet<usize>,
+        has_time: &dyn Fn() -> bool,
+        checker: &mut Checker,
+    ) -> bool {
+        let failure = Failure::of(&rest.case, &rest.finding, checker);
+        let (key, suspects) = (failure.cause(&Shape::default()).to_string(), self.suspects());
+        let explains_all = |(_, seen): &(usize, &Seen)| !failure.is_vague() || seen.cause.trigger == Trigger::Anything;
+        if let Some((_, seen)) = self.with_key(&key).find(explains_all) {
+            rest.explained_by.get_or_insert_with(|| seen.cause.signature.clone());
+            rest.is_explained = true;
+            return false;
+        }
+        let needs_modules = self.with_key(&key).any(|(_, seen)| seen.cause.trigger.instructions().next().is_some());
+        let mut modules = (needs_modules && has_time()).then(|| Modules::of(&rest.case, &failure, checker)).flatten();
+        for (position, Seen { cause, .. }) in self.with_key(&key).take_while(|_| has_time()) {
+            let Some(case) = without(&cause.trigger, &rest.case, modules.as_ref(), &failure, &suspects) else {
+                continue;
+            };
+            if !tried.insert(position) {
+                continue;
+            }
+            match failure.try_on(&case, checker) {
+                Trial::Stays(finding) => {
+                    modules = modules.and_then(|_| Modules::parse(case.clone()));
+                    (rest.case, rest.finding) = (case, finding);
+                }
+                Trial::Goes(other) => {
+                    rest.explained_by.get_or_insert_with(|| cause.signature.clone());
+                    rest.is_explained = other.is_none();
+                    let Some(finding) = other else { return false };
+                    (rest.case, rest.finding) = (case, finding);
+                    return true;
+                }
+                Trial::Unknown => {}
             }
         }
-        let triaged = triage(&unexplained.0, &unexplained.1, checker, self.time);
-        let signature = triaged.signature.clone();
-        match group.cause_of(&triaged) {
-            Some(cause) if cause.signature == signature => return Sorted::Reduced(Box::new(triaged)),
-            Some(cause) => return Sorted::Repeat(cause.signature.clone()),
-            None => {}
+        false
+    }
+
+    /// The signature of the known cause that a reproducer is shown to have.
+    fn cause_of(&self, triaged: &Triaged, checker: &mut Checker) -> Option<String> {
+        let source = Some(triaged.case.source.to_string());
+        let is_same = |(_, seen): &(usize, &Seen)| {
+            triaged.trigger.is_evidence() && seen.cause.trigger == triaged.trigger
+                || triaged.site.is_some() && seen.site == triaged.site
+                || seen.source == source
+        };
+        if let Some((_, seen)) = self.with_key(&triaged.key).find(is_same) {
+            return Some(seen.cause.signature.clone());
         }
-        let counted_under = self.families.admit(key, &triaged);
-        let is_bare = triaged.is_complete && !triaged.is_flaky && triaged.shape.words.is_empty();
-        group.causes.push(Known { signature: counted_under.clone(), shape: triaged.shape.clone(), is_bare });
-        if counted_under != signature {
-            return Sorted::Relative { signature, counted_under };
+        // The reproducer's own trials have shown what it cannot do without.
+        let own: BTreeSet<_> = triaged.trigger.instructions().collect();
+        let is_needed = |(_, seen): &(usize, &Seen)| {
+            let trigger = &seen.cause.trigger;
+            !own.is_empty()
+                && trigger.is_evidence()
+                && trigger.instructions().all(|name| own.contains(name))
+                && trigger.instructions().next().is_some()
+        };
+        if let Some((_, seen)) = self.with_key(&triaged.key).find(is_needed) {
+            return Some(seen.cause.signature.clone());
         }
-        (group.tests, group.reductions) = Default::default();
-        Sorted::Reduced(Box::new(triaged))
+        let is_cured = |(_, seen): &(usize, &Seen)| {
+            let rest = seen.cause.trigger.out_of_ir(&triaged.case);
+            rest.is_some_and(|rest| matches!(triaged.failure.try_on(&rest, checker), Trial::Goes(_)))
+        };
+        self.with_key(&triaged.key).find(is_cured).map(|(_, seen)| seen.cause.signature.clone())
     }
 }
 
-impl Group {
-    /// A known cause explains a failure that goes away with the cause's operations. If the failure stays, it becomes
-    /// that of the case without them, whose reduction cannot end at a known cause again.
-    fn recognise(&mut self, failure: &mut (Case, Finding), key: &str, checker: &mut Checker) -> Option<String> {
-        let has = |op| instructions(&failure.0).any(|(_, func, value)| func.op(value) == op);
-        let is_suspect =
-            |Known { shape, .. }: &&Known| !shape.operations.is_empty() && shape.operations.iter().copied().all(has);
-        let suspects: Vec<_> = self.causes.iter().rev().filter(is_suspect).take(MAX_SUSPECTS).collect();
-        let mut shapeless = self.causes.iter().filter(|cause| cause.shape.operations.is_empty());
-        let likeliest = shapeless.next().or(suspects.last().copied()).or(self.causes.first())?.signature.clone();
-        if !suspects.is_empty() && !self.tests.is_due(64, 8) {
-            return suspects.first().map(|cause| cause.signature.clone());
-        }
-        for suspect in suspects {
-            let case =
-                suspect.shape.operations.iter().fold(failure.0.clone(), |case, &op| with_substitute(&case, op, 0));
-            match checker.check_for(&case, &failure.1).verdict {
-                Verdict::Failed(finding)
-                    if is_alike(&failure.1, &finding) && first_key(&case, &finding, checker) == key =>
-                {
-                    *failure = (case, finding);
-                }
-                _ => return Some(suspect.signature.clone()),
-            }
-        }
-        (!self.reductions.is_due(2, 256)).then_some(likeliest)
-    }
-
-    /// Reproducers of one fault differ in what stands around it, so a word in common makes a repeat. One that could
-    /// not be reduced far enough to have any is no news either, but on a driver, whose faults are many.
-    fn cause_of(&self, Triaged { finding, signature, shape, is_complete, is_flaky, .. }: &Triaged) -> Option<&Known> {
-        let is_same = |cause: &&Known| cause.signature == *signature || !cause.shape.words.is_disjoint(&shape.words);
-        let is_untold = shape.words.is_empty() && (!is_complete || *is_flaky) && !finding.cause.blame.is_device();
-        let is_explained = |cause: &&Known| {
-            is_untold || cause.is_bare && shape.operations.is_empty() && !finding.cause.blame.is_device()
-        };
-        self.causes.iter().find(is_same).or_else(|| self.causes.iter().find(is_explained))
-    }
+fn without(
+    trigger: &Trigger,
+    case: &Case,
+    modules: Option<&Modules>,
+    failure: &Failure,
+    suspects: &BTreeSet<&str>,
+) -> Option<Case> {
+    let of_modules = || Some(trigger.out_of_modules(modules?, failure, suspects)?.into_case());
+    trigger.out_of_ir(case).or_else(of_modules)
 }

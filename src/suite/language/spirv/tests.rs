@@ -96,3 +96,16 @@ fn bad_assembly_and_invalid_modules_are_bad_input() {
     let invalid = Case::parse("spirv 1.3\nOpCapability Shader\n").unwrap();
     assert!(matches!(check_case(&invalid).verdict, Verdict::BadCase(_)));
 }
+
+#[test]
+fn modules_for_a_subject_keep_to_the_standard_layouts() {
+    use shadewright_spirv::module::Framed;
+    use shadewright_spirv::validate::{Rules, validate};
+    let (mut random, mut bytes) = (Xoshiro256PlusPlus::seed_from_u64(2), vec![0; BYTES]);
+    for _ in 0..150 {
+        random.fill_bytes(&mut bytes);
+        let case = generate(&mut Unstructured::new(&bytes), &Options { comparable: true, ..Options::default() });
+        let validity = validate(Framed::new(&case.source.modules()[0]).unwrap(), Rules::Strict, true);
+        assert_eq!(validity, Ok(()), "{case:?}");
+    }
+}

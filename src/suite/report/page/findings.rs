@@ -40,7 +40,7 @@ fn card(finding: &SavedFinding, is_open: bool) -> Html {
             it.actual
         )
     });
-    let relatives = finding.relatives.iter().map(|it| html!("<dt>Also counts</dt><dd><code>{}</code></dd>", it));
+    let relatives = finding.relatives.iter().map(|it| html!("<dt>Also seen as</dt><dd><code>{}</code></dd>", it));
     let versions: Vec<_> = finding.versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
     html!(
         r#"<details class="card finding"{}><summary><span class="cause"><span class="tag">{}:</span> {}{}</span>
@@ -53,8 +53,15 @@ fn card(finding: &SavedFinding, is_open: bool) -> Html {
         cause.unwrap_or(&finding.signature),
         caveats,
         counted(finding.count, "case"),
-        finding.size(),
-        shortened(&finding.message),
+        finding.size() + &finding.doubt().map(|doubt| format!(" · {doubt}")).unwrap_or_default(),
+        shortened(
+            &[&finding.message]
+                .into_iter()
+                .chain(&finding.backtrace)
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join("\n")
+        ),
         values.collect::<Html>(),
         relatives.collect::<Html>(),
         finding.replay,
@@ -77,9 +84,7 @@ fn listings(finding: &SavedFinding) -> Html {
         html!(r#"<details class="more"><summary>{}</summary><pre>{}</pre></details>"#, title, shortened(text))
     };
     let names = Stage::ALL.iter().flat_map(|stage| [format!("{stage}.spvasm"), format!("{stage}.subject.spvasm")]);
-    let modules = names
-        .filter(|_| finding.folder.is_some())
-        .filter_map(|name| Some(folded(&name, &read(&finding.path.with_file_name(&name)).ok()?)));
+    let modules = names.filter_map(|name| Some(folded(&name, &read(&finding.path.with_file_name(&name)).ok()?)));
     html!(
         r#"<pre class="program">{}</pre>{}{}"#,
         shortened(program),

@@ -87,9 +87,7 @@ fn verdicts(summary: &Summary) -> Html {
     const REASONS_SHOWN: usize = 8;
     let mut rows = vec![(html!("Passed"), grouped(summary.passed)), (html!("Failed"), grouped(summary.failed))];
     let reason = |text: &str, count| (html!(r#"<span class="reason">{}</span>"#, text), grouped(count));
-    rows.extend(
-        (summary.unexamined > 0).then(|| reason("taken for a repeat without a closer look", summary.unexamined)),
-    );
+    rows.extend((summary.unexamined > 0).then(|| reason("not examined, for lack of time", summary.unexamined)));
     for (name, count, reasons) in [
         ("Inconclusive", summary.inconclusive, &summary.inconclusive_reasons),
         ("Refused", summary.refused, &summary.refused_reasons),

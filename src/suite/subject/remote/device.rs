@@ -5,13 +5,13 @@ use crate::case::Case;
 use crate::language::{self, Source};
 use crate::subject::SetupError;
 use crate::subject::device::{Description, Device, DeviceResult, Observation};
-use crate::subject::worker::{Fault, Isolation, Worker};
+use crate::subject::worker::{Fault, Isolation, Worker, is_in_haste};
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::{Bindings, Emitter, Module, Shader, emit_pipeline};
 use shadewright_spirv::machine::{Outcome, Reason, Stop};
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Request {
+pub(in crate::subject) enum Request {
     Open(String),
     /// The text of a case, and the modules to run for it.
     Run(String, Vec<Vec<u32>>),
@@ -133,7 +133,7 @@ impl RemoteDevice {
     /// A driver that corrupts its heap may go wrong many cases later, so a case is only blamed for what it does alone.
     pub fn run(&mut self, case: &Case, words: Vec<Vec<u32>>) -> Result<DeviceResult, Fault> {
         let (request, has_history) =
-            (super::Request::Device(Request::Run(case.to_string(), words)), self.worker.is_running());
+            (super::Request::Device(Request::Run(case.to_string(), words)), self.worker.is_running() && !is_in_haste());
         let answer = self.ask(&request);
         let Some(first) = failure(&answer).filter(|_| has_history) else { return answer };
         match self.ask(&request)? {
@@ -145,12 +145,16 @@ impl RemoteDevice {
         }
     }
 
+    pub fn restart(&mut self) {
+        self.worker.stop();
+    }
+
     fn ask(&mut self, request: &super::Request) -> Result<DeviceResult, Fault> {
         if !self.worker.is_running() {
             self.reopen().inspect_err(|_| self.worker.stop())?;
         }
         let answer = self.worker.ask(request);
-        if failure(&answer).is_some() {
+        if failure(&answer).is_some() && !(is_in_haste() && matches!(answer, Ok(DeviceResult::Mismatch(_)))) {
             self.worker.stop();
         }
         answer

@@ -1,6 +1,6 @@
 //! The ways in which a process fails, and what it printed.
 
-use super::os;
+use super::{os, stack};
 use serde::{Deserialize, Serialize};
 use std::io::Read;
 use std::process::ExitStatus;
@@ -12,20 +12,49 @@ const EXHAUSTION_WORDS: [&str; 2] = ["std::bad_alloc", "memory allocation of"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub(crate) enum Fault {
-    /// `cause` is the same for repeats, but for numbers.
-    #[error("{cause}{}{output}", if output.is_empty() { "" } else { "\n" })]
-    Crash { cause: String, output: String },
+    #[error("{0}")]
+    Crash(Box<Crash>),
     #[error("{0}")]
     Panic(crate::panic::Panic),
-    #[error("no answer within {0:?}")]
-    Hang(std::time::Duration),
+    #[error("no answer within {limit:?}")]
+    Hang { limit: std::time::Duration, backtrace: Vec<String> },
     #[error("{0}")]
     OutOfMemory(String),
     /// Not the fault of what was to run.
-    #[error("cannot run a worker: {0}")]
+    #[error("this machine cannot run the test: {0}")]
     Unavailable(String),
     #[error("interrupted")]
     Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Crash {
+    /// The signal, or the exit status.
+    ending: String,
+    /// The gist of an assertion, a panic or a sanitizer's report.
+    complaint: Option<String>,
+    pub backtrace: Vec<String>,
+    last_lines: Vec<String>,
+}
+
+impl Crash {
+    /// It is the same for repeats, but for numbers.
+    pub fn symptom(&self) -> String {
+        self.complaint.as_ref().map_or(self.ending.clone(), |complaint| format!("{}: {complaint}", self.ending))
+    }
+
+    /// None where an assertion or a panic already names the place.
+    pub fn telling_frames(&self) -> Vec<String> {
+        let is_placed = |complaint: &String| complaint.contains(": assertion ") || complaint.contains("panicked at");
+        if self.complaint.as_ref().is_some_and(is_placed) { Vec::new() } else { stack::telling(&self.backtrace) }
+    }
+}
+
+impl std::fmt::Display for Crash {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.symptom())?;
+        self.last_lines.iter().try_for_each(|line| write!(f, "\n{line}"))
+    }
 }
 
 impl Fault {
@@ -35,9 +64,10 @@ impl Fault {
             return Self::OutOfMemory(line.to_owned());
         }
         let ending = signal_name(status).map_or_else(|| status.to_string(), str::to_owned);
-        let cause = line_with(output, &CRASH_WORDS).map_or(ending.clone(), |line| format!("{ending}: {}", gist(line)));
-        let last_lines: Vec<_> = output.lines().rev().take(8).collect();
-        Self::Crash { cause, output: last_lines.into_iter().rev().collect::<Vec<_>>().join("\n") }
+        let lines: Vec<_> = output.lines().filter(|line| !stack::is_frame(line)).map(str::to_owned).collect();
+        let last_lines = lines[lines.len().saturating_sub(8)..].to_vec();
+        let complaint = line_with(output, &CRASH_WORDS).map(gist);
+        Self::Crash(Box::new(Crash { ending, complaint, backtrace: stack::frames(output), last_lines }))
     }
 
     /// `None` if a program that failed chose to.
@@ -72,7 +102,7 @@ fn line_with<'a>(output: &'a str, words: &[&str]) -> Option<&'a str> {
 pub(crate) struct Transcript(JoinHandle<Vec<u8>>);
 
 impl Transcript {
-    const BYTES: usize = 1 << 14;
+    const BYTES: usize = 1 << 16;
 
     pub fn record(mut stream: impl Read + Send + 'static) -> Self {
         Self(std::thread::spawn(move || {

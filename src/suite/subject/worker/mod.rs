@@ -5,16 +5,22 @@
 //! started and removes its folder.
 
 mod fault;
+mod haste;
+#[cfg(unix)]
+#[allow(unsafe_code)]
+mod last_words;
 mod os;
+mod process;
 mod serve;
-mod worker;
+pub(crate) mod stack;
 
 pub(crate) use fault::{Fault, Transcript};
-pub(crate) use os::{give_own_group, kill_children, kill_group};
+pub(crate) use haste::{in_haste, is_in_haste};
+pub(crate) use os::{give_own_group, interrupt, kill_children, kill_group};
+pub(crate) use process::Worker;
 pub(crate) use serve::serve;
-pub(crate) use worker::Worker;
 
-use signal_hook::consts::TERM_SIGNALS;
+use signal_hook::consts::{SIGINT, TERM_SIGNALS};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -29,7 +35,7 @@ const ANSWER_MARK: &str = "\u{1}answer ";
 /// How workers are started, and what they may use.
 #[derive(Clone, Debug)]
 pub struct Isolation {
-    /// Given [`WORKER_COMMAND`], it calls [`subjects::serve`](super::serve).
+    /// Given [`WORKER_COMMAND`], it calls [`subject::serve`](super::serve).
     pub program: PathBuf,
     /// For one module in a subject, or one case on a device.
     pub timeout: Duration,
@@ -39,12 +45,15 @@ pub struct Isolation {
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From now on Ctrl-C and the like stop workers and end campaigns in good order. A second one ends the process.
+/// From now on Ctrl-C and the like stop workers and end campaigns in good order. A second Ctrl-C ends the process. A
+/// second SIGTERM does not, since `timeout` and service managers send it to the process and then to its group.
 pub fn catch_interrupts() -> std::io::Result<()> {
-    TERM_SIGNALS.iter().try_for_each(|&signal| {
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&INTERRUPTED))?;
-        signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED)).map(drop)
-    })
+    static IS_CAUGHT: AtomicBool = AtomicBool::new(false);
+    if IS_CAUGHT.swap(true, Ordering::Relaxed) {
+        return Ok(());
+    }
+    signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&INTERRUPTED))?;
+    TERM_SIGNALS.iter().try_for_each(|&signal| signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED)).map(drop))
 }
 
 /// Once this is true, the result of a check that was under way means nothing.

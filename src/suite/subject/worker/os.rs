@@ -7,6 +7,9 @@ pub(crate) use unix::*;
 
 #[cfg(unix)]
 mod unix {
+    pub use crate::subject::worker::last_words::with_symbol;
+
+    use crate::subject::worker::last_words;
     use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
     use std::os::unix::process::{CommandExt, ExitStatusExt};
     use std::process::{Command, ExitStatus};
@@ -23,6 +26,22 @@ mod unix {
         }
     }
 
+    /// It ends a worker, which first prints its stack.
+    pub fn ask_for_stack(worker: u32) {
+        send(worker, Signal::from_named_raw(last_words::ASKS_FOR_STACK));
+    }
+
+    pub fn interrupt(process: u32) {
+        send(process, Some(Signal::INT));
+    }
+
+    fn send(process: u32, signal: Option<Signal>) {
+        if let Some((process, signal)) = Pid::from_raw(process as i32).zip(signal) {
+            // It may have ended by now.
+            let _ = process::kill_process(process, signal);
+        }
+    }
+
     pub fn signal(status: ExitStatus) -> Option<i32> {
         status.signal()
     }
@@ -30,6 +49,7 @@ mod unix {
     /// Crashes leave no core files, and orphans become children of this process, even those that leave its group.
     pub fn become_worker() -> std::io::Result<()> {
         process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..process::getrlimit(Resource::Core) })?;
+        last_words::install();
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
         Ok(())
@@ -48,6 +68,10 @@ mod unix {
             }
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
+    }
+
+    pub fn has_children(parent: u32) -> bool {
+        processes().iter().any(|process| process.parent == parent)
     }
 
     /// That of a process and its descendants.
@@ -88,6 +112,14 @@ mod elsewhere {
 
     pub fn kill_group(_: u32) {}
 
+    pub fn ask_for_stack(_: u32) {}
+
+    pub fn interrupt(_: u32) {}
+
+    pub fn with_symbol(frame: &str) -> String {
+        frame.to_owned()
+    }
+
     pub fn signal(_: std::process::ExitStatus) -> Option<i32> {
         None
     }
@@ -97,6 +129,10 @@ mod elsewhere {
     }
 
     pub fn kill_children() {}
+
+    pub fn has_children(_: u32) -> bool {
+        false
+    }
 
     pub fn resident_bytes(_: u32) -> u64 {
         0

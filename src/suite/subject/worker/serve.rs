@@ -13,7 +13,9 @@ pub(crate) fn serve<Request: DeserializeOwned, Answer: Serialize>(
     mut answer: impl FnMut(Request, &Path) -> Result<Answer, Fault>,
 ) -> io::Result<()> {
     os::become_worker()?;
-    let folder = tempfile::Builder::new().prefix("shadewright-").tempdir()?;
+    let folder = tempfile::Builder::new().prefix("shadewright-").tempdir().inspect_err(|error| {
+        send(Err::<(), _>(Fault::Unavailable(format!("cannot make a temporary folder: {error}"))));
+    })?;
     let (path, (sender, requests)) = (folder.path().to_owned(), mpsc::channel());
     // A thread of its own sees the input close even while a request hangs.
     std::thread::spawn(move || {

@@ -44,7 +44,7 @@ const LARGE_STAGE: RangeInclusive<u32> = 8..=28;
 const RARE_LARGE_STAGE: RangeInclusive<u32> = 29..=80;
 
 /// What cases are to be like. The default allows everything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Options {
     /// A stage that every case has, usually as its largest.
     pub stage: Option<Stage>,
@@ -54,6 +54,7 @@ pub struct Options {
     /// checksum. See docs/floats.md.
     pub comparable: bool,
     /// The rest of what a device with that profile can do. Cases are then fed as it feeds them: see docs/devices.md.
+    #[serde(skip)]
     pub device: Option<DeviceLimits>,
     /// What no case has. `stage` prevails over it, and if it leaves no stage the cases are compute shaders.
     pub without: Without,

@@ -63,7 +63,7 @@ impl Omission {
 }
 
 /// A set of [`Omission`]s.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Without {
     stages: u8,
     constructs: u32,

@@ -1,13 +1,13 @@
 //! The supervisor's side.
 
-use super::{ANSWER_MARK, Fault, Isolation, Transcript, WORKER_COMMAND, is_interrupted, os};
+use super::{ANSWER_MARK, Fault, Isolation, Transcript, WORKER_COMMAND, haste, is_interrupted, os, stack};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How often a slow request's memory is measured.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -40,7 +40,10 @@ impl Worker {
     }
 
     pub fn ask<Answer: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<Answer, Fault> {
-        self.ask_within(self.isolation.timeout, request)
+        let start = Instant::now();
+        let answer = self.ask_within(haste::patience(self.isolation.timeout), request)?;
+        haste::note_answer(start.elapsed());
+        Ok(answer)
     }
 
     /// For a request that only sets things up.
@@ -48,7 +51,7 @@ impl Worker {
         self.ask_within(self.isolation.timeout.max(START_TIMEOUT), request)
     }
 
-    fn ask_within<A: DeserializeOwned>(&mut self, timeout: Duration, request: &impl Serialize) -> Result<A, Fault> {
+    pub fn ask_within<A: DeserializeOwned>(&mut self, timeout: Duration, request: &impl Serialize) -> Result<A, Fault> {
         let mut process = self.process.take().map_or_else(|| Process::start(&self.isolation), Ok)?;
         process.send(request)?;
         let answer = process.receive(timeout, self.isolation.memory_bytes)?;
@@ -85,7 +88,10 @@ impl Process {
         std::thread::spawn(move || lines.filter_map(answer_in).try_for_each(|answer| sender.send(answer)));
         let errors = child.stderr.take().map(Transcript::record);
         let mut process = Self { child, answers, errors, folder: None, requests: 0 };
-        process.folder = Some(process.receive(START_TIMEOUT, u64::MAX).map_err(unavailable)?);
+        process.folder = Some(process.receive(START_TIMEOUT, u64::MAX).map_err(|fault| match fault {
+            Fault::Interrupted | Fault::Unavailable(_) => fault,
+            _ => unavailable(format_args!("a worker does not start: {fault}")),
+        })?);
         Ok(process)
     }
 
@@ -109,10 +115,19 @@ impl Process {
                 Err(RecvTimeoutError::Timeout) if os::resident_bytes(self.child.id()) > memory_bytes => {
                     return Err(Fault::OutOfMemory(format!("more than {} MiB in use", memory_bytes >> 20)));
                 }
-                Err(RecvTimeoutError::Timeout) if waited >= timeout => return Err(Fault::Hang(timeout)),
+                Err(RecvTimeoutError::Timeout) if waited >= timeout => return Err(self.hang(timeout)),
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
+    }
+
+    fn hang(&mut self, limit: Duration) -> Fault {
+        if !haste::is_in_haste() && !os::has_children(self.child.id()) {
+            os::ask_for_stack(self.child.id());
+            let _ = self.answers.recv_timeout(STOP_TIMEOUT);
+        }
+        let backtrace = self.stop().map(|(_, errors)| stack::frames(&errors)).unwrap_or_default();
+        Fault::Hang { limit, backtrace }
     }
 
     fn cause_of_death(&mut self) -> Fault {

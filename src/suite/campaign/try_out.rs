@@ -1,0 +1,41 @@
+//! Finds out at the start whether a subject can be tested at all.
+
+use super::Cases;
+use crate::case::Case;
+use crate::cause::{Blame, Kind};
+use crate::check::{Checker, Report, Verdict};
+use crate::subject::worker::is_interrupted;
+use crate::subject::{NO_OUTPUT, SetupError};
+
+const EMPTY_SHADER: &str = "stage comp\nfn main() {\n    return\n}";
+/// A tool for one stage may refuse the empty compute shader, and many of the campaign's cases too.
+const FIRST_CASES: u64 = 12;
+
+/// A wrapper whose compiler is missing, or a mistyped flag, fails on every module. That is one error, and no finding.
+pub fn try_out(cases: &Cases, checker: &mut Checker) -> Result<(), SetupError> {
+    // No device has a part in it.
+    checker.choose_device(Some(usize::MAX));
+    let empty = Case::parse(EMPTY_SHADER).expect("it is a case");
+    let Some(complaint) = complaint(checker.check(&empty))? else { return Ok(()) };
+    for case in (0..FIRST_CASES).filter_map(|index| cases.get(index).ok()) {
+        let report = checker.check(&case);
+        if !matches!(report.verdict, Verdict::Refused(_)) && self::complaint(report)?.is_none() {
+            return Ok(());
+        }
+    }
+    Err(SetupError::Worker(format!("the subject fails on an empty shader and on each of the first cases: {complaint}")))
+}
+
+/// `None` if the subject did any work on the module, right or wrong.
+fn complaint(report: Report) -> Result<Option<String>, SetupError> {
+    match report.verdict {
+        _ if is_interrupted() => Ok(None),
+        Verdict::Trouble(trouble) => Err(SetupError::Worker(trouble)),
+        Verdict::Failed(finding) if finding.cause.blame == Blame::Tool => {
+            let is_idle = finding.kind() == Kind::Rejected || finding.cause.symptom == NO_OUTPUT;
+            Ok(is_idle.then_some(finding.message))
+        }
+        Verdict::Inconclusive(stop) if !report.is_compiled => Ok(Some(stop.detail)),
+        _ => Ok(None),
+    }
+}

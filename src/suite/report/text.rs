@@ -1,0 +1,75 @@
+//! `report.txt`: a finding as it can be filed with the tool's authors, who have neither Shadewright nor this machine.
+
+use super::folder::Files;
+use super::{REDUCED_FILE, SavedFinding};
+use crate::cause::Kind;
+use crate::text::{printable_lines, without_paths};
+use shadewright_spirv::machine::Mismatch;
+
+/// `files` are the others of its folder.
+pub(super) fn render(finding: &SavedFinding, files: &Files) -> String {
+    let mut sections = vec![finding.signature.clone()];
+    let mut section = |title: &str, lines: &[String]| {
+        if !lines.is_empty() {
+            sections.push(format!("--- {title} ---\n{}", lines.join("\n").trim_end()));
+        }
+    };
+    let text_of = |contents: &[u8]| [String::from_utf8_lossy(contents).into_owned()];
+    let portable = |lines: &[String]| lines.iter().map(|line| without_paths(line)).collect::<Vec<_>>();
+
+    let is_given = |name: &str| name.ends_with(".spvasm") && !name.ends_with(".subject.spvasm");
+    for (name, contents) in files.iter().filter(|(name, _)| is_given(name)) {
+        section(name, &text_of(contents));
+    }
+    section("To reproduce it, in this folder", &finding.tool_commands);
+    section("What happens", &portable(&symptoms(finding)));
+    section("Failing pass", finding.failing_pass.as_slice());
+    let frames: Vec<_> =
+        finding.backtrace.iter().zip(0..).map(|(frame, number)| format!("#{number} {frame}")).collect();
+    section("Backtrace", &frames);
+    section("Lost in the round trip", &finding.lost);
+    section("Versions", &portable(&versions(finding)));
+    section("Shadewright's record", &record(finding));
+    for (name, contents) in files.iter().filter(|(name, _)| name == REDUCED_FILE) {
+        let [case] = text_of(contents);
+        // A case's own modules stand above already.
+        section(name, &[case.split("\nspirv ").next().unwrap_or_default().to_owned()]);
+    }
+    printable_lines(&sections.join("\n\n")) + "\n"
+}
+
+fn symptoms(finding: &SavedFinding) -> Vec<String> {
+    let mut lines = vec![finding.message.trim_end().to_owned()];
+    if let Some(Mismatch { stage, place, expected, actual, .. }) = &finding.mismatch {
+        lines.extend([
+            format!("Where:    {stage} {place}"),
+            format!("Expected: {expected}"),
+            format!("Actual:   {actual}"),
+        ]);
+    }
+    lines
+}
+
+/// The embedded SPIRV-Tools only counts where it is the subject, or the validator that complains.
+fn versions(finding: &SavedFinding) -> Vec<String> {
+    let is_tested = finding.subject().is_some_and(|subject| subject.is_embedded_optimiser());
+    let line = |(name, version): (&String, &String)| match name.as_str() {
+        "SPIRV-Tools" if !is_tested => {
+            (finding.kind == Kind::InvalidModule.name()).then(|| format!("the validator that judged it: {version}"))
+        }
+        _ => Some(format!("{name}: {version}")),
+    };
+    finding.versions.iter().filter_map(line).collect()
+}
+
+fn record(finding: &SavedFinding) -> Vec<String> {
+    let mut lines = vec![format!("Found:    in case {} of seed {}", finding.case, finding.seed.unwrap_or_default())];
+    if finding.has_case() {
+        let marks: String = finding.caveats().flat_map(|words| ["; ", words]).collect();
+        // The folder's record has the subject's whole line, where that has paths.
+        let replay = Some(finding.replay_of(REDUCED_FILE)).filter(|line| without_paths(line) == *line);
+        lines.push(format!("Size:     {}{marks}", finding.size()));
+        lines.push(format!("Replay:   {}", replay.as_deref().unwrap_or("shadewright check .")));
+    }
+    lines
+}

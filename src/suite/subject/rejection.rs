@@ -1,0 +1,48 @@
+//! A tool's error on a valid module.
+
+use crate::text::{matches, without_paths};
+use serde::{Deserialize, Serialize};
+
+const MAX_LINES: usize = 12;
+const MAX_SYMPTOM_LETTERS: usize = 200;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Rejection {
+    /// The first line that speaks of an error, or else the last.
+    pub headline: String,
+    /// All that the tool printed.
+    output: String,
+}
+
+impl Rejection {
+    pub fn new(output: &str) -> Self {
+        let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
+        let is_error = |line: &&str| ["error", "assert", "exception"].iter().any(|it| line.to_lowercase().contains(it));
+        let headline = lines.clone().find(is_error).or_else(|| lines.next_back()).unwrap_or_default();
+        Self { headline: headline.to_owned(), output: output.to_owned() }
+    }
+
+    /// The first line that holds one of the patterns, in either case.
+    pub fn line_with(&self, patterns: &[String]) -> Option<&str> {
+        let patterns: Vec<_> = patterns.iter().map(|pattern| format!("*{}*", pattern.to_lowercase())).collect();
+        self.output.lines().map(str::trim).find(|line| patterns.iter().any(|it| matches(it, &line.to_lowercase())))
+    }
+
+    /// The headline, without the phrases that it quotes. Those describe the module's types, where a single quoted word
+    /// may well name what the tool lacks.
+    pub fn symptom(&self) -> String {
+        let headline = without_paths(&self.headline);
+        let is_closed = headline.matches('\'').count().is_multiple_of(2);
+        let pieces = headline
+            .split('\'')
+            .enumerate()
+            .map(|(position, piece)| if is_closed && position % 2 == 1 && piece.contains(' ') { "_" } else { piece });
+        pieces.collect::<Vec<_>>().join("'").chars().take(MAX_SYMPTOM_LETTERS).collect()
+    }
+
+    /// The headline, and the start of the rest.
+    pub fn message(&self) -> String {
+        let others = self.output.lines().filter(|line| !line.trim().is_empty() && line.trim() != self.headline);
+        [self.headline.as_str()].into_iter().chain(others).take(MAX_LINES).collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,76 @@
+//! Text from tools, modules and file names, made fit to show, to match and to pass on.
+
+/// With each control character but the line feed and the tab spelt out, so that it cannot steer a terminal.
+pub fn printable_lines(text: &str) -> String {
+    escaped(&text.replace("\r\n", "\n"), |c| !matches!(c, '\n' | '\t'))
+}
+
+/// As [`printable_lines`], on one line.
+pub fn printable(text: &str) -> String {
+    escaped(text, |_| true)
+}
+
+fn escaped(text: &str, applies: impl Fn(char) -> bool) -> String {
+    let mut result = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() && applies(c) {
+            result.extend(c.escape_default());
+        } else {
+            result.push(c);
+        }
+    }
+    result
+}
+
+/// Each absolute path becomes its last name, since the rest only tells of the machine that it was on.
+pub fn without_paths(text: &str) -> String {
+    let is_boundary = |c: char| c.is_whitespace() || "'\"`=:,;()[]<>".contains(c);
+    let shortened = text.split_inclusive(is_boundary).map(|word| match word.rsplit_once('/') {
+        Some((folder, name)) if folder.starts_with('/') => name,
+        _ => word,
+    });
+    shortened.collect()
+}
+
+/// Each number becomes `N`, with whatever is joined to its end: `%12` and `f32x4` give `%N` and `fN`.
+pub(crate) fn without_numbers(text: &str) -> String {
+    let (mut result, mut in_number) = (String::new(), false);
+    for c in text.chars() {
+        let goes_on = in_number && c.is_ascii_alphanumeric();
+        in_number = goes_on || c.is_ascii_digit();
+        if !goes_on {
+            result.push(if in_number { 'N' } else { c });
+        }
+    }
+    result
+}
+
+/// Whether `text` is `pattern`, in which `*` stands for any text.
+pub(crate) fn matches(pattern: &str, text: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(rest) = pieces.next().and_then(|start| text.strip_prefix(start)) else { return false };
+    let Some(end) = pieces.next_back() else { return rest.is_empty() };
+    pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some_and(|rest| rest.ends_with(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_star_matches_loosely() {
+        for pattern in ["crash: a*b (x)", "crash: *", "*(x)", "*", "c*a*b*)", "crash: a**b (x)"] {
+            assert!(matches(pattern, "crash: a*b (x)"), "{pattern}");
+        }
+        for pattern in ["crash", "rash*", "crash: a*b (x)*)", "*b*a*", "crash: a?b (x)"] {
+            assert!(!matches(pattern, "crash: a*b (x)"), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn paths_and_control_characters_go() {
+        assert_eq!(without_paths("cmd:/home/me/opt a/b -o=/x/y (/z/f.c:3) 1 / 2"), "cmd:opt a/b -o=y (f.c:3) 1 / 2");
+        assert_eq!(printable_lines("a\x1b[2J\r\n\tb\r"), "a\\u{1b}[2J\n\tb\\r");
+        assert_eq!(printable("a\nb"), "a\\nb");
+    }
+}
