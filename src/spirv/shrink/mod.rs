@@ -87,6 +87,7 @@ pub const TIDYING: &[Step] =
 
 /// These seldom succeed, and so wait until the others are done.
 pub const LONG_SHOTS: &[Step] = &[
+    Step(values::initialise_variables),
     Step(flow::return_early),
     Step(flow::flatten_selections),
     Step(|module, edit| values::bypass(module, edit, 1)),

@@ -174,6 +174,29 @@ pub fn forward_stores(_: &mut Module, edit: &mut Edit<'_, '_>) {
     });
 }
 
+/// A constant that a function's first block stores in a variable becomes the variable's initialiser.
+pub fn initialise_variables(module: &mut Module, edit: &mut Edit<'_, '_>) {
+    let view = edit.view;
+    for block in module.functions.iter_mut().filter_map(|function| function.blocks.first_mut()) {
+        let mut initialisers = Vec::new();
+        block.instructions.retain(|inst| {
+            let is_place = inst.op() == Op::Store
+                && view.defined_by(inst.id(0), Op::Variable).is_some()
+                && view.global(inst.id(0)).is_none()
+                && view.definition(inst.id(1)).is_some_and(is_constant);
+            let goes = is_place && edit.takes_next();
+            initialisers.extend(goes.then(|| (inst.id(0), inst.id(1))));
+            !goes
+        });
+        for (id, constant) in initialisers {
+            if let Some(variable) = block.instructions.iter_mut().find(|inst| inst.result_id == Some(id)) {
+                variable.operands.truncate(1);
+                variable.operands.push(Operand::IdRef(constant));
+            }
+        }
+    }
+}
+
 /// The latest value of its type stands in for one.
 pub fn reuse_earlier(_: &mut Module, edit: &mut Edit<'_, '_>) {
     let view = edit.view;
