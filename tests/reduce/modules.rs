@@ -59,7 +59,7 @@ fn only_what_the_judge_needs_is_left() {
         (&["OpFunctionCall"], 15),
         (&["OpTypeStruct"], 12),
         (&["OpMatrixTimesVector"], 16),
-        (&["OpName %helper"], 15),
+        (&["\"helper\""], 15),
         (&["Capability Int64"], 11),
     ];
     for (words, most) in needs {
