@@ -64,10 +64,10 @@ fn with_debug_numbers(text: &str) -> Cow<'_, str> {
     let (mut edited, mut later_sets) = (text.to_owned(), Vec::new());
     for window in tokens(text).windows(4) {
         match *window {
-            [(_, set), (_, "="), (_, "OpExtInstImport"), (_, name)] => {
-                if name.strip_prefix(SET).is_some_and(|version| version != "100\"") {
-                    later_sets.push(set);
-                }
+            [(_, set), (_, "="), (_, "OpExtInstImport"), (_, name)]
+                if name.strip_prefix(SET).is_some_and(|version| version != "100\"") =>
+            {
+                later_sets.push(set);
             }
             [(_, "OpExtInst" | "OpExtInstWithForwardRefsKHR"), _, (_, set), (start, name)]
                 if later_sets.contains(&set) =>

@@ -8,8 +8,7 @@ use shadewright_recompiler::ir::Stage;
 use shadewright_recompiler::ir::text::ParseError;
 use shadewright_spirv::module::Framed;
 use shadewright_spirv::text::{self, Numbering, version_word};
-use shadewright_spirv::validate::environment;
-use spirv_tools::val::{Validator, compiled::CompiledValidator};
+use shadewright_spirv::validate::{Rules, validate};
 use std::path::Path;
 use std::process::Command;
 
@@ -49,11 +48,14 @@ pub(super) fn assemble(path: &Path, text: &str) -> Result<Vec<u32>, FileError> {
         .map_err(|error| FileError::in_text(path, ParseError::at(text, error.offset, error.message)))?;
     let stated = text.lines().find_map(|line| line.strip_prefix("; Version: 1.")?.trim().parse().ok());
     let is_small = words.len() <= MAX_TRIED_WORDS && Framed::new(&words).and_then(Framed::within_limits).is_ok();
-    let is_valid_in = |&minor: &u8| {
-        words[1] = version_word(minor);
-        is_small && CompiledValidator::with_env(environment(minor)).validate(&words, None).is_ok()
+    let mut oldest_under = |rules| {
+        (0..=NEWEST_MINOR).filter(|_| is_small).find(|&minor| {
+            words[1] = version_word(minor);
+            Framed::new(&words).is_ok_and(|framed| validate(framed, rules, true).is_ok())
+        })
     };
-    let minor = stated.or_else(|| (0..=NEWEST_MINOR).find(is_valid_in)).unwrap_or(USUAL_MINOR);
+    let minor =
+        stated.or_else(|| oldest_under(Rules::Strict)).or_else(|| oldest_under(Rules::Lenient)).unwrap_or(USUAL_MINOR);
     words[1] = version_word(minor);
     Ok(words)
 }

@@ -20,9 +20,11 @@ impl Group<'_> {
         self.inputs.latitude.as_ref()
     }
 
-    /// Whether the lanes of a subgroup are the ones that the group says.
+    /// Whether the lanes of a subgroup are the ones that the group says. A driver may tile a workgroup of several
+    /// dimensions, and decide that by what else the shader does, so no probe speaks for those.
     pub fn knows_subgroups(&self) -> bool {
-        self.latitude().is_none_or(|latitude| latitude.subgroups_in_order && self.modes.stage == Stage::Compute)
+        let is_a_row = self.modes.stage == Stage::Compute && self.modes.workgroup_size[1..] == [1, 1];
+        self.latitude().is_none_or(|latitude| latitude.subgroups_in_order && is_a_row)
     }
 
     pub(in crate::machine) fn rasterized(&self, lane: u32) -> Option<&Lane> {

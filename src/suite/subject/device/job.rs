@@ -18,6 +18,15 @@ pub(crate) struct Program {
     pub pushed_bytes: u32,
     /// The format of each input attachment, by its index.
     pub attachments: BTreeMap<u32, vk::Format>,
+    /// What a compute stage asks of its subgroups.
+    pub subgroups: Option<FixedSubgroups>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct FixedSubgroups {
+    pub size: u32,
+    /// Every lane of every subgroup is to be in use.
+    pub are_full: bool,
 }
 
 pub(crate) struct Shader {

@@ -16,6 +16,7 @@ pub(crate) mod limits;
 pub(crate) mod needs;
 mod observation;
 pub(crate) mod plan;
+mod portability;
 mod program;
 pub(crate) mod reflect;
 pub(crate) mod stages;
@@ -88,8 +89,8 @@ pub struct Device {
     gpu: Gpu,
     abilities: Abilities,
     description: Description,
-    /// For each workgroup size that has been probed, whether subgroups take its invocations in order.
-    subgroups_in_order: BTreeMap<[u32; 3], bool>,
+    /// For each length of workgroup that has been probed, whether subgroups take its invocations in order.
+    subgroups_in_order: BTreeMap<u32, bool>,
 }
 
 impl Device {
@@ -194,6 +195,7 @@ impl Device {
     fn check_fit(&self, stages: &Stages) -> Result<(), Halt> {
         let all = stages.reflections();
         all.iter().try_for_each(|stage| needs::check(&self.abilities, &self.description, stage))?;
+        portability::obey(&self.abilities, all.iter().flat_map(portability::switches_of_stage))?;
         let (program, draw) = (program::program(&all, &stages.inputs)?, draw_state(&all, stages));
         limits::check_program((&self.abilities, &self.description), &all, &program, draw.as_ref())
     }
@@ -240,12 +242,14 @@ impl Device {
     /// Nothing runs unless its behaviour is defined.
     fn run(&mut self, case: &Case, stages: &Stages) -> Result<(Plan, Observed), Halt> {
         let first = Reflection::new(&stages.parts[0]);
+        let has_subgroups = first.part.model == ExecutionModel::GLCompute && first.uses_subgroups();
+        let row = first.workgroup_size().filter(|size| has_subgroups && size[1..] == [1, 1]).map(|size| size[0]);
+        let fixed_subgroups = row.and_then(|length| self.abilities.fixed_subgroups(length));
         // The probe says nothing of a module for which the driver may choose another size.
         let may_vary = self.abilities.varies_subgroup_size && first.part.minor_version() >= 6;
-        let is_probed = first.part.model == ExecutionModel::GLCompute && first.uses_subgroups() && !may_vary;
-        let workgroup = first.workgroup_size().filter(|_| is_probed);
+        let probed = row.filter(|_| fixed_subgroups.is_some() || !may_vary);
         let latitude = Latitude {
-            subgroups_in_order: workgroup.map_or(Ok(false), |size| self.has_subgroups_in_order(size))?,
+            subgroups_in_order: probed.map_or(Ok(false), |length| self.has_subgroups_in_order(length))?,
             clips_points: self.description.limits.clips_points,
             ..Latitude::default()
         };
@@ -264,27 +268,29 @@ impl Device {
             takes_recorder: &takes_recorder,
             needs_point_size: description.profile.has(Feature::TessGeometryPointSize),
         };
-        let plan = Plan::new(case, stages, host)?;
+        let mut plan = Plan::new(case, stages, host)?;
+        plan.job.program.subgroups = fixed_subgroups;
         limits::check_job(abilities, &plan.job)?;
+        portability::obey(abilities, portability::switches_of_bindings(&plan.job.bindings))?;
         let observed = session.run(&plan.job)?;
         Ok((plan, observed))
     }
 
     /// Vulkan does not say which invocations share a subgroup, so the device is asked.
-    fn has_subgroups_in_order(&mut self, size @ [x, y, z]: [u32; 3]) -> Result<bool, Halt> {
-        if let Some(&answer) = self.subgroups_in_order.get(&size) {
+    fn has_subgroups_in_order(&mut self, length: u32) -> Result<bool, Halt> {
+        if let Some(&answer) = self.subgroups_in_order.get(&length) {
             return Ok(answer);
         }
-        let text = include_str!("subgroup_probe.case").replace("{size}", &format!("{x}x{y}x{z}"));
-        let case = Case::parse(&text.replace("{bytes}", &(16 * x * y * z).to_string())).expect("the probe parses");
+        let text = include_str!("subgroup_probe.case").replace("{size}", &length.to_string());
+        let case = Case::parse(&text.replace("{bytes}", &(16 * length).to_string())).expect("the probe parses");
         let module = Shader::new(case.source.programs()[0].clone(), &case.profile)
             .and_then(|shader| shader.emit(&case.runtime, &mut Bindings::default(), &mut Emitter::default()))
             .expect("the probe compiles");
         // The probe itself is checked on the assumption that it is to test.
-        self.subgroups_in_order.insert(size, true);
+        self.subgroups_in_order.insert(length, true);
         let verdict = self.try_check(&case, std::slice::from_ref(&module), &[&module.words]);
         let answer = matches!(verdict, Ok(DeviceResult::Agrees(_)));
-        self.subgroups_in_order.insert(size, answer);
+        self.subgroups_in_order.insert(length, answer);
         verdict.map(|_| answer)
     }
 }

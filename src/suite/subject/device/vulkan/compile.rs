@@ -73,8 +73,17 @@ pub(super) fn compute_pipeline(
 ) -> Result<vk::Pipeline> {
     let device = scope.device();
     let made = with_stages(scope, program, |stages| {
-        let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
-        // SAFETY: the layout has every descriptor of the module.
+        let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        let mut stage = stages[0];
+        if let Some(subgroups) = program.subgroups {
+            required.required_subgroup_size = subgroups.size;
+            stage = stage.push_next(&mut required);
+            if subgroups.are_full {
+                stage.flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+            }
+        }
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
+        // SAFETY: the layout has every descriptor of the module, and the device offered such subgroups.
         unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
     })?;
     scope.own("vkCreateComputePipelines", made.map(|all| all[0]).map_err(|(_, result)| result))

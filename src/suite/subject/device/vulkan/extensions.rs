@@ -80,6 +80,10 @@ pub(super) const EXTENSIONS: &[Extension] = &[
     with(c"VK_KHR_fragment_shading_rate", Type::PHYSICAL_DEVICE_FRAGMENT_SHADING_RATE_FEATURES_KHR,
         &["pipelineFragmentShadingRate", "primitiveFragmentShadingRate"]),
     with(c"VK_KHR_maintenance5", Type::PHYSICAL_DEVICE_MAINTENANCE_5_FEATURES_KHR, &["maintenance5"]),
+    with(c"VK_KHR_portability_subset", Type::PHYSICAL_DEVICE_PORTABILITY_SUBSET_FEATURES_KHR, &[
+        "", "", "", "", "", "multisampleArrayImage", "mutableComparisonSamplers", "", "", "",
+        "shaderSampleRateInterpolationFunctions", "tessellationIsolines", "tessellationPointMode",
+    ]),
     with(c"VK_KHR_shader_clock", Type::PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR,
         &["shaderSubgroupClock", "shaderDeviceClock"]),
     with(c"VK_KHR_shader_expect_assume", Type::PHYSICAL_DEVICE_SHADER_EXPECT_ASSUME_FEATURES_KHR,

@@ -2,6 +2,7 @@
 
 use super::extensions::{BEFORE_1_3, EXTENSIONS, Extension, Switches};
 use crate::subject::device::formats::vulkan_format;
+use crate::subject::device::job::FixedSubgroups;
 use ash::{ext, khr, vk};
 use shadewright_recompiler::ir::{Format, Stage};
 use std::collections::BTreeSet;
@@ -90,6 +91,8 @@ pub(in crate::subject::device) struct Abilities {
     pub wide_attributes: bool,
     /// Each module of SPIR-V 1.6 or later may get subgroups of a size of its own.
     pub varies_subgroup_size: bool,
+    /// The most subgroups of a compute stage that asks for their size, or 0 if none can ask.
+    max_fixed_subgroups: u32,
 }
 
 impl Abilities {
@@ -128,6 +131,7 @@ impl Abilities {
             storage_formats: Format::ALL.iter().copied().filter(stores).collect(),
             wide_attributes: wide.all(|uses| uses.contains(vk::FormatFeatureFlags::VERTEX_BUFFER)),
             varies_subgroup_size: false,
+            max_fixed_subgroups: 0,
         };
         if core.api_version >= vk::API_VERSION_1_2 {
             abilities.query_chains(instance);
@@ -171,6 +175,18 @@ impl Abilities {
         self.offered = extensions.chain(features.names()).collect();
         self.features = features;
         self.varies_subgroup_size = sizes.min_subgroup_size != sizes.max_subgroup_size;
+        let controls_size = self.features.v13.is_some_and(|v13| v13.subgroup_size_control == vk::TRUE);
+        if controls_size && sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE) {
+            self.max_fixed_subgroups = sizes.max_compute_workgroup_subgroups;
+        }
+    }
+
+    /// What a compute stage can ask for, if its workgroup is one row of `length` invocations.
+    pub fn fixed_subgroups(&self, length: u32) -> Option<FixedSubgroups> {
+        let size = self.v11.subgroup_size;
+        let can_fill = self.features.v13?.compute_full_subgroups == vk::TRUE;
+        let fits = length <= size.saturating_mul(self.max_fixed_subgroups);
+        fits.then(|| FixedSubgroups { size, are_full: can_fill && length % size == 0 })
     }
 
     pub fn name(&self) -> String {

@@ -25,11 +25,18 @@ impl Instance {
         let entry = unsafe { ash::Entry::load() }.map_err(|error| OpenError::NoLoader(error.to_string()))?;
         let application =
             vk::ApplicationInfo::default().application_name(c"shadewright").api_version(vk::API_VERSION_1_3);
-        let (layers, extensions) = ([VALIDATION_LAYER.as_ptr()], [ash::ext::debug_utils::NAME.as_ptr()]);
+        let (mut layers, mut extensions) = (Vec::new(), Vec::new());
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if validated {
-            info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
+            layers.push(VALIDATION_LAYER.as_ptr());
+            extensions.push(ash::ext::debug_utils::NAME.as_ptr());
         }
+        // The loader hides drivers such as MoltenVK from a program that does not ask for them.
+        if offers(&entry, ash::khr::portability_enumeration::NAME) {
+            extensions.push(ash::khr::portability_enumeration::NAME.as_ptr());
+            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
+        let info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions);
         // SAFETY: all that `info` points at outlives the call.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|result| match result {
             vk::Result::ERROR_LAYER_NOT_PRESENT => OpenError::NoValidationLayer,
@@ -63,6 +70,12 @@ impl Instance {
     pub fn take_messages(&self) -> Vec<String> {
         std::mem::take(&mut self.messages.lock().unwrap_or_else(PoisonError::into_inner))
     }
+}
+
+fn offers(entry: &ash::Entry, extension: &CStr) -> bool {
+    // SAFETY: the loader is open, and this needs no instance.
+    let offered = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
+    offered.iter().any(|properties| properties.extension_name_as_c_str() == Ok(extension))
 }
 
 impl Drop for Instance {
