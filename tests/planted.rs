@@ -18,7 +18,7 @@ fn tool() {
     let is_planted = |fault: &str| faults == "all" || faults == fault;
     let trips = |fault, op: Op| is_planted(fault) && instructions.iter().any(|inst| inst[0] & 0xffff == op as u32);
 
-    if trips("crash", Op::BitCount) || trips("crash", Op::BitFieldInsert) {
+    if trips("crash", Op::BitCount) || trips("crash", Op::BitFieldSExtract) {
         std::process::abort();
     } else if trips("hang", Op::BitReverse) || faults == "hang" && trips("hang", Op::BitFieldUExtract) {
         std::thread::sleep(std::time::Duration::from_secs(600));
@@ -67,7 +67,7 @@ fn eight_faults_at_once_each_get_a_reproducer() {
     let signatures = signatures(&summary);
     for cause in [
         "crash: SIGABRT: bit_count (",
-        "crash: SIGABRT: bit_insert (",
+        "crash: SIGABRT: sbit_extract (",
         "hang: timeout: bit_reverse (",
         "rejected: error: cannot select an instruction for %N (",
         "invalid-module: ",

@@ -49,8 +49,8 @@ pub fn run(arguments: Arguments) -> CommandResult {
     (options.optimiser_flags, options.no_mirror) = (flags.transpose()?.unwrap_or_default(), arguments.no_mirror);
     let script = amber::export(&case, &options).map_err(|refusal| FileError::new(path, refusal))?;
     if let Some(output) = &arguments.output {
-        arguments.paths.iter().try_for_each(|input| OutputFile::new(output, input).map(drop))?;
-        OutputFile::new(output, path)?.write(script.text.clone().into_bytes())?;
+        OutputFile::new(output, &arguments.module.with_inputs_file(&arguments.paths))?
+            .write(script.text.clone().into_bytes())?;
     }
     if arguments.json {
         let path = arguments.output.as_ref().map(|path| path.to_string_lossy());

@@ -58,6 +58,13 @@ impl LineupArguments {
         self.subject.iter().for_each(|subject| trusted.remember(&subject.to_string()));
     }
 
+    /// The command lines that it names.
+    pub fn commands(&self) -> Vec<String> {
+        let subject = self.subject.as_ref().map(Subject::to_string);
+        let tool = subject.and_then(|subject| subject.strip_prefix("cmd:").map(str::to_owned));
+        tool.into_iter().chain(self.validator.clone()).collect()
+    }
+
     /// The limits and the patterns that the user gave, as arguments.
     pub fn limit_options(&self) -> Vec<String> {
         let timeout = self.timeout.map(|time| ["--timeout".to_owned(), humantime::format_duration(time).to_string()]);

@@ -21,4 +21,9 @@ impl ModuleArguments {
         let selection = Selection { entry_points: self.entry.clone(), specialisations: self.spec.clone() };
         ModuleOptions { inputs: self.inputs.clone(), selection }
     }
+
+    /// `paths`, and the file that `--inputs` names.
+    pub fn with_inputs_file(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        paths.iter().chain(&self.inputs).cloned().collect()
+    }
 }

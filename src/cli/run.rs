@@ -84,12 +84,8 @@ impl From<Unobserved> for Halt {
 
 pub fn run(arguments: Arguments) -> CommandResult {
     let path = &arguments.paths[0];
-    let mut saved = None;
-    if let Some(output) = &arguments.save_inputs {
-        for input in &arguments.paths {
-            saved = Some(OutputFile::new(output, input)?);
-        }
-    }
+    let inputs = arguments.module.with_inputs_file(&arguments.paths);
+    let saved = arguments.save_inputs.as_ref().map(|output| OutputFile::new(output, &inputs)).transpose()?;
     let lineup = arguments.device.map(|device| LineupArguments::of_device(device).lineup()).transpose()?;
     let (case, is_made_up) = read_case(&arguments.paths, &arguments.module.options())?;
     let run = Run::new(&case).map_err(|cause| printable_lines(&FileError::new(path, cause).to_string()))?;

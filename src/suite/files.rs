@@ -89,10 +89,10 @@ pub struct OutputFile(PathBuf);
 
 impl OutputFile {
     /// Finds out now whether the file can be written, so that no work is lost to a bad path.
-    pub fn new(path: &Path, input: &Path) -> Result<Self, FileError> {
+    pub fn new(path: &Path, inputs: &[PathBuf]) -> Result<Self, FileError> {
         if path.is_dir() {
             return Err(FileError::new(path, "this is a folder; name the file to write"));
-        } else if is_same_file(path, input) {
+        } else if inputs.iter().any(|input| is_same_file(path, input)) {
             return Err(FileError::new(path, "the output would overwrite the input; choose another file"));
         }
         let output = Self(path.to_owned());

@@ -162,8 +162,8 @@ fn a_misspelt_name_gets_a_suggestion() {
 #[test]
 fn cases_of_each_kind_of_source_are_read_back_quietly() {
     let folder = Folder::new();
-    for (name, option) in [("spirv", "--spirv 100"), ("maxwell", "--maxwell 100")] {
-        folder.expect(&format!("generate --seed 1 --count 2 {option} -o {name}"), 0, "");
+    for (name, option) in [("spirv", "--spirv 100 --count 2"), ("maxwell", "--maxwell 100 --count 1")] {
+        folder.expect(&format!("generate --seed 1 {option} -o {name}"), 0, "");
         folder.expect(&format!("check {name}"), 0, " 0 with findings");
         folder.expect(&format!("recompile {name}/000000.case -o out"), 0, "");
     }

@@ -1,7 +1,7 @@
 //! The commands that the README, the docs and the help show.
 
 use super::input::TWO_ENTRY_POINTS;
-use super::{FINDING, FRAGMENT, Folder};
+use super::{FINDING, Folder};
 use shadewright::suite::language::maxwell::assemble;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -72,7 +72,7 @@ fn supply(folder: &Folder, name: &str) {
         }
         ("corpus" | "cases" | "out", _) => {
             fs::create_dir(&path).unwrap();
-            fs::write(path.join("a.case"), FRAGMENT).unwrap();
+            fs::write(path.join("a.case"), FINDING).unwrap();
         }
         ("night/findings/NAME", _) => {
             folder.write("tool.sh", "kill -SEGV $$");
@@ -139,6 +139,11 @@ fn every_command_that_is_shown_runs() {
         }
         let folder = Folder::new();
         words.windows(2).filter(|pair| pair[0] != "-o").for_each(|pair| supply(&folder, &pair[1]));
+        if words.starts_with(&["reduce", "shader.spv", "--subject"].map(str::to_owned)) {
+            folder.write("finding.case", FINDING);
+            folder.expect("recompile finding.case -o failing", 0, "");
+            folder.write("shader.spv", folder.read("failing/comp.spv"));
+        }
         let output = folder.command("").args(shortened(words.clone())).output().unwrap();
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         let has = |option: &str| words.iter().any(|word| word.starts_with(option));

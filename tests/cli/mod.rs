@@ -147,7 +147,7 @@ fn bad_input_is_named_and_leaves_no_output() {
     folder.expect("recompile v.ir -o blocked", 2, "info.json: cannot write");
     assert_eq!(folder.list("blocked"), ["info.json"]);
     folder.expect("check blocked", 2, "holds no case or module");
-    folder.expect("check good --subject spirv-opt", 2, "good: the folder holds no case");
+    folder.expect("check good --subject spirv-opt", 0, "vert.spv: ok");
     folder.write("cut", &folder.read("good/vert.spv")[..62]);
     folder.expect("reduce cut", 2, "cut: malformed SPIR-V");
     folder.expect("reduce v.ir --entry main", 2, "there is no entry point");
@@ -327,6 +327,39 @@ mod reduce {
         let size = folder.read("out/vert.reduced.spv").len();
         assert!((200..folder.read("out/vert.spv").len()).contains(&size), "{size}");
         folder.expect("check out/vert.reduced.spv out/vert.reduced.case", 0, "0 with findings");
+    }
+
+    #[test]
+    fn only_its_own_unedited_results_are_replaced() {
+        let folder = Folder::new();
+        folder.expect("recompile v.ir -o out", 0, "");
+        for name in ["blur.vert", "blur.frag", "blur.spv"] {
+            folder.write(name, folder.read("out/vert.spv"));
+            with_test(&folder, name, "true", 0);
+        }
+        let results = || folder.list(".").into_iter().filter(|name| name.contains("reduced")).collect::<Vec<_>>();
+        assert_eq!(results().len(), 6, "{:?}", results());
+        with_test(&folder, "blur.spv", "test $(wc -c < {}) -gt 200", 0);
+        assert!(results().len() == 6 && folder.read("blur.reduced.spv").len() > 200, "{:?}", results());
+
+        folder.write("blur.reduced.spv", "edited");
+        assert!(with_test(&folder, "blur.spv", "true", 0).contains("blur.reduced.2.spv"));
+        assert_eq!(folder.read("blur.reduced.spv"), b"edited");
+        let with_a_note = [b"# my note\n".to_vec(), folder.read("blur.reduced.case")].concat();
+        folder.write("blur.reduced.case", &with_a_note);
+        assert!(with_test(&folder, "blur.spv", "true", 0).contains("blur.reduced.2.case"));
+        assert_eq!(folder.read("blur.reduced.case"), with_a_note);
+    }
+
+    #[test]
+    fn nothing_that_is_read_is_written() {
+        let folder = Folder::new();
+        ["host.toml", "state.toml", "judge.sh"].iter().for_each(|name| folder.write(name, ""));
+        for output in ["host.toml", "state.toml", "judge.sh"] {
+            let line = format!("v.ir --profile host.toml --runtime state.toml -o {output}");
+            assert!(with_test(&folder, &line, "sh judge.sh", 2).contains("would overwrite the input"), "{output}");
+            assert!(folder.read(output).is_empty());
+        }
     }
 
     fn with_module() -> Folder {

@@ -107,7 +107,7 @@ fn what_is_left_out_is_noted() {
 
 #[test]
 fn a_lone_fragment_stage_gets_a_vertex_stage() {
-    let script = script(&STORE.replace("stage comp", "stage frag"));
+    let script = script(&STORE.replace("stage comp", "stage mesh"));
     assert!(script.contains("# Note: The case has no vert stage") && script.contains("ATTACH vert"), "{script}");
 }
 

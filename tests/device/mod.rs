@@ -106,6 +106,32 @@ fn what_vulkan_leaves_open_is_not_compared() {
 }
 
 #[test]
+fn the_order_of_lanes_is_trusted_only_in_a_workgroup_of_one_row() {
+    let lanes_of = |size: &str| {
+        let text = format!(
+            "stage comp workgroup_size={size}
+            @index = input local_invocation_index
+            @lane = input subgroup_invocation_id
+            @out = storage size=128
+            fn main() {{
+                %index = load @index
+                %lane = load @lane
+                store @out[%index * 8], %lane
+                store @out[%index * 8 + 4], %index
+                return
+            }}"
+        );
+        Case::parse(&text).unwrap()
+    };
+    with_device(|device| {
+        for (size, skipped) in [("16", 0), ("4x4x1", 16)] {
+            let verdict = run(device, &lanes_of(size), &lanes_of(size));
+            assert!(matches!(verdict, DeviceResult::Agrees(tally) if tally.total().skipped == skipped), "{verdict:?}");
+        }
+    });
+}
+
+#[test]
 fn what_is_beyond_the_device_does_not_reach_its_driver() {
     const COMPUTE: &str = "stage comp
         @shared = workgroup i32[8]

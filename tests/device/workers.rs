@@ -45,6 +45,7 @@ fn verdicts_behind(prefix: &str) -> [&'static str; 3] {
         Verdict::Pass => "pass",
         Verdict::Inconclusive(stop) => stop.reason.name(),
         Verdict::Failed(finding) => finding.kind().name(),
+        Verdict::Trouble(_) => "trouble",
         other => panic!("{other:?}"),
     })
 }
@@ -67,7 +68,7 @@ fn no_case_is_blamed_for_a_driver_that_dies_as_it_is_opened() {
     super::with_device(|_| {
         let _alone = STARTS_WORKERS.lock();
         let only_once = r#"edit=; test -e "$0.opened" && edit=1Q; touch "$0.opened"; sed -u "$edit" |"#;
-        assert_eq!(verdicts_behind(only_once), ["worker"; 3]);
+        assert_eq!(verdicts_behind(only_once), ["trouble"; 3]);
     });
 }
 

@@ -1,11 +1,13 @@
 //! `shadewright reduce`.
 
+mod outputs;
 mod result;
 
 use super::lineup::{LineupArguments, has_subjects};
 use super::module_arguments::ModuleArguments;
-use super::{CommandResult, Status};
-use result::{Outputs, Reduced};
+use super::{CommandResult, Status, printable_lines};
+use outputs::Outputs;
+use result::Reduced;
 use shadewright::Optimisation;
 use shadewright::suite::case::{Case, parse_profile};
 use shadewright::suite::check::{Checker, Finding, Verdict};
@@ -79,13 +81,14 @@ pub fn run(mut arguments: Arguments) -> CommandResult {
         arguments.open_finding()?;
     }
     let input = arguments.read()?;
-    let Arguments { paths, output, test, allow_undefined, checks, time, lineup, json, .. } = arguments;
-    let outputs = Outputs::new(&paths, output, input.is_module)?;
+    let outputs = Outputs::new(arguments.files_read(), arguments.output.take(), input.is_module)?;
+    let Arguments { paths, test, allow_undefined, checks, time, lineup, json, .. } = arguments;
     let (limits, lineup) = (lineup.limit_options(), lineup.lineup()?);
-    let job = Job { path: &paths[0], input: &input, lineup: &lineup, budget: Budget { checks, time: Some(time) } };
+    let request =
+        Request { path: &paths[0], input: &input, lineup: &lineup, budget: Budget { checks, time: Some(time) } };
     let mut reduced = match test {
-        Some(line) => job.by_script(&line, allow_undefined)?,
-        None => job.by_oracles(outputs.has_module())?,
+        Some(line) => request.by_script(&line, allow_undefined)?,
+        None => request.by_oracles(outputs.module().is_some())?,
     };
     let of_modules = reduced.standalone.iter_mut().map(|standalone| &mut standalone.replay_options);
     for options in of_modules.chain(&mut reduced.replay_options) {
@@ -109,6 +112,15 @@ impl Arguments {
         Ok(())
     }
 
+    /// The one to reduce comes first. Any word of a command may name a script.
+    fn files_read(&self) -> Vec<PathBuf> {
+        let mut files = self.module.with_inputs_file(&self.paths);
+        files.extend(self.profile.iter().chain(&self.runtime).cloned());
+        let commands = self.test.iter().cloned().chain(self.lineup.commands());
+        files.extend(commands.flat_map(|line| shlex::split(&line).unwrap_or_default()).map(PathBuf::from));
+        files
+    }
+
     fn read(&self) -> Result<Reducible, FileError> {
         let profile = self.profile.as_ref().map(|path| read_text(path, parse_profile)).transpose()?;
         let runtime = self.runtime.as_deref().map(read_runtime).transpose()?;
@@ -121,7 +133,7 @@ impl Arguments {
     }
 }
 
-struct Job<'a> {
+struct Request<'a> {
     /// The first that was given.
     path: &'a Path,
     input: &'a Reducible,
@@ -129,7 +141,7 @@ struct Job<'a> {
     budget: Budget,
 }
 
-impl Job<'_> {
+impl Request<'_> {
     fn by_oracles(&self, wants_module: bool) -> Result<Reduced, FileError> {
         let (start, mut checker) = (Instant::now(), Checker::with_lineup(self.lineup));
         let (case, finding) = self.failing_case(&mut checker)?;
@@ -139,13 +151,18 @@ impl Job<'_> {
             ..self.budget.after(start.elapsed())
         };
         let alone = wants_module.then(|| standalone(&case, &triaged.case, &finding, &mut checker, left)).flatten();
+        let trouble = checker.take_trouble();
+        if let Some(trouble) = &trouble {
+            tell!("warning: some candidates were not judged: {}", printable_lines(trouble));
+        }
+        let is_complete = triaged.is_complete && alone.as_ref().is_none_or(|alone| alone.is_complete);
         Ok(Reduced {
             case: triaged.case,
             notes: vec![triaged.signature, triaged.finding.message],
             replay_options: Some(triaged.replay_options),
             original_size: instruction_count(&case),
             is_flaky: triaged.is_flaky,
-            is_complete: triaged.is_complete && alone.as_ref().is_none_or(|alone| alone.is_complete),
+            is_complete: is_complete && trouble.is_none(),
             checks: triaged.checks + alone.as_ref().map_or(0, |alone| alone.checks),
             standalone: alone,
         })
@@ -163,6 +180,7 @@ impl Job<'_> {
         let cause = match first_failure(&cases, attempts, checker) {
             Ok((case, finding)) => return Ok((case.clone(), finding)),
             Err(Verdict::BadCase(fault)) => fault.message,
+            Err(Verdict::Trouble(trouble)) => trouble,
             Err(Verdict::Inconclusive(stop)) => format!("the case does not fail, but is inconclusive: {stop}"),
             Err(Verdict::Refused(error)) => format!("the case does not fail, but is refused: {error}"),
             Err(Verdict::Declined { message, .. }) => format!("the case does not fail, but is declined: {message}"),

@@ -1,9 +1,10 @@
 //! What a reduction leaves: its files, and what is said of them.
 
+use super::outputs::Outputs;
 use crate::cli::{counted, printable_lines, say_json};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::Checker;
-use shadewright::suite::files::{FileError, OutputFile, spirv_bytes};
+use shadewright::suite::files::{FileError, spirv_bytes};
 use shadewright::suite::reduce::{Standalone, instruction_count};
 use shadewright_spirv::module::{Framed, Parsed};
 use shadewright_spirv::text::assembly_file;
@@ -25,38 +26,6 @@ pub struct Reduced {
     pub checks: u32,
 }
 
-pub fn is_module_path(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "spv" || extension == "spvasm")
-}
-
-/// The files that are to be written. None may be one of the inputs.
-pub struct Outputs<'a> {
-    inputs: &'a [PathBuf],
-    /// The one that the user asked for comes first.
-    files: Vec<OutputFile>,
-}
-
-impl<'a> Outputs<'a> {
-    pub fn new(inputs: &'a [PathBuf], chosen: Option<PathBuf>, is_module: bool) -> Result<Self, FileError> {
-        let usual = ["reduced.case", "reduced.spv"].map(|extension| inputs[0].with_extension(extension));
-        let paths = chosen.map_or_else(|| usual[..=usize::from(is_module)].to_vec(), |chosen| vec![chosen]);
-        let mut outputs = Self { inputs, files: Vec::new() };
-        outputs.files = paths.iter().map(|path| outputs.open(path)).collect::<Result<_, _>>()?;
-        Ok(outputs)
-    }
-
-    fn open(&self, path: &Path) -> Result<OutputFile, FileError> {
-        for input in &self.inputs[1..] {
-            OutputFile::new(path, input)?;
-        }
-        OutputFile::new(path, &self.inputs[0])
-    }
-
-    pub fn has_module(&self) -> bool {
-        self.files.iter().any(|file| is_module_path(file.path()))
-    }
-}
-
 /// The paths that were written.
 #[derive(Default)]
 pub struct Written {
@@ -67,26 +36,46 @@ pub struct Written {
 }
 
 impl Reduced {
-    pub fn write(&self, outputs: &Outputs<'_>) -> Result<Written, FileError> {
+    pub fn write(&self, outputs: &Outputs) -> Result<Written, FileError> {
         let mut written = Written::default();
-        for file in &outputs.files {
-            if is_module_path(file.path()) {
-                self.write_modules(file, outputs, &mut written)?;
-            } else {
-                self.write_case(file, &mut written)?;
-            }
+        let Some(path) = outputs.module() else {
+            self.write_case(outputs, &[], &mut written)?;
+            return Ok(written);
+        };
+        let (case, is_binary) = (self.case_of_modules(), path.extension().is_some_and(|it| it == "spv"));
+        let modules = match case.source.modules() {
+            [] => Checker::default().compile(case).unwrap_or_default().into_iter().map(|it| it.words).collect(),
+            own => own.to_vec(),
+        };
+        let encode = |words: &Vec<u32>| if is_binary { spirv_bytes(words) } else { assembly_file(words).into_bytes() };
+        let contents: Vec<_> = modules.iter().map(encode).collect();
+        // What a module cannot hold is written as a case beside it, so that nothing is lost.
+        let is_whole = modules.len() == 1 && (self.replay_options.is_none() || self.standalone.is_some());
+        if !(is_whole && outputs.is_module_chosen) {
+            self.write_case(outputs, &contents, &mut written)?;
+        }
+        if modules.is_empty() {
+            let cause = format!("the reduced case does not compile, so it is in {}", outputs.case.path().display());
+            return Err(FileError::new(path, cause));
+        }
+        for (position, (words, bytes)) in modules.iter().zip(contents).enumerate() {
+            let path = if modules.len() == 1 { path.to_owned() } else { path_of_stage(path, words, position) };
+            let file = outputs.open_module(&path)?;
+            file.write(bytes)?;
+            written.modules.push(file.path().to_owned());
+            written.module_size += Framed::new(words).map_or(0, |module| module.instructions().count());
         }
         Ok(written)
     }
 
-    fn write_case(&self, file: &OutputFile, written: &mut Written) -> Result<(), FileError> {
-        let name = PathBuf::from(file.path().file_name().unwrap_or_default());
+    fn write_case(&self, outputs: &Outputs, modules: &[Vec<u8>], written: &mut Written) -> Result<(), FileError> {
+        let name = PathBuf::from(outputs.case.path().file_name().unwrap_or_default());
         let replay = self.replay_options.as_deref().and_then(|options| replay_command(options, &[name]));
         let mut notes = self.notes.clone();
         notes.extend(self.is_flaky.then(|| FLAKY.to_owned()));
         notes.extend(replay.map(|command| format!("Replay it with: {command}")));
-        written.case = Some(file.path().to_owned());
-        file.write(self.case.text_with_notes(&notes.join("\n")).into_bytes())
+        written.case = Some(outputs.case.path().to_owned());
+        outputs.write_case(&Case::comments(&notes.join("\n")), &self.case.to_string(), modules)
     }
 
     /// The case that a module's file is taken from.
@@ -94,45 +83,10 @@ impl Reduced {
         self.standalone.as_ref().map_or(&self.case, |standalone| &standalone.case)
     }
 
-    /// What the modules cannot hold is written as a case beside them, so that nothing is lost.
-    fn write_modules(&self, file: &OutputFile, outputs: &Outputs<'_>, written: &mut Written) -> Result<(), FileError> {
-        let (case, path) = (self.case_of_modules(), file.path());
-        let extension = path.extension().unwrap_or_default().to_string_lossy();
-        let modules = match case.source.modules() {
-            [] => Checker::default().compile(case).unwrap_or_default().into_iter().map(|it| it.words).collect(),
-            own => own.to_vec(),
-        };
-        let needs_case = modules.len() != 1 || self.replay_options.is_some() && self.standalone.is_none();
-        if needs_case && written.case.is_none() {
-            self.write_case(&outputs.open(&path.with_extension(format!("{extension}.{}", Case::EXTENSION)))?, written)?;
-        }
-        if let ([], Some(instead)) = (&modules[..], &written.case) {
-            let cause = format!("the reduced case does not compile, so it is in {}", instead.display());
-            return Err(FileError::new(path, cause));
-        }
-        for (position, words) in modules.iter().enumerate() {
-            let bytes = if extension == "spv" { spirv_bytes(words) } else { assembly_file(words).into_bytes() };
-            let stage_file;
-            let file = if modules.len() == 1 {
-                file
-            } else {
-                let stage = Parsed::from_words(words).ok().and_then(|module| module.stage());
-                let stage = stage.map_or_else(|| position.to_string(), |stage| stage.to_string());
-                stage_file = outputs.open(&path.with_extension(format!("{stage}.{extension}")))?;
-                &stage_file
-            };
-            file.write(bytes)?;
-            written.modules.push(file.path().to_owned());
-            written.module_size += Framed::new(words).map_or(0, |module| module.instructions().count());
-        }
-        Ok(())
-    }
-
-    pub fn print(&self, outputs: &Outputs<'_>, written: &Written, seconds: f64, as_json: bool) {
+    pub fn print(&self, outputs: &Outputs, written: &Written, seconds: f64, as_json: bool) {
         let Self { notes, original_size, is_flaky, is_complete, checks, .. } = self;
-        let asked_for = outputs.files[0].path();
-        let is_module = is_module_path(asked_for);
-        let path = if is_module { written.modules.first().map_or(asked_for, PathBuf::as_path) } else { asked_for };
+        let is_module = outputs.is_module_chosen;
+        let path = written.modules.first().filter(|_| is_module).map_or(outputs.case.path(), PathBuf::as_path);
         let path = path.to_string_lossy();
         let size = instruction_count(if is_module { self.case_of_modules() } else { &self.case });
         let replay = match (&self.standalone, &self.replay_options, &written.case) {
@@ -167,6 +121,13 @@ impl Reduced {
             say!("replay it with: {}", printable_lines(&command));
         }
     }
+}
+
+/// `small.spv` gives `small.vert.spv`.
+fn path_of_stage(path: &Path, words: &[u32], position: usize) -> PathBuf {
+    let stage = Parsed::from_words(words).ok().and_then(|module| module.stage());
+    let stage = stage.map_or_else(|| position.to_string(), |stage| stage.to_string());
+    path.with_extension(format!("{stage}.{}", path.extension().unwrap_or_default().display()))
 }
 
 fn replay_command(options: &[String], files: &[PathBuf]) -> Option<String> {

@@ -88,9 +88,13 @@ impl Case {
 
     /// The case's file, with each line of `notes` as a comment above it.
     pub fn text_with_notes(&self, notes: &str) -> String {
+        format!("{}{self}", Self::comments(notes))
+    }
+
+    /// `notes` as the lines that may stand at the top of a case.
+    pub fn comments(notes: &str) -> String {
         // A comment in TOML may hold no control character.
-        let comments = notes.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " ")));
-        comments.chain([self.to_string()]).collect()
+        notes.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).collect()
     }
 
     /// As [`Case::parse`], with no inputs but those in the text.

@@ -16,7 +16,8 @@ mod trust;
 
 pub use cases::CaseNumber;
 pub use finding::SavedFinding;
-pub(super) use finding::{AMBER_FILE, ORIGINAL_FILE, REDUCED_FILE, fingerprint};
+pub use finding::fingerprint;
+pub(super) use finding::{AMBER_FILE, ORIGINAL_FILE, REDUCED_FILE};
 pub(super) use folder::{Files, Folder};
 pub use folder::{PAGE_FILE, SUMMARY_FILE};
 pub use history::{Run, Shard};

@@ -25,8 +25,7 @@ pub(super) fn switches_of_stage(stage: &Reflection<'_>) -> Vec<&'static str> {
 }
 
 pub(super) fn switches_of_bindings(bindings: &[Binding]) -> Vec<&'static str> {
-    let has_samples_and_layers =
-        |element: &Resource| matches!(element, Resource::Image(_, picture) if picture.samples > 1 && picture.layers > 1);
+    let has_samples_and_layers = |element: &Resource| matches!(element, Resource::Image(_, picture) if picture.samples > 1 && picture.layers > 1);
     those_used([
         (bindings.iter().any(|binding| binding.compares), "mutableComparisonSamplers"),
         (bindings.iter().flat_map(|binding| &binding.elements).any(has_samples_and_layers), "multisampleArrayImage"),
