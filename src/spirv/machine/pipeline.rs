@@ -30,7 +30,7 @@ pub struct StageOutcome {
 }
 
 impl Outcome {
-    /// Whether it is a faithful draw whose coverage Vulkan does not fix, so that no fragment stage has run.
+    /// Whether it is a draw for a device whose coverage Vulkan does not fix, so that no fragment stage has run.
     pub fn is_undrawn(&self) -> bool {
         self.drawn.as_ref().is_some_and(|drawn| drawn.fragments.is_none())
     }

@@ -230,12 +230,12 @@ pub(super) enum JsonError {
     /// It is missing, cut short, or lacks a part.
     Damaged(FileError),
     /// It is another program's, or a newer version's.
-    Foreign(FileError),
+    NotOurs(FileError),
 }
 
 /// `what` says what the file should be.
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, FileError> {
-    read_versioned(path, what).map_err(|(JsonError::Damaged(error) | JsonError::Foreign(error))| error)
+    read_versioned(path, what).map_err(|(JsonError::Damaged(error) | JsonError::NotOurs(error))| error)
 }
 
 /// Its version is looked at before all else.
@@ -246,10 +246,10 @@ pub(super) fn read_versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Re
     let value: serde_json::Value =
         serde_json::from_slice(bytes).map_err(|error| JsonError::Damaged(malformed(&error)))?;
     match (value["version"].as_u64(), Summary::VERSION) {
-        (None, _) => Err(JsonError::Foreign(malformed(&"it has no version"))),
+        (None, _) => Err(JsonError::NotOurs(malformed(&"it has no version"))),
         (Some(version), newest) if version > newest.into() => {
             let cause = format!("the file has version {version}, and this program reads up to {newest}");
-            Err(JsonError::Foreign(FileError::new(path, cause)))
+            Err(JsonError::NotOurs(FileError::new(path, cause)))
         }
         _ => serde_json::from_value(value).map_err(|error| JsonError::Damaged(malformed(&error))),
     }

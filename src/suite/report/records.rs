@@ -19,7 +19,7 @@ impl Summary {
                 let failed = recorded.iter().fold(0, |sum: u64, finding| sum.saturating_add(finding.count));
                 Self { warning: Some(warning), cases: failed, failed, ..Self::new() }
             }
-            Err(JsonError::Damaged(error) | JsonError::Foreign(error)) => return Err(error),
+            Err(JsonError::Damaged(error) | JsonError::NotOurs(error)) => return Err(error),
         };
         summary.break_silence();
         for finding in &mut summary.findings {

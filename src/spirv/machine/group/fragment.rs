@@ -27,7 +27,7 @@ impl Group<'_> {
         }
     }
 
-    /// A fragment lane's pixel. No two have the same, unless the primitives of a faithful draw overlap.
+    /// A fragment lane's pixel. No two have the same, unless the primitives of a rasterized draw overlap.
     pub fn pixel(&self, lane: u32) -> [u32; 2] {
         if let Some(lane) = self.rasterized(lane) {
             return lane.fragment.pixel;

@@ -186,7 +186,7 @@ impl Abilities {
         let size = self.v11.subgroup_size;
         let can_fill = self.features.v13?.compute_full_subgroups == vk::TRUE;
         let fits = length <= size.saturating_mul(self.max_fixed_subgroups);
-        fits.then(|| FixedSubgroups { size, are_full: can_fill && length % size == 0 })
+        fits.then(|| FixedSubgroups { size, are_full: can_fill && length.is_multiple_of(size) })
     }
 
     pub fn name(&self) -> String {
