@@ -53,6 +53,25 @@ fn wrong() -> String {
 }
 
 #[test]
+fn a_conversion_may_be_contracted_with_its_use_unless_it_is_precise() {
+    let rounding = POLYNOMIAL
+        .replace("OpMemoryModel", "OpCapability Float16\nOpCapability RoundingModeRTE\nOpMemoryModel")
+        .replace("%file =", "OpExecutionMode %main RoundingModeRTE 16\n%file =")
+        .replace("OpMemoryModel", "OpExtension \"SPV_KHR_float_controls\"\nOpMemoryModel")
+        .replace("%Data = ", "%half = OpTypeFloat 16\n%Data = ")
+        .replace("OpFMul %float %x %x", "OpFConvert %half %x");
+    let through_half = rounding.replace("OpFAdd %float %part %x", "OpFConvert %float %part");
+    let folder = Folder::new();
+    folder.write("relaxed.spvasm", &through_half);
+    let precise = "OpDecorate %part NoContraction\nOpDecorate %y NoContraction\nOpDecorate %Data";
+    folder.write("precise.spvasm", through_half.replace("OpDecorate %Data", precise));
+    folder.write("direct.spvasm", rounding.replace("OpFAdd %float %part %x", "OpCopyObject %float %x"));
+    folder.write("third.toml", r#"buffers = [{ stage = "comp", name = "data", words = "3eaaaaab 0" }]"#);
+    folder.expect("compare relaxed.spvasm direct.spvasm --inputs third.toml", 0, "");
+    folder.expect("compare precise.spvasm direct.spvasm --inputs third.toml", 1, "");
+}
+
+#[test]
 fn a_difference_is_named_and_its_inputs_show_it_again() {
     let folder = Folder::new();
     folder.write("a.spvasm", POLYNOMIAL);

@@ -28,15 +28,15 @@ impl Rejection {
         self.output.lines().map(str::trim).find(|line| patterns.iter().any(|it| matches(it, &line.to_lowercase())))
     }
 
-    /// The headline, without the phrases that it quotes. Those describe the module's types, where a single quoted word
-    /// may well name what the tool lacks.
+    /// The headline, with each quoted phrase cut down to its last word. Such a phrase describes a type, as in
+    /// `' const highp double'`: the last word tells one fault from another, and the rest varies from case to case.
     pub fn symptom(&self) -> String {
         let headline = without_paths(&self.headline);
         let is_closed = headline.matches('\'').count().is_multiple_of(2);
         let pieces = headline
             .split('\'')
             .enumerate()
-            .map(|(position, piece)| if is_closed && position % 2 == 1 && piece.contains(' ') { "_" } else { piece });
+            .map(|(position, piece)| if is_closed && position % 2 == 1 { last_word(piece) } else { piece });
         pieces.collect::<Vec<_>>().join("'").chars().take(MAX_SYMPTOM_LETTERS).collect()
     }
 
@@ -44,5 +44,21 @@ impl Rejection {
     pub fn message(&self) -> String {
         let others = self.output.lines().filter(|line| !line.trim().is_empty() && line.trim() != self.headline);
         [self.headline.as_str()].into_iter().chain(others).take(MAX_LINES).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn last_word(phrase: &str) -> &str {
+    phrase.split_whitespace().next_back().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Rejection;
+
+    #[test]
+    fn types_tell_errors_apart_and_their_qualifiers_do_not() {
+        let symptom = |from: &str| Rejection::new(&format!("ERROR: cannot convert from '{from}' to 'uint'")).symptom();
+        assert_eq!(symptom(" const double"), symptom(" temp highp double"));
+        assert_ne!(symptom(" const double"), symptom(" const 4-component vector of float"));
     }
 }

@@ -26,6 +26,7 @@ use crate::module::View;
 use operands::Operands;
 use rspirv::dr::{Instruction, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
 use types::{MatrixLayout, Types};
 
 /// SPIR-V's least limit on the id bound.
@@ -61,6 +62,8 @@ struct Compiler<'a> {
     /// The members of output blocks that instructions name, by type and index.
     accessed_members: FxHashSet<(Id, u32)>,
     stores_whole_block: bool,
+    /// The values that some instruction computes with, where others are only stored or cast.
+    operands: OnceCell<FxHashSet<Id>>,
     /// Outside functions, operations are worked out at once.
     in_function: bool,
     origin: Origin,
@@ -101,6 +104,7 @@ pub(super) fn compile(module: &Module, descriptors: &[Descriptor], floats: Float
         functions: FxHashMap::default(),
         accessed_members: FxHashSet::default(),
         stores_whole_block: false,
+        operands: OnceCell::new(),
         in_function: false,
         origin: Origin::EntryPoint,
     };

@@ -9,7 +9,7 @@ use crate::evaluate::number::Number;
 use crate::evaluate::ranges::{Format, Operation, Rule, may_move_halves};
 use crate::evaluate::scalar;
 use crate::machine::{Cell, Stage};
-use rspirv::dr::Instruction;
+use rspirv::dr::{Instruction, Operand};
 use rustc_apfloat::Round;
 use spirv::{
     Decoration, FPRoundingMode, GlslStd450Op as Glsl, Op, SpvAmdShaderTrinaryMinmaxOp as Trinary, StorageClass,
@@ -201,6 +201,27 @@ impl Compiler<'_> {
         Ok(Environment { from, to, may_rearrange: !self.view.has((inst.result()?, None), Decoration::NoContraction) })
     }
 
+    /// A conversion may be contracted with what uses its result, which then sees the number as it was. The range from
+    /// one neighbour to the other holds that number too.
+    fn may_skip_rounding(&self, conversion: Id, environment: Environment) -> bool {
+        let is_local = |pointer: Id| {
+            let class = self.view.definition(self.view.type_of(pointer)).and_then(|ty| ty.operands.first());
+            matches!(class, Some(Operand::StorageClass(StorageClass::Function | StorageClass::Private)))
+        };
+        let computes = |inst: &&Instruction| match inst.class.opcode {
+            Op::Bitcast => false,
+            Op::Store => inst.id(0).is_ok_and(is_local),
+            _ => true,
+        };
+        let operands = || {
+            let all = self.view.code().filter(computes).flat_map(|inst| &inst.operands);
+            all.filter_map(Operand::id_ref_any).collect()
+        };
+        environment.may_rearrange
+            && environment.to.rounding.is_some()
+            && self.operands.get_or_init(operands).contains(&conversion)
+    }
+
     fn each_lane(&mut self, inst: &Instruction, first: usize, rule: Rule, environment: Environment) -> Result<Regs> {
         let count = inst.operands.len().saturating_sub(first).min(4);
         Ok(self.rows(inst, first)?.iter().map(|row| self.bound(rule, environment, &row[..count])).collect())
@@ -215,6 +236,9 @@ impl Compiler<'_> {
                 Some(FPRoundingMode::RTE) => environment.to.rounding = Some(Round::NearestTiesToEven),
                 Some(FPRoundingMode::RTZ) => environment.to.rounding = Some(Round::TowardZero),
                 Some(_) => environment.to.rounding = None,
+                None if op == Op::FConvert && self.may_skip_rounding(inst.result()?, environment) => {
+                    environment.to.rounding = None;
+                }
                 None => {}
             }
             match rule {
