@@ -6,6 +6,7 @@ use shadewright::suite::files::spirv_bytes;
 use shadewright::suite::language::Source;
 use shadewright_spirv::text::{Numbering, assemble};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use tempfile::TempDir;
 
@@ -120,6 +121,27 @@ fn a_tool_gets_the_very_words_and_its_results_are_compared() {
 }
 
 #[test]
+fn a_constant_that_both_have_is_tried_at_other_values() {
+    let folder = Folder::new();
+    folder.write("wrong.spv", spirv_bytes(&words(&SUM.replace("OpIAdd %uint %twice", "OpISub %uint %twice"))));
+    folder.write("seed.toml", "seed = 7");
+    for line in ["check sum.spv", "check sum.spv --inputs seed.toml"] {
+        folder.expect(line, "cp wrong.spv \"$2\"", 1, "wrong-result");
+    }
+    folder.expect("reduce sum.spv --checks 3 -o small.case", "cp wrong.spv \"$2\"", 0, "wrong-result");
+}
+
+#[test]
+fn output_that_is_nested_without_end_is_a_finding_and_ends_no_campaign() {
+    let folder = Folder::new();
+    let arrays: String = (1..=20_000).map(|depth| format!("%a{depth} = OpTypeArray %a{} %one\n", depth - 1)).collect();
+    let deep = SUM.replace("%main = ", &format!("%a0 = OpTypeArray %uint %one\n{arrays}%main = "));
+    folder.write("deep.spv", spirv_bytes(&words(&deep)));
+    let line = "fuzz --seed 1 --stage comp --cases 1 --reduce-checks 0 -o out";
+    folder.expect(line, "cp deep.spv \"$2\"", 1, "1 finding");
+}
+
+#[test]
 fn a_constant_that_a_tool_freezes_shows_under_another_value() {
     let folder = Folder::new();
     let frozen = SUM.replace("OpSpecConstant", "OpConstant").replace("OpDecorate %step SpecId 2\n", "");
@@ -164,6 +186,18 @@ fn a_round_trip_says_what_it_lost() {
     folder.write("plain.spv", spirv_bytes(&words(&plain)));
     folder.write("directed.spv", spirv_bytes(&words(&directed)));
     folder.expect("check directed.spv", "cp plain.spv \"$2\"", 1, "has lost OpExecutionMode RoundingModeRTZ 32");
+}
+
+#[test]
+fn a_validator_is_tried_out_and_is_needed_for_a_replay() {
+    let folder = Folder::new();
+    folder.write("picky", "#!/bin/sh\n! cmp -s \"$1\" sum.spv");
+    fs::set_permissions(folder.0.path().join("picky"), PermissionsExt::from_mode(0o755)).unwrap();
+    let (line, tool) = ("fuzz --seed 1 --stage comp --cases 1 --reduce-checks 0 -o out", "cp sum.spv \"$2\"");
+    folder.expect(&format!("{line} --validator false"), tool, 2, "does not pass an empty shader");
+    folder.expect(&format!("{line} --validator ./picky"), tool, 1, "invalid-module");
+    folder.expect("check out", tool, 125, "add --validator ./picky");
+    folder.expect("check out --validator ./picky", tool, 1, "still fails");
 }
 
 #[test]

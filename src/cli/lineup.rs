@@ -65,12 +65,13 @@ impl LineupArguments {
         tool.into_iter().chain(self.validator.clone()).collect()
     }
 
-    /// The limits and the patterns that the user gave, as arguments.
+    /// The limits, the patterns and the validator that the user gave, as arguments.
     pub fn limit_options(&self) -> Vec<String> {
         let timeout = self.timeout.map(|time| ["--timeout".to_owned(), humantime::format_duration(time).to_string()]);
         let memory = self.memory_limit.map(|limit| ["--memory-limit".to_owned(), limit.to_string()]);
         let declines = self.declines.iter().map(|pattern| ["--declines".to_owned(), pattern.clone()]);
-        timeout.into_iter().chain(memory).chain(declines).flatten().collect()
+        let validator = self.validator.iter().map(|line| ["--validator".to_owned(), line.clone()]);
+        timeout.into_iter().chain(memory).chain(declines).chain(validator).flatten().collect()
     }
 
     /// A finding's recorded arguments, with those that the user has named in their place.
@@ -94,7 +95,10 @@ impl LineupArguments {
         if recorded.names_devices() && self.names_devices() {
             recorded.devices.clone_from(&self.devices);
         }
-        // A folder may come from anyone, so it names no validator.
+        // A folder may come from anyone, so its validator only runs if the user names it.
+        if let Some(line) = recorded.validator.as_ref().filter(|_| self.validator.is_none()) {
+            return Err(format!("another validator judged it; add --validator {}", shlex::try_quote(line)?).into());
+        }
         recorded.validator.clone_from(&self.validator);
         recorded.declines.extend_from_slice(&self.declines);
         recorded.timeout = self.timeout.or(recorded.timeout);

@@ -7,7 +7,7 @@ mod estimates;
 
 use crate::evaluate::{Descriptor, Evaluator, FUEL, Floats, Lookups, evaluate, run_all, work_of};
 use crate::machine::{
-    Comparison, Inputs, Mismatch, Outcome, Reason, Resources, Site, Stop, Undefined, compare, compare_written,
+    Comparison, Inputs, Mismatch, Order, Outcome, Reason, Resources, Site, Stop, Undefined, compare, compare_written,
 };
 use crate::pipeline::Pipeline;
 use rspirv::dr::Module;
@@ -47,7 +47,7 @@ pub fn explained_equivalence(
     inputs: &Inputs,
 ) -> (Equivalence, Option<Evidence>) {
     let judged = Resources::new(inputs).map_err(Halt::Unknown).and_then(|start| {
-        Pair { reference: reference.modules(), candidate: candidate.modules(), inputs, start }.judge()
+        Pair { reference: reference.modules(), candidate: candidate.modules(), inputs, start, order: None }.judge()
     });
     match judged {
         Ok(Compared { mut comparison, allowed, actual, .. }) => match comparison.mismatch.take() {
@@ -124,10 +124,30 @@ struct Pair<'a> {
     candidate: Vec<(&'a Module, &'a [Descriptor])>,
     inputs: &'a Inputs,
     start: Resources,
+    /// With it, the reference leaves open what depends on the order of its invocations.
+    order: Option<Order>,
 }
 
 impl Pair<'_> {
-    fn judge(&self) -> Result<Compared, Halt> {
+    /// Both run their invocations in one order, so a difference must also remain when that is left open.
+    fn judge(mut self) -> Result<Compared, Halt> {
+        let mut judged = self.judge_once();
+        let order = Order::default();
+        while judged.as_ref().is_ok_and(Compared::differs) && self.has_atomics() {
+            if self.order.replace(order.clone()).is_some() && !order.needs_another_run() {
+                break;
+            }
+            judged = self.judge_once();
+        }
+        judged
+    }
+
+    fn has_atomics(&self) -> bool {
+        let mut code = self.reference.iter().flat_map(|(module, _)| module.all_inst_iter());
+        code.any(|inst| inst.class.opname.starts_with("Atomic"))
+    }
+
+    fn judge_once(&self) -> Result<Compared, Halt> {
         match self.compare() {
             // A divisor that is unspecified, say, does not stop the reference's other runs.
             Err(Halt::Blamed(stop)) => match evaluate(&self.reference, self.inputs) {
@@ -170,6 +190,7 @@ impl Pair<'_> {
         let mut reference = Evaluator::all(&self.reference, Floats::Ranges).map_err(Halt::Unknown)?;
         for (stage, (module, _)) in reference.iter_mut().zip(&self.reference) {
             stage.probe.work_limit = Some(MAX_WORK);
+            stage.probe.order = self.order.as_ref().map(Order::for_next_run);
             if !asks_for_precision(module) {
                 stage.probe.lookups = Lookups::noting();
             }

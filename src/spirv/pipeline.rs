@@ -76,6 +76,11 @@ impl<'a> Pipeline<'a> {
         evaluate::evaluate(&self.modules(), inputs)
     }
 
+    /// As [`Pipeline::run`], and where Vulkan leaves open which lanes of a subgroup are active, the likely ones are.
+    pub fn run_likely(&self, inputs: &Inputs) -> Result<Outcome, Stop> {
+        evaluate::evaluate_likely(&self.modules(), inputs)
+    }
+
     /// All that Vulkan allows.
     pub fn allowed(&self, inputs: &Inputs) -> Result<Outcome, Stop> {
         evaluate::evaluate_ranges(&self.modules(), inputs)

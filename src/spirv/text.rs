@@ -1,5 +1,6 @@
 //! Assembly text, through SPIRV-Tools.
 
+use crate::module::Framed;
 use rspirv::grammar::NONSEMANTIC_SHADER_DEBUGINFO_100_INSTRUCTION_TABLE as DEBUG_INSTRUCTIONS;
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::compiled::CompiledAssembler;
@@ -104,7 +105,8 @@ fn tokens(text: &str) -> Vec<(usize, &str)> {
 
 /// The instructions, without the header.
 pub fn disassemble(words: &[u32], spelling: Spelling) -> Result<String, String> {
-    let use_friendly_names = spelling == Spelling::Names;
+    // A type's name holds those of its parts, so deep nesting would exhaust the memory.
+    let use_friendly_names = spelling == Spelling::Names && Framed::new(words).and_then(Framed::within_limits).is_ok();
     let options = DisassembleOptions { comment: false, no_header: true, use_friendly_names, ..Default::default() };
     let text = CompiledAssembler::with_env(TargetEnv::Universal_1_6).disassemble(words, options);
     text.map(Option::unwrap_or_default).map_err(|error| error.to_string())

@@ -25,11 +25,26 @@ fn escaped(text: &str, applies: impl Fn(char) -> bool) -> String {
 /// Each absolute path becomes its last name, since the rest only tells of the machine that it was on.
 pub fn without_paths(text: &str) -> String {
     let is_boundary = |c: char| c.is_whitespace() || "'\"`=:,;()[]<>".contains(c);
-    let shortened = text.split_inclusive(is_boundary).map(|word| match word.rsplit_once('/') {
-        Some((folder, name)) if folder.starts_with('/') => name,
-        _ => word,
-    });
-    shortened.collect()
+    text.split_inclusive(is_boundary).map(without_path).collect()
+}
+
+/// The path may follow a flag, as in `-I/usr/include` or `@/home/me/flags`.
+fn without_path(word: &str) -> String {
+    let Some((start, rest)) = word.split_once('/') else { return word.to_owned() };
+    let is_flag = start.starts_with('-') && start.chars().all(|c| c.is_ascii_alphanumeric() || "-=".contains(c));
+    match rest.rsplit_once('/') {
+        Some((_, name)) if start.is_empty() || start == "@" || is_flag => format!("{start}{name}"),
+        _ => word.to_owned(),
+    }
+}
+
+/// A command's words as they may be run elsewhere: with its program on the `PATH`, and no folder of this machine.
+pub(crate) fn portable_command(words: &[String]) -> Vec<String> {
+    let mut words: Vec<_> = words.iter().map(|word| without_paths(&without_path(word))).collect();
+    if let Some(program) = words.first_mut() {
+        *program = program.rsplit('/').next().unwrap_or_default().to_owned();
+    }
+    words
 }
 
 /// Each number becomes `N`, with whatever is joined to its end: `%12` and `f32x4` give `%N` and `fN`.
@@ -71,6 +86,8 @@ mod tests {
     fn paths_and_control_characters_go() {
         assert_eq!(without_paths("cmd:/home/me/opt a/b -o=/x/y (/z/f.c:3) 1 / 2"), "cmd:opt a/b -o=y (f.c:3) 1 / 2");
         assert_eq!(printable_lines("a\x1b[2J\r\n\tb\r"), "a\\u{1b}[2J\n\tb\\r");
+        let words = ["./my tools/opt", "-I/home/me/include", "@/home/me/my flags/all", "a/b"].map(str::to_owned);
+        assert_eq!(portable_command(&words), ["opt", "-Iinclude", "@all", "a/b"]);
         assert_eq!(printable("a\nb"), "a\\nb");
     }
 }

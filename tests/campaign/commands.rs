@@ -230,6 +230,43 @@ fn a_damaged_summary_is_made_again_from_the_findings() {
 }
 
 #[test]
+fn a_removed_finding_is_forgotten_and_a_damaged_one_is_named() {
+    let desk = Desk::new(CRASH);
+    desk.expect(&format!("fuzz {TOOL} --seed 1 --cases 1 -o out"), 1, SIGNATURE);
+    let (finding, summary) = (desk.first_finding("out"), desk.read("out/summary.json"));
+    desk.write(&format!("{finding}/finding.json"), "");
+    desk.write("out/summary.json", "");
+    desk.expect("check out", 2, &finding);
+    desk.write("out/summary.json", &summary);
+    fs::remove_dir_all(desk.path(finding)).unwrap();
+    desk.expect("check out", 0, "0 findings");
+}
+
+#[test]
+fn a_finding_is_not_fixed_while_a_case_that_looked_alike_fails() {
+    let desk = Desk::new(CRASH);
+    let line = format!("fuzz {TOOL} --seed 1 --reduce-checks 0 -o out");
+    desk.expect(&format!("{line} --cases 3"), 1, "unsorted");
+    let mended = format!("cmp -s \"$1\" {}/comp.spv || kill -SEGV $$; {COPY}", desk.first_finding("out"));
+    desk.write("tool.sh", &mended);
+    desk.expect("check out", 1, "which looked alike");
+    desk.expect(&format!("{line} --cases 4"), 1, "unsorted");
+    assert_eq!(desk.summary("out")["findings"][0]["fixed"], false);
+}
+
+#[test]
+fn a_known_finding_hides_no_other_failure() {
+    let desk = Desk::new(CRASH);
+    desk.expect(&format!("fuzz {TOOL} --seed 1 --cases 1 -o old"), 1, SIGNATURE);
+    desk.expect("check old --known old", 0, "known");
+    desk.write("tool.sh", "echo 'error: another fault'; exit 1");
+    desk.expect("check old --known old", 1, "another fault");
+    // The empty shader, which was the reproducer, passes now.
+    desk.write("tool.sh", &format!("test $(wc -c <\"$1\") -lt 400 || kill -SEGV $$; {COPY}"));
+    desk.expect(&format!("fuzz {TOOL} --seed 1 --cases 1 --known old -o new"), 1, "1 finding");
+}
+
+#[test]
 fn a_users_files_outlive_reruns_reductions_and_reports() {
     let desk = Desk::new(CRASH);
     let line = format!("fuzz {TOOL} --seed 1 -o out");
@@ -282,7 +319,7 @@ fn a_report_is_ready_to_file_and_replays_from_anywhere() {
         "\ntool -O comp.spv comp.out.spv\n",
         "#0 fold(int) fold.c:7",
         "tool: v7.1",
-        "shadewright check .",
+        "shadewright check --subject 'cmd:tool -O {in} {out}' reduced.case",
     ];
     let places = parts.map(|part| text.find(part).unwrap_or_else(|| panic!("{part}\n{text}")));
     assert!(places.is_sorted() && !printed.contains('\x1b'), "{text}");

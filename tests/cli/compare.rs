@@ -134,3 +134,50 @@ fn constants_that_both_have_are_varied() {
     folder.expect("compare a.spvasm wrong.spvasm --spec 3=false", 0, "equal");
     folder.expect("compare a.spvasm frozen.spvasm", 0, "equal");
 }
+
+/// The exit code for two GLSL shaders that start alike and have these bodies.
+fn compare_glsl(stage: &str, start: &str, bodies: [&str; 2]) -> Option<i32> {
+    let folder = Folder::new();
+    for (name, body) in ["a", "b"].into_iter().zip(bodies) {
+        folder.write(&format!("{name}.{stage}"), format!("#version 460\n{start}\nvoid main() {{ {body} }}"));
+    }
+    folder.command(&format!("compare a.{stage} b.{stage}")).output().unwrap().status.code()
+}
+
+#[test]
+fn an_output_that_only_the_candidate_has_counts_if_it_changes_the_picture() {
+    for (more, code) in [("gl_FragDepth = 0.0;", 1), ("gl_SampleMask[0] = 0;", 1), ("gl_SampleMask[0] = -1;", 0)] {
+        let bodies = ["colour = vec4(1);", &format!("colour = vec4(1); {more}")];
+        assert_eq!(compare_glsl("frag", "layout(location = 0) out vec4 colour;", bodies), Some(code), "{more}");
+    }
+}
+
+#[test]
+fn the_machines_choices_make_no_difference() {
+    const START: &str = "#extension GL_KHR_shader_subgroup_ballot : require
+        layout(local_size_x = 8) in;
+        layout(binding = 0) buffer Data { uint count; uint slots[8]; };
+        #define I gl_LocalInvocationIndex";
+    let (plain, one_by_one) = ("if (I < 3) slots[I] = 7u;", "slots[I] = atomicAdd(count, 1u); atomicAdd(count, 1u);");
+    for (bodies, code) in [
+        ([plain, "if (I < 3) slots[I] = subgroupBroadcastFirst(7u);"], 0),
+        ([plain, "if (I < 3) slots[I] = subgroupBroadcastFirst(8u);"], 1),
+        (["if (I < 3) slots[I] = subgroupBroadcastFirst(7u);", plain], 0),
+        ([one_by_one, "slots[I] = atomicAdd(count, 2u);"], 0),
+        ([one_by_one, "slots[I] = atomicAdd(count, 3u);"], 1),
+    ] {
+        assert_eq!(compare_glsl("comp", START, bodies), Some(code), "{bodies:?}");
+    }
+}
+
+#[test]
+fn inputs_reach_far_thresholds_and_other_values_of_float_constants() {
+    const START: &str = "layout(constant_id = 0) const float K = 1.0;
+        layout(location = 0) in float x;
+        layout(location = 0) out float y;";
+    for bodies in
+        [["y = x > 300.0 ? 0.0 : x;", "y = x;"], ["y = min(x, 1000.0);", "y = x;"], ["y = x * K;", "y = x * K * K;"]]
+    {
+        assert_eq!(compare_glsl("vert", START, bodies), Some(1), "{bodies:?}");
+    }
+}

@@ -4,11 +4,21 @@ use super::results::{Entry, State};
 use crate::cli::lineup::LineupArguments;
 use shadewright::suite::check::Checker;
 use shadewright::suite::files::FileError;
-use shadewright::suite::report::{Replay, SavedFinding, Standing};
+use shadewright::suite::report::{Known, Replay, SavedFinding, Standing};
 use std::path::Path;
 
-pub fn replay(finding: &SavedFinding, named: &LineupArguments) -> Result<Entry, FileError> {
-    let replay = replay_case(finding, &finding.path, &finding.options, named)?;
+pub fn replay(finding: &SavedFinding, named: &LineupArguments, known: &Known) -> Result<Entry, FileError> {
+    let mut replay = replay_case(finding, &finding.path, &finding.options, named)?;
+    let is_known = known.covers(finding) && replay.is_unchanged;
+    for file in finding.look_alikes() {
+        if replay.standing == Standing::Fixed {
+            replay = replay_case(finding, &file, &finding.options, named)?;
+            if replay.standing != Standing::Fixed {
+                let name = file.file_name().unwrap_or_default().display();
+                replay.message = format!("its own case passes, but not {name}, which looked alike: {}", replay.message);
+            }
+        }
+    }
     let mut messages = Vec::from_iter(Some(replay.message).filter(|message| !message.is_empty()));
     let state = match replay.standing {
         Standing::Fixed => State::Fixed,
@@ -22,7 +32,7 @@ pub fn replay(finding: &SavedFinding, named: &LineupArguments) -> Result<Entry, 
     {
         messages.push(format!("but the original case meets a fault: {}", replay.message));
     }
-    Ok(Entry::of_finding(finding, state, messages))
+    Ok(Entry::of_finding(finding, state, messages).known_if(is_known))
 }
 
 fn replay_case(

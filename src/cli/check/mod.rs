@@ -77,8 +77,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
         results.has_campaign |= contents.has_results;
         contents.warnings.iter().for_each(|warning| tell!("warning: {warning}"));
         for finding in contents.findings.iter().take_while(|_| !is_interrupted()) {
-            let entry = findings::replay(finding, &arguments.lineup);
-            results.add(entry.map(|entry| entry.known_if(known.covers(finding))));
+            results.add(findings::replay(finding, &arguments.lineup, &known));
         }
         let is_wanted = |file: &&PathBuf| !has_subjects || *file == path || !belongs_to_case(file);
         for file in contents.files.iter().filter(is_wanted).take_while(|_| !is_interrupted()) {

@@ -5,15 +5,12 @@ use crate::cli::Status;
 use shadewright::suite::files::FileError;
 use shadewright::suite::input::{ModuleInput, ModuleOptions, Selection, inputs_text, read_modules};
 use shadewright_spirv::equivalence::{Equivalence, Evidence, explained_equivalence};
-use shadewright_spirv::inputs::further_sets;
+use shadewright_spirv::inputs::MAX_WORK;
 use shadewright_spirv::machine::{Counts, Holder, Inputs, Mismatch, Reason, Site, State};
 use shadewright_spirv::module::{Framed, Parsed};
 use shadewright_spirv::names::{Named, Names};
 use shadewright_spirv::pipeline::Pipeline;
 use shadewright_spirv::validate::{Rejection, Rules, validate};
-
-/// No further set of inputs is tried once the reference has taken so many steps, over all its lanes and runs.
-const MAX_WORK: u64 = 1 << 22;
 
 pub enum Answer {
     Equal(Tally),
@@ -64,11 +61,8 @@ pub fn of_pair(pair: &Pair, options: &ModuleOptions) -> Result<Vec<(Option<Strin
     for (entry, input) in reference.each_entry_point() {
         let answer = match (&ours, &theirs) {
             (Ok(ours), Ok(theirs)) => {
-                let sets = input.input_sets()?;
-                // Those who give inputs ask about just those.
-                let first = sets.first().filter(|_| options.inputs.is_none());
-                let further = first.into_iter().flat_map(|first| further_sets(ours, theirs, first));
-                of_modules(pair, ours, theirs, sets.iter().cloned().chain(further))?
+                let sets = input.input_sets()?.into_iter().chain(input.further_sets(ours, theirs)?);
+                of_modules(pair, ours, theirs, sets)?
             }
             (Err(reason), _) | (_, Err(reason)) => Answer::Unknown(reason.clone()),
         };

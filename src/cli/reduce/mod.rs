@@ -116,6 +116,7 @@ impl Arguments {
     fn files_read(&self) -> Vec<PathBuf> {
         let mut files = self.module.with_inputs_file(&self.paths);
         files.extend(self.profile.iter().chain(&self.runtime).cloned());
+        files.push(self.paths[0].with_file_name("finding.json"));
         let commands = self.test.iter().cloned().chain(self.lineup.commands());
         files.extend(commands.flat_map(|line| shlex::split(&line).unwrap_or_default()).map(PathBuf::from));
         files
@@ -174,6 +175,10 @@ impl Request<'_> {
             // A module does not say how it is to be recompiled, and either way may be at fault.
             let as_written = |case: &Case| Case { optimisation: Optimisation::AsWritten, ..case.clone() };
             cases.extend(self.input.cases.iter().map(as_written));
+        }
+        for entry_point in &self.input.entry_points {
+            let Some(parsed) = entry_point.parsed() else { continue };
+            cases.extend(checker.further_cases(entry_point, &parsed)?);
         }
         let attempts = if has_subjects { ATTEMPTS.max(cases.len()) } else { cases.len() };
         let hint = if has_subjects { "" } else { "; give the --subject, --device or --test that it fails with" };

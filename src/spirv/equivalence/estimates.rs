@@ -2,7 +2,7 @@
 
 use super::{Compared, Halt, MAX_WORK, Pair, patience};
 use crate::evaluate::{Evaluator, Floats, Lookups, Lost, Probe, run_all, work_of};
-use crate::machine::{Comparison, Reason, Stop, compare_written};
+use crate::machine::{Comparison, Order, Reason, Stop, compare_written};
 
 /// How often both are run again without the lanes that the last run lost.
 const MAX_ROUNDS: usize = 8;
@@ -53,6 +53,7 @@ impl Runs<'_> {
                 guesses,
                 may_be_coarse: true,
                 allows_partial_quads: true,
+                order: pair.order.as_ref().map(Order::for_next_run),
                 lost: lost.clone(),
                 ..Probe::default()
             };

@@ -161,6 +161,8 @@ pub(super) enum Step {
 
     /// Each quad, subgroup or group must be here whole or not at all.
     Converge(Scope),
+    /// Before an operation on a subgroup's active lanes. Vulkan only fixes which those are if all of them are here.
+    Gather,
     /// Orders accesses to shared registers.
     Barrier,
     /// Reads the lane of the quad whose index is `own & keep | set`.

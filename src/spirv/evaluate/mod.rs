@@ -96,6 +96,13 @@ pub fn evaluate_ranges(stages: &[(&Module, &[Descriptor])], inputs: &Inputs) -> 
     run_all(&mut Evaluator::all(stages, Floats::Ranges)?, inputs)
 }
 
+/// As [`evaluate`], but a subgroup operation in divergent flow takes the lanes that get there together.
+pub(crate) fn evaluate_likely(stages: &[(&Module, &[Descriptor])], inputs: &Inputs) -> Result<Outcome, Stop> {
+    let mut evaluators = Evaluator::all(stages, Floats::Nominal)?;
+    evaluators.iter_mut().for_each(|stage| stage.probe.guesses = true);
+    run_all(&mut evaluators, inputs)
+}
+
 /// A short run that tries out some inputs, with ranges or estimates. It also gives the steps of all lanes, added up.
 pub(crate) fn try_out(
     stages: &[(&Module, &[Descriptor])],

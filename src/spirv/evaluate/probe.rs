@@ -2,7 +2,7 @@
 
 use super::code::Scope;
 use super::lookups::Lookups;
-use crate::machine::{Group, Stop};
+use crate::machine::{Group, Order, Stop};
 use rustc_hash::FxHashSet;
 use std::cell::Cell;
 
@@ -26,6 +26,8 @@ pub(crate) struct Probe {
     pub allows_partial_quads: bool,
     pub had_partial_quad: Cell<bool>,
     pub lost: Lost,
+    /// With it, what depends on the order of invocations is left open.
+    pub order: Option<Order>,
 }
 
 /// The lanes that do not run, because one of them cannot tell where to go or what to access.

@@ -375,7 +375,7 @@ fn texel(dice: &mut Dice, stage: &StageNeeds, declared: &ImageNeeds, style: Styl
         true => Floats::Unit.draw(dice, F32),
         false if steers => style.steering.draw(dice, I32, &stage.roles.compared),
         false if holds_words => style.data.draw(dice, I32, &stage.roles.compared),
-        false => Integers::Low.draw(dice, I32, &[]),
+        false => Integers::Low.draw(dice, I32, &stage.roles.compared),
     };
     bits as u32
 }

@@ -12,7 +12,7 @@ mod roles;
 mod search;
 mod values;
 
-pub use further::further_sets;
+pub use further::{MAX_WORK, further_sets};
 pub(crate) use naming::{Directory, sampler_name};
 pub use naming::{address_name, binding_name};
 

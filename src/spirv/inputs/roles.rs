@@ -18,8 +18,15 @@ pub(crate) struct Roles {
     pub steering: Sources,
     /// By pointer type, what the integers that become such pointers depend on.
     addresses: Vec<(Word, Sources)>,
-    /// The integers that the code compares others with.
-    pub compared: Vec<u64>,
+    pub compared: Compared,
+}
+
+/// The constants that the code compares other numbers with.
+#[derive(Default)]
+pub(crate) struct Compared {
+    pub integers: Vec<u64>,
+    /// Only those that moderate floats do not reach.
+    pub floats: Vec<f64>,
 }
 
 #[derive(Default)]
@@ -46,13 +53,14 @@ impl Sources {
 impl Roles {
     pub fn new(view: &View<'_>) -> Self {
         let flows = Flows::new(view);
-        let (mut steering, mut compared) = (Vec::new(), Vec::new());
+        let (mut steering, mut compared) = (Vec::new(), Compared::default());
         let mut casts: Vec<(Word, Vec<Word>)> = Vec::new();
         for function in &view.module.functions {
             steering.extend(loop_conditions(function));
             for inst in code_of(function) {
                 steering.extend(indices(inst));
-                compared.extend(compared_constants(view, inst));
+                compared.integers.extend(compared_constants(view, inst));
+                compared.floats.extend(far_thresholds(view, inst));
                 let Some(ty) = pointer_from_integer(view, inst) else { continue };
                 match casts.iter_mut().find(|(known, _)| *known == ty) {
                     Some((_, integers)) => integers.push(inst.id(0)),
@@ -60,8 +68,8 @@ impl Roles {
                 }
             }
         }
-        compared.sort_unstable();
-        compared.dedup();
+        compared.integers.sort_unstable();
+        compared.integers.dedup();
         let addresses =
             casts.into_iter().take(MAX_POINTER_TYPES).map(|(ty, integers)| (ty, flows.sources(integers, true)));
         Self { addresses: addresses.collect(), steering: flows.sources(steering, false), compared }
@@ -121,6 +129,22 @@ fn compared_constants(view: &View<'_>, inst: &Instruction) -> Vec<u64> {
     } else {
         Vec::new()
     }
+}
+
+/// The large 32-bit constants of a comparison, a minimum, a maximum, a clamp or a step.
+fn far_thresholds(view: &View<'_>, inst: &Instruction) -> Vec<f64> {
+    use spirv::GlslStd450Op::{self as Glsl, FClamp, FMax, FMin, NClamp, NMax, NMin, SmoothStep};
+    let extended = inst.literal(1).filter(|_| inst.op() == Op::ExtInst).and_then(Glsl::from_u32);
+    let compares = (Op::FOrdEqual as u32..=Op::FUnordGreaterThanEqual as u32).contains(&(inst.op() as u32))
+        || matches!(extended, Some(FMin | FMax | FClamp | NMin | NMax | NClamp | Glsl::Step | SmoothStep));
+    if !compares {
+        return Vec::new();
+    }
+    let first_lane = |id| view.defined_by(id, Op::ConstantComposite).map_or(id, |vector| vector.id(0));
+    let is_float =
+        |&id: &Word| view.defined_by(view.type_of(id), Op::TypeFloat).and_then(|ty| ty.literal(0)) == Some(32);
+    let constants = inst.ids_from(0).map(first_lane).filter(is_float).filter_map(|id| view.constant(id));
+    constants.map(|bits| f64::from(f32::from_bits(bits))).filter(|value| (2.0..1e30).contains(&value.abs())).collect()
 }
 
 /// What each id depends on besides its operands, through memory and calls.

@@ -1,5 +1,6 @@
 //! The kinds of number that a set of inputs is made of.
 
+use super::roles::Compared;
 use crate::dice::Dice;
 use crate::module::Number;
 use shadewright_vocabulary::Scalar;
@@ -56,9 +57,12 @@ impl Style {
         Self { floats, steering, data }
     }
 
-    pub fn number(self, dice: &mut Dice, number: Number, steers: bool, compared: &[u64]) -> u64 {
+    pub fn number(self, dice: &mut Dice, number: Number, steers: bool, compared: &Compared) -> u64 {
         match (number.scalar.is_float(), steers, self.floats) {
             (true, true, Floats::Wide | Floats::Neutral | Floats::Boundary) => Floats::Unit.draw(dice, number.scalar),
+            (true, _, Floats::Wide) if !compared.floats.is_empty() && dice.chance(40) => {
+                number.scalar.float_bits(dice.pick(&compared.floats) * dice.pick(&[0.75, 1.25, 1.25, 5.0]))
+            }
             (true, _, floats) => floats.draw(dice, number.scalar),
             (false, true, _) => self.steering.draw(dice, number.scalar, compared),
             (false, false, _) => self.data.draw(dice, number.scalar, compared),
@@ -93,15 +97,15 @@ impl Floats {
 }
 
 impl Integers {
-    pub fn draw(self, dice: &mut Dice, scalar: Scalar, compared: &[u64]) -> u64 {
+    pub fn draw(self, dice: &mut Dice, scalar: Scalar, compared: &Compared) -> u64 {
         let bits = match self {
             Self::Zero => 0,
             Self::One => 1,
             Self::AllOnes => u64::MAX,
             Self::Flags => dice.below(2).into(),
             Self::Small => dice.range(1..=3).into(),
-            Self::Compared if !compared.is_empty() => {
-                dice.pick(compared).wrapping_add_signed(dice.pick(&[0, 0, 0, 0, 1, -1]))
+            Self::Compared if !compared.integers.is_empty() => {
+                dice.pick(&compared.integers).wrapping_add_signed(dice.pick(&[0, 0, 0, 0, 1, -1]))
             }
             Self::Low | Self::Compared => dice.below(8).into(),
             Self::Counts => dice.range(8..=64).into(),

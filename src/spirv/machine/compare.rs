@@ -234,7 +234,13 @@ impl<'a> Comparer<'a> {
             let site = Site { holder: Holder::Output(port), width, expected: cell, actual: found };
             self.cell(kind, format_args!("{place} {port}"), site)?;
         }
-        Ok(())
+        let mut surplus = actual.iter().filter(|&(port, ..)| expected.get(port).is_none());
+        match surplus.find(|&(port, _, cell)| overrides_fixed_function(port, cell)) {
+            Some((port @ Port::BuiltIn(builtin, _), _, cell)) => {
+                self.fail(builtin.name(), format_args!("{place} {port}"), "no write", cell)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn captures(&mut self, place: Arguments<'_>, expected: &[Captured], actual: &[Captured]) -> Agreement {
@@ -399,4 +405,14 @@ fn captured_at(captures: &[Captured], wanted: &Captured) -> Cell {
         found = Cell::new(found.bits() << 8 | byte, found.state().max(state));
     }
     found
+}
+
+/// Whether an output changes what is drawn, beside a stage that does not have it.
+fn overrides_fixed_function(port: Port, cell: Cell) -> bool {
+    match port {
+        Port::BuiltIn(BuiltIn::FragDepth, _) => cell.is_specified(),
+        Port::BuiltIn(BuiltIn::SampleMask, 0) => cell.is_known() && cell.bits() & 1 == 0,
+        Port::BuiltIn(BuiltIn::Layer | BuiltIn::ViewportIndex, _) => cell.is_known() && cell.bits() != 0,
+        _ => false,
+    }
 }

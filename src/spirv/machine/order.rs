@@ -97,6 +97,12 @@ impl Order {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// A copy for a new run, which knows the places that earlier runs have found.
+    pub fn for_next_run(&self) -> Self {
+        self.log().touches.clear();
+        self.clone()
+    }
+
     /// After a run: whether it found a place that it had taken as settled.
     pub fn needs_another_run(&self) -> bool {
         let mut log = self.log();

@@ -37,6 +37,9 @@ impl Evidence {
         let is_sorted = triaged.map_or(evident.is_some(), |triaged| triaged.is_sorted);
         let signature =
             triaged.map(|triaged| triaged.signature.clone()).or(evident).unwrap_or_else(|| finding.signature());
+        let needs_validator = finding.kind() == Kind::InvalidModule || finding.cause.symptom.starts_with("validator");
+        let limits = campaign.replay_options.chunks(2).filter(|pair| needs_validator || pair[0] != "--validator");
+        let limits: Vec<_> = limits.flatten().cloned().collect();
         let mut saved = SavedFinding {
             key: triaged.map_or(&signature, |triaged| &triaged.key).clone(),
             signature,
@@ -55,8 +58,8 @@ impl Evidence {
             backtrace: finding.backtrace.clone(),
             lost: finding.lost.clone(),
             versions: campaign.versions.clone(),
-            options: [&options[..], &campaign.replay_options].concat(),
-            original_options: [&failure.options[..], &campaign.replay_options].concat(),
+            options: [&options[..], &limits].concat(),
+            original_options: [&failure.options[..], &limits].concat(),
             ..SavedFinding::default()
         };
         saved.failing_pass = finding.cause.culprit.clone().or_else(|| saved.subject()?.last_pass());
@@ -125,7 +128,7 @@ fn tool_commands(finding: &Finding, subject: Option<&Subject>, modules: &[NamedM
         let words = words.unwrap_or_else(|| {
             ["shadewright", "recompile", &format!("{stage}.spv"), "-o", "out"].map(str::to_owned).into()
         });
-        let words: Vec<_> = words.iter().map(|word| crate::text::without_paths(word)).collect();
+        let words = crate::text::portable_command(&words);
         shlex::try_join(words.iter().map(String::as_str)).ok()
     };
     modules.iter().filter_map(line).collect()

@@ -191,6 +191,7 @@ impl<'a> Register<'a> {
         let Some(position) = self.position(|finding| finding.folder == folder) else { return };
         let finding = self.change(position);
         finding.unlist(number);
+        finding.unsorted_cases = finding.unsorted_cases.saturating_sub(1);
         let was_unexamined = finding.unsorted;
         if finding.kept_cases().is_empty() && (!finding.unsorted || finding.cases.is_empty()) {
             let old = self.summary.findings.remove(position);

@@ -100,18 +100,21 @@ impl Sorter<'_> {
     }
 
     fn replay(&mut self, finding: &SavedFinding) -> Answer {
-        let Ok(case) = read_text(&finding.path, Case::parse) else { return Answer::Unchanged };
+        let passes =
+            self.passes(finding, &finding.path) && finding.look_alikes().iter().all(|it| self.passes(finding, it));
+        if passes && !finding.flaky && !is_interrupted() { Answer::Passes } else { Answer::Unchanged }
+    }
+
+    fn passes(&mut self, finding: &SavedFinding, file: &Path) -> bool {
+        let Ok(case) = read_text(file, Case::parse) else { return false };
         self.checker.choose_device(self.campaign.cases.device_of(finding.case));
         // A folder may come from anyone, so of its subject only the embedded optimiser's passes count.
-        let passes = finding.subject().filter(|subject| subject.is_embedded_optimiser());
-        let report = match passes {
+        let is_reduced = finding.reduced || file == finding.path;
+        let recipe = finding.subject().filter(|subject| subject.is_embedded_optimiser() && is_reduced);
+        let report = match recipe {
             Some(subject) => self.checker.with_subject(subject, |checker| checker.check_with_text(&case)),
             None => self.checker.check_with_text(&case),
         };
-        if finding.is_fixed_by(&report) && !finding.flaky && !is_interrupted() {
-            Answer::Passes
-        } else {
-            Answer::Unchanged
-        }
+        finding.is_fixed_by(&report)
     }
 }

@@ -5,7 +5,7 @@ use crate::case::Case;
 use crate::cause::{Blame, Kind};
 use crate::check::{Checker, Report, Verdict};
 use crate::subject::worker::is_interrupted;
-use crate::subject::{NO_OUTPUT, SetupError};
+use crate::subject::{NO_MODULE, NO_OUTPUT, SetupError};
 
 const EMPTY_SHADER: &str = "stage comp\nfn main() {\n    return\n}";
 /// A tool for one stage may refuse the empty compute shader, and many of the campaign's cases too.
@@ -32,7 +32,8 @@ fn complaint(report: Report) -> Result<Option<String>, SetupError> {
         _ if is_interrupted() => Ok(None),
         Verdict::Trouble(trouble) => Err(SetupError::Worker(trouble)),
         Verdict::Failed(finding) if finding.cause.blame == Blame::Tool => {
-            let is_idle = finding.kind() == Kind::Rejected || finding.cause.symptom == NO_OUTPUT;
+            let is_idle = finding.kind() == Kind::Rejected
+                || [NO_OUTPUT, NO_MODULE].iter().any(|start| finding.cause.symptom.starts_with(start));
             Ok(is_idle.then_some(finding.message))
         }
         Verdict::Inconclusive(stop) if !report.is_compiled => Ok(Some(stop.detail)),

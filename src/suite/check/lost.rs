@@ -47,5 +47,7 @@ fn statements(module: &Parsed) -> BTreeSet<String> {
         _ => None,
     };
     let decorations = module.module().annotations.iter().flat_map(|inst| &inst.operands).filter_map(decoration);
-    module.module().execution_modes.iter().map(mode).chain(decorations).collect()
+    // A workgroup's size can be stated in three ways, and a change of it shows in the results.
+    let modes = module.module().execution_modes.iter().map(mode).filter(|mode| !mode.contains("LocalSize"));
+    modes.chain(decorations).collect()
 }

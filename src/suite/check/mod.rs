@@ -52,6 +52,9 @@ pub struct Report {
     /// The values that a run was compared in, and those that it was free to choose.
     pub compared: u64,
     pub skipped: u64,
+    /// Of those, the ones that the modules given to a tool wrote, and the steps that they took for it.
+    pub written: u64,
+    pub work: u64,
     /// The values that devices wrote, and were compared in.
     pub compared_on_devices: u64,
     /// Each subject compiled the modules, and a tool's own are valid. Only their results may be unknown.

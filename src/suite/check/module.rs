@@ -1,11 +1,13 @@
 //! A user's module on a subject: each of its entry points, with each set of inputs.
 
-use super::{Checker, Finding, Verdict};
+use super::{Checker, Finding, Report, Verdict};
 use crate::case::Case;
 use crate::files::FileError;
 use crate::input::ModuleInput;
 use crate::subject::worker::is_interrupted;
+use shadewright_spirv::inputs::MAX_WORK;
 use shadewright_spirv::machine::Stop;
+use shadewright_spirv::module::Parsed;
 
 /// What came of all the cases that a module stands for.
 pub enum ModuleVerdict {
@@ -22,24 +24,71 @@ pub enum ModuleVerdict {
     Other(Verdict),
 }
 
+#[derive(Default)]
+struct Tally {
+    values: u64,
+    sets: usize,
+    work: u64,
+    /// The first, since the first set of inputs is the most ordinary.
+    uncompared: Option<Stop>,
+}
+
+impl Tally {
+    /// Gives the module's verdict, if this case decides it.
+    fn add(&mut self, case: Case, report: Report) -> Option<ModuleVerdict> {
+        let compared = report.written + report.compared_on_devices;
+        self.values += compared;
+        self.work += report.work;
+        self.sets += usize::from(compared > 0 || matches!(report.verdict, Verdict::Pass));
+        match report.verdict {
+            Verdict::Pass => None,
+            Verdict::Inconclusive(stop) if report.is_compiled => {
+                self.uncompared.get_or_insert(stop);
+                None
+            }
+            Verdict::Failed(finding) => Some(ModuleVerdict::Fails(Box::new((case, finding)))),
+            other => Some(ModuleVerdict::Other(other)),
+        }
+    }
+}
+
 impl Checker {
+    /// The cases that reach further into `ours` and the tool's modules, as in a comparison of the two.
+    pub fn further_cases<'a>(
+        &mut self,
+        module: &'a ModuleInput,
+        ours: &'a [Parsed],
+    ) -> Result<impl Iterator<Item = Case> + use<'a>, FileError> {
+        let plain = module.case(Default::default());
+        let transformed = |words: &Vec<u32>| Parsed::from_words(&self.transform(&plain, words)?).ok();
+        let theirs: Option<Vec<_>> = module.modules.iter().map(transformed).collect();
+        let sets = theirs.map(|theirs| module.further_sets(ours, &theirs)).transpose()?;
+        Ok(sets.into_iter().flatten().map(|inputs| module.case(inputs)))
+    }
+
     /// The error says why the given inputs do not fit.
     pub fn check_module(&mut self, module: &ModuleInput) -> Result<ModuleVerdict, FileError> {
-        let (mut values, mut sets, mut uncompared) = (0, 0, None);
+        let mut tally = Tally::default();
         for (_, entry_point) in module.each_entry_point() {
             for case in entry_point.cases()?.into_iter().take_while(|_| !is_interrupted()) {
                 let report = self.check(&case);
-                let compared = report.compared + report.compared_on_devices;
-                values += compared;
-                sets += usize::from(compared > 0 || matches!(report.verdict, Verdict::Pass));
-                match report.verdict {
-                    Verdict::Pass => {}
-                    Verdict::Inconclusive(stop) if report.is_compiled => uncompared = Some(stop),
-                    Verdict::Failed(finding) => return Ok(ModuleVerdict::Fails(Box::new((case, finding)))),
-                    other => return Ok(ModuleVerdict::Other(other)),
+                if let Some(verdict) = tally.add(case, report) {
+                    return Ok(verdict);
                 }
             }
+            let Some(ours) = entry_point.parsed().filter(|_| tally.work > 0) else { continue };
+            for case in self.further_cases(&entry_point, &ours)? {
+                if tally.work > MAX_WORK || is_interrupted() {
+                    break;
+                }
+                let report = self.check(&case);
+                if let Some(verdict) = tally.add(case, report) {
+                    return Ok(verdict);
+                }
+            }
+            tally.work = 0;
         }
+        let Tally { values, sets, uncompared, .. } = tally;
         Ok(match uncompared {
             Some(stop) if sets == 0 => ModuleVerdict::Compiles(stop),
             _ => ModuleVerdict::Agrees { values, sets, uncompared },

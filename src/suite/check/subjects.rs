@@ -99,6 +99,7 @@ fn compare(handed: &Handed<'_>, theirs: &[Parsed], report: &mut Report) -> Step<
         Equivalence::Same { mut comparison, allowed } => {
             report.compared += comparison.compared;
             report.skipped += comparison.skipped;
+            (report.written, report.work) = (comparison.written.compared(), comparison.work);
             let start = Resources::new(inputs).map_err(Verdict::Inconclusive)?;
             discount_untouched(&mut comparison.by_stage, &start, &allowed.resources);
             report.shares.record(SUBJECT, &comparison.by_stage, reference);

@@ -7,7 +7,7 @@ use crate::case::Case;
 use crate::files::{FileError, read_text};
 use crate::language::Source;
 use rspirv::dr::{Instruction, Operand};
-use shadewright_spirv::inputs::{Misfit, made_up};
+use shadewright_spirv::inputs::{Misfit, further_sets, made_up};
 use shadewright_spirv::machine::Inputs;
 use shadewright_spirv::module::{Analysis, Framed, Operands, Parsed, Varying};
 use shadewright_spirv::pipeline::Pipeline;
@@ -120,28 +120,50 @@ impl ModuleInput {
 
     /// At least one set, the most ordinary first. The error says why what is given does not fit.
     pub fn input_sets(&self) -> Result<Vec<Inputs>, FileError> {
-        let misfit = |cause: String| FileError::new(self.given_path.as_ref().unwrap_or(&self.paths[0]), cause);
-        let mut given = self.given.settings();
         // No run will read the inputs of a module with unknown instructions.
-        let Ok(parsed) = self.modules.iter().map(|words| Parsed::from_words(words)).collect::<Result<Vec<_>, _>>()
-        else {
-            return Ok(vec![Inputs::default()]);
-        };
-        if let Ok(pipeline) = Pipeline::new(&parsed, &given) {
-            given = self.given.inputs(&pipeline).map_err(misfit)?;
+        let Some(parsed) = self.parsed() else { return Ok(vec![Inputs::default()]) };
+        let sets = made_up(&parsed, &self.given_inputs(&parsed)?).map_err(|Misfit(cause)| self.misfit(cause))?;
+        Ok(sets.into_iter().map(|set| self.with_given_draw(set)).collect())
+    }
+
+    /// Sets that reach further, for comparing `ours`, which are these modules, with `theirs`.
+    pub fn further_sets<'a>(
+        &'a self,
+        ours: &'a [Parsed],
+        theirs: &[Parsed],
+    ) -> Result<impl Iterator<Item = Inputs> + use<'a>, FileError> {
+        Ok(further_sets(ours, theirs, self.given_inputs(ours)?).map(|set| self.with_given_draw(set)))
+    }
+
+    /// `None` if one has unknown instructions.
+    pub fn parsed(&self) -> Option<Vec<Parsed>> {
+        self.modules.iter().map(|words| Parsed::from_words(words).ok()).collect()
+    }
+
+    fn given_inputs(&self, parsed: &[Parsed]) -> Result<Inputs, FileError> {
+        let settings = self.given.settings();
+        match Pipeline::new(parsed, &settings) {
+            Ok(pipeline) => self.given.inputs(&pipeline).map_err(|cause| self.misfit(cause)),
+            Err(_) => Ok(settings),
         }
-        let mut sets = made_up(&parsed, &given).map_err(|Misfit(cause)| misfit(cause))?;
-        // Inputs cannot tell a draw that is stated to be the default from one that is left open.
-        if let Some(draw) = self.given.draw {
-            sets.iter_mut().for_each(|set| set.draw = draw);
-        }
-        Ok(sets)
+    }
+
+    /// Inputs cannot tell a draw that is stated to be the default from one that is left open.
+    fn with_given_draw(&self, set: Inputs) -> Inputs {
+        Inputs { draw: self.given.draw.unwrap_or(set.draw), ..set }
+    }
+
+    fn misfit(&self, cause: String) -> FileError {
+        FileError::new(self.given_path.as_ref().unwrap_or(&self.paths[0]), cause)
+    }
+
+    pub fn case(&self, inputs: Inputs) -> Case {
+        Case { source: Source::Spirv(self.modules.clone()), inputs, ..Case::default() }
     }
 
     /// One for each set of inputs, with the default settings.
     pub fn cases(&self) -> Result<Vec<Case>, FileError> {
-        let case = |inputs| Case { source: Source::Spirv(self.modules.clone()), inputs, ..Case::default() };
-        Ok(self.input_sets()?.into_iter().map(case).collect())
+        Ok(self.input_sets()?.into_iter().map(|inputs| self.case(inputs)).collect())
     }
 }
 

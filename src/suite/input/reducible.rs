@@ -14,6 +14,8 @@ pub struct Reducible {
     /// One, but for modules. A wrong result may need any of their entry points and sets of inputs to show.
     pub cases: Vec<Case>,
     pub is_module: bool,
+    /// Those of the modules, if that is what the files are.
+    pub entry_points: Vec<ModuleInput>,
 }
 
 impl Reducible {
@@ -49,14 +51,15 @@ impl Reducible {
         if options.inputs.is_some() {
             return Err(FileError::new(path, "--inputs is for a module; a case has its own"));
         }
-        Ok(Self { cases: vec![case], is_module: false })
+        Ok(Self { cases: vec![case], is_module: false, entry_points: Vec::new() })
     }
 
     fn of_modules(input: &ModuleInput) -> Result<Self, FileError> {
+        let entry_points: Vec<_> = input.each_entry_point().into_iter().map(|(_, entry_point)| entry_point).collect();
         let mut cases = Vec::new();
-        for (_, entry_point) in input.each_entry_point() {
+        for entry_point in &entry_points {
             cases.extend(entry_point.cases()?);
         }
-        Ok(Self { cases, is_module: true })
+        Ok(Self { cases, is_module: true, entry_points })
     }
 }

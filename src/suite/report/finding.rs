@@ -5,10 +5,10 @@ use super::cases::{CaseList, CaseNumber, KeptCase};
 use super::folder::{self, FINDINGS_FOLDER};
 use crate::case::Case;
 use crate::cause::Kind;
-use crate::check::{Report, Verdict};
+use crate::check::{Finding, Report, Verdict};
 use crate::files::{FileError, json_bytes};
 use crate::subject::Subject;
-use crate::triage::{KnownCause, Trigger};
+use crate::triage::{KnownCause, Trigger, evident_signature};
 use serde::{Deserialize, Serialize, Serializer};
 use shadewright_spirv::machine::Mismatch;
 use std::collections::{BTreeMap, BTreeSet};
@@ -180,7 +180,7 @@ impl SavedFinding {
         self.path.parent().unwrap_or(&self.path)
     }
 
-    fn option(&self, name: &str) -> Option<&str> {
+    pub(super) fn option(&self, name: &str) -> Option<&str> {
         self.options.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1].as_str())
     }
 
@@ -238,6 +238,20 @@ impl SavedFinding {
         let others = self.kept.iter().filter(|kept| self.lists(&kept.number));
         let others = others.filter_map(|kept| Some((kept.number.clone(), path(&kept.file)?)));
         self.original_number().zip(self.original()).into_iter().chain(others).collect()
+    }
+
+    /// The files of the cases that only look like it. Any of them may still fail when its own case is fixed.
+    pub fn look_alikes(&self) -> Vec<PathBuf> {
+        let is_unsorted =
+            |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().starts_with("unsorted"));
+        self.kept_cases().into_iter().map(|(_, file)| file).filter(|file| is_unsorted(file) && file.exists()).collect()
+    }
+
+    /// Whether a failure of its case is of the kind, and has the words, that it was found with.
+    pub(crate) fn is_like(&self, failure: &Finding) -> bool {
+        let has_other_words = evident_signature(failure).is_some_and(|signature| signature != self.key);
+        // The keys of records without hashes have no stacks.
+        failure.kind().name() == self.kind && (!has_other_words || self.written.is_empty())
     }
 
     /// Whether a check of its case shows that it is gone. Any failure counts, since a fix that trades one for another is

@@ -50,7 +50,7 @@ impl Folder {
     /// A summary that is damaged is first given another name.
     pub fn summary(&self) -> Result<Option<Summary>, FileError> {
         let file = self.root.join(SUMMARY_FILE);
-        if !file.exists() && records::recorded_findings(&self.root).is_empty() {
+        if !file.exists() && records::recorded_folders(&self.root).is_empty() {
             return Ok(None);
         }
         let summary = Summary::read(&self.root)?;
@@ -94,7 +94,7 @@ impl Folder {
     /// Nothing comes back of a folder that the user has removed meanwhile.
     pub fn save_record(&self, finding: &SavedFinding) -> Result<(), FileError> {
         let files = [(RECORD_FILE.to_owned(), finding.record())];
-        if finding.home().is_dir() { self.put(finding.home(), &files, Urgency::Whenever) } else { Ok(()) }
+        if finding.home().is_dir() { self.put(finding.home(), &files, Urgency::Now) } else { Ok(()) }
     }
 
     /// Adds another of its cases to a finding's folder, under a name that starts with `kind`.

@@ -4,20 +4,19 @@ use super::finding::RECORD_FILE;
 use super::folder::{self, FINDINGS_FOLDER, JsonError};
 use super::{SUMMARY_FILE, SavedFinding, Summary};
 use crate::files::FileError;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 impl Summary {
     /// Its findings' paths are those of where the folder is now. Those that `--known` had silenced are among them.
     pub fn read(folder: &Path) -> Result<Self, FileError> {
         let (file, root) = (folder.join(SUMMARY_FILE), folder::absolute(folder)?);
-        let recorded = recorded_findings(&root);
+        let recorded = recorded_folders(&root);
         let mut summary = match folder::read_versioned::<Self>(&file, "a campaign's summary") {
             Ok(summary) => summary,
             Err(JsonError::Damaged(error)) if !recorded.is_empty() || folder::has_our_page(folder) => {
                 let warning =
                     format!("{error}; it is made again from the findings' folders, without the counts of other cases");
-                let failed = recorded.iter().fold(0, |sum: u64, finding| sum.saturating_add(finding.count));
-                Self { warning: Some(warning), cases: failed, failed, ..Self::new() }
+                Self { warning: Some(warning), ..Self::new() }
             }
             Err(JsonError::Damaged(error) | JsonError::NotOurs(error)) => return Err(error),
         };
@@ -25,19 +24,30 @@ impl Summary {
         for finding in &mut summary.findings {
             finding.locate(&root).map_err(|cause| FileError::new(&file, cause))?;
         }
-        let is_listed = |own: &SavedFinding| summary.findings.iter().any(|listed| listed.folder == own.folder);
-        let unlisted: Vec<_> = recorded.into_iter().filter(|finding| !is_listed(finding)).collect();
-        summary.findings.extend(unlisted);
+        // A summary that was copied on its own keeps its findings.
+        if root.join(FINDINGS_FOLDER).is_dir() {
+            summary.findings.retain(|finding| finding.home().exists());
+        }
+        for home in recorded {
+            if summary.findings.iter().all(|listed| listed.home() != home) {
+                summary.findings.push(SavedFinding::read(&home).map_err(|error| {
+                    FileError::new(&home, format!("{error}; move this folder away to go on without its finding"))
+                })?);
+            }
+        }
+        if summary.warning.is_some() {
+            summary.failed = summary.findings.iter().fold(0, |sum, finding| sum.saturating_add(finding.count));
+            summary.cases = summary.failed;
+        }
         Ok(summary)
     }
 }
 
-/// In the order of their names.
-pub(super) fn recorded_findings(root: &Path) -> Vec<SavedFinding> {
+/// The folders that hold a finding's record, in the order of their names.
+pub(super) fn recorded_folders(root: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(root.join(FINDINGS_FOLDER)).into_iter().flatten().flatten();
     let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
-    let folders = folders.filter(|folder| folder.join(RECORD_FILE).is_file());
-    let mut findings: Vec<_> = folders.filter_map(|folder| SavedFinding::read(&folder).ok()).collect();
-    findings.sort_by(|a, b| a.folder.cmp(&b.folder));
-    findings
+    let mut folders: Vec<_> = folders.filter(|folder| folder.join(RECORD_FILE).is_file()).collect();
+    folders.sort();
+    folders
 }

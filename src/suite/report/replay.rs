@@ -68,7 +68,7 @@ fn holds(folder: &Path, marker: &str) -> bool {
     };
     let file = folder.join(marker);
     if marker == SUMMARY_FILE && !file.exists() {
-        return folder.join(FINDINGS_FOLDER).is_dir() && !super::records::recorded_findings(folder).is_empty();
+        return folder.join(FINDINGS_FOLDER).is_dir() && !super::records::recorded_folders(folder).is_empty();
     }
     file.is_file() && !std::fs::read(file).is_ok_and(is_foreign)
 }
@@ -108,11 +108,13 @@ pub struct Replay {
     pub standing: Standing,
     /// The failure, or why there is no verdict.
     pub message: String,
+    /// It fails as it did when it was found.
+    pub is_unchanged: bool,
 }
 
 impl Replay {
     pub fn undecided(why: impl ToString) -> Self {
-        Self { standing: Standing::Undecided, message: why.to_string() }
+        Self { standing: Standing::Undecided, message: why.to_string(), is_unchanged: false }
     }
 
     /// Checks one of a finding's cases with `checker`.
@@ -127,10 +129,12 @@ impl Replay {
         }
         Ok(match verdict {
             _ if is_interrupted() => Self::undecided("interrupted"),
-            Verdict::Pass => Self { standing: Standing::Fixed, message: String::new() },
-            Verdict::Failed(failure) | Verdict::BadCase(failure) => {
-                Self { standing: Standing::StillFails, message: failure.to_string() }
-            }
+            Verdict::Pass => Self { standing: Standing::Fixed, message: String::new(), is_unchanged: false },
+            Verdict::Failed(failure) | Verdict::BadCase(failure) => Self {
+                standing: Standing::StillFails,
+                message: failure.to_string(),
+                is_unchanged: finding.is_like(&failure),
+            },
             Verdict::Trouble(trouble) => return Err(FileError::new(file, trouble)),
             Verdict::Inconclusive(stop) => Self::undecided(format!("inconclusive: {stop}")),
             Verdict::Refused(error) => Self::undecided(format!("refused: {error}")),

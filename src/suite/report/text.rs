@@ -3,7 +3,7 @@
 use super::folder::Files;
 use super::{REDUCED_FILE, SavedFinding};
 use crate::cause::Kind;
-use crate::text::{printable_lines, without_paths};
+use crate::text::{portable_command, printable_lines, without_paths};
 use shadewright_spirv::machine::Mismatch;
 
 /// `files` are the others of its folder.
@@ -55,7 +55,8 @@ fn versions(finding: &SavedFinding) -> Vec<String> {
     let is_tested = finding.subject().is_some_and(|subject| subject.is_embedded_optimiser());
     let line = |(name, version): (&String, &String)| match name.as_str() {
         "SPIRV-Tools" if !is_tested => {
-            (finding.kind == Kind::InvalidModule.name()).then(|| format!("the validator that judged it: {version}"))
+            let validator = finding.option("--validator").unwrap_or(version);
+            (finding.kind == Kind::InvalidModule.name()).then(|| format!("the validator that judged it: {validator}"))
         }
         _ => Some(format!("{name}: {version}")),
     };
@@ -66,10 +67,29 @@ fn record(finding: &SavedFinding) -> Vec<String> {
     let mut lines = vec![format!("Found:    in case {} of seed {}", finding.case, finding.seed.unwrap_or_default())];
     if finding.has_case() {
         let marks: String = finding.caveats().flat_map(|words| ["; ", words]).collect();
-        // The folder's record has the subject's whole line, where that has paths.
-        let replay = Some(finding.replay_of(REDUCED_FILE)).filter(|line| without_paths(line) == *line);
         lines.push(format!("Size:     {}{marks}", finding.size()));
-        lines.push(format!("Replay:   {}", replay.as_deref().unwrap_or("shadewright check .")));
+        lines.push(format!("Replay:   {}", portable_replay(finding)));
     }
     lines
+}
+
+/// The folder's record has each command's whole line.
+fn portable_replay(finding: &SavedFinding) -> String {
+    let portable = |line: &str| {
+        let words = portable_command(&shlex::split(line).unwrap_or_default());
+        let quoted = words.iter().map(|word| match word.as_str() {
+            "{in}" | "{out}" => word.into(),
+            _ => shlex::try_quote(word).unwrap_or_default(),
+        });
+        quoted.collect::<Vec<_>>().join(" ")
+    };
+    let mut elsewhere = finding.clone();
+    for pair in elsewhere.options.chunks_exact_mut(2) {
+        match (pair[0].as_str(), pair[1].strip_prefix("cmd:")) {
+            ("--subject", Some(line)) => pair[1] = format!("cmd:{}", portable(line)),
+            ("--validator", _) => pair[1] = portable(&pair[1]),
+            _ => {}
+        }
+    }
+    elsewhere.replay_of(REDUCED_FILE)
 }

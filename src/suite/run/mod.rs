@@ -71,7 +71,7 @@ impl Run {
         for stage in pipeline.stages.iter().filter_map(|stage| stage.module.stage()) {
             varyings.extend(names.varyings(stage).iter().map(|varying| (stage, varying.clone())));
         }
-        Ok(Self { outcome: pipeline.run(&inputs), inputs, names, varyings })
+        Ok(Self { outcome: pipeline.run_likely(&inputs), inputs, names, varyings })
     }
 
     fn of_programs(programs: &[Program], inputs: &Inputs, outcome: Result<Outcome, Stop>) -> Self {

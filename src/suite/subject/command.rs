@@ -221,5 +221,5 @@ fn read_module(path: &Path) -> Result<Vec<u32>, String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes));
     read.map_err(|_| super::NO_OUTPUT.to_owned())?;
-    words_from_bytes(&bytes).map_err(|error| error.to_string())
+    words_from_bytes(&bytes).map_err(|error| format!("{}: {error}", super::NO_MODULE))
 }

@@ -62,6 +62,7 @@ pub enum SetupError {
     Worker(String),
 }
 
+pub(crate) const NO_MODULE: &str = "what it wrote is no module";
 pub(crate) const NO_OUTPUT: &str = "it succeeded without writing {out}";
 
 /// What a subject made of a module.

@@ -10,6 +10,7 @@ use crate::check::{Checker, Verdict, check_modules};
 use crate::{oracle, panic};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use shadewright_spirv::text::{Numbering, assemble};
 use shadewright_spirv::validate;
 use std::cell::RefCell;
 use std::path::Path;
@@ -39,8 +40,9 @@ pub fn require(isolation: &Isolation, validator: Option<&str>) -> Result<(), Set
         ..isolation.clone()
     };
     let validator = validator.map(Template::of_reader).transpose()?;
+    let is_named = validator.is_some();
     SETTINGS.get_or_init(|| Settings { isolation, validator });
-    Ok(())
+    Validator::named().filter(|_| is_named).map_or(Ok(()), |validator| validator.try_out())
 }
 
 /// Ends this thread's worker, which the end of the process would leave to clear up on its own.
@@ -121,6 +123,27 @@ impl Validator {
     /// For a module that the embedded one is too old for.
     pub fn installed() -> Option<Self> {
         Template::of_reader("spirv-val --target-env vulkan1.3 --scalar-block-layout").ok().map(Self)
+    }
+
+    /// With a mistyped flag it would find every module invalid.
+    fn try_out(&self) -> Result<(), SetupError> {
+        const EMPTY_SHADER: &str = r#"OpCapability Shader
+            OpMemoryModel Logical GLSL450
+            OpEntryPoint GLCompute %main "main"
+            OpExecutionMode %main LocalSize 1 1 1
+            %void = OpTypeVoid
+            %type = OpTypeFunction %void
+            %main = OpFunction %void None %type
+            %block = OpLabel
+            OpReturn
+            OpFunctionEnd"#;
+        let words = assemble(EMPTY_SHADER, 0, Numbering::AsWritten).expect("it assembles");
+        let complaint = match self.validate(&words) {
+            Ok(Ok(())) => return Ok(()),
+            Ok(Err(validate::Rejection::Invalid { message, .. } | validate::Rejection::TooNew(message))) => message,
+            Err(fault) => fault.to_string(),
+        };
+        Err(SetupError::Worker(format!("--validator does not pass an empty shader: {complaint}")))
     }
 
     pub fn validate(&self, words: &[u32]) -> Result<Result<(), validate::Rejection>, Fault> {

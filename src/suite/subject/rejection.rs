@@ -31,13 +31,26 @@ impl Rejection {
     /// The headline, with each quoted phrase cut down to its last word. Such a phrase describes a type, as in
     /// `' const highp double'`: the last word tells one fault from another, and the rest varies from case to case.
     pub fn symptom(&self) -> String {
-        let headline = without_paths(&self.headline);
+        let headline = without_paths(&self.with_its_cause());
         let is_closed = headline.matches('\'').count().is_multiple_of(2);
         let pieces = headline
             .split('\'')
             .enumerate()
             .map(|(position, piece)| if is_closed && position % 2 == 1 { last_word(piece) } else { piece });
         pieces.collect::<Vec<_>>().join("'").chars().take(MAX_SYMPTOM_LETTERS).collect()
+    }
+
+    /// A headline such as `error: compilation failed` leaves the cause to a later line.
+    fn with_its_cause(&self) -> String {
+        let lines = self.output.lines().map(str::trim).filter(|line| !line.is_empty());
+        let later: Vec<_> = lines.skip_while(|&line| line != self.headline).skip(1).collect();
+        let is_general = self.headline.trim_end_matches(['.', '!']).ends_with("failed") || self.headline.ends_with(':');
+        let cause = match later.iter().position(|line| line.to_lowercase().starts_with("caused by")) {
+            Some(at) if later[at].ends_with(':') => later.get(at + 1),
+            Some(at) => later.get(at),
+            None => later.first().filter(|_| is_general),
+        };
+        cause.map_or_else(|| self.headline.clone(), |cause| format!("{}; {cause}", self.headline))
     }
 
     /// The headline, and the start of the rest.
@@ -54,6 +67,16 @@ fn last_word(phrase: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::Rejection;
+
+    #[test]
+    fn a_general_headline_takes_its_cause_from_a_later_line() {
+        for start in ["error: compilation failed\n", "Error: no output\n  caused by: ", "Error: x\n\nCaused by:\n  0: "]
+        {
+            let symptom = |cause: &str| Rejection::new(&format!("{start}{cause}")).symptom();
+            assert_ne!(symptom("cannot fold xor"), symptom("out of registers"), "{start}");
+        }
+        assert_eq!(Rejection::new("error: no such type\n  %7 = OpIAdd").symptom(), "error: no such type");
+    }
 
     #[test]
     fn types_tell_errors_apart_and_their_qualifiers_do_not() {

@@ -11,6 +11,7 @@ use crate::case::Case;
 use crate::check::{Checker, Finding};
 use crate::reduce::Budget;
 use crate::subject::worker::{in_haste, is_interrupted};
+use shadewright_recompiler::ir::Stage;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -107,8 +108,11 @@ impl Triager {
     ) -> bool {
         let failure = Failure::of(&rest.case, &rest.finding, checker);
         let (key, suspects) = (failure.cause(&Shape::default()).to_string(), self.suspects());
-        let explains_all = |(_, seen): &(usize, &Seen)| !failure.is_vague() || seen.cause.trigger == Trigger::Anything;
-        if let Some((_, seen)) = self.with_key(&key).find(explains_all) {
+        let mut explains_all = |(_, seen): &(usize, &Seen)| {
+            !failure.is_vague()
+                || seen.cause.trigger == Trigger::Anything && fails_when_empty(&rest.case, &failure, checker)
+        };
+        if let Some((_, seen)) = self.with_key(&key).find(&mut explains_all) {
             rest.explained_by.get_or_insert_with(|| seen.cause.signature.clone());
             rest.is_explained = true;
             return false;
@@ -169,6 +173,15 @@ impl Triager {
         };
         self.with_key(&triaged.key).find(is_cured).map(|(_, seen)| seen.cause.signature.clone())
     }
+}
+
+/// That an empty shader once failed says nothing of another stage, or of a tool that has been mended since.
+fn fails_when_empty(case: &Case, failure: &Failure, checker: &mut Checker) -> bool {
+    let stage = case.source.last_stage().filter(|stage| matches!(stage, Stage::Vertex | Stage::Fragment));
+    let text = format!("stage {}\nfn main() {{\n    return\n}}", stage.unwrap_or(Stage::Compute));
+    let source = Case::parse(&text).expect("it is a case").source;
+    let empty = Case { source, profile: case.profile, optimisation: case.optimisation, ..Case::default() };
+    matches!(failure.try_on(&empty, checker), Trial::Stays(_))
 }
 
 fn without(

@@ -158,6 +158,7 @@ impl Compiler<'_> {
     fn emit(&mut self, step: Step) {
         let sharing = match step {
             Step::Converge(scope) => Some(scope),
+            Step::Gather => Some(Scope::Subgroup),
             Step::Load { place, .. }
             | Step::Store { place, .. }
             | Step::Atomic { place, .. }

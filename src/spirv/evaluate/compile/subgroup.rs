@@ -67,7 +67,7 @@ impl Compiler<'_> {
         } else if has_scope && self.scope(inst)? != Scope::Subgroup {
             return Err(malformed("the execution scope is not the subgroup"));
         }
-        self.emit(Step::Converge(Scope::Subgroup));
+        self.emit(Step::Gather);
         let first = usize::from(has_scope);
         let regs = match (simple(op), combination(op, self.result_number(inst)?)) {
             (Some(Subgroup::AllEqual), _) if self.value(inst.id(first)?)?.ty != inst.ty()? => {

@@ -217,6 +217,7 @@ impl Machine<'_> {
                 self.try_compute(dst, active, |m, lane| m.interpolate(pointer, offset, at, lane))?;
             }
             Step::Converge(Scope::Quad) if self.probe.allows_partial_quads => self.converge_loosely(active)?,
+            Step::Gather => self.gather(active)?,
             Step::Converge(scope) => self.converge(scope, active)?,
             Step::Barrier => self.races.barrier(),
             // Vulkan does not say where quads start.

@@ -3,7 +3,7 @@
 use super::{Machine, Result};
 use crate::evaluate::code::{Fold, KILLED, Reg, Scope, SubgroupOperation as Operation};
 use crate::evaluate::ranges::Estimate;
-use crate::machine::{Cell, State, Stop, Undefined};
+use crate::machine::{Cell, Reason, State, Stop, Undefined};
 use spirv::GroupOperation;
 
 impl Machine<'_> {
@@ -23,6 +23,20 @@ impl Machine<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The likely lanes are those that have taken the same branches, so a run that guesses goes on with them.
+    pub(super) fn gather(&self, active: &[usize]) -> Result {
+        let Err(stop) = self.converge(Scope::Subgroup, active) else { return Ok(()) };
+        if self.probe.guesses {
+            self.probe.has_guessed.set(true);
+            Ok(())
+        } else if self.code.estimates {
+            self.undecided.set(active.first().copied());
+            Err(Stop::new(Reason::Unspecified, stop.detail))
+        } else {
+            Err(stop)
+        }
     }
 
     pub(super) fn subgroup(

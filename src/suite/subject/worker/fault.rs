@@ -64,7 +64,12 @@ impl Fault {
             return Self::OutOfMemory(line.to_owned());
         }
         let ending = signal_name(status).map_or_else(|| status.to_string(), str::to_owned);
-        let lines: Vec<_> = output.lines().filter(|line| !stack::is_frame(line)).map(str::to_owned).collect();
+        let lines: Vec<_> = output
+            .trim_end()
+            .lines()
+            .filter(|line| !line.is_empty() && !stack::is_frame(line))
+            .map(str::to_owned)
+            .collect();
         let last_lines = lines[lines.len().saturating_sub(8)..].to_vec();
         let complaint = line_with(output, &CRASH_WORDS).map(gist);
         Self::Crash(Box::new(Crash { ending, complaint, backtrace: stack::frames(output), last_lines }))

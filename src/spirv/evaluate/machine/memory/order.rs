@@ -2,12 +2,16 @@
 
 use crate::evaluate::code::{BindingKind, Place, Space};
 use crate::evaluate::machine::{Machine, Result};
-use crate::machine::{Cell, Doubt, Invocation, Spot, Touch};
+use crate::machine::{Cell, Doubt, Invocation, Order, Spot, Touch};
 use spirv::Op;
 
 impl Machine<'_> {
+    fn order(&self) -> Option<&Order> {
+        self.probe.order.as_ref().or_else(|| self.group.latitude()?.order.as_ref())
+    }
+
     fn touch(&self, spots: impl Iterator<Item = Spot>, lane: usize, touch: Touch) -> Doubt {
-        let Some(order) = self.group.latitude().and_then(|latitude| latitude.order.as_ref()) else {
+        let Some(order) = self.order() else {
             return Doubt::default();
         };
         let (stage, group, phase) = (self.code.modes.stage, self.group.index(), self.races.barriers);
@@ -25,7 +29,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn touch_place(&self, place: Place, lane: usize, touch: Touch) -> Result<Doubt> {
-        if self.group.latitude().is_none_or(|latitude| latitude.order.is_none()) {
+        if self.order().is_none() {
             return Ok(Doubt::default());
         }
         let (buffer, start) = match place.space {
