@@ -107,7 +107,7 @@ fn what_is_left_out_is_noted() {
 
 #[test]
 fn a_lone_fragment_stage_gets_a_vertex_stage() {
-    let script = script(&STORE.replace("stage comp", "stage mesh"));
+    let script = script(&STORE.replace("stage comp", "stage frag"));
     assert!(script.contains("# Note: The case has no vert stage") && script.contains("ATTACH vert"), "{script}");
 }
 
@@ -130,7 +130,7 @@ fn what_cannot_be_expressed_is_refused_with_the_reason() {
 fn the_command_prints_or_writes_the_script() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.case"), STORE).unwrap();
-    std::fs::write(folder.path().join("b.case"), STORE.replace("stage comp", "stage frag")).unwrap();
+    std::fs::write(folder.path().join("b.case"), STORE.replace("stage comp", "stage none")).unwrap();
     let export = |line: &str| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_shadewright"));
         let output = command.arg("export").args(line.split(' ')).current_dir(&folder).output().unwrap();

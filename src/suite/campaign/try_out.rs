@@ -4,6 +4,7 @@ use super::Cases;
 use crate::case::Case;
 use crate::cause::{Blame, Kind};
 use crate::check::{Checker, Report, Verdict};
+use crate::subject::rehearsal::Validator;
 use crate::subject::worker::is_interrupted;
 use crate::subject::{NO_MODULE, NO_OUTPUT, SetupError};
 
@@ -13,6 +14,7 @@ const FIRST_CASES: u64 = 12;
 
 /// A wrapper whose compiler is missing, or a mistyped flag, fails on every module. That is one error, and no finding.
 pub fn try_out(cases: &Cases, checker: &mut Checker) -> Result<(), SetupError> {
+    Validator::named().map_or(Ok(()), |validator| validator.try_out())?;
     // No device has a part in it.
     checker.choose_device(Some(usize::MAX));
     let empty = Case::parse(EMPTY_SHADER).expect("it is a case");

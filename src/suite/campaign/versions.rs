@@ -3,6 +3,7 @@
 use crate::subject::{Lineup, SetupError};
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 /// What the crate `spirv-tools-sys` holds. Cargo.toml pins its version, since it does not tell.
 const SPIRV_TOOLS: &str = "v2025.3";
@@ -29,9 +30,14 @@ pub fn of_lineup(lineup: &Lineup, command: Option<&str>) -> Result<Versions, Set
 
 fn printed_by(line: &str) -> Result<String, SetupError> {
     const MAX_LINES: usize = 3;
+    const PATIENCE: Duration = Duration::from_secs(20);
     let fail = |why: String| SetupError::Worker(format!("--subject-version `{line}` {why}"));
     let words = shlex::split(line).filter(|words| !words.is_empty()).ok_or_else(|| fail("is no command".to_owned()))?;
-    let output = Command::new(&words[0]).args(&words[1..]).stdin(Stdio::null()).output();
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).stdin(Stdio::null());
+    let (sender, answer) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(command.output()));
+    let output = answer.recv_timeout(PATIENCE).map_err(|_| fail(format!("does not end within {PATIENCE:?}")))?;
     let output = output.map_err(|error| fail(format!("cannot be run: {error}")))?;
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let lines: Vec<_> = printed.lines().map(str::trim).filter(|line| !line.is_empty()).take(MAX_LINES).collect();

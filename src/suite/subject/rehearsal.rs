@@ -40,9 +40,8 @@ pub fn require(isolation: &Isolation, validator: Option<&str>) -> Result<(), Set
         ..isolation.clone()
     };
     let validator = validator.map(Template::of_reader).transpose()?;
-    let is_named = validator.is_some();
     SETTINGS.get_or_init(|| Settings { isolation, validator });
-    Validator::named().filter(|_| is_named).map_or(Ok(()), |validator| validator.try_out())
+    Ok(())
 }
 
 /// Ends this thread's worker, which the end of the process would leave to clear up on its own.
@@ -126,7 +125,7 @@ impl Validator {
     }
 
     /// With a mistyped flag it would find every module invalid.
-    fn try_out(&self) -> Result<(), SetupError> {
+    pub fn try_out(&self) -> Result<(), SetupError> {
         const EMPTY_SHADER: &str = r#"OpCapability Shader
             OpMemoryModel Logical GLSL450
             OpEntryPoint GLCompute %main "main"
