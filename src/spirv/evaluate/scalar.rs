@@ -283,26 +283,28 @@ pub(super) fn transcendental(op: Glsl) -> Option<Function> {
         Glsl::InverseSqrt => |a| a.approximate(|x| x.sqrt().recip(), a.f(0) <= 0.0),
         Glsl::Radians => |a| a.approximate(f64::to_radians, false),
         Glsl::Degrees => |a| a.approximate(f64::to_degrees, false),
-        Glsl::Exp => |a| a.approximate(f64::exp, false),
-        Glsl::Exp2 => |a| a.approximate(f64::exp2, false),
-        Glsl::Log => |a| a.approximate(f64::ln, a.f(0) <= 0.0),
-        Glsl::Log2 => |a| a.approximate(f64::log2, a.f(0) <= 0.0),
-        Glsl::Sin => |a| a.approximate(f64::sin, false),
-        Glsl::Cos => |a| a.approximate(f64::cos, false),
-        Glsl::Tan => |a| a.approximate(f64::tan, false),
-        Glsl::Asin => |a| a.approximate(f64::asin, a.f(0).abs() > 1.0),
-        Glsl::Acos => |a| a.approximate(f64::acos, a.f(0).abs() > 1.0),
-        Glsl::Atan => |a| a.approximate(f64::atan, false),
-        Glsl::Sinh => |a| a.approximate(f64::sinh, false),
-        Glsl::Cosh => |a| a.approximate(f64::cosh, false),
-        Glsl::Tanh => |a| a.approximate(f64::tanh, false),
-        Glsl::Asinh => |a| a.approximate(f64::asinh, false),
-        Glsl::Acosh => |a| a.approximate(f64::acosh, a.f(0) < 1.0),
-        Glsl::Atanh => |a| a.approximate(f64::atanh, a.f(0).abs() >= 1.0),
-        Glsl::Atan2 => |a| (a.f(0) != 0.0 || a.f(1) != 0.0).then(|| a.to.encode_approximation(a.f(0).atan2(a.f(1)))),
+        Glsl::Exp => |a| a.approximate(libm::exp, false),
+        Glsl::Exp2 => |a| a.approximate(libm::exp2, false),
+        Glsl::Log => |a| a.approximate(libm::log, a.f(0) <= 0.0),
+        Glsl::Log2 => |a| a.approximate(libm::log2, a.f(0) <= 0.0),
+        Glsl::Sin => |a| a.approximate(libm::sin, false),
+        Glsl::Cos => |a| a.approximate(libm::cos, false),
+        Glsl::Tan => |a| a.approximate(libm::tan, false),
+        Glsl::Asin => |a| a.approximate(libm::asin, a.f(0).abs() > 1.0),
+        Glsl::Acos => |a| a.approximate(libm::acos, a.f(0).abs() > 1.0),
+        Glsl::Atan => |a| a.approximate(libm::atan, false),
+        Glsl::Sinh => |a| a.approximate(libm::sinh, false),
+        Glsl::Cosh => |a| a.approximate(libm::cosh, false),
+        Glsl::Tanh => |a| a.approximate(libm::tanh, false),
+        Glsl::Asinh => |a| a.approximate(libm::asinh, false),
+        Glsl::Acosh => |a| a.approximate(libm::acosh, a.f(0) < 1.0),
+        Glsl::Atanh => |a| a.approximate(libm::atanh, a.f(0).abs() >= 1.0),
+        Glsl::Atan2 => {
+            |a| (a.f(0) != 0.0 || a.f(1) != 0.0).then(|| a.to.encode_approximation(libm::atan2(a.f(0), a.f(1))))
+        }
         Glsl::Pow => |a| {
             let excluded = a.f(0) < 0.0 || a.f(0) == 0.0 && a.f(1) <= 0.0;
-            (!excluded).then(|| a.to.encode_approximation(a.f(0).powf(a.f(1))))
+            (!excluded).then(|| a.to.encode_approximation(libm::pow(a.f(0), a.f(1))))
         },
         _ => return None,
     })

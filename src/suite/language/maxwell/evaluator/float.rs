@@ -171,10 +171,10 @@ impl Lane<'_> {
         let x = Some(native(operand)).filter(|x| !x.is_subnormal()).map(f64::from)?;
         let exact = match op {
             "SIN" | "COS" if x.abs() > 100.0 => return None,
-            "SIN" => x.sin(),
-            "COS" => x.cos(),
-            "EX2" => x.exp2(),
-            "LG2" => x.log2(),
+            "SIN" => libm::sin(x),
+            "COS" => libm::cos(x),
+            "EX2" => libm::exp2(x),
+            "LG2" => libm::log2(x),
             "RCP" => x.recip(),
             "RSQ" => x.sqrt().recip(),
             _ => x.sqrt(),
