@@ -1,6 +1,7 @@
 //! The SPIR-V front end. The `.spvasm` files hold snippets, as snippet.rs describes.
 
 mod limits;
+mod meaning;
 mod snippet;
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};

@@ -115,7 +115,8 @@ impl Writer<'_> {
             w.decorate_member(block, 0, Decoration::Offset, &[start]);
             if let VariableKind::Storage(buffer) = kind {
                 let qualifiers = [
-                    (Decoration::NonWritable, !w.usage.var(var).written),
+                    // Drivers take this to mean that the memory does not change at all.
+                    (Decoration::NonWritable, !w.usage.var(var).written && !buffer.aliased),
                     (Decoration::Coherent, buffer.coherent),
                     (Decoration::Volatile, buffer.volatile),
                 ];
@@ -159,7 +160,7 @@ impl Writer<'_> {
     }
 
     /// Declares the descriptors that this pipeline state left unused, so that every state has the same layout, and marks
-    /// the variables that share a binding.
+    /// the variables that share a binding or may share memory.
     pub(super) fn finish_descriptors(&mut self) {
         for &(var, binding) in self.descriptors {
             let kind = &self.program.variables[var].kind;
@@ -176,11 +177,11 @@ impl Writer<'_> {
                 other != var && at == binding && is_storage(&self.program.variables[other].kind)
             };
             let has_views = views.iter().filter(|&&id| id != 0).count() > 1;
-            let is_aliased = has_views || (is_storage(kind) && self.descriptors.iter().any(shares_binding));
-            if !is_aliased {
+            let is_declared_twice = has_views || (is_storage(kind) && self.descriptors.iter().any(shares_binding));
+            if !is_declared_twice && !kind.is_aliased() {
                 continue;
             }
-            if !self.profile.has(Feature::DescriptorAliasing) {
+            if is_declared_twice && !self.profile.has(Feature::DescriptorAliasing) {
                 let purpose = "declaring one binding twice, for 64-bit atomics or because the shader does";
                 self.refuse(Error::MissingFeature { feature: Feature::DescriptorAliasing, purpose });
             }

@@ -47,9 +47,10 @@ impl Writer<'_> {
                     self.decorate(id, Decoration::InputAttachmentIndex, &[index])
                 }
                 Some(ImageUse::Storage { coherent, volatile, .. }) => {
+                    let is_alone = !self.program.variables[var].kind.is_aliased();
                     let qualifiers = [
-                        (Decoration::NonWritable, !self.usage.var(var).written),
-                        (Decoration::NonReadable, !self.usage.var(var).read),
+                        (Decoration::NonWritable, !self.usage.var(var).written && is_alone),
+                        (Decoration::NonReadable, !self.usage.var(var).read && is_alone),
                         (Decoration::Coherent, coherent),
                         (Decoration::Volatile, volatile),
                     ];

@@ -65,9 +65,10 @@ pub struct Attribute {
     pub per_vertex: bool,
     /// A generic attribute that the whole patch shares.
     pub patch: bool,
-    /// For fragment inputs. Generic integers and 64-bit floats must be flat.
+    /// For fragment inputs, whose generic integers and 64-bit floats must be flat. A generic output of another stage
+    /// may state it too, for the sake of linking.
     pub interpolation: Interpolation,
-    /// For fragment inputs.
+    /// As `interpolation`.
     pub sampling: Sampling,
     /// For outputs, as are all that follow: the same expression gives the same bits in every shader.
     pub invariant: bool,

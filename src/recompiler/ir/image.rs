@@ -44,13 +44,15 @@ pub struct Image {
     pub depth: bool,
     /// It must agree with the format, if there is one.
     pub texel_kind: TexelKind,
+    /// For storage images: the application may bind its memory to another variable that is aliased too.
+    pub aliased: bool,
 }
 
 impl Image {
     /// A single image that is numbered at emission, with no layers and one sample.
     pub fn new(usage: ImageUse, dim: Dim, texel_kind: TexelKind) -> Self {
         let descriptor = Descriptor::default();
-        Self { descriptor, usage, dim, arrayed: false, multisampled: false, depth: false, texel_kind }
+        Self { descriptor, usage, dim, arrayed: false, multisampled: false, depth: false, texel_kind, aliased: false }
     }
 
     #[doc(hidden)]

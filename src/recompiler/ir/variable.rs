@@ -74,12 +74,14 @@ pub struct Buffer {
     pub coherent: bool,
     /// For storage buffers: it may change at any time, so each load reads it again.
     pub volatile: bool,
+    /// For storage buffers: the application may bind its memory to another variable that is aliased too.
+    pub aliased: bool,
 }
 
 impl Buffer {
-    /// A single buffer of `size` bytes that is numbered at emission, and is neither coherent nor volatile.
+    /// A single buffer of `size` bytes that is numbered at emission, and is not coherent, volatile or aliased.
     pub fn new(size: u32) -> Self {
-        Self { descriptor: Descriptor::default(), size, coherent: false, volatile: false }
+        Self { descriptor: Descriptor::default(), size, coherent: false, volatile: false, aliased: false }
     }
 }
 
@@ -106,6 +108,10 @@ pub enum Count {
 }
 
 impl VariableKind {
+    pub(crate) fn is_aliased(&self) -> bool {
+        matches!(self, Self::Storage(Buffer { aliased: true, .. }) | Self::Image(Image { aliased: true, .. }))
+    }
+
     /// For a buffer, image or sampler.
     pub fn descriptor(&self) -> Option<&Descriptor> {
         match self {

@@ -66,8 +66,7 @@ impl Mirror<'_> {
         let stride: u32 = functions.items().iter().flat_map(stored).map(field_size).sum();
         let size = stride.checked_mul(self.invocations).filter(|size| (1..MAX_BYTES).contains(size))?;
         let descriptor = Descriptor { binding: Some(self.binding), ..Descriptor::default() };
-        let var =
-            variables.declare(VariableKind::Storage(Buffer { descriptor, size, coherent: false, volatile: false }));
+        let var = variables.declare(VariableKind::Storage(Buffer { descriptor, ..Buffer::new(size) }));
         let per_primitive = if *stage == Stage::Geometry { modes.invocations } else { modes.patch_size() };
         let mut access = Access { var, stride: stride as u16, offset: 0 };
         for func in functions.items_mut() {

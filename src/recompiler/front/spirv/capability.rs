@@ -7,6 +7,32 @@ pub(super) fn is_supported(capability: Capability) -> bool {
     [CORE, TYPES, BUILT_INS, IMAGES, DESCRIPTORS, SUBGROUPS].iter().any(|group| group.contains(&capability))
 }
 
+/// Whether all that it allows is refused where it stands, so that a module which only declares it can be translated.
+/// That is not so for one with a decoration or an operand that the translation would overlook.
+pub(super) fn shows_in_use(capability: Capability) -> bool {
+    SHOWN_IN_USE.contains(&capability)
+}
+
+const SHOWN_IN_USE: &[Capability] = &[
+    PhysicalStorageBufferAddresses,
+    RayQueryKHR,
+    RayTracingKHR,
+    CooperativeMatrixKHR,
+    SparseResidency,
+    StencilExportEXT,
+    Int64ImageEXT,
+    ShaderClockKHR,
+    DotProduct,
+    DotProductInputAll,
+    DotProductInput4x8Bit,
+    DotProductInput4x8BitPacked,
+    AtomicFloat16AddEXT,
+    AtomicFloat16MinMaxEXT,
+    AtomicFloat32MinMaxEXT,
+    AtomicFloat64MinMaxEXT,
+    GroupNonUniformRotateKHR,
+];
+
 const CORE: &[Capability] = &[
     Shader,
     Matrix,

@@ -42,6 +42,7 @@ const fn slot(decoration: Decoration) -> Option<usize> {
         Decoration::NoContraction => 27,
         Decoration::NonUniform => 28,
         Decoration::Block => 29,
+        Decoration::Aliased => 30,
         _ => return None,
     })
 }

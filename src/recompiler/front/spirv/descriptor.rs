@@ -40,13 +40,14 @@ impl Translator<'_> {
                 image.map(VariableKind::Image).map_err(|error| error.at(inst.offset))
             }
             (Kind::Struct { id, .. }, false) => {
-                let buffer = Buffer { descriptor, size: self.block_size(ty)?, coherent: false, volatile: false };
+                let buffer = Buffer { descriptor, ..Buffer::new(self.block_size(ty)?) };
                 if class == StorageClass::Uniform && !self.decorations.of(id).has(Decoration::BufferBlock) {
                     return Ok(VariableKind::Uniform(buffer));
                 }
                 let coherent = info.coherent || decorations.has(Decoration::Coherent);
                 let volatile = info.volatile || decorations.has(Decoration::Volatile);
-                Ok(VariableKind::Storage(Buffer { coherent, volatile, ..buffer }))
+                let aliased = decorations.has(Decoration::Aliased);
+                Ok(VariableKind::Storage(Buffer { coherent, volatile, aliased, ..buffer }))
             }
             (Kind::Array { .. }, _) => Err(unsupported!("an array of arrays of descriptors")),
             _ => Err(malformed!("a variable of the storage class {class:?} cannot have this type")),
@@ -108,6 +109,7 @@ impl Translator<'_> {
             multisampled: multisampled != 0,
             depth: depth == 1,
             texel_kind,
+            aliased: matches!(usage, ImageUse::Storage { .. }) && decorations.has(Decoration::Aliased),
         })
     }
 
@@ -160,6 +162,7 @@ fn absorb(known: &mut VariableKind, alias: &VariableKind) -> bool {
             known.size = known.size.max(alias.size);
             known.coherent |= alias.coherent;
             known.volatile |= alias.volatile;
+            known.aliased |= alias.aliased;
             true
         }
         (VariableKind::PushConstants { start, end }, &VariableKind::PushConstants { start: from, end: to }) => {

@@ -224,6 +224,10 @@ impl Translator<'_> {
             }
             return Ok(PartState::Pending(VariableKind::Input(attribute)));
         }
+        // They compute nothing here, but some drivers link stages only if both sides have the same.
+        if stage != Stage::Fragment && matches!(attribute.role, Role::Generic(_)) {
+            copy_interpolation(&mut attribute, decorations);
+        }
         attribute.capture = capture;
         attribute.invariant = decorations.has(Decoration::Invariant);
         attribute.stream = decorations.get(Decoration::Stream).filter(|_| stage == Stage::Geometry).unwrap_or(0);
@@ -279,14 +283,21 @@ fn set_interpolation(input: &mut Attribute, decorations: &Decorations) {
     if input.per_vertex || !(is_generic || is_distance || is_weight) {
         return;
     }
-    if decorations.has(Decoration::Flat) || !matches!(input.shape.scalar, Scalar::F16 | Scalar::F32) {
+    copy_interpolation(input, decorations);
+    if !matches!(input.shape.scalar, Scalar::F16 | Scalar::F32) {
         input.interpolation = Interpolation::Flat;
+    }
+}
+
+fn copy_interpolation(attribute: &mut Attribute, decorations: &Decorations) {
+    if decorations.has(Decoration::Flat) {
+        attribute.interpolation = Interpolation::Flat;
     } else if decorations.has(Decoration::NoPerspective) {
-        input.interpolation = Interpolation::NoPerspective;
+        attribute.interpolation = Interpolation::NoPerspective;
     }
     if decorations.has(Decoration::Sample) {
-        input.sampling = Sampling::Sample;
+        attribute.sampling = Sampling::Sample;
     } else if decorations.has(Decoration::Centroid) {
-        input.sampling = Sampling::Centroid;
+        attribute.sampling = Sampling::Centroid;
     }
 }

@@ -238,7 +238,9 @@ impl Translator<'_> {
         b.flags = flags;
         let place = Place { element, ..b.fixed_place(var, 0) };
         let size = b.access(Op::BufferSize, Type::I32, place, &[]);
-        let bytes = b.op_const(Op::ISub, size, array.position.offset.into());
+        // The bound range may end before the array starts.
+        let end = b.op_const(Op::UMax, size, array.position.offset.into());
+        let bytes = b.op_const(Op::ISub, end, array.position.offset.into());
         let length = b.op_const(Op::UDiv, bytes, stride.into());
         let length = b.resize(length, ty.scalar(), false);
         self.finish(inst, &[length])

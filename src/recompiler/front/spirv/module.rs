@@ -1,6 +1,6 @@
 //! The one pass over a module: reads its declarations and finds its functions and blocks.
 
-use super::capability::is_supported;
+use super::capability::{is_supported, shows_in_use};
 use super::error::{ErrorKind, Result, ensure, malformed, unsupported};
 use super::id_map::{IdMap, IdRange};
 use super::reader::{HEADER_WORDS, Instruction, Text};
@@ -47,6 +47,8 @@ pub(super) struct Declarations<'a> {
     pub workgroup_size: Option<Instruction<'a>>,
     /// Whether the entry point has the `Xfb` mode, without which no output is captured.
     pub captures: bool,
+    /// The first capability that is only refused if the module uses it, with its offset.
+    pub untranslated: Option<(Capability, usize)>,
 }
 
 impl Declarations<'_> {
@@ -60,6 +62,7 @@ impl Declarations<'_> {
             initialised: Vec::new(),
             workgroup_size: None,
             captures: false,
+            untranslated: None,
         }
     }
 }
@@ -102,8 +105,12 @@ impl<'a> Translator<'a> {
     fn declare(&mut self, inst: Instruction<'a>) -> Result<()> {
         match inst.op {
             Spv::Capability => {
-                let capability = inst.enumerant(0, "capability", Capability::from_u32)?;
-                if !is_supported(capability) {
+                let code = inst.word(0)?;
+                let capability = Capability::from_u32(code)
+                    .ok_or_else(|| unsupported!("capability {code}, which is newer than this version knows,"))?;
+                if shows_in_use(capability) {
+                    self.declarations.untranslated.get_or_insert((capability, inst.offset));
+                } else if !is_supported(capability) {
                     return Err(ErrorKind::Capability(capability).into());
                 }
             }
@@ -184,7 +191,9 @@ pub(super) fn has_no_meaning(op: Spv) -> bool {
 fn check_memory_model(inst: &Instruction) -> Result<()> {
     let addressing = inst.enumerant(0, "addressing model", AddressingModel::from_u32)?;
     match inst.enumerant(1, "memory model", MemoryModel::from_u32)? {
-        _ if addressing != AddressingModel::Logical => Err(unsupported!("addressing model {addressing:?}")),
+        _ if !matches!(addressing, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64) => {
+            Err(unsupported!("addressing model {addressing:?}"))
+        }
         MemoryModel::OpenCL => Err(unsupported!("memory model OpenCL")),
         _ => Ok(()),
     }

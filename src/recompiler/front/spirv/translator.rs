@@ -4,7 +4,7 @@ use super::Options;
 use super::call::Calls;
 use super::control::Graph;
 use super::decoration::DecorationTable;
-use super::error::{Result, ensure, malformed};
+use super::error::{Error, ErrorKind, Result, ensure, malformed};
 use super::id_map::{IdMap, IdRange, defined_twice};
 use super::limits::Budget;
 use super::module::Declarations;
@@ -114,7 +114,17 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// A failure is put down to a capability that is not translated, since that names what a user has to do without.
     pub fn run(&mut self) -> Result<()> {
+        self.translate_module().map_err(|error| match self.declarations.untranslated {
+            Some((capability, offset)) if !matches!(error.kind(), ErrorKind::EntryPoint(_)) => {
+                Error::from(ErrorKind::Capability(capability)).at(offset)
+            }
+            _ => error,
+        })
+    }
+
+    fn translate_module(&mut self) -> Result<()> {
         let entry = self.read_module()?;
         std::mem::swap(&mut self.globals, &mut self.scope);
         self.read_modes(&entry)?;

@@ -217,6 +217,7 @@ fn buffer(given: &mut Qualifiers<'_>) -> Parsed<Buffer> {
         size: given.number("size")?.unwrap_or(0),
         coherent: given.flag("coherent")?,
         volatile: given.flag("volatile")?,
+        aliased: given.flag("aliased")?,
     })
 }
 
@@ -240,5 +241,6 @@ fn image(keyword: &str, given: &mut Qualifiers<'_>) -> Parsed<Image> {
         multisampled: given.flag("multisampled")?,
         depth: given.flag("depth")?,
         texel_kind: given.flag_of(TexelKind::ALL, TexelKind::name)?.unwrap_or(usual_kind),
+        aliased: matches!(usage, ImageUse::Storage { .. }) && given.flag("aliased")?,
     })
 }

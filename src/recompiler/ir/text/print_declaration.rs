@@ -133,7 +133,8 @@ fn buffer(out: &mut impl Write, keyword: &str, buffer: &Buffer) -> fmt::Result {
     out.write_str(keyword)?;
     print_unless(out, "size", buffer.size, 0)?;
     print_flag(out, "coherent", buffer.coherent)?;
-    print_flag(out, "volatile", buffer.volatile)
+    print_flag(out, "volatile", buffer.volatile)?;
+    print_flag(out, "aliased", buffer.aliased)
 }
 
 fn image(out: &mut impl Write, image: &Image) -> fmt::Result {
@@ -150,6 +151,7 @@ fn image(out: &mut impl Write, image: &Image) -> fmt::Result {
     let usual_kind = format.map_or(TexelKind::Float, |format| format.texel_kind());
     print_flag(out, image.texel_kind.name(), image.texel_kind != usual_kind)?;
     print_optional(out, "format", format)?;
+    print_flag(out, "aliased", image.aliased)?;
     match image.usage {
         ImageUse::Storage { coherent, volatile, .. } => {
             print_flag(out, "coherent", coherent)?;

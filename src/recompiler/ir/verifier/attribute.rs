@@ -54,7 +54,11 @@ impl Interface {
             "only generic attributes between the tessellation stages are `patch`"
         );
         let is_plain = attribute.interpolation == Interpolation::default() && attribute.sampling == Sampling::default();
-        require!(is_plain || input_of(Stage::Fragment), "only fragment inputs choose their interpolation");
+        let is_varying = is_generic && is_output && self.stage != Stage::Fragment;
+        require!(
+            is_plain || input_of(Stage::Fragment) || is_varying,
+            "only fragment inputs, and generic outputs of other stages, choose their interpolation"
+        );
         require!(!attribute.invariant || is_output, "only outputs are invariant");
         require!(
             attribute.stream == 0 || attribute.stream < 4 && output_of(Stage::Geometry),

@@ -78,6 +78,7 @@ impl<'a> Seen<'a> {
                     "a uniform buffer's size is a positive multiple of 4"
                 );
                 require!(!buffer.coherent && !buffer.volatile, "a uniform buffer is neither coherent nor volatile");
+                require!(!buffer.aliased, "a uniform buffer is not aliased");
             }
             VariableKind::Storage(buffer) => require!(buffer.size % 4 == 0, "a buffer's size is a multiple of 4"),
             VariableKind::PushConstants { start, end } => {

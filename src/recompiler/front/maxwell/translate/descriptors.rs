@@ -132,8 +132,16 @@ impl Translator<'_> {
         if arrayed && matches!(dim, Dim::D3 | Dim::Buffer) || multisampled && dim != Dim::D2 {
             return Err(ErrorKind::Illegal("no texture has this type"));
         }
-        let image =
-            Image { descriptor: Default::default(), usage, dim, arrayed, multisampled, depth: false, texel_kind };
+        let image = Image {
+            descriptor: Default::default(),
+            usage,
+            dim,
+            arrayed,
+            multisampled,
+            depth: false,
+            texel_kind,
+            aliased: false,
+        };
         let resource = match image.is_storage() {
             true => Resource::Image(handle.place),
             false => Resource::Texture { handle: handle.place, sampler: handle.sampler },

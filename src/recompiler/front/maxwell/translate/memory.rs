@@ -294,5 +294,5 @@ impl Translator<'_> {
 const EMPTY_ARRAY: Array = Array { scalar: Scalar::I32, length: 0, zeroed: false };
 
 pub fn empty_buffer() -> Buffer {
-    Buffer { descriptor: Default::default(), size: 0, coherent: false, volatile: false }
+    Buffer::new(0)
 }

@@ -40,7 +40,7 @@ impl Body<'_> {
             3..6 if !for_uniforms => self.declare_storage(size, 25),
             _ => {
                 let descriptor = self.descriptor(if for_uniforms { 0 } else { 25 });
-                let buffer = Buffer { descriptor, size, coherent: false, volatile: false };
+                let buffer = Buffer { descriptor, ..Buffer::new(size) };
                 self.program.variables.declare(VariableKind::Uniform(buffer))
             }
         };

@@ -57,7 +57,8 @@ impl Body<'_> {
 
     pub(super) fn declare_storage(&mut self, size: u32, array_percent: u32) -> Var {
         let descriptor = self.descriptor(array_percent);
-        let buffer = Buffer { descriptor, size, coherent: self.dice.chance(15), volatile: self.dice.chance(8) };
+        let buffer =
+            Buffer { descriptor, coherent: self.dice.chance(15), volatile: self.dice.chance(8), ..Buffer::new(size) };
         self.program.variables.declare(VariableKind::Storage(buffer))
     }
 

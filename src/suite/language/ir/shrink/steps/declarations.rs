@@ -84,9 +84,11 @@ pub fn drop_qualifiers(case: &mut Case, edit: &mut Edit<'_>) {
             VariableKind::Storage(buffer) => {
                 edit.reset(&mut buffer.coherent);
                 edit.reset(&mut buffer.volatile);
+                edit.reset(&mut buffer.aliased);
             }
             VariableKind::Image(image) => {
                 edit.reset(&mut image.depth);
+                edit.reset(&mut image.aliased);
                 if let ImageUse::Storage { coherent, volatile, .. } = &mut image.usage {
                     edit.reset(coherent);
                     edit.reset(volatile);

@@ -65,6 +65,7 @@ impl Scratch {
             size: 4 * words.len() as u32,
             coherent: false,
             volatile: false,
+            aliased: false,
         };
         let variable = Variable { name: Some(name.into()), kind: VariableKind::Storage(buffer) };
         let known = variables.handles().find(|&var| is_scratch(&variables[var], self));

@@ -69,7 +69,7 @@ impl Body<'_> {
             matches!(usage, ImageUse::Combined | ImageUse::Texture) && !matches!(dim, Dim::D3 | Dim::Buffer);
         let depth = may_be_depth && texel_kind == TexelKind::Float && dice.chance(25);
         let multisampled = dim == Dim::D2 && dice.chance(30);
-        Image { descriptor: Default::default(), usage, dim, arrayed, multisampled, depth, texel_kind }
+        Image { descriptor: Default::default(), usage, dim, arrayed, multisampled, depth, texel_kind, aliased: false }
     }
 
     fn host_has(&self, image: &Image) -> bool {
