@@ -4,6 +4,7 @@ use super::snippet::Snippet;
 use shadewright::front::spirv::{Options, translate};
 use shadewright::{Bindings, Emitter, Profile, RuntimeInfo, Shader};
 use shadewright_spirv::text::{Spelling, disassemble};
+use spirv::{Decoration, Op};
 
 fn recompiled(snippet: &str) -> String {
     let program = translate(&Snippet::new("", snippet).words, &Options::default()).unwrap();
@@ -70,4 +71,28 @@ fn outputs_keep_their_interpolation() {
         ));
         assert!(text.lines().any(|line| line.contains("OpDecorate") && line.ends_with(decoration)), "{text}");
     }
+}
+
+/// A decoration that a later grammar adds is refused until someone has decided what it means here.
+#[test]
+fn every_decoration_of_the_grammar_is_listed_or_refused_by_name() {
+    const TAKEN: &str =
+        "RelaxedPrecision SpecId Block BufferBlock RowMajor ColMajor ArrayStride MatrixStride GLSLShared
+        GLSLPacked BuiltIn NoPerspective Flat Patch Centroid Sample Invariant Restrict Aliased Volatile Coherent
+        NonWritable NonReadable Uniform UniformId Stream Location Component Index Binding DescriptorSet Offset XfbBuffer
+        XfbStride FPRoundingMode NoContraction InputAttachmentIndex NoSignedWrap NoUnsignedWrap ViewportRelativeNV
+        PerVertexKHR NonUniform RestrictPointer AliasedPointer CounterBuffer UserSemantic UserTypeGOOGLE";
+    let plain = Snippet::new("", "%unused = OpIAdd %u32 %lane %lane\nOpDecorate %unused Location 0").words;
+    let location = plain.windows(3).position(|words| words[0] == 4 << 16 | Op::Decorate as u32 && words[2] == 30);
+    let mut taken = Vec::new();
+    for code in 0..10_000 {
+        let mut words = plain.clone();
+        words[location.unwrap() + 2] = code;
+        let name = Decoration::from_u32(code).map_or(code.to_string(), |decoration| format!("{decoration:?}"));
+        match translate(&words, &Options::default()) {
+            Ok(_) => taken.push(name),
+            Err(error) => assert!(error.to_string().starts_with(&format!("decoration {name} is not")), "{error}"),
+        }
+    }
+    assert_eq!(taken, TAKEN.split_whitespace().collect::<Vec<_>>());
 }

@@ -70,9 +70,10 @@ impl Sorter<'_> {
         self.checker.choose_device(self.campaign.cases.device_of(number.case));
         let start = Instant::now();
         // A bug in the reducer must not cost the finding, or the rest of the night.
-        let mut sort = |case| panic::catch(|| self.triager.sort(case, &failure.finding, self.checker, budget)).ok();
+        let sorted = case.map(|case| panic::catch(|| self.triager.sort(case, &failure.finding, self.checker, budget)));
+        let bug = sorted.as_ref().and_then(|sorted| sorted.as_ref().err()).cloned();
         // After an interrupt, what tools have answered means nothing.
-        let triaged = match case.and_then(&mut sort).filter(|_| !is_interrupted()) {
+        let triaged = match sorted.and_then(Result::ok).filter(|_| !is_interrupted()) {
             Some(Sorted::Repeat(signature)) => {
                 return Answer::Repeat(signature, case.and_then(|it| number.file_of(it)));
             }
@@ -84,6 +85,9 @@ impl Sorter<'_> {
         let had_its_turn = !budget.is_zero() && !budget.time.is_some_and(was_cut_off);
         let mut evidence = Evidence::gather(self.campaign, number, failure, case, triaged.as_deref(), self.checker);
         evidence.finding.reduced = triaged.is_some_and(|triaged| triaged.is_complete || had_its_turn);
+        if let Some(bug) = bug {
+            evidence.finding.message += &format!("\na bug in Shadewright kept it from being reduced: {bug}");
+        }
         Answer::New(Box::new(evidence))
     }
 

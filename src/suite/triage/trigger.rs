@@ -185,7 +185,7 @@ impl Trigger {
 
     /// The case without these operations, if it has them all.
     pub(super) fn out_of_ir(&self, case: &Case) -> Option<Case> {
-        let Self::Operations(names) = self else { return None };
+        let (Self::Operations(names), Source::Ir(_)) = (self, &case.source) else { return None };
         let operations = names.iter().map(|name| Op::from_name(name)).collect::<Option<Vec<_>>>()?;
         let has = |op| instructions(case).any(|(_, func, value)| func.op(value) == op);
         let rest = operations.iter().fold(case.clone(), |case, &op| with_substitute(&case, op, 0));

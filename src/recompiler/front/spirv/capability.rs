@@ -8,7 +8,7 @@ pub(super) fn is_supported(capability: Capability) -> bool {
 }
 
 /// Whether all that it allows is refused where it stands, so that a module which only declares it can be translated.
-/// That is not so for one with a decoration or an operand that the translation would overlook.
+/// That is not so for one that changes what other instructions mean, as variable pointers do.
 pub(super) fn shows_in_use(capability: Capability) -> bool {
     SHOWN_IN_USE.contains(&capability)
 }
@@ -17,6 +17,7 @@ const SHOWN_IN_USE: &[Capability] = &[
     PhysicalStorageBufferAddresses,
     RayQueryKHR,
     RayTracingKHR,
+    MeshShadingEXT,
     CooperativeMatrixKHR,
     SparseResidency,
     StencilExportEXT,

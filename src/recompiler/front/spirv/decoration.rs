@@ -1,6 +1,6 @@
 //! The decorations of ids and of struct members.
 
-use super::error::{Result, malformed};
+use super::error::{Result, malformed, unsupported};
 use super::id_map::{IdMap, IdRange};
 use super::reader::Instruction;
 use rustc_hash::FxHashMap;
@@ -9,7 +9,7 @@ use spirv::{Decoration, Op as Spv};
 /// How many of the [`slot`]s have an operand. They come first.
 const WITH_OPERAND: usize = 15;
 
-/// `None` for hints, and for decorations that need a capability that is refused.
+/// Where each decoration that is kept or honoured is noted.
 const fn slot(decoration: Decoration) -> Option<usize> {
     Some(match decoration {
         Decoration::BuiltIn => 0,
@@ -45,6 +45,32 @@ const fn slot(decoration: Decoration) -> Option<usize> {
         Decoration::Aliased => 30,
         _ => return None,
     })
+}
+
+/// Whether every shader that is right with it is right without it.
+const fn is_safe_to_drop(decoration: Decoration) -> bool {
+    use Decoration::*;
+    match decoration {
+        // Promises and permissions, which only help a compiler. The emitter works out anew what is read and written.
+        RelaxedPrecision | Restrict | NonWritable | NonReadable | Uniform | UniformId | NoSignedWrap
+        | NoUnsignedWrap => true,
+        // What the layout is without them, or what its offsets say already.
+        ColMajor | GLSLShared | GLSLPacked => true,
+        // For tools that reflect on the source.
+        CounterBuffer | UserSemantic | UserTypeGOOGLE => true,
+        // On variables that hold a device address, whose use is refused.
+        RestrictPointer | AliasedPointer => true,
+        _ => false,
+    }
+}
+
+/// `None` for one that is dropped. Any that is neither noted nor safe to drop is refused.
+fn slot_of_code(code: u32) -> Result<Option<usize>> {
+    match Decoration::from_u32(code) {
+        Some(decoration) if slot(decoration).is_some() || is_safe_to_drop(decoration) => Ok(slot(decoration)),
+        Some(decoration) => Err(unsupported!("decoration {decoration:?}")),
+        None => Err(unsupported!("decoration {code}")),
+    }
 }
 
 /// The decorations of one id or member.
@@ -112,12 +138,15 @@ impl DecorationTable {
 
     pub fn read(&mut self, inst: &Instruction) -> Result<()> {
         let id = inst.word(0)?;
-        let slot_at = |position| inst.word(position).map(|code| Decoration::from_u32(code).and_then(slot));
+        let slot_at = |position| inst.word(position).and_then(slot_of_code);
         match inst.op {
             Spv::Decorate => slot_at(1)?.map_or(Ok(()), |slot| self.of_mut(id)?.read(slot, inst, 1))?,
             Spv::MemberDecorate => {
                 slot_at(2)?.map_or(Ok(()), |slot| self.of_member_mut(id, inst.word(1)?).read(slot, inst, 2))?;
             }
+            // No decoration that is noted takes an id or a string.
+            Spv::DecorateId | Spv::DecorateString => drop(slot_at(1)?),
+            Spv::MemberDecorateString => drop(slot_at(2)?),
             Spv::GroupDecorate => {
                 let group = *self.of(id);
                 for &target in inst.rest(1) {

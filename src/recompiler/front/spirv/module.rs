@@ -126,7 +126,13 @@ impl<'a> Translator<'a> {
             }
             Spv::ExecutionMode | Spv::ExecutionModeId => self.declarations.modes.push(inst),
             Spv::Name => *self.declarations.names.entry(inst.word(0)?, || 0)? = inst.offset as u32,
-            Spv::Decorate | Spv::MemberDecorate | Spv::GroupDecorate | Spv::GroupMemberDecorate => {
+            Spv::Decorate
+            | Spv::DecorateId
+            | Spv::DecorateString
+            | Spv::MemberDecorate
+            | Spv::MemberDecorateString
+            | Spv::GroupDecorate
+            | Spv::GroupMemberDecorate => {
                 self.decorations.read(&inst)?;
             }
             Spv::Variable => {
@@ -181,9 +187,6 @@ pub(super) fn has_no_meaning(op: Spv) -> bool {
             | Spv::NoLine
             | Spv::ModuleProcessed
             | Spv::DecorationGroup
-            | Spv::DecorateId
-            | Spv::DecorateString
-            | Spv::MemberDecorateString
             | Spv::AssumeTrueKHR
     )
 }
