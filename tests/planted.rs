@@ -81,6 +81,7 @@ fn eight_faults_at_once_each_get_a_reproducer() {
     for finding in summary["findings"].as_array().unwrap() {
         let listed = finding["cases"][0]["cases"].as_array().unwrap().len() as u64;
         assert!(finding["count"] == listed && finding["instructions"].as_u64() <= Some(12), "{finding:#}");
+        assert!(finding["reduced"] == true && finding["unsorted"] == false, "{finding:#}");
         assert!(finding["kept"].as_array().unwrap().len() as u64 >= (listed - 1).min(3), "{finding:#}");
     }
 }

@@ -13,6 +13,9 @@ use crate::pipeline::Pipeline;
 use rspirv::dr::Module;
 use spirv::Decoration;
 
+/// The detail of an unknown answer where both agree, but the reference leaves all memory as it was.
+pub const NOTHING_WRITTEN: &str = "the reference writes nothing on these inputs";
+
 /// The answer for one set of inputs.
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "one is made for each run, and none is stored")]
@@ -112,7 +115,7 @@ impl Compared {
             return Ok(self);
         }
         let why = match written.skipped {
-            0 => "the reference writes nothing on these inputs",
+            0 => NOTHING_WRITTEN,
             _ => "all that the reference writes on these inputs may be anything",
         };
         Err(Halt::Unknown(self.loss.unwrap_or_else(|| Stop::new(Reason::Unspecified, why))))

@@ -98,8 +98,10 @@ pub fn drop_interface(module: &mut Module, edit: &mut Edit<'_, '_>) {
 
 /// Capabilities, extensions and execution modes, and models of addressing and memory beyond the basic ones.
 pub fn drop_requirements(module: &mut Module, edit: &mut Edit<'_, '_>) {
+    // Others imply `Shader`, and one of those would then have to stay in its place.
+    let is_basic = |inst: &Instruction| inst.operands == [spirv::Capability::Shader.into()];
     for section in [&mut module.capabilities, &mut module.extensions, &mut module.execution_modes] {
-        section.retain(|_| !edit.takes_next());
+        section.retain(|inst| is_basic(inst) || !edit.takes_next());
     }
     if let Some([addressing, memory]) = module.memory_model.as_mut().map(|inst| &mut inst.operands[..]) {
         edit.places.set(addressing, spirv::AddressingModel::Logical.into());

@@ -232,3 +232,14 @@ fn curing_ways(modules: &Modules, ingredient: &str, failure: &Failure, checker: 
     }
     if is_proven || cures.len() > 2 * survivals { cures } else { Vec::new() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operations_of_the_ir_are_not_looked_for_in_a_module() {
+        let module = Case { source: Source::Spirv(vec![Vec::new()]), ..Case::default() };
+        assert!(Trigger::Operations(BTreeSet::from(["imul".to_owned()])).out_of_ir(&module).is_none());
+    }
+}
