@@ -140,7 +140,8 @@ fn far_thresholds(view: &View<'_>, inst: &Instruction) -> Vec<f64> {
     if !compares {
         return Vec::new();
     }
-    let first_lane = |id| view.defined_by(id, Op::ConstantComposite).map_or(id, |vector| vector.id(0));
+    let is_vector = |inst: &&Instruction| matches!(inst.op(), Op::ConstantComposite | Op::CompositeConstruct);
+    let first_lane = |id| view.definition(id).filter(is_vector).map_or(id, |vector| vector.id(0));
     let is_float =
         |&id: &Word| view.defined_by(view.type_of(id), Op::TypeFloat).and_then(|ty| ty.literal(0)) == Some(32);
     let constants = inst.ids_from(0).map(first_lane).filter(is_float).filter_map(|id| view.constant(id));
