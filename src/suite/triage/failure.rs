@@ -82,6 +82,12 @@ impl Failure {
         *self.blame() != Blame::Tool || self.kind() == Kind::WrongResult
     }
 
+    /// Whether it is shown to have a trigger's cause when it goes without that trigger. A driver's wrong results are
+    /// often about built-ins, so their triggers are the arithmetic that says where to store, without which any would go.
+    pub fn can_be_cured(&self) -> bool {
+        !(self.blame().is_device() && self.kind() == Kind::WrongResult)
+    }
+
     fn check(&self, case: &Case, checker: &mut Checker) -> Report {
         match &self.recipe {
             Some(recipe) => recipe.check(case, checker),

@@ -117,6 +117,9 @@ impl Triager {
             rest.is_explained = true;
             return false;
         }
+        if !failure.can_be_cured() {
+            return false;
+        }
         let needs_modules = self.with_key(&key).any(|(_, seen)| seen.cause.trigger.instructions().next().is_some());
         let mut modules = (needs_modules && has_time()).then(|| Modules::of(&rest.case, &failure, checker)).flatten();
         for (position, Seen { cause, .. }) in self.with_key(&key).take_while(|_| has_time()) {
@@ -154,6 +157,9 @@ impl Triager {
         };
         if let Some((_, seen)) = self.with_key(&triaged.key).find(is_same) {
             return Some(seen.cause.signature.clone());
+        }
+        if !triaged.failure.can_be_cured() {
+            return None;
         }
         // The reproducer's own trials have shown what it cannot do without.
         let own: BTreeSet<_> = triaged.trigger.instructions().collect();
