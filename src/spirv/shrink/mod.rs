@@ -9,6 +9,7 @@ mod edit;
 mod flow;
 mod functions;
 mod graph;
+mod indices;
 pub mod ingredients;
 mod places;
 mod repair;
@@ -18,6 +19,7 @@ mod types;
 mod values;
 mod words;
 
+pub use indices::has_stray_index;
 pub use places::Places;
 pub use size::size;
 pub use words::{Caution, drop_by_words, renumbered};

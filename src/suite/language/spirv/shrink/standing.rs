@@ -9,7 +9,7 @@ use shadewright_spirv::inputs;
 use shadewright_spirv::machine::{Inputs, Reason, compare};
 use shadewright_spirv::module::{Framed, Parsed};
 use shadewright_spirv::pipeline::Pipeline;
-use shadewright_spirv::shrink::Seen;
+use shadewright_spirv::shrink::{Seen, has_stray_index};
 use shadewright_spirv::validate::{Rules, validate};
 use std::cell::OnceCell;
 use std::hash::BuildHasher;
@@ -105,7 +105,9 @@ impl ModuleStanding {
         let says = |kind, rule: Option<&str>| {
             assessment.complaints.iter().any(|it| it.kind == kind && rule.is_none_or(|rule| it.rule == rule))
         };
-        let validity = if is_strict {
+        let validity = if assessment.modules.iter().any(has_stray_index) {
+            Validity::Invalid
+        } else if is_strict {
             Validity::Strict
         } else if says(ComplaintKind::InvalidModule, None) {
             Validity::Invalid
