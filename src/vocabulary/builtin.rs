@@ -117,6 +117,9 @@ builtins! {
     SubgroupGtMask "subgroup_gt_mask": I32 4, Single, ANY, 0, SubgroupGtMask;
     SubgroupLeMask "subgroup_le_mask": I32 4, Single, ANY, 0, SubgroupLeMask;
     SubgroupLtMask "subgroup_lt_mask": I32 4, Single, ANY, 0, SubgroupLtMask;
+    FragStencilRef "frag_stencil_ref": I32 1, Single, 0, F, FragStencilRefEXT;
+    PrimitiveShadingRate "primitive_shading_rate": I32 1, Single, 0, V | G, PrimitiveShadingRateKHR;
+    DeviceIndex "device_index": I32 1, Single, ANY, 0, DeviceIndex;
 }
 
 impl BuiltIn {

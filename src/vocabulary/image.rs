@@ -52,6 +52,11 @@ macro_rules! formats {
                 }
             }
 
+            /// Whether a texel is one 64-bit integer.
+            pub const fn is_wide(self) -> bool {
+                matches!(self, Self::R64i | Self::R64ui)
+            }
+
             #[doc(hidden)]
             pub const fn spirv(self) -> spirv::ImageFormat {
                 match self {
@@ -68,7 +73,7 @@ formats! {
         Rg8 "rg8" R16 "r16" R8 "r8" Rgba16Snorm "rgba16_snorm" Rg16Snorm "rg16_snorm" Rg8Snorm "rg8_snorm"
         R16Snorm "r16_snorm" R8Snorm "r8_snorm";
     Signed: Rgba32i "rgba32i" Rgba16i "rgba16i" Rgba8i "rgba8i" R32i "r32i" Rg32i "rg32i" Rg16i "rg16i" Rg8i "rg8i"
-        R16i "r16i" R8i "r8i";
+        R16i "r16i" R8i "r8i" R64i "r64i";
     Unsigned: Rgba32ui "rgba32ui" Rgba16ui "rgba16ui" Rgba8ui "rgba8ui" R32ui "r32ui" Rgb10a2ui "rgb10_a2ui"
-        Rg32ui "rg32ui" Rg16ui "rg16ui" Rg8ui "rg8ui" R16ui "r16ui" R8ui "r8ui";
+        Rg32ui "rg32ui" Rg16ui "rg16ui" Rg8ui "rg8ui" R16ui "r16ui" R8ui "r8ui" R64ui "r64ui";
 }

@@ -1,4 +1,4 @@
-//! The types of values: scalars and vectors of two to four lanes. Integers have no sign; operations do.
+//! The types of values: scalars, vectors of two to four lanes, and matrices. Integers have no sign; operations do.
 
 use crate::named_enum;
 
@@ -104,7 +104,7 @@ impl Scalar {
     }
 }
 
-/// A scalar, a vector, or [`Type::VOID`] for an instruction without a result.
+/// A scalar, a vector, a matrix, or [`Type::VOID`] for an instruction without a result.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(u8);
 
@@ -127,11 +127,11 @@ impl Type {
     pub const F32: Self = Self::of(Scalar::F32);
     /// A lone double-precision float.
     pub const F64: Self = Self::of(Scalar::F64);
-    /// One more than the largest [`Type::index`].
+    /// One more than the largest [`Type::index`] of a type that is no matrix.
     #[doc(hidden)]
     pub const COUNT: usize = 40;
 
-    /// The [`Type::index`] of each vector, and of nothing else, is at least this.
+    /// The [`Type::index`] of each vector and matrix, and of nothing else, is at least this.
     #[doc(hidden)]
     pub const FIRST_VECTOR: usize = Self::new(Scalar::Bool, 2).index();
 
@@ -164,16 +164,41 @@ impl Type {
         }
     }
 
-    /// 1 to 4, or 0 for void.
+    /// 1 to 4, or 0 for void. A matrix has so many in each column.
     #[inline]
     pub const fn lanes(self) -> u32 {
-        (self.0 >> 3) as u32
+        (self.0 >> 3 & 7) as u32
     }
 
-    /// Whether it has two lanes or more.
+    /// Whether it has two lanes or more, and is no matrix.
     #[inline]
     pub const fn is_vector(self) -> bool {
-        self.lanes() > 1
+        self.index() >= Self::FIRST_VECTOR && !self.is_matrix()
+    }
+
+    /// The matrix of 2 to 4 `columns`, each of this vector of floats.
+    #[inline]
+    pub const fn with_columns(self, columns: u32) -> Self {
+        debug_assert!(columns >= 1 && columns <= 4);
+        Self(self.column().0 | (columns as u8 - 1) << 6)
+    }
+
+    /// Whether it has several columns.
+    #[inline]
+    pub const fn is_matrix(self) -> bool {
+        self.0 >> 6 != 0
+    }
+
+    /// 2 to 4 for a matrix, and otherwise 1.
+    #[inline]
+    pub const fn columns(self) -> u32 {
+        (self.0 >> 6) as u32 + 1
+    }
+
+    /// The type of one column of a matrix. Any other type is its own.
+    #[inline]
+    pub const fn column(self) -> Self {
+        Self(self.0 & 63)
     }
 
     /// The type of one lane.
@@ -217,6 +242,7 @@ impl std::fmt::Display for Type {
         match self.lanes() {
             0 => f.write_str("void"),
             1 => write!(f, "{}", self.scalar()),
+            lanes if self.is_matrix() => write!(f, "{}x{lanes}x{}", self.scalar(), self.columns()),
             lanes => write!(f, "{}x{lanes}", self.scalar()),
         }
     }
