@@ -35,6 +35,7 @@ pub(crate) fn vulkan_format(format: Format) -> vk::Format {
         Rgba32ui R32G32B32A32_UINT, Rg32ui R32G32_UINT, R32ui R32_UINT,
         Rgba16ui R16G16B16A16_UINT, Rg16ui R16G16_UINT, R16ui R16_UINT, Rgb10a2ui A2B10G10R10_UINT_PACK32,
         Rgba8ui R8G8B8A8_UINT, Rg8ui R8G8_UINT, R8ui R8_UINT,
+        R64i R64_SINT, R64ui R64_UINT,
     }
 }
 
