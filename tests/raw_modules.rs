@@ -132,6 +132,20 @@ fn a_constant_that_both_have_is_tried_at_other_values() {
 }
 
 #[test]
+fn a_failure_on_further_inputs_is_reduced_with_the_given_profile_and_state() {
+    let folder = Folder::new();
+    // It is right while the constant has its default.
+    folder.write("wrong.spv", spirv_bytes(&words(&SUM.replace("OpIAdd %uint %twice", "OpISub %uint %twice"))));
+    folder.write("host.toml", "max_clip_distances = 5");
+    folder.write("draw.toml", "fixed_state_point_size = 2.0");
+    let line = "reduce sum.spv --profile host.toml --runtime draw.toml --checks 1 -o small.case";
+    folder.expect(line, "cp wrong.spv \"$2\"", 0, "wrong-result");
+    let case = Case::parse(&fs::read_to_string(folder.0.path().join("small.case")).unwrap()).unwrap();
+    assert_eq!(case.profile.max_clip_distances, 5);
+    assert!(case.runtime.fixed_state_point_size.is_some());
+}
+
+#[test]
 fn output_that_is_nested_without_end_is_a_finding_and_ends_no_campaign() {
     let folder = Folder::new();
     let arrays: String = (1..=20_000).map(|depth| format!("%a{depth} = OpTypeArray %a{} %one\n", depth - 1)).collect();

@@ -170,26 +170,37 @@ impl Request<'_> {
     }
 
     fn failing_case(&self, checker: &mut Checker) -> Result<(Case, Finding), FileError> {
-        let (has_subjects, mut cases) = (has_subjects(self.lineup), self.input.cases.clone());
+        let (has_subjects, cases) = (has_subjects(self.lineup), &self.input.cases);
+        let mut search = Search { checker, attempts: 0, verdict: Verdict::Pass };
+        if let Some(failure) = search.among(cases.iter().cloned()) {
+            return Ok(failure);
+        }
         if self.input.is_module && !has_subjects {
             // A module does not say how it is to be recompiled, and either way may be at fault.
-            let as_written = |case: &Case| Case { optimisation: Optimisation::AsWritten, ..case.clone() };
-            cases.extend(self.input.cases.iter().map(as_written));
+            let as_written = cases.iter().map(|case| Case { optimisation: Optimisation::AsWritten, ..case.clone() });
+            if let Some(failure) = search.among(as_written) {
+                return Ok(failure);
+            }
         }
         for entry_point in &self.input.entry_points {
             let Some(parsed) = entry_point.parsed() else { continue };
-            cases.extend(checker.further_cases(entry_point, &parsed)?);
+            let further = search.checker.further_cases(entry_point, &parsed, &cases[0])?;
+            if let Some(failure) = search.among(further) {
+                return Ok(failure);
+            }
         }
-        let attempts = if has_subjects { ATTEMPTS.max(cases.len()) } else { cases.len() };
+        let retries = if has_subjects { ATTEMPTS.saturating_sub(search.attempts) } else { 0 };
+        if let Some(failure) = search.among(cases.iter().cycle().take(retries).cloned()) {
+            return Ok(failure);
+        }
         let hint = if has_subjects { "" } else { "; give the --subject, --device or --test that it fails with" };
-        let cause = match first_failure(&cases, attempts, checker) {
-            Ok((case, finding)) => return Ok((case.clone(), finding)),
-            Err(Verdict::BadCase(fault)) => fault.message,
-            Err(Verdict::Trouble(trouble)) => trouble,
-            Err(Verdict::Inconclusive(stop)) => format!("the case does not fail, but is inconclusive: {stop}"),
-            Err(Verdict::Refused(error)) => format!("the case does not fail, but is refused: {error}"),
-            Err(Verdict::Declined { message, .. }) => format!("the case does not fail, but is declined: {message}"),
-            Err(_) => format!("the case does not fail{hint}"),
+        let cause = match search.verdict {
+            Verdict::BadCase(fault) => fault.message,
+            Verdict::Trouble(trouble) => trouble,
+            Verdict::Inconclusive(stop) => format!("the case does not fail, but is inconclusive: {stop}"),
+            Verdict::Refused(error) => format!("the case does not fail, but is refused: {error}"),
+            Verdict::Declined { message, .. } => format!("the case does not fail, but is declined: {message}"),
+            Verdict::Pass | Verdict::Failed(_) => format!("the case does not fail{hint}"),
         };
         Err(FileError::new(self.path, cause))
     }
@@ -226,18 +237,24 @@ impl Request<'_> {
     }
 }
 
-/// The error is the last verdict.
-fn first_failure<'a>(
-    cases: &'a [Case],
+/// The search for a case that fails.
+struct Search<'a> {
+    checker: &'a mut Checker,
     attempts: usize,
-    checker: &mut Checker,
-) -> Result<(&'a Case, Finding), Verdict> {
-    let mut last = Verdict::Pass;
-    for case in cases.iter().cycle().take(attempts).take_while(|_| !is_interrupted()) {
-        match checker.check_with_text(case).verdict {
-            Verdict::Failed(finding) => return Ok((case, finding)),
-            verdict => last = verdict,
+    /// That of the last case.
+    verdict: Verdict,
+}
+
+impl Search<'_> {
+    /// Takes no case after the first that fails, since making up its inputs takes runs of the module.
+    fn among(&mut self, cases: impl Iterator<Item = Case>) -> Option<(Case, Finding)> {
+        for case in cases.take_while(|_| !is_interrupted()) {
+            self.attempts += 1;
+            match self.checker.check_with_text(&case).verdict {
+                Verdict::Failed(finding) => return Some((case, finding)),
+                verdict => self.verdict = verdict,
+            }
         }
+        None
     }
-    Err(last)
 }

@@ -4,9 +4,10 @@ use super::{Checker, Finding, Report, Verdict};
 use crate::case::Case;
 use crate::files::FileError;
 use crate::input::ModuleInput;
+use crate::language::Source;
 use crate::subject::worker::is_interrupted;
 use shadewright_spirv::inputs::MAX_WORK;
-use shadewright_spirv::machine::Stop;
+use shadewright_spirv::machine::{Inputs, Stop};
 use shadewright_spirv::module::Parsed;
 
 /// What came of all the cases that a module stands for.
@@ -53,17 +54,20 @@ impl Tally {
 }
 
 impl Checker {
-    /// The cases that reach further into `ours` and the tool's modules, as in a comparison of the two.
+    /// The cases that reach further into `ours` and the tool's modules, as in a comparison of the two. They have
+    /// the profile and the other settings of `like`.
     pub fn further_cases<'a>(
         &mut self,
         module: &'a ModuleInput,
         ours: &'a [Parsed],
+        like: &Case,
     ) -> Result<impl Iterator<Item = Case> + use<'a>, FileError> {
-        let plain = module.case(Default::default());
+        let source = Source::Spirv(module.modules.clone());
+        let plain = Case { source, inputs: Inputs::default(), ..like.clone() };
         let transformed = |words: &Vec<u32>| Parsed::from_words(&self.transform(&plain, words)?).ok();
         let theirs: Option<Vec<_>> = module.modules.iter().map(transformed).collect();
         let sets = theirs.map(|theirs| module.further_sets(ours, &theirs)).transpose()?;
-        Ok(sets.into_iter().flatten().map(|inputs| module.case(inputs)))
+        Ok(sets.into_iter().flatten().map(move |inputs| Case { inputs, ..plain.clone() }))
     }
 
     /// The error says why the given inputs do not fit.
@@ -77,7 +81,7 @@ impl Checker {
                 }
             }
             let Some(ours) = entry_point.parsed().filter(|_| tally.work > 0) else { continue };
-            for case in self.further_cases(&entry_point, &ours)? {
+            for case in self.further_cases(&entry_point, &ours, &Case::default())? {
                 if tally.work > MAX_WORK || is_interrupted() {
                     break;
                 }
