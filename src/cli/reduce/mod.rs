@@ -81,7 +81,7 @@ pub fn run(mut arguments: Arguments) -> CommandResult {
         arguments.open_finding()?;
     }
     let input = arguments.read()?;
-    let outputs = Outputs::new(arguments.files_read(), arguments.output.take(), input.is_module)?;
+    let outputs = Outputs::new(arguments.files_read(), arguments.output.take(), input.is_module())?;
     let Arguments { paths, test, allow_undefined, checks, time, lineup, json, .. } = arguments;
     let (limits, lineup) = (lineup.limit_options(), lineup.lineup()?);
     let request =
@@ -175,7 +175,7 @@ impl Request<'_> {
         if let Some(failure) = search.among(cases.iter().cloned()) {
             return Ok(failure);
         }
-        if self.input.is_module && !has_subjects {
+        if self.input.is_module() && !has_subjects {
             // A module does not say how it is to be recompiled, and either way may be at fault.
             let as_written = cases.iter().map(|case| Case { optimisation: Optimisation::AsWritten, ..case.clone() });
             if let Some(failure) = search.among(as_written) {
@@ -208,8 +208,8 @@ impl Request<'_> {
     fn by_script(&self, line: &str, allow_undefined: bool) -> Result<Reduced, Box<dyn Error>> {
         // The others differ only in inputs, which the command never sees.
         let case = &self.input.cases[0];
-        let takes_spirv = self.input.is_module && case.source.modules().len() == 1;
-        let is_pipeline = self.input.is_module && !takes_spirv;
+        let takes_spirv = self.input.is_module() && case.source.modules().len() == 1;
+        let is_pipeline = self.input.is_module() && !takes_spirv;
         let path = if is_pipeline { self.path.with_extension(Case::EXTENSION) } else { self.path.to_owned() };
         let mut script =
             TestCommand::new(line, path.file_name().unwrap_or_default(), takes_spirv, self.lineup.timeout())?;

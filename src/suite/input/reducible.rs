@@ -13,7 +13,6 @@ const ARTIFACT_NAMES: [&str; 6] = ["crash-", "timeout-", "oom-", "leak-", "slow-
 pub struct Reducible {
     /// One, but for modules. A wrong result may need any of their entry points and sets of inputs to show.
     pub cases: Vec<Case>,
-    pub is_module: bool,
     /// Those of the modules, if that is what the files are.
     pub entry_points: Vec<ModuleInput>,
 }
@@ -25,6 +24,10 @@ impl Reducible {
             [path] => Self::read_one(path, options),
             _ => Self::of_modules(&read_modules(paths, options)?),
         }
+    }
+
+    pub fn is_module(&self) -> bool {
+        !self.entry_points.is_empty()
     }
 
     fn read_one(path: &Path, options: &ModuleOptions) -> Result<Self, FileError> {
@@ -51,7 +54,7 @@ impl Reducible {
         if options.inputs.is_some() {
             return Err(FileError::new(path, "--inputs is for a module; a case has its own"));
         }
-        Ok(Self { cases: vec![case], is_module: false, entry_points: Vec::new() })
+        Ok(Self { cases: vec![case], entry_points: Vec::new() })
     }
 
     fn of_modules(input: &ModuleInput) -> Result<Self, FileError> {
@@ -60,6 +63,6 @@ impl Reducible {
         for entry_point in &entry_points {
             cases.extend(entry_point.cases()?);
         }
-        Ok(Self { cases, is_module: true, entry_points })
+        Ok(Self { cases, entry_points })
     }
 }
