@@ -7,8 +7,8 @@ use crate::check::{Checker, Report, Verdict};
 use crate::subject::rehearsal::Validator;
 use crate::subject::worker::is_interrupted;
 use crate::subject::{NO_MODULE, NO_OUTPUT, SetupError};
+use shadewright_recompiler::ir::Stage;
 
-const EMPTY_SHADER: &str = "stage comp\nfn main() {\n    return\n}";
 /// A tool for one stage may refuse the empty compute shader, and many of the campaign's cases too.
 const FIRST_CASES: u64 = 12;
 
@@ -17,8 +17,7 @@ pub fn try_out(cases: &Cases, checker: &mut Checker) -> Result<(), SetupError> {
     Validator::named().map_or(Ok(()), |validator| validator.try_out())?;
     // No device has a part in it.
     checker.choose_device(Some(usize::MAX));
-    let empty = Case::parse(EMPTY_SHADER).expect("it is a case");
-    let Some(complaint) = complaint(checker.check(&empty))? else { return Ok(()) };
+    let Some(complaint) = complaint(checker.check(&Case::empty(Stage::Compute)))? else { return Ok(()) };
     for case in (0..FIRST_CASES).filter_map(|index| cases.get(index).ok()) {
         let report = checker.check(&case);
         if !matches!(report.verdict, Verdict::Refused(_)) && self::complaint(report)?.is_none() {

@@ -5,7 +5,7 @@ mod file;
 mod settings;
 
 use crate::language::Source;
-use shadewright_recompiler::ir::Program;
+use shadewright_recompiler::ir::{Program, Stage};
 use shadewright_recompiler::{Optimisation, Profile, RuntimeInfo};
 use shadewright_spirv::machine::Inputs;
 
@@ -35,6 +35,11 @@ impl Case {
         let mut case = Self { source: Source::Ir(vec![program]), ..Self::default() };
         case.supply_blank_inputs();
         case
+    }
+
+    /// A shader that does nothing.
+    pub(crate) fn empty(stage: Stage) -> Self {
+        Self::parse(&format!("stage {stage}\nfn main() {{\n    return\n}}")).expect("it is a case")
     }
 
     pub(crate) fn supply_blank_inputs(&mut self) {

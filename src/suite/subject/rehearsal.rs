@@ -10,7 +10,9 @@ use crate::check::{Checker, Verdict, check_modules};
 use crate::{oracle, panic};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use shadewright_spirv::text::{Numbering, assemble};
+use shadewright_recompiler::ir::Stage;
+use shadewright_recompiler::target::SpirvVersion;
+use shadewright_recompiler::{Bindings, Emitter, Profile, RuntimeInfo, Shader};
 use shadewright_spirv::validate;
 use std::cell::RefCell;
 use std::path::Path;
@@ -126,17 +128,12 @@ impl Validator {
 
     /// With a mistyped flag it would find every module invalid.
     pub fn try_out(&self) -> Result<(), SetupError> {
-        const EMPTY_SHADER: &str = r#"OpCapability Shader
-            OpMemoryModel Logical GLSL450
-            OpEntryPoint GLCompute %main "main"
-            OpExecutionMode %main LocalSize 1 1 1
-            %void = OpTypeVoid
-            %type = OpTypeFunction %void
-            %main = OpFunction %void None %type
-            %block = OpLabel
-            OpReturn
-            OpFunctionEnd"#;
-        let words = assemble(EMPTY_SHADER, 0, Numbering::AsWritten).expect("it assembles");
+        // Every target environment takes the first version.
+        let profile = Profile { spirv_version: SpirvVersion::V1_0, ..Profile::default() };
+        let program = Case::empty(Stage::Compute).source.programs()[0].clone();
+        let shader = Shader::new(program, &profile).expect("it needs no feature");
+        let module = shader.emit(&RuntimeInfo::default(), &mut Bindings::default(), &mut Emitter::default());
+        let words = module.expect("it needs no state").words;
         let complaint = match self.validate(&words) {
             Ok(Ok(())) => return Ok(()),
             Ok(Err(validate::Rejection::Invalid { message, .. } | validate::Rejection::TooNew(message))) => message,

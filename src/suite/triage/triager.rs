@@ -184,9 +184,8 @@ impl Triager {
 /// That an empty shader once failed says nothing of another stage, or of a tool that has been mended since.
 fn fails_when_empty(case: &Case, failure: &Failure, checker: &mut Checker) -> bool {
     let stage = case.source.last_stage().filter(|stage| matches!(stage, Stage::Vertex | Stage::Fragment));
-    let text = format!("stage {}\nfn main() {{\n    return\n}}", stage.unwrap_or(Stage::Compute));
-    let source = Case::parse(&text).expect("it is a case").source;
-    let empty = Case { source, profile: case.profile, optimisation: case.optimisation, ..Case::default() };
+    let empty =
+        Case { profile: case.profile, optimisation: case.optimisation, ..Case::empty(stage.unwrap_or(Stage::Compute)) };
     matches!(failure.try_on(&empty, checker), Trial::Stays(_))
 }
 
