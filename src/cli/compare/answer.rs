@@ -3,14 +3,15 @@
 use super::pairs::Pair;
 use crate::cli::Status;
 use shadewright::suite::files::FileError;
-use shadewright::suite::input::{ModuleInput, ModuleOptions, Selection, inputs_text, read_modules};
+use shadewright::suite::input::{
+    ModuleInput, ModuleOptions, Selection, Unreadable, inputs_text, parse_valid, read_modules,
+};
 use shadewright_spirv::equivalence::{Equivalence, Evidence, explained_equivalence};
 use shadewright_spirv::inputs::MAX_WORK;
 use shadewright_spirv::machine::{Counts, Holder, Inputs, Mismatch, Reason, Site, State};
-use shadewright_spirv::module::{Framed, Parsed};
+use shadewright_spirv::module::Parsed;
 use shadewright_spirv::names::{Named, Names};
 use shadewright_spirv::pipeline::Pipeline;
-use shadewright_spirv::validate::{Rejection, Rules, validate};
 
 pub enum Answer {
     Equal(Tally),
@@ -75,12 +76,11 @@ pub fn of_pair(pair: &Pair, options: &ModuleOptions) -> Result<Vec<(Option<Strin
 fn parse(inputs: &[ModuleInput]) -> Result<Result<Vec<Parsed>, String>, FileError> {
     let mut all = Vec::new();
     for (path, words) in inputs.iter().flat_map(|input| input.paths.iter().zip(&input.modules)) {
-        let framed = Framed::new(words).map_err(|error| FileError::new(path, error))?;
-        let parsed = Parsed::new(framed);
-        if let Err(Rejection::Invalid { message, .. }) = validate(framed, Rules::Lenient, parsed.is_ok()) {
-            return Err(FileError::new(path, format!("the module is not valid: {message}")));
-        }
-        all.push(parsed.map_err(|why| format!("{} has what this version cannot read: {why}", path.display())));
+        all.push(match parse_valid(words) {
+            Ok(parsed) => Ok(parsed),
+            Err(Unreadable::TooNew(why)) => Err(format!("{} has what this version cannot read: {why}", path.display())),
+            Err(error) => return Err(FileError::new(path, error)),
+        });
     }
     Ok(all.into_iter().collect())
 }

@@ -12,6 +12,7 @@ mod resources;
 
 use super::case::Case;
 use super::check::{Checker, Finding, Verdict};
+use super::input::{Unreadable, parse_valid};
 use super::subject::device::job::{Job, Work};
 use super::subject::device::limits::check_link;
 use super::subject::device::plan::{Host, Plan};
@@ -21,8 +22,6 @@ use super::subject::device::verdict::Halt;
 use shadewright_recompiler::ir::Stage;
 use shadewright_recompiler::{Module, Optimisation};
 use shadewright_spirv::machine::{Latitude, Stop};
-use shadewright_spirv::module::{Framed, Parsed};
-use shadewright_spirv::validate::{Rejection, Rules, validate};
 
 #[derive(Clone, Debug)]
 pub struct Script {
@@ -109,10 +108,10 @@ pub fn export(case: &Case, options: &Options) -> Result<Script, Refusal> {
 fn export_source(case: &Case, options: &Options) -> Result<Script, Refusal> {
     let words: Vec<_> = case.source.modules().iter().map(Vec::as_slice).collect();
     for words in &words {
-        let framed =
-            Framed::new(words).and_then(Framed::within_limits).map_err(|it| Refusal::Invalid(it.to_string()))?;
-        if let Err(Rejection::Invalid { message, .. }) = validate(framed, Rules::Lenient, Parsed::new(framed).is_ok()) {
-            return Err(Refusal::Invalid(message));
+        match parse_valid(words) {
+            Ok(_) | Err(Unreadable::TooNew(_)) => {}
+            Err(Unreadable::Invalid(message)) => return Err(Refusal::Invalid(message)),
+            Err(Unreadable::Malformed(error)) => return Err(Refusal::Invalid(error.to_string())),
         }
     }
     let (mut stages, mut notes) = (Stages::new(case, &[], &words)?, Vec::new());

@@ -6,12 +6,14 @@ mod modules;
 mod reducible;
 mod selection;
 mod source_text;
+mod valid_module;
 
 pub use inputs_file::inputs_text;
 pub use modules::{ModuleInput, ModuleOptions, check_link, read_modules};
 pub use reducible::Reducible;
 pub(super) use selection::Selector;
 pub use selection::{Selection, Specialisation};
+pub use valid_module::{Unreadable, parse_valid};
 
 use super::case::Case;
 use super::files::{FileError, UTF_16, is_utf16, read, read_start};

@@ -5,6 +5,7 @@ mod listing;
 pub use listing::{Lane, Value};
 
 use crate::case::Case;
+use crate::input::{Unreadable, parse_valid};
 use crate::language::Source;
 use crate::language::ir::interpreter::interpret;
 use crate::language::maxwell::Translated;
@@ -13,10 +14,9 @@ use listing::Lister;
 use shadewright_recompiler::ir::{Program, Role, VariableKind};
 use shadewright_spirv::inputs::complete;
 use shadewright_spirv::machine::{Inputs, Outcome, Port, Reason, Resources, Stage, Stop};
-use shadewright_spirv::module::{Framed, Number, Parsed, Varying};
+use shadewright_spirv::module::{Number, Varying};
 use shadewright_spirv::names::Names;
 use shadewright_spirv::pipeline::Pipeline;
-use shadewright_spirv::validate::{Rejection, Rules, validate};
 
 /// One run that the case's language allows.
 pub struct Run {
@@ -52,14 +52,10 @@ impl Run {
         let stopped = |stop| Self::of_programs(&[], given, Err(stop));
         let mut parsed = Vec::new();
         for words in modules {
-            let framed = Framed::new(words).and_then(Framed::within_limits).map_err(|error| error.to_string())?;
-            let module = Parsed::new(framed);
-            if let Err(Rejection::Invalid { message, .. }) = validate(framed, Rules::Lenient, module.is_ok()) {
-                return Err(format!("the module is not valid: {message}"));
-            }
-            match module {
+            match parse_valid(words) {
                 Ok(module) => parsed.push(module),
-                Err(cause) => return Ok(stopped(Stop::new(Reason::Unsupported, cause))),
+                Err(Unreadable::TooNew(cause)) => return Ok(stopped(Stop::new(Reason::Unsupported, cause))),
+                Err(error) => return Err(error.to_string()),
             }
         }
         let inputs = complete(&parsed, given).map_err(|misfit| misfit.to_string())?;
