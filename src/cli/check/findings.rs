@@ -8,17 +8,8 @@ use shadewright::suite::report::{Known, Replay, SavedFinding, Standing};
 use std::path::Path;
 
 pub fn replay(finding: &SavedFinding, named: &LineupArguments, known: &Known) -> Result<Entry, FileError> {
-    let mut replay = replay_case(finding, &finding.path, &finding.options, named)?;
+    let replay = Replay::of_all(finding, |file| replay_case(finding, file, &finding.options, named))?;
     let is_known = known.covers(finding) && replay.is_unchanged;
-    for file in finding.look_alikes() {
-        if replay.standing == Standing::Fixed {
-            replay = replay_case(finding, &file, &finding.options, named)?;
-            if replay.standing != Standing::Fixed {
-                let name = file.file_name().unwrap_or_default().display();
-                replay.message = format!("its own case passes, but not {name}, which looked alike: {}", replay.message);
-            }
-        }
-    }
     let mut messages = Vec::from_iter(Some(replay.message).filter(|message| !message.is_empty()));
     let state = match replay.standing {
         Standing::Fixed => State::Fixed,

@@ -5,10 +5,10 @@ use super::workers::Failure;
 use super::{Campaign, Message, SavedFinding};
 use crate::case::Case;
 use crate::check::{Checker, Verdict};
-use crate::files::read_text;
+use crate::files::{FileError, read_text};
 use crate::panic;
 use crate::reduce::Budget;
-use crate::report::CaseNumber;
+use crate::report::{CaseNumber, Replay, Standing};
 use crate::subject::worker::is_interrupted;
 use crate::triage::{KnownCause, Sorted, Triager};
 use std::path::{Path, PathBuf};
@@ -104,21 +104,23 @@ impl Sorter<'_> {
     }
 
     fn replay(&mut self, finding: &SavedFinding) -> Answer {
-        let passes =
-            self.passes(finding, &finding.path) && finding.look_alikes().iter().all(|it| self.passes(finding, it));
-        if passes && !finding.flaky && !is_interrupted() { Answer::Passes } else { Answer::Unchanged }
+        if finding.flaky {
+            return Answer::Unchanged;
+        }
+        match Replay::of_all(finding, |file| self.replay_case(finding, file)) {
+            Ok(Replay { standing: Standing::Fixed, .. }) => Answer::Passes,
+            _ => Answer::Unchanged,
+        }
     }
 
-    fn passes(&mut self, finding: &SavedFinding, file: &Path) -> bool {
-        let Ok(case) = read_text(file, Case::parse) else { return false };
+    fn replay_case(&mut self, finding: &SavedFinding, file: &Path) -> Result<Replay, FileError> {
         self.checker.choose_device(self.campaign.cases.device_of(finding.case));
         // A folder may come from anyone, so of its subject only the embedded optimiser's passes count.
         let is_reduced = finding.reduced || file == finding.path;
         let recipe = finding.subject().filter(|subject| subject.is_embedded_optimiser() && is_reduced);
-        let report = match recipe {
-            Some(subject) => self.checker.with_subject(subject, |checker| checker.check_with_text(&case)),
-            None => self.checker.check_with_text(&case),
-        };
-        finding.is_fixed_by(&report)
+        match recipe {
+            Some(subject) => self.checker.with_subject(subject, |checker| Replay::of(finding, file, checker)),
+            None => Replay::of(finding, file, self.checker),
+        }
     }
 }

@@ -241,7 +241,7 @@ impl SavedFinding {
     }
 
     /// The files of the cases that only look like it. Any of them may still fail when its own case is fixed.
-    pub fn look_alikes(&self) -> Vec<PathBuf> {
+    pub(crate) fn look_alikes(&self) -> Vec<PathBuf> {
         let is_unsorted =
             |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().starts_with("unsorted"));
         self.kept_cases().into_iter().map(|(_, file)| file).filter(|file| is_unsorted(file) && file.exists()).collect()

@@ -117,6 +117,26 @@ impl Replay {
         Self { standing: Standing::Undecided, message: why.to_string(), is_unchanged: false }
     }
 
+    /// A finding is fixed if its own case passes, and so does each that looked alike. `replay_case` checks one of them.
+    pub fn of_all(
+        finding: &SavedFinding,
+        mut replay_case: impl FnMut(&Path) -> Result<Self, FileError>,
+    ) -> Result<Self, FileError> {
+        let own = replay_case(&finding.path)?;
+        if own.standing != Standing::Fixed {
+            return Ok(own);
+        }
+        for file in finding.look_alikes() {
+            let Self { standing, message, .. } = replay_case(&file)?;
+            if standing != Standing::Fixed {
+                let name = file.file_name().unwrap_or_default().display();
+                let message = format!("its own case passes, but not {name}, which looked alike: {message}");
+                return Ok(Self { standing, message, is_unchanged: false });
+            }
+        }
+        Ok(own)
+    }
+
     /// Checks one of a finding's cases with `checker`.
     pub fn of(finding: &SavedFinding, file: &Path, checker: &mut Checker) -> Result<Self, FileError> {
         let case = read_text(file, Case::parse)?;
