@@ -29,12 +29,32 @@ pub enum ModuleVerdict {
 struct Tally {
     values: u64,
     sets: usize,
+    /// For the entry point in hand.
     work: u64,
     /// The first, since the first set of inputs is the most ordinary.
     uncompared: Option<Stop>,
 }
 
 impl Tally {
+    /// Checks cases until one decides the module's verdict, or the work has passed `max_work`.
+    fn check(
+        &mut self,
+        checker: &mut Checker,
+        cases: impl IntoIterator<Item = Case>,
+        max_work: u64,
+    ) -> Option<ModuleVerdict> {
+        for case in cases {
+            if self.work > max_work || is_interrupted() {
+                break;
+            }
+            let report = checker.check(&case);
+            if let Some(verdict) = self.add(case, report) {
+                return Some(verdict);
+            }
+        }
+        None
+    }
+
     /// Gives the module's verdict, if this case decides it.
     fn add(&mut self, case: Case, report: Report) -> Option<ModuleVerdict> {
         let compared = report.written + report.compared_on_devices;
@@ -74,23 +94,15 @@ impl Checker {
     pub fn check_module(&mut self, module: &ModuleInput) -> Result<ModuleVerdict, FileError> {
         let mut tally = Tally::default();
         for (_, entry_point) in module.each_entry_point() {
-            for case in entry_point.cases()?.into_iter().take_while(|_| !is_interrupted()) {
-                let report = self.check(&case);
-                if let Some(verdict) = tally.add(case, report) {
-                    return Ok(verdict);
-                }
+            tally.work = 0;
+            if let Some(verdict) = tally.check(self, entry_point.cases()?, u64::MAX) {
+                return Ok(verdict);
             }
             let Some(ours) = entry_point.parsed().filter(|_| tally.work > 0) else { continue };
-            for case in self.further_cases(&entry_point, &ours, &Case::default())? {
-                if tally.work > MAX_WORK || is_interrupted() {
-                    break;
-                }
-                let report = self.check(&case);
-                if let Some(verdict) = tally.add(case, report) {
-                    return Ok(verdict);
-                }
+            let further = self.further_cases(&entry_point, &ours, &Case::default())?;
+            if let Some(verdict) = tally.check(self, further, MAX_WORK) {
+                return Ok(verdict);
             }
-            tally.work = 0;
         }
         let Tally { values, sets, uncompared, .. } = tally;
         Ok(match uncompared {
