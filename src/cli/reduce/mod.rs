@@ -15,7 +15,7 @@ use shadewright::suite::files::{FileError, read_text};
 use shadewright::suite::input::Reducible;
 use shadewright::suite::input::machine_code::read_runtime;
 use shadewright::suite::reduce::{Budget, Guard, TestCommand, instruction_count, reduce, standalone};
-use shadewright::suite::report::SavedFinding;
+use shadewright::suite::report::{RECORD_FILE, SavedFinding};
 use shadewright::suite::subject::Lineup;
 use shadewright::suite::subject::worker::is_interrupted;
 use shadewright::suite::triage::triage;
@@ -116,7 +116,7 @@ impl Arguments {
     fn files_read(&self) -> Vec<PathBuf> {
         let mut files = self.module.with_inputs_file(&self.paths);
         files.extend(self.profile.iter().chain(&self.runtime).cloned());
-        files.push(self.paths[0].with_file_name("finding.json"));
+        files.push(self.paths[0].with_file_name(RECORD_FILE));
         let commands = self.test.iter().cloned().chain(self.lineup.commands());
         files.extend(commands.flat_map(|line| shlex::split(&line).unwrap_or_default()).map(PathBuf::from));
         files

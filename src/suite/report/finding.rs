@@ -16,7 +16,7 @@ use std::path::{Component, Path, PathBuf};
 
 pub const REDUCED_FILE: &str = "reduced.case";
 pub const ORIGINAL_FILE: &str = "original.case";
-pub(super) const RECORD_FILE: &str = "finding.json";
+pub const RECORD_FILE: &str = "finding.json";
 pub const AMBER_FILE: &str = "reduced.amber";
 pub(super) const TEXT_FILE: &str = "report.txt";
 

@@ -15,9 +15,8 @@ mod text;
 mod trust;
 
 pub use cases::CaseNumber;
-pub use finding::SavedFinding;
-pub use finding::fingerprint;
 pub(super) use finding::{AMBER_FILE, ORIGINAL_FILE, REDUCED_FILE};
+pub use finding::{RECORD_FILE, SavedFinding, fingerprint};
 pub(super) use folder::{Files, Folder};
 pub use folder::{PAGE_FILE, SUMMARY_FILE};
 pub use history::{Run, Shard};
