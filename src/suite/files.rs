@@ -57,6 +57,16 @@ pub fn read_text<T>(path: &Path, parse: fn(&str) -> Result<T, ParseError>) -> Re
     parse(&text).map_err(|error| FileError::in_text(path, error))
 }
 
+/// The first, counting from 1, that does not exist.
+pub(super) fn free_name(name: impl Fn(u64) -> PathBuf) -> PathBuf {
+    free_or_own_name(name, |_| false)
+}
+
+/// The first, counting from 1, that does not exist or is ours to replace.
+pub fn free_or_own_name(name: impl Fn(u64) -> PathBuf, is_ours: impl Fn(&Path) -> bool) -> PathBuf {
+    (1..).map(name).find(|path| path.symlink_metadata().is_err() || is_ours(path)).unwrap_or_default()
+}
+
 /// A module as files hold it.
 pub fn spirv_bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()

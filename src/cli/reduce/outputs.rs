@@ -1,7 +1,7 @@
 //! Where a reduction's files go. The file that the user names is replaced, unless the reduction reads it. A name of our
 //! own choosing is taken only if it is free, or holds the unedited result of an earlier reduction of the same input.
 
-use shadewright::suite::files::{FileError, OutputFile};
+use shadewright::suite::files::{FileError, OutputFile, free_or_own_name};
 use shadewright::suite::report::fingerprint;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -37,7 +37,8 @@ impl Outputs {
             Some(module) => (with_suffix(&module, "case"), Some(module)),
             None => (usual_path(&inputs[0], "case"), is_module.then(|| usual_path(&inputs[0], "spv"))),
         };
-        let case = if is_case_chosen { case } else { first_free(&case, |path| unseal(path, &inputs[0]).is_some()) };
+        let is_ours = |path: &Path| unseal(path, &inputs[0]).is_some();
+        let case = if is_case_chosen { case } else { free_or_own_name(|number| numbered(&case, number), is_ours) };
         let replaceable = unseal(&case, &inputs[0]).unwrap_or_default();
         let case = OutputFile::new(&case, &inputs)?;
         Ok(Self { inputs, is_case_chosen, case, module, is_module_chosen, replaceable })
@@ -53,7 +54,7 @@ impl Outputs {
             return OutputFile::new(path, &self.inputs);
         }
         let is_ours = |path: &Path| fs::read(path).is_ok_and(|bytes| self.replaceable.contains(&fingerprint(bytes)));
-        OutputFile::new(&first_free(path, is_ours), &self.inputs)
+        OutputFile::new(&free_or_own_name(|number| numbered(path, number), is_ours), &self.inputs)
     }
 
     /// `notes` are the comments at the top, and `modules` the contents of the files that go with the case.
@@ -80,15 +81,10 @@ fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Tries `a.case`, then `a.2.case`, `a.3.case` and so on.
-fn first_free(wanted: &Path, is_ours: impl Fn(&Path) -> bool) -> PathBuf {
-    let extension = wanted.extension().unwrap_or_default().to_string_lossy();
-    let (mut path, mut number) = (wanted.to_owned(), 1);
-    while path.symlink_metadata().is_ok() && !is_ours(&path) {
-        number += 1;
-        path = wanted.with_extension(format!("{number}.{extension}"));
-    }
-    path
+/// `a.case`, then `a.2.case`, `a.3.case` and so on.
+fn numbered(wanted: &Path, number: u64) -> PathBuf {
+    let extension = wanted.extension().unwrap_or_default().display();
+    if number == 1 { wanted.to_owned() } else { wanted.with_extension(format!("{number}.{extension}")) }
 }
 
 fn checksum(input: &Path, notes: &str, text: &str) -> String {

@@ -7,7 +7,7 @@
 use super::cases::{CaseNumber, KeptCase};
 use super::finding::{RECORD_FILE, TEXT_FILE, fingerprint};
 use super::{SavedFinding, Summary, page, records, text};
-use crate::files::{FileError, cannot_write, json_bytes, make_folder};
+use crate::files::{FileError, cannot_write, free_name, json_bytes, make_folder};
 use serde::de::DeserializeOwned;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -197,11 +197,6 @@ enum Urgency {
     Now,
     /// It can be made again from the findings.
     Whenever,
-}
-
-/// The first, counting from 1, that does not exist.
-fn free_name(name: impl Fn(u64) -> PathBuf) -> PathBuf {
-    (1..).map(name).find(|path| fs::symlink_metadata(path).is_err()).unwrap_or_default()
 }
 
 /// Whether the folder has a page that is as a campaign wrote it. One without a seal is known by its start.
