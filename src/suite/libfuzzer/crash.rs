@@ -1,6 +1,7 @@
 //! What a target prints before it aborts.
 
 use crate::check::Finding;
+use crate::report::fingerprint;
 use std::fmt;
 
 /// `Display` writes the report, which people, libFuzzer and ClusterFuzz all read.
@@ -30,8 +31,18 @@ impl fmt::Display for Crash {
     }
 }
 
-/// FNV-1a, which is the same in every build. ClusterFuzz blanks out long numbers.
+/// The fingerprint from its last digit to its first, with `a` to `p` for them. ClusterFuzz blanks out long numbers.
 fn hash_in_letters(text: &str) -> String {
-    let hash = text.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-    (0..8).map(|nibble| char::from(b'a' + (hash >> (4 * nibble) & 15) as u8)).collect()
+    let hash = fingerprint(text);
+    let digits = hash.chars().rev().filter_map(|digit| digit.to_digit(16));
+    digits.map(|digit| char::from(b'a' + digit as u8)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    /// Another hash would make ClusterFuzz file every open crash again.
+    #[test]
+    fn the_hash_is_the_one_in_the_manual() {
+        assert_eq!(super::hash_in_letters("interface: capture missing"), "innmhgna");
+    }
 }
