@@ -13,9 +13,6 @@ use crate::pipeline::Pipeline;
 use rspirv::dr::Module;
 use spirv::Decoration;
 
-/// The detail of an unknown answer where both agree, but the reference leaves all memory as it was.
-pub const NOTHING_WRITTEN: &str = "the reference writes nothing on these inputs";
-
 /// The answer for one set of inputs.
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "one is made for each run, and none is stored")]
@@ -114,11 +111,11 @@ impl Compared {
         if self.differs() || written.compared() > 0 || !self.writes {
             return Ok(self);
         }
-        let why = match written.skipped {
-            0 => NOTHING_WRITTEN,
-            _ => "all that the reference writes on these inputs may be anything",
+        let stop = match written.skipped {
+            0 => Stop::new(Reason::NothingWritten, "the reference writes nothing on these inputs"),
+            _ => Stop::new(Reason::Unspecified, "all that the reference writes on these inputs may be anything"),
         };
-        Err(Halt::Unknown(self.loss.unwrap_or_else(|| Stop::new(Reason::Unspecified, why))))
+        Err(Halt::Unknown(self.loss.unwrap_or(stop)))
     }
 }
 

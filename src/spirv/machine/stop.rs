@@ -34,6 +34,8 @@ pub enum Reason {
     OutOfFuel,
     /// A branch or an address depends on an unspecified value, or a buffer gets part of a word that is undefined.
     Unspecified,
+    /// Two modules agree, but the reference leaves all memory as it was.
+    NothingWritten,
     /// The [`Inputs`](super::Inputs) lack a resource, or describe something impossible.
     BadInputs,
     /// The executor does not implement something that the shader uses.
@@ -51,6 +53,7 @@ impl Reason {
             Self::Undefined(kind) => kind.name(),
             Self::OutOfFuel => "out-of-fuel",
             Self::Unspecified => "unspecified-value",
+            Self::NothingWritten => "nothing-written",
             Self::BadInputs => "bad-inputs",
             Self::Unsupported => "unsupported",
             Self::Malformed => "malformed",

@@ -8,7 +8,7 @@ use crate::cause::{Blame, Cause, Kind};
 use crate::check::{Checker, Finding, Report, Verdict};
 use crate::reduce::{Guard, Judge};
 use crate::verdict::WRONG_TRANSLATION;
-use shadewright_spirv::equivalence::NOTHING_WRITTEN;
+use shadewright_spirv::machine::Reason;
 
 #[derive(Clone, Debug)]
 pub(super) struct Failure {
@@ -106,7 +106,7 @@ impl Failure {
             }
             Verdict::Inconclusive(_) if report.is_compiled && !self.needs_run() => Trial::Goes(None),
             // A reproducer often stores 0 over 0, where the tool stored something else.
-            Verdict::Inconclusive(stop) if stop.detail == NOTHING_WRITTEN => Trial::Goes(None),
+            Verdict::Inconclusive(stop) if stop.reason == Reason::NothingWritten => Trial::Goes(None),
             _ => Trial::Unknown,
         }
     }
