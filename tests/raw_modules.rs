@@ -146,6 +146,17 @@ fn a_failure_on_further_inputs_is_reduced_with_the_given_profile_and_state() {
 }
 
 #[test]
+fn a_module_that_the_recompiler_declines_is_not_reduced() {
+    let folder = Folder::new();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_shadewright"));
+    let output = command.args(["reduce", "mesh.spv"]).current_dir(&folder.0).output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(2), "{error}");
+    assert!(error.contains("the module does not fail, but is declined") && error.contains("Mesh"), "{error}");
+    assert!(folder.contents(".", ".case").is_empty());
+}
+
+#[test]
 fn output_that_is_nested_without_end_is_a_finding_and_ends_no_campaign() {
     let folder = Folder::new();
     let arrays: String = (1..=20_000).map(|depth| format!("%a{depth} = OpTypeArray %a{} %one\n", depth - 1)).collect();

@@ -42,6 +42,8 @@ pub struct Finding {
     pub backtrace: Vec<String>,
     /// For a tool's wrong result, the modes and decorations that its module no longer has.
     pub lost: Vec<String>,
+    /// The front end names something that it does not take. That is a fault in a generated module, but not in a user's.
+    pub is_refusal_by_name: bool,
 }
 
 /// The symptom of a front end whose IR gives another value than its source.
@@ -175,6 +177,7 @@ impl Finding {
             mismatch: None,
             backtrace: Vec::new(),
             lost: Vec::new(),
+            is_refusal_by_name: false,
         }
     }
 
@@ -193,6 +196,7 @@ impl Finding {
             mismatch: None,
             backtrace: Vec::new(),
             lost: Vec::new(),
+            is_refusal_by_name: false,
         }
     }
 
@@ -211,6 +215,7 @@ impl Finding {
             mismatch: None,
             backtrace: Vec::new(),
             lost: Vec::new(),
+            is_refusal_by_name: false,
         })
     }
 
@@ -236,6 +241,11 @@ impl Finding {
             spirv::ErrorKind::Program(error) => error.rule().to_owned(),
             kind => kind.to_string(),
         };
-        Self::new(Kind::FrontEnd, &cause, error.to_string())
+        Self { is_refusal_by_name: is_refusal_by_name(error), ..Self::new(Kind::FrontEnd, &cause, error.to_string()) }
     }
+}
+
+/// The other errors say that a valid module is malformed.
+pub(crate) fn is_refusal_by_name(error: &spirv::Error) -> bool {
+    !matches!(error.kind(), spirv::ErrorKind::Malformed(_) | spirv::ErrorKind::Program(_))
 }

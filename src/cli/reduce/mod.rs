@@ -171,7 +171,7 @@ impl Request<'_> {
 
     fn failing_case(&self, checker: &mut Checker) -> Result<(Case, Finding), FileError> {
         let (has_subjects, cases) = (has_subjects(self.lineup), &self.input.cases);
-        let mut search = Search { checker, attempts: 0, verdict: Verdict::Pass };
+        let mut search = Search { checker, is_module: self.input.is_module(), attempts: 0, verdict: Verdict::Pass };
         if let Some(failure) = search.among(cases.iter().cloned()) {
             return Ok(failure);
         }
@@ -194,13 +194,14 @@ impl Request<'_> {
             return Ok(failure);
         }
         let hint = if has_subjects { "" } else { "; give the --subject, --device or --test that it fails with" };
+        let what = if self.input.is_module() { "module" } else { "case" };
         let cause = match search.verdict {
             Verdict::BadCase(fault) => fault.message,
             Verdict::Trouble(trouble) => trouble,
-            Verdict::Inconclusive(stop) => format!("the case does not fail, but is inconclusive: {stop}"),
-            Verdict::Refused(error) => format!("the case does not fail, but is refused: {error}"),
-            Verdict::Declined { message, .. } => format!("the case does not fail, but is declined: {message}"),
-            Verdict::Pass | Verdict::Failed(_) => format!("the case does not fail{hint}"),
+            Verdict::Inconclusive(stop) => format!("the {what} does not fail, but is inconclusive: {stop}"),
+            Verdict::Refused(error) => format!("the {what} does not fail, but is refused: {error}"),
+            Verdict::Declined { message, .. } => format!("the {what} does not fail, but is declined: {message}{hint}"),
+            Verdict::Pass | Verdict::Failed(_) => format!("the {what} does not fail{hint}"),
         };
         Err(FileError::new(self.path, cause))
     }
@@ -240,8 +241,9 @@ impl Request<'_> {
 /// The search for a case that fails.
 struct Search<'a> {
     checker: &'a mut Checker,
+    is_module: bool,
     attempts: usize,
-    /// That of the last case.
+    /// That of the last case, unless an earlier one was declined.
     verdict: Verdict,
 }
 
@@ -251,7 +253,11 @@ impl Search<'_> {
         for case in cases.take_while(|_| !is_interrupted()) {
             self.attempts += 1;
             match self.checker.check_with_text(&case).verdict {
+                Verdict::Failed(finding) if self.is_module && finding.is_refusal_by_name => {
+                    self.verdict = Verdict::Declined { cause: finding.cause.symptom, message: finding.message };
+                }
                 Verdict::Failed(finding) => return Some((case, finding)),
+                _ if matches!(self.verdict, Verdict::Declined { .. }) => {}
                 verdict => self.verdict = verdict,
             }
         }

@@ -2,7 +2,7 @@
 
 use super::{Product, Rejection};
 use crate::language::spirv::translation_options;
-use shadewright_recompiler::front::spirv::ErrorKind;
+use crate::verdict;
 use shadewright_recompiler::target::{Features, SpirvVersion};
 use shadewright_recompiler::{Bindings, Emitter, Error, Profile, RuntimeInfo, Shader};
 use shadewright_spirv::machine::Inputs;
@@ -32,7 +32,7 @@ pub(super) fn recompile(module: Framed<'_>, inputs: &Inputs) -> Product {
 /// The others say that a valid module is malformed.
 fn is_refusal_by_name(error: &Error) -> bool {
     match error {
-        Error::Spirv(error) => !matches!(error.kind(), ErrorKind::Malformed(_) | ErrorKind::Program(_)),
+        Error::Spirv(error) => verdict::is_refusal_by_name(error),
         Error::Malformed(_) => false,
         _ => true,
     }
