@@ -131,15 +131,19 @@ struct Pair<'a> {
 impl Pair<'_> {
     /// Both run their invocations in one order, so a difference must also remain when that is left open.
     fn judge(mut self) -> Result<Compared, Halt> {
-        let mut judged = self.judge_once();
-        let order = Order::default();
-        while judged.as_ref().is_ok_and(Compared::differs) && self.has_atomics() {
-            if self.order.replace(order.clone()).is_some() && !order.needs_another_run() {
-                break;
-            }
-            judged = self.judge_once();
+        let differs = |judged: &Result<Compared, Halt>| judged.as_ref().is_ok_and(Compared::differs);
+        let in_one_order = self.judge_once();
+        if !differs(&in_one_order) || !self.has_atomics() {
+            return in_one_order;
         }
-        judged
+        let order = Order::default();
+        self.order = Some(order.clone());
+        loop {
+            let judged = self.judge_once();
+            if !differs(&judged) || !order.needs_another_run() {
+                return judged;
+            }
+        }
     }
 
     fn has_atomics(&self) -> bool {
@@ -195,7 +199,11 @@ impl Pair<'_> {
                 stage.probe.lookups = Lookups::noting();
             }
         }
-        let allowed = run_all(&mut reference, self.inputs).map_err(Halt::Unknown)?;
+        let allowed = run_all(&mut reference, self.inputs).map_err(|stop| {
+            // Estimates can go on from there.
+            let is_open = reference.iter().any(|stage| stage.probe.has_read_outside.get());
+            Halt::Unknown(if is_open { Stop { reason: Reason::Unspecified, ..stop } } else { stop })
+        })?;
         let mut candidate = Evaluator::all(&self.candidate, Floats::Nominal).map_err(Halt::Unknown)?;
         let work_limit = patience(&reference);
         for (theirs, ours) in candidate.iter_mut().zip(&mut reference) {

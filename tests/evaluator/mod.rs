@@ -5,11 +5,13 @@ mod comparison;
 mod equivalence;
 mod modules;
 mod operations;
+mod pairs;
 mod sampling;
 
 use shadewright_spirv::evaluate::{self, Descriptor};
 use shadewright_spirv::machine::{Inputs, Outcome, Stop};
 use shadewright_spirv::module::Parsed;
+use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{self, Assembler};
 use spirv_tools::val::{self, Validator};
 
@@ -23,7 +25,7 @@ fn evaluate(stages: &[&str], inputs: &str) -> Result<Outcome, Stop> {
 }
 
 fn assemble(text: &str) -> Vec<u32> {
-    let environment = Some(spirv_tools::TargetEnv::Vulkan_1_1);
+    let environment = Some(if text.contains("; SPIR-V 1.4") { TargetEnv::Vulkan_1_2 } else { TargetEnv::Vulkan_1_1 });
     let text = text.replace("COMMON", include_str!("common.spvasm"));
     let binary = assembler::create(environment).assemble(&text, Default::default());
     let binary = binary.unwrap_or_else(|error| panic!("{error}\n{text}"));

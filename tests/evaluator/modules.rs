@@ -2,6 +2,7 @@
 //!
 //! In a file, `; stage` starts each module, lines that start with `;|` are the inputs, and `; expect PLACE: VALUES`
 //! says what must come out. `; change OLD => NEW` starts a variant of the original text, with expectations of its own.
+//! In `NEW`, ` ¶ ` parts lines.
 
 use shadewright_spirv::machine::{Cell, Emission, Outcome, Stop, Vertex};
 use std::collections::BTreeMap;
@@ -85,7 +86,7 @@ fn give_what_their_comments_expect() {
         for variant in sections {
             let (old, new) = variant.lines().next().unwrap().split_once(" =>").unwrap();
             assert!(original.contains(old), "{path:?} lacks `{old}`");
-            check(&path, &original.replace(old, new.trim_start()), variant);
+            check(&path, &original.replace(old, &new.trim_start().replace(" ¶ ", "\n")), variant);
         }
     }
 }

@@ -115,7 +115,8 @@ fn of_modules(
                 // Other inputs would only take as long to show the same.
                 let is_hopeless = match stop.reason {
                     Reason::Unsupported | Reason::Malformed => tally.sets == 0,
-                    reason => reason == Reason::OutOfFuel,
+                    // Other specialisation constants may let it end, though.
+                    reason => reason == Reason::OutOfFuel && tally.sets + tally.undecided_sets > 0,
                 };
                 first_doubt.get_or_insert(stop);
                 tally.undecided_sets += 1;

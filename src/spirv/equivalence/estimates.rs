@@ -53,6 +53,7 @@ impl Runs<'_> {
                 guesses,
                 may_be_coarse: true,
                 allows_partial_quads: true,
+                allows_reads_outside: true,
                 order: pair.order.as_ref().map(Order::for_next_run),
                 lost: lost.clone(),
                 ..Probe::default()
@@ -72,6 +73,7 @@ impl Runs<'_> {
                 guesses,
                 may_be_coarse: ours.probe.was_coarse.get(),
                 allows_partial_quads: ours.probe.had_partial_quad.get(),
+                allows_reads_outside: ours.probe.has_read_outside.get(),
                 lost: lost.clone(),
                 ..Probe::default()
             };

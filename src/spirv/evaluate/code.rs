@@ -140,6 +140,7 @@ pub(super) enum Step {
     /// The same in range mode, with the old value before the operation's one argument.
     BoundAtomic {
         place: Place,
+        op: spirv::Op,
         operation: Box<Operation>,
         dst: Reg,
     },
@@ -270,7 +271,7 @@ pub(super) enum BindingKind {
     PushConstants,
     Uniform,
     Storage,
-    Image(spirv::ImageFormat),
+    Image(ImageType),
     Sampler(SamplerId),
 }
 
@@ -295,6 +296,8 @@ pub(super) enum SubgroupOperation {
     ShuffleXor,
     ShuffleUp,
     ShuffleDown,
+    /// Within clusters of so many lanes, or else the whole subgroup.
+    Rotate(Option<u32>),
     QuadBroadcast,
     QuadSwap,
     /// The lane's own index, and how many a subgroup can have.
@@ -327,6 +330,8 @@ pub(super) struct ImageType {
     pub is_attachment: bool,
     pub arrayed: bool,
     pub texel_kind: TexelKind,
+    /// Its texels are 64-bit integers.
+    pub is_wide: bool,
     pub format: spirv::ImageFormat,
 }
 
@@ -334,6 +339,8 @@ pub(super) struct ImageStep {
     pub ty: ImageType,
     pub image: Reg,
     pub results: Regs,
+    /// For the code that a sparse instruction also gives.
+    pub residency: Option<Reg>,
     pub operation: ImageOperation,
 }
 

@@ -18,12 +18,14 @@ mod origin;
 mod probe;
 mod ranges;
 mod scalar;
+mod trial;
 
 pub use observe::{run_within, seen_values};
 
 pub(crate) use lookups::Lookups;
 pub(crate) use machine::FUEL;
 pub(crate) use probe::{Lost, Probe};
+pub(crate) use trial::{Trial, Trials};
 
 use super::machine::{Executor, Group, GroupOutput, Inputs, Modes, Outcome, Resources, Stop, run_pipeline};
 use rspirv::dr::Module;
@@ -101,31 +103,6 @@ pub(crate) fn evaluate_likely(stages: &[(&Module, &[Descriptor])], inputs: &Inpu
     let mut evaluators = Evaluator::all(stages, Floats::Nominal)?;
     evaluators.iter_mut().for_each(|stage| stage.probe.guesses = true);
     run_all(&mut evaluators, inputs)
-}
-
-/// A short run that tries out some inputs, with ranges or estimates. It also gives the steps of all lanes, added up.
-pub(crate) fn try_out(
-    stages: &[(&Module, &[Descriptor])],
-    inputs: &Inputs,
-    floats: Floats,
-) -> (Result<Outcome, Stop>, u64) {
-    const WORK_LIMIT: u64 = 1 << 22;
-    let mut evaluators = match Evaluator::all(stages, floats) {
-        Ok(evaluators) => evaluators,
-        Err(stop) => return (Err(stop), 0),
-    };
-    let is_loose = floats == Floats::Estimates;
-    for stage in &mut evaluators {
-        stage.probe = Probe {
-            work_limit: Some(WORK_LIMIT),
-            guesses: is_loose,
-            may_be_coarse: true,
-            allows_partial_quads: is_loose,
-            lost: Lost { scope: stage.sharing(), ..Lost::default() },
-            ..Probe::default()
-        };
-    }
-    (run_all(&mut evaluators, inputs), work_of(&evaluators))
 }
 
 pub(crate) fn work_of(stages: &[Evaluator<'_>]) -> u64 {

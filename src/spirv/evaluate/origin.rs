@@ -10,7 +10,7 @@ const DEBUG_LINE: u32 = 103;
 const DEBUG_NO_LINE: u32 = 104;
 
 /// A position in the module. It is only turned into words if a run stops there.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
     EntryPoint,
     Global(u32),

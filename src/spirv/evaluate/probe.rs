@@ -25,6 +25,11 @@ pub(crate) struct Probe {
     /// Derivatives and implicit levels in part of a quad do not stop the run.
     pub allows_partial_quads: bool,
     pub had_partial_quad: Cell<bool>,
+    /// A read of a texel that an image lacks gives some value, and does not stop the run.
+    pub allows_reads_outside: bool,
+    pub has_read_outside: Cell<bool>,
+    /// By the first step of each block, the most steps that have been taken from there.
+    pub reached: Option<Vec<u32>>,
     pub lost: Lost,
     /// With it, what depends on the order of invocations is left open.
     pub order: Option<Order>,
@@ -42,6 +47,12 @@ pub(crate) struct Lost {
 }
 
 impl Probe {
+    pub(super) fn note_reach(&mut self, start: u32, last: usize) {
+        if let Some(reached) = &mut self.reached {
+            reached[start as usize] = reached[start as usize].max(last as u32 - start + 1);
+        }
+    }
+
     fn set_of(&self, group: &Group<'_>, lane: usize) -> (u32, usize) {
         let size = match self.lost.scope {
             None => 1,

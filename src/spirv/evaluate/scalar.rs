@@ -198,6 +198,7 @@ fn float(op: Op) -> Option<Function> {
         Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar => MULTIPLY,
         Op::FDiv => DIVIDE,
         Op::FNegate => NEGATE,
+        Op::FmaKHR => glsl(Glsl::Fma)?,
         Op::FRem => |a| (a.f(1) != 0.0).then(|| a.to.encode(a.f(0) % a.f(1))),
         Op::FMod => |a| {
             let (remainder, divisor) = (a.f(0) % a.f(1), a.f(1));
@@ -220,7 +221,6 @@ fn float(op: Op) -> Option<Function> {
 /// The new value, from the old one, the operand and the comparator.
 pub(super) fn atomic(op: Op) -> Option<Function> {
     match op {
-        Op::AtomicLoad => Some(|a| Some(a.u(0))),
         Op::AtomicIIncrement => Some(|a| Some(a.u(0).wrapping_add(1))),
         Op::AtomicIDecrement => Some(|a| Some(a.u(0).wrapping_sub(1))),
         Op::AtomicCompareExchange => Some(|a| Some(if a.u(0) == a.u(2) { a.u(1) } else { a.u(0) })),

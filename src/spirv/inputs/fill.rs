@@ -6,7 +6,7 @@ use super::needs::{Contents, ImageNeeds, Needs, Resource, StageNeeds};
 use super::values::{Floats, Integers, Style};
 use crate::dice::Dice;
 use crate::machine::{AttributeInput, BufferInput, Dim, Format, ImageInput, Inputs, Port, Stage, Words};
-use crate::module::{Layout, Step};
+use crate::module::{Field, Layout, Step};
 use rustc_hash::FxHashMap;
 use shadewright_vocabulary::Binding;
 use spirv::Word;
@@ -45,6 +45,34 @@ pub(super) struct Recipe {
     pub style: Style,
     /// How many times each is made four times as large as at first.
     pub growth: BTreeMap<Growable, u32>,
+    /// The integers that are not of the style's kinds.
+    pub settings: BTreeMap<Knob, Integers>,
+}
+
+impl Recipe {
+    pub fn new(key: u64, style: Style, growth: BTreeMap<Growable, u32>) -> Self {
+        Self { key, style, growth, settings: BTreeMap::new() }
+    }
+}
+
+/// One lane of a member of a struct, in every buffer and element that has the struct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Knob {
+    stage: Stage,
+    of: Word,
+    member: u32,
+    lane: u32,
+}
+
+impl Knob {
+    /// `None` unless the field holds integers.
+    pub fn of(stage: &StageNeeds, field: &Field<'_>, lane: u32) -> Option<Self> {
+        let knob = |step: &Step<'_>| match *step {
+            Step::Member { of, index, .. } => Some(Self { stage: stage.stage, of, member: index, lane }),
+            _ => None,
+        };
+        field.path.iter().rev().find_map(knob).filter(|_| field.number.scalar.is_int())
+    }
 }
 
 pub(super) fn growables(needs: &Needs) -> Vec<Growable> {
@@ -230,8 +258,10 @@ impl<'a> Filler<'a> {
                     }
                     for lane in 0..field.lanes {
                         let scalar = field.number.scalar;
-                        let bits = match field.path.last() {
-                            Some(&Step::Column(column)) => {
+                        let setting = Knob::of(stage, &field, lane).and_then(|knob| recipe.settings.get(&knob));
+                        let bits = match (setting, field.path.last()) {
+                            (Some(kind), _) => kind.draw(&mut dice, scalar, &stage.roles.compared),
+                            (_, Some(&Step::Column(column))) => {
                                 recipe.style.matrix_element(&mut dice, scalar, column == lane)
                             }
                             _ => recipe.style.number(&mut dice, field.number, steers, &stage.roles.compared),
@@ -278,7 +308,7 @@ impl<'a> Filler<'a> {
         self.total_words += 4 * image.texel_count() as usize;
         if let Some(recipe) = self.recipe.filter(|_| element < FILLED_IMAGES) {
             let mut dice = Dice::keyed(&[recipe.key, binding.set.into(), binding.binding.into(), element.into()]);
-            image.texels = (0..words).map(|_| texel(&mut dice, stage, declared, recipe.style)).collect();
+            image.texels = (0..words / 4).flat_map(|_| texel(&mut dice, stage, declared, recipe.style)).collect();
         }
         image
     }
@@ -363,8 +393,17 @@ impl<'a> Filler<'a> {
     }
 }
 
-/// One channel, with a value that the image's format holds.
-fn texel(dice: &mut Dice, stage: &StageNeeds, declared: &ImageNeeds, style: Style) -> u32 {
+fn texel(dice: &mut Dice, stage: &StageNeeds, declared: &ImageNeeds, style: Style) -> [u32; 4] {
+    if !declared.format.is_some_and(Format::is_wide) {
+        return std::array::from_fn(|_| channel(dice, stage, declared, style));
+    }
+    let steers = stage.roles.steering.has_variable(declared.variable);
+    let bits = style.number(dice, declared.texel, steers, &stage.roles.compared);
+    [bits as u32, (bits >> 32) as u32, 0, 0]
+}
+
+/// One with a value that the image's format holds.
+fn channel(dice: &mut Dice, stage: &StageNeeds, declared: &ImageNeeds, style: Style) -> u32 {
     use Format::{R32f, R32i, R32ui, Rg32f, Rg32i, Rg32ui, Rgba32f, Rgba32i, Rgba32ui};
     use shadewright_vocabulary::Scalar::{F32, I32};
     let holds_words =

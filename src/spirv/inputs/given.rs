@@ -32,6 +32,7 @@ pub(super) fn resolve(needs: &Needs, given: &Inputs, keys: Keys) -> Result<Input
         let resource = resolver.resolve(image.stage, &mut image.name, image.element, false)?;
         if let Contents::Image(declared) = &resource.contents {
             check_shape(image, declared).map_err(|cause| Misfit(format!("the image `{written}` {cause}")))?;
+            image.format = image.format.or(declared.format.filter(|format| format.is_wide()));
         }
     }
     check_addresses(&inputs.buffers)?;

@@ -3,6 +3,7 @@
 //! A resource goes by its [`binding_name`], its variable's name or its block's name. Only the first survives the loss
 //! of debug names, so all that is made up here uses it.
 
+mod climb;
 mod fill;
 mod further;
 mod given;
@@ -10,6 +11,7 @@ mod naming;
 pub(crate) mod needs;
 mod roles;
 mod search;
+mod tries;
 mod values;
 
 pub use further::{MAX_WORK, further_sets};
@@ -21,6 +23,7 @@ use crate::module::{Parsed, View};
 use crate::pipeline::{Pipeline, entry_names, specialisation_ids};
 use needs::Needs;
 use shadewright_vocabulary::suggestion;
+use tries::Effort;
 
 /// Why some inputs cannot be those of a pipeline.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -40,12 +43,20 @@ pub fn complete(modules: &[Parsed], given: &Inputs) -> Result<Inputs, Misfit> {
 /// unless no such set was found: then there is just one. Those that write something come first, and of them those on
 /// which [`Pipeline::allowed`] reaches its end.
 pub fn made_up(modules: &[Parsed], given: &Inputs) -> Result<Vec<Inputs>, Misfit> {
-    let Some(pipeline) = pipeline_of(modules, given)? else { return Ok(vec![given.clone()]) };
+    let (defined, ordinary) = searched(modules, given, &mut Effort::default())?;
+    Ok(if defined.is_empty() { ordinary.into_iter().collect() } else { defined })
+}
+
+/// The sets on which the modules are defined, and if there are none, one that fits all the same.
+fn searched(modules: &[Parsed], given: &Inputs, effort: &mut Effort) -> Result<(Vec<Inputs>, Option<Inputs>), Misfit> {
+    let Some(pipeline) = pipeline_of(modules, given)? else { return Ok((Vec::new(), Some(given.clone()))) };
     let needs = Needs::of(&pipeline);
     let resolved = given::resolve(&needs, given, given::Keys::ByBinding)?;
     given::check_use(&needs, &resolved)?;
-    let Some(pipeline) = pipeline_of(modules, &resolved)? else { return Ok(vec![resolved]) };
-    Ok(search::sets(&pipeline, &needs, &resolved))
+    let Some(pipeline) = pipeline_of(modules, &resolved)? else { return Ok((Vec::new(), Some(resolved))) };
+    let defined = search::sets(&pipeline, &needs, &resolved, effort);
+    let ordinary = defined.is_empty().then(|| search::ordinary_set(&needs, &resolved));
+    Ok((defined, ordinary))
 }
 
 /// The same inputs with each resource named by its set and binding, and without the resources, array elements,
@@ -83,4 +94,50 @@ fn pipeline_of<'a>(modules: &'a [Parsed], given: &Inputs) -> Result<Option<Pipel
         }
     }
     Ok(Pipeline::new(modules, given).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::{Numbering, assemble};
+
+    /// What the search costs for 16 lanes that add `step` to a counter for ever.
+    fn cost_of_endless_loop(step: u32) -> u64 {
+        let text = format!(
+            r#"OpCapability Shader
+            OpMemoryModel Logical GLSL450
+            OpEntryPoint Fragment %main "main" %out
+            OpExecutionMode %main OriginUpperLeft
+            OpDecorate %out Location 0
+            %void = OpTypeVoid
+            %action = OpTypeFunction %void
+            %u32 = OpTypeInt 32 0
+            %pointer = OpTypePointer Output %u32
+            %out = OpVariable %pointer Output
+            %step = OpConstant %u32 {step}
+            %main = OpFunction %void None %action
+            %entry = OpLabel
+            OpBranch %loop
+            %loop = OpLabel
+            %count = OpPhi %u32 %step %entry %next %loop
+            %next = OpIAdd %u32 %count %step
+            OpStore %out %next
+            OpLoopMerge %end %loop None
+            OpBranch %loop
+            %end = OpLabel
+            OpUnreachable
+            OpFunctionEnd"#
+        );
+        let modules = [Parsed::from_words(&assemble(&text, 0, Numbering::Afresh).unwrap()).unwrap()];
+        let mut effort = Effort::default();
+        let (defined, ordinary) = searched(&modules, &Inputs::default(), &mut effort).unwrap();
+        assert!(defined.is_empty() && ordinary.is_some());
+        effort.cost
+    }
+
+    #[test]
+    fn an_endless_loop_is_soon_given_up_and_sooner_if_it_makes_no_progress() {
+        let (counting, idle) = (cost_of_endless_loop(1), cost_of_endless_loop(0));
+        assert!(counting < 20 << 20 && idle < 8 << 20, "{counting} and {idle} steps");
+    }
 }

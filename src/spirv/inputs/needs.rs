@@ -7,7 +7,7 @@ use crate::module::{Analysis, Descriptor, Entry, Layout, Number, Operands, Parse
 use crate::pipeline::Pipeline;
 use rspirv::dr::Operand;
 use rustc_hash::FxHashMap;
-use shadewright_vocabulary::{Binding, DescriptorKind};
+use shadewright_vocabulary::{Binding, DescriptorKind, Scalar};
 use spirv::{BuiltIn, Op, StorageClass, Word};
 
 /// In pipeline order.
@@ -172,14 +172,18 @@ fn contents(view: &View<'_>, descriptor: &Descriptor<'_>, is_addressed: bool) ->
         _ => Dim::D2,
     };
     let is_texture = matches!(descriptor.kind, DescriptorKind::SampledImage | DescriptorKind::CombinedImageSampler);
+    let texel = Number::of(view.definition(image.texel)?)?;
+    let declared = Format::ALL.iter().copied().find(|format| image.storage && format.spirv() == image.format);
+    // Only a format can say that an image has 64-bit texels.
+    let wide = (texel.scalar == Scalar::I64).then_some(if texel.signed { Format::R64i } else { Format::R64ui });
     Some(Contents::Image(ImageNeeds {
         variable: descriptor.variable.id,
         dim,
         arrayed: image.arrayed,
         multisampled: image.multisampled,
         has_levels: is_texture && !image.multisampled,
-        format: Format::ALL.iter().copied().find(|format| image.storage && format.spirv() == image.format),
-        texel: Number::of(view.definition(image.texel)?)?,
+        format: declared.or(wide),
+        texel,
         is_addressed: is_addressed && descriptor.kind != DescriptorKind::InputAttachment,
     }))
 }

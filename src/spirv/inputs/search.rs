@@ -1,11 +1,13 @@
 //! Tries sets of inputs on the evaluator, and keeps those on which the pipeline is defined and does something.
 
+use super::climb;
 use super::fill::{self, Growable, Recipe};
+use super::further::MAX_WORK;
 use super::needs::Needs;
+use super::tries::{Defined, Effort, Round, Tries, is_out_of_range};
 use super::values::{Floats, Integers, Style};
 use crate::dice::Dice;
-use crate::evaluate::{self, try_out};
-use crate::machine::{Draw, Emission, Inputs, Outcome, Reason, Resources, Stage, Stop, Undefined, Varyings};
+use crate::machine::{Draw, Inputs, Reason, Stage, Stop};
 use crate::pipeline::Pipeline;
 use std::collections::BTreeMap;
 
@@ -23,64 +25,65 @@ const STYLES: [Style; 10] = [
     Style::new(Floats::Boundary, Integers::Low, Integers::Boundary),
 ];
 const TRIES_PER_SET: u64 = 5;
+/// Other numbers seldom get round what the evaluator cannot run.
+const MAX_REFUSALS: u32 = 3;
 /// Costs are in steps of one lane. Past this no further set is started, since each is run again by whatever uses it.
 const COST_OF_SETS: u64 = 1 << 24;
 /// Past this the search ends, even if it has found nothing.
 const COST_OF_SEARCH: u64 = 1 << 26;
-/// What a run costs before its first step, and for each word of its inputs.
-const COST_OF_START: u64 = 1 << 16;
-const COST_OF_WORD: u64 = 4;
 /// Growth stops at 4 to the power of this times the first size.
-const MAX_GROWTH: u32 = 5;
+pub(super) const MAX_GROWTH: u32 = 5;
 /// A larger workgroup runs alone.
 const SMALL_WORKGROUP: u32 = 64;
 
-pub(super) fn sets(pipeline: &Pipeline<'_>, needs: &Needs, given: &Inputs) -> Vec<Inputs> {
+/// The sets on which the pipeline is defined, which may be none.
+pub(super) fn sets(pipeline: &Pipeline<'_>, needs: &Needs, given: &Inputs, effort: &mut Effort) -> Vec<Inputs> {
     let mut search = Search {
-        pipeline,
+        tries: Tries::new(pipeline, needs, effort),
         needs,
         given,
-        cost: 0,
         draw: given.draw,
         growth: fill::growables(needs).into_iter().map(|growable| (growable, 0)).collect(),
         failed_growths: 0,
         most_work: 0,
+        refusals: 0,
     };
     let mut found: Vec<Defined> = Vec::new();
     for (number, style) in (0..).zip(STYLES) {
-        if found.len() >= 2 && found.iter().map(|set| set.cost).sum::<u64>() > COST_OF_SETS {
+        let cost: u64 = found.iter().map(|set| set.cost).sum();
+        if found.len() >= 2 && cost > COST_OF_SETS || found.iter().any(|set| search.is_last_that_is_used(set)) {
             break;
         }
         found.extend(search.set(number, style));
     }
-    found.sort_by_key(|set| (set.work == 0, !set.is_settled));
-    if found.is_empty() {
-        let recipe = Recipe { key: given.seed.into(), style: STYLES[0], growth: BTreeMap::new() };
-        return vec![fill::by_recipe(needs, given.clone(), &recipe)];
+    let writes = search.tries.writes();
+    if writes && search.most_work == 0 && search.refusals == 0 && search.tries.effort.round != Round::Further {
+        // Seeds tell the sets apart.
+        let start = Inputs { seed: given.seed.wrapping_add(STYLES.len() as u32), draw: search.draw, ..given.clone() };
+        let recipe = Recipe::new(start.seed.into(), STYLES[0], search.growth);
+        found.extend(climb::sets(&mut search.tries, start, recipe, given.draw == Draw::default()));
     }
+    search.tries.effort.was_in_vain = writes && found.iter().all(|set| set.work == 0);
+    found.sort_by_key(|set| (set.work == 0, !set.is_settled));
     found.into_iter().map(|set| set.inputs).collect()
 }
 
+/// The set that is tried first.
+pub(super) fn ordinary_set(needs: &Needs, given: &Inputs) -> Inputs {
+    fill::by_recipe(needs, given.clone(), &Recipe::new(given.seed.into(), STYLES[0], BTreeMap::new()))
+}
+
 struct Search<'a> {
-    pipeline: &'a Pipeline<'a>,
+    tries: Tries<'a>,
     needs: &'a Needs,
     given: &'a Inputs,
-    cost: u64,
     /// What the first set that does something needed, which later ones start from.
     draw: Draw,
     growth: BTreeMap<Growable, u32>,
     failed_growths: u32,
     most_work: usize,
-}
-
-/// A set on which the pipeline is defined.
-struct Defined {
-    inputs: Inputs,
-    /// No branch or address depends on a value that Vulkan leaves open. Otherwise only estimates can compare it.
-    is_settled: bool,
-    /// How many of the scalars that it writes have a value.
-    work: usize,
-    cost: u64,
+    /// The tries that the evaluator could not run.
+    refusals: u32,
 }
 
 impl Defined {
@@ -104,11 +107,11 @@ impl Search<'_> {
         }
         let mut best: Option<Defined> = None;
         for attempt in 0..TRIES_PER_SET {
-            if self.cost > COST_OF_SEARCH {
+            if self.tries.effort.cost > COST_OF_SEARCH || self.refusals == MAX_REFUSALS {
                 break;
             }
             let key = Dice::keyed(&[start.seed.into(), attempt]).bits();
-            let recipe = Recipe { key, style, growth: self.growth.clone() };
+            let recipe = Recipe::new(key, style, self.growth.clone());
             let mut tried = self.run_and_grow(&start, recipe.clone());
             if may_choose_draw && self.most_work == 0 && tried.as_ref().is_err_and(is_out_of_range) {
                 tried = self.run_one_triangle(&mut start, &recipe).map_or(tried, Ok);
@@ -124,6 +127,7 @@ impl Search<'_> {
                     if !kept.is_settled && number == 0 && attempt >= 1 && may_choose_draw {
                         start.draw = Draw { vertices: 3, fragments: 4, ..start.draw };
                     }
+                    let is_final = is_final || self.is_last_that_is_used(&kept);
                     best = Some(kept);
                     if is_final {
                         break;
@@ -135,12 +139,16 @@ impl Search<'_> {
                         style = tamer(style, attempt);
                         start.draw = Draw { patch_size: start.draw.patch_size, ..self.draw };
                     }
-                    // Other numbers seldom get round what the evaluator cannot run.
-                    _ => self.cost += COST_OF_SEARCH / 3,
+                    _ => self.refusals += 1,
                 },
             }
         }
         best
+    }
+
+    /// A comparison takes no more sets after a further one that is so long.
+    fn is_last_that_is_used(&self, set: &Defined) -> bool {
+        self.tries.effort.round != Round::First && set.work > 0 && set.cost > MAX_WORK
     }
 
     /// One in which the built-ins that are otherwise 0 are not.
@@ -161,14 +169,14 @@ impl Search<'_> {
     fn run_one_triangle(&mut self, start: &mut Inputs, recipe: &Recipe) -> Option<Defined> {
         self.needs.stage(Stage::Vertex).filter(|_| start.draw.vertices > 3)?;
         let draw = Draw { vertices: 3, ..self.draw };
-        let set = self.run(&Inputs { draw, ..start.clone() }, recipe).ok()?;
+        let set = self.tries.run(&Inputs { draw, ..start.clone() }, recipe).ok()?;
         (self.draw, start.draw) = (draw, draw);
         Some(set)
     }
 
     /// After an access out of range, finds the least sizes at which there is none.
     fn run_and_grow(&mut self, start: &Inputs, mut recipe: Recipe) -> Result<Defined, Stop> {
-        let stop = match self.run(start, &recipe) {
+        let stop = match self.tries.run(start, &recipe) {
             Err(stop) if is_out_of_range(&stop) && !recipe.growth.is_empty() && self.failed_growths < 3 => stop,
             other => return other,
         };
@@ -177,17 +185,17 @@ impl Search<'_> {
         // An index of any size must not make a set huge, once there is one that is not.
         let most = if self.most_work == 0 { MAX_GROWTH } else { 2 };
         for times in 1..=most {
-            if self.cost > COST_OF_SEARCH || !found.as_ref().is_err_and(is_out_of_range) {
+            if self.tries.effort.cost > COST_OF_SEARCH || !found.as_ref().is_err_and(is_out_of_range) {
                 break;
             }
             recipe.growth = first.iter().map(|(&what, &own)| (what, (own + times).min(MAX_GROWTH))).collect();
-            found = self.run(start, &recipe);
+            found = self.tries.run(start, &recipe);
         }
         let mut found = found.inspect_err(|_| self.failed_growths += 1)?;
         for (&what, &times) in first.iter().filter(|_| first.len() > 1).take(8) {
             let mut smaller = recipe.clone();
             smaller.growth.insert(what, times);
-            if let Ok(set) = self.run(start, &smaller) {
+            if let Ok(set) = self.tries.run(start, &smaller) {
                 (found, recipe) = (set, smaller);
             }
         }
@@ -196,30 +204,6 @@ impl Search<'_> {
         }
         Ok(found)
     }
-
-    fn run(&mut self, start: &Inputs, recipe: &Recipe) -> Result<Defined, Stop> {
-        let inputs = fill::by_recipe(self.needs, start.clone(), recipe);
-        let before = self.cost;
-        let (outcome, is_settled) = match self.evaluate(&inputs, evaluate::Floats::Ranges) {
-            Err(Stop { reason: Reason::Unspecified | Reason::Undefined(Undefined::Divergence), .. }) => {
-                (self.evaluate(&inputs, evaluate::Floats::Estimates)?, false)
-            }
-            other => (other?, true),
-        };
-        Ok(Defined { work: work(&outcome, &Resources::new(&inputs)?), inputs, is_settled, cost: self.cost - before })
-    }
-
-    fn evaluate(&mut self, inputs: &Inputs, floats: evaluate::Floats) -> Result<Outcome, Stop> {
-        let (outcome, steps) = try_out(&self.pipeline.modules(), inputs, floats);
-        let buffers = inputs.buffers.iter().map(|buffer| buffer.words.0.len() as u64);
-        let words: u64 = buffers.chain(inputs.images.iter().map(|image| 4 * image.texel_count())).sum();
-        self.cost += COST_OF_START + steps + COST_OF_WORD * words;
-        outcome
-    }
-}
-
-fn is_out_of_range(stop: &Stop) -> bool {
-    stop.reason == Reason::Undefined(Undefined::OutOfRange)
 }
 
 /// Indices are tamed first, since they are the likeliest cause. Data can be a divisor or a shift.
@@ -229,28 +213,4 @@ fn tamer(style: Style, attempt: u64) -> Style {
         1 => Style { floats: Floats::Unit, data: style.data.tamer(), ..style },
         _ => Style { floats: Floats::Unit, steering: style.steering.tamer(), data: Integers::Small },
     }
-}
-
-fn work(outcome: &Outcome, start: &Resources) -> usize {
-    let specified = |varyings: &Varyings| varyings.iter().filter(|(.., cell)| cell.is_specified()).count();
-    let mut count = 0;
-    for lane in outcome.stages.iter().flat_map(|stage| &stage.groups).flat_map(|group| &group.lanes) {
-        count += specified(&lane.vertex.varyings);
-        for emission in &lane.emissions {
-            if let Emission::Vertex { vertex, .. } = emission {
-                count += specified(&vertex.varyings);
-            }
-        }
-    }
-    for (after, before) in
-        outcome.resources.buffers.iter().zip(&start.buffers).filter(|(after, before)| after != before)
-    {
-        let is_new = |&(offset, width, cell): &_| before.load(offset, width) != Some(cell);
-        count += after.scalars().filter(is_new).filter(|(.., cell)| cell.is_specified()).count();
-    }
-    for (after, before) in outcome.resources.images.iter().zip(&start.images) {
-        let cells = after.texels().as_flattened().iter().zip(before.texels().as_flattened());
-        count += cells.filter(|(after, before)| after != before && after.is_specified()).count();
-    }
-    count
 }

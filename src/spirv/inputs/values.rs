@@ -35,6 +35,8 @@ pub(super) enum Integers {
     Low,
     /// 8 to 64, so that most lanes pass a test against a count.
     Counts,
+    /// 256, which is a whole number of most tiles and blocks.
+    Tile,
     /// At or next to what the code compares with.
     Compared,
     /// Up to 40, and some negative.
@@ -109,6 +111,7 @@ impl Integers {
             }
             Self::Low | Self::Compared => dice.below(8).into(),
             Self::Counts => dice.range(8..=64).into(),
+            Self::Tile => 256,
             Self::Moderate => dice.moderate(scalar),
             Self::Any => dice.bits(),
             Self::Boundary => dice.boundary(scalar),
@@ -120,7 +123,7 @@ impl Integers {
     pub fn tamer(self) -> Self {
         match self {
             Self::Any | Self::Boundary => Self::Moderate,
-            Self::Moderate | Self::Counts | Self::Compared | Self::Low => Self::Small,
+            Self::Moderate | Self::Tile | Self::Counts | Self::Compared | Self::Low => Self::Small,
             Self::Small => Self::Flags,
             Self::Flags | Self::Zero => Self::One,
             Self::One | Self::AllOnes => Self::Zero,

@@ -1,8 +1,8 @@
 //! Whether one run gave what another says it must.
 
 use super::{
-    Buffer, BuiltIn, Captured, Cell, Emission, LaneOutput, Modes, Outcome, Port, Resources, Stage, StageOutcome, State,
-    Varyings, Vertex,
+    Buffer, BuiltIn, Captured, Cell, Emission, Image, LaneOutput, Modes, Outcome, Port, Resources, Stage, StageOutcome,
+    State, Varyings, Vertex,
 };
 use std::fmt::{self, Arguments, Display};
 
@@ -279,15 +279,29 @@ impl<'a> Comparer<'a> {
         }
         for (index, key) in keys.1.iter().enumerate().filter(|(_, key)| is_fixed(key.stage)) {
             self.stage = key.stage;
-            let [expected, actual] = [expected, actual].map(|run| run.images[index].texels().as_flattened());
-            let start = self.start.map(|start| start.images[index].texels().as_flattened());
-            for (at, (&expected, &actual)) in expected.iter().zip(actual).enumerate() {
-                let (name, element, texel, channel) = (&key.name, key.element, at / 4, at % 4);
-                let site = Site { holder: Holder::Image { index }, width: 32, expected, actual };
-                if start.is_some_and(|start| start[at] != expected) {
+            let (expected, actual) = (&expected.images[index], &actual.images[index]);
+            self.image(format_args!("image `{}`[{}]", key.name, key.element), index, expected, actual)?;
+        }
+        Ok(())
+    }
+
+    fn image(&mut self, place: Arguments<'_>, index: usize, expected: &Image, actual: &Image) -> Agreement {
+        let (width, channels) = if expected.is_wide() { (64, 1) } else { (32, 4) };
+        for texel in 0..expected.texels().len().min(actual.texels().len()) {
+            let cells = |image: &Image| if image.is_wide() { image.load(texel) } else { image.texels()[texel] };
+            let (expected, actual) = (cells(expected), cells(actual));
+            let start = self.start.map(|start| cells(&start.images[index]));
+            for channel in 0..channels {
+                let site = Site {
+                    holder: Holder::Image { index },
+                    width,
+                    expected: expected[channel],
+                    actual: actual[channel],
+                };
+                if start.is_some_and(|start| start[channel] != site.expected) {
                     self.count_written(site);
                 }
-                self.cell("image", format_args!("image `{name}`[{element}] texel {texel} channel {channel}"), site)?;
+                self.cell("image", format_args!("{place} texel {texel} channel {channel}"), site)?;
             }
         }
         Ok(())
@@ -410,9 +424,11 @@ fn captured_at(captures: &[Captured], wanted: &Captured) -> Cell {
 /// Whether an output changes what is drawn, beside a stage that does not have it.
 fn overrides_fixed_function(port: Port, cell: Cell) -> bool {
     match port {
-        Port::BuiltIn(BuiltIn::FragDepth, _) => cell.is_specified(),
+        Port::BuiltIn(BuiltIn::FragDepth | BuiltIn::FragStencilRef, _) => cell.is_specified(),
         Port::BuiltIn(BuiltIn::SampleMask, 0) => cell.is_known() && cell.bits() & 1 == 0,
-        Port::BuiltIn(BuiltIn::Layer | BuiltIn::ViewportIndex, _) => cell.is_known() && cell.bits() != 0,
+        Port::BuiltIn(BuiltIn::Layer | BuiltIn::ViewportIndex | BuiltIn::PrimitiveShadingRate, _) => {
+            cell.is_known() && cell.bits() != 0
+        }
         _ => false,
     }
 }

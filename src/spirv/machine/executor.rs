@@ -24,6 +24,9 @@ pub trait Executor {
 pub struct Modes {
     pub stage: Stage,
     pub workgroup_size: [u32; 3],
+    /// A compute stage's quads are squares of local invocation ids, where they are otherwise runs of four indices. It is
+    /// not compared, since it only shows in values.
+    pub square_quads: bool,
     /// The size of the output patch (0 if this stage does not say), or the most that a geometry invocation emits.
     pub output_vertices: u32,
     pub tess_primitive: Option<TessPrimitive>,
@@ -46,6 +49,7 @@ impl Modes {
         Self {
             stage,
             workgroup_size: [1; 3],
+            square_quads: false,
             output_vertices: 0,
             tess_primitive: None,
             tess_spacing: None,

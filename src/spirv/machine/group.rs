@@ -11,8 +11,9 @@ use super::{BuiltIn, Cell, Inputs, Modes, Port, Stage, Varyings, noise};
 /// A workgroup, the control invocations of one patch, or all the lanes of any other stage.
 ///
 /// Lane n is lane `n % subgroup_size` of subgroup `n / subgroup_size`; the last subgroup may be short. Fragment lanes
-/// 4q to 4q + 3 are a quad: top left, top right, bottom left, bottom right. Helper lanes, demoted ones too, take part
-/// in derivatives and subgroup operations. A lane that is discarded outright is inactive from then on.
+/// 4q to 4q + 3 are a quad: top left, top right, bottom left, bottom right. So are those of a workgroup, whose lanes
+/// follow `LocalInvocationIndex` unless it has [`Modes::square_quads`]. Helper lanes, demoted ones too, take part in
+/// derivatives and subgroup operations. A lane that is discarded outright is inactive from then on.
 #[derive(Clone, Copy, Debug)]
 pub struct Group<'a> {
     pub(super) inputs: &'a Inputs,

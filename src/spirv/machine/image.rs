@@ -82,6 +82,11 @@ impl Image {
         self.format
     }
 
+    /// Whether a texel is one 64-bit integer.
+    pub fn is_wide(&self) -> bool {
+        self.format.is_some_and(Format::is_wide)
+    }
+
     pub fn extent(&self, level: u32) -> [u32; 3] {
         self.size.map(|length| length.checked_shr(level).unwrap_or(0).max(1))
     }
@@ -112,6 +117,9 @@ impl Image {
     /// The channels that the format lacks read (0, 0, 0, 1). An atomic is a load and a store of the first.
     pub fn load(&self, texel: usize) -> [Cell; 4] {
         let mut cells = self.texels[texel];
+        if self.is_wide() {
+            return [Cell::from_halves([cells[0], cells[1]], 32), Cell::word(0), Cell::word(0), Cell::word(1)];
+        }
         if let Some(format) = self.format {
             let one = if format.texel_kind() == TexelKind::Float { Cell::float(1.0) } else { Cell::word(1) };
             let channels = channel_widths(format).len();
@@ -120,7 +128,10 @@ impl Image {
         cells
     }
 
-    pub fn store(&mut self, texel: usize, cells: [Cell; 4]) {
+    pub fn store(&mut self, texel: usize, mut cells: [Cell; 4]) {
+        if self.is_wide() {
+            (cells[0], cells[1]) = (cells[0].half(32, 0), cells[0].half(32, 1));
+        }
         let channels = self.format.map_or(4, |format| channel_widths(format).len());
         self.texels[texel][..channels].copy_from_slice(&cells[..channels]);
         self.stored.mark(texel..texel + 1);
@@ -131,7 +142,7 @@ impl Image {
         self.stored.has(texel)
     }
 
-    /// By index, with whatever was given for the channels that the format lacks.
+    /// By index, with whatever was given for the channels that the format lacks. A 64-bit texel is the first two.
     pub fn texels(&self) -> &[[Cell; 4]] {
         &self.texels
     }

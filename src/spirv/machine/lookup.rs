@@ -100,4 +100,9 @@ impl Lookup {
             Cell::new(bits.into(), self.state)
         })
     }
+
+    /// A texel of an image of 64-bit integers.
+    pub fn wide_result(self) -> [Cell; 4] {
+        std::array::from_fn(|channel| Cell::new(noise::hash(&[self.sum, channel as u64]), self.state))
+    }
 }

@@ -16,6 +16,7 @@ mod lookup;
 mod noise;
 mod order;
 mod pipeline;
+mod residency;
 mod resources;
 mod stop;
 
@@ -33,6 +34,7 @@ pub use inputs::{AttributeInput, BufferInput, ConstantInput, Draw, ImageInput, I
 pub use lookup::{Lookup, LookupKind, LookupOperand, SamplerId};
 pub use order::{Doubt, Invocation, Order, Spot, Touch};
 pub use pipeline::{Outcome, StageOutcome, run_pipeline};
+pub use residency::is_resident;
 pub use resources::{ResourceKey, Resources};
 pub use stop::{Reason, Stop, Undefined};
 

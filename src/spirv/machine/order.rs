@@ -156,12 +156,12 @@ impl Log {
 fn commute(a: Touch, b: Touch) -> bool {
     use spirv::Op::*;
     let adds = |op| matches!(op, AtomicIAdd | AtomicISub | AtomicIIncrement | AtomicIDecrement);
-    let selects =
-        |op| matches!(op, AtomicSMin | AtomicSMax | AtomicUMin | AtomicUMax | AtomicAnd | AtomicOr | AtomicXor);
+    let selects = |op| matches!(op, AtomicSMin | AtomicSMax | AtomicUMin | AtomicUMax | AtomicFMinEXT | AtomicFMaxEXT);
+    let is_bitwise = |op| matches!(op, AtomicAnd | AtomicOr | AtomicXor);
     match (a, b) {
         (Touch::Load, _) | (_, Touch::Load) => true,
         (Touch::Store(a), Touch::Store(b)) => a == b,
-        (Touch::Atomic(a), Touch::Atomic(b)) => adds(a) && adds(b) || a == b && selects(a),
+        (Touch::Atomic(a), Touch::Atomic(b)) => adds(a) && adds(b) || a == b && (selects(a) || is_bitwise(a)),
         _ => false,
     }
 }

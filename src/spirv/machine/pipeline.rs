@@ -2,7 +2,7 @@
 
 use super::{
     Draw, Drawn, Emission, Executor, Group, GroupOutput, Inputs, LaneOutput, Modes, Reason, Resources, Stage, Stop,
-    Varyings, fixed_function,
+    Undefined, Varyings, fixed_function,
 };
 
 pub(super) const MAX_LANES: u32 = 1024;
@@ -84,6 +84,11 @@ fn run_stage(
     let available = if previous.is_some() { vertices.len() as u32 } else { inputs.draw.vertices };
     let Plan { groups, primitives, lanes_per_primitive, input_vertices } = plan(&modes, &inputs.draw, available);
     let lanes = lane_count(primitives, lanes_per_primitive)?;
+    let [width, height, _] = modes.workgroup_size;
+    if modes.square_quads && (width % 2 != 0 || height % 2 != 0) {
+        let detail = format!("a workgroup of {width} by {height} has no whole number of quads");
+        return Err(Stop::undefined(Undefined::Divergence, detail));
+    }
     let producer = previous.map(|previous| previous.modes.stage);
     let (vertices, patches) = (vertices.as_slice(), patches.as_slice());
     let first = Group {

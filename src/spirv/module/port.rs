@@ -170,8 +170,9 @@ pub fn builtin_name(builtin: BuiltIn) -> Option<shadewright_vocabulary::BuiltIn>
         BaseVertex BaseInstance DrawIndex ViewIndex InvocationId TessLevelOuter TessLevelInner TessCoord FragCoord
         PointCoord FrontFacing HelperInvocation SampleId SamplePosition SampleMask FragDepth NumWorkgroups WorkgroupId
         LocalInvocationId GlobalInvocationId LocalInvocationIndex NumSubgroups SubgroupId SubgroupSize SubgroupEqMask
-        SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask;
+        SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask DeviceIndex;
         ViewportMaskNV ViewportMask, PatchVertices InputVertices, ShadingRateKHR ShadingRate, FragSizeEXT FragSize,
+        PrimitiveShadingRateKHR PrimitiveShadingRate, FragStencilRefEXT FragStencilRef,
         BaryCoordKHR BaryCoord, BaryCoordNoPerspKHR BaryCoordNoPerspective,
         SubgroupLocalInvocationId SubgroupInvocationId,
     }

@@ -21,19 +21,25 @@ impl View<'_> {
 
     /// That of the entry point with these execution modes.
     pub fn workgroup_size(&self, modes: &[&Instruction]) -> Option<[u32; 3]> {
-        let is_size = |inst: &&Instruction| {
-            inst.op().is_constant() && self.builtin((inst.result_id.unwrap_or(0), None)) == Some(BuiltIn::WorkgroupSize)
-        };
-        let mode = |wanted| modes.iter().find(|inst| super::mode_of(inst) == Some(wanted));
-        let sizes = if let Some(constant) = self.module.types_global_values.iter().find(is_size) {
-            [0, 1, 2].map(|axis| self.specialised_value(constant.id(axis)))
-        } else if let Some(mode) = mode(ExecutionMode::LocalSizeId) {
-            [2, 3, 4].map(|axis| self.specialised_value(mode.id(axis)))
+        let sizes = if let Some(ids) = self.workgroup_size_ids(modes) {
+            ids.map(|id| self.specialised_value(id))
         } else {
-            let mode = mode(ExecutionMode::LocalSize)?;
+            let mode = modes.iter().find(|inst| super::mode_of(inst) == Some(ExecutionMode::LocalSize))?;
             [2, 3, 4].map(|axis| mode.literal(axis))
         };
         Some([sizes[0]?, sizes[1]?, sizes[2]?])
+    }
+
+    /// The constants that give that size, unless literals do.
+    pub fn workgroup_size_ids(&self, modes: &[&Instruction]) -> Option<[Word; 3]> {
+        let is_size = |inst: &&Instruction| {
+            inst.op().is_constant() && self.builtin((inst.result_id.unwrap_or(0), None)) == Some(BuiltIn::WorkgroupSize)
+        };
+        if let Some(constant) = self.module.types_global_values.iter().find(is_size) {
+            return Some([0, 1, 2].map(|axis| constant.id(axis)));
+        }
+        let mode = modes.iter().find(|inst| super::mode_of(inst) == Some(ExecutionMode::LocalSizeId))?;
+        Some([2, 3, 4].map(|axis| mode.id(axis)))
     }
 }
 

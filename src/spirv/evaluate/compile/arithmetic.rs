@@ -57,7 +57,7 @@ impl Compiler<'_> {
     fn core(&mut self, inst: &Instruction, function: Function) -> Result<Regs> {
         let op = inst.class.opcode;
         let (from, mut to) = (self.operand_number(inst, 0)?, self.result_number(inst)?);
-        if op == Op::FConvert
+        if matches!(op, Op::FConvert | Op::ConvertUToF | Op::ConvertSToF)
             && let Some(mode) = self.view.rounding_mode(inst.result()?)
         {
             to.toward_zero = match mode {
@@ -174,6 +174,7 @@ impl Compiler<'_> {
     pub(super) fn composite(&mut self, inst: &Instruction) -> Result<bool> {
         let regs = match inst.class.opcode {
             Op::CompositeConstruct => return self.construct(inst).map(|()| true),
+            Op::CompositeConstructReplicateEXT => return self.replicate(inst).map(|()| true),
             Op::Undef => return self.define_filled(inst, UNDEFINED).map(|()| true),
             Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => {
                 return self.define_as(inst, self.value(inst.id(0)?)?.clone()).map(|()| true);

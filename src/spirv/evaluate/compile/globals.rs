@@ -15,6 +15,7 @@ impl Compiler<'_> {
             Op::ConstantFalse | Op::SpecConstantFalse => 0,
             Op::Constant | Op::SpecConstant => inst.literal(0)? & self.result_number(inst)?.mask(),
             Op::ConstantComposite | Op::SpecConstantComposite => return self.construct(inst),
+            Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => return self.replicate(inst),
             Op::ConstantNull => return self.define_null(inst),
             Op::Undef => return self.define_filled(inst, UNDEFINED),
             Op::SpecConstantOp => return self.specialised(inst),
@@ -42,6 +43,16 @@ impl Compiler<'_> {
             return Err(unsupported("so many scalars"));
         }
         self.define(inst, std::iter::repeat_n(register, scalars as usize))
+    }
+
+    /// A composite whose parts are all the one operand.
+    pub(super) fn replicate(&mut self, inst: &Instruction) -> Result<()> {
+        let scalars = self.types.get(inst.ty()?)?.scalars;
+        if scalars > MAX_REGISTERS {
+            return Err(unsupported("so many scalars"));
+        }
+        let part = self.regs(inst, 0)?;
+        self.define(inst, part.iter().copied().cycle().take(scalars as usize))
     }
 
     fn specialised(&mut self, inst: &Instruction) -> Result<()> {
@@ -97,7 +108,7 @@ impl Compiler<'_> {
             (StorageClass::PushConstant, _) => BindingKind::PushConstants,
             (StorageClass::Uniform, _) if !self.view.has((ty, None), Decoration::BufferBlock) => BindingKind::Uniform,
             (_, Kind::Struct { .. }) => BindingKind::Storage,
-            (_, Kind::Image(image) | Kind::SampledImage(image)) => BindingKind::Image(image.format),
+            (_, Kind::Image(image) | Kind::SampledImage(image)) => BindingKind::Image(*image),
             (_, Kind::Sampler) => BindingKind::Sampler(SamplerId::named(label.as_deref().unwrap_or_default())),
             _ => return Err(unsupported("a descriptor of this type")),
         };

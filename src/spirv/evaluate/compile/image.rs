@@ -8,7 +8,7 @@ use crate::evaluate::code::{ImageOperation, ImageStep, ImageType, Regs, Scope, S
 use crate::evaluate::number::Number;
 use crate::evaluate::ranges::{Format, Rule};
 use crate::evaluate::scalar::DIVIDE;
-use crate::machine::{Dim, LookupKind, LookupOperand};
+use crate::machine::{Dim, LookupKind, LookupOperand, is_resident};
 use rspirv::dr::{Instruction, Operand};
 use spirv::{ImageOperands as Mask, Op};
 
@@ -31,8 +31,8 @@ impl Compiler<'_> {
         let operation = match dense.unwrap_or(inst.class.opcode) {
             Op::ImageSparseTexelsResident => {
                 let code = self.scalar(inst.id(0)?)?;
-                let is_resident = self.apply(|a| Some((a.u(0) == 0).into()), Number::WORD, Number::BOOL, &[code]);
-                return self.define(inst, [is_resident]).map(|()| true);
+                let answer = self.apply(|a| Some(is_resident(a.u(0)).into()), Number::WORD, Number::BOOL, &[code]);
+                return self.define(inst, [answer]).map(|()| true);
             }
             Op::SampledImage | Op::Image => return self.pair_or_unpair(inst).map(|()| true),
             Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod => self.lookup(inst, LookupKind::Sample, false)?,
@@ -68,12 +68,9 @@ impl Compiler<'_> {
             results.extend(self.registers_for(result_type)?);
             self.define(inst, results.clone())?;
         }
-        if dense.is_some() && !results.is_empty() {
-            // Every texel is resident, which the code 0 stands for.
-            self.emit(Step::Move { dst: results.remove(0), src: ZERO });
-        }
+        let residency = (dense.is_some() && !results.is_empty()).then(|| results.remove(0));
         self.code.writes |= matches!(operation, ImageOperation::Write(..));
-        self.emit(Step::Image(Box::new(ImageStep { ty, image: self.scalar(id)?, results, operation })));
+        self.emit(Step::Image(Box::new(ImageStep { ty, image: self.scalar(id)?, results, residency, operation })));
         Ok(true)
     }
 

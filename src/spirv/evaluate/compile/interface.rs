@@ -208,10 +208,12 @@ impl Compiler<'_> {
             BaseVertex BaseInstance DrawIndex ViewIndex InvocationId TessLevelOuter TessLevelInner TessCoord FragCoord
             PointCoord FrontFacing HelperInvocation SampleId SamplePosition SampleMask FragDepth NumWorkgroups
             WorkgroupId LocalInvocationId GlobalInvocationId LocalInvocationIndex NumSubgroups SubgroupId SubgroupSize
-            SubgroupEqMask SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask;
+            SubgroupEqMask SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask DeviceIndex;
             ViewportMaskNV ViewportMask,
             PatchVertices InputVertices,
             ShadingRateKHR ShadingRate,
+            PrimitiveShadingRateKHR PrimitiveShadingRate,
+            FragStencilRefEXT FragStencilRef,
             FragSizeEXT FragSize,
             BaryCoordKHR BaryCoord,
             BaryCoordNoPerspKHR BaryCoordNoPerspective,

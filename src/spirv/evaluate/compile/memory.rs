@@ -29,7 +29,7 @@ impl Compiler<'_> {
             Op::Store => self.store(inst.id(0)?, &self.regs(inst, 1)?)?,
             Op::CopyMemory => self.load(inst.id(1)?).and_then(|value| self.store(inst.id(0)?, &value.regs))?,
             Op::ArrayLength => self.array_length(inst)?,
-            Op::AtomicStore | Op::AtomicExchange => self.atomic(inst)?,
+            Op::AtomicLoad | Op::AtomicStore | Op::AtomicExchange => self.atomic(inst)?,
             op if scalar::atomic(op).is_some() => self.atomic(inst)?,
             _ => return Ok(false),
         }
@@ -126,10 +126,15 @@ impl Compiler<'_> {
             self.note_write(self.pointer(inst.id(0)?)?);
         }
         let dst = self.register();
-        if self.code.ranges && op == Op::AtomicFAddEXT {
-            // Lanes may add in any order, and no float mode binds them.
-            let operation = Environment::of(Format::plain(number.width), true).operation(Rule::Add, &args[..1]);
-            self.emit(Step::BoundAtomic { place, operation, dst });
+        let rule = match op {
+            Op::AtomicFAddEXT => Some(Rule::Add),
+            Op::AtomicFMinEXT | Op::AtomicFMaxEXT => scalar::atomic(op).map(Rule::Monotonic),
+            _ => None,
+        };
+        if let Some(rule) = rule.filter(|_| self.code.ranges) {
+            // Lanes may come in any order, and no float mode binds them.
+            let operation = Environment::of(Format::plain(number.width), true).operation(rule, &args[..1]);
+            self.emit(Step::BoundAtomic { place, op, operation, dst });
         } else {
             self.emit(Step::Atomic { place, op, function: scalar::atomic(op), number, dst, args });
         }

@@ -21,7 +21,7 @@ use super::number::Number;
 use super::origin::Origin;
 use super::scalar::{self, Function};
 use super::{Descriptor, Floats};
-use crate::machine::{Cell, Reason, Stop};
+use crate::machine::{Cell, Reason, Stop, Undefined};
 use crate::module::View;
 use operands::Operands;
 use rspirv::dr::{Instruction, Module};
@@ -204,6 +204,17 @@ impl Compiler<'_> {
 
     fn constant_of(&self, id: Id) -> Result<u64> {
         self.constant_in(self.scalar(id)?).ok_or_else(|| malformed(format!("%{id} is not a constant")))
+    }
+
+    /// A length or a workgroup's size, which specialisation constants may leave undefined.
+    fn size_of(&self, id: Id) -> Result<u64> {
+        if self.scalar(id)? == POISON {
+            return Err(Stop::undefined(
+                Undefined::Operand,
+                format!("the size %{id} is undefined with these constants"),
+            ));
+        }
+        self.constant_of(id)
     }
 
     fn value(&self, id: Id) -> Result<&Value> {

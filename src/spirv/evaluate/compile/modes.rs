@@ -67,7 +67,7 @@ impl Compiler<'_> {
                 Mode::LocalSize => self.code.modes.workgroup_size = [inst.word(2)?, inst.word(3)?, inst.word(4)?],
                 Mode::LocalSizeId => {
                     for axis in 0..3 {
-                        self.code.modes.workgroup_size[axis] = self.constant_of(inst.id(2 + axis)?)? as u32;
+                        self.code.modes.workgroup_size[axis] = self.size_of(inst.id(2 + axis)?)? as u32;
                     }
                 }
                 Mode::Invocations => self.code.modes.invocations = inst.word(2)?,
@@ -108,6 +108,7 @@ impl Compiler<'_> {
             Mode::VertexOrderCw => modes.tess_clockwise = Some(true),
             Mode::VertexOrderCcw => modes.tess_clockwise = Some(false),
             Mode::PointMode => modes.tess_point_mode = true,
+            Mode::DerivativeGroupQuadsKHR => modes.square_quads = true,
             Mode::EarlyFragmentTests => modes.early_fragment_tests = true,
             Mode::DepthGreater => modes.depth_hint = Some(DepthHint::Greater),
             Mode::DepthLess => modes.depth_hint = Some(DepthHint::Less),
@@ -118,9 +119,14 @@ impl Compiler<'_> {
             Mode::SampleInterlockUnorderedEXT => modes.interlock = Some(Interlock::SampleUnordered),
             // Read where they matter.
             Mode::Xfb | Mode::DenormFlushToZero | Mode::RoundingModeRTZ => {}
+            // The ranges are those of a module without it, which allow no less.
+            Mode::FPFastMathDefault => {}
             // What the evaluator does anyway.
             Mode::OriginUpperLeft
             | Mode::DepthReplacing
+            | Mode::StencilRefReplacingEXT
+            | Mode::PostDepthCoverage
+            | Mode::QuadDerivativesKHR
             | Mode::DenormPreserve
             | Mode::RoundingModeRTE
             | Mode::SignedZeroInfNanPreserve

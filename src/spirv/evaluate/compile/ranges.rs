@@ -55,6 +55,7 @@ fn core_rule(op: Op) -> Option<Rule> {
         Op::FRem => Rule::Remainder(f64::trunc),
         Op::FMod => Rule::Remainder(f64::floor),
         Op::FNegate => Rule::Negate,
+        Op::FmaKHR => Rule::Fma,
         Op::FConvert => Rule::Convert,
         Op::QuantizeToF16 => Rule::Quantize,
         Op::ConvertUToF | Op::ConvertSToF => Rule::FromInteger { signed: op == Op::ConvertSToF },
@@ -188,7 +189,7 @@ impl Compiler<'_> {
         halves.map(|(whole, index)| self.bound(Rule::Half(index), environment, &[whole])).collect()
     }
 
-    fn anything(&mut self) -> Reg {
+    pub(super) fn anything(&mut self) -> Reg {
         let register = self.register();
         self.code.initial.push((register, Cell::UNSPECIFIED));
         register

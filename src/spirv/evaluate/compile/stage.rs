@@ -30,6 +30,10 @@ impl Compiler<'_> {
                 self.emit(Step::IsHelper(dst));
                 self.define(inst, [dst])?;
             }
+            Op::ReadClockKHR => {
+                let anything = self.anything();
+                self.define_filled(inst, anything)?;
+            }
             Op::EmitVertex => self.emit(Step::EmitVertex(0)),
             Op::EndPrimitive => self.emit(Step::EndPrimitive(0)),
             Op::EmitStreamVertex => self.emit(Step::EmitVertex(self.stream(inst)?)),

@@ -61,7 +61,11 @@ fn group_operation(inst: &Instruction) -> Result<GroupOperation> {
 impl Compiler<'_> {
     pub(super) fn subgroup(&mut self, inst: &Instruction) -> Result<bool> {
         let op = inst.class.opcode;
-        let has_scope = (Op::GroupNonUniformElect..=Op::GroupNonUniformQuadSwap).contains(&op);
+        if matches!(op, Op::GroupNonUniformQuadAllKHR | Op::GroupNonUniformQuadAnyKHR) {
+            return self.quad_vote(inst).map(|()| true);
+        }
+        let rotates = op == Op::GroupNonUniformRotateKHR;
+        let has_scope = rotates || (Op::GroupNonUniformElect..=Op::GroupNonUniformQuadSwap).contains(&op);
         if !has_scope && simple(op).is_none() {
             return Ok(false);
         } else if has_scope && self.scope(inst)? != Scope::Subgroup {
@@ -70,6 +74,10 @@ impl Compiler<'_> {
         self.emit(Step::Gather);
         let first = usize::from(has_scope);
         let regs = match (simple(op), combination(op, self.result_number(inst)?)) {
+            _ if rotates => {
+                let cluster = if inst.operands.len() > 3 { Some(self.constant_of(inst.id(3)?)? as u32) } else { None };
+                self.each_scalar(inst, Subgroup::Rotate(cluster), first)?
+            }
             (Some(Subgroup::AllEqual), _) if self.value(inst.id(first)?)?.ty != inst.ty()? => {
                 Regs::from_elem(self.all_equal(inst, first)?, 1)
             }
@@ -78,6 +86,19 @@ impl Compiler<'_> {
             _ => Regs::from_elem(self.read_ballot(inst)?, 1),
         };
         self.define(inst, regs).map(|()| true)
+    }
+
+    fn quad_vote(&mut self, inst: &Instruction) -> Result<()> {
+        let (function, identity): (Function, _) = match inst.class.opcode {
+            Op::GroupNonUniformQuadAllKHR => (|a| Some(a.u(0) & a.u(1)), 1),
+            _ => (|a| Some(a.u(0) | a.u(1)), 0),
+        };
+        let operation = GroupOperation::ClusteredReduce;
+        let fold = Fold { function, number: Number::BOOL, identity, operation, cluster: 4, depends_on_order: false };
+        let (dst, value) = (self.register(), self.scalar(inst.id(0)?)?);
+        self.emit(Step::Gather);
+        self.emit(Step::Fold { fold: Box::new(fold), dst, value });
+        self.define(inst, [dst])
     }
 
     fn across(&mut self, operation: Subgroup, value: Reg, operand: Reg) -> Reg {

@@ -254,7 +254,7 @@ impl Compiler<'_> {
         let &Type { scalars, number, .. } = self.types.get(element)?;
         let length = match inst.class.opcode {
             Op::TypeRuntimeArray => 0,
-            Op::TypeArray => u32::try_from(self.constant_of(inst.id(1)?)?).unwrap_or(u32::MAX),
+            Op::TypeArray => u32::try_from(self.size_of(inst.id(1)?)?).unwrap_or(u32::MAX),
             _ => Some(inst.word(1)?).filter(|n| (2..=4).contains(n)).ok_or_else(|| unsupported("this length"))?,
         };
         let (kind, number) = match inst.class.opcode {
@@ -297,12 +297,13 @@ impl Compiler<'_> {
             spirv::Dim::DimBuffer => Dim::Buffer,
             other => return Err(unsupported(format_args!("{other:?} images"))),
         };
-        let &Type { kind: Kind::Scalar(texel_kind), number: Some(Number { width: 32, .. }), .. } =
-            self.types.get(inst.id(0)?)?
-        else {
-            return Err(unsupported("texels that are not of 32 bits"));
+        let texel = self.types.get(inst.id(0)?)?;
+        let (texel_kind, is_wide) = match (&texel.kind, texel.number.map(|number| number.width)) {
+            (&Kind::Scalar(kind), Some(32)) => (kind, false),
+            (&Kind::Scalar(kind), Some(64)) if kind != TexelKind::Float => (kind, true),
+            _ => return Err(unsupported("texels of this type")),
         };
         let is_attachment = declared == spirv::Dim::DimSubpassData;
-        Ok(ImageType { dim, is_attachment, arrayed: inst.word(3)? != 0, texel_kind, format })
+        Ok(ImageType { dim, is_attachment, arrayed: inst.word(3)? != 0, texel_kind, is_wide, format })
     }
 }

@@ -4,6 +4,7 @@ use super::memory::{PAST_THE_END, wild_pointer};
 use super::{Machine, Result};
 use crate::evaluate::code::{BindingKind, Handle, ImageOperation, ImageStep, ImageType, Reg, Texel};
 use crate::evaluate::lookups::Query;
+use crate::evaluate::ranges::Estimate;
 use crate::machine::{
     Cell, Image, Lookup, LookupKind, SamplerId, Stop, TexelAddress, TexelKind, Touch, Undefined, nearest_texels,
 };
@@ -21,6 +22,7 @@ impl Machine<'_> {
         let image = &self.resources.images[index];
         let latitude = self.group.latitude();
         let is_unsettled = latitude.is_some_and(|latitude| latitude.unsettled_images.contains(&index));
+        let mut fetched = None;
         let results = match &step.operation {
             ImageOperation::Lookup { .. } | ImageOperation::Read(_) if is_unsettled => [Cell::UNSPECIFIED; 4],
             ImageOperation::Lookup { kind, operands, .. } if latitude.is_some() => {
@@ -46,13 +48,24 @@ impl Machine<'_> {
                     }
                     lookup.add(*role, cells.map(|cell| if self.code.estimates { cell.likeliest() } else { cell }));
                 }
-                let own = lookup.result(texel_kind);
+                let is_wide = step.ty.is_wide && texel_kind != TexelKind::Float;
+                let own = if is_wide { lookup.wide_result() } else { lookup.result(texel_kind) };
                 match query {
                     Some(query) => self.probe.lookups.answer(query, own).map(|channel| self.settle(channel)),
                     None => own,
                 }
             }
-            ImageOperation::Read(texel) => image.load(self.existing_texel(index, step.ty, texel, lane)?),
+            ImageOperation::Read(texel) => {
+                let address = self.address(index, step.ty, texel, lane)?;
+                fetched = image.locate(address);
+                match fetched {
+                    Some(texel) => {
+                        let doubt = self.touch_texel(index, texel, lane, Touch::Load);
+                        image.load(texel).map(|cell| doubt.result(cell))
+                    }
+                    None => self.read_outside(address, lane)?,
+                }
+            }
             ImageOperation::Write(texel, data) => {
                 let texel = self.existing_texel(index, step.ty, texel, lane)?;
                 let cells =
@@ -77,6 +90,10 @@ impl Machine<'_> {
             ImageOperation::Levels => [Cell::word(image.levels()); 4],
             ImageOperation::Samples => [Cell::word(image.samples()); 4],
         };
+        if let Some(dst) = step.residency {
+            let of_texel = fetched.map(|texel| self.group.residency_of_texel(texel));
+            self.set(dst, lane, of_texel.unwrap_or_else(|| self.group.residency_of_lookup(results)));
+        }
         for (&dst, cell) in step.results.iter().zip(results) {
             self.set(dst, lane, cell);
         }
@@ -106,7 +123,20 @@ impl Machine<'_> {
 
     fn existing_texel(&self, image: usize, ty: ImageType, texel: &Texel, lane: usize) -> Result<usize> {
         let address = self.address(image, ty, texel, lane)?;
-        let missing = || Stop::undefined(Undefined::OutOfRange, format!("lane {lane} accesses {address:?}"));
-        self.resources.images[image].locate(address).ok_or_else(missing)
+        self.resources.images[image].locate(address).ok_or_else(|| outside(address, lane))
     }
+
+    /// Filters read past an image's edge, and rely on robust image access, which most likely gives zeros.
+    fn read_outside(&self, address: TexelAddress, lane: usize) -> Result<[Cell; 4]> {
+        self.probe.has_read_outside.set(true);
+        if !self.probe.allows_reads_outside {
+            return Err(outside(address, lane));
+        }
+        Ok([self.settle(Estimate::guess(Cell::known(0))); 4])
+    }
+}
+
+fn outside(TexelAddress { position, layer, level, sample }: TexelAddress, lane: usize) -> Stop {
+    let texel = format!("{:?} of layer {layer}, level {level} and sample {sample}", position.map(u32::cast_signed));
+    Stop::undefined(Undefined::OutOfRange, format!("lane {lane} accesses texel {texel}, which the image lacks"))
 }

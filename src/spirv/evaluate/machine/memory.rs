@@ -3,11 +3,11 @@
 mod order;
 
 use super::{Machine, Result};
-use crate::evaluate::code::{BindingKind, Code, Handle, NULL, Place, Reg, Space};
+use crate::evaluate::code::{BindingKind, Code, Handle, ImageType, NULL, Place, Reg, Space};
 use crate::evaluate::number::Number;
 use crate::evaluate::ranges::Operation;
 use crate::evaluate::scalar::Function;
-use crate::machine::{Buffer, Cell, Reason, Resources, State, Stop, Touch, Undefined};
+use crate::machine::{Buffer, Cell, Image, Reason, Resources, State, Stop, Touch, Undefined};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -32,15 +32,24 @@ pub(super) fn bind(code: &Code, resources: &Resources) -> Result<Vec<Range<usize
         (BindingKind::Uniform | BindingKind::Storage, Some(label)) => Ok(resources.find_buffers(stage, label)),
         (BindingKind::Image(declared), Some(label)) => {
             let images = resources.find_images(stage, label);
-            let mut formats = resources.images[images.clone()].iter().filter_map(|image| image.format());
-            match formats.find(|format| declared != spirv::ImageFormat::Unknown && format.spirv() != declared) {
-                Some(format) => Err(Stop::new(Reason::BadInputs, format!("`{label}` is {format}, not {declared:?}"))),
-                None => Ok(images),
-            }
+            resources.images[images.clone()].iter().try_for_each(|image| check_format(image, declared, label))?;
+            Ok(images)
         }
         _ => Ok(0..0),
     });
     bound.collect()
+}
+
+fn check_format(image: &Image, declared: ImageType, label: &str) -> Result {
+    let detail = match image.format() {
+        Some(format) if declared.format != spirv::ImageFormat::Unknown && format.spirv() != declared.format => {
+            format!("`{label}` is {format}, not {:?}", declared.format)
+        }
+        _ if declared.is_wide && !image.is_wide() => format!("`{label}` needs the format r64i or r64ui"),
+        Some(format) if image.is_wide() && !declared.is_wide => format!("`{label}` is {format}, but is read as words"),
+        _ => return Ok(()),
+    };
+    Err(Stop::new(Reason::BadInputs, detail))
 }
 
 /// Which lanes touched each shared register, other than by atomics, since the last barrier. Lockstep would otherwise
@@ -116,6 +125,15 @@ impl Machine<'_> {
         }
         let doubt = self.touch_place(place, lane, Touch::Store([cell; 4]))?;
         self.write(place, lane, doubt.contents(cell))
+    }
+
+    /// Unlike a plain load, it races with nothing.
+    pub(super) fn atomic_load(&mut self, place: Place, lane: usize) -> Result<Cell> {
+        if self.lanes[lane].is_helper {
+            return Ok(Cell::UNDEFINED);
+        }
+        let cell = self.read(place, lane)?;
+        Ok(self.touch_place(place, lane, Touch::Load)?.result(cell))
     }
 
     /// Gives the old value.

@@ -1,5 +1,6 @@
 //! Runs [`Code`] for one group of lanes.
 
+mod cycle;
 mod doubt;
 mod image;
 mod interface;
@@ -27,7 +28,7 @@ pub(super) struct Storage {
     pub cells: Vec<Cell>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Lane {
     /// Where it goes on, once it has ended a block.
     next: u32,
@@ -91,7 +92,12 @@ pub(super) fn run(
 impl Machine<'_> {
     fn run(&mut self) -> Result {
         let (mut active, mut fuel) = (Vec::with_capacity(self.lanes.len()), FUEL);
+        let (mut cycles, mut work) = (cycle::Cycles::new(self), 0);
+        let endless = || Stop::new(Reason::OutOfFuel, "a loop does not end");
         while let Some(start) = self.lanes.iter().map(|lane| lane.next).min().filter(|&next| next < ENDED) {
+            if cycles.has_closed(self, start, work) {
+                return Err(self.locate(endless(), start as usize));
+            }
             active.clear();
             active.extend((0..self.lanes.len()).filter(|&lane| self.lanes[lane].next == start));
             let mut at = start as usize;
@@ -99,15 +105,22 @@ impl Machine<'_> {
                 match self.step(&self.code.steps[at], &active) {
                     Ok(true) => at += 1,
                     Ok(false) => break,
-                    Err(stop) => self.go_on_without_lanes(stop, at, &mut active)?,
+                    Err(stop) => {
+                        self.probe.note_reach(start, at);
+                        self.go_on_without_lanes(stop, at, &mut active)?;
+                    }
                 }
             }
             let spent = (at - start as usize) as u64 + 1;
-            self.probe.work += spent * active.len() as u64;
+            work = spent * active.len() as u64;
+            self.probe.work += work;
+            if !active.is_empty() {
+                self.probe.note_reach(start, at);
+            }
             fuel = fuel
                 .checked_sub(spent)
                 .filter(|_| self.probe.work_limit.is_none_or(|limit| self.probe.work <= limit))
-                .ok_or_else(|| self.locate(Stop::new(Reason::OutOfFuel, "a loop does not end"), at))?;
+                .ok_or_else(|| self.locate(endless(), at))?;
         }
         self.probe.most_fuel = self.probe.most_fuel.max(FUEL - fuel);
         Ok(())
@@ -196,16 +209,19 @@ impl Machine<'_> {
             }),
             Step::Load { place, dst } => self.try_compute(dst, active, |m, lane| m.load(place, lane))?,
             Step::Store { place, src } => lanes.try_for_each(|lane| self.store(place, lane, self.get(src, lane)))?,
+            Step::Atomic { place, op: spirv::Op::AtomicLoad, dst, .. } => {
+                self.try_compute(dst, active, |m, lane| m.atomic_load(place, lane))?;
+            }
             Step::Atomic { place, op, function, number, dst, args } => {
                 self.try_compute(dst, active, |m, lane| {
                     let old = m.atomic(place, lane, function, number, args)?;
                     m.order_atomic(place, lane, op, old)
                 })?;
             }
-            Step::BoundAtomic { place, ref operation, dst } => {
+            Step::BoundAtomic { place, op, ref operation, dst } => {
                 self.try_compute(dst, active, |m, lane| {
                     let old = m.bound_atomic(place, lane, operation)?;
-                    m.order_atomic(place, lane, spirv::Op::AtomicFAddEXT, old)
+                    m.order_atomic(place, lane, op, old)
                 })?;
             }
             Step::ArrayLength { dst, pointer, offset, stride } => {

@@ -57,10 +57,10 @@ impl Machine<'_> {
                 voters |= 1 << (lane % size);
                 state = state.max(vote.state());
             }
-            if operation == Operation::Broadcast
+            if matches!(operation, Operation::Broadcast | Operation::Rotate(_))
                 && members.iter().any(|&lane| self.get(operand, lane) != self.get(operand, first))
             {
-                return Err(Stop::undefined(Undefined::NotUniform, "lanes broadcast from different lanes"));
+                return Err(Stop::undefined(Undefined::NotUniform, "the lanes name different lanes or distances"));
             }
             let vote = |result: u32| Cell::new(if state == State::Known { result.into() } else { 0 }, state);
             self.compute(dst, members, |m, lane| match operation {
@@ -73,7 +73,7 @@ impl Machine<'_> {
                 Operation::Ballot(word) => vote(ballot.checked_shr(32 * u32::from(word)).unwrap_or(0) as u32),
                 Operation::First => m.get(value, first),
                 _ if m.get(operand, lane).state() == State::Unspecified => Cell::UNSPECIFIED,
-                _ => source(operation, (lane % size) as u64, m.get(operand, lane))
+                _ => source(operation, (lane % size) as u64, size as u64, m.get(operand, lane))
                     .filter(|&source| source < size as u64 && voters >> source & 1 == 1)
                     .map_or(Cell::POISON, |source| m.get(value, lane / size * size + source as usize)),
             });
@@ -106,12 +106,16 @@ impl Machine<'_> {
 }
 
 /// Which lane of the subgroup a shuffle reads.
-fn source(operation: Operation, own: u64, operand: Cell) -> Option<u64> {
+fn source(operation: Operation, own: u64, size: u64, operand: Cell) -> Option<u64> {
     let operand = operand.is_known().then_some(operand.bits())?;
     match operation {
         Operation::ShuffleXor => Some(own ^ operand),
         Operation::ShuffleUp => own.checked_sub(operand),
         Operation::ShuffleDown => own.checked_add(operand),
+        Operation::Rotate(cluster) => {
+            let cluster = Some(cluster.map_or(size, u64::from)).filter(|it| it.is_power_of_two() && *it <= size)?;
+            Some(own - own % cluster + own.wrapping_add(operand) % cluster)
+        }
         Operation::QuadBroadcast => (operand < 4).then_some(own / 4 * 4 + operand),
         Operation::QuadSwap => [1, 2, 3].get(operand as usize).map(|flipped| own ^ flipped),
         _ => Some(operand),

@@ -293,7 +293,10 @@ impl Operation {
                 to.estimate(products.reduce(|sum, product| to.sum(sum, product))?)
             }
             Rule::Divide if y.is_zero() => Estimate::certain(Cell::POISON),
-            Rule::Divide => to.estimate(to.quotient(x, y)?),
+            Rule::Divide => match to.quotient(x, y) {
+                Some(quotient) => to.estimate(quotient),
+                None => Estimate::guess(to.estimate(to.quotient(x, Ball::exact(y.value))?).likely),
+            },
             Rule::Remainder(_) if y.is_zero() => Estimate::certain(Cell::POISON),
             Rule::Remainder(whole) => {
                 let quotient = to.quotient(x, y)?;

@@ -23,13 +23,14 @@ impl Encoding {
     }
 }
 
-/// The bits of each channel, from the lowest up.
+/// The bits of each channel, from the lowest up. A 64-bit texel is kept as two channels, its low word and its high one.
 pub fn channel_widths(format: Format) -> &'static [u32] {
     let name = format.name();
     let channels = name.bytes().take_while(u8::is_ascii_alphabetic).count();
     match (format, name.as_bytes()[channels]) {
         (Format::Rgb10A2 | Format::Rgb10a2ui, _) => &[10, 10, 10, 2],
         (Format::R11fG11fB10f, _) => &[11, 11, 10],
+        (Format::R64i | Format::R64ui, _) => &[32, 32],
         (_, b'8') => &[8; 4][..channels],
         (_, b'1') => &[16; 4][..channels],
         _ => &[32; 4][..channels],

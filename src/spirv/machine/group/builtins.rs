@@ -47,6 +47,17 @@ impl Group<'_> {
         })
     }
 
+    /// The `LocalInvocationIndex` of a compute lane.
+    fn local_index(&self, lane: u32) -> u32 {
+        if !self.modes.square_quads {
+            return lane;
+        }
+        let width = self.modes.workgroup_size[0];
+        let (quad, quads_in_a_row) = (lane / 4, width / 2);
+        let (column, row) = (quad % quads_in_a_row * 2 + lane % 2, quad / quads_in_a_row * 2 + lane / 2 % 2);
+        row * width + column
+    }
+
     fn integer_builtin(&self, lane: u32, builtin: BuiltIn) -> Option<[u32; 4]> {
         let (draw, size) = (&self.inputs.draw, self.modes.workgroup_size);
         let in_subgroup = lane % draw.subgroup_size;
@@ -60,6 +71,7 @@ impl Group<'_> {
             BuiltIn::BaseInstance => one(draw.first_instance),
             BuiltIn::DrawIndex => one(draw.draw_index),
             BuiltIn::ViewIndex => one(draw.view_index),
+            BuiltIn::DeviceIndex => one(0),
             BuiltIn::PrimitiveId => one(self.primitive(lane)),
             BuiltIn::InvocationId => one(lane % self.lanes_per_primitive),
             BuiltIn::InputVertices => one(self.input_vertices),
@@ -71,12 +83,12 @@ impl Group<'_> {
             BuiltIn::FragSize => padded(&[[2, 1], [2, 2], [1, 1], [1, 2]][self.primitive(lane) as usize % 4]),
             BuiltIn::NumWorkgroups => padded(&draw.workgroups),
             BuiltIn::WorkgroupId => padded(&unflatten(self.index, draw.workgroups)),
-            BuiltIn::LocalInvocationId => padded(&unflatten(lane, size)),
+            BuiltIn::LocalInvocationId => padded(&unflatten(self.local_index(lane), size)),
             BuiltIn::GlobalInvocationId => {
-                let (group, local) = (unflatten(self.index, draw.workgroups), unflatten(lane, size));
+                let (group, local) = (unflatten(self.index, draw.workgroups), unflatten(self.local_index(lane), size));
                 padded(&[0, 1, 2].map(|axis| group[axis] * size[axis] + local[axis]))
             }
-            BuiltIn::LocalInvocationIndex => one(lane),
+            BuiltIn::LocalInvocationIndex => one(self.local_index(lane)),
             BuiltIn::NumSubgroups => one(self.lanes.div_ceil(draw.subgroup_size)),
             BuiltIn::SubgroupId => one(lane / draw.subgroup_size),
             BuiltIn::SubgroupSize => one(draw.subgroup_size),

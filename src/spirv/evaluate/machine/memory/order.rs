@@ -63,9 +63,8 @@ impl Machine<'_> {
         if self.lanes[lane].is_helper {
             return Ok(old);
         }
-        let doubt =
-            self.touch_place(place, lane, if op == Op::AtomicLoad { Touch::Load } else { Touch::Atomic(op) })?;
-        if doubt.of_contents && op != Op::AtomicLoad {
+        let doubt = self.touch_place(place, lane, Touch::Atomic(op))?;
+        if doubt.of_contents {
             self.write(place, lane, Cell::UNSPECIFIED)?;
         }
         Ok(doubt.result(old))

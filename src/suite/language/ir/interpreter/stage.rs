@@ -134,6 +134,7 @@ fn declared_modes(program: &Program) -> Modes {
     Modes {
         stage: program.stage,
         workgroup_size: declared.workgroup_size,
+        square_quads: false,
         output_vertices: declared.output_vertices,
         tess_primitive: declared.tess_primitive,
         tess_spacing: declared.tess_spacing,
