@@ -60,7 +60,8 @@ impl Body<'_> {
             }
             _ => {
                 let is_atomic = matches!(form, ImageForm::Atomic | ImageForm::CompareExchange);
-                let format = dice.maybe(80, if is_atomic { &[Format::R32i, Format::R32ui] } else { Format::ALL });
+                let of_words: Vec<_> = Format::ALL.iter().copied().filter(|format| !format.is_wide()).collect();
+                let format = dice.maybe(80, if is_atomic { &[Format::R32i, Format::R32ui] } else { &of_words });
                 texel_kind = format.map_or(texel_kind, Format::texel_kind);
                 ImageUse::Storage { format, coherent: dice.chance(20), volatile: dice.chance(10) }
             }
