@@ -64,6 +64,10 @@ pub(super) fn sets(pipeline: &Pipeline<'_>, needs: &Needs, given: &Inputs, effor
         found.extend(climb::sets(&mut search.tries, start, recipe, given.draw == Draw::default()));
     }
     search.tries.effort.was_in_vain = writes && found.iter().all(|set| set.work == 0);
+    // The ordinary set may only be long, and then tells more than one that leaves early.
+    if search.tries.effort.was_in_vain && search.tries.effort.endless_runs > 0 {
+        return Vec::new();
+    }
     found.sort_by_key(|set| (set.work == 0, !set.is_settled));
     found.into_iter().map(|set| set.inputs).collect()
 }

@@ -31,7 +31,7 @@ pub(super) struct Effort {
     /// The last search found no set that writes, though the pipeline can.
     pub was_in_vain: bool,
     /// The runs that were given up for their length.
-    endless_runs: u32,
+    pub endless_runs: u32,
     longest_that_ended: u64,
 }
 
