@@ -37,6 +37,14 @@ pub enum Error {
         /// The first version that has it.
         version: SpirvVersion,
     },
+    /// What the host needs cannot be done while a specialisation constant has no value.
+    #[error("the specialisation constant {constant} needs a value, since it is {purpose}")]
+    Specialisation {
+        /// Its name and its `SpecId`.
+        constant: String,
+        /// What it is used as, in words.
+        purpose: &'static str,
+    },
     /// An access can reach a clip distance that the host lacks.
     #[error("the shader uses {used} clip distances (capability ClipDistance), but the profile allows {limit}")]
     TooManyClipDistances {

@@ -2,9 +2,9 @@
 
 use crate::back::{self, Source};
 use crate::front;
-use crate::ir::{self, Binding, BuiltIn, Program, Role, Stage, Var};
+use crate::ir::{self, Binding, BuiltIn, Program, Role, Stage, SubgroupRules, Var};
 use crate::passes::{self, Observer, Optimisation, Specialised, Usage};
-use crate::target::{Bindings, DescriptorKind, Profile, RuntimeInfo};
+use crate::target::{Bindings, DescriptorKind, Profile, RuntimeInfo, SpirvVersion};
 use crate::{Error, ShaderInfo};
 use smallvec::SmallVec;
 
@@ -75,7 +75,12 @@ impl Shader {
         let shades_samples =
             passes::has_per_sample_input(&program) && passes::shades_samples(&program, &Usage::of(&program));
         passes::prepare(&mut program, profile, optimisation, observer)?;
-        Ok(Self { usage: Usage::of(&program), program, profile: *profile, optimisation, shades_samples })
+        let (usage, mut profile) = (Usage::of(&program), *profile);
+        // In a module of 1.6, the size of subgroups may vary.
+        if usage.uses_subgroups && program.modes.subgroup_rules != SubgroupRules::Varying {
+            profile.spirv_version = profile.spirv_version.min(SpirvVersion::V1_5);
+        }
+        Ok(Self { usage, program, profile, optimisation, shades_samples })
     }
 
     /// The stage of the program that it was made from.
@@ -147,7 +152,8 @@ impl Shader {
 
     /// The descriptors in use before any state is applied, with the bindings that the program gives them.
     fn descriptors(&self) -> impl Iterator<Item = (Var, DescriptorKind, Option<Binding>)> {
-        let in_use = self.program.variables.iter().filter(|&(var, _)| self.usage.var(var).named);
+        let in_use =
+            self.program.variables.iter().filter(|&(var, it)| self.usage.var(var).named && it.alias_of.is_none());
         in_use.filter_map(|(var, variable)| {
             Some((var, variable.kind.descriptor_kind()?, variable.kind.descriptor()?.binding))
         })

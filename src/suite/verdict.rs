@@ -122,7 +122,7 @@ impl Verdict {
             }
             Error::VersionTooOld { version, .. } => profile.spirv_version < *version,
             Error::TooManyClipDistances { used, .. } => *used > profile.max_clip_distances,
-            Error::State { .. } | Error::TooLarge { .. } => true,
+            Error::State { .. } | Error::TooLarge { .. } | Error::Specialisation { .. } => true,
             Error::Pipeline(reason) => return Self::bad_case(reason, &error),
             Error::Malformed(_) | Error::Spirv(_) => false,
         };

@@ -12,16 +12,25 @@ use spirv::{Capability, Decoration, Op, StorageClass};
 const VERTEX_MEMBERS: [BuiltIn; 4] =
     [BuiltIn::Position, BuiltIn::PointSize, BuiltIn::ClipDistance, BuiltIn::CullDistance];
 
+/// What takes an attribute's decorations.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Variable(Id),
+    Member(Id, u32),
+}
+
 /// The `gl_PerVertex` variable of one direction.
 #[derive(Clone, Copy, Default)]
 pub struct VertexBlock(Id);
 
 impl Writer<'_> {
-    /// Whether the attribute is a variable of one vector, and `ty` is one scalar or all of it.
+    /// Whether the attribute is a variable of one vector, whose lanes are as values have them, and `ty` is one scalar or
+    /// all of it.
     #[inline(always)]
-    pub(super) fn is_plain(&self, Attribute { shape, role, .. }: &Attribute, ty: Type) -> bool {
-        let stands_alone = !self.profile.per_vertex_block || matches!(role, Role::Generic(_));
-        stands_alone && shape.dims.is_empty() && (ty.lanes() == 1 || ty.lanes() == shape.lanes)
+    pub(super) fn is_plain(&self, Attribute { shape, role, member, .. }: &Attribute, ty: Type) -> bool {
+        let stands_alone = member.is_none() && (!self.profile.per_vertex_block || matches!(role, Role::Generic(_)));
+        let is_as_value = !shape.signed && !self.usage.only_stores(shape.scalar);
+        stands_alone && is_as_value && shape.dims.is_empty() && (ty.lanes() == 1 || ty.lanes() == shape.lanes)
     }
 
     #[inline(always)]
@@ -42,7 +51,7 @@ impl Writer<'_> {
                 self.value(Op::AccessChain, view.pointer, &[view.id, lane])
             }
             (Some(vertex), true) => {
-                let pointee = self.ty_with_sign(ty, attribute.shape.signed);
+                let pointee = self.ty(ty);
                 let pointer = self.pointer(self.class_of(var), pointee);
                 self.value(Op::AccessChain, pointer, &[view.id, vertex])
             }
@@ -85,13 +94,18 @@ impl Writer<'_> {
         }
         if let Some(member) = self.member_of_block(var, attribute) {
             chain.push(self.word(member));
+        } else if let Some([start, end]) = self.e.variables[var].path {
+            chain.extend((start..end).rev().map(|at| self.word(self.e.member_paths[at as usize])));
         }
         if let Some(vertex) = place.element {
             chain.push(self.operand(func, vertex));
         }
         chain.push(base);
         chain.reverse();
-        Pointer { id: if chain.len() == 1 { base } else { self.value(Op::AccessChain, pointer, &chain[..]) }, pointee }
+        Pointer {
+            id: if chain.len() == 1 { base } else { self.shared_value(Op::AccessChain, pointer, &chain) },
+            pointee,
+        }
     }
 
     /// Declares the outputs that belong to the interface even though nothing writes them.
@@ -121,12 +135,15 @@ impl Writer<'_> {
     fn new_attribute_view(&mut self, var: Var, attribute: &Attribute) -> View {
         let class = self.class_of(var);
         let member = self.member_of_block(var, attribute);
-        if member.is_none() || self.usage.var(var).named {
+        let is_in_block = member.is_some() || attribute.member.is_some() && matches!(attribute.role, Role::BuiltIn(_));
+        if !is_in_block || self.usage.var(var).named || attribute.capture.is_some() && member.is_none() {
             self.require_for_attribute(attribute);
         }
         let id = match member {
             Some(_) => self.vertex_block(class, attribute),
-            None => self.declare_attribute(class, attribute),
+            None => {
+                self.source_block(var, class, attribute).unwrap_or_else(|| self.declare_attribute(class, attribute))
+            }
         };
         let scalar = self.ty_with_sign(Type::of(attribute.shape.scalar), attribute.shape.signed);
         View { id, pointer: self.pointer(class, scalar) }
@@ -195,11 +212,11 @@ impl Writer<'_> {
     }
 
     #[inline(always)]
-    fn shape_type(&mut self, shape: &Shape) -> Id {
+    pub(super) fn shape_type(&mut self, shape: &Shape) -> Id {
         let mut ty = self.ty_with_sign(shape.vector(), shape.signed);
         for (level, &length) in shape.dims.iter().rev().enumerate() {
             ty = if level == 0 && shape.matrix {
-                self.shared_type(Op::TypeMatrix, &[ty, length])
+                self.ty(shape.vector().with_columns(length))
             } else {
                 self.array(ty, length)
             };
@@ -209,7 +226,7 @@ impl Writer<'_> {
 
     /// `ty`, or the array of it over vertices.
     #[inline(always)]
-    fn per_vertex(&mut self, class: StorageClass, attribute: &Attribute, ty: Id) -> Id {
+    pub(super) fn per_vertex(&mut self, class: StorageClass, attribute: &Attribute, ty: Id) -> Id {
         let vertices = match self.program.stage {
             _ if !attribute.per_vertex => return ty,
             Stage::Geometry => self.program.modes.input_topology.vertices(),
@@ -224,38 +241,61 @@ impl Writer<'_> {
         let element = self.shape_type(&attribute.shape);
         let ty = self.per_vertex(class, attribute, element);
         let id = self.global(class, ty, None);
-        match attribute.role {
-            Role::BuiltIn(builtin) => self.decorate(id, Decoration::BuiltIn, &[spirv_builtin(builtin)]),
-            Role::Generic(slot) => {
-                self.decorate(id, Decoration::Location, &[slot.location]);
-                if slot.component != 0 {
-                    self.decorate(id, Decoration::Component, &[slot.component]);
-                }
-            }
-        }
-        let is_level = matches!(attribute.role, Role::BuiltIn(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner));
-        let is_fragment_input = self.program.stage == Stage::Fragment && class == StorageClass::Input;
-        let is_integer_input = is_fragment_input && attribute.shape.scalar.is_int() && !attribute.per_vertex;
-        self.decorate_if(attribute.patch || is_level, id, Decoration::Patch);
-        self.decorate_if(attribute.interpolation == Interpolation::Flat || is_integer_input, id, Decoration::Flat);
-        self.decorate_if(attribute.interpolation == Interpolation::NoPerspective, id, Decoration::NoPerspective);
-        self.decorate_if(attribute.sampling == Sampling::Centroid, id, Decoration::Centroid);
-        self.decorate_if(attribute.sampling == Sampling::Sample, id, Decoration::Sample);
-        self.decorate_if(is_fragment_input && attribute.per_vertex, id, Decoration::PerVertexKHR);
-        self.decorate_if(attribute.invariant, id, Decoration::Invariant);
-        self.decorate_if(attribute.viewport_relative, id, Decoration::ViewportRelativeNV);
-        if attribute.blend_index != 0 {
-            self.decorate(id, Decoration::Index, &[attribute.blend_index]);
-        }
-        if let Some(capture) = attribute.capture {
-            self.decorate(id, Decoration::Offset, &[capture.offset]);
-        }
+        self.decorate_role(Target::Variable(id), attribute.role);
+        self.qualify(Target::Variable(id), class, attribute);
         self.decorate_destination(id, attribute.stream, attribute.capture);
         id
     }
 
     #[inline(always)]
-    fn decorate_destination(&mut self, id: Id, stream: u32, capture: Option<Capture>) {
+    fn decorate_target<const N: usize>(&mut self, target: Target, decoration: Decoration, operands: &[u32; N]) {
+        match target {
+            Target::Variable(id) => self.decorate(id, decoration, operands),
+            Target::Member(block, member) => self.decorate_member(block, member, decoration, operands),
+        }
+    }
+
+    pub(super) fn decorate_role(&mut self, target: Target, role: Role) {
+        match role {
+            Role::BuiltIn(builtin) => self.decorate_target(target, Decoration::BuiltIn, &[spirv_builtin(builtin)]),
+            Role::Generic(slot) => {
+                self.decorate_target(target, Decoration::Location, &[slot.location]);
+                if slot.component != 0 {
+                    self.decorate_target(target, Decoration::Component, &[slot.component]);
+                }
+            }
+        }
+    }
+
+    /// The decorations that the members of a block have for themselves.
+    pub(super) fn qualify(&mut self, target: Target, class: StorageClass, attribute: &Attribute) {
+        let is_level = matches!(attribute.role, Role::BuiltIn(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner));
+        let is_fragment_input = self.program.stage == Stage::Fragment && class == StorageClass::Input;
+        let is_integer_input = is_fragment_input && attribute.shape.scalar.is_int() && !attribute.per_vertex;
+        let mut add_if = |applies: bool, decoration| {
+            if applies {
+                self.decorate_target(target, decoration, &[]);
+            }
+        };
+        add_if(attribute.patch || is_level, Decoration::Patch);
+        add_if(attribute.interpolation == Interpolation::Flat || is_integer_input, Decoration::Flat);
+        add_if(attribute.interpolation == Interpolation::NoPerspective, Decoration::NoPerspective);
+        add_if(attribute.sampling == Sampling::Centroid, Decoration::Centroid);
+        add_if(attribute.sampling == Sampling::Sample, Decoration::Sample);
+        add_if(is_fragment_input && attribute.per_vertex, Decoration::PerVertexKHR);
+        add_if(attribute.relaxed, Decoration::RelaxedPrecision);
+        add_if(attribute.invariant, Decoration::Invariant);
+        add_if(attribute.viewport_relative, Decoration::ViewportRelativeNV);
+        if attribute.blend_index != 0 {
+            self.decorate_target(target, Decoration::Index, &[attribute.blend_index]);
+        }
+        if let Some(capture) = attribute.capture {
+            self.decorate_target(target, Decoration::Offset, &[capture.offset]);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn decorate_destination(&mut self, id: Id, stream: u32, capture: Option<Capture>) {
         if stream != 0 {
             self.require(Capability::GeometryStreams);
             self.decorate(id, Decoration::Stream, &[stream]);
@@ -266,7 +306,7 @@ impl Writer<'_> {
         }
     }
 
-    fn require_for_attribute(&mut self, attribute: &Attribute) {
+    pub(super) fn require_for_attribute(&mut self, attribute: &Attribute) {
         if attribute.shape.scalar.bits() == 16 {
             self.require(Capability::StorageInputOutput16);
         }
@@ -312,13 +352,15 @@ impl Writer<'_> {
             B::BaseVertex | B::BaseInstance | B::DrawIndex => C::DrawParameters,
             B::ViewIndex => C::MultiView,
             B::SampleId | B::SamplePosition => C::SampleRateShading,
-            B::ShadingRate => C::FragmentShadingRateKHR,
+            B::ShadingRate | B::PrimitiveShadingRate => C::FragmentShadingRateKHR,
+            B::FragStencilRef => C::StencilExportEXT,
+            B::DeviceIndex => C::DeviceGroup,
             B::FragSize => C::FragmentDensityEXT,
             B::BaryCoord | B::BaryCoordNoPerspective => C::FragmentBarycentricKHR,
             B::NumSubgroups | B::SubgroupId => C::GroupNonUniform,
             B::SubgroupSize | B::SubgroupInvocationId => return self.require_subgroups(),
             B::SubgroupEqMask | B::SubgroupGeMask | B::SubgroupGtMask | B::SubgroupLeMask | B::SubgroupLtMask => {
-                if self.is_at_least(SpirvVersion::V1_3) { C::GroupNonUniformBallot } else { C::SubgroupBallotKHR }
+                if self.has_core_subgroups() { C::GroupNonUniformBallot } else { C::SubgroupBallotKHR }
             }
             _ => return,
         });

@@ -17,6 +17,8 @@ pub struct Needs {
     glsl: Id,
     trinary: Id,
     pub has_subgroup_scope: bool,
+    /// It packs or unpacks `f16`s, which the float modes of that width govern.
+    pub converts_halves: bool,
     /// The first need that the host cannot meet. Emission goes on regardless, which spares every step a `Result`.
     pub refusal: Option<Error>,
 }
@@ -28,6 +30,7 @@ impl Needs {
         self.extensions.clear();
         self.imports.clear();
         (self.glsl, self.trinary, self.has_subgroup_scope, self.refusal) = (0, 0, false, None);
+        self.converts_halves = false;
     }
 }
 
@@ -59,28 +62,9 @@ impl Writer<'_> {
         self.e.needs.refusal.get_or_insert(error);
     }
 
-    fn require_extension(&mut self, extension: &'static str) {
+    pub(super) fn require_extension(&mut self, extension: &'static str) {
         if !self.e.needs.extensions.contains(&extension) {
             self.e.needs.extensions.push(extension);
-        }
-    }
-
-    /// For the size of the subgroup and the place in it.
-    pub(super) fn require_subgroups(&mut self) {
-        self.require(if self.is_at_least(V1_3) { Capability::GroupNonUniform } else { Capability::SubgroupBallotKHR });
-    }
-
-    /// Before 1.3 either extension allows the scope, so this waits until it is known which of them the module has.
-    pub(super) fn finish_subgroup_scope(&mut self) {
-        if !self.e.needs.has_subgroup_scope {
-            return;
-        }
-        let is_declared = |capability| self.e.needs.capabilities.contains(&capability);
-        let only_votes = self.profile.has(Feature::SubgroupVote) && !self.profile.has(Feature::SubgroupBallot);
-        if !self.is_at_least(V1_3) && (only_votes || is_declared(Capability::SubgroupVoteKHR)) {
-            self.require(Capability::SubgroupVoteKHR);
-        } else {
-            self.require_subgroups();
         }
     }
 
@@ -117,6 +101,19 @@ fn feature_for(capability: Capability) -> Option<Feature> {
         C::Float64 => Feature::Float64,
         C::StorageBuffer8BitAccess => Feature::Storage8,
         C::StorageBuffer16BitAccess => Feature::Storage16,
+        C::UniformAndStorageBuffer8BitAccess => Feature::UniformStorage8,
+        C::UniformAndStorageBuffer16BitAccess => Feature::UniformStorage16,
+        C::StoragePushConstant8 => Feature::PushConstant8,
+        C::StoragePushConstant16 => Feature::PushConstant16,
+        C::PhysicalStorageBufferAddresses => Feature::DeviceAddress,
+        C::AtomicFloat32MinMaxEXT => Feature::Float32AtomicMinMax,
+        C::AtomicFloat64MinMaxEXT => Feature::Float64AtomicMinMax,
+        C::DotProduct => Feature::IntegerDotProduct,
+        C::StencilExportEXT => Feature::StencilExport,
+        C::SparseResidency => Feature::SparseResidency,
+        C::Int64ImageEXT => Feature::Int64Images,
+        C::ComputeDerivativeGroupQuadsKHR => Feature::ComputeDerivativeQuads,
+        C::ComputeDerivativeGroupLinearKHR => Feature::ComputeDerivativeLinear,
         C::StorageInputOutput16 => Feature::InputOutput16,
         C::Int64Atomics => Feature::Int64Atomics,
         C::AtomicFloat32AddEXT => Feature::Float32AtomicAdd,
@@ -148,6 +145,11 @@ fn feature_for(capability: Capability) -> Option<Feature> {
         C::GroupNonUniformVote | C::SubgroupVoteKHR => Feature::SubgroupVote,
         C::GroupNonUniformBallot | C::SubgroupBallotKHR => Feature::SubgroupBallot,
         C::GroupNonUniformShuffle => Feature::SubgroupShuffle,
+        C::GroupNonUniformShuffleRelative => Feature::SubgroupShuffleRelative,
+        C::GroupNonUniformArithmetic => Feature::SubgroupArithmetic,
+        C::GroupNonUniformClustered => Feature::SubgroupClustered,
+        C::GroupNonUniformQuad => Feature::SubgroupQuad,
+        C::GroupNonUniformRotateKHR => Feature::SubgroupRotate,
         C::ImageGatherExtended => Feature::GatherExtended,
         C::ImageGatherBiasLodAMD => Feature::GatherBiasLevel,
         C::MinLod => Feature::MinLevel,
@@ -169,13 +171,29 @@ fn is_descriptor_indexing(capability: Capability) -> bool {
 fn availability(capability: Capability) -> (Option<&'static str>, Option<SpirvVersion>) {
     use Capability as C;
     let (extension, core) = match capability {
-        C::GroupNonUniform | C::GroupNonUniformVote | C::GroupNonUniformBallot | C::GroupNonUniformShuffle => {
-            return (None, Some(V1_3));
+        _ if (C::GroupNonUniform..=C::GroupNonUniformQuad).contains(&capability) => return (None, Some(V1_3)),
+        C::GroupNonUniformRotateKHR => ("SPV_KHR_subgroup_rotate", None),
+        C::PhysicalStorageBufferAddresses => ("SPV_KHR_physical_storage_buffer", Some(V1_5)),
+        C::VulkanMemoryModel | C::VulkanMemoryModelDeviceScope => ("SPV_KHR_vulkan_memory_model", Some(V1_5)),
+        C::AtomicFloat32MinMaxEXT | C::AtomicFloat64MinMaxEXT => ("SPV_EXT_shader_atomic_float_min_max", None),
+        C::DotProduct | C::DotProductInputAll | C::DotProductInput4x8Bit | C::DotProductInput4x8BitPacked => {
+            ("SPV_KHR_integer_dot_product", Some(V1_6))
         }
+        C::StencilExportEXT => ("SPV_EXT_shader_stencil_export", None),
+        C::Int64ImageEXT => ("SPV_EXT_shader_image_int64", None),
+        C::ComputeDerivativeGroupQuadsKHR | C::ComputeDerivativeGroupLinearKHR => {
+            ("SPV_KHR_compute_shader_derivatives", None)
+        }
+        C::DeviceGroup => ("SPV_KHR_device_group", Some(V1_3)),
         // Core from 1.5, but SPIRV-Tools 2025.3 takes it for Vulkan only with the extension.
         C::InputAttachmentArrayDynamicIndexing => ("SPV_EXT_descriptor_indexing", None),
-        C::StorageBuffer8BitAccess => ("SPV_KHR_8bit_storage", Some(V1_5)),
-        C::StorageBuffer16BitAccess | C::StorageInputOutput16 => ("SPV_KHR_16bit_storage", Some(V1_3)),
+        C::StorageBuffer8BitAccess | C::UniformAndStorageBuffer8BitAccess | C::StoragePushConstant8 => {
+            ("SPV_KHR_8bit_storage", Some(V1_5))
+        }
+        C::StorageBuffer16BitAccess
+        | C::UniformAndStorageBuffer16BitAccess
+        | C::StoragePushConstant16
+        | C::StorageInputOutput16 => ("SPV_KHR_16bit_storage", Some(V1_3)),
         C::AtomicFloat32AddEXT | C::AtomicFloat64AddEXT => ("SPV_EXT_shader_atomic_float_add", None),
         _ if is_descriptor_indexing(capability) => ("SPV_EXT_descriptor_indexing", Some(V1_5)),
         C::ShaderViewportIndexLayerEXT => ("SPV_EXT_shader_viewport_index_layer", None),

@@ -1,9 +1,9 @@
 //! Functions, blocks, phis and terminators.
 
 use super::{Id, Writer};
-use crate::ir::{Arena, Block, Func, Function, Merge, Program, Terminator, Type, Value};
-use crate::target::SpirvVersion;
-use spirv::Op;
+use crate::ir::{Arena, Block, BlockData, Func, Function, LoopHint, Merge, Program, Terminator, Type, Value};
+use crate::target::{Feature, SpirvVersion};
+use spirv::{Op, SelectionControl};
 
 #[derive(Default)]
 pub struct Tables {
@@ -12,6 +12,8 @@ pub struct Tables {
     first_label: Id,
     /// The operands of each function type so far, each after its length and its id.
     signatures: Vec<u32>,
+    /// The last query of residency, with the pair that it gave and where its code ends.
+    pub sparse_lookup: Option<(Value, Id, usize)>,
 }
 
 /// Where a block's phis are. They are written empty, and filled once all values have ids.
@@ -66,7 +68,7 @@ impl Writer<'_> {
         let tables = &mut self.e.function;
         tables.ids.refill(func.value_count(), 0);
         tables.blocks.refill(func.blocks.len(), Phis::default());
-        tables.first_label = self.e.bound;
+        (tables.first_label, tables.sparse_lookup) = (self.e.bound, None);
         self.e.bound += func.blocks.len() as Id;
         for block in func.blocks.items() {
             block.terminator.edges().iter().for_each(|edge| tables.blocks[edge.target].sources += 1);
@@ -81,13 +83,14 @@ impl Writer<'_> {
         for (block, data) in func.blocks.iter() {
             let label = self.label(block);
             self.e.code.put(Op::Label, &[label]);
+            self.e.shared_values.block_start = self.e.code.len();
             if block != Function::ENTRY {
                 self.reserve_phis(func, block);
             } else if handle == Program::MAIN {
                 self.e.locals_at = self.e.code.len();
             }
             self.body(func, &data.body);
-            self.merge(data.merge);
+            self.merge(data);
             self.terminator(func, &data.terminator);
         }
         self.e.code.put(Op::FunctionEnd, &[]);
@@ -156,18 +159,43 @@ impl Writer<'_> {
         }
     }
 
-    fn merge(&mut self, merge: Merge) {
-        match merge {
+    fn merge(&mut self, data: &BlockData) {
+        match data.merge {
             Merge::None => {}
             Merge::Selection(block) => {
-                let operands = [self.label(block), NO_CONTROL];
+                let control = match data.flatten {
+                    None => SelectionControl::NONE,
+                    Some(true) => SelectionControl::FLATTEN,
+                    Some(false) => SelectionControl::DONT_FLATTEN,
+                };
+                let operands = [self.label(block), control.bits()];
                 self.e.code.put(Op::SelectionMerge, &operands);
             }
             Merge::Loop { exit, latch } => {
-                let operands = [self.label(exit), self.label(latch.expect("the structurizer sets it")), NO_CONTROL];
-                self.e.code.put(Op::LoopMerge, &operands);
+                let last = match self.profile.spirv_version {
+                    SpirvVersion::V1_0 => LoopHint::DontUnroll,
+                    version if version < SpirvVersion::V1_4 => LoopHint::DependencyLength,
+                    _ => LoopHint::PartialCount,
+                };
+                let hints = || data.loop_hints.iter().filter(|&&(hint, _)| hint <= last);
+                let mask = hints().fold(0, |mask, &(hint, _)| mask | 1 << hint as u32);
+                let operands = [self.label(exit), self.label(latch.expect("the structurizer sets it")), mask];
+                let start = self.e.code.open(Op::LoopMerge);
+                self.e.code.extend(operands);
+                self.e.code.extend(hints().filter(|(hint, _)| hint.has_count()).map(|&(_, count)| count));
+                self.e.code.close(start);
             }
         }
+    }
+
+    /// Gives false if the host can only discard.
+    fn require_termination(&mut self) -> bool {
+        let is_core = self.is_at_least(SpirvVersion::V1_6);
+        let is_possible = is_core || self.profile.has(Feature::TerminateInvocation);
+        if is_possible && !is_core {
+            self.require_extension("SPV_KHR_terminate_invocation");
+        }
+        is_possible
     }
 
     fn terminator(&mut self, func: &Function, terminator: &Terminator) {
@@ -175,11 +203,12 @@ impl Writer<'_> {
             return self.e.code.put(Op::Return, &[]);
         }
         let operand = terminator.operand().map(|value| self.operand(func, value));
+        let terminates = matches!(terminator, Terminator::Terminate) && self.require_termination();
         let start = self.e.code.open(match terminator {
             Terminator::Unreachable => Op::Unreachable,
             Terminator::Return(_) => Op::ReturnValue,
-            Terminator::Discard if self.profile.spirv_version >= SpirvVersion::V1_6 => Op::TerminateInvocation,
-            Terminator::Discard => Op::Kill,
+            Terminator::Terminate if terminates => Op::TerminateInvocation,
+            Terminator::Discard | Terminator::Terminate => Op::Kill,
             Terminator::Jump(_) => Op::Branch,
             Terminator::Branch { .. } => Op::BranchConditional,
             Terminator::Switch { .. } => Op::Switch,

@@ -2,10 +2,12 @@
 
 use super::memory::{Pointer, View};
 use super::{Id, Writer};
+use crate::Error;
 use crate::ir::{
-    Dim, Flags, Format, Function, Image, ImageForm, ImageOperand, ImageUse, Mapping, Scalar, Scope, TexelKind, Type,
-    Value, Var,
+    Dim, Flags, Format, Function, Image, ImageAccess, ImageForm, ImageOperand, ImageUse, Mapping, Scalar, TexelKind,
+    Type, Value, Var,
 };
+use crate::target::Feature;
 use smallvec::SmallVec;
 use spirv::{Capability, Decoration, ImageOperands, Op, StorageClass};
 
@@ -42,17 +44,24 @@ impl Writer<'_> {
             let ty = self.handle_type(var);
             let id = self.declare_descriptor(var, StorageClass::UniformConstant, ty);
             self.e.variables[var].views[0] = View { id, pointer: self.pointer(StorageClass::UniformConstant, ty) };
-            match self.program.variables[var].kind.image().map(|image| image.usage) {
+            let image = self.program.variables[var].kind.image();
+            if image.is_some_and(|image| image.relaxed) {
+                self.decorate(id, Decoration::RelaxedPrecision, &[]);
+            }
+            match image.map(|image| image.usage) {
                 Some(ImageUse::InputAttachment { index }) => {
                     self.decorate(id, Decoration::InputAttachmentIndex, &[index])
                 }
                 Some(ImageUse::Storage { coherent, volatile, .. }) => {
                     let is_alone = !self.program.variables[var].kind.is_aliased();
                     let qualifiers = [
-                        (Decoration::NonWritable, !self.usage.var(var).written && is_alone),
+                        (
+                            Decoration::NonWritable,
+                            !self.usage.var(var).written && is_alone || self.only_reads_outside_compute(),
+                        ),
                         (Decoration::NonReadable, !self.usage.var(var).read && is_alone),
-                        (Decoration::Coherent, coherent),
-                        (Decoration::Volatile, volatile),
+                        (Decoration::Coherent, coherent && !self.has_memory_model()),
+                        (Decoration::Volatile, volatile && !self.has_memory_model()),
                     ];
                     for (decoration, _) in qualifiers.into_iter().filter(|&(_, applies)| applies) {
                         self.decorate(id, decoration, &[]);
@@ -87,7 +96,7 @@ impl Writer<'_> {
             Dim::Cube => spirv::Dim::DimCube,
             Dim::Buffer => spirv::Dim::DimBuffer,
         };
-        let scalar = self.ty_with_sign(Type::of(image.texel_kind.scalar()), image.texel_kind == TexelKind::Signed);
+        let scalar = self.ty_with_sign(image.texel_type().element(), image.texel_kind == TexelKind::Signed);
         let [depth, arrayed, multisampled] = [image.depth, image.arrayed, image.multisampled].map(u32::from);
         let format_word = format.map_or(spirv::ImageFormat::Unknown, Format::spirv) as u32;
         self.interned(
@@ -108,6 +117,7 @@ impl Writer<'_> {
             matches!(format, F::Rgba32f | F::Rgba16f | F::R32f | F::Rgba8 | F::Rgba8Snorm)
                 || matches!(format, F::Rgba32i | F::Rgba16i | F::Rgba8i | F::R32i)
                 || matches!(format, F::Rgba32ui | F::Rgba16ui | F::Rgba8ui | F::R32ui)
+                || format.is_wide()
         });
         let needs = [
             (by_use(C::Image1D, C::Sampled1D), image.dim == Dim::D1),
@@ -116,6 +126,7 @@ impl Writer<'_> {
             (C::StorageImageMultisample, is_storage && image.multisampled),
             (C::ImageMSArray, is_storage && image.multisampled && image.arrayed),
             (C::StorageImageExtendedFormats, !is_basic),
+            (C::Int64ImageEXT, image.wide),
             (C::InputAttachment, matches!(image.usage, ImageUse::InputAttachment { .. })),
         ];
         needs.into_iter().filter(|&(_, applies)| applies).for_each(|(capability, _)| self.require(capability));
@@ -127,9 +138,7 @@ impl Writer<'_> {
         let image = self.program.variables[var].kind.image().expect("an image");
         let operation = Operation { func, value, form, var, image, flags: inst.flags };
         let op = match (form, inst.op.row().spirv, operation.has(ImageOperand::Reference)) {
-            (ImageForm::Atomic | ImageForm::CompareExchange, Mapping::Core(op), _) => {
-                return self.image_atomic(operation, op);
-            }
+            (_, Mapping::Core(op), _) if form.is_atomic() => return self.image_atomic(operation, op),
             (_, Mapping::Core(op), _) => op,
             (ImageForm::SampleImplicit, _, false) => Op::ImageSampleImplicitLod,
             (ImageForm::SampleImplicit, _, true) => Op::ImageSampleDrefImplicitLod,
@@ -149,14 +158,52 @@ impl Writer<'_> {
             _ => {}
         }
 
-        let words = self.image_operands(operation);
-        if form == ImageForm::Store {
+        if inst.image_access().residency {
+            return self.residency(operation, op);
+        } else if form == ImageForm::Store {
+            let words = self.image_operands(operation);
             self.e.code.put_parts(op, &[], &words[..]);
             return 0;
         }
         let (result, texel) = (self.ty(inst.ty), self.ty_with_sign(inst.ty, operation.is_signed() && !is_query));
-        let id = self.value(op, texel, &words[..]);
+        let id = match self.pair_just_read(operation) {
+            Some(pair) => self.value(Op::CompositeExtract, texel, &[pair, 1]),
+            None => {
+                let words = self.image_operands(operation);
+                self.value(op, texel, &words[..])
+            }
+        };
         self.cast(id, texel, result)
+    }
+
+    fn residency(&mut self, operation: Operation, op: Op) -> Id {
+        self.require(Capability::SparseResidency);
+        let (op, texel) = match op {
+            Op::ImageSampleImplicitLod => (Op::ImageSparseSampleImplicitLod, operation.image.texel_type()),
+            Op::ImageSampleExplicitLod => (Op::ImageSparseSampleExplicitLod, operation.image.texel_type()),
+            Op::ImageSampleDrefImplicitLod => (Op::ImageSparseSampleDrefImplicitLod, Type::F32),
+            Op::ImageSampleDrefExplicitLod => (Op::ImageSparseSampleDrefExplicitLod, Type::F32),
+            Op::ImageGather => (Op::ImageSparseGather, operation.image.texel_type()),
+            Op::ImageDrefGather => (Op::ImageSparseDrefGather, operation.image.texel_type()),
+            Op::ImageFetch => (Op::ImageSparseFetch, operation.image.texel_type()),
+            _ => (Op::ImageSparseRead, operation.image.texel_type()),
+        };
+        let members = [self.ty(Type::I32), self.ty_with_sign(texel, operation.is_signed())];
+        let (pair_type, words) = (self.shared_type(Op::TypeStruct, &members), self.image_operands(operation));
+        let pair = self.value(op, pair_type, &words[..]);
+        let code = self.value(Op::CompositeExtract, members[0], &[pair, 0]);
+        self.e.function.sparse_lookup = Some((operation.value, pair, self.e.code.len()));
+        code
+    }
+
+    /// What the instruction before gave, if that asked for the residency of this very lookup.
+    fn pair_just_read(&self, Operation { func, value, .. }: Operation) -> Option<Id> {
+        let (query, pair, end) = self.e.function.sparse_lookup?;
+        let access = ImageAccess { residency: true, ..func.inst(value).image_access() };
+        let is_same = func.op(query) == func.op(value)
+            && func.inst(query).image_access() == access
+            && func.args(query) == func.args(value);
+        (is_same && end == self.e.code.len()).then_some(pair)
     }
 
     fn image_operands(&mut self, operation: Operation) -> SmallVec<[u32; 12]> {
@@ -190,6 +237,17 @@ impl Writer<'_> {
                 words.push(id);
             }
         }
+        if let (ImageUse::Storage { coherent, volatile, .. }, ImageForm::Load | ImageForm::Store) = (image.usage, form)
+            && self.has_memory_model()
+        {
+            mask.set(ImageOperands::NON_PRIVATE_TEXEL, coherent);
+            mask.set(ImageOperands::VOLATILE_TEXEL, volatile);
+            if let Some(scope) = coherent.then(|| self.visibility_scope(image.visibility)).flatten() {
+                let is_load = form == ImageForm::Load;
+                mask |= if is_load { ImageOperands::MAKE_TEXEL_VISIBLE } else { ImageOperands::MAKE_TEXEL_AVAILABLE };
+                words.push(scope);
+            }
+        }
         if !mask.is_empty() {
             words.insert(mask_at, mask.bits());
         }
@@ -214,6 +272,12 @@ impl Writer<'_> {
             ImageOperand::Offset => {
                 if let Some(bits) = func.lane_bits(value) {
                     return Some((ImageOperands::CONST_OFFSET, self.constant(func.ty(value), true, &bits)));
+                } else if let Some(constant) = self.specialised_operand(func, value) {
+                    return Some((ImageOperands::CONST_OFFSET, constant));
+                }
+                if operation.form != ImageForm::Gather && !self.profile.has(Feature::VariableOffsets) {
+                    let purpose = "sampling with an offset that is not constant";
+                    self.refuse(Error::MissingFeature { feature: Feature::VariableOffsets, purpose });
                 }
                 self.require(Capability::ImageGatherExtended);
                 return Some((ImageOperands::OFFSET, self.operand_as(func, value, Scalar::I32, true)));
@@ -242,7 +306,7 @@ impl Writer<'_> {
 
     /// An operand in the image's own type, or 0 if there is none.
     fn texel_operand(&mut self, operation: Operation, operand: ImageOperand) -> Id {
-        let (scalar, signed) = (operation.image.texel_kind.scalar(), operation.is_signed());
+        let (scalar, signed) = (operation.image.texel_type().scalar(), operation.is_signed());
         operation.get(operand).map_or(0, |value| self.operand_as(operation.func, value, scalar, signed))
     }
 
@@ -296,12 +360,15 @@ impl Writer<'_> {
                 Some(value) => self.operand(func, value),
                 None => self.word(0),
             });
-        let pointee = self.ty_with_sign(Type::of(operation.image.texel_kind.scalar()), operation.is_signed());
+        let pointee = self.ty_with_sign(operation.image.texel_type().element(), operation.is_signed());
         let pointer_type = self.pointer(StorageClass::Image, pointee);
         let id = self.value(Op::ImageTexelPointer, pointer_type, &[image, coordinate, sample]);
         self.mark_non_uniform(id, func, element, operation.flags);
         let data = [ImageOperand::Data, ImageOperand::Comparator].map(|operand| self.texel_operand(operation, operand));
-        let (old, result) = (self.atomic(op, Pointer { id, pointee }, Scope::Device, data), self.ty(Type::I32));
+        self.require_for_atomic(op, operation.image.atomic_type().scalar());
+        let kind = &self.program.variables[operation.var].kind;
+        let old = self.atomic(op, kind, operation.flags, Pointer { id, pointee }, data);
+        let result = if op == Op::AtomicStore { pointee } else { self.ty(operation.image.atomic_type()) };
         self.cast(old, pointee, result)
     }
 }

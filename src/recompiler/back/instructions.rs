@@ -2,9 +2,9 @@
 
 use super::functions::function_id;
 use super::{Id, Writer};
-use crate::ir::{AccessForm, Barrier, Flags, Form, Function, Mapping, MemoryClasses, Op, Scope, Type, Value};
-use crate::target::SpirvVersion::{V1_3, V1_5};
-use spirv::{Capability, Decoration, MemorySemantics, Op as Spirv};
+use crate::ir::{AccessForm, Flags, Form, Function, Mapping, Op, Scalar, Type, Value};
+use smallvec::SmallVec;
+use spirv::{Capability, Decoration, FPRoundingMode, Op as Spirv, PackedVectorFormat};
 
 impl Writer<'_> {
     /// Gives the id of its result, if it has one.
@@ -15,18 +15,31 @@ impl Writer<'_> {
         let id = match (&row.form, row.spirv, func.args_of(inst)) {
             (Form::Plain(_), Mapping::Core(op), &[x, y]) => self.plain(op, func, inst.ty, [x, y]),
             (Form::Plain(_), Mapping::Core(op), &[x, y, z]) => self.plain(op, func, inst.ty, [x, y, z]),
+            (Form::Extract, Mapping::Core(op), &[x]) => {
+                let (ty, vector) = (self.ty(inst.ty), self.operand(func, x));
+                self.value(op, ty, &[vector, inst.imm as u32])
+            }
             (Form::Construct, Mapping::Core(op), &[x, y, z, w]) => self.plain(op, func, inst.ty, [x, y, z, w]),
             (Form::Bitcast, Mapping::Core(op), &[x]) => self.plain(op, func, inst.ty, [x]),
             (Form::Access(AccessForm::Load | AccessForm::Store), _, args) if inst.access().stride == 0 => {
-                return self.fixed_access(func, value, inst, args);
+                self.fixed_access(func, value, inst, args)
             }
-            (&Form::Access(form), ..) => return self.access(func, value, form),
+            (&Form::Access(form), ..) => self.access(func, value, form),
             _ => self.other_instruction(func, value),
         };
-        if inst.flags.contains(Flags::PRECISE) {
-            self.decorate(id, Decoration::NoContraction, &[]);
+        if inst.flags.intersects(Flags::PRECISE | Flags::RELAXED) {
+            self.decorate_precision(id, inst.flags);
         }
         id
+    }
+
+    fn decorate_precision(&mut self, id: Id, flags: Flags) {
+        if flags.contains(Flags::PRECISE) {
+            self.decorate(id, Decoration::NoContraction, &[]);
+        }
+        if flags.contains(Flags::RELAXED) && id != 0 {
+            self.decorate(id, Decoration::RelaxedPrecision, &[]);
+        }
     }
 
     #[inline(always)]
@@ -46,6 +59,17 @@ impl Writer<'_> {
         match (row.form, row.spirv) {
             (Form::Image(form), _) => return self.image_operation(func, value, form),
             (Form::Call, _) => return self.call(func, value),
+            (Form::Specialised, _) => return self.spec_constant(inst.spec()),
+            // The access takes its operands.
+            (Form::Position, _) => {}
+            (Form::IntegerDot { .. }, Mapping::Core(op)) => return self.integer_dot(func, value, op),
+            (_, Mapping::Subgroup(core, old)) => return self.subgroup_operation(func, value, core, old),
+            (Form::Matrix, _) if inst.op == Op::Matrix && func.args(value).iter().all(|&it| func.is_constant(it)) => {
+                let columns: SmallVec<[Id; 4]> = func.args(value).iter().map(|&it| self.operand(func, it)).collect();
+                let (ty, id) = (self.ty(inst.ty), self.id());
+                self.e.globals.put_parts(Spirv::ConstantComposite, &[ty, id], &columns[..]);
+                return id;
+            }
             (Form::Barrier, _) => self.barrier(inst.op, inst.barrier()),
             (Form::Stream, _) => self.stream(inst.op, inst.imm as u32),
             (_, Mapping::Core(op)) if inst.ty == Type::VOID => {
@@ -66,7 +90,7 @@ impl Writer<'_> {
             *word = self.operand(func, arg);
         }
         let literals = match inst.op {
-            Op::Extract => 1,
+            Op::Column => 1,
             Op::Swizzle => inst.ty.lanes(),
             Op::Insert => {
                 words.swap(2, 3);
@@ -82,9 +106,18 @@ impl Writer<'_> {
         match mapping {
             Mapping::Core(op) => {
                 self.require_for(inst.op);
-                self.value(op, ty, &words[2..end])
+                let id = self.value(op, ty, &words[2..end]);
+                match inst.op {
+                    Op::ToHalfNearest => self.decorate(id, Decoration::FPRoundingMode, &[FPRoundingMode::RTE as u32]),
+                    Op::ToHalfTowardZero => {
+                        self.decorate(id, Decoration::FPRoundingMode, &[FPRoundingMode::RTZ as u32])
+                    }
+                    _ => {}
+                }
+                id
             }
             Mapping::Glsl(op) => {
+                self.require_for(inst.op);
                 (words[0], words[1]) = (self.glsl_set(), op as u32);
                 self.value(Spirv::ExtInst, ty, &words[..end])
             }
@@ -97,37 +130,33 @@ impl Writer<'_> {
                 let pair = self.value(op, pair_type, &words[2..end]);
                 self.value(Spirv::CompositeExtract, ty, &[pair, 1])
             }
-            Mapping::Subgroup(_, Some(op)) if !self.is_at_least(V1_3) => {
-                self.require(if is_vote(inst.op) {
-                    Capability::SubgroupVoteKHR
-                } else {
-                    Capability::SubgroupBallotKHR
-                });
-                self.value(op, ty, &words[2..end])
-            }
-            Mapping::Subgroup(op, _) => {
-                // Before 1.5, a broadcast takes only a constant lane.
-                let shuffles = inst.op == Op::Shuffle
-                    || (inst.op == Op::Broadcast && !func.is_constant(args[1]) && !self.is_at_least(V1_5));
-                self.require(match is_vote(inst.op) {
-                    true => Capability::GroupNonUniformVote,
-                    false if shuffles => Capability::GroupNonUniformShuffle,
-                    false => Capability::GroupNonUniformBallot,
-                });
-                words[1] = self.word(spirv::Scope::Subgroup as u32);
-                self.value(if shuffles { Spirv::GroupNonUniformShuffle } else { op }, ty, &words[1..end])
-            }
-            Mapping::ByForm => unreachable!("no block lists a {}", inst.op),
+            Mapping::Subgroup(..) | Mapping::ByForm => unreachable!("{} is no computation", inst.op),
         }
+    }
+
+    fn integer_dot(&mut self, func: &Function, value: Value, op: Spirv) -> Id {
+        let factor = func.ty(func.args(value)[0]);
+        self.require(Capability::DotProduct);
+        self.require(match factor {
+            Type::I32 => Capability::DotProductInput4x8BitPacked,
+            _ if factor == Type::new(Scalar::I8, 4) => Capability::DotProductInput4x8Bit,
+            _ => Capability::DotProductInputAll,
+        });
+        let mut operands: SmallVec<[Id; 4]> = func.args(value).iter().map(|&arg| self.operand(func, arg)).collect();
+        operands.extend((factor == Type::I32).then_some(PackedVectorFormat::PackedVectorFormat4x8Bit as u32));
+        let ty = self.ty(func.ty(value));
+        self.value(op, ty, &operands[..])
     }
 
     /// The interlock's capability comes with its execution mode.
     #[inline]
     fn require_for(&mut self, op: Op) {
         match op {
-            Op::DerivXFine | Op::DerivYFine | Op::DerivXCoarse | Op::DerivYCoarse => {
+            Op::DerivXFine | Op::DerivYFine | Op::DerivXCoarse | Op::DerivYCoarse | Op::WidthFine | Op::WidthCoarse => {
                 self.require(Capability::DerivativeControl)
             }
+            Op::IsResident => self.require(Capability::SparseResidency),
+            Op::PackHalf | Op::UnpackHalf => self.e.needs.converts_halves = true,
             Op::Demote | Op::IsHelper => self.require(Capability::DemoteToHelperInvocation),
             _ => {}
         }
@@ -145,42 +174,6 @@ impl Writer<'_> {
         id
     }
 
-    fn barrier(&mut self, op: Op, barrier: Barrier) {
-        let mut semantics = MemorySemantics::empty();
-        semantics.set(MemorySemantics::UNIFORM_MEMORY, barrier.classes.contains(MemoryClasses::BUFFER));
-        semantics.set(MemorySemantics::WORKGROUP_MEMORY, barrier.classes.contains(MemoryClasses::WORKGROUP));
-        semantics.set(MemorySemantics::IMAGE_MEMORY, barrier.classes.contains(MemoryClasses::IMAGE));
-        let memory = if semantics.is_empty() {
-            self.word(spirv::Scope::Invocation as u32)
-        } else {
-            semantics |= MemorySemantics::ACQUIRE_RELEASE;
-            self.scope(barrier.memory)
-        };
-        let semantics = self.word(semantics.bits());
-        if op == Op::Barrier {
-            // No extension lets a subgroup wait before 1.3.
-            if barrier.execution == Scope::Subgroup {
-                self.require(Capability::GroupNonUniform);
-            }
-            let execution = self.scope(barrier.execution);
-            self.e.code.put(Spirv::ControlBarrier, &[execution, memory, semantics]);
-        } else {
-            self.e.code.put(Spirv::MemoryBarrier, &[memory, semantics]);
-        }
-    }
-
-    pub(super) fn scope(&mut self, scope: Scope) -> Id {
-        let scope = match scope {
-            Scope::Device => spirv::Scope::Device,
-            Scope::Workgroup => spirv::Scope::Workgroup,
-            Scope::Subgroup => {
-                self.e.needs.has_subgroup_scope = true;
-                spirv::Scope::Subgroup
-            }
-        };
-        self.word(scope as u32)
-    }
-
     /// The plain instructions are only for modules that have a single stream.
     fn stream(&mut self, op: Op, stream: u32) {
         let (plain, numbered) = match op {
@@ -194,8 +187,4 @@ impl Writer<'_> {
         let stream = self.word(stream);
         self.e.code.put(numbered, &[stream]);
     }
-}
-
-fn is_vote(op: Op) -> bool {
-    matches!(op, Op::VoteAll | Op::VoteAny | Op::VoteEqual)
 }

@@ -1,23 +1,49 @@
-//! Loads, stores and atomics, and the local and workgroup variables that they reach.
+//! Loads, stores and the other accesses, and the arithmetic of their places.
 
 use super::{Id, Writer};
+use crate::interner::{Hash, Interner};
 use crate::ir::{
-    Access, AccessForm, Array, Flags, Function, Inst, Mapping, Place, Scalar, Scope, Type, Value, Var, VariableKind,
+    Access, AccessForm, Flags, Function, Goal, Inst, Mapping, Place, Scalar, Type, Value, Variable, VariableKind,
 };
 use crate::target::SpirvVersion;
 use spirv::{Capability, Decoration, Op, StorageClass};
 
 /// What has been declared for a variable.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Declared {
-    /// A storage buffer has a view for each scalar by which it is accessed; all else has one.
+    /// A storage buffer without a layout has a view for each scalar by which it is accessed; all else has one.
     pub views: [View; Scalar::ALL.len()],
+    pub class: StorageClass,
+    /// For a buffer, the type of the block in the view of `I32`. For a member of an interface block, that variable.
+    pub block: Id,
+    /// For a member of an interface block: where its indices start and end in the list of all paths.
+    pub path: Option<[u32; 2]>,
+}
+
+impl Default for Declared {
+    fn default() -> Self {
+        Self { views: Default::default(), class: StorageClass::UniformConstant, block: 0, path: None }
+    }
+}
+
+/// The pointers and the arithmetic of places that the current block has, so that none is written twice.
+#[derive(Default)]
+pub struct SharedValues {
+    /// Offsets of instructions in the code.
+    table: Interner<u32>,
+    pub block_start: usize,
+}
+
+impl SharedValues {
+    pub fn reset(&mut self) {
+        self.table.reset(self.table.len().min(64));
+    }
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct View {
     pub id: Id,
-    /// The type of a pointer to what most accesses reach: a scalar, or an image.
+    /// The type of a pointer to what most accesses reach: a scalar, an element or an image.
     pub pointer: Id,
 }
 
@@ -36,37 +62,29 @@ pub enum Number {
 }
 
 impl Writer<'_> {
-    /// Most loads and stores are of a fixed place in a local, an attribute that is one vector, or a lone buffer.
+    /// Most loads and stores are of a fixed place in an attribute that is one vector, or in a lone buffer of words.
     #[inline(always)]
     pub(super) fn fixed_access(&mut self, func: &Function, value: Value, inst: &Inst, args: &[Value]) -> Id {
         let (Access { var, offset, .. }, is_load) = (inst.access(), inst.op == crate::ir::Op::Load);
         let (ty, element) = if is_load { (inst.ty, args.get(1)) } else { (func.ty(args[1]), args.get(2)) };
-        let (pointer, is_signed) = match &self.program.variables[var].kind {
-            VariableKind::Input(attribute) | VariableKind::Output(attribute) if self.is_plain(attribute, ty) => (
-                self.plain_attribute_pointer(func, var, attribute, ty, offset, element.copied()),
-                attribute.shape.signed,
-            ),
-            VariableKind::Uniform(_) if ty == Type::I32 && element.is_none() => {
-                (self.word_pointer(var, [offset / 16, offset % 16 / 4]), false)
+        let Variable { kind, layout, .. } = &self.program.variables[var];
+        let is_word = ty == Type::I32 && element.is_none() && layout.is_none();
+        let pointer = match kind {
+            VariableKind::Input(attribute) | VariableKind::Output(attribute) if self.is_plain(attribute, ty) => {
+                self.plain_attribute_pointer(func, var, attribute, ty, offset, element.copied())
             }
-            VariableKind::Storage(_) if ty == Type::I32 && element.is_none() => {
-                (self.word_pointer(var, [offset / 4]), false)
+            VariableKind::Uniform(_) if is_word => self.word_pointer(var, [offset / 16, offset % 16 / 4]),
+            VariableKind::Storage(_) if is_word && !self.program.modes.vulkan_memory_model => {
+                self.word_pointer(var, [offset / 4])
             }
-            VariableKind::Local(array) if !ty.is_vector() => (
-                self.array_pointer(func, Place { access: inst.access(), index: args[0], element: None }, array).id,
-                false,
-            ),
             _ => return self.access(func, value, if is_load { AccessForm::Load } else { AccessForm::Store }),
         };
-        let pointee = self.ty_with_sign(ty, is_signed);
-        let unsigned = if is_signed { self.ty(ty) } else { pointee };
         if is_load {
-            let loaded = self.value(Op::Load, pointee, &[pointer]);
-            return self.cast(loaded, pointee, unsigned);
+            let ty = self.ty(ty);
+            return self.value(Op::Load, ty, &[pointer]);
         }
         let data = self.operand(func, args[1]);
-        let stored = self.cast(data, unsigned, pointee);
-        self.e.code.put(Op::Store, &[pointer, stored]);
+        self.e.code.put(Op::Store, &[pointer, data]);
         0
     }
 
@@ -74,20 +92,28 @@ impl Writer<'_> {
     pub(super) fn access(&mut self, func: &Function, value: Value, form: AccessForm) -> Id {
         let (inst, ty) = (func.inst(value), func.accessed_type(value));
         let place = func.place(value).expect("an access");
-        let kind = &self.program.variables[place.access.var].kind;
-        if matches!(form, AccessForm::Size) {
-            return self.buffer_size(func, place, inst.flags);
-        }
-        let data = match (form.data_operands(), func.args(value)) {
-            (1, &[_, x, ..]) => [self.operand(func, x), 0],
-            (2, &[_, x, y, ..]) => [self.operand(func, x), self.operand(func, y)],
+        let variable = &self.program.variables[place.access.var];
+        let data = match (form, func.args(value)) {
+            (AccessForm::Length, _) => return self.array_length(func, place, inst.flags),
+            (AccessForm::Size, _) => {
+                let words = self.array_length(func, place, inst.flags);
+                return self.arithmetic(Op::IMul, words, 4);
+            }
+            (AccessForm::Store, &[_, x, ..]) => [self.stored_operand(func, x), 0],
+            (AccessForm::CompareExchange, &[_, x, y, ..]) => [self.operand(func, x), self.operand(func, y)],
+            (_, &[_, x, ..]) if form.data_operands() == 1 => [self.operand(func, x), 0],
             _ => [0; 2],
         };
-        let is_whole = || kind.attribute().is_some_and(|attribute| attribute.shape.lanes == ty.lanes());
-        if !ty.is_vector() || is_whole() || matches!(form, AccessForm::Row) {
+        let is_whole = || match &variable.kind {
+            VariableKind::Local(array) | VariableKind::Workgroup(array) => {
+                self.element_lanes(place.access.var, array) == ty.lanes()
+            }
+            VariableKind::Input(attribute) | VariableKind::Output(attribute) => attribute.shape.lanes == ty.lanes(),
+            _ => true,
+        };
+        if !ty.is_vector() || is_whole() {
             return self.access_once(func, value, form, place, ty, data);
         }
-        // Only programs as written have vector accesses.
         let (mut lanes, scalar) = ([0; 4], self.ty(ty.element()));
         for lane in 0..ty.lanes() {
             let mut data = data;
@@ -103,6 +129,22 @@ impl Writer<'_> {
         self.value(Op::CompositeConstruct, vector, &lanes[..ty.lanes() as usize])
     }
 
+    /// A module that only stores a narrow type can have no constant of it, so it converts a wide one.
+    fn stored_operand(&mut self, func: &Function, value: Value) -> Id {
+        let (ty, scalar) = (func.ty(value), func.ty(value).scalar());
+        let Some(bits) = self.usage.only_stores(scalar).then(|| func.lane_bits(value)).flatten() else {
+            return self.operand(func, value);
+        };
+        let (op, wide, bits) = match scalar {
+            Scalar::F16 => {
+                (Op::FConvert, Scalar::F32, bits.map(|bits| Scalar::F32.float_bits(scalar.float_value(bits))))
+            }
+            _ => (Op::UConvert, Scalar::I32, bits),
+        };
+        let (constant, ty) = (self.constant(ty.with_scalar(wide), false, &bits), self.ty(ty));
+        self.value(op, ty, &[constant])
+    }
+
     fn access_once(
         &mut self,
         func: &Function,
@@ -112,10 +154,16 @@ impl Writer<'_> {
         ty: Type,
         data: [Id; 2],
     ) -> Id {
-        let (inst, kind) = (func.inst(value), &self.program.variables[place.access.var].kind);
-        let pointer = match kind {
-            VariableKind::Local(array) | VariableKind::Workgroup(array) => self.array_pointer(func, place, array),
-            VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
+        let (inst, Variable { kind, layout, .. }) = (func.inst(value), &self.program.variables[place.access.var]);
+        let pointer = match (kind, *layout) {
+            (_, Some(layout)) => {
+                let goal = Goal::of(func, value).expect("a layout that does not fit is dropped");
+                self.layout_pointer(func, place, inst.flags, layout, goal)
+            }
+            (VariableKind::Local(array) | VariableKind::Workgroup(array), _) => {
+                self.array_pointer(func, place, array, ty)
+            }
+            (VariableKind::Input(attribute) | VariableKind::Output(attribute), _) => {
                 self.attribute_pointer(func, place, attribute, ty)
             }
             _ => self.buffer_pointer(func, place, inst.flags, ty),
@@ -123,8 +171,9 @@ impl Writer<'_> {
         let result = self.ty(ty);
         match (form, inst.op.row().spirv) {
             (AccessForm::Store, _) => {
-                let stored = self.cast(data[0], result, pointer.pointee);
-                self.e.code.put(Op::Store, &[pointer.id, stored]);
+                let stored = self.change_sign(data[0], ty, result, pointer.pointee);
+                let operands = self.memory_operands(kind, ty.scalar(), false);
+                self.e.code.put_parts(Op::Store, &[pointer.id, stored], &operands[..]);
                 0
             }
             (AccessForm::Interpolate(position), Mapping::Glsl(op)) => {
@@ -132,30 +181,47 @@ impl Writer<'_> {
                 let operands = [self.glsl_set(), op as u32, pointer.id, data[0]];
                 self.value(Op::ExtInst, result, &operands[..3 + usize::from(position.is_some())])
             }
-            (AccessForm::Atomic(_) | AccessForm::CompareExchange, Mapping::Core(op)) => {
-                match (op, ty.scalar()) {
-                    (Op::AtomicFAddEXT, Scalar::F32) => self.require(Capability::AtomicFloat32AddEXT),
-                    (Op::AtomicFAddEXT, _) => self.require(Capability::AtomicFloat64AddEXT),
-                    (_, Scalar::I64) => self.require(Capability::Int64Atomics),
-                    _ => {}
-                }
-                let scope = if matches!(kind, VariableKind::Workgroup(_)) { Scope::Workgroup } else { Scope::Device };
-                self.atomic(op, pointer, scope, data)
+            (_, Mapping::Core(op)) if op != Op::Load => {
+                self.require_for_atomic(op, ty.scalar());
+                self.atomic(op, kind, inst.flags, pointer, data)
             }
             _ => {
-                let loaded = self.value(Op::Load, pointer.pointee, &[pointer.id]);
-                self.cast(loaded, pointer.pointee, result)
+                let (operands, loaded) = (self.memory_operands(kind, ty.scalar(), true), self.id());
+                self.e.code.put_parts(Op::Load, &[pointer.pointee, loaded, pointer.id], &operands[..]);
+                self.change_sign(loaded, ty, pointer.pointee, result)
             }
         }
     }
 
-    /// A relaxed atomic; barriers do the ordering.
-    pub(super) fn atomic(&mut self, op: Op, pointer: Pointer, scope: Scope, [data, comparator]: [Id; 2]) -> Id {
-        let (scope, relaxed) = (self.scope(scope), self.word(0));
-        if op == Op::AtomicCompareExchange {
-            return self.value(op, pointer.pointee, &[pointer.id, scope, relaxed, relaxed, data, comparator]);
+    /// As [`Writer::cast`]. A module that only stores a narrow type can convert it, but cannot cast it.
+    #[inline]
+    fn change_sign(&mut self, value: Id, ty: Type, from: Id, to: Id) -> Id {
+        if from == to || !self.usage.only_stores(ty.scalar()) {
+            return self.cast(value, from, to);
         }
-        self.value(op, pointer.pointee, &[pointer.id, scope, relaxed, data])
+        let wide = self.ty(ty.with_scalar(Scalar::I32));
+        let widened = self.value(Op::UConvert, wide, &[value]);
+        self.value(Op::SConvert, to, &[widened])
+    }
+
+    /// As [`Writer::value`], but gives the result of an equal instruction if the block has one.
+    pub(super) fn shared_value(&mut self, op: Op, ty: Id, operands: &[Id]) -> Id {
+        let key = operands.iter().fold(0, |key, &operand| Hash::mix(key, operand.into()));
+        let first_word = (3 + operands.len() as u32) << 16 | op as u32;
+        let (code, shared) = (&self.e.code, &mut self.e.shared_values);
+        let is_equal = |&at: &u32| {
+            let known = &code[at as usize..];
+            known[0] == first_word && known[1] == ty && known[3..][..operands.len()].iter().eq(operands)
+        };
+        let here = code.len() as u32;
+        match shared.table.find(Hash::of(key, op as u64), is_equal) {
+            Ok(position) if shared.table[position] as usize >= shared.block_start => {
+                return code[shared.table[position] as usize + 2];
+            }
+            Ok(position) => shared.table[position] = here,
+            Err(vacancy) => shared.table.insert(vacancy, here),
+        }
+        self.value(op, ty, operands)
     }
 
     /// Between the signed and the unsigned form of a type.
@@ -184,7 +250,7 @@ impl Writer<'_> {
 
     pub(super) fn arithmetic(&mut self, op: Op, value: Id, constant: u32) -> Id {
         let (ty, constant) = (self.ty(Type::I32), self.word(constant));
-        self.value(op, ty, &[value, constant])
+        self.shared_value(op, ty, &[value, constant])
     }
 
     /// The quotient and the remainder.
@@ -229,37 +295,5 @@ impl Writer<'_> {
             self.e.interface.push(id);
         }
         id
-    }
-
-    fn array_pointer(&mut self, func: &Function, place: Place, array: &Array) -> Pointer {
-        let (var, pointee) = (place.access.var, self.ty(Type::of(array.scalar)));
-        if self.e.variables[var].views[0].id == 0 {
-            self.e.variables[var].views[0] = self.declare_array(var, array, pointee);
-        }
-        let view = self.e.variables[var].views[0];
-        if array.length == 1 {
-            return Pointer { id: view.id, pointee };
-        }
-        let position = self.position(func, place, 0, 1);
-        let operands = [view.id, self.index(position)];
-        Pointer { id: self.value(Op::AccessChain, view.pointer, &operands), pointee }
-    }
-
-    fn declare_array(&mut self, var: Var, array: &Array, scalar: Id) -> View {
-        let class = match self.program.variables[var].kind {
-            VariableKind::Workgroup(_) => StorageClass::Workgroup,
-            _ if self.usage.var(var).named_outside_main => StorageClass::Private,
-            _ => StorageClass::Function,
-        };
-        let ty = if array.length == 1 { scalar } else { self.array(scalar, array.length) };
-        let initialiser = array.zeroed.then(|| self.shared_constant(Op::ConstantNull, ty, &[]));
-        let id = if class == StorageClass::Function {
-            let (pointer, id) = (self.pointer(class, ty), self.id());
-            self.e.locals.put_parts(Op::Variable, &[pointer, id, class as u32], initialiser.as_slice());
-            id
-        } else {
-            self.global(class, ty, initialiser)
-        };
-        View { id, pointer: self.pointer(class, scalar) }
     }
 }

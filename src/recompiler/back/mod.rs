@@ -4,21 +4,27 @@
 //! the moment an instruction first needs them, and nothing that only dead code touched is declared at all. The buffers
 //! and tables are reused, so warm [`Buffers`] allocate nothing.
 
+mod atomics;
 mod attributes;
 mod buffers;
 mod capabilities;
 mod functions;
 mod images;
 mod instructions;
+mod interface_blocks;
+mod layouts;
+mod locals;
 mod memory;
 mod module;
 mod section;
+mod spec_constants;
+mod subgroups;
 mod types;
 
 use crate::Error;
-use crate::ir::{Arena, Binding, FloatControls, Program, Var};
+use crate::ir::{Arena, Binding, FloatControls, Layout, Program, Var};
 use crate::passes::Usage;
-use crate::target::{OutputLayout, Profile};
+use crate::target::{Feature, OutputLayout, Profile, SpirvVersion};
 use section::{Operands, Section};
 
 /// A SPIR-V id. 0 stands for "not declared yet".
@@ -40,8 +46,13 @@ pub(crate) struct Buffers {
     interface: Vec<Id>,
     types: types::Tables,
     variables: Arena<Var, memory::Declared>,
+    layouts: Arena<Layout, layouts::Declared>,
+    spec_constants: spec_constants::Tables,
+    /// The indices that lead from each interface block to its members.
+    member_paths: Vec<u32>,
     vertex_blocks: [attributes::VertexBlock; 2],
     function: functions::Tables,
+    shared_values: memory::SharedValues,
 }
 
 /// All that decides a module.
@@ -79,6 +90,10 @@ impl Buffers {
         self.interface.clear();
         self.types.reset(program);
         self.variables.refill(program.variables.len(), memory::Declared::default());
+        self.layouts.refill(program.layouts.len(), layouts::Declared::default());
+        self.spec_constants.reset(program);
+        self.member_paths.clear();
+        self.shared_values.reset();
         self.vertex_blocks = Default::default();
         Writer { e: self, program, usage, profile, descriptors, previous_stage }.module(words)
     }
@@ -104,13 +119,6 @@ impl Writer<'_> {
         self.e.decorations.put_parts(spirv::Op::Decorate, &[target, decoration as u32], operands);
     }
 
-    #[inline(always)]
-    fn decorate_if(&mut self, applies: bool, target: Id, decoration: spirv::Decoration) {
-        if applies {
-            self.decorate(target, decoration, &[]);
-        }
-    }
-
     fn decorate_member(
         &mut self,
         ty: Id,
@@ -121,7 +129,14 @@ impl Writer<'_> {
         self.e.decorations.put_parts(spirv::Op::MemberDecorate, &[ty, member, decoration as u32], operands);
     }
 
-    fn is_at_least(&self, version: crate::target::SpirvVersion) -> bool {
+    /// Whether the module has Vulkan's memory model.
+    fn has_memory_model(&self) -> bool {
+        self.program.modes.vulkan_memory_model
+            && self.profile.has(Feature::VulkanMemoryModel)
+            && self.is_at_least(SpirvVersion::V1_3)
+    }
+
+    fn is_at_least(&self, version: SpirvVersion) -> bool {
         self.profile.spirv_version >= version
     }
 }

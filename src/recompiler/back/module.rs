@@ -5,11 +5,11 @@ use super::functions::function_id;
 use super::section::Section;
 use crate::Error;
 use crate::ir::{
-    BuiltIn, DenormMode, DepthHint, FloatControls, FloatMode, InputTopology, Interlock, OutputTopology, Program,
-    RoundingMode, Scalar, Stage, TessPrimitive, TessSpacing,
+    BuiltIn, DenormMode, DepthHint, DerivativeGroup, FloatControls, FloatMode, InputTopology, Interlock,
+    OutputTopology, Program, RoundingMode, Scalar, Stage, TessPrimitive, TessSpacing, Type,
 };
 use crate::target::Feature;
-use spirv::{Capability, ExecutionMode as Mode, ExecutionModel, Op};
+use spirv::{AddressingModel, Capability, Decoration, ExecutionMode as Mode, ExecutionModel, MemoryModel, Op};
 
 /// SPIR-V's limits.
 const MAX_BOUND: usize = 4_194_303;
@@ -24,6 +24,9 @@ impl Writer<'_> {
         self.finish_outputs();
         self.finish_descriptors();
         self.finish_subgroup_scope();
+        if self.has_memory_model() {
+            self.require(Capability::VulkanMemoryModel);
+        }
         let float_controls = self.float_modes();
         if self.program.variables.outputs().any(|(_, output)| output.capture.is_some()) {
             self.require(Capability::TransformFeedback);
@@ -43,6 +46,11 @@ impl Writer<'_> {
     }
 
     fn assemble(&mut self, model: ExecutionModel, mut words: Section) -> Section {
+        let memory_model = if self.has_memory_model() { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
+        let addressing = match self.e.needs.capabilities.contains(&Capability::PhysicalStorageBufferAddresses) {
+            true => AddressingModel::PhysicalStorageBuffer64,
+            false => AddressingModel::Logical,
+        };
         let (e, main) = (&mut *self.e, function_id(Program::MAIN));
         /// More than the instructions before the decorations usually take.
         const PREAMBLE: usize = 96;
@@ -56,7 +64,7 @@ impl Writer<'_> {
         }
         e.needs.extensions.iter().for_each(|name| words.put_string(Op::Extension, &[], name, &[]));
         e.needs.imports.iter().for_each(|&(id, name)| words.put_string(Op::ExtInstImport, &[id], name, &[]));
-        words.put(Op::MemoryModel, &[spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32]);
+        words.put(Op::MemoryModel, &[addressing as u32, memory_model as u32]);
         words.put_string(Op::EntryPoint, &[model as u32, main], "main", &e.interface);
         let (before_locals, after_locals) = e.code.split_at(e.locals_at);
         for section in [&e.modes, &e.decorations, &e.globals, before_locals, &e.locals, after_locals] {
@@ -78,11 +86,33 @@ impl Writer<'_> {
             Stage::TessEval => self.tessellation_modes(ExecutionModel::TessellationEvaluation),
             Stage::Geometry => self.geometry_modes(),
             Stage::Fragment => self.fragment_modes(),
-            Stage::Compute => {
-                self.mode(Mode::LocalSize, &self.program.modes.workgroup_size);
-                ExecutionModel::GLCompute
-            }
+            Stage::Compute => self.compute_modes(),
         }
+    }
+
+    fn compute_modes(&mut self) -> ExecutionModel {
+        let declared = &self.program.modes;
+        self.mode(Mode::LocalSize, &declared.workgroup_size);
+        if declared.specialised_workgroup_size.iter().any(Option::is_some) {
+            // Unlike `LocalSizeId`, the built-in needs nothing of the host.
+            let sizes = [0, 1, 2].map(|axis| match declared.specialised_workgroup_size[axis] {
+                Some(spec) => self.spec_constant(spec),
+                None => self.word(declared.workgroup_size[axis]),
+            });
+            let id = self.spec_vector(Type::I32.with_lanes(3), &sizes);
+            self.decorate(id, Decoration::BuiltIn, &[spirv::BuiltIn::WorkgroupSize as u32]);
+        }
+        if let Some(group) = declared.derivative_group {
+            let (mode, capability) = match group {
+                DerivativeGroup::Quads => (Mode::DerivativeGroupQuadsKHR, Capability::ComputeDerivativeGroupQuadsKHR),
+                DerivativeGroup::Linear => {
+                    (Mode::DerivativeGroupLinearKHR, Capability::ComputeDerivativeGroupLinearKHR)
+                }
+            };
+            self.require(capability);
+            self.mode(mode, &[]);
+        }
+        ExecutionModel::GLCompute
     }
 
     fn tessellation_modes(&mut self, model: ExecutionModel) -> ExecutionModel {
@@ -133,8 +163,11 @@ impl Writer<'_> {
 
     fn fragment_modes(&mut self) -> ExecutionModel {
         let declared = &self.program.modes;
-        let depth = self.program.variables.find_output(BuiltIn::FragDepth);
-        let writes_depth = depth.is_some_and(|var| self.usage.var(var).named);
+        let replacing =
+            [(BuiltIn::FragDepth, Mode::DepthReplacing), (BuiltIn::FragStencilRef, Mode::StencilRefReplacingEXT)];
+        let [depth, stencil] = replacing.map(|(builtin, mode)| {
+            self.program.variables.find_output(builtin).filter(|&var| self.usage.var(var).named).map(|_| mode)
+        });
         let hint = declared.depth_hint.map(|hint| match hint {
             DepthHint::Greater => Mode::DepthGreater,
             DepthHint::Less => Mode::DepthLess,
@@ -159,19 +192,21 @@ impl Writer<'_> {
             mode
         });
         let early = declared.early_fragment_tests.then_some(Mode::EarlyFragmentTests);
-        let all = [Some(Mode::OriginUpperLeft), early, writes_depth.then_some(Mode::DepthReplacing), hint, interlock];
+        let all = [Some(Mode::OriginUpperLeft), early, depth, stencil, hint, interlock];
         all.iter().flatten().for_each(|&mode| self.mode(mode, &[]));
         ExecutionModel::Fragment
     }
 
-    /// Only for the widths that the module has types of.
+    /// Only for the widths that the module works with.
     fn float_modes(&mut self) -> FloatControls {
         let mut declared = self.program.modes.float_controls;
         let FloatControls { f16, f32, f64 } = &mut declared;
         for (width, (mode, scalar)) in
             [(f16, Scalar::F16), (f32, Scalar::F32), (f64, Scalar::F64)].into_iter().enumerate()
         {
-            if !self.e.types.declares(scalar) {
+            // A host without the type has no modes for it, and its packing is what stands in for arithmetic.
+            let is_packed = scalar == Scalar::F16 && self.e.needs.converts_halves && self.profile.has(Feature::Float16);
+            if !self.e.types.declares(scalar) && !is_packed {
                 *mode = FloatMode::default();
             } else if *mode != FloatMode::default() {
                 self.float_mode(width, scalar, *mode);

@@ -48,15 +48,20 @@ impl Writer<'_> {
 
     #[inline(always)]
     pub(super) fn ty_with_sign(&mut self, ty: Type, signed: bool) -> Id {
-        match self.e.types.values[usize::from(signed)][ty.index()] {
-            0 => self.declare_value_type(ty, signed),
-            known => known,
+        match self.e.types.values[usize::from(signed)].get(ty.index()) {
+            Some(&known @ 1..) => known,
+            _ => self.declare_value_type(ty, signed),
         }
     }
 
     #[inline(never)]
     fn declare_value_type(&mut self, ty: Type, signed: bool) -> Id {
         let scalar = ty.scalar();
+        if ty.is_matrix() {
+            let (op, column) = (Op::TypeMatrix, self.ty(ty.column()));
+            return self
+                .interned_pair(op, ty.columns(), column, |globals, id| globals.put(op, &[id, column, ty.columns()]));
+        }
         let id = match ty.lanes() {
             0 => self.new_type(Op::TypeVoid, &[]),
             1 if scalar == Scalar::Bool => self.new_type(Op::TypeBool, &[]),
@@ -67,6 +72,15 @@ impl Writer<'_> {
                 self.new_type(Op::TypeVector, &[element, lanes])
             }
         };
+        // A narrow type that is only in a block, or only stored, needs the capability of that storage instead.
+        if scalar.bits() == 64 || self.usage.computes_with(scalar) {
+            self.require_arithmetic(scalar);
+        }
+        self.e.types.values[usize::from(signed)][ty.index()] = id;
+        id
+    }
+
+    pub(super) fn require_arithmetic(&mut self, scalar: Scalar) {
         match scalar {
             Scalar::I8 => self.require(Capability::Int8),
             Scalar::I16 => self.require(Capability::Int16),
@@ -75,8 +89,6 @@ impl Writer<'_> {
             Scalar::F64 => self.require(Capability::Float64),
             Scalar::Bool | Scalar::I32 | Scalar::F32 => {}
         }
-        self.e.types.values[usize::from(signed)][ty.index()] = id;
-        id
     }
 
     /// Declares a type without looking for an equal one.
@@ -121,20 +133,34 @@ impl Writer<'_> {
         }
     }
 
+    /// Declares the pointer to a block at an address ahead of itself, as glslang does. Only then does the validator let
+    /// an address be cast to a block of narrow types that the module just stores.
+    pub(super) fn declare_address_pointer(&mut self, block: Id) {
+        let (op, class) = (Op::TypePointer, StorageClass::PhysicalStorageBuffer as u32);
+        self.interned_pair(op, class, block, |globals, id| {
+            globals.put(Op::TypeForwardPointer, &[id, class]);
+            globals.put(op, &[id, class, block]);
+        });
+    }
+
     pub(super) fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
         let op = Op::TypePointer;
         self.interned_pair(op, class as u32, pointee, |globals, id| globals.put(op, &[id, class as u32, pointee]))
     }
 
     pub(super) fn array(&mut self, element: Id, length: u32) -> Id {
-        let (op, length) = (Op::TypeArray, self.word(length));
+        let length = self.word(length);
+        self.array_with_length(element, length)
+    }
+
+    pub(super) fn array_with_length(&mut self, element: Id, length: Id) -> Id {
+        let op = Op::TypeArray;
         self.interned_pair(op, length, element, |globals, id| globals.put(op, &[id, element, length]))
     }
 
     /// An array for a buffer. Without a length, it is a runtime array.
-    pub(super) fn strided_array(&mut self, element: Id, length: Option<u32>, stride: u32) -> Id {
-        let (op, length) =
-            (length.map_or(Op::TypeRuntimeArray, |_| Op::TypeArray), length.map(|length| self.word(length)));
+    pub(super) fn strided_array(&mut self, element: Id, length: Option<Id>, stride: u32) -> Id {
+        let op = if length.is_some() { Op::TypeArray } else { Op::TypeRuntimeArray };
         self.interned(op, &[element, length.unwrap_or(0), stride], |w| {
             let id = w.new_type(op, &[element, length.unwrap_or(0)][..1 + usize::from(length.is_some())]);
             w.decorate(id, Decoration::ArrayStride, &[stride]);

@@ -1,6 +1,6 @@
 //! Inputs and outputs: how they meet their other ends, and their qualifiers.
 
-use super::{BuiltIn, Shape, Slot, Stage};
+use super::{BuiltIn, Layout, Shape, Slot, Stage};
 use shadewright_vocabulary::named_enum;
 
 /// How an input or output meets its other end.
@@ -51,6 +51,18 @@ pub struct Capture {
     pub offset: u32,
 }
 
+/// The place of an attribute in the block or struct that its source declared.
+///
+/// The module has that block or struct if all its members are still there, as it needs them. Otherwise each stands
+/// alone at its location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// The type of the whole, without the array over vertices. No other input or output has this one.
+    pub of: Layout,
+    /// How many of its [attributes](super::LayoutData::Attribute) come before this one.
+    pub position: u32,
+}
+
 /// An input or an output.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
@@ -70,6 +82,10 @@ pub struct Attribute {
     pub interpolation: Interpolation,
     /// As `interpolation`.
     pub sampling: Sampling,
+    /// It may be kept with no more than 16 bits of precision.
+    pub relaxed: bool,
+    /// For one that its source declared within a block or a struct.
+    pub member: Option<Member>,
     /// For outputs, as are all that follow: the same expression gives the same bits in every shader.
     pub invariant: bool,
     /// The geometry stream, 0 to 3. The members of `gl_PerVertex` share one.
@@ -92,6 +108,8 @@ impl Attribute {
             patch: false,
             interpolation: Interpolation::default(),
             sampling: Sampling::default(),
+            relaxed: false,
+            member: None,
             invariant: false,
             stream: 0,
             blend_index: 0,

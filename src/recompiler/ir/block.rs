@@ -1,6 +1,7 @@
 //! Basic blocks and the edges between them.
 
 use super::{Block, Value};
+use shadewright_vocabulary::named_enum;
 use smallvec::SmallVec;
 
 /// A short list of values.
@@ -26,8 +27,56 @@ pub struct BlockData {
     pub body: Vec<Value>,
     /// What comes after the body.
     pub terminator: Terminator,
-    /// It matters only to programs that have convergent operations.
+    /// The module has the source's constructs where it can. Only convergent operations depend on that.
     pub merge: Merge,
+    /// For the loop that starts at the block, in the order of [`LoopHint::ALL`]: each hint, and its count or 0.
+    pub loop_hints: Vec<(LoopHint, u32)>,
+    /// For the block's branch or switch: whether the source asks that all its arms be run, or that only one be.
+    pub flatten: Option<bool>,
+}
+
+/// A terminator, with all that goes to the last piece when its block is split.
+pub(crate) struct Ending {
+    pub terminator: Terminator,
+    selection: Option<Merge>,
+    flatten: Option<bool>,
+}
+
+impl BlockData {
+    #[inline]
+    pub(crate) fn take_ending(&mut self) -> Ending {
+        let selection = matches!(self.merge, Merge::Selection(_)).then(|| std::mem::take(&mut self.merge));
+        Ending { terminator: std::mem::take(&mut self.terminator), selection, flatten: self.flatten.take() }
+    }
+
+    #[inline]
+    pub(crate) fn set_ending(&mut self, ending: Ending) {
+        (self.terminator, self.flatten) = (ending.terminator, ending.flatten);
+        self.merge = ending.selection.unwrap_or(self.merge);
+    }
+}
+
+named_enum! {
+    /// One of SPIR-V's loop controls, in the order of their bits.
+    #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    pub enum LoopHint {
+        Unroll = "unroll",
+        DontUnroll = "dont_unroll",
+        DependencyInfinite = "dependency_infinite",
+        DependencyLength = "dependency_length",
+        MinIterations = "min_iterations",
+        MaxIterations = "max_iterations",
+        IterationMultiple = "iteration_multiple",
+        PeelCount = "peel_count",
+        PartialCount = "partial_count",
+    }
+}
+
+impl LoopHint {
+    /// Whether a number goes with it.
+    pub fn has_count(self) -> bool {
+        self >= Self::DependencyLength
+    }
 }
 
 /// Where invocations that part in the construct that a block heads meet again.
@@ -95,6 +144,8 @@ pub enum Terminator {
     Return(Option<Value>),
     /// Ends a fragment invocation, from any function, and drops its outputs.
     Discard,
+    /// As `Discard`, for a program that counts on it: a driver may let a discarded invocation run on as a helper.
+    Terminate,
     /// Always takes the edge.
     Jump(Edge),
     /// Takes one of two edges.
@@ -119,7 +170,7 @@ impl Terminator {
     /// The ways on within the function. Several may have one target.
     pub fn edges(&self) -> &[Edge] {
         match self {
-            Self::Unreachable | Self::Return(_) | Self::Discard => &[],
+            Self::Unreachable | Self::Return(_) | Self::Discard | Self::Terminate => &[],
             Self::Jump(edge) => std::slice::from_ref(edge),
             Self::Branch { edges, .. } => edges,
             Self::Switch { edges, .. } => edges,
@@ -129,7 +180,7 @@ impl Terminator {
     #[doc(hidden)]
     pub fn edges_mut(&mut self) -> &mut [Edge] {
         match self {
-            Self::Unreachable | Self::Return(_) | Self::Discard => &mut [],
+            Self::Unreachable | Self::Return(_) | Self::Discard | Self::Terminate => &mut [],
             Self::Jump(edge) => std::slice::from_mut(edge),
             Self::Branch { edges, .. } => edges,
             Self::Switch { edges, .. } => edges,

@@ -84,6 +84,11 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Converts floats to `scalar`, unless they have it.
+    pub(crate) fn convert_float(&mut self, scalar: Scalar, value: Value) -> Value {
+        if self.ty(value).scalar() == scalar { value } else { self.convert(Op::FConvert, scalar, value) }
+    }
+
     /// Gives `value` itself if it has the type already.
     #[inline]
     pub fn bitcast(&mut self, ty: Type, value: Value) -> Value {
@@ -212,7 +217,8 @@ impl<'a> Builder<'a> {
         sorted.sort_unstable();
         let operands = sorted.iter().fold(ImageOperands::default(), |set, &(operand, _)| set.with(operand));
         let args: SmallVec<[Value; 8]> = sorted.iter().map(|&(_, value)| value).collect();
-        let value = self.push(op, ty, ImageAccess { image, sampler, operands, component }.imm(), &args);
+        let value =
+            self.push(op, ty, ImageAccess { image, sampler, operands, component, residency: false }.imm(), &args);
         if !operands.has(ImageOperand::Element) && !operands.has(ImageOperand::SamplerElement) {
             self.func.inst_mut(value).flags.remove(Flags::NON_UNIFORM);
         }

@@ -43,6 +43,10 @@ handles! {
     Func "f";
     /// A variable of a program. Passes never remove or reorder variables, so this stays valid.
     Var "@";
+    /// One of a program's [layouts](super::LayoutData).
+    Layout "T";
+    /// One of a program's [specialisation constants](super::SpecConstant).
+    Spec "S";
 }
 
 /// A vector indexed by one kind of handle: the owner of the entities, or a side table about them.

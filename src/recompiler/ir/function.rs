@@ -1,6 +1,8 @@
 //! A function: the owner of its values and blocks.
 
-use super::{Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Terminator, Type, Value};
+use super::{
+    Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Scalar, Terminator, Type, Value,
+};
 use crate::interner::{Hash, Interner};
 use std::sync::Arc;
 
@@ -22,6 +24,8 @@ pub struct Function {
     constants: Interner<u32>,
     /// The `i32` zero, which every access to a fixed place takes.
     zero: Option<Value>,
+    /// A bit for the scalar of each value that was ever made.
+    scalars: u8,
 }
 
 impl Function {
@@ -44,13 +48,14 @@ impl Function {
             operands: Vec::with_capacity(2 * values),
             constants: Interner::with_capacity(values / 8),
             zero: None,
+            scalars: 0,
         }
     }
 
     /// Something to leave in the place of a function that is moved. It has no block, so it allocates nothing.
     pub(crate) fn placeholder() -> Self {
         let (blocks, insts, operands, constants) = Default::default();
-        Self { name: None, result: Type::VOID, blocks, insts, operands, constants, zero: None }
+        Self { name: None, result: Type::VOID, blocks, insts, operands, constants, zero: None, scalars: 0 }
     }
 
     /// The length of a side table about values.
@@ -124,6 +129,7 @@ impl Function {
     pub fn create(&mut self, op: Op, ty: Type, flags: Flags, imm: u64, args: &[Value]) -> Value {
         debug_assert!(args.len() <= Inst::MAX_ARGS);
         let first_arg = self.operands.len() as u32;
+        self.scalars |= 1 << ty.scalar() as u8;
         // A copy of known length needs no call.
         match *args {
             [] => {}
@@ -210,6 +216,21 @@ impl Function {
         (inst.op == Op::Const && inst.arg_count == 0).then_some(inst.imm)
     }
 
+    /// The bits of a scalar constant, or of a vector constant whose lanes are all the same.
+    #[inline]
+    pub(crate) fn splat_bits(&self, value: Value) -> Option<u64> {
+        let inst = Some(&self.insts[value]).filter(|inst| inst.op == Op::Const)?;
+        match self.args_of(inst) {
+            [] => Some(inst.imm),
+            [first, rest @ ..] => rest.iter().all(|lane| lane == first).then(|| self.insts[*first].imm),
+        }
+    }
+
+    /// Whether any value, in use or not, is of a scalar of 8 or 16 bits.
+    pub(crate) fn may_have_narrow_values(&self) -> bool {
+        self.scalars & (1 << Scalar::I8 as u8 | 1 << Scalar::I16 as u8 | 1 << Scalar::F16 as u8) != 0
+    }
+
     /// The bits of each lane of a constant, then zeros.
     pub fn lane_bits(&self, value: Value) -> Option<[u64; 4]> {
         self.is_constant(value).then(|| {
@@ -234,7 +255,7 @@ impl Function {
     #[inline]
     #[doc(hidden)]
     pub fn accessed_type(&self, value: Value) -> Type {
-        self.ty(if self.op(value) == Op::Store { self.args(value)[1] } else { value })
+        self.ty(if matches!(self.op(value), Op::Store | Op::AtomicStore) { self.args(value)[1] } else { value })
     }
 
     /// The blocks that end in a return.

@@ -1,6 +1,6 @@
 //! The declarations of textures, storage images and input attachments.
 
-use super::{Descriptor, Dim, Format, Scalar, TexelKind, Type};
+use super::{Descriptor, Dim, Format, Scalar, TexelKind, Type, Visibility};
 
 /// The kind of descriptor behind an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,13 +46,30 @@ pub struct Image {
     pub texel_kind: TexelKind,
     /// For storage images: the application may bind its memory to another variable that is aliased too.
     pub aliased: bool,
+    /// For coherent storage images.
+    pub visibility: Visibility,
+    /// Its texels are 64-bit integers. It must agree with the format, if there is one.
+    pub wide: bool,
+    /// Its texels may be given with no more than 16 bits of precision.
+    pub relaxed: bool,
 }
 
 impl Image {
     /// A single image that is numbered at emission, with no layers and one sample.
     pub fn new(usage: ImageUse, dim: Dim, texel_kind: TexelKind) -> Self {
-        let descriptor = Descriptor::default();
-        Self { descriptor, usage, dim, arrayed: false, multisampled: false, depth: false, texel_kind, aliased: false }
+        Self {
+            descriptor: Descriptor::default(),
+            usage,
+            dim,
+            arrayed: false,
+            multisampled: false,
+            depth: false,
+            texel_kind,
+            aliased: false,
+            visibility: Visibility::default(),
+            wide: false,
+            relaxed: false,
+        }
     }
 
     #[doc(hidden)]
@@ -89,6 +106,11 @@ impl Image {
 
     /// Four lanes, whatever the format holds.
     pub const fn texel_type(&self) -> Type {
-        Type::new(self.texel_kind.scalar(), 4)
+        Type::new(if self.wide { Scalar::I64 } else { self.texel_kind.scalar() }, 4)
+    }
+
+    /// What an atomic works on: the bits of the first lane.
+    pub const fn atomic_type(&self) -> Type {
+        if self.wide { Type::I64 } else { Type::I32 }
     }
 }

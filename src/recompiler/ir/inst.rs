@@ -1,6 +1,6 @@
 //! An instruction, and the meanings of its immediate.
 
-use super::{Func, Op, Type, Value, Var};
+use super::{Func, Op, Spec, Type, Value, Var};
 use shadewright_vocabulary::named_enum;
 
 bitflags::bitflags! {
@@ -13,7 +13,24 @@ bitflags::bitflags! {
         const PRECISE = 2;
         /// On an access to an array of descriptors: the element may differ between invocations.
         const NON_UNIFORM = 4;
+        /// On a 32-bit result: later compilers may compute it with no more than 16 bits of precision.
+        const RELAXED = 8;
+        /// On an atomic: it need be atomic only within the invocation. Without any of the four scopes, it is so within
+        /// the workgroup for workgroup memory, and within the queue family for all else.
+        const INVOCATION_SCOPE = 16;
+        /// On an atomic: within the subgroup.
+        const SUBGROUP_SCOPE = 32;
+        /// On an atomic of a compute shader: within the workgroup.
+        const WORKGROUP_SCOPE = 64;
+        /// On an atomic: within the device. Only Vulkan's memory model tells that from the queue family.
+        const DEVICE_SCOPE = 128;
     }
+}
+
+impl Flags {
+    /// The scopes of an atomic, of which it has at most one.
+    pub const SCOPES: Self =
+        Self::INVOCATION_SCOPE.union(Self::SUBGROUP_SCOPE).union(Self::WORKGROUP_SCOPE).union(Self::DEVICE_SCOPE);
 }
 
 /// An instruction, block parameter or constant. Its operands are in the function that owns it.
@@ -28,8 +45,9 @@ pub struct Inst {
     pub(super) arg_count: u8,
     pub(super) first_arg: u32,
     /// What is known of the operation before it runs: the bits of a scalar constant, the lane of an `extract` or
-    /// `insert`, a geometry stream, the number of a callee, [`Inst::swizzle_imm`] or [`Barrier::imm`]. That of an
-    /// access or image operation is for the methods here to decode. Any other operation has 0.
+    /// `insert`, the number of a column, a geometry stream, a callee or a specialisation constant, or what
+    /// [`Inst::swizzle_imm`], [`Inst::factors_imm`], [`Barrier::imm`] or [`Scan::imm`] gives. That of an access or
+    /// image operation is for the methods here to decode. Any other operation has 0.
     pub imm: u64,
 }
 
@@ -55,12 +73,13 @@ impl Inst {
             sampler: (sampler != u16::MAX).then_some(Var(sampler.into())),
             operands: ImageOperands((self.imm >> 32) as u16),
             component: (self.imm >> 48) as u8,
+            residency: self.imm >> 56 & 1 != 0,
         }
     }
 
     /// For `barrier` and `memory_barrier`: the scopes and classes.
     pub fn barrier(&self) -> Barrier {
-        let scope = |bits: u64| Scope::ALL[(bits & 3).min(2) as usize];
+        let scope = |bits: u64| Scope::ALL[(bits & 3) as usize];
         let classes = MemoryClasses::from_bits_truncate((self.imm >> 4) as u8);
         Barrier { execution: scope(self.imm), memory: scope(self.imm >> 2), classes }
     }
@@ -68,6 +87,31 @@ impl Inst {
     /// For `call`: the function.
     pub fn callee(&self) -> Func {
         Func(self.imm as u32)
+    }
+
+    /// For `specialised`: the constant.
+    pub fn spec(&self) -> Spec {
+        Spec(self.imm as u32)
+    }
+
+    /// For `position`: what each of its operands is multiplied by.
+    pub fn factors(&self) -> [u32; 2] {
+        [self.imm as u32, (self.imm >> 32) as u32]
+    }
+
+    /// The immediate of a `position` with these factors.
+    pub fn factors_imm([outer, inner]: [u32; 2]) -> u64 {
+        u64::from(outer) | u64::from(inner) << 32
+    }
+
+    /// For a subgroup reduction: which invocations it combines.
+    pub fn scan(&self) -> Scan {
+        match self.imm & 3 {
+            0 => Scan::All,
+            1 => Scan::Inclusive,
+            2 => Scan::Exclusive,
+            _ => Scan::Cluster((self.imm >> 2) as u32),
+        }
     }
 
     /// For `swizzle`: the source of result lane `lane`, counting through the first operand and then the second.
@@ -78,6 +122,31 @@ impl Inst {
     /// The immediate of a `swizzle` that takes these lanes.
     pub fn swizzle_imm(sources: &[u32]) -> u64 {
         sources.iter().rev().fold(0, |imm, &source| imm << 8 | u64::from(source as u8))
+    }
+}
+
+/// The active invocations of its subgroup whose values a reduction combines for one of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scan {
+    /// Every one.
+    All,
+    /// Those up to it, and itself.
+    Inclusive,
+    /// Those before it.
+    Exclusive,
+    /// Those in its aligned run of so many, which is a power of two.
+    Cluster(u32),
+}
+
+impl Scan {
+    /// The immediate, for [`Builder::push`](super::Builder::push).
+    pub fn imm(self) -> u64 {
+        match self {
+            Self::All => 0,
+            Self::Inclusive => 1,
+            Self::Exclusive => 2,
+            Self::Cluster(size) => 3 | u64::from(size) << 2,
+        }
     }
 }
 
@@ -117,7 +186,8 @@ pub struct Place {
     pub access: Access,
     /// An unsigned `i32`. In a checked access, one that is too large names the last place that fits.
     pub index: Value,
-    /// An `i32` that names a vertex or a descriptor, exactly if the variable has elements.
+    /// An `i32` that names a vertex or a descriptor, or the `i32x2` that is a buffer's address, exactly if the variable
+    /// has elements.
     pub element: Option<Value>,
 }
 
@@ -150,7 +220,7 @@ named_enum! {
         GradientX = "gradient_x",
         /// Likewise along y.
         GradientY = "gradient_y",
-        /// In texels. A constant, except in a gather.
+        /// In texels.
         Offset = "offset",
         /// A gather's four offsets, as a constant `i32x4` of their x and, in `OffsetsY`, one of their y.
         OffsetsX = "offsets_x",
@@ -206,6 +276,8 @@ pub struct ImageAccess {
     pub operands: ImageOperands,
     /// The lane that a gather without a reference collects; otherwise 0.
     pub component: u8,
+    /// It gives no texel, but the `i32` that tells [`Op::IsResident`] whether all that it would read is in memory.
+    pub residency: bool,
 }
 
 impl ImageAccess {
@@ -216,6 +288,7 @@ impl ImageAccess {
             | u64::from(sampler) << 16
             | u64::from(self.operands.0) << 32
             | u64::from(self.component) << 48
+            | u64::from(self.residency) << 56
     }
 }
 
@@ -227,6 +300,8 @@ named_enum! {
         /// A compute workgroup, or the invocations of one patch.
         Workgroup = "workgroup",
         Device = "device",
+        /// The same as the device, except in Vulkan's memory model.
+        QueueFamily = "queue_family",
     }
 }
 
@@ -245,7 +320,7 @@ bitflags::bitflags! {
 
 /// The immediate of `barrier` and `memory_barrier`.
 ///
-/// `execution` is never the device, and a `memory_barrier` has `Subgroup` there and at least one class. Only
+/// `execution` is at most the workgroup, and a `memory_barrier` has `Subgroup` there and at least one class. Only
 /// compute shaders have workgroup memory or order memory at workgroup scope. A workgroup `barrier` is for them and for
 /// tessellation control shaders, where it also orders outputs. Without classes, `memory` is `Subgroup` and unused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

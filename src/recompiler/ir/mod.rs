@@ -9,7 +9,7 @@
 //! # Values
 //!
 //! A [`Value`] is an instruction, a block parameter or a constant, and is defined once, before every use. Its [`Type`]
-//! is a [`Scalar`] or a vector of two to four. There are no structs, matrices or pointers. Integers have no sign, but
+//! is a [`Scalar`], a vector of two to four, or a matrix. There are no structs or pointers. Integers have no sign, but
 //! operations do: [`Op::UDiv`] and [`Op::SDiv`] take the same types. Constants are in no block, so any block may use
 //! one.
 //!
@@ -30,7 +30,7 @@
 //! One [`Op::Load`] and one [`Op::Store`] serve every [`VariableKind`] but images and samplers. They work on a
 //! [`Place`]: `index * stride + offset`, in bytes for buffers and push constants, and in scalars for all else. A front
 //! end need not build SSA form itself: it can keep each guest register in a [local](Variables::declare_local), which
-//! the optimiser turns into values.
+//! the optimiser turns into values. A buffer may also have the [layout](LayoutData) that its source declared.
 //!
 //! # Building
 //!
@@ -84,9 +84,13 @@ mod builder;
 #[doc(hidden)]
 pub mod cfg;
 mod entity;
+#[doc(hidden)]
+pub mod expand;
 mod function;
 mod image;
 mod inst;
+mod layout;
+mod matrix;
 mod modes;
 mod opcode;
 mod program;
@@ -94,19 +98,23 @@ mod program;
 mod row;
 #[doc(hidden)]
 pub mod semantics;
+mod specialisation;
 pub mod text;
 mod typing;
 mod variable;
 mod verifier;
 
-pub use attribute::{Attribute, Capture, Interpolation, Role, Sampling};
-pub use block::{BlockData, Edge, Merge, Terminator, Values};
+pub use attribute::{Attribute, Capture, Interpolation, Member, Role, Sampling};
+pub use block::{BlockData, Edge, LoopHint, Merge, Terminator, Values};
 pub use builder::Builder;
-pub use entity::{Arena, Block, Func, Value, Var};
+pub use entity::{Arena, Block, Func, Layout, Spec, Value, Var};
 pub use function::Function;
 pub use image::{Image, ImageUse};
-pub use inst::{Access, Barrier, Flags, ImageAccess, ImageOperand, ImageOperands, Inst, MemoryClasses, Place, Scope};
-pub use modes::{DenormMode, FloatControls, FloatMode, Modes, RoundingMode};
+pub use inst::{
+    Access, Barrier, Flags, ImageAccess, ImageOperand, ImageOperands, Inst, MemoryClasses, Place, Scan, Scope,
+};
+pub use layout::{LayoutData, Layouts, Length};
+pub use modes::{DenormMode, DerivativeGroup, FloatControls, FloatMode, Modes, RoundingMode, SubgroupRules};
 pub use opcode::Op;
 pub use program::{Program, Variables};
 #[doc(hidden)]
@@ -115,13 +123,17 @@ pub use shadewright_vocabulary::{
     Binding, BuiltIn, DepthHint, Dim, Format, InputTopology, Interlock, OutputTopology, Scalar, Shape, Slot, Stage,
     TessPrimitive, TessSpacing, TexelKind, Type,
 };
-pub use variable::{Array, Buffer, Count, Descriptor, Variable, VariableKind};
+pub use specialisation::{SpecConstant, SpecConstants, SpecOrigin};
+pub use variable::{Array, Buffer, Count, Descriptor, Variable, VariableKind, Visibility};
 pub use verifier::{VerifyError, verify};
 
 #[doc(hidden)]
 pub use block::each_lane;
 #[doc(hidden)]
 pub use entity::Handle;
+pub(crate) use layout::{Goal, Step};
+#[doc(hidden)]
+pub use matrix::matrix_result;
 #[doc(hidden)]
 pub use row::{AccessForm, ImageForm, Lanes, Mapping, Rule, Signature, Traits};
 #[doc(hidden)]

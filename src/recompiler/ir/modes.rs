@@ -1,6 +1,6 @@
 //! The execution modes that a program declares.
 
-use super::{DepthHint, InputTopology, Interlock, OutputTopology, Scalar, TessPrimitive, TessSpacing};
+use super::{DepthHint, InputTopology, Interlock, OutputTopology, Scalar, Spec, TessPrimitive, TessSpacing};
 use serde::{Deserialize, Serialize};
 use shadewright_vocabulary::named_enum;
 
@@ -20,6 +20,32 @@ named_enum! {
     pub enum RoundingMode {
         NearestEven = "nearest_even",
         TowardZero = "toward_zero",
+    }
+}
+
+named_enum! {
+    /// Which four invocations of a compute shader share their derivatives.
+    pub enum DerivativeGroup {
+        /// Two by two, in the workgroup's x and y.
+        Quads = "quads",
+        /// Four in a row, by their index in the workgroup.
+        Linear = "linear",
+    }
+}
+
+named_enum! {
+    /// The generation of SPIR-V whose subgroups a program was written for.
+    #[derive(Default)]
+    #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    pub enum SubgroupRules {
+        /// Those of 1.3 to 1.5: a subgroup has the size that the device reports. A module that works with subgroups is
+        /// at most 1.5, whatever the profile says.
+        #[default]
+        Core = "core",
+        /// The same rules, by the instructions of the extensions that came before 1.3.
+        Extensions = "extensions",
+        /// Those of 1.6: the size may vary from one dispatch to the next, and subgroups are full.
+        Varying = "varying",
     }
 }
 
@@ -49,7 +75,7 @@ impl FloatMode {
 pub struct FloatControls {
     /// A mode that flushes or rounds toward zero needs the host's `float16`.
     pub f16: FloatMode,
-    /// Declared only if the module has an `f32` type, as the others are for theirs.
+    /// Declared only if the module has an `f32` type, as the others are for theirs. To pack halves counts as `f16`.
     pub f32: FloatMode,
     /// It also governs conversions to `f64`.
     pub f64: FloatMode,
@@ -73,8 +99,16 @@ impl FloatControls {
 pub struct Modes {
     /// For any stage. Each mode needs its [`Feature`](crate::target::Feature).
     pub float_controls: FloatControls,
+    /// For any stage: it is written for Vulkan's memory model, and not for GLSL's. A host without that gets GLSL's.
+    pub vulkan_memory_model: bool,
+    /// For any stage.
+    pub subgroup_rules: SubgroupRules,
     /// Compute: invocations along x, y and z, each at least 1.
     pub workgroup_size: [u32; 3],
+    /// Compute: the `i32`s that take the place of those sizes, which are then their defaults.
+    pub specialised_workgroup_size: [Option<Spec>; 3],
+    /// Compute: derivatives and implicit levels need one.
+    pub derivative_group: Option<DerivativeGroup>,
     /// The size of the output patch (either tessellation stage; 0 leaves it to the other one), or the most vertices
     /// that a geometry invocation emits.
     pub output_vertices: u32,
@@ -115,7 +149,11 @@ impl Default for Modes {
     fn default() -> Self {
         Self {
             float_controls: FloatControls::default(),
+            vulkan_memory_model: false,
+            subgroup_rules: SubgroupRules::default(),
             workgroup_size: [1; 3],
+            specialised_workgroup_size: [None; 3],
+            derivative_group: None,
             output_vertices: 0,
             tess_primitive: None,
             tess_spacing: None,

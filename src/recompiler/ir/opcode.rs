@@ -11,13 +11,16 @@ const UP_TO_F32: ScalarSet = ScalarSet::of(&[Scalar::F16, Scalar::F32]);
 const ANY: ScalarSet = ScalarSet::of(Scalar::ALL);
 const I32: ScalarSet = ScalarSet::of(&[Scalar::I32]);
 const F32: ScalarSet = ScalarSet::of(&[Scalar::F32]);
-const WORD: ScalarSet = ScalarSet::of(&[Scalar::I32, Scalar::F32]);
+const WIDER_THAN_F16: ScalarSet = ScalarSet::of(&[Scalar::F32, Scalar::F64]);
+const F16: ScalarSet = ScalarSet::of(&[Scalar::F16]);
 const ATOMIC_INT: ScalarSet = ScalarSet::of(&[Scalar::I32, Scalar::I64]);
 const ATOMIC_FLOAT: ScalarSet = ScalarSet::of(&[Scalar::F32, Scalar::F64]);
 
 const WORD_1: Rule = Fixed(Type::I32);
 const BOOL_1: Rule = Fixed(Type::BOOL);
 const F32X2: Type = Type::new(Scalar::F32, 2);
+const F32X4: Type = Type::new(Scalar::F32, 4);
+const BALLOT: Rule = Fixed(Type::new(Scalar::I32, 4));
 
 const fn plain(scalars: ScalarSet, lanes: Lanes, operands: &'static [Rule], result: Rule) -> Form {
     Form::Plain(Signature { scalars, lanes, operands, result })
@@ -77,6 +80,7 @@ macro_rules! opcodes {
     (@trait PARTIAL) => { "It has an [unchecked](super::Flags::UNCHECKED) form." };
     (@trait ROUNDS) => { "It has a [precise](super::Flags::PRECISE) form." };
     (@trait CONVERGENT) => { "It is convergent." };
+    (@trait COMPOSED) => { "A host that lacks it gets the operations that define it." };
     (@trait $other:ident) => { "" };
     ($(
         $(#[$meta:meta])*
@@ -128,7 +132,14 @@ opcodes! {
     Param "param": Form::Parameter, [], by_form;
     /// Calls the function whose number is the immediate.
     Call "call": Form::Call, [READS EFFECT], core FunctionCall;
+    /// The value of the [specialisation constant](super::SpecConstant) whose number is the immediate.
+    Specialised "specialised": Form::Specialised, [], by_form;
+    /// The sum of two `i32`s, each times its [factor](super::Inst::factors). It keeps apart the indices of nested
+    /// arrays, so it is only ever the index of an unchecked access to a buffer, or the first operand of another.
+    Position "position": Form::Position, [], by_form;
 
+    /// A vector, from the lanes of two or more scalars and vectors.
+    Concatenate "concatenate": Form::Concatenate, [COMPOSED], core CompositeConstruct;
     /// A vector, from a scalar for each lane.
     Construct "construct": Form::Construct, [], core CompositeConstruct;
     /// The lane of a vector that the immediate names.
@@ -174,6 +185,16 @@ opcodes! {
     USubBorrow "usub_borrow": binary(INT), [], second ISubBorrow;
     UMulHigh "umul_high": binary(INT), [COMMUTATIVE], second UMulExtended;
     SMulHigh "smul_high": binary(INT), [COMMUTATIVE], second SMulExtended;
+    ISign "isign": unary(INT), [COMPOSED], glsl SSign;
+    /// The dot product of two vectors, or of the four bytes of two `i32`s, in the integer type of the result.
+    SDot "sdot": Form::IntegerDot { has_addend: false }, [COMPOSED], core SDot;
+    UDot "udot": Form::IntegerDot { has_addend: false }, [COMPOSED], core UDot;
+    /// The first operand is signed, and the second is not.
+    SUDot "sudot": Form::IntegerDot { has_addend: false }, [COMPOSED], core SUDot;
+    /// Adds a third operand to the dot product, and saturates that sum.
+    SDotAdd "sdot_add": Form::IntegerDot { has_addend: true }, [PARTIAL COMPOSED], core SDotAccSat;
+    UDotAdd "udot_add": Form::IntegerDot { has_addend: true }, [PARTIAL COMPOSED], core UDotAccSat;
+    SUDotAdd "sudot_add": Form::IntegerDot { has_addend: true }, [PARTIAL COMPOSED], core SUDotAccSat;
 
     Not "not": unary(INT), [], core Not;
     And "and": binary(INT), [COMMUTATIVE], core BitwiseAnd;
@@ -250,6 +271,37 @@ opcodes! {
     Acosh "acosh": unary(UP_TO_F32), [PARTIAL], glsl Acosh;
     Atanh "atanh": unary(UP_TO_F32), [PARTIAL], glsl Atanh;
 
+    FScale "fscale": plain(FLOAT, Lanes::Vector, &[T, Element], T), [ROUNDS COMPOSED], core VectorTimesScalar;
+    FSign "fsign": unary(FLOAT), [PARTIAL COMPOSED], glsl FSign;
+    Radians "radians": unary(UP_TO_F32), [ROUNDS COMPOSED], glsl Radians;
+    Degrees "degrees": unary(UP_TO_F32), [ROUNDS COMPOSED], glsl Degrees;
+    FMix "fmix": ternary(FLOAT), [ROUNDS COMPOSED], glsl FMix;
+    Step "step": binary(FLOAT), [COMPOSED], glsl Step;
+    SmoothStep "smooth_step": ternary(FLOAT), [PARTIAL ROUNDS COMPOSED], glsl SmoothStep;
+    NClamp "nclamp": ternary(FLOAT), [PARTIAL COMPOSED], glsl NClamp;
+    Ldexp "ldexp": lanewise(FLOAT, &[T, Words], T), [PARTIAL COMPOSED], glsl Ldexp;
+    Length "length": plain(FLOAT, Lanes::Any, &[T], Element), [ROUNDS COMPOSED], glsl Length;
+    Distance "distance": plain(FLOAT, Lanes::Any, &[T, T], Element), [ROUNDS COMPOSED], glsl Distance;
+    Normalize "normalize": unary(FLOAT), [ROUNDS COMPOSED], glsl Normalize;
+    Cross "cross": plain(FLOAT, Lanes::Three, &[T, T], T), [ROUNDS COMPOSED], glsl Cross;
+    FaceForward "face_forward": ternary(FLOAT), [ROUNDS COMPOSED], glsl FaceForward;
+    Reflect "reflect": binary(FLOAT), [ROUNDS COMPOSED], glsl Reflect;
+    Refract "refract": plain(FLOAT, Lanes::Any, &[T, T, Element], T), [ROUNDS COMPOSED], glsl Refract;
+
+    /// A matrix, from its two to four columns. No variable or parameter holds a matrix, only their columns.
+    Matrix "matrix": Form::Matrix, [COMPOSED], core CompositeConstruct;
+    /// The column of a matrix that the immediate names.
+    Column "column": Form::Matrix, [COMPOSED], core CompositeExtract;
+    Transpose "transpose": Form::Matrix, [COMPOSED], core Transpose;
+    OuterProduct "outer_product": Form::Matrix, [ROUNDS COMPOSED], core OuterProduct;
+    MatrixTimesScalar "matrix_times_scalar": Form::Matrix, [ROUNDS COMPOSED], core MatrixTimesScalar;
+    VectorTimesMatrix "vector_times_matrix": Form::Matrix, [ROUNDS COMPOSED], core VectorTimesMatrix;
+    MatrixTimesVector "matrix_times_vector": Form::Matrix, [ROUNDS COMPOSED], core MatrixTimesVector;
+    MatrixTimesMatrix "matrix_times_matrix": Form::Matrix, [ROUNDS COMPOSED], core MatrixTimesMatrix;
+    Determinant "determinant": Form::Matrix, [ROUNDS COMPOSED], glsl Determinant;
+    /// Undefined for a singular matrix.
+    Inverse "inverse": Form::Matrix, [ROUNDS COMPOSED], glsl MatrixInverse;
+
     FOrdEq "foeq": compare(FLOAT), [COMMUTATIVE], core FOrdEqual;
     FOrdNe "fone": compare(FLOAT), [COMMUTATIVE], core FOrdNotEqual;
     FOrdLt "folt": compare(FLOAT), [], core FOrdLessThan;
@@ -281,6 +333,11 @@ opcodes! {
     /// The low bits of an integer.
     Narrow "narrow": convert(INT, INT, Width::Narrower), [], core UConvert;
     FConvert "fconvert": convert(FLOAT, FLOAT, Width::Different), [], core FConvert;
+    /// Rounds to the nearest `f16`, whatever the program's mode.
+    ToHalfNearest "to_half_nearest": convert(WIDER_THAN_F16, F16, Width::Narrower), [COMPOSED], core FConvert;
+    /// Rounds to the next `f16` toward zero, likewise.
+    ToHalfTowardZero "to_half_toward_zero": convert(WIDER_THAN_F16, F16, Width::Narrower), [COMPOSED], core FConvert;
+    Quantize "quantize": unary(F32), [COMPOSED], core QuantizeToF16;
     UToF "u_to_f": convert(INT, FLOAT, Width::Any), [], core ConvertUToF;
     SToF "s_to_f": convert(INT, FLOAT, Width::Any), [], core ConvertSToF;
     /// Truncates, and if checked saturates, as `FToS` does.
@@ -290,6 +347,14 @@ opcodes! {
     Bitcast "bitcast": Form::Bitcast, [], core Bitcast;
     PackHalf "pack_half": fixed(&[Fixed(F32X2)], Type::I32), [], glsl PackHalf2x16;
     UnpackHalf "unpack_half": fixed(&[WORD_1], F32X2), [], glsl UnpackHalf2x16;
+    PackSnorm4 "pack_snorm4": fixed(&[Fixed(F32X4)], Type::I32), [PARTIAL COMPOSED], glsl PackSnorm4x8;
+    UnpackSnorm4 "unpack_snorm4": fixed(&[WORD_1], F32X4), [COMPOSED], glsl UnpackSnorm4x8;
+    PackUnorm4 "pack_unorm4": fixed(&[Fixed(F32X4)], Type::I32), [PARTIAL COMPOSED], glsl PackUnorm4x8;
+    UnpackUnorm4 "unpack_unorm4": fixed(&[WORD_1], F32X4), [COMPOSED], glsl UnpackUnorm4x8;
+    PackSnorm2 "pack_snorm2": fixed(&[Fixed(F32X2)], Type::I32), [PARTIAL COMPOSED], glsl PackSnorm2x16;
+    UnpackSnorm2 "unpack_snorm2": fixed(&[WORD_1], F32X2), [COMPOSED], glsl UnpackSnorm2x16;
+    PackUnorm2 "pack_unorm2": fixed(&[Fixed(F32X2)], Type::I32), [PARTIAL COMPOSED], glsl PackUnorm2x16;
+    UnpackUnorm2 "unpack_unorm2": fixed(&[WORD_1], F32X2), [COMPOSED], glsl UnpackUnorm2x16;
 
     /// Reads a [`Place`](super::Place).
     Load "load": Form::Access(AccessForm::Load), [PARTIAL READS], core Load;
@@ -299,7 +364,13 @@ opcodes! {
     LoadRow "load_row": Form::Access(AccessForm::Row), [PARTIAL], core Load;
     /// The size of a storage buffer in bytes, not in elements. Its place is the fixed one at 0.
     BufferSize "buffer_size": Form::Access(AccessForm::Size), [PARTIAL], core ArrayLength;
-    /// As each atomic, it is relaxed, takes one operand of data, and gives the old value.
+    /// Reads a matrix from a buffer. Its data are two constants: the bytes between its columns, and between their lanes.
+    LoadMatrix "load_matrix": Form::Access(AccessForm::Matrix), [PARTIAL READS COMPOSED], core Load;
+    /// How many elements a storage buffer has room for from a fixed place on. Its data is a constant, their stride.
+    ArrayLength "array_length": Form::Access(AccessForm::Length), [PARTIAL COMPOSED], core ArrayLength;
+    AtomicLoad "atomic_load": Form::Access(AccessForm::AtomicLoad), [PARTIAL READS], core AtomicLoad;
+    AtomicStore "atomic_store": Form::Access(AccessForm::AtomicStore), [PARTIAL EFFECT], core AtomicStore;
+    /// As each of the atomics that follow, it is relaxed, takes one operand of data, and gives the old value.
     AtomicAdd "atomic_add": atomic(ATOMIC_INT), [PARTIAL READS EFFECT], core AtomicIAdd;
     AtomicAnd "atomic_and": atomic(ATOMIC_INT), [PARTIAL READS EFFECT], core AtomicAnd;
     AtomicOr "atomic_or": atomic(ATOMIC_INT), [PARTIAL READS EFFECT], core AtomicOr;
@@ -312,6 +383,8 @@ opcodes! {
     /// Its data are the new value and then the one to compare with.
     AtomicCompareExchange "atomic_compare_exchange": Form::Access(AccessForm::CompareExchange), [PARTIAL READS EFFECT], core AtomicCompareExchange;
     AtomicFAdd "atomic_fadd": atomic(ATOMIC_FLOAT), [PARTIAL READS EFFECT], core AtomicFAddEXT;
+    AtomicFMin "atomic_fmin": atomic(ATOMIC_FLOAT), [PARTIAL READS EFFECT], core AtomicFMinEXT;
+    AtomicFMax "atomic_fmax": atomic(ATOMIC_FLOAT), [PARTIAL READS EFFECT], core AtomicFMaxEXT;
     /// Waits for other invocations, and orders memory, as the [immediate](super::Barrier) says.
     Barrier "barrier": Form::Barrier, [EFFECT CONVERGENT], core ControlBarrier;
     /// Orders memory as the [immediate](super::Barrier) says, without waiting.
@@ -333,6 +406,10 @@ opcodes! {
     ImageLevels "image_levels": Form::Image(ImageForm::Levels), [PARTIAL], core ImageQueryLevels;
     ImageSamples "image_samples": Form::Image(ImageForm::Samples), [PARTIAL], core ImageQuerySamples;
     QueryLevel "query_level": Form::Image(ImageForm::QueryLevel), [PARTIAL CONVERGENT] in FRAGMENT, core ImageQueryLod;
+    /// Whether a [code of residency](super::ImageAccess::residency) says that all texels are in memory.
+    IsResident "is_resident": fixed(&[WORD_1], Type::BOOL), [], core ImageSparseTexelsResident;
+    ImageAtomicLoad "image_atomic_load": Form::Image(ImageForm::AtomicLoad), [PARTIAL READS], core AtomicLoad;
+    ImageAtomicStore "image_atomic_store": Form::Image(ImageForm::AtomicStore), [PARTIAL EFFECT], core AtomicStore;
     ImageAtomicAdd "image_atomic_add": Form::Image(ImageForm::Atomic), [PARTIAL READS EFFECT], core AtomicIAdd;
     ImageAtomicAnd "image_atomic_and": Form::Image(ImageForm::Atomic), [PARTIAL READS EFFECT], core AtomicAnd;
     ImageAtomicOr "image_atomic_or": Form::Image(ImageForm::Atomic), [PARTIAL READS EFFECT], core AtomicOr;
@@ -350,6 +427,9 @@ opcodes! {
     DerivYFine "deriv_y_fine": unary(F32), [CONVERGENT] in FRAGMENT, core DPdyFine;
     DerivXCoarse "deriv_x_coarse": unary(F32), [CONVERGENT] in FRAGMENT, core DPdxCoarse;
     DerivYCoarse "deriv_y_coarse": unary(F32), [CONVERGENT] in FRAGMENT, core DPdyCoarse;
+    Width "width": unary(F32), [CONVERGENT COMPOSED] in FRAGMENT, core Fwidth;
+    WidthFine "width_fine": unary(F32), [CONVERGENT COMPOSED] in FRAGMENT, core FwidthFine;
+    WidthCoarse "width_coarse": unary(F32), [CONVERGENT COMPOSED] in FRAGMENT, core FwidthCoarse;
     InterpolateAtCentroid "interpolate_at_centroid": interpolate(None), [PARTIAL] in FRAGMENT, glsl InterpolateAtCentroid;
     InterpolateAtSample "interpolate_at_sample": interpolate(Some(Type::I32)), [PARTIAL] in FRAGMENT, glsl InterpolateAtSample;
     InterpolateAtOffset "interpolate_at_offset": interpolate(Some(F32X2)), [PARTIAL] in FRAGMENT, glsl InterpolateAtOffset;
@@ -369,11 +449,50 @@ opcodes! {
     VoteEqual "vote_equal": fixed(&[BOOL_1], Type::BOOL), [CONVERGENT], subgroup GroupNonUniformAllEqual SubgroupAllEqualKHR;
     /// A bit for each invocation of the subgroup, as an `i32x4`. Subgroup operations take no scope.
     Ballot "ballot": fixed(&[BOOL_1], Type::new(Scalar::I32, 4)), [CONVERGENT], subgroup GroupNonUniformBallot SubgroupBallotKHR;
-    BroadcastFirst "broadcast_first": unary(WORD), [CONVERGENT], subgroup GroupNonUniformBroadcastFirst SubgroupFirstInvocationKHR;
-    /// Takes a 32-bit value, and the lane to read it from, which is the same in all invocations.
-    Broadcast "broadcast": lanewise(WORD, &[T, WORD_1], T), [PARTIAL CONVERGENT], subgroup GroupNonUniformBroadcast SubgroupReadInvocationKHR;
+    BroadcastFirst "broadcast_first": unary(ANY), [CONVERGENT], subgroup GroupNonUniformBroadcastFirst SubgroupFirstInvocationKHR;
+    /// Takes a value, and the lane to read it from, which is the same in all invocations.
+    Broadcast "broadcast": lanewise(ANY, &[T, WORD_1], T), [PARTIAL CONVERGENT], subgroup GroupNonUniformBroadcast SubgroupReadInvocationKHR;
     /// As `Broadcast`, but each invocation chooses its own lane.
-    Shuffle "shuffle": lanewise(WORD, &[T, WORD_1], T), [PARTIAL CONVERGENT], subgroup GroupNonUniformShuffle;
+    Shuffle "shuffle": lanewise(ANY, &[T, WORD_1], T), [PARTIAL CONVERGENT], subgroup GroupNonUniformShuffle;
+    ShuffleXor "shuffle_xor": lanewise(ANY, &[T, WORD_1], T), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformShuffleXor;
+    ShuffleUp "shuffle_up": lanewise(ANY, &[T, WORD_1], T), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformShuffleUp;
+    ShuffleDown "shuffle_down": lanewise(ANY, &[T, WORD_1], T), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformShuffleDown;
+    Rotate "rotate": lanewise(ANY, &[T, WORD_1], T), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformRotateKHR;
+    /// Unlike a shuffle, it can always read a helper invocation, as the swaps can.
+    QuadBroadcast "quad_broadcast": lanewise(ANY, &[T, WORD_1], T), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformQuadBroadcast;
+    QuadSwapX "quad_swap_x": unary(ANY), [CONVERGENT COMPOSED], subgroup GroupNonUniformQuadSwap;
+    QuadSwapY "quad_swap_y": unary(ANY), [CONVERGENT COMPOSED], subgroup GroupNonUniformQuadSwap;
+    QuadSwapDiagonal "quad_swap_diagonal": unary(ANY), [CONVERGENT COMPOSED], subgroup GroupNonUniformQuadSwap;
+    Elect "elect": fixed(&[], Type::BOOL), [CONVERGENT COMPOSED], subgroup GroupNonUniformElect;
+    /// As `VoteEqual`, for a value of any type.
+    AllEqual "all_equal": plain(ANY, Lanes::Any, &[T], BOOL_1), [CONVERGENT COMPOSED], subgroup GroupNonUniformAllEqual;
+    /// The invocation's own bit of a ballot.
+    InverseBallot "inverse_ballot": fixed(&[BALLOT], Type::BOOL), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformInverseBallot;
+    BallotBit "ballot_bit": fixed(&[BALLOT, WORD_1], Type::BOOL), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformBallotBitExtract;
+    BallotCount "ballot_count": fixed(&[BALLOT], Type::I32), [CONVERGENT COMPOSED], subgroup GroupNonUniformBallotBitCount;
+    /// Counts the bits up to the invocation's own, and that one.
+    BallotCountInclusive "ballot_count_inclusive": fixed(&[BALLOT], Type::I32), [CONVERGENT COMPOSED], subgroup GroupNonUniformBallotBitCount;
+    /// Counts the bits below the invocation's own.
+    BallotCountExclusive "ballot_count_exclusive": fixed(&[BALLOT], Type::I32), [CONVERGENT COMPOSED], subgroup GroupNonUniformBallotBitCount;
+    BallotLsb "ballot_lsb": fixed(&[BALLOT], Type::I32), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformBallotFindLSB;
+    BallotMsb "ballot_msb": fixed(&[BALLOT], Type::I32), [PARTIAL CONVERGENT COMPOSED], subgroup GroupNonUniformBallotFindMSB;
+    /// As each reduction, it combines the values of the invocations that the [immediate](super::Scan) names.
+    ReduceIAdd "reduce_iadd": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformIAdd;
+    ReduceIMul "reduce_imul": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformIMul;
+    ReduceUMin "reduce_umin": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformUMin;
+    ReduceUMax "reduce_umax": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformUMax;
+    ReduceSMin "reduce_smin": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformSMin;
+    ReduceSMax "reduce_smax": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformSMax;
+    ReduceAnd "reduce_and": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformBitwiseAnd;
+    ReduceOr "reduce_or": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformBitwiseOr;
+    ReduceXor "reduce_xor": Form::Reduction(INT), [CONVERGENT COMPOSED], subgroup GroupNonUniformBitwiseXor;
+    ReduceFAdd "reduce_fadd": Form::Reduction(FLOAT), [CONVERGENT COMPOSED], subgroup GroupNonUniformFAdd;
+    ReduceFMul "reduce_fmul": Form::Reduction(FLOAT), [CONVERGENT COMPOSED], subgroup GroupNonUniformFMul;
+    ReduceFMin "reduce_fmin": Form::Reduction(FLOAT), [CONVERGENT COMPOSED], subgroup GroupNonUniformFMin;
+    ReduceFMax "reduce_fmax": Form::Reduction(FLOAT), [CONVERGENT COMPOSED], subgroup GroupNonUniformFMax;
+    ReduceLAnd "reduce_land": Form::Reduction(BOOL), [CONVERGENT COMPOSED], subgroup GroupNonUniformLogicalAnd;
+    ReduceLOr "reduce_lor": Form::Reduction(BOOL), [CONVERGENT COMPOSED], subgroup GroupNonUniformLogicalOr;
+    ReduceLXor "reduce_lxor": Form::Reduction(BOOL), [CONVERGENT COMPOSED], subgroup GroupNonUniformLogicalXor;
 }
 
 impl Op {
@@ -385,6 +504,12 @@ impl Op {
     /// The spelling in the text form.
     pub fn name(self) -> &'static str {
         self.row().name
+    }
+
+    /// Whether it needs the differences within a quad, which a compute shader has only with a derivative group.
+    #[doc(hidden)]
+    pub fn takes_derivatives(self) -> bool {
+        matches!(self, Self::Sample | Self::QueryLevel) || (Self::DerivX..=Self::WidthCoarse).contains(&self)
     }
 
     /// Whether the operation has any of `traits`.

@@ -1,6 +1,9 @@
 //! One stage of a pipeline.
 
-use super::{Arena, Array, Attribute, BuiltIn, Func, Function, Modes, Role, Stage, Type, Var, Variable, VariableKind};
+use super::{
+    Arena, Array, Attribute, BuiltIn, Func, Function, Layouts, Modes, Role, SpecConstants, Stage, Type, Var, Variable,
+    VariableKind,
+};
 
 /// One stage of a pipeline. `Display` writes its [text form](super::text).
 #[derive(Clone, Debug)]
@@ -12,6 +15,10 @@ pub struct Program {
     pub modes: Modes,
     /// All memory, inputs, outputs and descriptors: at most 65,534. Functions have none of their own.
     pub variables: Variables,
+    /// The types that variables may be declared with.
+    pub layouts: Layouts,
+    /// What the application may choose when it makes a pipeline, and what follows from that.
+    pub spec_constants: SpecConstants,
     /// The first is [`Program::MAIN`]. No function calls itself, even through others.
     pub functions: Arena<Func, Function>,
 }
@@ -28,7 +35,8 @@ impl Program {
 
     /// For a front end, which adds the entry point first.
     pub(crate) fn without_functions(stage: Stage) -> Self {
-        Self { stage, modes: Modes::default(), variables: Variables::with_capacity(8), functions: Arena::default() }
+        let (modes, layouts, spec_constants, functions) = Default::default();
+        Self { stage, modes, variables: Variables::with_capacity(16), layouts, spec_constants, functions }
     }
 
     /// The entry point.
@@ -53,12 +61,17 @@ pub type Variables = Arena<Var, Variable>;
 impl Variables {
     /// Adds a variable without a name.
     pub fn declare(&mut self, kind: VariableKind) -> Var {
-        self.push(Variable { name: None, kind })
+        self.push(Variable::new(kind))
     }
 
     /// Adds a local that holds one value of `ty`.
     pub fn declare_local(&mut self, ty: Type, zeroed: bool) -> Var {
         self.declare(VariableKind::Local(Array { zeroed, ..Array::new(ty.scalar(), ty.lanes()) }))
+    }
+
+    /// The variable that `var` is [another declaration](Variable::alias_of) of, or else `var` itself.
+    pub fn principal(&self, var: Var) -> Var {
+        self[var].alias_of.unwrap_or(var)
     }
 
     /// The inputs, generic and built-in, in the order of declaration.

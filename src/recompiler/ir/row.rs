@@ -27,6 +27,18 @@ impl Row {
         if matches!(form, Form::Access(_) | Form::Image(_)) {
             flags = flags.union(Flags::NON_UNIFORM);
         }
+        if matches!(
+            form,
+            Form::Access(
+                AccessForm::Atomic(_) | AccessForm::CompareExchange | AccessForm::AtomicLoad | AccessForm::AtomicStore
+            ) | Form::Image(
+                ImageForm::Atomic | ImageForm::CompareExchange | ImageForm::AtomicLoad | ImageForm::AtomicStore
+            )
+        ) {
+            flags = flags.union(Flags::SCOPES);
+        } else if matches!(form, Form::Plain(_) | Form::Matrix | Form::Image(_) | Form::Access(AccessForm::Load)) {
+            flags = flags.union(Flags::RELAXED);
+        }
         let typing = if let Form::Plain(signature) = &form { Typing::of(signature) } else { Typing::NONE };
         Self { name, form, traits, stages, spirv, flags, typing }
     }
@@ -47,6 +59,8 @@ bitflags::bitflags! {
         const CONVERGENT = 16;
         /// It rounds, so it may be marked precise.
         const ROUNDS = 32;
+        /// Its result is that of its [expansion](super::expand) into other operations.
+        const COMPOSED = 64;
     }
 }
 
@@ -63,6 +77,19 @@ pub enum Form {
     Parameter,
     /// A vector from a scalar for each lane.
     Construct,
+    /// A vector from the lanes of scalars and vectors.
+    Concatenate,
+    /// No operands, and a specialisation constant in the immediate.
+    Specialised,
+    /// Two `i32`s, and their factors in the immediate.
+    Position,
+    /// It takes or gives a matrix, with the types that [`matrix_result`](super::matrix_result) allows.
+    Matrix,
+    /// Two equal vectors of integers or two `i32`s of four bytes, then the addend if it has one. Gives an integer that
+    /// is at least as wide as a lane.
+    IntegerDot { has_addend: bool },
+    /// A scalar or vector from the set, and a [`Scan`](super::Scan) in the immediate.
+    Reduction(ScalarSet),
     /// A vector, and the lane in the immediate.
     Extract,
     /// A vector and a scalar, and the lane in the immediate.
@@ -99,6 +126,7 @@ pub enum Lanes {
     Any,
     Scalar,
     Vector,
+    Three,
 }
 
 /// The type of an operand or result, given `T`.
@@ -163,8 +191,9 @@ impl Signature {
             Lanes::Any => t.lanes() >= 1,
             Lanes::Scalar => t.lanes() == 1,
             Lanes::Vector => t.lanes() > 1,
+            Lanes::Three => t.lanes() == 3,
         };
-        lanes && self.scalars.contains(t.scalar())
+        lanes && !t.is_matrix() && self.scalars.contains(t.scalar())
     }
 }
 
@@ -179,6 +208,14 @@ pub enum AccessForm {
     Atomic(ScalarSet),
     /// As an atomic on `i32` or `i64`. Data: the new value, then the value to compare with.
     CompareExchange,
+    /// A scalar of 32 or 64 bits, where an atomic can be.
+    AtomicLoad,
+    /// Likewise. Data: the value.
+    AtomicStore,
+    /// A matrix in a buffer. Data: constants, the bytes from column to column and then from lane to lane.
+    Matrix,
+    /// How many elements a storage buffer has room for from a fixed place on. Data: a constant, the bytes of each.
+    Length,
     /// An `f32` scalar or vector of a fragment input, generic or a distance. Data: one operand of this type, if any.
     Interpolate(Option<Type>),
     /// The size in bytes of a storage buffer, at the fixed place 0.
@@ -192,9 +229,9 @@ impl AccessForm {
     /// How many operands come between the index and the element.
     pub const fn data_operands(self) -> usize {
         match self {
-            Self::Load | Self::Size | Self::Row | Self::Interpolate(None) => 0,
-            Self::Store | Self::Atomic(_) | Self::Interpolate(Some(_)) => 1,
-            Self::CompareExchange => 2,
+            Self::Load | Self::AtomicLoad | Self::Size | Self::Row | Self::Interpolate(None) => 0,
+            Self::Store | Self::Atomic(_) | Self::AtomicStore | Self::Length | Self::Interpolate(Some(_)) => 1,
+            Self::CompareExchange | Self::Matrix => 2,
         }
     }
 }
@@ -210,6 +247,8 @@ pub enum ImageForm {
     Store,
     Atomic,
     CompareExchange,
+    AtomicLoad,
+    AtomicStore,
     Size,
     Levels,
     Samples,
@@ -217,6 +256,10 @@ pub enum ImageForm {
 }
 
 impl ImageForm {
+    pub const fn is_atomic(self) -> bool {
+        matches!(self, Self::Atomic | Self::CompareExchange | Self::AtomicLoad | Self::AtomicStore)
+    }
+
     /// Whether it needs a sampler and takes float coordinates.
     pub const fn filters(self) -> bool {
         matches!(self, Self::SampleImplicit | Self::SampleExplicit | Self::Gather | Self::QueryLevel)

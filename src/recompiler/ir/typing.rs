@@ -60,6 +60,7 @@ impl Typing {
                 Lanes::Any => (1, 4),
                 Lanes::Scalar => (1, 1),
                 Lanes::Vector => (2, 4),
+                Lanes::Three => (3, 3),
             };
             while lanes <= most && signature.scalars.contains(*scalar) {
                 typing.accepted |= 1 << Type::new(*scalar, lanes).index();
@@ -81,7 +82,7 @@ impl Typing {
     pub fn is_met<V: Copy>(&self, args: &[V], type_of: impl Fn(V) -> Type, result: Type) -> bool {
         let Some(t) = args.get(usize::from(self.controlling)).map(|&arg| type_of(arg)) else { return false };
         args.len() == usize::from(self.count)
-            && self.accepted >> (t.index() % 64) & 1 != 0
+            && self.accepted.unbounded_shr(t.index() as u32) & 1 != 0
             && self.result.resolve(t) == result
             && args.iter().zip(&self.operands).all(|(&arg, masks)| type_of(arg) == masks.resolve(t))
     }

@@ -1,6 +1,7 @@
 //! Everything that a program declares outside its functions.
 
-use super::{Attribute, Binding, Image, Scalar};
+use super::{Attribute, Binding, Image, Layout, Scalar, Spec, Var};
+use shadewright_vocabulary::named_enum;
 use std::sync::Arc;
 
 /// Memory, an input or output, or a descriptor. [`Variables::declare`](super::Variables::declare) adds one.
@@ -11,6 +12,36 @@ pub struct Variable {
     pub name: Option<Arc<str>>,
     /// What it is, with all that is declared of it.
     pub kind: VariableKind,
+    /// For a buffer or push constants: the struct to declare it as. An unchecked index must then stay within the array,
+    /// matrix or vector that has its stride. The layout is dropped if the host or an access does not suit it.
+    pub layout: Option<Layout>,
+    /// For a buffer: the earlier one, with the same descriptor, of which this is only another declaration.
+    pub alias_of: Option<Var>,
+    /// For a local that is not zeroed: the bits with which each of its scalars starts.
+    pub contents: Option<Arc<[u64]>>,
+}
+
+impl Variable {
+    /// A variable with no name, and nothing beyond its kind.
+    pub fn new(kind: VariableKind) -> Self {
+        Self { name: None, kind, layout: None, alias_of: None, contents: None }
+    }
+}
+
+named_enum! {
+    /// In Vulkan's memory model: who can see a coherent access without a barrier that makes it visible.
+    #[derive(Default)]
+    #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    pub enum Visibility {
+        /// No other invocation, but barriers order it.
+        NonPrivate = "non_private",
+        Subgroup = "subgroup",
+        /// Only in a compute shader.
+        Workgroup = "workgroup",
+        #[default]
+        QueueFamily = "queue_family",
+        Device = "device",
+    }
 }
 
 /// Where a variable lives. Buffers and push constants are addressed in bytes, and all other memory in scalars.
@@ -53,12 +84,14 @@ pub struct Array {
     pub length: u32,
     /// Starts as zeros, not undefined. Only for locals.
     pub zeroed: bool,
+    /// The `i32` that takes the place of `length`, which is then its default, or 1. Accesses must be unchecked.
+    pub specialised_length: Option<Spec>,
 }
 
 impl Array {
     /// `length` scalars that start undefined.
     pub fn new(scalar: Scalar, length: u32) -> Self {
-        Self { scalar, length, zeroed: false }
+        Self { scalar, length, zeroed: false, specialised_length: None }
     }
 }
 
@@ -76,12 +109,25 @@ pub struct Buffer {
     pub volatile: bool,
     /// For storage buffers: the application may bind its memory to another variable that is aliased too.
     pub aliased: bool,
+    /// For coherent storage buffers.
+    pub visibility: Visibility,
+    /// For storage buffers: it is no descriptor, but lies at the device address that each access has as its element.
+    /// Accesses must be unchecked, and promise that their first byte is at a multiple of this power of two.
+    pub address_alignment: Option<u32>,
 }
 
 impl Buffer {
     /// A single buffer of `size` bytes that is numbered at emission, and is not coherent, volatile or aliased.
     pub fn new(size: u32) -> Self {
-        Self { descriptor: Descriptor::default(), size, coherent: false, volatile: false, aliased: false }
+        Self {
+            descriptor: Descriptor::default(),
+            size,
+            coherent: false,
+            volatile: false,
+            aliased: false,
+            visibility: Visibility::default(),
+            address_alignment: None,
+        }
     }
 }
 
@@ -93,6 +139,8 @@ pub struct Descriptor {
     pub binding: Option<Binding>,
     /// In an array, each access names an element.
     pub count: Count,
+    /// The `i32` that takes the place of the array's count, which is then its default. Accesses must be unchecked.
+    pub specialised_count: Option<Spec>,
 }
 
 /// Whether a binding is an array of descriptors.
@@ -112,9 +160,25 @@ impl VariableKind {
         matches!(self, Self::Storage(Buffer { aliased: true, .. }) | Self::Image(Image { aliased: true, .. }))
     }
 
-    /// For a buffer, image or sampler.
+    /// Whether it is a buffer that is reached by its device address.
+    #[inline]
+    pub fn is_addressed(&self) -> bool {
+        matches!(self, Self::Storage(Buffer { address_alignment: Some(_), .. }))
+    }
+
+    /// Whether it may change at any time.
+    pub(crate) fn is_volatile(&self) -> bool {
+        match self {
+            Self::Storage(buffer) => buffer.volatile,
+            Self::Image(image) => matches!(image.usage, super::ImageUse::Storage { volatile: true, .. }),
+            _ => false,
+        }
+    }
+
+    /// For a buffer that is bound, an image or a sampler.
     pub fn descriptor(&self) -> Option<&Descriptor> {
         match self {
+            _ if self.is_addressed() => None,
             Self::Uniform(buffer) | Self::Storage(buffer) => Some(&buffer.descriptor),
             Self::Image(image) => Some(&image.descriptor),
             Self::Sampler(descriptor) => Some(descriptor),
@@ -138,10 +202,11 @@ impl VariableKind {
         }
     }
 
-    /// Whether an access takes an *element* operand: a vertex, or an index into an array of descriptors.
+    /// Whether an access takes an *element* operand: a vertex, an index into an array of descriptors, or an address.
     pub fn has_elements(&self) -> bool {
         self.attribute().is_some_and(|attribute| attribute.per_vertex)
             || self.descriptor().is_some_and(|descriptor| descriptor.count != Count::Single)
+            || self.is_addressed()
     }
 
     /// Whether accesses count in bytes, not in scalars.

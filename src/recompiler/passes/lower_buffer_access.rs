@@ -1,44 +1,110 @@
-//! Turns loads and stores of buffers into those of single 32-bit words, so that one declaration serves every type.
+//! Turns the accesses to buffers without a layout into those of single 32-bit words, so that one declaration serves
+//! every type.
 //!
 //! Narrow scalars of a storage buffer stay narrow where the host can declare it a second time for them. Elsewhere a
-//! narrow store is two atomics, which leave the rest of the word to other invocations.
-//!
-//! A narrow load stays a plain load of its word, so by the letter it races with another invocation's atomics for a
-//! neighbouring byte. Those never change the bits that the load keeps, not even between the two. An atomic in its
-//! place would be worse: it gives helper invocations no value.
+//! narrow store is two atomics, which leave the rest of the word to other invocations, and so the narrow loads of that
+//! buffer are atomic too.
 
+use super::lower_composed::{expand_where, flatten_index};
 use super::rewrite::{Action, rewrite_program};
-use crate::ir::{Access, Builder, Op, Place, Program, Scalar, Type, Value, VariableKind, each_lane};
+use crate::Error;
+use crate::ir::{
+    Access, Arena, Builder, Form, Op, Place, Program, Scalar, Stage, Type, Value, Var, VariableKind, each_lane,
+};
 use crate::target::{Feature, Profile, SpirvVersion};
 
 const WORD_PAIR: Type = Type::new(Scalar::I32, 2);
 
-pub fn lower_buffer_access(program: &mut Program, profile: &Profile) -> bool {
-    rewrite_program(program, |b, variables, value| {
+/// How a narrow scalar is reached.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Narrow {
+    ByOwnView,
+    ByWord,
+    /// Other invocations may be storing other parts of the word.
+    BySharedWord {
+        has_helpers: bool,
+    },
+}
+
+pub fn lower_buffer_access(program: &mut Program, profile: &Profile) -> Result<bool, Error> {
+    let is_words: Arena<Var, bool> =
+        program.variables.items().iter().map(|it| it.kind.is_byte_addressed() && it.layout.is_none()).collect();
+    let mut changed = flatten_accesses(program, &is_words);
+    let (has_helpers, mut refusal) = (program.stage == Stage::Fragment, None);
+    let narrow_stores = narrow_stores(program, profile, &is_words);
+    changed |= rewrite_program(program, |b, variables, value| {
         let op = b.func.op(value);
-        let Some(place) = b.func.place(value).filter(|_| matches!(op, Op::Load | Op::Store)) else {
+        let Some(place) =
+            b.func.place(value).filter(|it| matches!(op, Op::Load | Op::Store) && is_words[it.access.var])
+        else {
             return Action::Keep;
         };
-        let (kind, ty) = (&variables[place.access.var].kind, b.func.accessed_type(value));
-        let scalar = ty.scalar();
-        let has_view = matches!(kind, VariableKind::Storage(_)) && has_narrow_view(profile, scalar.as_int());
-        if !kind.is_byte_addressed() || ty == Type::I32 || (has_view && ty == Type::of(scalar.as_int())) {
+        let (var, ty) = (place.access.var, b.func.accessed_type(value));
+        let (scalar, kind) = (ty.scalar(), &mut variables[var].kind);
+        let has_view = has_narrow_view(kind, profile, scalar.as_int());
+        if let VariableKind::Storage(crate::ir::Buffer { address_alignment: Some(alignment), .. }) = kind {
+            if scalar.bits() < 32 && !has_view {
+                refusal = Some(if scalar == Scalar::I8 { Feature::Storage8 } else { Feature::Storage16 });
+            }
+            // Each access then states the size of its own scalar.
+            *alignment = 1;
+        }
+        if ty == Type::I32 || (has_view && ty == Type::of(scalar.as_int())) {
             return Action::Keep;
         }
+        let narrow = match narrow_stores.contains(&variables.principal(var)) {
+            _ if has_view => Narrow::ByOwnView,
+            true => Narrow::BySharedWord { has_helpers },
+            false => Narrow::ByWord,
+        };
         let place_of = |lane| place.after(lane * scalar.bytes());
         if op == Op::Load {
-            let lanes = each_lane(ty.lanes(), |lane| load(b, scalar, place_of(lane), has_view));
+            let lanes = each_lane(ty.lanes(), |lane| load(b, scalar, place_of(lane), narrow));
             return Action::Replace(b.construct(&lanes));
         }
         for (place, data) in (0..).map(place_of).zip(b.lanes(b.func.args(value)[1])) {
             store(b, place, data, has_view);
         }
         Action::Remove
-    })
+    });
+    match refusal {
+        Some(feature) => Err(Error::MissingFeature { feature, purpose: "narrow scalars at a device address" }),
+        None => Ok(changed),
+    }
 }
 
-fn has_narrow_view(profile: &Profile, scalar: Scalar) -> bool {
-    profile.has(Feature::DescriptorAliasing)
+/// Leaves only loads of vectors, sizes in bytes, and single indices.
+fn flatten_accesses(program: &mut Program, is_words: &Arena<Var, bool>) -> bool {
+    let needs_layout = |op| matches!(op, Op::Position | Op::LoadMatrix | Op::ArrayLength);
+    if !super::rewrite::any_instruction(program, |func, value| needs_layout(func.op(value))) {
+        return false;
+    }
+    let has_flattened = rewrite_program(program, |b, _, value| match b.func.op(value).row().form {
+        Form::Access(_) if is_words[b.func.inst(value).access().var] => flatten_index(b, value),
+        _ => Action::Keep,
+    });
+    let is_access = |op| matches!(op, Op::LoadMatrix | Op::ArrayLength);
+    expand_where(program, |func, value| is_access(func.op(value)) && is_words[func.inst(value).access().var])
+        || has_flattened
+}
+
+/// The buffers whose narrow stores become atomics.
+fn narrow_stores(program: &Program, profile: &Profile, is_words: &Arena<Var, bool>) -> rustc_hash::FxHashSet<Var> {
+    let mut buffers = rustc_hash::FxHashSet::default();
+    for func in program.functions.items().iter().filter(|func| func.may_have_narrow_values()) {
+        for store in func.instructions().filter(|&value| func.op(value) == Op::Store) {
+            let (var, scalar) = (func.inst(store).access().var, func.accessed_type(store).scalar().as_int());
+            if is_words[var] && scalar.bits() < 32 && !has_narrow_view(&program.variables[var].kind, profile, scalar) {
+                buffers.insert(program.variables.principal(var));
+            }
+        }
+    }
+    buffers
+}
+
+fn has_narrow_view(kind: &VariableKind, profile: &Profile, scalar: Scalar) -> bool {
+    matches!(kind, VariableKind::Storage(_))
+        && (profile.has(Feature::DescriptorAliasing) || kind.is_addressed())
         && match scalar {
             // 8-bit storage needs the StorageBuffer class.
             Scalar::I8 => {
@@ -51,21 +117,33 @@ fn has_narrow_view(profile: &Profile, scalar: Scalar) -> bool {
         }
 }
 
-fn load(b: &mut Builder, scalar: Scalar, place: Place, has_view: bool) -> Value {
+fn load(b: &mut Builder, scalar: Scalar, place: Place, narrow: Narrow) -> Value {
     let bits = match scalar.bits() {
         64 => {
             let words = [b.load(Type::I32, place), b.load(Type::I32, place.after(4))];
             b.construct(&words)
         }
-        width if width == 32 || has_view => b.load(Type::of(scalar.as_int()), place),
+        width if width == 32 || narrow == Narrow::ByOwnView => b.load(Type::of(scalar.as_int()), place),
         _ => {
             let (word_place, shift) = containing_word(b, place);
-            let word = b.load(Type::I32, word_place);
+            let word = match narrow {
+                Narrow::BySharedWord { has_helpers: false } => b.access(Op::AtomicLoad, Type::I32, word_place, &[]),
+                Narrow::BySharedWord { has_helpers: true } => load_shared_word_of_fragment(b, word_place),
+                _ => b.load(Type::I32, word_place),
+            };
             let lowered = b.op(Op::UShr, &[word, shift]);
             b.resize(lowered, scalar.as_int(), false)
         }
     };
     b.bitcast(Type::of(scalar), bits)
+}
+
+/// An atomic gives a helper invocation no value, so that one alone makes a plain load.
+fn load_shared_word_of_fragment(b: &mut Builder, place: Place) -> Value {
+    let (is_helper, zero) = (b.op(Op::IsHelper, &[]), b.word(0));
+    let plain = b.if_then(is_helper, |b| Some((b.load(Type::I32, place), zero))).expect("a value");
+    let is_real = b.op(Op::LNot, &[is_helper]);
+    b.if_then(is_real, |b| Some((b.access(Op::AtomicLoad, Type::I32, place, &[]), plain))).expect("a value")
 }
 
 fn store(b: &mut Builder, place: Place, data: Value, has_view: bool) {

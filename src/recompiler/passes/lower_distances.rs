@@ -6,7 +6,8 @@ use crate::Error;
 use crate::ir::{BuiltIn, Function, Place, Program, Role, Stage, Type, VariableKind};
 use crate::target::Profile;
 
-pub fn lower_distances(program: &mut Program, profile: &Profile) -> Result<bool, Error> {
+/// `may_be_accessed` is false if no instruction names a distance, as none does in most blocks of built-ins.
+pub fn lower_distances(program: &mut Program, profile: &Profile, may_be_accessed: bool) -> Result<bool, Error> {
     let is_distance = |role| matches!(role, Role::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance));
     let attributes = program.variables.iter().filter_map(|(var, variable)| Some((var, variable.kind.attribute()?)));
     let distances: Vec<_> =
@@ -14,7 +15,7 @@ pub fn lower_distances(program: &mut Program, profile: &Profile) -> Result<bool,
     if distances.is_empty() {
         return Ok(false);
     }
-    let usage = Usage::of(program);
+    let (usage, mut changed) = (if may_be_accessed { Usage::of(program) } else { Usage::default() }, false);
     for var in distances {
         let (used, kind) = (usage.var(var), &mut program.variables[var].kind);
         let is_output = matches!(kind, VariableKind::Output(_));
@@ -26,10 +27,12 @@ pub fn lower_distances(program: &mut Program, profile: &Profile) -> Result<bool,
             if needed > profile.max_clip_distances {
                 return Err(Error::TooManyClipDistances { used: needed, limit: profile.max_clip_distances });
             }
+            changed |= *length > profile.max_clip_distances.max(1);
             *length = profile.max_clip_distances.clamp(1, *length);
         }
         if is_output && used.named {
             let length = *length;
+            changed = true;
             let own_vertex = (program.stage == Stage::TessControl)
                 .then(|| program.variables.builtin_input(BuiltIn::InvocationId, Stage::TessControl));
             prepend(program.main_mut(), Function::ENTRY, |b| {
@@ -41,5 +44,5 @@ pub fn lower_distances(program: &mut Program, profile: &Profile) -> Result<bool,
             });
         }
     }
-    Ok(true)
+    Ok(changed)
 }

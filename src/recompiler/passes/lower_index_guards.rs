@@ -11,21 +11,31 @@ use smallvec::SmallVec;
 
 pub fn lower_index_guards(program: &mut Program) -> bool {
     let (stage, patch_size) = (program.stage, program.modes.patch_size());
-    rewrite_program(program, |b, variables, value| {
+    let layouts = std::mem::take(&mut program.layouts);
+    let changed = rewrite_program(program, |b, variables, value| {
         let checked = !b.func.inst(value).flags.contains(Flags::UNCHECKED);
         match b.func.op(value).row().form {
             Form::Access(form) => {
                 if checked {
+                    // What this index may be is bounded by the whole buffer, and not by one array of it.
+                    let access = b.func.inst(value).access();
+                    variables[access.var].layout.take_if(|_| access.stride != 0);
                     guard_element(b, variables, stage, patch_size, value);
                     guard_index(b, variables, form, value);
                     b.func.inst_mut(value).flags |= Flags::UNCHECKED;
                 }
-                if fold_constant_index(b, variables, value) || checked { Action::Changed } else { Action::Keep }
+                if fold_constant_index(b, variables, &layouts, value) || checked {
+                    Action::Changed
+                } else {
+                    Action::Keep
+                }
             }
             Form::Image(form) if checked => Action::Replace(guard_image(b, variables, form, value)),
             _ => Action::Keep,
         }
-    })
+    });
+    program.layouts = layouts;
+    changed
 }
 
 fn clamp_descriptor(b: &mut Builder, kind: &VariableKind, element: Value) -> Value {
@@ -151,5 +161,8 @@ fn guard_image(b: &mut Builder, variables: &Variables, form: ImageForm, value: V
         guard.clamp_to_query(b, ImageOperand::Sample, Op::ImageSamples);
         guard.clamp_coordinate(b, image);
     }
-    b.image(inst.op, inst.ty, (access.image, access.sampler), access.component, &guard.operands)
+    let guarded = b.image(inst.op, inst.ty, (access.image, access.sampler), access.component, &guard.operands);
+    let inst = b.func.inst_mut(guarded);
+    inst.imm = crate::ir::ImageAccess { residency: access.residency, ..inst.image_access() }.imm();
+    guarded
 }

@@ -2,20 +2,25 @@
 //!
 //! Runs after the guards, and after the passes that leave no narrow bit operation or buffer access.
 
-use super::retype::{OldTypes, attribute_scalar, retype, uses_scalar};
+use super::retype::{OldTypes, attribute_scalar, has_spec_constant, retype, uses_scalar};
 use super::rewrite::Action;
 use crate::Error;
 use crate::ir::{Builder, Op, Program, Scalar, Type, Value, Values};
 use crate::target::{Feature, Profile};
 use smallvec::SmallVec;
+use spirv::Capability;
 
 pub fn lower_narrow_ints(program: &mut Program, profile: &Profile) -> Result<bool, Error> {
     let host = Host { has_i8: profile.has(Feature::Int8), has_i16: profile.has(Feature::Int16) };
     if (host.has_i8 && host.has_i16) || !uses_scalar(program, |scalar| host.lacks(scalar)) {
         return Ok(false);
     }
-    if attribute_scalar(program, |scalar| host.lacks(scalar)).is_some() {
-        return Err(Error::MissingCapability { capability: spirv::Capability::Int16, feature: Feature::Int16 });
+    let types = [(Scalar::I8, Capability::Int8, Feature::Int8), (Scalar::I16, Capability::Int16, Feature::Int16)];
+    for (lacking, capability, feature) in types.into_iter().filter(|&(scalar, ..)| host.lacks(scalar)) {
+        let is_lacking = |scalar| scalar == lacking;
+        if attribute_scalar(program, is_lacking).is_some() || has_spec_constant(program, is_lacking) {
+            return Err(Error::MissingCapability { capability, feature });
+        }
     }
     retype(program, |scalar| host.container(scalar), |b, value, old| host.lower(b, value, old));
     Ok(true)

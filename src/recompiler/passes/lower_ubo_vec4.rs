@@ -13,7 +13,11 @@ pub fn lower_ubo_vec4(program: &mut Program, profile: &Profile) -> bool {
     profile.lower_ubo_vec4
         && rewrite_program(program, |b, variables, value| {
             let Some(place) = b.func.place(value) else { return Action::Keep };
-            if b.func.op(value) != Op::Load || !matches!(variables[place.access.var].kind, VariableKind::Uniform(_)) {
+            let variable = &variables[place.access.var];
+            if b.func.op(value) != Op::Load
+                || !matches!(variable.kind, VariableKind::Uniform(_))
+                || variable.layout.is_some()
+            {
                 return Action::Keep;
             }
             let (row_place, byte) = aligned(b, place, 16);

@@ -4,19 +4,24 @@ mod folding;
 mod limits;
 mod lower_bit_ops;
 mod lower_buffer_access;
+mod lower_composed;
 mod lower_demote;
 mod lower_distances;
 mod lower_float16;
 mod lower_float_atomics;
 mod lower_guards;
 mod lower_index_guards;
+mod lower_layouts;
 mod lower_narrow_ints;
 mod lower_persistent_outputs;
+mod lower_rounded_halves;
 mod lower_trinary;
 mod lower_ubo_vec4;
+mod narrow;
 mod normalise;
 mod opt_branches;
 mod opt_dead_code;
+mod opt_dead_loops;
 mod opt_inline;
 mod opt_simplify;
 mod opt_ssa;
@@ -44,10 +49,10 @@ use crate::ir::Program;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum Optimisation {
-    /// Also inlines, scalarizes, builds SSA, simplifies and removes dead code.
+    /// Also inlines, builds SSA, simplifies and removes dead code.
     #[default]
     Full,
-    /// Only guards, lowers and structurizes, so that vectors, local arrays and calls reach the module.
+    /// Only guards, lowers and structurizes, so that locals and calls reach the module.
     AsWritten,
 }
 

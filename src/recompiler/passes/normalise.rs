@@ -2,20 +2,13 @@
 
 use super::rewrite::sort_blocks;
 use super::survey::Survey;
-use crate::ir::{Arena, Func, Merge, Op, Program};
+use crate::ir::{Arena, Func, Op, Program};
 
 /// Sorts the blocks, and drops the blocks and functions that never run.
 pub fn normalise(program: &mut Program) -> Survey {
     program.functions.items_mut().iter_mut().for_each(sort_blocks);
     drop_uncalled_functions(program);
-    let survey = Survey::of(program);
-    // Where invocations meet shows only to convergent operations, and merge points hold back branch simplification.
-    if !survey.is_convergent {
-        for block in program.functions.items_mut().iter_mut().flat_map(|func| func.blocks.items_mut()) {
-            block.merge = Merge::None;
-        }
-    }
-    survey
+    Survey::of(program)
 }
 
 fn drop_uncalled_functions(program: &mut Program) {

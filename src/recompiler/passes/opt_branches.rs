@@ -50,8 +50,9 @@ fn skip_empty_blocks_and_decide(func: &mut Function) -> Rewrites {
                 rules.insert(Rewrite::BranchSkipEmpty);
             }
         }
+        let may_flatten = func.blocks[block].flatten != Some(false);
         let mut b = Builder::new(func, block);
-        if let Some(rule) = decide(&mut b, &mut terminator) {
+        if let Some(rule) = decide(&mut b, &mut terminator, may_flatten) {
             rules.insert(rule);
         }
         b.terminate(terminator);
@@ -59,13 +60,19 @@ fn skip_empty_blocks_and_decide(func: &mut Function) -> Rewrites {
     rules
 }
 
-fn decide(b: &mut Builder, terminator: &mut Terminator) -> Option<Rewrite> {
+fn decide(b: &mut Builder, terminator: &mut Terminator, may_flatten: bool) -> Option<Rewrite> {
     let (rule, only) = match terminator {
         Terminator::Branch { condition, edges } => match b.func.bits(*condition) {
             Some(bits) => (Rewrite::BranchKnown, edges[usize::from(bits == 0)].clone()),
-            None if edges[0].target == edges[1].target => {
-                let pairs = edges[0].args.iter().zip(&edges[1].args);
-                let args = pairs.map(|(&x, &y)| if x == y { x } else { b.select(*condition, x, y) }).collect();
+            None if edges[0].target == edges[1].target && (may_flatten || edges[0] == edges[1]) => {
+                let choose = |(&x, &y): (&Value, &Value)| {
+                    if x == y {
+                        return x;
+                    }
+                    let conditions = b.splat(*condition, b.ty(x).lanes());
+                    b.select(conditions, x, y)
+                };
+                let args = edges[0].args.iter().zip(&edges[1].args).map(choose).collect();
                 (Rewrite::BranchOneTarget, Edge { target: edges[0].target, args })
             }
             None if b.func.op(*condition) == Op::LNot => {
@@ -153,7 +160,7 @@ fn join_chains(func: &mut Function) -> bool {
             let next = std::mem::take(&mut func.blocks[target]);
             let data = &mut func.blocks[block];
             data.body.extend(next.body);
-            data.terminator = next.terminator;
+            (data.terminator, data.flatten) = (next.terminator, next.flatten);
             if !has_merge {
                 data.merge = next.merge;
             }

@@ -36,7 +36,7 @@ fn find_live(program: &Program) -> (Arena<Value, bool>, bool) {
             let inst = func.inst(value);
             if !live[value] {
                 let waits = inst.op == Op::Store && is_local(inst);
-                if waits || !inst.op.is(Traits::EFFECT) {
+                if waits || !inst.op.is(Traits::EFFECT) && !is_volatile_read(program, inst) {
                     stores.extend(waits.then_some((inst.access().var, value)));
                     is_all_live = false;
                     continue;
@@ -66,6 +66,15 @@ fn find_live(program: &Program) -> (Arena<Value, bool>, bool) {
         spread(func, &mut live, behind, waiting);
     }
     (live, is_all_live)
+}
+
+#[inline]
+fn is_volatile_read(program: &Program, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Load | Op::LoadMatrix | Op::AtomicLoad => program.variables[inst.access().var].kind.is_volatile(),
+        Op::ImageLoad | Op::ImageAtomicLoad => program.variables[inst.image_access().image].kind.is_volatile(),
+        _ => false,
+    }
 }
 
 /// Marks the `pending` values, and all that they need.

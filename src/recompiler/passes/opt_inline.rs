@@ -8,8 +8,7 @@ use crate::ir::{Arena, Block, Builder, Edge, Func, Function, Merge, Op, Program,
 /// Each level of calls can double the size, so a small module could otherwise fill memory.
 const MAX_INSTRUCTIONS: usize = 2_000_000;
 
-/// With `keep_merges`, the end of each inlined call becomes a merge point.
-pub fn opt_inline(program: &mut Program, keep_merges: bool) -> Result<Rewrites, Error> {
+pub fn opt_inline(program: &mut Program) -> Result<Rewrites, Error> {
     if program.functions.len() == 1 {
         return Ok(Rewrites::default());
     }
@@ -21,7 +20,7 @@ pub fn opt_inline(program: &mut Program, keep_merges: bool) -> Result<Rewrites, 
     let mut results = Vec::new();
     let mut next = Block(0);
     while main.blocks.get(next).is_some() {
-        inline_calls_of(&mut main, next, &program.functions, keep_merges, &mut results);
+        inline_calls_of(&mut main, next, &program.functions, &mut results);
         next.0 += 1;
     }
     let mut forwarding = Forwarding::default();
@@ -57,15 +56,13 @@ fn inline_calls_of(
     main: &mut Function,
     block: Block,
     functions: &Arena<Func, Function>,
-    keep_merges: bool,
     results: &mut Vec<(Value, Value)>,
 ) {
     if main.blocks[block].body.iter().all(|&value| main.op(value) != Op::Call) {
         return;
     }
     let data = &mut main.blocks[block];
-    let (body, terminator) = (std::mem::take(&mut data.body), std::mem::take(&mut data.terminator));
-    let selection = matches!(data.merge, Merge::Selection(_)).then(|| std::mem::take(&mut data.merge));
+    let (body, ending) = (std::mem::take(&mut data.body), data.take_ending());
     let mut b = Builder::new(main, block);
     for value in body {
         if b.func.op(value) != Op::Call {
@@ -73,14 +70,15 @@ fn inline_calls_of(
             continue;
         }
         let callee = &functions[b.func.inst(value).callee()];
-        let (start, after) = (b.func.add_block(), b.func.add_block());
+        let after = b.func.add_block();
         if callee.result != Type::VOID {
             results.push((value, b.func.add_param(after, callee.result)));
         }
-        b.jump(start, &[]);
-        b.block = start;
         // Invocations that return at different places meet again after the call.
-        if keep_merges && callee.blocks.len() > 1 {
+        if !returns_only_at_its_end(callee) {
+            let start = b.func.add_block();
+            b.jump(start, &[]);
+            b.block = start;
             b.func.blocks[start].merge = Merge::Selection(after);
         }
         let args = Values::from_slice(b.func.args(value));
@@ -88,10 +86,21 @@ fn inline_calls_of(
         b.jump(entry, &args);
         b.block = after;
     }
-    b.terminate(terminator);
-    if let Some(selection) = selection {
-        b.func.blocks[b.block].merge = selection;
+    b.func.blocks[b.block].set_ending(ending);
+}
+
+/// Whether its one return comes after all its constructs, and is in none.
+fn returns_only_at_its_end(func: &Function) -> bool {
+    let mut last = Function::ENTRY;
+    loop {
+        let data = &func.blocks[last];
+        let jump = if let Terminator::Jump(edge) = &data.terminator { Some(edge.target) } else { None };
+        match data.merge.block().or(jump).filter(|&next| next > last) {
+            Some(next) => last = next,
+            None => break,
+        }
     }
+    func.blocks.iter().all(|(block, data)| block == last || !matches!(data.terminator, Terminator::Return(_)))
 }
 
 /// Copies `callee` into `main`, with its returns jumping to `after`, and gives the copy's entry.
@@ -124,6 +133,8 @@ fn copy_body(main: &mut Function, callee: &Function, after: Block) -> Block {
             terminator = Terminator::Jump(Edge::new(after, result.as_slice()));
         }
         main.blocks[block].terminator = terminator;
+        main.blocks[block].loop_hints.clone_from(&data.loop_hints);
+        main.blocks[block].flatten = data.flatten;
         main.blocks[block].merge = match data.merge {
             Merge::None => Merge::None,
             Merge::Selection(merge) => Merge::Selection(copy_of(merge)),

@@ -1,7 +1,7 @@
 //! SSA construction: turns the scalars of locals that are only accessed at fixed places into values.
 //!
 //! Parameters go at the iterated dominance frontier of the stores (Cytron et al.), for the scalars that some block
-//! reads before it writes them. A scalar that would need far more arguments than it has accesses stays in memory, so the
+//! reads before it writes them. A local that is accessed as vectors gets parameters of those. A scalar that would need far more arguments than it has accesses stays in memory, so the
 //! program grows linearly. Runs on an inlined program.
 
 use super::rewrite::{Forwarding, unchecked_builder};
@@ -21,9 +21,12 @@ const MAX_FRONTIER_ENTRIES: usize = 1 << 24;
 
 type CellId = u32;
 
-/// One scalar of a local.
+/// One scalar of a local. What is known of a whole vector is in the cell of its first lane.
 struct Cell {
+    /// That of the vector.
     ty: Type,
+    lane: u8,
+    initial: u64,
     stored_in: SmallVec<[Block; 4]>,
     crosses_blocks: bool,
     is_promoted: bool,
@@ -56,9 +59,18 @@ struct Span {
     scalars: Range<u32>,
     accesses: usize,
     is_indexed: bool,
+    /// The most lanes of an access.
+    lanes: u32,
+    /// For each count of lanes from 2 up, a bit if an access lies in two such vectors.
+    straddles: u8,
 }
 
 impl Span {
+    /// The lanes of the vectors that the local is made of.
+    fn vector_lanes(&self) -> u32 {
+        if self.is_sparse() || self.straddles >> self.lanes & 1 != 0 { 1 } else { self.lanes }
+    }
+
     fn has_cells(&self) -> bool {
         self.accesses > 0 && !self.is_indexed
     }
@@ -81,7 +93,13 @@ impl Locals {
             if matches!(func.op(value), Op::Load | Op::Store) && is_local(access.var) {
                 let span = &mut spans[access.var];
                 let start = if span.accesses == 0 { access.offset } else { access.offset.min(span.scalars.start) };
-                span.scalars = start..span.scalars.end.max(access.offset + func.accessed_type(value).lanes());
+                let lanes = func.accessed_type(value).lanes();
+                span.scalars = start..span.scalars.end.max(access.offset + lanes);
+                span.lanes = span.lanes.max(lanes);
+                if access.offset != 0 && lanes > 1 {
+                    (2..=4)
+                        .for_each(|width| span.straddles |= u8::from(access.offset % width + lanes > width) << width);
+                }
                 span.accesses += 1;
                 span.is_indexed |= access.stride != 0;
             }
@@ -130,20 +148,24 @@ impl Cells {
             sparse.sort_unstable();
             sparse.dedup();
         }
-        let cell = |var: Var| {
-            let ty = Type::of(program.variables[var].kind.scalar().expect("a local"));
-            Cell { ty, stored_in: SmallVec::new(), crosses_blocks: false, is_promoted: true, accesses: 0 }
+        let cell = |var: Var, offset: u32, lanes: u32| {
+            let variable = &program.variables[var];
+            let ty = Type::new(variable.kind.scalar().expect("a local"), lanes);
+            let initial = variable.contents.as_ref().and_then(|contents| contents.get(offset as usize).copied());
+            let (lane, initial, stored_in) = ((offset % lanes) as u8, initial.unwrap_or(0), SmallVec::new());
+            Cell { ty, lane, initial, stored_in, crosses_blocks: false, is_promoted: true, accesses: 0 }
         };
         let dense = spans.items().iter().filter(|span| span.has_cells() && !span.is_sparse());
         let mut all = Vec::with_capacity(sparse.len() + dense.map(|span| span.scalars.len()).sum::<usize>());
-        all.extend(sparse.iter().map(|&(var, _)| cell(var)));
+        all.extend(sparse.iter().map(|&(var, offset)| cell(var, offset, 1)));
         let mut layout = |var, span: &Span| {
             if span.is_sparse() {
                 return Layout::Sparse;
             }
-            let first = all.len();
-            all.resize_with(first + span.scalars.len(), || cell(var));
-            Layout::Dense((first as u32).wrapping_sub(span.scalars.start))
+            let (first, lanes) = (all.len(), span.vector_lanes());
+            let scalars = span.scalars.start / lanes * lanes..span.scalars.end.next_multiple_of(lanes);
+            all.extend(scalars.clone().map(|offset| cell(var, offset, lanes)));
+            Layout::Dense((first as u32).wrapping_sub(scalars.start))
         };
         let layouts = spans.iter().map(|(var, span)| span.has_cells().then(|| layout(var, span))).collect();
         Self { all, layouts, sparse }
@@ -164,18 +186,31 @@ impl Cells {
         for (block, data) in func.blocks.iter() {
             for &value in &data.body {
                 let Some(ids) = self.of(func, value) else { continue };
-                for cell in &mut self.all[ids] {
+                let (is_store, mut id) = (func.op(value) == Op::Store, ids.start);
+                while id < ids.end {
+                    let first = self.first_of(id);
+                    let cell = &mut self.all[first];
+                    id = first + cell.ty.lanes() as usize;
                     cell.accesses += 1;
                     if cell.stored_in.last() != Some(&block) {
-                        if func.op(value) == Op::Store {
-                            cell.stored_in.push(block)
-                        } else {
-                            cell.crosses_blocks = true
-                        }
+                        // A store to some lanes leaves the others as they came.
+                        cell.crosses_blocks |= !is_store || first < ids.start || id > ids.end;
+                        cell.stored_in.extend(is_store.then_some(block));
                     }
                 }
             }
         }
+    }
+
+    /// The cell of the first lane of the vector that a cell is in.
+    #[inline]
+    fn first_of(&self, id: usize) -> usize {
+        id - usize::from(self.all[id].lane)
+    }
+
+    #[inline]
+    fn is_promoted(&self, id: usize) -> bool {
+        self.all[self.first_of(id)].is_promoted
     }
 }
 
@@ -225,8 +260,8 @@ fn place_params(cells: &mut [Cell], predecessors: &Predecessors, frontiers: &Fro
     joins
 }
 
-/// A lane of a value, so that a vector that is loaded as it was stored is never taken apart. `None` stands for zero,
-/// which is right for a zeroed local, and as good as any value for the others.
+/// A lane of a value, so that a vector that is loaded as it was stored is never taken apart. `None` stands for the
+/// local's contents or for zero, which is right for a zeroed local, and as good as any value for the others.
 type Content = Option<(Value, u32)>;
 
 struct Renamer {
@@ -251,13 +286,15 @@ impl Renamer {
                 self.current[id as usize] = earlier;
             }
             for &id in &joins[block] {
-                let param = func.add_param(block, cells.all[id as usize].ty);
-                self.assign(block, id as usize, (param, 0));
+                let ty = cells.all[id as usize].ty;
+                let param = func.add_param(block, ty);
+                (0..ty.lanes()).for_each(|lane| self.assign(block, (id + lane) as usize, (param, lane)));
             }
             self.rename_block(func, block, cells);
             for position in 0..func.blocks[block].terminator.edges().len() {
                 for &id in &joins[func.blocks[block].terminator.edges()[position].target] {
-                    let arg = self.scalar(&mut unchecked_builder(func, block), cells, id as usize);
+                    let arg =
+                        self.value(&mut unchecked_builder(func, block), cells, id as usize, cells.all[id as usize].ty);
                     func.blocks[block].terminator.edges_mut()[position].args.push(arg);
                 }
             }
@@ -275,8 +312,21 @@ impl Renamer {
     fn scalar(&self, b: &mut Builder, cells: &Cells, id: usize) -> Value {
         match self.current[id] {
             Some((value, lane)) => b.extract(value, lane),
-            None => b.constant(cells.all[id].ty, 0),
+            None => b.constant(cells.all[id].ty.element(), cells.all[id].initial),
         }
+    }
+
+    /// What the promoted cells from `first` on hold.
+    #[inline]
+    fn value(&self, b: &mut Builder, cells: &Cells, first: usize, ty: Type) -> Value {
+        if let Some((source, 0)) = self.current[first]
+            && b.ty(source) == ty
+            && (1..ty.lanes()).all(|lane| self.current[first + lane as usize] == Some((source, lane)))
+        {
+            return source;
+        }
+        let lanes = each_lane(ty.lanes(), |lane| self.scalar(b, cells, first + lane as usize));
+        b.construct(&lanes)
     }
 
     fn rename_block(&mut self, func: &mut Function, block: Block, cells: &Cells) {
@@ -285,7 +335,7 @@ impl Renamer {
         let mut b = unchecked_builder(func, block);
         for value in body.drain(..) {
             self.forwarding.resolve_args(b.func, value);
-            match cells.of(b.func, value).filter(|ids| cells.all[ids.clone()].iter().any(|cell| cell.is_promoted)) {
+            match cells.of(b.func, value).filter(|ids| ids.clone().any(|id| cells.is_promoted(id))) {
                 None => b.func.blocks[block].body.push(value),
                 Some(ids) if b.func.op(value) == Op::Load => self.load(&mut b, cells, value, ids),
                 Some(ids) => self.store(&mut b, cells, value, ids),
@@ -297,17 +347,15 @@ impl Renamer {
 
     fn load(&mut self, b: &mut Builder, cells: &Cells, load: Value, ids: Range<usize>) {
         let (ty, access) = (b.ty(load), b.func.inst(load).access());
-        let is_whole = |&source: &Value| {
-            let is_in_place = |(lane, id): (u32, usize)| self.current[id] == Some((source, lane));
-            b.ty(source) == ty && (0..).zip(ids.clone()).all(is_in_place)
-        };
-        let loaded = self.current[ids.start].map(|(source, _)| source).filter(is_whole).unwrap_or_else(|| {
+        let loaded = if ids.clone().all(|id| cells.is_promoted(id)) {
+            self.value(b, cells, ids.start, ty)
+        } else {
             let lanes = each_lane(ty.lanes(), |lane| match ids.start + lane as usize {
-                id if cells.all[id].is_promoted => self.scalar(b, cells, id),
+                id if cells.is_promoted(id) => self.scalar(b, cells, id),
                 _ => b.load_at(ty.element(), access.var, access.offset + lane),
             });
             b.construct(&lanes)
-        });
+        };
         self.forwarding.set(load, loaded);
         self.has_changed = true;
     }
@@ -315,7 +363,7 @@ impl Renamer {
     fn store(&mut self, b: &mut Builder, cells: &Cells, store: Value, ids: Range<usize>) {
         let (data, access) = (b.func.args(store)[1], b.func.inst(store).access());
         for (lane, id) in (0..).zip(ids) {
-            if cells.all[id].is_promoted {
+            if cells.is_promoted(id) {
                 self.assign(b.block, id, (data, lane));
             } else {
                 let scalar = b.extract(data, lane);

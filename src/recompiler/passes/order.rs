@@ -3,19 +3,24 @@
 use super::limits::{check_blocks, check_size};
 use super::lower_bit_ops::{BIT_OPS, lower_bit_ops};
 use super::lower_buffer_access::lower_buffer_access;
+use super::lower_composed::lower_composed;
 use super::lower_demote::lower_demote;
 use super::lower_distances::lower_distances;
-use super::lower_float_atomics::lower_float_atomics;
+use super::lower_float_atomics::{FLOAT_ATOMICS, lower_float_atomics};
 use super::lower_float16::lower_float16;
 use super::lower_guards::lower_guards;
 use super::lower_index_guards::lower_index_guards;
+use super::lower_layouts::{lower_layouts, merge_aliases};
 use super::lower_narrow_ints::lower_narrow_ints;
 use super::lower_persistent_outputs::lower_persistent_outputs;
+use super::lower_rounded_halves::{ROUNDED_HALVES, lower_rounded_halves};
 use super::lower_trinary::{TRINARY, lower_trinary};
 use super::lower_ubo_vec4::lower_ubo_vec4;
+use super::narrow::{NARROW_SCALARS, is_lacking, must_lower_narrow_types};
 use super::normalise::normalise;
 use super::opt_branches::opt_branches;
 use super::opt_dead_code::opt_dead_code;
+use super::opt_dead_loops::opt_dead_loops;
 use super::opt_inline::opt_inline;
 use super::opt_simplify::opt_simplify;
 use super::opt_ssa::{Locals, opt_ssa};
@@ -24,8 +29,8 @@ use super::state::{self, Specialised};
 use super::structurize::structurize;
 use super::survey::Survey;
 use super::{Observer, Optimisation, Rewrite, Rewrites, Usage};
-use crate::ir::{Op, Program};
-use crate::target::{Profile, RuntimeInfo};
+use crate::ir::{Op, Program, SubgroupRules};
+use crate::target::{Feature, Profile, RuntimeInfo};
 use crate::{Diagnostic, Error};
 use std::borrow::Cow;
 
@@ -76,11 +81,20 @@ pub fn prepare(
 ) -> Result<(), Error> {
     let full = optimisation == Optimisation::Full;
     observer.before_pass("normalise");
-    let survey = normalise(p);
+    if p.modes.subgroup_rules == SubgroupRules::Extensions && !profile.has(Feature::SubgroupExtensions) {
+        p.modes.subgroup_rules = SubgroupRules::Core;
+    }
+    let mut survey = normalise(p);
     observer.after_pass("normalise", p);
+    let lacks_types = NARROW_SCALARS.into_iter().any(|scalar| is_lacking(profile, scalar));
+    let may_lack_operation = survey.has_optional_operation()
+        || (lacks_types || survey.has_checked_arithmetic) && survey.has_composed_operation();
+    if run!(observer, p, "lower_composed", may_lack_operation && lower_composed(p, profile)) {
+        survey = Survey::of(p);
+    }
     lower_operations(p, &survey, profile, observer)?;
     if full {
-        run!(observer, p, "opt_inline", opt_inline(p, survey.is_convergent)?);
+        run!(observer, p, "opt_inline", opt_inline(p)?);
         if survey.has_indexed_local {
             run!(observer, p, "opt_tables", opt_tables(p));
         }
@@ -110,7 +124,7 @@ fn lower_operations(
     run!(observer, p, "lower_guards", survey.has_checked_arithmetic && lower_guards(p));
     run!(observer, p, "lower_trinary", survey.has_any(&TRINARY) && lower_trinary(p, profile));
     run!(observer, p, "lower_bit_ops", survey.has_any(&BIT_OPS) && lower_bit_ops(p));
-    run!(observer, p, "lower_buffer_access", survey.has_typed_buffer_access && lower_buffer_access(p, profile));
+    run!(observer, p, "lower_buffer_access", survey.has_typed_buffer_access && lower_buffer_access(p, profile)?);
     run!(observer, p, "lower_ubo_vec4", lower_ubo_vec4(p, profile));
     Ok(())
 }
@@ -122,6 +136,7 @@ fn optimise(p: &mut Program, observer: &mut dyn Observer) -> Result<(), Error> {
         let has_promoted = locals.are_promotable() && run!(observer, p, "opt_ssa", opt_ssa(p, &mut locals));
         let mut changed = run!(observer, p, "opt_simplify", opt_simplify(p));
         changed |= run!(observer, p, "opt_dead_code", opt_dead_code(p));
+        let has_lost_loops = run!(observer, p, "opt_dead_loops", opt_dead_loops(p));
         let branch_rules;
         changed |= run!(observer, p, "opt_branches", {
             branch_rules = opt_branches(p);
@@ -130,7 +145,7 @@ fn optimise(p: &mut Program, observer: &mut dyn Observer) -> Result<(), Error> {
         // Folding an index, or removing an access, can free a local array.
         locals = if locals.are_any_left() { Locals::of(p) } else { Locals::default() };
         let has_new_values = !branch_rules.without(Rewrite::BlockJoin).without(Rewrite::BranchSkipEmpty).is_empty();
-        if !has_new_values && !(locals.are_promotable() && (changed || has_promoted)) {
+        if !has_new_values && !has_lost_loops && !(locals.are_promotable() && (changed || has_promoted)) {
             break;
         }
     }
@@ -145,17 +160,37 @@ fn lower_features(
     observer: &mut dyn Observer,
 ) -> Result<bool, Error> {
     // The zeros are stores like any other, which must then persist.
-    let mut changed = run!(observer, p, "lower_distances", lower_distances(p, profile)?);
+    let mut changed = run!(observer, p, "lower_distances", lower_distances(p, profile, survey.has_distances)?);
     changed |= run!(observer, p, "lower_persistent_outputs", lower_persistent_outputs(p));
-    let has_float_atomics = survey.has_any(&[Op::AtomicFAdd, Op::AtomicExchange]);
-    changed |= run!(observer, p, "lower_float_atomics", has_float_atomics && lower_float_atomics(p, profile));
+    changed |=
+        run!(observer, p, "lower_float_atomics", survey.has_any(&FLOAT_ATOMICS) && lower_float_atomics(p, profile));
+    // Whether a conversion can stay depends on its buffer's layout, and one that is computed may cost others theirs.
+    let has_rounded_halves = survey.has_any(&ROUNDED_HALVES);
+    changed |= lower_buffers(p, profile, observer)?;
+    if run!(observer, p, "lower_rounded_halves", has_rounded_halves && lower_rounded_halves(p, profile)) {
+        lower_buffers(p, profile, observer)?;
+        changed = true;
+    }
     // After all that adds writes to memory, or asks whether the invocation is a helper.
-    let knows_of_helpers = changed || survey.has_any(&[Op::Demote, Op::IsHelper]);
+    let knows_of_helpers = changed || survey.has_typed_buffer_access || survey.has_any(&[Op::Demote, Op::IsHelper]);
     changed |= run!(observer, p, "lower_demote", knows_of_helpers && lower_demote(p, profile));
-    // `f16` becomes `i16`, which the host may lack too.
-    changed |= run!(observer, p, "lower_float16", lower_float16(p, profile)?);
-    changed |= run!(observer, p, "lower_narrow_ints", lower_narrow_ints(p, profile)?);
+    if must_lower_narrow_types(p, profile) {
+        // `f16` becomes `i16`, which the host may lack too.
+        changed |= run!(observer, p, "lower_float16", lower_float16(p, profile)?);
+        changed |= run!(observer, p, "lower_narrow_ints", lower_narrow_ints(p, profile)?);
+    }
     Ok(changed)
+}
+
+/// For the buffers that cannot keep their layouts.
+fn lower_buffers(p: &mut Program, profile: &Profile, observer: &mut dyn Observer) -> Result<bool, Error> {
+    let has_dropped = run!(observer, p, "lower_layouts", lower_layouts(p, profile)?);
+    let has_merged = run!(observer, p, "merge_aliases", !profile.has(Feature::DescriptorAliasing) && merge_aliases(p));
+    if has_dropped {
+        run!(observer, p, "lower_buffer_access", lower_buffer_access(p, profile)?);
+        run!(observer, p, "lower_ubo_vec4", lower_ubo_vec4(p, profile));
+    }
+    Ok(has_dropped || has_merged)
 }
 
 /// Applies one stage's pipeline state to a prepared program. These passes keep the structure, so a new state costs

@@ -30,7 +30,7 @@ pub fn make_private(program: &mut Program, var: Var) -> Attribute {
     let kind = &mut program.variables[var].kind;
     let attribute = kind.attribute().expect("an attribute").clone();
     *kind =
-        VariableKind::Local(Array { scalar: attribute.shape.scalar, length: attribute.shape.scalars(), zeroed: true });
+        VariableKind::Local(Array { zeroed: true, ..Array::new(attribute.shape.scalar, attribute.shape.scalars()) });
     attribute
 }
 
@@ -47,11 +47,21 @@ pub struct Transfer {
 }
 
 pub fn transfer_at_exits(program: &mut Program, transfers: &[Transfer]) {
+    let lanes_of = |transfer: &Transfer| program.variables[transfer.to].kind.attribute().map_or(1, |it| it.shape.lanes);
+    let lanes: Vec<u32> = transfers.iter().map(lanes_of).collect();
     before_each_exit(program, |b| {
-        for transfer in transfers {
-            for scalar in (0..transfer.count).filter(|scalar| transfer.written.has(transfer.first + scalar)) {
-                let value = b.load_at(transfer.ty, transfer.from, transfer.first + scalar);
+        for (transfer, &lanes) in transfers.iter().zip(&lanes) {
+            let mut copy = |ty: Type, scalar: u32| {
+                let value = b.load_at(ty, transfer.from, transfer.first + scalar);
                 b.store_at(transfer.to, scalar, value);
+            };
+            let is_written = |&scalar: &u32| transfer.written.has(transfer.first + scalar);
+            for start in (0..transfer.count).step_by(lanes as usize) {
+                if (start..start + lanes).all(|scalar| is_written(&scalar)) {
+                    copy(transfer.ty.with_lanes(lanes), start);
+                } else {
+                    (start..start + lanes).filter(is_written).for_each(|scalar| copy(transfer.ty, scalar));
+                }
             }
         }
     });

@@ -65,6 +65,11 @@ fn only_moves(op: Op) -> bool {
     }
 }
 
+/// A specialisation constant keeps its type, since the application gives so many bytes for it.
+pub fn has_spec_constant(program: &Program, test: impl Fn(Scalar) -> bool) -> bool {
+    any_instruction(program, |func, value| func.op(value) == Op::Specialised && test(func.ty(value).scalar()))
+}
+
 /// The first input that is read, or output, whose scalar `test` picks. Those keep their types, for the sake of linking.
 pub fn attribute_scalar(program: &Program, test: impl Fn(Scalar) -> bool) -> Option<Scalar> {
     let usage = super::Usage::of(program);

@@ -4,7 +4,7 @@
 
 use super::limits::{MAX_VALUES, value_count};
 pub use crate::ir::cfg::sort_blocks;
-use crate::ir::{Builder, Flags, Function, Handle, Merge, Program, Value, Variables};
+use crate::ir::{Builder, Flags, Function, Handle, Program, Value, Variables};
 
 pub enum Action {
     /// It stays, after whatever the visitor built.
@@ -65,7 +65,7 @@ impl Forwarding {
 /// Visits each instruction with its operands already replaced, and says whether anything changed.
 ///
 /// The builder stands before the instruction, and marks what it builds as unchecked and with the instruction's own
-/// flags. Before the structurizer, a visitor may split the block.
+/// flags, but never as relaxed: the steps of a lowering need all their bits. Before the structurizer, a visitor may split the block.
 pub fn rewrite(func: &mut Function, visit: impl FnMut(&mut Builder, Value) -> Action) -> bool {
     rewrite_within(func, MAX_VALUES, visit)
 }
@@ -79,13 +79,11 @@ fn rewrite_within(func: &mut Function, room: usize, mut visit: impl FnMut(&mut B
         let data = &mut func.blocks[block];
         body.clear();
         body.append(&mut data.body);
-        let mut terminator = std::mem::take(&mut data.terminator);
-        // A selection's merge goes with the branch to the last piece of a split block; a loop's stays at its start.
-        let selection = matches!(data.merge, Merge::Selection(_)).then(|| std::mem::take(&mut data.merge));
+        let mut ending = data.take_ending();
         let mut b = Builder::new(func, block);
         for &value in &body {
             forwarding.resolve_args(b.func, value);
-            b.flags = b.func.inst(value).flags | Flags::UNCHECKED;
+            b.flags = (b.func.inst(value).flags | Flags::UNCHECKED) - Flags::RELAXED;
             let action = if b.func.value_count() > room { Action::Changed } else { visit(&mut b, value) };
             changed |= !matches!(action, Action::Keep);
             match action {
@@ -94,11 +92,8 @@ fn rewrite_within(func: &mut Function, room: usize, mut visit: impl FnMut(&mut B
                 Action::Remove => {}
             }
         }
-        terminator.map_uses(|value| forwarding.resolve(value));
-        b.terminate(terminator);
-        if let Some(selection) = selection {
-            b.func.blocks[b.block].merge = selection;
-        }
+        ending.terminator.map_uses(|value| forwarding.resolve(value));
+        b.func.blocks[b.block].set_ending(ending);
     }
     if func.blocks.len() != block_count {
         sort_blocks(func);

@@ -8,6 +8,7 @@ named_enum! {
     #[doc(hidden)]
     pub enum Rewrite {
         FoldConstants = "fold.constants",
+        FoldComposed = "fold.by_definition",
         FoldIndex = "fold.index",
         IntTwice = "int.applied_twice",
         IntAbsOfAbs = "int.abs_of_abs",
@@ -49,7 +50,11 @@ named_enum! {
         SelectAsCondition = "select.as_condition",
         VectorExtract = "vector.extract_of_construct",
         VectorRebuilt = "vector.rebuilt",
+        VectorFromSources = "vector.from_sources",
+        VectorKnownLane = "vector.known_lane",
         VectorBitcastTwice = "vector.bitcast_twice",
+        MatrixColumn = "matrix.column_of_columns",
+        MatrixRebuilt = "matrix.rebuilt",
         BranchSkipEmpty = "branch.past_empty_block",
         BranchKnown = "branch.known_condition",
         BranchOneTarget = "branch.one_target",
@@ -61,10 +66,9 @@ named_enum! {
         BlockJoin = "block.joined",
         DeadInstructions = "dead.instruction",
         DeadParams = "dead.parameter",
+        DeadLoop = "dead.loop",
         CommonSubexpression = "cse.repeated_expression",
         InlineCalls = "inline.call",
-        ScalarizeInstructions = "scalarize.instruction",
-        ScalarizeParams = "scalarize.parameter",
         PromoteLocals = "ssa.local",
         FillTables = "tables.filled_once",
     }

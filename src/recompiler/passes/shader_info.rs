@@ -29,6 +29,7 @@ pub fn gather_info(
     s.diagnostics.iter().for_each(|&diagnostic| info.diagnostics.push(diagnostic));
     (info.stage, info.float_controls) = (program.stage, float_controls);
     (info.active_stream_mask, info.uses_end_primitive) = (usage.streams, usage.ends_primitives);
+    info.writes_memory = usage.writes_by_address;
     info.workgroup_size = (program.stage == Stage::Compute).then_some(program.modes.workgroup_size);
     for (var, variable) in program.variables.iter() {
         let used = usage.var(var);

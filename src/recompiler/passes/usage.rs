@@ -1,7 +1,9 @@
 //! What the instructions of a program do to each variable.
 
+use super::narrow::NarrowUse;
 use crate::ir::{
-    Access, AccessForm, Arena, Attribute, Form, Function, Handle, ImageForm, Op, Program, Role, Traits, Value, Var,
+    Access, AccessForm, Arena, Attribute, BuiltIn, Form, Function, Handle, ImageForm, Mapping, Op, Program, Role,
+    Scalar, Scope, Traits, Value, Var, VariableKind,
 };
 
 /// A set of an attribute's scalars, of which there are at most four for each location.
@@ -54,6 +56,11 @@ pub struct VariableUse {
     pub read: bool,
     pub written: bool,
     pub named_outside_main: bool,
+    /// Another declaration of it is in use. All else that is said of a buffer covers those too.
+    pub has_aliases: bool,
+    /// For a local or workgroup variable: a bit for the lanes of each access to a vector, and bit 0 for one that is
+    /// not at a multiple of its lanes.
+    vectors: u8,
     /// For attributes, as is `scalars_written`.
     pub scalars_read: Scalars,
     pub scalars_written: Scalars,
@@ -65,12 +72,18 @@ pub struct Usage {
     /// A bit for each stream that a vertex or the end of a primitive goes to.
     pub streams: u8,
     pub ends_primitives: bool,
+    /// An instruction writes a storage buffer or an image.
+    pub writes_memory: bool,
+    pub writes_by_address: bool,
+    /// It has a subgroup operation, waits for a subgroup, or reads a built-in about one.
+    pub uses_subgroups: bool,
+    narrow: NarrowUse,
 }
 
 impl Usage {
     pub fn of(program: &Program) -> Self {
         let variables = Arena::filled(program.variables.len(), VariableUse::default());
-        let mut usage = Self { variables, ..Self::default() };
+        let mut usage = Self { variables, narrow: NarrowUse::of(program), ..Self::default() };
         for (handle, func) in program.functions.iter() {
             for block in func.blocks.items() {
                 block.body.iter().for_each(|&value| usage.add(program, func, value, handle != Program::MAIN));
@@ -84,6 +97,7 @@ impl Usage {
         while self.variables.len() < program.variables.len() {
             self.variables.push(VariableUse::default());
         }
+        self.narrow = NarrowUse::of(program);
         for ((handle, func), &first) in program.functions.iter().zip(value_counts) {
             (first..func.value_count())
                 .for_each(|new| self.add(program, func, Value::new(new), handle != Program::MAIN));
@@ -104,9 +118,23 @@ impl Usage {
             read: false,
             written: false,
             named_outside_main: false,
+            has_aliases: false,
+            vectors: 0,
             scalars_read: NONE,
             scalars_written: NONE,
         })
+    }
+
+    /// Whether the module needs the arithmetic of a scalar of 8 or 16 bits.
+    #[inline]
+    pub fn computes_with(&self, scalar: Scalar) -> bool {
+        self.narrow.computes_with(scalar)
+    }
+
+    /// Whether it has values of a scalar of 8 or 16 bits, but only loads, stores and converts them.
+    #[inline]
+    pub fn only_stores(&self, scalar: Scalar) -> bool {
+        self.narrow.only_stores(scalar)
     }
 
     /// Whether the module declares an output. A generic one is part of the interface even if nothing writes it.
@@ -120,15 +148,34 @@ impl Usage {
         match inst.op.row().form {
             Form::Access(form) => {
                 let (access, writes) = (inst.access(), inst.op.is(Traits::EFFECT));
-                let reads = !matches!(form, AccessForm::Store | AccessForm::Size);
-                let entry = self.variables[access.var].note(reads, writes, outside_main);
-                if let Some(attribute) = program.variables[access.var].kind.attribute() {
-                    let scalars = if writes { &mut entry.scalars_written } else { &mut entry.scalars_read };
-                    let lanes = func.accessed_type(value).lanes();
-                    match access.stride {
-                        0 => scalars.add(access.offset, lanes),
-                        _ => starts(access, lanes, attribute.shape.scalars()).for_each(|at| scalars.add(at, lanes)),
+                let only_looks = matches!(form, AccessForm::Size | AccessForm::Length);
+                let reads = !only_looks && !matches!(form, AccessForm::Store | AccessForm::AtomicStore);
+                let variable = &program.variables[access.var];
+                if let Some(principal) = variable.alias_of {
+                    self.variables[principal].note(reads, writes, outside_main).has_aliases = true;
+                }
+                let (entry, lanes) =
+                    (self.variables[access.var].note(reads, writes, outside_main), func.accessed_type(value).lanes());
+                match &variable.kind {
+                    VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
+                        let scalars = if writes { &mut entry.scalars_written } else { &mut entry.scalars_read };
+                        match access.stride {
+                            0 => scalars.add(access.offset, lanes),
+                            _ => starts(access, lanes, attribute.shape.scalars()).for_each(|at| scalars.add(at, lanes)),
+                        }
+                        self.uses_subgroups |=
+                            matches!(attribute.role, Role::BuiltIn(builtin) if is_about_subgroups(builtin));
                     }
+                    VariableKind::Local(_) | VariableKind::Workgroup(_) if lanes > 1 => {
+                        let is_aligned =
+                            access.offset.is_multiple_of(lanes) && u32::from(access.stride).is_multiple_of(lanes);
+                        entry.vectors |= 1 << lanes | u8::from(!is_aligned);
+                    }
+                    kind @ VariableKind::Storage(_) if writes => {
+                        self.writes_memory = true;
+                        self.writes_by_address |= kind.is_addressed();
+                    }
+                    _ => {}
                 }
             }
             Form::Image(form) => {
@@ -136,19 +183,34 @@ impl Usage {
                 if let Some(sampler) = access.sampler {
                     self.variables[sampler].named = true;
                 }
-                let reads = !matches!(form, ImageForm::Store | ImageForm::Size | ImageForm::Samples);
+                let reads =
+                    !matches!(form, ImageForm::Store | ImageForm::AtomicStore | ImageForm::Size | ImageForm::Samples);
+                self.writes_memory |= inst.op.is(Traits::EFFECT);
                 self.variables[access.image].note(reads, inst.op.is(Traits::EFFECT), outside_main);
             }
             Form::Stream => {
                 self.streams |= 1 << inst.imm;
                 self.ends_primitives |= inst.op == Op::EndPrimitive;
             }
-            _ => {}
+            Form::Barrier => {
+                self.uses_subgroups |= inst.op == Op::Barrier && inst.barrier().execution == Scope::Subgroup
+            }
+            _ => self.uses_subgroups |= matches!(inst.op.row().spirv, Mapping::Subgroup(..)),
         }
     }
 }
 
+fn is_about_subgroups(builtin: BuiltIn) -> bool {
+    (BuiltIn::NumSubgroups..=BuiltIn::SubgroupLtMask).contains(&builtin)
+}
+
 impl VariableUse {
+    /// The lanes of all its accesses to vectors, if those are alike and none straddles two such vectors.
+    #[inline]
+    pub fn vector_lanes(&self) -> Option<u32> {
+        (self.vectors.is_power_of_two() && self.vectors != 1).then(|| self.vectors.ilog2())
+    }
+
     #[inline(always)]
     fn note(&mut self, reads: bool, writes: bool, outside_main: bool) -> &mut Self {
         self.named = true;

@@ -7,6 +7,7 @@ impl VariableKind {
     /// `None` for a variable that is no descriptor.
     pub(crate) fn descriptor_kind(&self) -> Option<DescriptorKind> {
         Some(match self {
+            _ if self.is_addressed() => return None,
             VariableKind::Uniform(_) => DescriptorKind::UniformBuffer,
             VariableKind::Storage(_) => DescriptorKind::StorageBuffer,
             VariableKind::Sampler(_) => DescriptorKind::Sampler,

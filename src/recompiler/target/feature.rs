@@ -131,6 +131,59 @@ named_enum! {
         SignedZeroInfNan32 = "signed_zero_inf_nan32",
         /// `shaderSignedZeroInfNanPreserveFloat64`.
         SignedZeroInfNan64 = "signed_zero_inf_nan64",
+        /// `uniformAndStorageBuffer8BitAccess`. Without it, bytes are reached through their words.
+        UniformStorage8 = "uniform_storage8",
+        /// `uniformAndStorageBuffer16BitAccess`, likewise for halves.
+        UniformStorage16 = "uniform_storage16",
+        /// `storagePushConstant8`, likewise.
+        PushConstant8 = "push_constant8",
+        /// `storagePushConstant16`, likewise.
+        PushConstant16 = "push_constant16",
+        /// `uniformBufferStandardLayout`. Without it, a buffer that is laid out so is declared as words.
+        UniformStandardLayout = "uniform_standard_layout",
+        /// `scalarBlockLayout`, likewise.
+        ScalarBlockLayout = "scalar_block_layout",
+        /// `bufferDeviceAddress`.
+        DeviceAddress = "device_address",
+        /// `vulkanMemoryModel`. Without it, modules have GLSL's.
+        VulkanMemoryModel = "vulkan_memory_model",
+        /// `vulkanMemoryModelDeviceScope`. Without it, that scope is the queue family.
+        MemoryModelDeviceScope = "memory_model_device_scope",
+        /// `shaderBufferFloat32AtomicMinMax` and its shared form. Without it, a compare-exchange loop.
+        Float32AtomicMinMax = "float32_atomic_min_max",
+        /// `shaderBufferFloat64AtomicMinMax` and its shared form. Without it, a compare-exchange loop.
+        Float64AtomicMinMax = "float64_atomic_min_max",
+        /// `shaderIntegerDotProduct`. Without it, products and sums do the work.
+        IntegerDotProduct = "integer_dot_product",
+        /// `shaderTerminateInvocation`. Without it, the invocation is discarded.
+        TerminateInvocation = "terminate_invocation",
+        /// `VK_EXT_shader_stencil_export`.
+        StencilExport = "stencil_export",
+        /// `shaderResourceResidency`.
+        SparseResidency = "sparse_residency",
+        /// `shaderImageInt64Atomics`.
+        Int64Images = "int64_images",
+        /// `maintenance8`, with which any lookup may have an offset that is not constant.
+        VariableOffsets = "variable_offsets",
+        /// `computeDerivativeGroupQuads`.
+        ComputeDerivativeQuads = "compute_derivative_quads",
+        /// `computeDerivativeGroupLinear`.
+        ComputeDerivativeLinear = "compute_derivative_linear",
+        /// `VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT`. Without it, shuffles do the work.
+        SubgroupShuffleRelative = "subgroup_shuffle_relative",
+        /// `VK_SUBGROUP_FEATURE_ARITHMETIC_BIT`. Without it, a loop of shuffles.
+        SubgroupArithmetic = "subgroup_arithmetic",
+        /// `VK_SUBGROUP_FEATURE_CLUSTERED_BIT`. Without it, a loop of shuffles.
+        SubgroupClustered = "subgroup_clustered",
+        /// `VK_SUBGROUP_FEATURE_QUAD_BIT`. Without it, shuffles, which may not reach helper invocations.
+        SubgroupQuad = "subgroup_quad",
+        /// `VK_EXT_shader_subgroup_ballot` and `VK_EXT_shader_subgroup_vote` from SPIR-V 1.3 on. Without them, the core's
+        /// instructions do the work.
+        SubgroupExtensions = "subgroup_extensions",
+        /// `shaderSubgroupRotate`. Without it, shuffles do the work.
+        SubgroupRotate = "subgroup_rotate",
+        /// `shaderSubgroupExtendedTypes`. Without it, values go from lane to lane as 32-bit words.
+        SubgroupExtendedTypes = "subgroup_extended_types",
     }
 }
 

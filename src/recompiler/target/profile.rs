@@ -31,7 +31,8 @@ impl SpirvVersion {
 #[serde(try_from = "ProfileFile")]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Profile {
-    /// The version of every module. What is not core in it comes by an extension, if one has it.
+    /// The version of every module, but for one that needs the [subgroups](crate::ir::SubgroupRules) of 1.5. What is not
+    /// core in it comes by an extension, if one has it.
     pub spirv_version: SpirvVersion,
     /// Those that are enabled on the device, not merely supported.
     pub features: Features,
@@ -39,7 +40,7 @@ pub struct Profile {
     pub max_clip_distances: u32,
     /// The host reads uniform buffers as whole 16-byte rows.
     pub lower_ubo_vec4: bool,
-    /// Position, point size and the distances are members of a `gl_PerVertex` block, not variables of their own.
+    /// Position, point size and the distances are members of a `gl_PerVertex` block, even if the program's are not.
     pub per_vertex_block: bool,
     /// Descriptors without a binding take numbers from one counter, not from one for each kind.
     pub unified_bindings: bool,
@@ -53,17 +54,31 @@ impl Profile {
     pub const fn has(&self, feature: Feature) -> bool {
         self.features.has(feature)
     }
+
+    /// The host that a SPIR-V module was written for: it takes the module's version and has whatever the module needs,
+    /// so nothing is lowered. Words that are no module get the default's version.
+    pub fn for_module(words: &[u32]) -> Self {
+        let own = SpirvVersion::ALL.iter().copied().find(|version| words.get(1) == Some(&version.word()));
+        let default = Self::default();
+        let features = Features::ALL.without(Feature::Maintenance5);
+        Self { spirv_version: own.unwrap_or(default.spirv_version), features, ..default }
+    }
 }
 
 /// A Vulkan 1.1 host that is taken to have whatever a shader needs, but not the rarer features that can be done
 /// without.
 impl Default for Profile {
     fn default() -> Self {
-        use Feature::{Float32AtomicAdd, Float64AtomicAdd, Maintenance5, TrinaryMinMax};
-        let rare = [Float32AtomicAdd, Float64AtomicAdd, Maintenance5, TrinaryMinMax];
+        use Feature::{Float32AtomicAdd, Float32AtomicMinMax, Float64AtomicAdd, Float64AtomicMinMax};
+        let float_atomics = [Float32AtomicAdd, Float64AtomicAdd, Float32AtomicMinMax, Float64AtomicMinMax];
+        let rare = float_atomics.into_iter().chain([
+            Feature::Maintenance5,
+            Feature::TrinaryMinMax,
+            Feature::SubgroupExtensions,
+        ]);
         Self {
             spirv_version: SpirvVersion::V1_3,
-            features: rare.into_iter().fold(Features::ALL, Features::without),
+            features: rare.fold(Features::ALL, Features::without),
             max_clip_distances: 8,
             lower_ubo_vec4: false,
             per_vertex_block: false,

@@ -1,10 +1,9 @@
 //! Instructions that only compute. Most are a row of the opcode table, read backwards.
 
 use super::error::{ErrorKind, Result, ensure, malformed, unsupported};
-use super::float_bits;
 use super::reader::Instruction;
 use super::translator::Translator;
-use crate::ir::{Builder, Form, Mapping, Op, RoundingMode, Rule, Scalar, Type, Value, Values};
+use crate::ir::{Form, Mapping, Op, RoundingMode, Rule, Scalar, Type, Value, Values};
 use spirv::{Decoration, FPRoundingMode, Op as Spv};
 use std::sync::LazyLock;
 
@@ -30,11 +29,6 @@ impl ReverseTable {
 static CORE: LazyLock<ReverseTable> =
     LazyLock::new(|| ReverseTable::new(|mapping| if let Mapping::Core(op) = mapping { Some(op as u32) } else { None }));
 
-/// Converts floats to `scalar`, unless they have it.
-pub(super) fn convert_float(b: &mut Builder, scalar: Scalar, value: Value) -> Value {
-    if b.ty(value).scalar() == scalar { value } else { b.convert(Op::FConvert, scalar, value) }
-}
-
 impl Translator<'_> {
     /// Translates an instruction that has no effect, and refuses any other.
     pub fn compute(&mut self, inst: &Instruction) -> Result<()> {
@@ -51,7 +45,6 @@ impl Translator<'_> {
             Spv::SMulExtended => return self.pair(inst, Op::IMul, Op::SMulHigh),
             Spv::Transpose
             | Spv::OuterProduct
-            | Spv::VectorTimesScalar
             | Spv::MatrixTimesScalar
             | Spv::VectorTimesMatrix
             | Spv::MatrixTimesVector
@@ -59,22 +52,22 @@ impl Translator<'_> {
             Spv::UConvert | Spv::SConvert => self.convert_integer(inst)?,
             Spv::FConvert => self.convert_width(inst)?,
             Spv::Bitcast => self.bitcast(inst.word(2)?, self.result_type(inst)?)?,
-            Spv::QuantizeToF16 => {
-                let value = self.value_of_type(inst.word(2)?, self.result_type(inst)?.with_scalar(Scalar::F32))?;
-                float_bits::quantize_to_f16(&mut self.builder(), value)
-            }
-            Spv::DPdx => self.derivative(inst, Op::DerivX, None)?,
-            Spv::DPdy => self.derivative(inst, Op::DerivY, None)?,
-            Spv::DPdxFine => self.derivative(inst, Op::DerivXFine, None)?,
-            Spv::DPdyFine => self.derivative(inst, Op::DerivYFine, None)?,
-            Spv::DPdxCoarse => self.derivative(inst, Op::DerivXCoarse, None)?,
-            Spv::DPdyCoarse => self.derivative(inst, Op::DerivYCoarse, None)?,
-            Spv::Fwidth => self.derivative(inst, Op::DerivX, Some(Op::DerivY))?,
-            Spv::FwidthFine => self.derivative(inst, Op::DerivXFine, Some(Op::DerivYFine))?,
-            Spv::FwidthCoarse => self.derivative(inst, Op::DerivXCoarse, Some(Op::DerivYCoarse))?,
+            Spv::ConvertUToPtr | Spv::ConvertPtrToU => self.convert_address(inst)?,
+            Spv::PtrEqual | Spv::PtrNotEqual | Spv::PtrDiff => self.compare_pointers(inst)?,
+            Spv::SDot => self.integer_dot(inst, Op::SDot)?,
+            Spv::UDot => self.integer_dot(inst, Op::UDot)?,
+            Spv::SUDot => self.integer_dot(inst, Op::SUDot)?,
+            Spv::SDotAccSat => self.integer_dot(inst, Op::SDotAdd)?,
+            Spv::UDotAccSat => self.integer_dot(inst, Op::UDotAdd)?,
+            Spv::SUDotAccSat => self.integer_dot(inst, Op::SUDotAdd)?,
+            Spv::ImageSparseTexelsResident => self.apply(Op::IsResident, Type::BOOL, inst.rest(2))?,
             other => {
                 let op = CORE.get(other as u32).ok_or(ErrorKind::Instruction(other))?;
-                self.apply(op, self.result_type(inst)?, inst.rest(2))?
+                let ty = self.result_type(inst)?;
+                match op.takes_derivatives() && ty.scalar() == Scalar::F16 {
+                    true => self.derivative_of_halves(op, inst.word(2)?)?,
+                    false => self.apply(op, ty, inst.rest(2))?,
+                }
             }
         };
         self.finish(inst, &[value])
@@ -114,14 +107,28 @@ impl Translator<'_> {
 
     fn convert_width(&mut self, inst: &Instruction) -> Result<Value> {
         let to = self.result_type(inst)?;
-        let value = self.apply(Op::FConvert, to, inst.rest(2))?;
-        let Some(wanted) = self.decorations.of(inst.word(1)?).get(Decoration::FPRoundingMode) else { return Ok(value) };
-        let wanted = FPRoundingMode::from_u32(wanted).ok_or_else(|| malformed!("{wanted} is no rounding mode"))?;
-        match (wanted, self.program.modes.float_controls.of(to.scalar()).rounding) {
-            (FPRoundingMode::RTE, None | Some(RoundingMode::NearestEven))
-            | (FPRoundingMode::RTZ, Some(RoundingMode::TowardZero)) => Ok(value),
-            _ => Err(unsupported!("decoration FPRoundingMode {wanted:?}, where the module rounds otherwise,")),
-        }
+        let wanted = self.decorations.of(inst.word(1)?).get(Decoration::FPRoundingMode);
+        let wanted =
+            wanted.map(|code| FPRoundingMode::from_u32(code).ok_or_else(|| malformed!("{code} is no rounding mode")));
+        let op = match (wanted.transpose()?, to.scalar(), self.program.modes.float_controls.of(to.scalar()).rounding) {
+            (Some(FPRoundingMode::RTE), Scalar::F16, _) => Op::ToHalfNearest,
+            (Some(FPRoundingMode::RTZ), Scalar::F16, _) => Op::ToHalfTowardZero,
+            (None, ..)
+            | (Some(FPRoundingMode::RTE), _, Some(RoundingMode::NearestEven))
+            | (Some(FPRoundingMode::RTZ), _, Some(RoundingMode::TowardZero)) => Op::FConvert,
+            (Some(wanted), ..) => {
+                return Err(unsupported!("decoration FPRoundingMode {wanted:?} on a conversion to {to}"));
+            }
+        };
+        self.apply(op, to, inst.rest(2))
+    }
+
+    fn integer_dot(&mut self, inst: &Instruction, op: Op) -> Result<Value> {
+        let count = if matches!(op, Op::SDot | Op::UDot | Op::SUDot) { 2 } else { 3 };
+        let ids = inst.rest(2).get(..count).ok_or_else(|| malformed!("{op} takes {count} operands"))?;
+        ensure!(matches!(inst.rest(2 + count), [] | [0]), "the format of packed vectors is unknown");
+        let (ty, args) = (self.result_type(inst)?, self.values(ids)?);
+        Ok(self.builder().push(op, ty, 0, &args))
     }
 
     pub fn bitcast(&mut self, id: u32, to: Type) -> Result<Value> {
@@ -132,18 +139,12 @@ impl Translator<'_> {
         Ok(self.builder().bitcast(to, value))
     }
 
-    /// One derivative, or the sum of the magnitudes of two.
-    fn derivative(&mut self, inst: &Instruction, first: Op, second: Option<Op>) -> Result<Value> {
-        let ty = self.result_type(inst)?;
-        ensure!(matches!(ty.scalar(), Scalar::F16 | Scalar::F32), "{ty} has no derivative");
-        let value = self.value_of_type(inst.word(2)?, ty)?;
-        let b = &mut self.builder();
-        let value = convert_float(b, Scalar::F32, value);
-        let mut result = b.op(first, &[value]);
-        if let Some(second) = second {
-            let magnitudes = [result, b.op(second, &[value])].map(|slope| b.op(Op::FAbs, &[slope]));
-            result = b.op(Op::FAdd, &magnitudes);
-        }
-        Ok(convert_float(b, ty.scalar(), result))
+    fn derivative_of_halves(&mut self, op: Op, id: u32) -> Result<Value> {
+        let value = self.value(id)?;
+        ensure!(self.ty(value).scalar() == Scalar::F16, "%{id} has the wrong type");
+        let mut b = self.builder();
+        let wide = b.convert_float(Scalar::F32, value);
+        let result = b.op(op, &[wide]);
+        Ok(b.convert_float(Scalar::F16, result))
     }
 }

@@ -4,16 +4,19 @@ use super::error::{Result, ensure, malformed, unsupported};
 use super::pointer::{Pointer, Space};
 use super::reader::Instruction;
 use super::translator::{Meaning, Translator};
-use crate::ir::{AccessForm, Barrier, Form, MemoryClasses, Op, Scope, Stage, Type, Value, Values};
+use crate::ir::{AccessForm, Barrier, Flags, Form, MemoryClasses, Op, Scope, Stage, Type, Values};
 use smallvec::smallvec;
 use spirv::{MemorySemantics as Semantics, Op as Spv};
 
 pub(super) fn is_atomic(op: Spv) -> bool {
-    (Spv::AtomicLoad as u32..=Spv::AtomicXor as u32).contains(&(op as u32)) || op == Spv::AtomicFAddEXT
+    (Spv::AtomicLoad as u32..=Spv::AtomicXor as u32).contains(&(op as u32))
+        || matches!(op, Spv::AtomicFAddEXT | Spv::AtomicFMinEXT | Spv::AtomicFMaxEXT)
 }
 
 const BOTH_WAYS: Semantics = Semantics::ACQUIRE_RELEASE.union(Semantics::SEQUENTIALLY_CONSISTENT);
 
+/// Vulkan ignores the memory of subgroups, of several workgroups and of counters. A control shader's barrier always
+/// orders its outputs, and under Vulkan's memory model every barrier makes writes available and visible.
 fn classes_of(semantics: Semantics) -> MemoryClasses {
     let mut classes = MemoryClasses::empty();
     classes.set(MemoryClasses::BUFFER, semantics.contains(Semantics::UNIFORM_MEMORY));
@@ -32,19 +35,21 @@ enum Target<'a> {
 
 impl Translator<'_> {
     /// `None` for the invocation itself.
-    fn scope_operand(&mut self, id: u32) -> Result<Option<Scope>> {
-        let code = self.constant_word(id)?;
+    pub fn scope_operand(&mut self, id: u32) -> Result<Option<Scope>> {
+        let code = self.constant_word(id, "a scope")?;
         match spirv::Scope::from_u32(code).ok_or_else(|| malformed!("{code} is no scope"))? {
             spirv::Scope::Invocation => Ok(None),
             spirv::Scope::Subgroup => Ok(Some(Scope::Subgroup)),
             spirv::Scope::Workgroup => Ok(Some(Scope::Workgroup)),
-            spirv::Scope::Device | spirv::Scope::QueueFamily => Ok(Some(Scope::Device)),
+            spirv::Scope::Device => Ok(Some(Scope::Device)),
+            spirv::Scope::QueueFamily => Ok(Some(Scope::QueueFamily)),
             scope => Err(unsupported!("scope {scope:?}")),
         }
     }
 
     fn semantics(&mut self, id: u32) -> Result<Semantics> {
-        self.constant_word(id).map(Semantics::from_bits_truncate)
+        let bits = self.constant_word(id, "the semantics of an atomic or a barrier")?;
+        Semantics::from_bits(bits).ok_or_else(|| unsupported!("the memory semantics {bits:#x}"))
     }
 
     /// The barrier that orders as much of `classes` as the stage has.
@@ -53,7 +58,7 @@ impl Translator<'_> {
         classes.set(MemoryClasses::WORKGROUP, is_compute && classes.contains(MemoryClasses::WORKGROUP));
         match memory.filter(|_| !classes.is_empty()) {
             None => Barrier { execution, memory: Scope::Subgroup, classes: MemoryClasses::empty() },
-            Some(Scope::Workgroup) if !is_compute => Barrier { execution, memory: Scope::Device, classes },
+            Some(Scope::Workgroup) if !is_compute => Barrier { execution, memory: Scope::QueueFamily, classes },
             Some(memory) => Barrier { execution, memory, classes },
         }
     }
@@ -72,7 +77,7 @@ impl Translator<'_> {
         let classes = classes_of(self.semantics(inst.word(1 + usize::from(waits))?)?);
         match execution {
             None => self.memory_barrier(memory, classes),
-            Some(Scope::Device) => return Err(malformed!("a barrier waits for the whole device")),
+            Some(Scope::Device | Scope::QueueFamily) => return Err(malformed!("a barrier waits for the whole device")),
             Some(execution) => {
                 let barrier = self.fit_barrier(execution, memory, classes);
                 self.builder().push(Op::Barrier, Type::VOID, barrier.imm(), &[]);
@@ -85,7 +90,10 @@ impl Translator<'_> {
     pub fn atomic(&mut self, inst: &Instruction) -> Result<()> {
         let first = if inst.op == Spv::AtomicStore { 0 } else { 2 };
         let (pointer, scope) = (inst.word(first)?, self.scope_operand(inst.word(first + 1)?)?);
-        let semantics = self.semantics(inst.word(first + 2)?)?;
+        let mut semantics = self.semantics(inst.word(first + 2)?)?;
+        if matches!(inst.op, Spv::AtomicCompareExchange | Spv::AtomicCompareExchangeWeak) {
+            semantics |= self.semantics(inst.word(first + 3)?)?;
+        }
         let object = self.object(pointer)?;
         let ty =
             self.types.pointee(object.ty).and_then(|pointee| self.types[pointee].leaf).filter(|ty| !ty.is_vector());
@@ -104,9 +112,19 @@ impl Translator<'_> {
             self.memory_barrier(scope, classes);
         }
         let (op, data) = self.atomic_operation(inst, ty, inst.rest(first + 3))?;
+        let (result, is_volatile) =
+            (if op == Op::AtomicStore { Type::VOID } else { ty }, semantics.contains(Semantics::VOLATILE));
+        self.flags |= self.scope_flag(scope, matches!(target, Target::Memory(Pointer { space: Space::Arrays, .. })));
         let old = match target {
-            Target::Texel(texel) => self.image_atomic(op, &texel, &data)?,
-            Target::Memory(pointer) => self.memory_atomic(op, &pointer, &data)?,
+            Target::Texel(texel) => self.image_atomic(op, ty, &texel, &data, is_volatile)?,
+            Target::Memory(pointer) => {
+                ensure!(
+                    matches!(pointer.space, Space::Bytes | Space::Arrays),
+                    "an atomic is not on a buffer or workgroup memory"
+                );
+                self.qualify_buffer(&pointer, None, is_volatile)?;
+                self.access(op, result, &pointer, &data)?
+            }
         };
         if semantics.intersects(BOTH_WAYS | Semantics::ACQUIRE) {
             self.memory_barrier(scope, classes);
@@ -114,13 +132,23 @@ impl Translator<'_> {
         if inst.op == Spv::AtomicStore { Ok(()) } else { self.finish(inst, &[old]) }
     }
 
+    /// No flag stands for the scope that such memory mostly has.
+    fn scope_flag(&self, scope: Option<Scope>, is_workgroup_memory: bool) -> Flags {
+        match scope {
+            None => Flags::INVOCATION_SCOPE,
+            Some(Scope::Subgroup) => Flags::SUBGROUP_SCOPE,
+            Some(Scope::Workgroup) if self.program.stage == Stage::Compute && !is_workgroup_memory => {
+                Flags::WORKGROUP_SCOPE
+            }
+            Some(Scope::Device) if self.program.modes.vulkan_memory_model || is_workgroup_memory => Flags::DEVICE_SCOPE,
+            Some(_) => Flags::empty(),
+        }
+    }
+
     /// The operation on memory that an instruction amounts to, and its data.
     fn atomic_operation(&mut self, inst: &Instruction, ty: Type, ids: &[u32]) -> Result<(Op, Values)> {
         let op = match inst.op {
-            Spv::AtomicStore => Op::AtomicExchange,
             Spv::AtomicISub | Spv::AtomicIIncrement | Spv::AtomicIDecrement => Op::AtomicAdd,
-            Spv::AtomicLoad if ty.scalar().is_float() => Op::AtomicFAdd,
-            Spv::AtomicLoad => Op::AtomicOr,
             Spv::AtomicCompareExchangeWeak => Op::AtomicCompareExchange,
             source => {
                 let mapping = crate::ir::Mapping::Core(source);
@@ -131,15 +159,14 @@ impl Translator<'_> {
         };
         let fits = match op.row().form {
             Form::Access(AccessForm::Atomic(scalars)) => scalars.contains(ty.scalar()),
+            Form::Access(AccessForm::AtomicLoad | AccessForm::AtomicStore) => ty.scalar().bits() >= 32,
             _ => ty == Type::I32 || ty == Type::I64,
         };
         if !fits {
             return Err(unsupported!("Op{:?} on {ty}", inst.op));
         }
         let data = match (inst.op, ids) {
-            // To add -0.0 changes no float.
-            (Spv::AtomicLoad, []) if op == Op::AtomicFAdd => smallvec![self.builder().float(ty, -0.0)],
-            (Spv::AtomicLoad, []) => smallvec![self.builder().constant(ty, 0)],
+            (Spv::AtomicLoad, []) => Values::new(),
             (Spv::AtomicIIncrement, []) => smallvec![self.builder().constant(ty, 1)],
             (Spv::AtomicIDecrement, []) => smallvec![self.builder().constant(ty, u64::MAX)],
             (Spv::AtomicISub, &[id]) => {
@@ -149,17 +176,11 @@ impl Translator<'_> {
             (_, &[_, new, expected]) if op == Op::AtomicCompareExchange => {
                 smallvec![self.value_of_type(new, ty)?, self.value_of_type(expected, ty)?]
             }
-            (_, &[id]) if op != Op::AtomicCompareExchange => smallvec![self.value_of_type(id, ty)?],
+            (_, &[id]) if !matches!(op, Op::AtomicCompareExchange | Op::AtomicLoad) => {
+                smallvec![self.value_of_type(id, ty)?]
+            }
             (source, _) => return Err(malformed!("Op{source:?} has the wrong number of operands")),
         };
         Ok((op, data))
-    }
-
-    fn memory_atomic(&mut self, op: Op, pointer: &Pointer, data: &[Value]) -> Result<Value> {
-        ensure!(
-            matches!(pointer.space, Space::Bytes | Space::Arrays),
-            "an atomic is not on a buffer or workgroup memory"
-        );
-        self.access(op, self.ty(data[0]), pointer, data)
     }
 }

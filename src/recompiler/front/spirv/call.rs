@@ -8,7 +8,7 @@ use super::module::{EntryPoint, has_no_meaning};
 use super::pointer::Handle;
 use super::reader::Instruction;
 use super::translator::Translator;
-use super::types::{Kind, Ty};
+use super::types::{Kind, Reach, Ty};
 use crate::ir::{Array, Func, Function, Handle as _, Inst, Op, Program, Type, Value, Values, Var, VariableKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -104,7 +104,7 @@ impl Translator<'_> {
         let spilled_result = if self.types[result].kind == Kind::Void || self.types[result].leaf.is_some() {
             Vec::new()
         } else {
-            let types = self.types.leaf_types(result, &mut self.budget)?;
+            let types = self.leaf_types(result)?;
             self.spill(&types)?
         };
         let func = Func::new(self.calls.instances.len());
@@ -128,7 +128,7 @@ impl Translator<'_> {
                 Some(local) => local,
                 vacant => {
                     let length = types.iter().filter(|other| other.scalar() == ty.scalar()).map(|ty| ty.lanes()).sum();
-                    let array = Array { scalar: ty.scalar(), length, zeroed: false };
+                    let array = Array::new(ty.scalar(), length);
                     vacant.insert((self.declare_variable(VariableKind::Local(array))?, 0))
                 }
             };
@@ -158,8 +158,8 @@ impl Translator<'_> {
         // The callers made both lists from the same signature, so neither runs out.
         let (mut args, mut handles) = (args.into_iter(), instance.handles.iter());
         for (ty, id) in signature.params {
-            if self.types[ty].is_data {
-                let leaves: Values = args.by_ref().take(self.types.leaf_count(ty)?).collect();
+            if self.is_passed_as_data(ty) {
+                let leaves: Values = args.by_ref().take(self.leaf_count(ty)?).collect();
                 self.define_leaves(id, ty, &leaves)?;
             } else if let Some(mut handle) = handles.next().copied() {
                 dynamic_indices(&mut handle).zip(args.by_ref()).for_each(|(index, arg)| *index = arg);
@@ -174,6 +174,12 @@ impl Translator<'_> {
         self.translate_body(instance.function, signature.entry)
     }
 
+    /// A variable pointer is passed as any other is, since it is mostly known where it leads.
+    fn is_passed_as_data(&self, ty: Ty) -> bool {
+        let info = &self.types[ty];
+        info.is_data && !matches!(info.kind, Kind::Pointer { reach, .. } if reach != Reach::Address)
+    }
+
     pub fn is_in_main(&self) -> bool {
         self.calls.current == Program::MAIN.index()
     }
@@ -185,7 +191,7 @@ impl Translator<'_> {
         ensure!(params.len() == inst.rest(3).len(), "function %{function} takes {} arguments", params.len());
         let (mut args, mut handles) = (Values::new(), Vec::new());
         for (&(ty, _), &id) in params.iter().zip(inst.rest(3)) {
-            if self.types[ty].is_data {
+            if self.is_passed_as_data(ty) {
                 let leaves = self.leaves_of_type(id, ty)?;
                 self.budget.spend(leaves.len())?;
                 args.extend(leaves);
@@ -195,6 +201,11 @@ impl Translator<'_> {
             let same_pointee = self.types.pointee(ty).is_some_and(|to| Some(to) == self.types.pointee(given));
             ensure!(ty == given || same_pointee, "%{id} has the wrong type");
             let mut handle = self.handle(id)?;
+            // Only an access can take several indices apart.
+            if handle.0.position.index.is_some_and(|index| self.scope.func.op(index) == Op::Position) {
+                let value = self.value(id)?;
+                handle.0 = self.pointer_from_value(value, given)?;
+            }
             args.extend(dynamic_indices(&mut handle).map(|index| std::mem::replace(index, BLANK)));
             handles.push(handle);
         }

@@ -2,37 +2,11 @@
 
 use spirv::Capability::{self, *};
 
-/// Capabilities are not carried over: the emitter declares what the program comes to need.
+/// Capabilities are not carried over: the emitter declares what the program comes to need. All that another one allows
+/// is refused where it stands, so a module that only declares it can be translated.
 pub(super) fn is_supported(capability: Capability) -> bool {
     [CORE, TYPES, BUILT_INS, IMAGES, DESCRIPTORS, SUBGROUPS].iter().any(|group| group.contains(&capability))
 }
-
-/// Whether all that it allows is refused where it stands, so that a module which only declares it can be translated.
-/// That is not so for one that changes what other instructions mean, as variable pointers do.
-pub(super) fn shows_in_use(capability: Capability) -> bool {
-    SHOWN_IN_USE.contains(&capability)
-}
-
-const SHOWN_IN_USE: &[Capability] = &[
-    PhysicalStorageBufferAddresses,
-    RayQueryKHR,
-    RayTracingKHR,
-    MeshShadingEXT,
-    CooperativeMatrixKHR,
-    SparseResidency,
-    StencilExportEXT,
-    Int64ImageEXT,
-    ShaderClockKHR,
-    DotProduct,
-    DotProductInputAll,
-    DotProductInput4x8Bit,
-    DotProductInput4x8BitPacked,
-    AtomicFloat16AddEXT,
-    AtomicFloat16MinMaxEXT,
-    AtomicFloat32MinMaxEXT,
-    AtomicFloat64MinMaxEXT,
-    GroupNonUniformRotateKHR,
-];
 
 const CORE: &[Capability] = &[
     Shader,
@@ -55,6 +29,11 @@ const CORE: &[Capability] = &[
     VulkanMemoryModelDeviceScope,
     UniformDecoration,
     ExpectAssumeKHR,
+    ComputeDerivativeGroupQuadsKHR,
+    ComputeDerivativeGroupLinearKHR,
+    PhysicalStorageBufferAddresses,
+    VariablePointers,
+    VariablePointersStorageBuffer,
     ReplicatedCompositesEXT,
 ];
 
@@ -67,6 +46,12 @@ const TYPES: &[Capability] = &[
     Int64Atomics,
     AtomicFloat32AddEXT,
     AtomicFloat64AddEXT,
+    AtomicFloat32MinMaxEXT,
+    AtomicFloat64MinMaxEXT,
+    DotProduct,
+    DotProductInputAll,
+    DotProductInput4x8Bit,
+    DotProductInput4x8BitPacked,
     StorageBuffer8BitAccess,
     UniformAndStorageBuffer8BitAccess,
     StoragePushConstant8,
@@ -92,10 +77,14 @@ const BUILT_INS: &[Capability] = &[
     FragmentShadingRateKHR,
     FragmentDensityEXT,
     FragmentBarycentricKHR,
+    StencilExportEXT,
+    DeviceGroup,
 ];
 
 const IMAGES: &[Capability] = &[
     ImageQuery,
+    SparseResidency,
+    Int64ImageEXT,
     ImageGatherExtended,
     ImageGatherBiasLodAMD,
     MinLod,
@@ -143,4 +132,5 @@ const SUBGROUPS: &[Capability] = &[
     GroupNonUniformQuad,
     GroupNonUniformArithmetic,
     GroupNonUniformClustered,
+    GroupNonUniformRotateKHR,
 ];

@@ -32,20 +32,18 @@ impl Translator<'_> {
         let mut leaves = Values::new();
         if let Some(vector) = self.types[ty].leaf {
             ensure!(constituents.len() <= 4, "the constituents do not make a {vector}");
-            for &id in constituents {
-                let value = self.value(id)?;
-                ensure!(
-                    self.ty(value).scalar() == vector.scalar(),
-                    "a {vector} has a constituent of {}",
-                    self.ty(value)
-                );
-                (0..self.ty(value).lanes()).for_each(|lane| leaves.push(self.builder().extract(value, lane)));
-            }
-            ensure!(leaves.len() == vector.lanes() as usize, "the constituents do not make a {vector}");
-            let value = self.builder().construct(&leaves);
+            let parts = self.values(constituents)?;
+            let types = || parts.iter().map(|&part| self.ty(part));
+            let fits = types().all(|part| part.scalar() == vector.scalar())
+                && types().map(Type::lanes).sum::<u32>() == vector.lanes();
+            ensure!(fits, "the constituents do not make a {vector}");
+            let value = match parts.len() == 1 || parts.len() == vector.lanes() as usize {
+                true => self.builder().construct(&parts),
+                false => self.builder().push(Op::Concatenate, vector, 0, &parts),
+            };
             return self.finish(inst, &[value]);
         }
-        leaves.reserve(self.types.leaf_count(ty)?);
+        leaves.reserve(self.leaf_count(ty)?);
         for (index, &id) in constituents.iter().enumerate() {
             leaves.extend(self.leaves_of_type(id, self.types.child(ty, index as u32)?.0)?);
         }
@@ -53,7 +51,7 @@ impl Translator<'_> {
     }
 
     fn follow(&self, ty: Ty, indices: &[u32]) -> Result<Path> {
-        self.types.leaf_count(ty)?;
+        self.leaf_count(ty)?;
         indices.iter().try_fold(Path { ty, first_leaf: 0, lane: None }, |path, &index| {
             let (ty, before) = self.types.child(path.ty, index)?;
             let lane = matches!(self.types[path.ty].kind, Kind::Vector { .. }).then_some(index);
@@ -64,12 +62,21 @@ impl Translator<'_> {
     pub fn extract(&mut self, inst: &Instruction) -> Result<()> {
         let [ty, _, composite] = inst.words()?;
         let object = self.object(composite)?;
-        if matches!(object.meaning, Meaning::Pointer(_)) {
-            return self.extract_descriptor(inst);
+        match (object.meaning, inst.rest(3)) {
+            (Meaning::Leaf(vector), &[lane]) if self.ty(vector).is_vector() => {
+                ensure!(lane < self.ty(vector).lanes(), "index {lane} is outside its composite");
+                let value = self.builder().extract(vector, lane);
+                return self.finish(inst, &[value]);
+            }
+            (Meaning::Pointer(_), _) => return self.extract_descriptor(inst),
+            (Meaning::Stored { pointer, is_stable }, indices) => {
+                return self.extract_stored(inst, pointer, is_stable, indices);
+            }
+            _ => {}
         }
         let path = self.follow(object.ty, inst.rest(3))?;
         ensure!(self.types.agree(path.ty, self.types.get(ty)?), "the result has the wrong type");
-        let mut leaves = self.leaf_range(object, path.first_leaf, self.types.leaf_count(path.ty)?)?;
+        let mut leaves = self.leaf_range(object, path.first_leaf, self.leaf_count(path.ty)?)?;
         if let Some(lane) = path.lane {
             leaves[0] = self.builder().extract(leaves[0], lane);
         }
@@ -130,6 +137,7 @@ impl Translator<'_> {
         let same_pointee = self.types.pointee(ty).is_some_and(|to| Some(to) == self.types.pointee(object.ty));
         ensure!(same_pointee || self.types.agree(ty, object.ty), "the copy has another type");
         let meaning = match object.meaning {
+            Meaning::Stored { pointer, is_stable } => return self.extract_stored(inst, pointer, is_stable, &[]),
             Meaning::Variable(_) | Meaning::Pointer(_) | Meaning::Sampled { .. } => {
                 let handle = self.handle(source)?;
                 self.remember(handle)
@@ -142,6 +150,9 @@ impl Translator<'_> {
     /// Types that match logically have the same leaves.
     pub fn copy_logical(&mut self, inst: &Instruction) -> Result<()> {
         let object = self.object(inst.word(2)?)?;
+        if let Meaning::Stored { pointer, is_stable } = object.meaning {
+            return self.extract_stored(inst, pointer, is_stable, &[]);
+        }
         let leaves = self.leaves(object)?;
         self.finish_checked(inst, &leaves)
     }

@@ -3,14 +3,16 @@
 //! A block is translated once an edge leads to it. So those that the entry does not reach are never read, and every
 //! block comes after its dominators. Phis get their arguments at the end, when all edges are known.
 
-use super::error::{Result, ensure, malformed};
+use super::error::{Result, ensure, malformed, unsupported};
 use super::id_map::{IdMap, IdRange};
 use super::module::has_no_meaning;
 use super::reader::{Instruction, literal};
-use super::translator::Translator;
-use crate::ir::{Block, Edge, Flags, Function, Merge, Op, Scalar, Terminator, Type, Value, Values, cfg};
+use super::translator::{Meaning, Translator};
+use crate::ir::{
+    Block, Edge, Flags, Form, Function, LoopHint, Merge, Op, Scalar, Terminator, Type, Value, Values, cfg,
+};
 use smallvec::SmallVec;
-use spirv::{Decoration, Op as Spv};
+use spirv::{Decoration, LoopControl, Op as Spv, SelectionControl};
 
 /// A SPIR-V block that an edge leads to. It may become several blocks of the IR.
 #[derive(Clone, Copy)]
@@ -106,12 +108,33 @@ impl<'a> Translator<'a> {
         self.flags = Flags::UNCHECKED;
         self.flags.set(Flags::PRECISE, decorations.has(Decoration::NoContraction));
         self.flags.set(Flags::NON_UNIFORM, decorations.has(Decoration::NonUniform) && !is_store(inst.op));
+        let relaxed_from =
+            decorations.has(Decoration::RelaxedPrecision).then(|| self.scope.func.blocks[self.block].body.len());
         let terminator = self.terminator(&inst)?;
         if terminator.is_none() {
             self.instruction(inst)?;
         }
+        if let Some(start) = relaxed_from {
+            self.relax(inst.word(1)?, start);
+        }
         self.budget.spend(1 + inst.operands.len() + self.scope.func.value_count() - values)?;
         Ok(terminator)
+    }
+
+    /// Marks the result `id` if it has become one instruction, from `start` on in the block. The steps of a longer
+    /// translation need all their bits, though the coordinates of a lookup do not depend on its result.
+    fn relax(&mut self, id: u32, start: usize) {
+        let (Some(Meaning::Leaf(result) | Meaning::Matrix(result)), func) =
+            (self.scope.objects.get(id).map(|object| object.meaning), &mut self.scope.func)
+        else {
+            return;
+        };
+        let (built, row) = (func.blocks[self.block].body.get(start..).unwrap_or_default(), func.op(result).row());
+        let is_own =
+            built.last() == Some(&result) && (built.len() == 1 || matches!(row.form, Form::Image(_) | Form::Access(_)));
+        if is_own && row.flags.contains(Flags::RELAXED) {
+            func.inst_mut(result).flags |= Flags::RELAXED;
+        }
     }
 
     fn instruction(&mut self, inst: Instruction<'a>) -> Result<()> {
@@ -119,6 +142,7 @@ impl<'a> Translator<'a> {
             Spv::Load => self.load_instruction(&inst),
             Spv::Store => self.store_instruction(&inst),
             Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(&inst),
+            Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => self.pointer_access_chain(&inst),
             Spv::Variable => self.local_variable(&inst),
             Spv::CopyMemory => self.copy_memory(&inst),
             Spv::ArrayLength => self.array_length(&inst),
@@ -156,7 +180,7 @@ impl<'a> Translator<'a> {
     }
 
     fn stream_operation(&mut self, op: Op, inst: &Instruction) -> Result<()> {
-        let stream = inst.operands.first().map_or(Ok(0), |&id| self.constant_word(id))?;
+        let stream = inst.operands.first().map_or(Ok(0), |&id| self.constant_word(id, "a stream"))?;
         ensure!(stream < 4, "there is no stream {stream}");
         self.effect(op, stream.into())
     }
@@ -164,6 +188,12 @@ impl<'a> Translator<'a> {
     fn note_merge(&mut self, inst: Instruction<'a>) -> Result<()> {
         self.label_offset(inst.word(0)?)?;
         let header = if inst.op == Spv::LoopMerge { self.label(self.graph.current)?.first_block } else { self.block };
+        let data = &mut self.scope.func.blocks[header];
+        if inst.op == Spv::LoopMerge {
+            data.loop_hints = loop_hints(inst.word(2)?, inst.rest(3))?;
+        } else {
+            data.flatten = flatten(inst.word(1)?)?;
+        }
         self.graph.merges.push((header, inst));
         Ok(())
     }
@@ -172,7 +202,7 @@ impl<'a> Translator<'a> {
         let label = self.graph.current;
         let &mut Label { first_block, latest_edge, .. } = self.label(label)?;
         ensure!(latest_edge.is_some(), "a function starts with a phi");
-        let types = self.types.leaf_types(self.types.get(inst.word(0)?)?, &mut self.budget)?;
+        let types = self.leaf_types(self.types.get(inst.word(0)?)?)?;
         let params: Values = types.into_iter().map(|ty| self.scope.func.add_param(first_block, ty)).collect();
         self.graph.phis.push((label, inst));
         self.finish(&inst, &params)
@@ -189,6 +219,8 @@ impl<'a> Translator<'a> {
         while let Some(edge) = next.map(|position| self.graph.edges[position as usize]) {
             let (named_by, id) = self.label(edge.parent)?.phi_source;
             ensure!(named_by as usize == phi.offset, "the phi has no value for its parent %{}", edge.parent);
+            // It may take instructions to make the leaves.
+            self.block = edge.block;
             let leaves = self.leaves_of_type(id, ty)?;
             self.budget.spend(1 + leaves.len())?;
             self.scope.func.blocks[edge.block].terminator.edges_mut()[edge.position].args.extend(leaves);
@@ -222,7 +254,8 @@ impl<'a> Translator<'a> {
             Spv::Switch => self.switch(inst)?,
             Spv::Return => Terminator::Return(self.return_value(None)?),
             Spv::ReturnValue => Terminator::Return(self.return_value(Some(inst.word(0)?))?),
-            Spv::Kill | Spv::TerminateInvocation => Terminator::Discard,
+            Spv::Kill => Terminator::Discard,
+            Spv::TerminateInvocation => Terminator::Terminate,
             Spv::Unreachable => Terminator::Unreachable,
             _ => return Ok(None),
         }))
@@ -260,4 +293,28 @@ impl<'a> Translator<'a> {
 /// Whether an instruction uses a descriptor but has no result id.
 fn is_store(op: Spv) -> bool {
     matches!(op, Spv::Store | Spv::CopyMemory | Spv::ImageWrite | Spv::AtomicStore)
+}
+
+fn loop_hints(mask: u32, counts: &[u32]) -> Result<Vec<(LoopHint, u32)>> {
+    if mask >> LoopHint::ALL.len() != 0 {
+        return Err(unsupported!(
+            "loop control {:?}",
+            LoopControl::from_bits_retain(mask >> LoopHint::ALL.len() << LoopHint::ALL.len())
+        ));
+    }
+    let mut counts = counts.iter().copied();
+    let with_count = |&hint: &LoopHint| match hint.has_count() {
+        true => counts.next().map(|count| (hint, count)).ok_or_else(|| malformed!("a loop control lacks its count")),
+        false => Ok((hint, 0)),
+    };
+    LoopHint::ALL.iter().filter(|&&hint| mask >> hint as u32 & 1 != 0).map(with_count).collect()
+}
+
+fn flatten(mask: u32) -> Result<Option<bool>> {
+    match SelectionControl::from_bits_retain(mask) {
+        SelectionControl::NONE => Ok(None),
+        SelectionControl::FLATTEN => Ok(Some(true)),
+        SelectionControl::DONT_FLATTEN => Ok(Some(false)),
+        other => Err(unsupported!("selection control {other:?}")),
+    }
 }

@@ -43,6 +43,7 @@ const fn slot(decoration: Decoration) -> Option<usize> {
         Decoration::NonUniform => 28,
         Decoration::Block => 29,
         Decoration::Aliased => 30,
+        Decoration::RelaxedPrecision => 31,
         _ => return None,
     })
 }
@@ -52,14 +53,13 @@ const fn is_safe_to_drop(decoration: Decoration) -> bool {
     use Decoration::*;
     match decoration {
         // Promises and permissions, which only help a compiler. The emitter works out anew what is read and written.
-        RelaxedPrecision | Restrict | NonWritable | NonReadable | Uniform | UniformId | NoSignedWrap
-        | NoUnsignedWrap => true,
+        Restrict | NonWritable | NonReadable | Uniform | UniformId | NoSignedWrap | NoUnsignedWrap => true,
         // What the layout is without them, or what its offsets say already.
         ColMajor | GLSLShared | GLSLPacked => true,
         // For tools that reflect on the source.
         CounterBuffer | UserSemantic | UserTypeGOOGLE => true,
-        // On variables that hold a device address, whose use is refused.
-        RestrictPointer | AliasedPointer => true,
+        // Memory at a device address is always taken to be aliased, and each access states its own alignment.
+        RestrictPointer | AliasedPointer | Alignment => true,
         _ => false,
     }
 }

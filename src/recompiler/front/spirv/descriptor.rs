@@ -3,11 +3,13 @@
 use super::decoration::Decorations;
 use super::error::{Result, ensure, malformed, unsupported};
 use super::limits;
+use super::memory::widen_coherence;
 use super::reader::Instruction;
 use super::translator::Translator;
 use super::types::{Kind, Ty};
+use crate::ir::text::is_identifier;
 use crate::ir::{
-    Binding, Buffer, Count, Descriptor, Dim, Format, Image, ImageUse, Scalar, TexelKind, Var, VariableKind,
+    Binding, Buffer, Count, Descriptor, Dim, Format, Image, ImageUse, Scalar, TexelKind, Var, VariableKind, Visibility,
 };
 use spirv::{Decoration, ImageFormat, StorageClass};
 use std::sync::Arc;
@@ -24,13 +26,15 @@ impl Translator<'_> {
             class => return Err(unsupported!("storage class {class:?}")),
         }
         let decorations = self.decorations.of(id);
-        let (ty, count) = match self.types[ty].kind {
-            Kind::Array { element, length, .. } => (element, length.map_or(Count::Unbounded, Count::Array)),
-            _ => (ty, Count::Single),
+        let (ty, count, specialised_count) = match self.types[ty].kind {
+            Kind::Array { element, length, specialised, .. } => {
+                (element, length.map_or(Count::Unbounded, Count::Array), specialised)
+            }
+            _ => (ty, Count::Single, None),
         };
         let binding = decorations.get(Decoration::Binding).ok_or_else(|| malformed!("a descriptor has no Binding"))?;
         let set = decorations.get(Decoration::DescriptorSet).unwrap_or(0);
-        let descriptor = Descriptor { binding: Some(Binding { set, binding }), count };
+        let descriptor = Descriptor { binding: Some(Binding { set, binding }), count, specialised_count };
         let info = &self.types[ty];
         match (info.kind, class == StorageClass::UniformConstant) {
             (Kind::Sampler, true) => Ok(VariableKind::Sampler(descriptor)),
@@ -77,11 +81,12 @@ impl Translator<'_> {
             spirv::Dim::DimBuffer => Dim::Buffer,
             other => return Err(unsupported!("image dimension {other:?}")),
         };
-        let mut texel_kind = match self.types[self.types.get(sampled_type)?].kind {
+        let texel = &self.types[self.types.get(sampled_type)?];
+        let mut texel_kind = match texel.kind {
             Kind::Scalar { scalar: Scalar::F32, .. } => TexelKind::Float,
-            Kind::Scalar { scalar: Scalar::I32, signed: true } => TexelKind::Signed,
-            Kind::Scalar { scalar: Scalar::I32, signed: false } => TexelKind::Unsigned,
-            _ => return Err(unsupported!("an image whose texels are not 32-bit numbers")),
+            Kind::Scalar { scalar: Scalar::I32 | Scalar::I64, signed: true } => TexelKind::Signed,
+            Kind::Scalar { scalar: Scalar::I32 | Scalar::I64, signed: false } => TexelKind::Unsigned,
+            _ => return Err(unsupported!("an image whose texels are neither 32-bit numbers nor 64-bit integers")),
         };
         let usage = if source_dim == spirv::Dim::DimSubpassData {
             let index = decorations.get(Decoration::InputAttachmentIndex);
@@ -110,31 +115,61 @@ impl Translator<'_> {
             depth: depth == 1,
             texel_kind,
             aliased: matches!(usage, ImageUse::Storage { .. }) && decorations.has(Decoration::Aliased),
+            visibility: Visibility::default(),
+            wide: texel.has_64_bits,
+            relaxed: decorations.has(Decoration::RelaxedPrecision),
         })
     }
 
-    /// Declares the resource behind the variable `id`, or finds the one that it aliases.
-    pub fn declare_resource(&mut self, id: u32, kind: VariableKind) -> Result<Var> {
-        let binding = kind.descriptor().and_then(|descriptor| descriptor.binding);
-        for &var in self.roots.bindings.get(&binding).into_iter().flatten() {
+    /// Declares the resource behind the variable `id`, which holds a `ty`, or finds the one that it aliases.
+    pub fn declare_resource(&mut self, id: u32, ty: Ty, kind: VariableKind) -> Result<Var> {
+        let block = match self.types[ty].kind {
+            Kind::Array { element, .. } if !kind.is_addressed() => element,
+            _ => ty,
+        };
+        let layout = kind.is_byte_addressed().then(|| self.block_layout(block)).flatten();
+        let (binding, mut alias_of) = (kind.descriptor().and_then(|descriptor| descriptor.binding), None);
+        for &var in self.roots.bindings.get(&binding).filter(|_| !kind.is_addressed()).into_iter().flatten() {
             self.budget.spend(1)?;
-            if absorb(&mut self.program.variables[var].kind, &kind) {
-                return Ok(var);
+            let known = &mut self.program.variables[var];
+            if absorb(&mut known.kind, &kind) {
+                alias_of = Some(var);
+                // Push constants cannot be declared twice.
+                known.layout.take_if(|own| binding.is_none() && layout != Some(*own));
+                if known.layout == layout || binding.is_none() {
+                    return Ok(var);
+                }
+                break;
             }
         }
+        let is_bound = !kind.is_addressed() && alias_of.is_none();
         let var = self.declare_variable(kind)?;
-        self.roots.bindings.entry(binding).or_default().push(var);
-        self.program.variables[var].name = self.unused_name(id);
+        (self.program.variables[var].layout, self.program.variables[var].alias_of) = (layout, alias_of);
+        if is_bound {
+            self.roots.bindings.entry(binding).or_default().push(var);
+            self.program.variables[var].name =
+                self.name_of(id).filter(|name| self.roots.names.insert(Arc::clone(name)));
+        }
         Ok(var)
     }
 
-    /// The `OpName` of `id`, if the IR can spell it and no variable has it yet.
-    fn unused_name(&mut self, id: u32) -> Option<Arc<str>> {
+    /// Gives all declarations of one buffer what any of them has.
+    pub fn finish_aliases(&mut self) {
+        let variables = &mut self.program.variables;
+        let aliases: Vec<(Var, Var)> = variables.iter().filter_map(|(var, it)| Some((var, it.alias_of?))).collect();
+        for &(alias, principal) in &aliases {
+            let kind = variables[alias].kind.clone();
+            absorb(&mut variables[principal].kind, &kind);
+        }
+        for (alias, principal) in aliases {
+            variables[alias].kind = variables[principal].kind.clone();
+        }
+    }
+
+    /// The `OpName` of `id`, if the IR can spell it.
+    pub fn name_of(&self, id: u32) -> Option<Arc<str>> {
         let (name, _) = Instruction::at(self.words, *self.declarations.names.get(id)? as usize).ok()?.string(1).ok()?;
-        let name = name.as_str();
-        let is_identifier = name.starts_with(|first: char| !first.is_ascii_digit())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        is_identifier.then(|| Arc::from(name)).filter(|name| self.roots.names.insert(Arc::clone(name)))
+        Some(name.as_str()).filter(|name| is_identifier(name)).map(Arc::from)
     }
 }
 
@@ -154,13 +189,14 @@ fn absorb(known: &mut VariableKind, alias: &VariableKind) -> bool {
         (VariableKind::Uniform(known), VariableKind::Uniform(alias))
         | (VariableKind::Storage(known), VariableKind::Storage(alias)) => {
             known.descriptor.count = match (known.descriptor.count, alias.descriptor.count) {
+                _ if known.descriptor.specialised_count != alias.descriptor.specialised_count => return false,
                 (Count::Single, Count::Single) => Count::Single,
                 (Count::Single, _) | (_, Count::Single) => return false,
                 (Count::Array(known), Count::Array(alias)) => Count::Array(known.max(alias)),
                 _ => Count::Unbounded,
             };
             known.size = known.size.max(alias.size);
-            known.coherent |= alias.coherent;
+            widen_coherence(&mut known.coherent, &mut known.visibility, alias.coherent.then_some(alias.visibility));
             known.volatile |= alias.volatile;
             known.aliased |= alias.aliased;
             true

@@ -23,6 +23,15 @@ pub enum ErrorKind {
     /// Any other feature that is not translated.
     #[error("{0} is not supported")]
     Unsupported(String),
+    /// A specialisation constant, named here, is used where it cannot stay one.
+    /// [`Options::specialisation`](super::Options::specialisation) can give it a value.
+    #[error("the specialisation constant {constant} needs a value, since it is {purpose}")]
+    Specialisation {
+        /// Its name and its `SpecId`.
+        constant: String,
+        /// What it is used as, in words.
+        purpose: &'static str,
+    },
     /// [`Options::entry_point`](super::Options::entry_point) does not pick out one entry point.
     #[error("{0}")]
     EntryPoint(String),

@@ -1,15 +1,14 @@
 //! Extended instructions: GLSL.std.450, and AMD's trinary minimum and maximum.
 
-use super::arithmetic::{ReverseTable, convert_float};
+use super::arithmetic::ReverseTable;
 use super::error::{Result, ensure, malformed, unsupported};
-use super::matrix::{self, scale};
 use super::module::InstructionSet;
 use super::reader::Instruction;
 use super::translator::Translator;
-use super::{float_bits, types::Ty};
-use crate::ir::{Builder, Mapping, Op, Scalar, Type, Value, Values};
+use super::types::Ty;
+use crate::ir::expand::frexp;
+use crate::ir::{Builder, Mapping, Op, Scalar, Type, Value};
 use spirv::{GlslStd450Op as Glsl, SpvAmdShaderTrinaryMinmaxOp as Trinary};
-use std::f64::consts::PI;
 use std::sync::LazyLock;
 
 /// Where the arguments start among the operands of `OpExtInst`.
@@ -42,15 +41,10 @@ impl Translator<'_> {
         let value = match function {
             Glsl::Round => self.apply(Op::RoundEven, self.result_type(inst)?, ids)?,
             Glsl::Modf | Glsl::ModfStruct | Glsl::Frexp | Glsl::FrexpStruct => return self.split_float(inst, function),
-            Glsl::MatrixInverse => {
-                let columns = self.square_matrix(first)?;
-                let inverse = matrix::inverse(&mut self.builder(), &columns);
-                return self.finish_checked(inst, &inverse);
-            }
-            Glsl::Determinant => {
-                let columns = self.square_matrix(first)?;
-                matrix::determinant(&mut self.builder(), &columns)
-            }
+            Glsl::MatrixInverse => return self.matrix_operation(inst, Op::Inverse, ids),
+            Glsl::Determinant => return self.matrix_operation(inst, Op::Determinant, ids),
+            Glsl::Ldexp => self.ldexp(first, inst.word(ARGUMENTS + 1)?)?,
+            Glsl::Refract => self.refract(self.result_type(inst)?, ids)?,
             Glsl::InterpolateAtCentroid => self.interpolate(Op::InterpolateAtCentroid, first, None)?,
             Glsl::InterpolateAtSample => {
                 let sample = self.index(inst.word(ARGUMENTS + 1)?)?;
@@ -61,16 +55,40 @@ impl Translator<'_> {
                 self.interpolate(Op::InterpolateAtOffset, first, Some(offset))?
             }
             Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32 => self.bitcast(first, self.result_type(inst)?)?,
-            _ => match GLSL.get(function as u32) {
-                Some(op) => self.apply(op, self.result_type(inst)?, ids)?,
-                None => {
-                    let args = self.values(ids)?;
-                    let value = compose(&mut self.builder(), function, &args);
-                    value.ok_or_else(|| malformed!("{function:?} does not take these operands"))?
-                }
-            },
+            _ => {
+                let op = GLSL.get(function as u32).ok_or_else(|| unsupported!("GLSL.std.450's {function:?}"))?;
+                self.apply(op, self.result_type(inst)?, ids)?
+            }
         };
         self.finish(inst, &[value])
+    }
+
+    /// The exponent may have any width.
+    fn ldexp(&mut self, x: u32, exponent: u32) -> Result<Value> {
+        let (x, mut exponent) = (self.value(x)?, self.value(exponent)?);
+        let (ty, power) = (self.ty(x), self.ty(exponent));
+        ensure!(
+            ty.scalar().is_float() && power.scalar().is_int() && ty.lanes() == power.lanes(),
+            "Ldexp does not take these operands"
+        );
+        let mut b = self.builder();
+        if power.scalar() == Scalar::I64 {
+            let raised = b.op_const(Op::SMax, exponent, i64::from(i32::MIN) as u64);
+            exponent = b.op_const(Op::SMin, raised, i32::MAX as u64);
+        }
+        let exponent = b.resize(exponent, Scalar::I32, true);
+        Ok(b.op(Op::Ldexp, &[x, exponent]))
+    }
+
+    /// The ratio may have any width.
+    fn refract(&mut self, ty: Type, ids: &[u32]) -> Result<Value> {
+        let &[incident, normal, ratio] = ids else { return Err(malformed!("Refract takes 3 operands")) };
+        let (incident, normal, ratio) =
+            (self.value_of_type(incident, ty)?, self.value_of_type(normal, ty)?, self.value(ratio)?);
+        ensure!(ty.scalar().is_float() && self.ty(ratio).scalar().is_float(), "Refract does not take these operands");
+        let mut b = self.builder();
+        let ratio = b.convert_float(ty.scalar(), ratio);
+        Ok(b.op(Op::Refract, &[incident, normal, ratio]))
     }
 
     /// `modf` and `frexp`, whose second result goes to a pointer or into a struct.
@@ -88,7 +106,7 @@ impl Translator<'_> {
         } else {
             let scalar = self.types[second_type].leaf.map(Type::scalar).filter(|scalar| scalar.is_int());
             let scalar = scalar.ok_or_else(|| malformed!("the exponent is not an integer"))?;
-            let [significand, exponent] = float_bits::frexp(&mut self.builder(), x);
+            let [significand, exponent] = frexp(&mut self.builder(), x);
             [significand, self.resize(exponent, scalar, true)]
         };
         let Some(pointer) = pointer else { return self.finish_checked(inst, &[first, second]) };
@@ -124,227 +142,14 @@ impl Translator<'_> {
     }
 }
 
-/// Builds a function that has no row. `None` if the arguments do not fit it.
-fn compose(b: &mut Builder, function: Glsl, args: &[Value]) -> Option<Value> {
-    let ty = b.ty(args[0]);
-    let is_float = ty.scalar().is_float();
-    Some(match (function, args) {
-        (Glsl::SSign, &[x]) if ty.scalar().is_int() => {
-            let at_most_one = b.op_const(Op::SMin, x, 1);
-            b.op_const(Op::SMax, at_most_one, u64::MAX)
-        }
-        (Glsl::Ldexp, &[x, exponent]) if is_float => {
-            let fits = b.ty(exponent).scalar().is_int() && b.ty(exponent).lanes() == ty.lanes();
-            fits.then(|| float_bits::ldexp(b, x, exponent))?
-        }
-        (Glsl::Refract, &[incident, normal, eta]) if is_float && b.ty(normal) == ty => {
-            let fits = b.ty(eta).scalar().is_float() && !b.ty(eta).is_vector();
-            fits.then(|| refract(b, incident, normal, eta))?
-        }
-        (Glsl::PackSnorm4x8, &[x]) => Normalized { lanes: 4, signed: true }.pack(b, x)?,
-        (Glsl::PackUnorm4x8, &[x]) => Normalized { lanes: 4, signed: false }.pack(b, x)?,
-        (Glsl::PackSnorm2x16, &[x]) => Normalized { lanes: 2, signed: true }.pack(b, x)?,
-        (Glsl::PackUnorm2x16, &[x]) => Normalized { lanes: 2, signed: false }.pack(b, x)?,
-        (Glsl::UnpackSnorm4x8, &[x]) => Normalized { lanes: 4, signed: true }.unpack(b, x)?,
-        (Glsl::UnpackUnorm4x8, &[x]) => Normalized { lanes: 4, signed: false }.unpack(b, x)?,
-        (Glsl::UnpackSnorm2x16, &[x]) => Normalized { lanes: 2, signed: true }.unpack(b, x)?,
-        (Glsl::UnpackUnorm2x16, &[x]) => Normalized { lanes: 2, signed: false }.unpack(b, x)?,
-        _ if is_float && args.iter().all(|&arg| b.ty(arg) == ty) => compose_of_floats(b, function, args)?,
-        _ => return None,
-    })
-}
-
-/// The functions whose arguments all have one float type.
-fn compose_of_floats(b: &mut Builder, function: Glsl, args: &[Value]) -> Option<Value> {
-    let ty = b.ty(args[0]);
-    Some(match (function, args) {
-        (Glsl::FSign, &[x]) => sign(b, x),
-        (Glsl::Radians, &[x]) => with_float(b, Op::FMul, x, PI / 180.0),
-        (Glsl::Degrees, &[x]) => with_float(b, Op::FMul, x, 180.0 / PI),
-        (Glsl::FMix, &[x, y, weight]) => {
-            let rest = subtract_from(b, 1.0, weight);
-            let terms = [b.op(Op::FMul, &[x, rest]), b.op(Op::FMul, &[y, weight])];
-            b.op(Op::FAdd, &terms)
-        }
-        (Glsl::Step, &[edge, x]) => {
-            let (is_below, zero, one) = (b.op(Op::FOrdLt, &[x, edge]), b.float(ty, 0.0), b.float(ty, 1.0));
-            b.select(is_below, zero, one)
-        }
-        (Glsl::SmoothStep, &[low, high, x]) => smooth_step(b, low, high, x),
-        (Glsl::NClamp, &[x, low, high]) => {
-            let raised = b.op(Op::NMax, &[x, low]);
-            b.op(Op::NMin, &[raised, high])
-        }
-        (Glsl::Length, &[x]) => length(b, x),
-        (Glsl::Distance, &[from, to]) => {
-            let difference = b.op(Op::FSub, &[from, to]);
-            length(b, difference)
-        }
-        (Glsl::Normalize, &[x]) => normalize(b, x),
-        (Glsl::Cross, &[x, y]) if ty.lanes() == 3 => cross(b, x, y),
-        (Glsl::FaceForward, &[normal, incident, reference]) => {
-            let cosine = dot(b, reference, incident);
-            let faces = with_float(b, Op::FOrdLt, cosine, 0.0);
-            let (faces, flipped) = (b.splat(faces, ty.lanes()), b.op(Op::FNeg, &[normal]));
-            b.select(faces, normal, flipped)
-        }
-        (Glsl::Reflect, &[incident, normal]) => {
-            let cosine = dot(b, normal, incident);
-            let twice = b.op(Op::FAdd, &[cosine, cosine]);
-            let change = scale(b, normal, twice);
-            b.op(Op::FSub, &[incident, change])
-        }
-        _ => return None,
-    })
-}
-
-fn with_float(b: &mut Builder, op: Op, x: Value, constant: f64) -> Value {
-    let constant = b.float(b.ty(x), constant);
-    b.op(op, &[x, constant])
-}
-
-fn subtract_from(b: &mut Builder, constant: f64, x: Value) -> Value {
-    let constant = b.float(b.ty(x), constant);
-    b.op(Op::FSub, &[constant, x])
-}
-
-/// Never undefined: a NaN gives `low`.
-fn clamp(b: &mut Builder, x: Value, low: f64, high: f64) -> Value {
-    let raised = with_float(b, Op::NMax, x, low);
-    with_float(b, Op::NMin, raised, high)
-}
-
-fn dot(b: &mut Builder, x: Value, y: Value) -> Value {
-    b.op(if b.ty(x).is_vector() { Op::FDot } else { Op::FMul }, &[x, y])
-}
-
-fn sign(b: &mut Builder, x: Value) -> Value {
-    let zero = b.float(b.ty(x), 0.0);
-    [(Op::FOrdGt, 1.0), (Op::FOrdLt, -1.0)].into_iter().fold(zero, |result, (compare, unit)| {
-        let (applies, unit) = (b.op(compare, &[x, zero]), b.float(b.ty(x), unit));
-        b.select(applies, unit, result)
-    })
-}
-
 /// The fraction and the whole part, both with the sign of `x`.
 fn modf(b: &mut Builder, x: Value) -> [Value; 2] {
     let whole = b.op(Op::Trunc, &[x]);
     let difference = b.op(Op::FSub, &[x, whole]);
     // For a whole number the difference would lose the sign, and for infinity it would be NaN.
     let is_whole = b.op(Op::FOrdEq, &[x, whole]);
-    let finite = clamp(b, x, -1.0, 1.0);
-    let signed_zero = with_float(b, Op::FMul, finite, 0.0);
+    let [low, high, zero] = [-1.0, 1.0, 0.0].map(|number| b.float(b.ty(x), number));
+    let finite = b.op(Op::NClamp, &[x, low, high]);
+    let signed_zero = b.op(Op::FMul, &[finite, zero]);
     [b.select(is_whole, signed_zero, difference), whole]
-}
-
-fn smooth_step(b: &mut Builder, low: Value, high: Value, x: Value) -> Value {
-    let spans = [b.op(Op::FSub, &[x, low]), b.op(Op::FSub, &[high, low])];
-    let ratio = b.op(Op::FDiv, &spans);
-    let t = clamp(b, ratio, 0.0, 1.0);
-    let twice = b.op(Op::FAdd, &[t, t]);
-    let factors = [b.op(Op::FMul, &[t, t]), subtract_from(b, 3.0, twice)];
-    b.op(Op::FMul, &factors)
-}
-
-/// Squares of `f16`s overflow from 256 up, so they are summed as `f32`s.
-fn widen_half(b: &mut Builder, x: Value) -> Value {
-    if b.ty(x).scalar() == Scalar::F16 { convert_float(b, Scalar::F32, x) } else { x }
-}
-
-fn length(b: &mut Builder, x: Value) -> Value {
-    if !b.ty(x).is_vector() {
-        return b.op(Op::FAbs, &[x]);
-    }
-    let wide = widen_half(b, x);
-    let square = dot(b, wide, wide);
-    let root = b.op(Op::Sqrt, &[square]);
-    convert_float(b, b.ty(x).scalar(), root)
-}
-
-fn normalize(b: &mut Builder, x: Value) -> Value {
-    if !b.ty(x).is_vector() {
-        return sign(b, x);
-    }
-    let wide = widen_half(b, x);
-    let square = dot(b, wide, wide);
-    let factor = b.op(Op::InverseSqrt, &[square]);
-    let unit = scale(b, wide, factor);
-    convert_float(b, b.ty(x).scalar(), unit)
-}
-
-fn cross(b: &mut Builder, x: Value, y: Value) -> Value {
-    let (x, y) = (b.lanes(x), b.lanes(y));
-    let lanes = [(1, 2), (2, 0), (0, 1)].map(|(i, j)| {
-        let terms = [b.op(Op::FMul, &[x[i], y[j]]), b.op(Op::FMul, &[y[i], x[j]])];
-        b.op(Op::FSub, &terms)
-    });
-    b.construct(&lanes)
-}
-
-fn refract(b: &mut Builder, incident: Value, normal: Value, eta: Value) -> Value {
-    let ty = b.ty(incident);
-    let eta = convert_float(b, ty.scalar(), eta);
-    let cosine = dot(b, normal, incident);
-    let cosine_squared = b.op(Op::FMul, &[cosine, cosine]);
-    let factors = [b.op(Op::FMul, &[eta, eta]), subtract_from(b, 1.0, cosine_squared)];
-    let sine_squared = b.op(Op::FMul, &factors);
-    let k = subtract_from(b, 1.0, sine_squared);
-    // The root is taken even where it is not used, so its operand must be in range.
-    let radicand = with_float(b, Op::NMax, k, 0.0);
-    let terms = [b.op(Op::FMul, &[eta, cosine]), b.op(Op::Sqrt, &[radicand])];
-    let along_normal = b.op(Op::FAdd, &terms);
-    let terms = [scale(b, incident, eta), scale(b, normal, along_normal)];
-    let refracted = b.op(Op::FSub, &terms);
-    let is_reflected = with_float(b, Op::FOrdLt, k, 0.0);
-    let (is_reflected, zero) = (b.splat(is_reflected, ty.lanes()), b.float(ty, 0.0));
-    b.select(is_reflected, zero, refracted)
-}
-
-/// Fixed-point numbers from 0 or -1 up to 1, which share one word.
-#[derive(Clone, Copy)]
-struct Normalized {
-    lanes: u32,
-    signed: bool,
-}
-
-impl Normalized {
-    fn width(self) -> u32 {
-        32 / self.lanes
-    }
-
-    fn one(self) -> f64 {
-        f64::from((1u32 << (self.width() - u32::from(self.signed))) - 1)
-    }
-
-    fn pack(self, b: &mut Builder, x: Value) -> Option<Value> {
-        if b.ty(x) != Type::new(Scalar::F32, self.lanes) {
-            return None;
-        }
-        let clamped = clamp(b, x, if self.signed { -1.0 } else { 0.0 }, 1.0);
-        let scaled = with_float(b, Op::FMul, clamped, self.one());
-        let rounded = b.op(Op::RoundEven, &[scaled]);
-        let fields = b.convert(Op::FToS, Scalar::I32, rounded);
-        let fields = b.lanes(fields);
-        Some((1..self.lanes).fold(fields[0], |word, lane| {
-            let (offset, count) = (b.word(lane * self.width()), b.word(self.width()));
-            b.op(Op::BitInsert, &[word, fields[lane as usize], offset, count])
-        }))
-    }
-
-    fn unpack(self, b: &mut Builder, word: Value) -> Option<Value> {
-        if b.ty(word) != Type::I32 {
-            return None;
-        }
-        let extract = if self.signed { Op::SBitExtract } else { Op::UBitExtract };
-        let fields: Values = (0..self.lanes)
-            .map(|lane| {
-                let (offset, count) = (b.word(lane * self.width()), b.word(self.width()));
-                b.op(extract, &[word, offset, count])
-            })
-            .collect();
-        let fields = b.construct(&fields);
-        let numbers = b.convert(Op::SToF, Scalar::F32, fields);
-        let ratios = with_float(b, Op::FDiv, numbers, self.one());
-        Some(if self.signed { with_float(b, Op::NMax, ratios, -1.0) } else { ratios })
-    }
 }

@@ -1,18 +1,36 @@
 //! Sampling, fetches, queries, and the loads, stores and atomics of storage images.
 
-use super::arithmetic::convert_float;
 use super::error::{Result, ensure, malformed, unsupported};
+use super::memory::widen_coherence;
 use super::pointer::{Handle, Space};
 use super::reader::Instruction;
 use super::translator::{Meaning, Translator};
 use crate::ir::{
-    Flags, Form, Image, ImageOperand as Operand, ImageUse, Op, Scalar, Type, Value, Values, Var, VariableKind,
+    Flags, Form, Image, ImageAccess, ImageOperand as Operand, ImageUse, Inst, Op, Scalar, TexelKind, Type, Value,
+    Values, Var, VariableKind, Visibility,
 };
 use smallvec::SmallVec;
 use spirv::{ImageOperands as Mask, Op as Spv};
 
 pub(super) fn is_image_instruction(op: Spv) -> bool {
-    (Spv::SampledImage as u32..=Spv::ImageQuerySamples as u32).contains(&(op as u32)) || op == Spv::ImageTexelPointer
+    (Spv::SampledImage as u32..=Spv::ImageQuerySamples as u32).contains(&(op as u32))
+        || op == Spv::ImageTexelPointer
+        || without_residency(op).is_some()
+}
+
+/// For a sparse instruction: the one that gives only its texel.
+fn without_residency(op: Spv) -> Option<Spv> {
+    Some(match op {
+        Spv::ImageSparseSampleImplicitLod => Spv::ImageSampleImplicitLod,
+        Spv::ImageSparseSampleExplicitLod => Spv::ImageSampleExplicitLod,
+        Spv::ImageSparseSampleDrefImplicitLod => Spv::ImageSampleDrefImplicitLod,
+        Spv::ImageSparseSampleDrefExplicitLod => Spv::ImageSampleDrefExplicitLod,
+        Spv::ImageSparseGather => Spv::ImageGather,
+        Spv::ImageSparseDrefGather => Spv::ImageDrefGather,
+        Spv::ImageSparseFetch => Spv::ImageFetch,
+        Spv::ImageSparseRead => Spv::ImageRead,
+        _ => return None,
+    })
 }
 
 /// An image operation that is being put together.
@@ -41,7 +59,8 @@ impl Request {
 
 impl Translator<'_> {
     pub fn image_instruction(&mut self, inst: &Instruction) -> Result<()> {
-        let value = match inst.op {
+        let plain = without_residency(inst.op);
+        let value = match plain.unwrap_or(inst.op) {
             Spv::SampledImage | Spv::Image | Spv::ImageTexelPointer => return self.define_handle(inst),
             Spv::ImageWrite => return self.write_texel(inst),
             Spv::ImageSampleImplicitLod => self.sample(inst, Op::Sample, false, false)?,
@@ -67,7 +86,30 @@ impl Translator<'_> {
             }
             op => return Err(super::ErrorKind::Instruction(op).into()),
         };
-        self.finish(inst, &[value])
+        let declared = self.types.get(inst.word(0)?)?;
+        let texel_type = if plain.is_some() { self.types.child(declared, 1)?.0 } else { declared };
+        let code = plain.map(|_| self.ask_residency(value));
+        // A read may give fewer lanes than a texel has.
+        let value = match (self.scope.func.op(value), self.types[texel_type].leaf) {
+            (Op::Fetch | Op::ImageLoad, Some(ty)) => self.first_lanes(value, ty.lanes())?,
+            _ => value,
+        };
+        match code {
+            Some(code) => self.finish_checked(inst, &[code, value]),
+            None => self.finish(inst, &[value]),
+        }
+    }
+
+    /// Puts the query just before the lookup, which is the last of its block. The emitter then writes one for both.
+    fn ask_residency(&mut self, lookup: Value) -> Value {
+        let mut b = self.builder();
+        let (inst, args) = (*b.func.inst(lookup), b.func.args(lookup).to_vec());
+        b.flags = inst.flags;
+        let code = b.push(inst.op, Type::I32, ImageAccess { residency: true, ..inst.image_access() }.imm(), &args);
+        let body = &mut b.func.blocks[b.block].body;
+        let last = body.len() - 1;
+        body.swap(last - 1, last);
+        code
     }
 
     fn define_handle(&mut self, inst: &Instruction) -> Result<()> {
@@ -123,10 +165,18 @@ impl Translator<'_> {
         ensure!(ty.lanes() >= count, "a {ty} does not have {count} components");
         let mut b = self.builder();
         if ty.lanes() == count {
-            return Ok(value);
+            Ok(value)
+        } else if count == 1 || b.func.is_constant(value) {
+            let lanes: Values = (0..count).map(|lane| b.extract(value, lane)).collect();
+            Ok(b.construct(&lanes))
+        } else {
+            Ok(b.push(
+                Op::Swizzle,
+                ty.with_lanes(count),
+                Inst::swizzle_imm(&[0, 1, 2][..count as usize]),
+                &[value, value],
+            ))
         }
-        let lanes: Values = (0..count).map(|lane| b.extract(value, lane)).collect();
-        Ok(b.construct(&lanes))
     }
 
     /// The first lanes of `id`, as `f32`s.
@@ -134,7 +184,7 @@ impl Translator<'_> {
         let value = self.value(id)?;
         ensure!(self.ty(value).scalar().is_float(), "%{id} is {}, not floats", self.ty(value));
         let value = self.first_lanes(value, count)?;
-        Ok(convert_float(&mut self.builder(), Scalar::F32, value))
+        Ok(self.builder().convert_float(Scalar::F32, value))
     }
 
     /// The first lanes of `id`, as `i32`s.
@@ -162,7 +212,7 @@ impl Translator<'_> {
         request.add(Operand::Coordinate, coordinate);
         request.operands.extend(reference.map(|reference| (Operand::Reference, reference)));
         if op == Op::Gather && !compares {
-            let component = self.constant_word(inst.word(4)?)?;
+            let component = self.constant_word(inst.word(4)?, "the component of a gather")?;
             ensure!(component < 4, "a texel has no component {component}");
             request.component = component as u8;
         }
@@ -185,8 +235,7 @@ impl Translator<'_> {
         if request.image.has_levels() && request.get(Operand::Level).is_none() {
             request.add(Operand::Level, self.builder().word(0));
         }
-        let texel = self.submit(&request, request.image.texel_type());
-        self.first_lanes(texel, self.result_type(inst)?.lanes())
+        Ok(self.submit(&request, request.image.texel_type()))
     }
 
     fn write_texel(&mut self, inst: &Instruction) -> Result<()> {
@@ -207,12 +256,19 @@ impl Translator<'_> {
     }
 
     /// Does the atomic `op`, named as for memory, on the texel that an `OpImageTexelPointer` leads to.
-    pub fn image_atomic(&mut self, op: Op, texel: &Instruction, data: &[Value]) -> Result<Value> {
+    pub fn image_atomic(
+        &mut self,
+        op: Op,
+        ty: Type,
+        texel: &Instruction,
+        data: &[Value],
+        is_volatile: bool,
+    ) -> Result<Value> {
         let [_, id, image, coordinate, sample] = texel.words()?;
-        let ty = self.ty(data[0]);
+        let (bits, only_moves) =
+            (ty.with_scalar(ty.scalar().as_int()), matches!(op, Op::AtomicExchange | Op::AtomicLoad | Op::AtomicStore));
         let is_twin = |twin: &&Op| twin.row().spirv == op.row().spirv && matches!(twin.row().form, Form::Image(_));
-        let twin =
-            Op::ALL.iter().find(is_twin).filter(|_| ty == Type::I32 || (ty, op) == (Type::F32, Op::AtomicExchange));
+        let twin = Op::ALL.iter().find(is_twin).filter(|_| ty == bits || ty == Type::F32 && only_moves);
         let twin = *twin.ok_or_else(|| unsupported!("{op} on an image of {ty}"))?;
         if self.decorations.of(id).has(spirv::Decoration::NonUniform) {
             self.flags |= Flags::NON_UNIFORM;
@@ -222,9 +278,13 @@ impl Translator<'_> {
             request.add(Operand::Sample, self.index(sample)?);
         }
         for (operand, &value) in [Operand::Data, Operand::Comparator].into_iter().zip(data) {
-            request.add(operand, self.builder().bitcast(Type::I32, value));
+            request.add(operand, self.builder().bitcast(bits, value));
         }
-        let old = self.submit(&request, Type::I32);
+        self.qualify_image(request.vars.0, None, is_volatile);
+        if op == Op::AtomicStore {
+            return Ok(self.submit(&request, Type::VOID));
+        }
+        let old = self.submit(&request, bits);
         Ok(self.builder().bitcast(ty, old))
     }
 
@@ -257,30 +317,39 @@ impl Translator<'_> {
                 Mask::CONST_OFFSETS => self.add_four_offsets(request, next()?)?,
                 Mask::SAMPLE => request.add(Operand::Sample, self.index(next()?)?),
                 Mask::MIN_LOD => request.add(Operand::MinLevel, self.floats(next()?, 1)?),
-                // Their scope is at most the device, to which `coherent` reaches.
-                Mask::MAKE_TEXEL_AVAILABLE | Mask::MAKE_TEXEL_VISIBLE => drop(next()?),
-                Mask::NON_PRIVATE_TEXEL | Mask::VOLATILE_TEXEL => {
-                    if let VariableKind::Image(Image { usage: ImageUse::Storage { coherent, volatile, .. }, .. }) =
-                        &mut self.program.variables[request.vars.0].kind
-                    {
-                        *(if bit == Mask::VOLATILE_TEXEL { volatile } else { coherent }) = true;
-                    }
+                Mask::MAKE_TEXEL_AVAILABLE | Mask::MAKE_TEXEL_VISIBLE => {
+                    let visibility = self.visibility(next()?)?;
+                    self.qualify_image(request.vars.0, Some(visibility), false);
                 }
-                Mask::SIGN_EXTEND | Mask::ZERO_EXTEND | Mask::NONTEMPORAL => {}
+                Mask::NON_PRIVATE_TEXEL => self.qualify_image(request.vars.0, Some(Visibility::NonPrivate), false),
+                Mask::VOLATILE_TEXEL => self.qualify_image(request.vars.0, None, true),
+                // The emitter says the same by the image's type.
+                Mask::SIGN_EXTEND if request.image.texel_kind == TexelKind::Signed => {}
+                Mask::ZERO_EXTEND if request.image.texel_kind == TexelKind::Unsigned => {}
+                // It only advises the caches.
+                Mask::NONTEMPORAL => {}
                 other => return Err(unsupported!("the image operand {other:?}")),
             }
         }
         Ok(())
     }
 
+    /// As for a buffer, one access that asks for coherence gets it for all.
+    fn qualify_image(&mut self, var: Var, wanted: Option<Visibility>, is_volatile: bool) {
+        if let VariableKind::Image(Image { usage: ImageUse::Storage { coherent, volatile, .. }, visibility, .. }) =
+            &mut self.program.variables[var].kind
+        {
+            widen_coherence(coherent, visibility, wanted);
+            *volatile |= is_volatile;
+        }
+    }
+
     fn add_offset(&mut self, request: &mut Request, id: u32) -> Result<()> {
         ensure!(request.get(Operand::Offset).is_none(), "an image operation has two offsets");
         let offset = self.integers(id, request.image.spatial_lanes())?;
         let is_constant = self.scope.func.is_constant(offset);
-        if request.op == Op::Gather || is_constant && (request.filters() || request.image.has_levels()) {
+        if request.filters() || is_constant && request.image.has_levels() {
             request.add(Operand::Offset, offset);
-        } else if request.filters() {
-            return Err(unsupported!("sampling with an offset that is not constant"));
         } else if let Some(coordinate) = request.get(Operand::Coordinate) {
             let mut b = self.builder();
             let mut lanes = b.lanes(offset);
@@ -294,6 +363,8 @@ impl Translator<'_> {
     fn add_four_offsets(&mut self, request: &mut Request, id: u32) -> Result<()> {
         let object = self.object(id)?;
         let offsets = self.leaves(object)?;
+        let lanes = offsets.iter().flat_map(|&offset| self.scope.func.args(offset));
+        self.refuse_specialised(lanes.copied().find_map(|lane| self.spec_of(lane)), "one of a gather's four offsets")?;
         let is_offset = |&offset: &Value| {
             self.scope.func.is_constant(offset) && self.ty(offset).lanes() == 2 && self.ty(offset).scalar().is_int()
         };

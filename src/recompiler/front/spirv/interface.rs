@@ -8,7 +8,7 @@ use super::translator::{Meaning, Object, Translator};
 use super::types::{Kind, Ty};
 use super::variable::PartState;
 use crate::ir::{
-    Attribute, BuiltIn, BuiltInLength, Capture, Interpolation, Role, Sampling, Scalar, Shape, Slot, Stage, Var,
+    Attribute, BuiltIn, BuiltInLength, Capture, Interpolation, Member, Role, Sampling, Scalar, Shape, Slot, Stage, Var,
     VariableKind,
 };
 use smallvec::SmallVec;
@@ -57,7 +57,9 @@ impl Translator<'_> {
             self.budget.spend(self.roots.parts(root).len())?;
             for part in 0..self.roots.parts(root).len() {
                 let PartState::Pending(kind) = &self.roots.parts(root)[part].state else { continue };
-                if kind.attribute().is_some_and(|it| matches!(it.role, Role::Generic(_)) || it.capture.is_some()) {
+                let is_seen =
+                    |it: &Attribute| matches!(it.role, Role::Generic(_)) || it.capture.is_some() || it.member.is_some();
+                if kind.attribute().is_some_and(is_seen) {
                     self.part_variable(root, part as u32)?;
                 }
             }
@@ -87,7 +89,8 @@ impl Translator<'_> {
         let ty = vertex.unwrap_or(ty);
         ensure!(self.types[ty].is_data, "an input or output holds something other than numbers");
         limits::INTERFACE_SCALARS.check(self.types[ty].counts.scalars.into())?;
-        let mut stack = SmallVec::<[_; 4]>::new();
+        self.refuse_specialised(self.types[ty].specialised, "the length of an input or output")?;
+        let (mut stack, first_part) = (SmallVec::<[_; 4]>::new(), self.roots.part_count());
         stack.push(Piece {
             ty,
             field: 0,
@@ -112,7 +115,23 @@ impl Translator<'_> {
                 stack.extend((0..info.children()).rev().map(|index| self.inner_piece(&piece, index)));
             }
         }
+        if self.types[ty].has_struct {
+            self.keep_together(ty, first_part);
+        }
         Ok(vertex.is_some())
+    }
+
+    /// Makes the parts from `first_part` on the members of one whole, unless one of them is refused.
+    fn keep_together(&mut self, ty: Ty, first_part: usize) {
+        if self.roots.parts_mut_from(first_part).iter().any(|part| matches!(part.state, PartState::Refused(_))) {
+            return;
+        }
+        let of = self.interface_layout(ty);
+        for (position, part) in (0..).zip(self.roots.parts_mut_from(first_part)) {
+            if let PartState::Pending(VariableKind::Input(it) | VariableKind::Output(it)) = &mut part.state {
+                it.member = Some(Member { of, position });
+            }
+        }
     }
 
     fn inner_piece(&self, outer: &Piece, index: u32) -> Piece {
@@ -138,7 +157,7 @@ impl Translator<'_> {
     }
 
     /// The id of the struct that a type is, or is an array of.
-    fn innermost_struct(&self, mut ty: Ty) -> Option<u32> {
+    pub fn innermost_struct(&self, mut ty: Ty) -> Option<u32> {
         loop {
             match self.types[ty].kind {
                 Kind::Array { element, .. } => ty = element,
@@ -218,6 +237,7 @@ impl Translator<'_> {
             let patch = decorations.has(Decoration::Patch);
             Attribute { per_vertex, patch, ..Attribute::new(Role::Generic(slot), shape) }
         };
+        attribute.relaxed = decorations.has(Decoration::RelaxedPrecision);
         if !is_output {
             if stage == Stage::Fragment {
                 set_interpolation(&mut attribute, decorations);

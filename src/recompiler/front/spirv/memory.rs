@@ -1,11 +1,13 @@
 //! Loads and stores, one leaf at a time.
 
 use super::error::{Result, ensure, malformed, unsupported};
-use super::pointer::{Element, Index, Pointer, Space, gcd};
+use super::pointer::{Element, Index, Pointer, Space};
 use super::reader::Instruction;
 use super::translator::{Meaning, Translator};
 use super::types::Kind;
-use crate::ir::{Access, Flags, Op, Place, Scalar, Type, Value, Values, VariableKind};
+use crate::ir::{
+    Access, Block, Edge, Flags, Merge, Op, Place, Scalar, Scope, Stage, Type, Value, Values, VariableKind, Visibility,
+};
 use smallvec::SmallVec;
 use spirv::MemoryAccess;
 
@@ -18,10 +20,26 @@ impl Translator<'_> {
             let meaning = self.remember((pointer, None));
             return self.define(id, ty, meaning);
         }
-        self.apply_memory_operands(&pointer, inst.rest(3))?;
+        let pointer = self.apply_memory_operands(pointer, inst.rest(3))?;
         if let Some(leaf) = self.types[ty].leaf {
             let value = self.load_leaf(&pointer, leaf)?;
             return self.define(id, ty, Meaning::Leaf(value));
+        }
+        let is_known_buffer = pointer.space == Space::Bytes && pointer.root != Pointer::ANY_ROOT;
+        if let Some((matrix, stride)) = self.types.matrix(ty).zip(pointer.matrix.stride).filter(|_| is_known_buffer) {
+            let size = matrix.scalar().bytes();
+            let distances = if pointer.matrix.row_major { [size, stride] } else { [stride, size] };
+            let distances = distances.map(|distance| self.builder().word(distance));
+            let value = self.access_as(Op::LoadMatrix, matrix, matrix.element(), &pointer, &distances)?;
+            return self.define(id, ty, Meaning::Matrix(value));
+        }
+        if self.is_bulk(ty) && pointer.space != Space::Interface {
+            let var = is_known_buffer.then(|| self.part_variable(pointer.root, 0)).transpose()?;
+            return self.define_stored(
+                inst,
+                pointer,
+                var.is_some_and(|var| self.program.variables[var].kind.is_read_only()),
+            );
         }
         let leaves = self.load(pointer)?;
         self.define_leaves(id, ty, &leaves)
@@ -30,12 +48,21 @@ impl Translator<'_> {
     pub fn store_instruction(&mut self, inst: &Instruction) -> Result<()> {
         let [target, value] = inst.words()?;
         let pointer = self.pointer(target)?;
-        self.apply_memory_operands(&pointer, inst.rest(2))?;
-        let leaves = self.leaves_of_type(value, pointer.ty)?;
-        match leaves[..] {
-            [leaf] if self.types[pointer.ty].leaf == Some(self.ty(leaf)) => self.store_leaf(&pointer, leaf),
-            _ => self.store(pointer, &leaves),
+        let pointer = self.apply_memory_operands(pointer, inst.rest(2))?;
+        self.store_object(pointer, value)
+    }
+
+    #[inline]
+    pub fn store_object(&mut self, pointer: Pointer, id: u32) -> Result<()> {
+        if let Some(leaf) = self.types[pointer.ty].leaf {
+            let value = self.value(id)?;
+            ensure!(self.ty(value) == leaf, "%{id} has the wrong type");
+            return self.store_leaf(&pointer, value);
+        } else if self.store_bulk(pointer, id)? {
+            return Ok(());
         }
+        let leaves = self.leaves_of_type(id, pointer.ty)?;
+        self.store(pointer, &leaves)
     }
 
     pub fn copy_memory(&mut self, inst: &Instruction) -> Result<()> {
@@ -46,22 +73,83 @@ impl Translator<'_> {
         let with_operand =
             MemoryAccess::ALIGNED | MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
         let second = inst.rest(3 + (first & with_operand).bits().count_ones() as usize);
-        self.apply_memory_operands(&target, inst.rest(2))?;
-        self.apply_memory_operands(&source, if second.is_empty() { inst.rest(2) } else { second })?;
+        let target = self.apply_memory_operands(target, inst.rest(2))?;
+        let source = self.apply_memory_operands(source, if second.is_empty() { inst.rest(2) } else { second })?;
+        if self.is_bulk(target.ty) && target.space != Space::Interface && source.space != Space::Interface {
+            return self.copy(target, Some(source));
+        }
         let leaves = self.load(source)?;
         self.store(target, &leaves)
     }
 
-    /// The IR has coherence for whole buffers, so one access that asks for it gets it for all.
     #[inline]
-    fn apply_memory_operands(&mut self, pointer: &Pointer, operands: &[u32]) -> Result<()> {
-        let Some(&mask) = operands.first().filter(|_| pointer.space == Space::Bytes) else { return Ok(()) };
-        let (mask, var) = (MemoryAccess::from_bits_truncate(mask), self.part_variable(pointer.root, 0)?);
-        if let VariableKind::Storage(buffer) = &mut self.program.variables[var].kind {
-            buffer.coherent |= mask.contains(MemoryAccess::NON_PRIVATE_POINTER);
-            buffer.volatile |= mask.contains(MemoryAccess::VOLATILE);
+    fn apply_memory_operands(&mut self, pointer: Pointer, operands: &[u32]) -> Result<Pointer> {
+        match operands.split_first() {
+            Some((&mask, rest)) => self.apply_memory_access(pointer, MemoryAccess::from_bits_retain(mask), rest),
+            None => Ok(pointer),
+        }
+    }
+
+    /// The IR has coherence for whole buffers, so one access that asks for it gets it for all. Workgroup memory always
+    /// has it, and no other invocation sees the rest.
+    fn apply_memory_access(&mut self, mut pointer: Pointer, mask: MemoryAccess, mut rest: &[u32]) -> Result<Pointer> {
+        let mut next = || rest.split_off_first().copied().ok_or_else(|| malformed!("a memory operand is missing"));
+        let (mut visibility, mut is_volatile) = (None, false);
+        for bit in mask.iter() {
+            match bit {
+                MemoryAccess::VOLATILE => is_volatile = true,
+                MemoryAccess::ALIGNED => pointer = self.with_alignment(pointer, next()?)?,
+                MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE => {
+                    visibility = visibility.max(Some(self.visibility(next()?)?));
+                }
+                MemoryAccess::NON_PRIVATE_POINTER => visibility = visibility.max(Some(Visibility::NonPrivate)),
+                // It only advises the caches.
+                MemoryAccess::NONTEMPORAL => {}
+                other => return Err(unsupported!("the memory operand {other:?}")),
+            }
+        }
+        self.qualify_buffer(&pointer, visibility, is_volatile).map(|()| pointer)
+    }
+
+    pub fn qualify_buffer(
+        &mut self,
+        pointer: &Pointer,
+        visibility: Option<Visibility>,
+        is_volatile: bool,
+    ) -> Result<()> {
+        if pointer.space != Space::Bytes || visibility.is_none() && !is_volatile {
+            return Ok(());
+        }
+        let roots = if pointer.root == Pointer::ANY_ROOT { self.target_roots(Space::Bytes)? } else { vec![*pointer] };
+        for root in roots {
+            let var = self.part_variable(root.root, 0)?;
+            if let VariableKind::Storage(buffer) = &mut self.program.variables[var].kind {
+                widen_coherence(&mut buffer.coherent, &mut buffer.visibility, visibility);
+                buffer.volatile |= is_volatile;
+            }
         }
         Ok(())
+    }
+
+    /// What an access with this scope operand asks for.
+    pub fn visibility(&mut self, scope: u32) -> Result<Visibility> {
+        Ok(match self.scope_operand(scope)? {
+            None => Visibility::NonPrivate,
+            Some(Scope::Subgroup) => Visibility::Subgroup,
+            Some(Scope::Workgroup) if self.program.stage == Stage::Compute => Visibility::Workgroup,
+            Some(Scope::Workgroup | Scope::QueueFamily) => Visibility::QueueFamily,
+            Some(Scope::Device) => Visibility::Device,
+        })
+    }
+
+    /// Only a device address has an alignment, and it says nothing of the later leaves of an aggregate.
+    fn with_alignment(&mut self, pointer: Pointer, alignment: u32) -> Result<Pointer> {
+        ensure!(alignment.is_power_of_two(), "an alignment of {alignment} is no power of two");
+        let is_one_access = self.types[pointer.ty].leaf.is_some() && pointer.lane_stride.is_none();
+        Ok(match self.roots.addressed_type(pointer.root).filter(|_| is_one_access) {
+            Some(ty) => Pointer { root: self.address_root(ty, alignment).root, ..pointer },
+            None => pointer,
+        })
     }
 
     pub fn load(&mut self, pointer: Pointer) -> Result<Values> {
@@ -71,7 +159,7 @@ impl Translator<'_> {
     }
 
     pub fn store(&mut self, pointer: Pointer, leaves: &[Value]) -> Result<()> {
-        ensure!(leaves.len() == self.types.leaf_count(pointer.ty)?, "the value does not fit the pointer's type");
+        ensure!(leaves.len() == self.leaf_count(pointer.ty)?, "the value does not fit the pointer's type");
         let mut leaves = leaves.iter();
         self.visit_leaves(pointer, |this, leaf, ty| {
             let value = leaves.next().filter(|&&value| this.ty(value) == ty);
@@ -87,7 +175,7 @@ impl Translator<'_> {
         if let Some(leaf) = self.types[pointer.ty].leaf {
             return visit(self, pointer, leaf);
         }
-        self.types.leaf_count(pointer.ty)?;
+        self.leaf_count(pointer.ty)?;
         let mut stack = SmallVec::<[_; 4]>::from_slice(&[(pointer, 0)]);
         while let Some((pointer, next)) = stack.pop() {
             self.budget.spend(1)?;
@@ -126,7 +214,7 @@ impl Translator<'_> {
 
     /// Reads each part that the pointer may be in, and selects the right value.
     fn read(&mut self, op: Op, pointer: &Pointer, ty: Type, data: &[Value]) -> Result<Value> {
-        if pointer.part.index.is_none() {
+        if pointer.part.index.is_none() || pointer.root == Pointer::ANY_ROOT {
             return self.access(op, ty, pointer, data);
         }
         let mut result = None;
@@ -147,7 +235,7 @@ impl Translator<'_> {
                 let lane = self.fixed_child(*pointer, lane)?;
                 self.access(Op::Store, Type::VOID, &lane, &[value])?;
             }
-        } else if pointer.part.index.is_some() {
+        } else if pointer.part.index.is_some() && pointer.root != Pointer::ANY_ROOT {
             for (candidate, is_chosen) in self.candidates(*pointer)? {
                 self.only_if(is_chosen, |this| this.access(Op::Store, Type::VOID, &candidate, &[value]).map(drop))?;
             }
@@ -159,14 +247,23 @@ impl Translator<'_> {
 
     /// Runs what `then` builds only if `condition` holds, and goes on in a new block.
     pub fn only_if(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let [taken, after] = [(); 2].map(|()| self.scope.func.add_block());
-        self.builder().branch(condition, taken, after);
-        self.scope.func.blocks[self.block].merge = crate::ir::Merge::Selection(after);
+        let (taken, after) = self.begin_if(condition, &[]);
         self.block = taken;
         then(self)?;
         self.builder().jump(after, &[]);
         self.block = after;
         Ok(())
+    }
+
+    /// Ends the block with a branch. Gives the block for true, and the one after it, which otherwise gets `skipped`.
+    pub fn begin_if(&mut self, condition: Value, skipped: &[Value]) -> (Block, Block) {
+        let [header, taken, after] = [(); 3].map(|()| self.scope.func.add_block());
+        // The block so far may turn out to start a loop, and can have only one merge point.
+        self.builder().jump(header, &[]);
+        self.block = header;
+        self.builder().branch(condition, taken, Edge::new(after, skipped));
+        self.scope.func.blocks[header].merge = Merge::Selection(after);
+        (taken, after)
     }
 
     /// For a pointer with a dynamic part: a pointer into each part that it may be in, and whether it is.
@@ -191,6 +288,15 @@ impl Translator<'_> {
     /// One operation on the scalar or vector that a pointer with a fixed part leads to.
     pub fn access(&mut self, op: Op, result: Type, pointer: &Pointer, data: &[Value]) -> Result<Value> {
         let ty = self.types[pointer.ty].leaf.ok_or_else(|| malformed!("the pointer is not to a scalar or a vector"))?;
+        if pointer.root == Pointer::ANY_ROOT {
+            return self.through_any(pointer, result, |this, target| this.access_as(op, result, ty, target, data));
+        }
+        self.access_as(op, result, ty, pointer, data)
+    }
+
+    /// `ty` is what the pointer's position counts, outside a buffer.
+    #[inline]
+    fn access_as(&mut self, op: Op, result: Type, ty: Type, pointer: &Pointer, data: &[Value]) -> Result<Value> {
         let var = self.part_variable(pointer.root, pointer.part.offset)?;
         let kind = &self.program.variables[var].kind;
         ensure!(!(kind.is_read_only() && op.is(crate::ir::Traits::EFFECT)), "the variable cannot be written");
@@ -204,7 +310,10 @@ impl Translator<'_> {
         let flags = self.flags_for([pointer]);
         let mut b = self.builder();
         if position.stride > u16::MAX.into() {
-            position = position.with_stride(&mut b, gcd(position.stride, 1 << 15));
+            position = match pointer.space {
+                Space::Bytes => position.with_short_stride(&mut b),
+                _ => position.with_stride(&mut b, ty.lanes()),
+            };
         }
         let access = Access { var, stride: position.stride as u16, offset: position.offset };
         let place = Place { access, index: position.index.unwrap_or_else(|| b.word(0)), element };
@@ -217,9 +326,11 @@ impl Translator<'_> {
         let varies = |pointer: &Pointer| {
             matches!(pointer.element, Element::Chosen(Index::Dynamic(_)))
                 && pointer.space != Space::Interface
+                && self.roots.addressed_type(pointer.root).is_none()
                 && (pointer.non_uniform || self.flags.contains(Flags::NON_UNIFORM))
         };
-        if pointers.into_iter().any(varies) { Flags::UNCHECKED | Flags::NON_UNIFORM } else { Flags::UNCHECKED }
+        let flags = Flags::UNCHECKED | self.flags & Flags::SCOPES;
+        if pointers.into_iter().any(varies) { flags | Flags::NON_UNIFORM } else { flags }
     }
 
     pub fn array_length(&mut self, inst: &Instruction) -> Result<()> {
@@ -231,18 +342,24 @@ impl Translator<'_> {
         else {
             return Err(malformed!("the member is not a runtime array in a buffer"));
         };
-        let (var, element) = (self.part_variable(array.root, 0)?, self.element_operand(&array)?);
-        let (flags, ty) = (self.flags_for([&array]), self.result_type(inst)?);
+        let ty = self.result_type(inst)?;
         ensure!(ty.scalar().is_int(), "a length is not a {ty}");
-        let mut b = self.builder();
-        b.flags = flags;
-        let place = Place { element, ..b.fixed_place(var, 0) };
-        let size = b.access(Op::BufferSize, Type::I32, place, &[]);
-        // The bound range may end before the array starts.
-        let end = b.op_const(Op::UMax, size, array.position.offset.into());
-        let bytes = b.op_const(Op::ISub, end, array.position.offset.into());
-        let length = b.op_const(Op::UDiv, bytes, stride.into());
-        let length = b.resize(length, ty.scalar(), false);
+        let stride = self.builder().word(stride);
+        let measure =
+            |this: &mut Self, array: &Pointer| this.access_as(Op::ArrayLength, Type::I32, Type::I32, array, &[stride]);
+        let length = match array.root {
+            Pointer::ANY_ROOT => self.through_any(&array, Type::I32, measure)?,
+            _ => measure(self, &array)?,
+        };
+        let length = self.builder().resize(length, ty.scalar(), false);
         self.finish(inst, &[length])
+    }
+}
+
+/// Makes a buffer or an image at least as coherent as `wanted`.
+pub(super) fn widen_coherence(coherent: &mut bool, visibility: &mut Visibility, wanted: Option<Visibility>) {
+    if let Some(wanted) = wanted {
+        *visibility = if *coherent { wanted.max(*visibility) } else { wanted };
+        *coherent = true;
     }
 }

@@ -2,10 +2,13 @@
 //!
 //! `module` reads the declarations in one pass. `call` then translates the entry point, and each function that it
 //! reaches once for each tuple of pointers and images that it is given. Aggregates never reach the IR: a value is a
-//! flat list of *leaves* (scalars and vectors), and a variable is a list of *parts* (IR variables).
+//! flat list of *leaves* (scalars and vectors), and a variable is a list of *parts* (IR variables). A matrix is
+//! one value until its columns are needed, and a large aggregate stays in memory.
 
+mod address;
 mod arithmetic;
 mod atomic;
+mod bulk;
 mod call;
 mod capability;
 mod composite;
@@ -14,11 +17,11 @@ mod control;
 mod decoration;
 mod descriptor;
 mod error;
-mod float_bits;
 mod glsl;
 mod id_map;
 mod image;
 mod interface;
+mod layout;
 mod limits;
 mod matrix;
 mod memory;
@@ -30,6 +33,7 @@ mod subgroup;
 mod translator;
 mod types;
 mod variable;
+mod variable_pointer;
 
 use crate::ir::{self, Program, Stage};
 use error::malformed;
@@ -47,8 +51,10 @@ pub struct Options {
     pub entry_point: Option<String>,
     /// Chooses among entry points of one name.
     pub stage: Option<Stage>,
-    /// The bits of specialisation constants, by `SpecId`. The others keep their defaults.
+    /// The bits of specialisation constants, by `SpecId`. The others stay specialisation constants.
     pub specialisation: BTreeMap<u32, u64>,
+    /// The others get their defaults instead.
+    pub freeze_defaults: bool,
 }
 
 /// The words of a module that is stored in either byte order.
@@ -67,8 +73,15 @@ pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>, Error> {
 
 /// Translates one entry point into a verified program.
 pub fn translate(words: &[u32], options: &Options) -> Result<Program, Error> {
-    let mut translator = translator::Translator::new(words, options, reader::read_header(words)?);
+    let range = reader::read_header(words)?;
+    let mut translator = translator::Translator::new(words, options, range);
     translator.run()?;
+    // What a variable pointer may lead to is known only once all the code has been read.
+    if let Some(targets) = translator.targets.for_another_run() {
+        translator = translator::Translator::new(words, options, range);
+        translator.targets = targets;
+        translator.run()?;
+    }
     let program = translator.program;
     ir::verify(&program).map_err(ErrorKind::Program)?;
     Ok(program)

@@ -5,9 +5,10 @@ use super::module::EntryPoint;
 use super::reader::Instruction;
 use super::translator::Translator;
 use crate::ir::{
-    DenormMode, DepthHint, FloatMode, InputTopology, Interlock, Modes, OutputTopology, RoundingMode, Scalar, Stage,
-    TessPrimitive, TessSpacing, Type,
+    DenormMode, DepthHint, DerivativeGroup, FloatMode, InputTopology, Interlock, Modes, OutputTopology, RoundingMode,
+    Scalar, Stage, SubgroupRules, TessPrimitive, TessSpacing, Type, Value,
 };
+use crate::target::SpirvVersion;
 use spirv::ExecutionMode as Mode;
 
 impl Translator<'_> {
@@ -20,10 +21,25 @@ impl Translator<'_> {
         if let (Some(inst), Stage::Compute) = (self.declarations.workgroup_size, self.program.stage) {
             let size = self.value_of_type(inst.word(1)?, Type::new(Scalar::I32, 3));
             let size = size.map_err(|error| error.at(inst.offset))?;
-            let [x, y, z, _] = self.scope.func.lane_bits(size).unwrap_or_default().map(|bits| bits as u32);
-            self.program.modes.workgroup_size = [x, y, z];
+            for (axis, length) in self.builder().lanes(size).into_iter().enumerate() {
+                self.set_workgroup_length(axis, length);
+            }
         }
+        let declared = &self.declarations;
+        self.program.modes.subgroup_rules = match self.words[1] >= SpirvVersion::V1_6.word() {
+            true => SubgroupRules::Varying,
+            false if declared.has_subgroup_extensions && !declared.has_core_subgroups => SubgroupRules::Extensions,
+            false => SubgroupRules::Core,
+        };
         Ok(())
+    }
+
+    fn set_workgroup_length(&mut self, axis: usize, length: Value) {
+        let spec = self.spec_of(length);
+        let default = spec.map(|spec| self.program.spec_constants[spec].default.max(1));
+        let bits = default.or(self.scope.func.bits(length)).unwrap_or(0);
+        (self.program.modes.workgroup_size[axis], self.program.modes.specialised_workgroup_size[axis]) =
+            (bits as u32, spec);
     }
 
     fn read_mode(&mut self, inst: &Instruction) -> Result<()> {
@@ -39,9 +55,12 @@ impl Translator<'_> {
             (Mode::LocalSize, Stage::Compute) => modes.workgroup_size = [inst.word(2)?, inst.word(3)?, inst.word(4)?],
             (Mode::LocalSizeId, Stage::Compute) => {
                 for axis in 0..3 {
-                    self.program.modes.workgroup_size[axis] = self.constant_word(inst.word(2 + axis)?)?;
+                    let length = self.value_of_type(inst.word(2 + axis)?, Type::I32)?;
+                    self.set_workgroup_length(axis, length);
                 }
             }
+            (Mode::DerivativeGroupQuadsKHR, Stage::Compute) => modes.derivative_group = Some(DerivativeGroup::Quads),
+            (Mode::DerivativeGroupLinearKHR, Stage::Compute) => modes.derivative_group = Some(DerivativeGroup::Linear),
             (Mode::OutputVertices, Stage::TessControl | Stage::TessEval | Stage::Geometry) => {
                 modes.output_vertices = inst.word(2)?;
             }
@@ -89,8 +108,8 @@ fn set_switch(modes: &mut Modes, mode: Mode, stage: Stage) -> Option<()> {
             _ => return None,
         },
         Stage::Fragment => match mode {
-            // Vulkan has no other origin, and to replace the depth follows from storing it.
-            Mode::OriginUpperLeft | Mode::DepthReplacing => {}
+            // Vulkan has no other origin, and to replace the depth or the stencil follows from storing it.
+            Mode::OriginUpperLeft | Mode::DepthReplacing | Mode::StencilRefReplacingEXT => {}
             Mode::EarlyFragmentTests => modes.early_fragment_tests = true,
             Mode::DepthGreater => modes.depth_hint = Some(DepthHint::Greater),
             Mode::DepthLess => modes.depth_hint = Some(DepthHint::Less),

@@ -1,6 +1,6 @@
 //! The one pass over a module: reads its declarations and finds its functions and blocks.
 
-use super::capability::{is_supported, shows_in_use};
+use super::capability::is_supported;
 use super::error::{ErrorKind, Result, ensure, malformed, unsupported};
 use super::id_map::{IdMap, IdRange};
 use super::reader::{HEADER_WORDS, Instruction, Text};
@@ -47,6 +47,9 @@ pub(super) struct Declarations<'a> {
     pub workgroup_size: Option<Instruction<'a>>,
     /// Whether the entry point has the `Xfb` mode, without which no output is captured.
     pub captures: bool,
+    pub has_variable_pointers: bool,
+    pub has_subgroup_extensions: bool,
+    pub has_core_subgroups: bool,
     /// The first capability that is only refused if the module uses it, with its offset.
     pub untranslated: Option<(Capability, usize)>,
 }
@@ -62,6 +65,9 @@ impl Declarations<'_> {
             initialised: Vec::new(),
             workgroup_size: None,
             captures: false,
+            has_variable_pointers: false,
+            has_subgroup_extensions: false,
+            has_core_subgroups: false,
             untranslated: None,
         }
     }
@@ -108,13 +114,9 @@ impl<'a> Translator<'a> {
                 let code = inst.word(0)?;
                 let capability = Capability::from_u32(code)
                     .ok_or_else(|| unsupported!("capability {code}, which is newer than this version knows,"))?;
-                if shows_in_use(capability) {
-                    self.declarations.untranslated.get_or_insert((capability, inst.offset));
-                } else if !is_supported(capability) {
-                    return Err(ErrorKind::Capability(capability).into());
-                }
+                self.declare_capability(capability, inst.offset)?;
             }
-            Spv::MemoryModel => check_memory_model(&inst)?,
+            Spv::MemoryModel => self.program.modes.vulkan_memory_model = memory_model(&inst)? == MemoryModel::Vulkan,
             Spv::ExtInstImport => {
                 self.declarations.instruction_sets.define(inst.word(0)?, instruction_set(&inst)?)?;
             }
@@ -147,6 +149,23 @@ impl<'a> Translator<'a> {
             op if has_no_meaning(op) => {}
             op if super::constant::is_constant(op) => self.declare_constant(inst)?,
             _ => self.declare_type(&inst)?,
+        }
+        Ok(())
+    }
+
+    fn declare_capability(&mut self, capability: Capability, offset: usize) -> Result<()> {
+        let declarations = &mut self.declarations;
+        match capability {
+            Capability::Kernel => return Err(ErrorKind::Capability(capability).into()),
+            Capability::VariablePointers | Capability::VariablePointersStorageBuffer => {
+                declarations.has_variable_pointers = true
+            }
+            Capability::SubgroupBallotKHR | Capability::SubgroupVoteKHR => declarations.has_subgroup_extensions = true,
+            _ if (Capability::GroupNonUniform..=Capability::GroupNonUniformQuad).contains(&capability) => {
+                declarations.has_core_subgroups = true;
+            }
+            _ if is_supported(capability) => {}
+            _ => declarations.untranslated = declarations.untranslated.or(Some((capability, offset))),
         }
         Ok(())
     }
@@ -191,14 +210,14 @@ pub(super) fn has_no_meaning(op: Spv) -> bool {
     )
 }
 
-fn check_memory_model(inst: &Instruction) -> Result<()> {
+fn memory_model(inst: &Instruction) -> Result<MemoryModel> {
     let addressing = inst.enumerant(0, "addressing model", AddressingModel::from_u32)?;
     match inst.enumerant(1, "memory model", MemoryModel::from_u32)? {
         _ if !matches!(addressing, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64) => {
             Err(unsupported!("addressing model {addressing:?}"))
         }
         MemoryModel::OpenCL => Err(unsupported!("memory model OpenCL")),
-        _ => Ok(()),
+        model => Ok(model),
     }
 }
 

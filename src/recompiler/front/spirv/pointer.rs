@@ -4,7 +4,8 @@ use super::error::{Result, ensure, malformed, unsupported};
 use super::reader::Instruction;
 use super::translator::{Meaning, Object, Translator};
 use super::types::{Kind, MatrixLayout, Ty};
-use crate::ir::{Builder, Flags, Op, Value};
+use crate::ir::expand::flat_index;
+use crate::ir::{Builder, Flags, Inst, Op, Spec, Type, Value};
 use spirv::Decoration;
 
 /// How a variable is laid out in its parts.
@@ -61,7 +62,33 @@ impl Position {
         Self { index, stride, ..self }
     }
 
-    fn plus(self, b: &mut Builder, index: Index, stride: u32) -> Self {
+    /// As one `i32`.
+    pub fn flat(self, b: &mut Builder) -> Value {
+        let Some(index) = self.index else { return b.word(self.offset) };
+        let index = Self { index: Some(flat_index(b, index)), ..self }.with_stride(b, 1).index.unwrap_or(index);
+        if self.offset == 0 { index } else { b.op_const(Op::IAdd, index, self.offset.into()) }
+    }
+
+    /// As [`Position::plus`], but the indices stay apart, so that a buffer's layout can have one for each array.
+    pub fn beside(self, b: &mut Builder, index: Index, stride: u32) -> Self {
+        let (Some(outer), Index::Dynamic(inner)) = (self.index, index) else { return self.plus(b, index, stride) };
+        let unit = gcd(self.stride, stride);
+        let factors = Inst::factors_imm([self.stride / unit, stride / unit]);
+        Self { index: Some(b.push(Op::Position, Type::I32, factors, &[outer, inner])), stride: unit, ..self }
+    }
+
+    /// The same position in a buffer, with a stride that an access can have.
+    pub fn with_short_stride(self, b: &mut Builder) -> Self {
+        let (unit, zero) = (gcd(self.stride, 1 << 15), b.word(0));
+        let factors = Inst::factors_imm([self.stride / unit, 0]);
+        Self {
+            index: self.index.map(|index| b.push(Op::Position, Type::I32, factors, &[index, zero])),
+            stride: unit,
+            ..self
+        }
+    }
+
+    pub fn plus(self, b: &mut Builder, index: Index, stride: u32) -> Self {
         let added = match index {
             Index::Fixed(index) => return self.advanced(index.saturating_mul(stride)),
             Index::Dynamic(index) => Self { index: Some(index), stride, ..self },
@@ -75,7 +102,7 @@ impl Position {
     }
 }
 
-pub(super) fn gcd(mut a: u32, mut b: u32) -> u32 {
+fn gcd(mut a: u32, mut b: u32) -> u32 {
     while b != 0 {
         (a, b) = (b, a % b);
     }
@@ -84,7 +111,7 @@ pub(super) fn gcd(mut a: u32, mut b: u32) -> u32 {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Pointer {
-    /// A position in [`Roots`](super::variable::Roots).
+    /// A position in [`Roots`](super::variable::Roots), or [`Pointer::ANY_ROOT`].
     pub root: u32,
     pub space: Space,
     /// What it points to.
@@ -93,11 +120,11 @@ pub(super) struct Pointer {
     pub non_uniform: bool,
     /// The first field that it covers.
     pub field: u32,
-    /// The first part that it covers. Only an array of structs in the interface makes this dynamic.
+    /// The first part that it covers. Only an array of structs in the interface, or a variable pointer, has an index.
     pub part: Position,
     /// In bytes for a buffer. Otherwise it counts things of the type `ty` within a part.
     pub position: Position,
-    matrix: MatrixLayout,
+    pub matrix: MatrixLayout,
     /// For a column of a row-major matrix: the bytes from one lane to the next.
     pub lane_stride: Option<u32>,
 }
@@ -106,6 +133,9 @@ pub(super) struct Pointer {
 pub(super) type Handle = (Pointer, Option<Pointer>);
 
 impl Pointer {
+    /// For a variable pointer.
+    pub const ANY_ROOT: u32 = u32::MAX;
+
     pub fn new(root: u32, space: Space, ty: Ty, has_elements: bool) -> Self {
         let element = if has_elements { Element::Pending } else { Element::None };
         let (part, position, matrix) = Default::default();
@@ -121,12 +151,13 @@ impl Pointer {
 impl Translator<'_> {
     /// A pointer, an image, a sampler or a sampled image.
     pub fn handle(&mut self, id: u32) -> Result<Handle> {
-        let meaning = self.object(id)?.meaning;
+        let Object { ty, meaning } = self.object(id)?;
         let stored = |position: u32| self.scope.pointers[position as usize];
         match meaning {
             Meaning::Pointer(pointer) => Ok((stored(pointer), None)),
             Meaning::Sampled { image, sampler } => Ok((stored(image), Some(stored(sampler)))),
             Meaning::Variable(offset) => Ok((self.root_pointer(id, offset as usize)?, None)),
+            Meaning::Leaf(value) => Ok((self.pointer_from_value(value, ty)?, None)),
             Meaning::Texel(_) => Err(unsupported!("a texel pointer anywhere but in an atomic instruction")),
             _ => Err(malformed!("%{id} is not a pointer, an image or a sampler")),
         }
@@ -154,9 +185,15 @@ impl Translator<'_> {
     }
 
     pub fn access_chain(&mut self, inst: &Instruction) -> Result<()> {
-        let [ty, id, base] = inst.words()?;
-        let (ty, mut pointer) = (self.types.get(ty)?, self.pointer(base)?);
-        for &index_id in inst.rest(3) {
+        let base = self.pointer(inst.word(2)?)?;
+        self.follow_indices(inst, base, inst.rest(3))
+    }
+
+    /// Defines the result of an access chain.
+    pub fn follow_indices(&mut self, inst: &Instruction, mut pointer: Pointer, indices: &[u32]) -> Result<()> {
+        let [ty, id] = inst.words()?;
+        let ty = self.types.get(ty)?;
+        for &index_id in indices {
             let value = self.index(index_id)?;
             let index = self.scope.func.bits(value).map_or(Index::Dynamic(value), |bits| Index::Fixed(bits as u32));
             pointer.non_uniform |=
@@ -176,13 +213,17 @@ impl Translator<'_> {
     /// A member, element, column or lane.
     pub fn child(&mut self, pointer: Pointer, index: Index) -> Result<Pointer> {
         let length = self.types[pointer.ty].children();
-        let ty = match self.types[pointer.ty].kind {
+        let (ty, specialised) = match self.types[pointer.ty].kind {
             Kind::Struct { .. } => return self.member(pointer, index),
-            Kind::Vector { lane: ty, .. } | Kind::Matrix { column: ty, .. } | Kind::Array { element: ty, .. } => ty,
+            Kind::Vector { lane: ty, .. } | Kind::Matrix { column: ty, .. } => (ty, None),
+            Kind::Array { element, specialised, .. } => (element, specialised),
             _ => return Err(malformed!("an index is into something that has no parts")),
         };
-        // A constant past the end is valid until it is executed, and is then undefined.
         let index = match index {
+            Index::Fixed(index) if index >= length && specialised.is_some() => {
+                Index::Dynamic(self.builder().word(index))
+            }
+            // A constant past the end is valid until it is executed, and is then undefined.
             Index::Fixed(index) if length > 0 => Index::Fixed(index.min(length - 1)),
             other => other,
         };
@@ -197,9 +238,22 @@ impl Translator<'_> {
             let attributes = self.types[ty].counts.attributes;
             child.part = pointer.part.plus(&mut self.builder(), index, attributes);
         } else {
-            child.position = pointer.position.scaled(length).plus(&mut self.builder(), index, 1);
+            let first = match specialised {
+                Some(length) => self.scaled_by_spec(pointer.position, length),
+                None => pointer.position.scaled(length),
+            };
+            child.position = first.plus(&mut self.builder(), index, 1);
         }
         Ok(child)
+    }
+
+    fn scaled_by_spec(&mut self, position: Position, factor: Spec) -> Position {
+        if position == Position::default() {
+            return position;
+        }
+        let mut b = self.builder();
+        let factors = [position.flat(&mut b), b.push(Op::Specialised, Type::I32, factor.0.into(), &[])];
+        Position { index: Some(b.op(Op::IMul, &factors)), stride: 1, offset: 0 }
     }
 
     fn byte_position(&mut self, position: Position, index: Index, stride: u32) -> Position {
@@ -210,7 +264,7 @@ impl Translator<'_> {
             Index::Fixed(index) if is_far(index) => Index::Dynamic(b.word(index)),
             other => other,
         };
-        position.plus(&mut b, index, stride)
+        position.beside(&mut b, index, stride)
     }
 
     /// The bytes from one child of an array, matrix or vector to the next, and a child's [`Pointer::lane_stride`].

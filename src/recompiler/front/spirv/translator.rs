@@ -12,8 +12,9 @@ use super::pointer::Pointer;
 use super::reader::Instruction;
 use super::types::{Ty, Types};
 use super::variable::Roots;
-use crate::ir::{Block, Builder, Flags, Function, Program, Scalar, Stage, Type, Value, Values};
-use smallvec::smallvec;
+use super::variable_pointer::Targets;
+use crate::ir::{Block, Builder, Flags, Function, Op, Program, Scalar, Spec, Stage, Type, Value, Values};
+use smallvec::{SmallVec, smallvec};
 
 /// An id that has a type.
 #[derive(Clone, Copy)]
@@ -27,6 +28,13 @@ pub(super) enum Meaning {
     Leaf(Value),
     /// The leaves from this position on in [`Scope::leaves`].
     Aggregate(u32),
+    Matrix(Value),
+    /// A large aggregate, which is still in the memory that this one of [`Scope::pointers`] leads to. Unless that is
+    /// stable, it only stays there until the id's last use.
+    Stored {
+        pointer: u32,
+        is_stable: bool,
+    },
     /// A null or undefined value. It may be huge, and only ever initialise a variable, so it has no leaves yet.
     Zero,
     /// The `OpVariable` at this offset.
@@ -64,12 +72,15 @@ impl Scope {
         std::mem::replace(&mut self.func, func)
     }
 
-    /// Makes a constant of `source` one of this scope.
+    /// Makes a constant of `source` one of this scope. A specialised one is an instruction, which goes in the entry.
     fn copy_constant(&mut self, source: &Function, constant: Value) -> Value {
-        match source.bits(constant) {
-            Some(bits) => self.func.constant(source.ty(constant), bits),
-            None => self.func.constant_of_lanes(source.ty(constant), &source.lane_bits(constant).unwrap_or_default()),
+        let inst = source.inst(constant);
+        if let Some(bits) = source.bits(constant) {
+            return self.func.constant(inst.ty, bits);
         }
+        let lanes: Values = source.args(constant).iter().map(|&lane| self.copy_constant(source, lane)).collect();
+        let mut b = Builder::new(&mut self.func, Function::ENTRY);
+        if inst.op == Op::Specialised { b.push(inst.op, inst.ty, inst.imm, &[]) } else { b.construct(&lanes) }
     }
 }
 
@@ -84,6 +95,9 @@ pub(super) struct Translator<'a> {
     pub roots: Roots,
     pub calls: Calls,
     pub graph: Graph<'a>,
+    pub targets: Targets,
+    /// For each id, the offset of the last instruction that may name it. Empty until a large aggregate is loaded.
+    pub last_mentions: Vec<u32>,
     /// Constants and variables. They are read as the body of a function of their own, so that specialisation constants
     /// share the translation of instructions, and each function copies the constants that it uses.
     pub globals: Scope,
@@ -106,6 +120,8 @@ impl<'a> Translator<'a> {
             roots: Roots::new(range),
             calls: Calls::default(),
             graph: Graph::new(range),
+            targets: Targets::default(),
+            last_mentions: Vec::new(),
             // The two swap once the declarations are read. The passes go on to add to the entry point's values.
             globals: Scope::new(range, (words.len() / 2).clamp(56, 1 << 12), 12),
             scope: Scope::new(range, 24, 0),
@@ -117,7 +133,9 @@ impl<'a> Translator<'a> {
     /// A failure is put down to a capability that is not translated, since that names what a user has to do without.
     pub fn run(&mut self) -> Result<()> {
         self.translate_module().map_err(|error| match self.declarations.untranslated {
-            Some((capability, offset)) if !matches!(error.kind(), ErrorKind::EntryPoint(_)) => {
+            Some((capability, offset))
+                if !matches!(error.kind(), ErrorKind::EntryPoint(_) | ErrorKind::Specialisation { .. }) =>
+            {
                 Error::from(ErrorKind::Capability(capability)).at(offset)
             }
             _ => error,
@@ -128,7 +146,9 @@ impl<'a> Translator<'a> {
         let entry = self.read_module()?;
         std::mem::swap(&mut self.globals, &mut self.scope);
         self.read_modes(&entry)?;
-        self.translate_functions(&entry)
+        self.translate_functions(&entry)?;
+        self.finish_aliases();
+        Ok(())
     }
 
     pub fn builder(&mut self) -> Builder<'_> {
@@ -173,7 +193,7 @@ impl<'a> Translator<'a> {
     pub fn value(&mut self, id: u32) -> Result<Value> {
         match self.object(id)?.meaning {
             Meaning::Leaf(value) => Ok(value),
-            _ => Err(malformed!("%{id} is not a scalar or a vector")),
+            _ => self.pointer_as_value(id),
         }
     }
 
@@ -218,11 +238,35 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// The value of an integer constant.
-    pub fn constant_word(&mut self, id: u32) -> Result<u32> {
+    /// The value of an integer constant, which is used as `purpose`.
+    pub fn constant_word(&mut self, id: u32, purpose: &'static str) -> Result<u32> {
         let value = self.value(id)?;
+        self.refuse_specialised(self.spec_of(value), purpose)?;
         let bits = self.scope.func.bits(value).filter(|_| self.ty(value).scalar().is_int());
         bits.and_then(|bits| bits.try_into().ok()).ok_or_else(|| malformed!("%{id} is not a 32-bit integer constant"))
+    }
+
+    /// The specialisation constant that a scalar is.
+    pub fn spec_of(&self, value: Value) -> Option<Spec> {
+        Some(self.scope.func.inst(value)).filter(|inst| inst.op == Op::Specialised).map(|inst| inst.spec())
+    }
+
+    #[inline]
+    pub fn refuse_specialised(&self, spec: Option<Spec>, purpose: &'static str) -> Result<()> {
+        let Some(spec) = spec else { return Ok(()) };
+        Err(ErrorKind::Specialisation { constant: self.program.spec_constants.describe(spec), purpose }.into())
+    }
+
+    /// How many leaves a value of `ty` has, if they can be counted.
+    #[inline]
+    pub fn leaf_count(&self, ty: Ty) -> Result<usize> {
+        self.refuse_specialised(self.types[ty].specialised, "the length of an array that is handled as a value")?;
+        self.types.leaf_count(ty)
+    }
+
+    pub fn leaf_types(&mut self, ty: Ty) -> Result<SmallVec<[Type; 16]>> {
+        self.leaf_count(ty)?;
+        self.types.leaf_types(ty, &mut self.budget)
     }
 
     /// `count` leaves of a value, from the one at `first`, which its type says are there.
@@ -231,6 +275,16 @@ impl<'a> Translator<'a> {
         match object.meaning {
             Meaning::Leaf(value) => Ok(smallvec![value]),
             Meaning::Aggregate(start) => Ok(self.scope.leaves[start as usize + first..][..count].into()),
+            Meaning::Matrix(matrix) => {
+                Ok((first..first + count).map(|nth| self.builder().column(matrix, nth as u32)).collect())
+            }
+            Meaning::Stored { pointer, .. } => {
+                let leaves = self.load(self.scope.pointers[pointer as usize])?;
+                leaves
+                    .get(first..first + count)
+                    .map(Values::from)
+                    .ok_or_else(|| malformed!("the copy has another type"))
+            }
             Meaning::Zero => {
                 let types = self.types.leaf_types(object.ty, &mut self.budget)?;
                 Ok(types[first..][..count].iter().map(|&ty| self.scope.func.constant(ty, 0)).collect())
@@ -240,13 +294,13 @@ impl<'a> Translator<'a> {
     }
 
     pub fn leaves(&mut self, object: Object) -> Result<Values> {
-        self.leaf_range(object, 0, self.types.leaf_count(object.ty)?)
+        self.leaf_range(object, 0, self.leaf_count(object.ty)?)
     }
 
     pub fn leaves_of_type(&mut self, id: u32, expected: Ty) -> Result<Values> {
         let object = self.object(id)?;
         ensure!(self.types.agree(object.ty, expected), "%{id} has the wrong type");
-        if let Meaning::Leaf(value) = object.meaning { Ok(smallvec![value]) } else { self.leaves(object) }
+        if self.types[expected].leaf.is_some() { Ok(smallvec![self.value(id)?]) } else { self.leaves(object) }
     }
 
     #[inline]
@@ -263,7 +317,7 @@ impl<'a> Translator<'a> {
         {
             return self.define(id, ty, Meaning::Leaf(leaf));
         }
-        ensure!(leaves.len() == self.types.leaf_count(ty)?, "%{id} does not fit its type");
+        ensure!(leaves.len() == self.leaf_count(ty)?, "%{id} does not fit its type");
         let Some(expected) = self.types[ty].leaf else {
             let start = self.scope.leaves.len() as u32;
             self.scope.leaves.extend_from_slice(leaves);
@@ -281,7 +335,7 @@ impl<'a> Translator<'a> {
     /// As [`Translator::finish`], for a matrix or a pair, whose leaves may not have the declared types.
     pub fn finish_checked(&mut self, inst: &Instruction, leaves: &[Value]) -> Result<()> {
         let [ty, id] = inst.words()?;
-        let expected = self.types.leaf_types(self.types.get(ty)?, &mut self.budget)?;
+        let expected = self.leaf_types(self.types.get(ty)?)?;
         ensure!(leaves.iter().map(|&leaf| self.ty(leaf)).eq(expected), "%{id} does not fit its type");
         self.finish(inst, leaves)
     }

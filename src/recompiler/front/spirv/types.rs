@@ -6,11 +6,11 @@ use super::id_map::{IdMap, IdRange};
 use super::limits::{self, Budget};
 use super::reader::Instruction;
 use super::translator::Translator;
-use crate::ir::{Scalar, Type};
+use crate::ir::{Layout, Op, Scalar, Spec, Type};
 use smallvec::SmallVec;
-use spirv::{Decoration, Op as Spv};
+use spirv::{Decoration, Op as Spv, StorageClass};
 
-/// A SPIR-V type. It can only refer to earlier ones, so none is cyclic.
+/// A SPIR-V type. Only a pointer can refer to a later one, so none holds itself.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Ty(u32);
 
@@ -30,10 +30,11 @@ pub(super) enum Kind {
         column: Ty,
         columns: u32,
     },
-    /// A runtime array has no length.
+    /// A runtime array has no length. One with a specialised length has its default, or 1.
     Array {
         element: Ty,
         length: Option<u32>,
+        specialised: Option<Spec>,
         stride: Option<u32>,
     },
     Struct {
@@ -43,6 +44,8 @@ pub(super) enum Kind {
     },
     Pointer {
         pointee: Ty,
+        reach: Reach,
+        stride: Option<u32>,
     },
     /// With the offset of the `OpTypeImage`.
     Image {
@@ -50,6 +53,17 @@ pub(super) enum Kind {
         combined: bool,
     },
     Sampler,
+}
+
+/// What a pointer can be beyond a path into a variable that is known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    Known,
+    /// A device address, as an `i32x2`.
+    Address,
+    /// A variable pointer, as an `i32x3`.
+    AnyBuffer,
+    AnyWorkgroupVariable,
 }
 
 /// The sizes of a type in each of its dissolved forms. They saturate.
@@ -90,6 +104,10 @@ pub(super) struct TypeInfo {
     /// Whether a member at any depth has the decoration, as for `volatile`.
     pub coherent: bool,
     pub volatile: bool,
+    /// The length of an array in it, if any is specialised.
+    pub specialised: Option<Spec>,
+    /// What it has become in a buffer, unless that depends on the struct around it.
+    pub layout: Option<Layout>,
     depth: u32,
 }
 
@@ -107,6 +125,8 @@ impl TypeInfo {
             bytes: 0,
             coherent,
             volatile,
+            specialised: None,
+            layout: None,
             depth: 0,
         }
     }
@@ -122,7 +142,9 @@ impl TypeInfo {
         let Counts { scalars, leaves, fields, attributes } = self.counts;
         let attributes = if self.has_struct { times(attributes) } else { attributes };
         let counts = Counts { scalars: times(scalars), leaves: times(leaves), fields, attributes };
-        Self { kind, leaf: None, counts, is_data: self.is_data && length.is_some(), depth: self.depth + 1, ..*self }
+        let own = if let Kind::Array { specialised, .. } = kind { specialised } else { None };
+        let (is_data, specialised) = (self.is_data && length.is_some(), own.or(self.specialised));
+        Self { kind, leaf: None, counts, is_data, specialised, layout: None, depth: self.depth + 1, ..*self }
     }
 
     /// How many members, elements, columns or lanes there are; 0 for a runtime array.
@@ -167,6 +189,12 @@ impl std::ops::Index<Ty> for Types {
     }
 }
 
+impl std::ops::IndexMut<Ty> for Types {
+    fn index_mut(&mut self, ty: Ty) -> &mut TypeInfo {
+        &mut self.infos[ty.0 as usize]
+    }
+}
+
 impl Types {
     pub fn new(range: IdRange) -> Self {
         Self { ids: IdMap::new(range), infos: Vec::with_capacity(32), members: Vec::with_capacity(12) }
@@ -183,7 +211,13 @@ impl Types {
     }
 
     pub fn pointee(&self, ty: Ty) -> Option<Ty> {
-        if let Kind::Pointer { pointee } = self[ty].kind { Some(pointee) } else { None }
+        if let Kind::Pointer { pointee, .. } = self[ty].kind { Some(pointee) } else { None }
+    }
+
+    /// The IR's type, for a matrix.
+    pub fn matrix(&self, ty: Ty) -> Option<Type> {
+        let Kind::Matrix { column, columns } = self[ty].kind else { return None };
+        self[column].leaf.map(|column| column.with_columns(columns))
     }
 
     /// Whether a value of one type may stand for one of the other.
@@ -240,7 +274,7 @@ impl Types {
     fn extent(&self, mut ty: Ty, matrix: MatrixLayout) -> u64 {
         let span = |count: u32, stride: Option<u32>| u64::from(count - 1) * u64::from(stride.unwrap_or(0));
         let mut before_last = 0u64;
-        while let Kind::Array { element, length, stride } = self[ty].kind {
+        while let Kind::Array { element, length, stride, .. } = self[ty].kind {
             let Some(length) = length else { return 0 };
             before_last = before_last.saturating_add(span(length, stride));
             ty = element;
@@ -270,6 +304,7 @@ impl Types {
             info.counts = info.counts.plus(member.counts);
             info.is_data &= member.is_data;
             info.has_64_bits |= member.has_64_bits;
+            info.specialised = info.specialised.or(member.specialised);
             info.bytes = info.bytes.max(self.extent(ty, matrix).saturating_add(offset.unwrap_or(0).into()));
             info.coherent |= member.coherent || own.has(Decoration::Coherent);
             info.volatile |= member.volatile || own.has(Decoration::Volatile);
@@ -318,7 +353,18 @@ impl Translator<'_> {
             Spv::TypeVector | Spv::TypeMatrix => self.types.short_repetition(inst)?,
             Spv::TypeArray | Spv::TypeRuntimeArray => self.array_type(inst)?,
             Spv::TypeStruct => self.types.structure(inst.word(0)?, inst.rest(1), &self.decorations)?,
-            Spv::TypePointer => TypeInfo::new(Kind::Pointer { pointee: self.types.get(inst.word(2)?)? }),
+            // Until it is declared again, it points to itself.
+            Spv::TypeForwardPointer => self.pointer_type(inst, Ty(self.types.infos.len() as u32))?,
+            Spv::TypePointer => {
+                let info = self.pointer_type(inst, self.types.get(inst.word(2)?)?)?;
+                let announced =
+                    self.types.ids.get(inst.word(0)?).copied().filter(|&ty| self.types.pointee(ty) == Some(ty));
+                if let Some(ty) = announced.filter(|&ty| self.types[ty].leaf == info.leaf) {
+                    self.types[ty] = info;
+                    return Ok(());
+                }
+                info
+            }
             Spv::TypeSampler => TypeInfo::new(Kind::Sampler),
             Spv::TypeImage => TypeInfo::new(Kind::Image { declaration: inst.offset as u32, combined: false }),
             Spv::TypeSampledImage => match self.types[self.types.get(inst.word(1)?)?].kind {
@@ -335,12 +381,42 @@ impl Translator<'_> {
         Ok(())
     }
 
+    fn pointer_type(&self, inst: &Instruction, pointee: Ty) -> Result<TypeInfo> {
+        let may_vary = self.declarations.has_variable_pointers;
+        let (reach, lanes) = match StorageClass::from_u32(inst.word(1)?) {
+            Some(StorageClass::PhysicalStorageBuffer) => (Reach::Address, 2),
+            Some(StorageClass::StorageBuffer) if may_vary => (Reach::AnyBuffer, 3),
+            Some(StorageClass::Workgroup) if may_vary => (Reach::AnyWorkgroupVariable, 3),
+            _ => return Ok(TypeInfo::new(Kind::Pointer { pointee, reach: Reach::Known, stride: None })),
+        };
+        let stride = self.decorations.of(inst.word(0)?).get(Decoration::ArrayStride);
+        Ok(TypeInfo::leaf(Kind::Pointer { pointee, reach, stride }, Type::I32.with_lanes(lanes)))
+    }
+
     fn array_type(&mut self, inst: &Instruction) -> Result<TypeInfo> {
         let [id, element] = inst.words()?;
-        let element = self.types.get(element)?;
-        let length = if inst.op == Spv::TypeArray { Some(self.constant_word(inst.word(2)?)?) } else { None };
-        ensure!(length != Some(0), "an array has no elements");
+        let (element, mut length, mut specialised) = (self.types.get(element)?, None, None);
+        if inst.op == Spv::TypeArray {
+            specialised = self.specialised_word(inst.word(2)?)?;
+            length = Some(match specialised {
+                Some(spec) => self.program.spec_constants[spec].default.max(1) as u32,
+                None => self.constant_word(inst.word(2)?, "a length")?,
+            });
+        }
+        ensure!(length != Some(0), "an array has no elements: its length, %{}, is 0", inst.word(2)?);
         let stride = self.decorations.of(id).get(Decoration::ArrayStride);
-        Ok(self.types[element].repeated(Kind::Array { element, length, stride }, length))
+        Ok(self.types[element].repeated(Kind::Array { element, length, specialised, stride }, length))
+    }
+
+    /// An integer as an `i32`, if it is a specialisation constant.
+    fn specialised_word(&mut self, id: u32) -> Result<Option<Spec>> {
+        let value = self.value(id)?;
+        let (spec, scalar) = (self.spec_of(value), self.ty(value).scalar());
+        ensure!(scalar.is_int(), "%{id} is not an integer");
+        Ok(spec.map(|spec| match scalar {
+            Scalar::I32 => spec,
+            Scalar::I64 => self.program.spec_constants.derived(Op::Narrow, Scalar::I32, &[spec]),
+            _ => self.program.spec_constants.derived(Op::ZeroExtend, Scalar::I32, &[spec]),
+        }))
     }
 }

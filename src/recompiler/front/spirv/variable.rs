@@ -7,10 +7,13 @@ use super::pointer::{Element, Index, Pointer, Space};
 use super::reader::Instruction;
 use super::translator::{Meaning, Translator};
 use super::types::{Kind, Ty};
-use crate::ir::{Array, Barrier, Binding, BuiltIn, MemoryClasses, Op, Role, Scope, Stage, Type, Var, VariableKind};
+use crate::ir::{
+    Array, Barrier, Binding, Buffer, BuiltIn, MemoryClasses, Op, Role, Scalar, Scope, Spec, Stage, Type, Var,
+    VariableKind,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spirv::StorageClass;
+use spirv::{Decoration, StorageClass};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -28,7 +31,9 @@ pub(super) struct Part {
 }
 
 struct Root {
+    /// 0 for memory that the module does not declare.
     id: u32,
+    is_addressed: bool,
     parts: Range<usize>,
     pointer: Pointer,
 }
@@ -36,6 +41,8 @@ struct Root {
 pub(super) struct Roots {
     /// Positions in `roots`.
     by_id: IdMap<u32>,
+    /// Those of the memory at device addresses, by its type and the alignment of its accesses.
+    by_address: FxHashMap<(Ty, u32), u32>,
     roots: Vec<Root>,
     parts: Vec<Part>,
     /// The descriptors at each binding, and under `None` the push constants.
@@ -48,11 +55,44 @@ pub(super) struct Roots {
 impl Roots {
     pub fn new(range: IdRange) -> Self {
         let (roots, parts, (bindings, names)) = (Vec::with_capacity(8), Vec::with_capacity(10), Default::default());
-        Self { by_id: IdMap::new(range), roots, parts, bindings, builtins: SmallVec::new(), names }
+        Self {
+            by_id: IdMap::new(range),
+            by_address: FxHashMap::default(),
+            roots,
+            parts,
+            bindings,
+            builtins: SmallVec::new(),
+            names,
+        }
     }
 
     pub fn parts(&self, root: u32) -> &[Part] {
         &self.parts[self.roots[root as usize].parts.clone()]
+    }
+
+    pub fn parts_mut_from(&mut self, first: usize) -> &mut [Part] {
+        &mut self.parts[first..]
+    }
+
+    pub fn part_count(&self) -> usize {
+        self.parts.len()
+    }
+
+    pub fn id(&self, root: u32) -> u32 {
+        self.roots[root as usize].id
+    }
+
+    /// The type at the address, if the root is of memory at a device address.
+    pub fn addressed_type(&self, root: u32) -> Option<Ty> {
+        self.roots.get(root as usize).filter(|root| root.is_addressed).map(|root| root.pointer.ty)
+    }
+
+    /// Makes a root of the parts from `first_part` on.
+    fn add(&mut self, id: u32, first_part: usize, space: Space, ty: Ty, has_elements: bool) -> Pointer {
+        let pointer = Pointer::new(self.roots.len() as u32, space, ty, has_elements);
+        let is_addressed = id == 0 && space == Space::Bytes;
+        self.roots.push(Root { id, is_addressed, parts: first_part..self.parts.len(), pointer });
+        pointer
     }
 
     /// Adds to the root that is being made.
@@ -82,6 +122,9 @@ impl Translator<'_> {
                 (Space::Arrays, false)
             }
             StorageClass::Workgroup => {
+                if self.innermost_struct(ty).is_some_and(|id| self.decorations.of(id).has(Decoration::Block)) {
+                    return Err(unsupported!("workgroup memory with an explicit layout"));
+                }
                 self.add_arrays(ty, VariableKind::Workgroup)?;
                 (Space::Arrays, false)
             }
@@ -95,9 +138,29 @@ impl Translator<'_> {
                 shape
             }
         };
-        let pointer = Pointer::new(self.roots.roots.len() as u32, space, ty, has_elements);
-        self.roots.roots.push(Root { id, parts: first_part..self.roots.parts.len(), pointer });
+        let pointer = self.roots.add(id, first_part, space, ty, has_elements);
         self.roots.by_id.define(id, pointer.root).map(|()| pointer)
+    }
+
+    /// A new local that holds a `ty`.
+    pub fn temporary(&mut self, ty: Ty) -> Result<Pointer> {
+        let first_part = self.roots.parts.len();
+        self.add_arrays(ty, VariableKind::Local)?;
+        Ok(self.roots.add(0, first_part, Space::Arrays, ty, false))
+    }
+
+    /// The pointer to a `ty` at a device address, which is yet to be given as its element.
+    pub fn address_root(&mut self, ty: Ty, alignment: u32) -> Pointer {
+        if let Some(&root) = self.roots.by_address.get(&(ty, alignment)) {
+            return self.roots.roots[root as usize].pointer;
+        }
+        let (info, first_part) = (&self.types[ty], self.roots.parts.len());
+        let (coherent, volatile) = (info.coherent, info.volatile);
+        let buffer = Buffer { coherent, volatile, address_alignment: Some(alignment), ..Buffer::new(0) };
+        self.roots.add_part(0, PartState::Pending(VariableKind::Storage(buffer)));
+        let pointer = self.roots.add(0, first_part, Space::Bytes, ty, true);
+        self.roots.by_address.insert((ty, alignment), pointer.root);
+        pointer
     }
 
     /// Whether a local has a null initialiser that takes effect only once, and so needs no stores.
@@ -118,21 +181,38 @@ impl Translator<'_> {
             return Err(unsupported!("a variable that holds a pointer, an image or a runtime array"));
         }
         limits::VARIABLE_SCALARS.check(self.types[ty].counts.scalars.into())?;
-        let (mut stack, mut field) = (SmallVec::<[_; 8]>::from_slice(&[(ty, 1u32)]), 0);
-        while let Some((ty, copies)) = stack.pop() {
+        // Each type with how many there are of it, and with the product of the specialised lengths around it.
+        let (mut stack, mut field) = (SmallVec::<[_; 8]>::from_slice(&[(ty, 1u32, None)]), 0);
+        while let Some((ty, copies, factor)) = stack.pop() {
             let info = &self.types[ty];
             self.budget.spend(2 + self.types.members(ty).len())?;
             if let Some(leaf) = info.leaf {
-                let array = Array { scalar: leaf.scalar(), length: copies * leaf.lanes(), zeroed: false };
+                let array = self.array_of(leaf.scalar(), copies * leaf.lanes(), factor);
                 self.roots.add_part(field, PartState::Pending(kind(array)));
                 field += 1;
+            } else if let Kind::Array { element, specialised: Some(length), .. } = info.kind {
+                let constants = &mut self.program.spec_constants;
+                let product = factor.map_or(length, |outer| constants.derived(Op::IMul, Scalar::I32, &[outer, length]));
+                stack.push((element, copies, Some(product)));
             } else if let Kind::Array { element: child, .. } | Kind::Matrix { column: child, .. } = info.kind {
-                stack.push((child, copies.saturating_mul(info.children())));
+                stack.push((child, copies.saturating_mul(info.children()), factor));
             } else {
-                stack.extend(self.types.members(ty).iter().rev().map(|member| (member.ty, copies)));
+                stack.extend(self.types.members(ty).iter().rev().map(|member| (member.ty, copies, factor)));
             }
         }
         Ok(())
+    }
+
+    /// An array of `length` scalars, or of `factor` times as many.
+    fn array_of(&mut self, scalar: Scalar, length: u32, factor: Option<Spec>) -> Array {
+        let Some(mut total) = factor else { return Array::new(scalar, length) };
+        let constants = &mut self.program.spec_constants;
+        let default = length.saturating_mul(constants[total].default.max(1) as u32);
+        if length != 1 {
+            let length = constants.fixed(Scalar::I32, length.into());
+            total = constants.derived(Op::IMul, Scalar::I32, &[total, length]);
+        }
+        Array { specialised_length: Some(total), ..Array::new(scalar, default) }
     }
 
     /// The variable that holds a part of a root.
@@ -145,12 +225,14 @@ impl Translator<'_> {
     }
 
     fn declare_part(&mut self, root: u32, part: u32) -> Result<Var> {
-        let Root { id, parts, .. } = &self.roots.roots[root as usize];
+        let Root { id, parts, pointer, .. } = &self.roots.roots[root as usize];
         let position = parts.clone().nth(part as usize).ok_or_else(|| malformed!("the pointer leads nowhere"))?;
         let var = match &self.roots.parts[position].state {
             PartState::Declared(var) => return Ok(*var),
             PartState::Refused(error) => return Err(error.clone()),
-            PartState::Pending(kind) if kind.scalar().is_none() => self.declare_resource(*id, kind.clone())?,
+            PartState::Pending(kind) if kind.scalar().is_none() => {
+                self.declare_resource(*id, pointer.ty, kind.clone())?
+            }
             PartState::Pending(kind) if kind.attribute().is_some() => self.declare_attribute(kind.clone())?,
             PartState::Pending(kind) => self.declare_variable(kind.clone())?,
         };
@@ -172,7 +254,7 @@ impl Translator<'_> {
     }
 
     /// Loads a built-in input that the module need not have declared.
-    pub fn load_builtin(&mut self, builtin: BuiltIn) -> Result<crate::ir::Value> {
+    fn load_builtin(&mut self, builtin: BuiltIn) -> Result<crate::ir::Value> {
         let attribute = crate::ir::Attribute::builtin(builtin, 1, self.program.stage, false);
         let var = self.declare_attribute(VariableKind::Input(attribute))?;
         Ok(self.builder().load_at(builtin.row().ty, var, 0))
@@ -224,8 +306,7 @@ impl Translator<'_> {
         if self.starts_zeroed(inst)? {
             return Ok(());
         }
-        let leaves = self.leaves_of_type(initialiser, pointer.ty)?;
-        self.store(pointer, &leaves)
+        self.store_object(pointer, initialiser)
     }
 
     /// Each invocation initialises its own vertex, and the first one what they all share.
@@ -235,11 +316,12 @@ impl Translator<'_> {
         let is_compute = self.program.stage == Stage::Compute;
         let invocation =
             self.load_builtin(if is_compute { BuiltIn::LocalInvocationIndex } else { BuiltIn::InvocationId })?;
-        let leaves = self.leaves_of_type(initialiser, pointer.ty)?;
-        let (pointer, owners) = match pointer.element {
-            Element::Pending => (self.child(pointer, Index::Dynamic(invocation))?, self.types[pointer.ty].children()),
-            _ => (pointer, 1),
-        };
+        if pointer.element != Element::Pending {
+            let is_first = self.builder().op_const(Op::IEq, invocation, 0);
+            return self.only_if(is_first, |this| this.store_object(pointer, initialiser));
+        }
+        let (leaves, owners) = (self.leaves_of_type(initialiser, pointer.ty)?, self.types[pointer.ty].children());
+        let pointer = self.child(pointer, Index::Dynamic(invocation))?;
         for (share, owner) in leaves.chunks((leaves.len() / owners.max(1) as usize).max(1)).zip(0..) {
             let is_owner = self.builder().op_const(Op::IEq, invocation, owner);
             self.only_if(is_owner, |this| this.store(pointer, share))?;

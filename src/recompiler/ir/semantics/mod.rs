@@ -23,6 +23,7 @@ pub type LaneOperands = [u64; 4];
 /// The total result of `inst`, with denormals kept and rounding to nearest. The unchecked flag is ignored.
 ///
 /// `None` for an operation that depends on more than its operands: memory, calls and convergent operations.
+/// Likewise for a composed one, which has only its expansion.
 pub fn evaluate(inst: &Inst, operands: &[(Type, LaneBits)]) -> Option<LaneBits> {
     if !is_pure(inst.op) {
         return None;
@@ -74,7 +75,9 @@ fn is_pure(op: Op) -> bool {
             | Form::Swizzle
             | Form::Bitcast
     );
-    form_is_pure && !op.is(Traits::READS | Traits::EFFECT | Traits::CONVERGENT)
+    form_is_pure
+        && !op.is(Traits::READS | Traits::EFFECT | Traits::CONVERGENT | Traits::COMPOSED)
+        && op != Op::IsResident
 }
 
 /// A pure operation that works lane by lane, on one lane.

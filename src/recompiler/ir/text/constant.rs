@@ -21,7 +21,7 @@ pub fn print(out: &mut impl Write, ty: Type, lanes: &[u64]) -> fmt::Result {
     out.write_char(')')
 }
 
-fn print_lane(out: &mut impl Write, scalar: Scalar, bits: u64) -> fmt::Result {
+pub fn print_lane(out: &mut impl Write, scalar: Scalar, bits: u64) -> fmt::Result {
     let value = scalar.float_value(bits);
     match scalar {
         _ if bits > scalar.mask() => write!(out, "{bits:#x}"),
@@ -43,7 +43,7 @@ fn print_lane(out: &mut impl Write, scalar: Scalar, bits: u64) -> fmt::Result {
 /// The type of a constant and the bits of its lanes.
 pub fn parse(cursor: &mut Cursor<'_>) -> Parsed<(Type, [u64; 4])> {
     let first = cursor.take();
-    let Some(ty) = first.as_type() else {
+    let Some(ty) = first.as_type().filter(|ty| !ty.is_matrix()) else {
         let magnitude = first.text.strip_prefix('-').unwrap_or(first.text);
         let scalar = match magnitude {
             "true" | "false" => Scalar::Bool,

@@ -62,6 +62,12 @@ impl Token<'_> {
         T::try_from(number).map_err(|_| self.fault(format!("{} does not fit in {bits} bits", self.text)))
     }
 
+    /// The number of a layout or a specialisation constant, which is spelt after `prefix`.
+    pub fn numbered(&self, prefix: char) -> Parsed<u32> {
+        let number = self.text.strip_prefix(prefix).and_then(|digits| digits.parse().ok());
+        number.ok_or_else(|| self.unexpected(&format!("`{prefix}` and a number")))
+    }
+
     /// The member of `all` that is spelt like this token.
     pub fn one_of<T: Copy + std::fmt::Display>(&self, all: &[T]) -> Parsed<T> {
         all.iter().copied().find(|choice| choice.to_string() == self.text).ok_or_else(|| {
@@ -72,14 +78,12 @@ impl Token<'_> {
 
     /// The type that this token names, if any.
     pub fn as_type(&self) -> Option<Type> {
-        let (scalar, lanes) = match self.text.split_once('x') {
-            None => (self.text, 1),
-            Some((scalar, "2")) => (scalar, 2),
-            Some((scalar, "3")) => (scalar, 3),
-            Some((scalar, "4")) => (scalar, 4),
-            Some(_) => return None,
-        };
-        Scalar::from_name(scalar).map(|scalar| Type::new(scalar, lanes))
+        let mut parts = self.text.split('x');
+        let scalar = Scalar::from_name(parts.next()?)?;
+        let mut count =
+            || parts.next().map_or(Some(1), |count| (2..).zip(["2", "3", "4"]).find(|it| it.1 == count).map(|it| it.0));
+        let ty = Type::new(scalar, count()?).with_columns(count()?);
+        parts.next().is_none().then_some(ty)
     }
 }
 

@@ -8,6 +8,7 @@ mod parse_instruction;
 mod print_declaration;
 mod print_function;
 mod qualifiers;
+mod tables;
 
 use super::verifier::Site;
 use super::{Arena, Func, Function, Program, Type, verify};
@@ -87,6 +88,7 @@ fn parse_only_stage(text: &str) -> Parsed<(Program, Sites)> {
 fn parse_stage(cursor: &mut Cursor<'_>) -> Parsed<(Program, Sites)> {
     let mut sites = vec![(Site::Program, cursor.peek().offset)];
     let mut program = parse_declaration::stage_line(cursor)?;
+    tables::parse(cursor, &mut program)?;
     let mut variables = parse_declaration::VariableNames::default();
     while cursor.peek().kind == Kind::Variable {
         let offset = cursor.peek().offset;
@@ -112,7 +114,7 @@ fn parse_stage(cursor: &mut Cursor<'_>) -> Parsed<(Program, Sites)> {
 }
 
 /// Whether `name` is a letter or `_`, then those and digits.
-pub(super) fn is_identifier(name: &str) -> bool {
+pub(crate) fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

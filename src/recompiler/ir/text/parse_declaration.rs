@@ -1,13 +1,14 @@
 //! Reads the `stage` line and the variables.
 
+use super::constant::parse_lane;
 use super::is_identifier;
 use super::lexer::{Cursor, Parsed, Token};
 use super::qualifiers::Qualifiers;
 use crate::ir::{
     Access, Array, Attribute, Binding, Buffer, BuiltIn, BuiltInLength, Capture, Count, DenormMode, DepthHint,
-    Descriptor, Dim, FloatControls, FloatMode, Format, Image, ImageUse, InputTopology, Interlock, Interpolation, Modes,
-    OutputTopology, Program, Role, RoundingMode, Sampling, Scalar, Shape, Slot, Stage, TessPrimitive, TessSpacing,
-    TexelKind, Var, Variable, VariableKind,
+    DerivativeGroup, Descriptor, Dim, FloatControls, FloatMode, Format, Image, ImageUse, InputTopology, Interlock,
+    Interpolation, Layout, Member, Modes, OutputTopology, Program, Role, RoundingMode, Sampling, Scalar, Shape, Slot,
+    Spec, Stage, SubgroupRules, TessPrimitive, TessSpacing, TexelKind, Var, Variable, VariableKind, Visibility,
 };
 use rustc_hash::FxHashMap;
 use shadewright_vocabulary::suggestion;
@@ -34,6 +35,14 @@ fn modes(given: &mut Qualifiers<'_>) -> Parsed<Modes> {
             f64: float_mode(given, Scalar::F64)?,
         },
         workgroup_size: given.value("workgroup_size")?.map_or(Ok(default.workgroup_size), workgroup_size)?,
+        vulkan_memory_model: given.flag("vulkan_memory_model")?,
+        subgroup_rules: given.choice("subgroup_rules", SubgroupRules::ALL)?.unwrap_or_default(),
+        specialised_workgroup_size: [
+            given.numbered("workgroup_x", 'S')?.map(Spec),
+            given.numbered("workgroup_y", 'S')?.map(Spec),
+            given.numbered("workgroup_z", 'S')?.map(Spec),
+        ],
+        derivative_group: given.choice("derivative_group", DerivativeGroup::ALL)?,
         output_vertices: given.number("output_vertices")?.unwrap_or(default.output_vertices),
         tess_primitive: given.choice("tess_primitive", TessPrimitive::ALL)?,
         tess_spacing: given.choice("tess_spacing", TessSpacing::ALL)?,
@@ -79,14 +88,14 @@ pub fn variable<'a>(cursor: &mut Cursor<'a>, program: &mut Program, names: &mut 
         return Err(token.fault(format!("`{}` is declared twice", token.text)));
     }
     cursor.expect("=")?;
-    let kind = variable_kind(cursor, program.stage)?;
+    let variable = declaration(cursor, program.stage, names)?;
     cursor.end_line()?;
-    let var = program.variables.push(Variable { name: is_identifier(label).then(|| label.into()), kind });
+    let var = program.variables.push(Variable { name: is_identifier(label).then(|| label.into()), ..variable });
     names.insert(token.text, var);
     Ok(var)
 }
 
-fn variable_kind(cursor: &mut Cursor<'_>, stage: Stage) -> Parsed<VariableKind> {
+fn declaration(cursor: &mut Cursor<'_>, stage: Stage, names: &VariableNames<'_>) -> Parsed<Variable> {
     const KEYWORDS: &[&str] = &[
         "local",
         "workgroup",
@@ -103,10 +112,10 @@ fn variable_kind(cursor: &mut Cursor<'_>, stage: Stage) -> Parsed<VariableKind> 
     ];
     let keyword = cursor.take().one_of(KEYWORDS)?;
     match keyword {
-        "local" => return array(cursor).map(VariableKind::Local),
-        "workgroup" => return array(cursor).map(VariableKind::Workgroup),
-        "input" => return attribute(cursor, stage, false).map(VariableKind::Input),
-        "output" => return attribute(cursor, stage, true).map(VariableKind::Output),
+        "local" => return array(cursor, VariableKind::Local),
+        "workgroup" => return array(cursor, VariableKind::Workgroup),
+        "input" => return attribute(cursor, stage, false).map(VariableKind::Input).map(Variable::new),
+        "output" => return attribute(cursor, stage, true).map(VariableKind::Output).map(Variable::new),
         _ => {}
     }
     let mut given = Qualifiers::parse(cursor)?;
@@ -120,7 +129,14 @@ fn variable_kind(cursor: &mut Cursor<'_>, stage: Stage) -> Parsed<VariableKind> 
         "sampler" => VariableKind::Sampler(descriptor(&mut given)?),
         _ => VariableKind::Image(image(keyword, &mut given)?),
     };
-    given.finish().map(|()| kind)
+    let mut variable = Variable::new(kind);
+    if variable.kind.is_byte_addressed() {
+        let find =
+            |name: Token<'_>| names.get(name.text).copied().ok_or_else(|| name.unexpected("an earlier variable"));
+        variable.layout = given.numbered("layout", 'T')?.map(Layout);
+        variable.alias_of = given.value("alias_of")?.map(find).transpose()?;
+    }
+    given.finish().map(|()| variable)
 }
 
 fn length(cursor: &mut Cursor<'_>) -> Parsed<Option<u32>> {
@@ -131,12 +147,21 @@ fn length(cursor: &mut Cursor<'_>) -> Parsed<Option<u32>> {
     cursor.expect("]").map(|()| Some(length))
 }
 
-fn array(cursor: &mut Cursor<'_>) -> Parsed<Array> {
+fn array(cursor: &mut Cursor<'_>, kind: fn(Array) -> VariableKind) -> Parsed<Variable> {
     let scalar = cursor.take().one_of(Scalar::ALL)?;
     let length = length(cursor)?.unwrap_or(1);
+    let mut contents = Vec::new();
+    if cursor.accept("(") {
+        while contents.is_empty() || cursor.accept(",") {
+            contents.push(parse_lane(cursor.take(), scalar)?);
+        }
+        cursor.expect(")")?;
+    }
     let mut given = Qualifiers::parse(cursor)?;
-    let zeroed = given.flag("zeroed")?;
-    given.finish().map(|()| Array { scalar, length, zeroed })
+    let (zeroed, specialised_length) = (given.flag("zeroed")?, given.numbered("length", 'S')?.map(Spec));
+    given.finish()?;
+    let contents = (!contents.is_empty()).then(|| contents.into());
+    Ok(Variable { contents, ..Variable::new(kind(Array { scalar, length, zeroed, specialised_length })) })
 }
 
 /// Whether a generic attribute that is not the patch's is per vertex without saying so.
@@ -147,7 +172,7 @@ pub fn is_arrayed_interface(stage: Stage, is_output: bool) -> bool {
 fn attribute(cursor: &mut Cursor<'_>, stage: Stage, is_output: bool) -> Parsed<Attribute> {
     let first = cursor.take();
     let builtin = BuiltIn::from_name(first.text);
-    let ty = builtin.map(|builtin| builtin.row().ty).or(first.as_type());
+    let ty = builtin.map(|builtin| builtin.row().ty).or(first.as_type().filter(|ty| !ty.is_matrix()));
     let mut shape = Shape::of(ty.ok_or_else(|| {
         let mut fault = first.unexpected("a type or the name of a built-in");
         fault.message += &suggestion(first.text, BuiltIn::ALL.iter().map(|builtin| builtin.name()));
@@ -180,6 +205,11 @@ fn attribute(cursor: &mut Cursor<'_>, stage: Stage, is_output: bool) -> Parsed<A
         patch,
         interpolation: given.flag_of(Interpolation::ALL, Interpolation::name)?.unwrap_or_default(),
         sampling: given.flag_of(Sampling::ALL, Sampling::name)?.unwrap_or_default(),
+        relaxed: given.flag("relaxed")?,
+        member: match given.numbered("member_of", 'T')? {
+            Some(of) => Some(Member { of: Layout(of), position: given.required("position")?.number()? }),
+            None => None,
+        },
         invariant: given.flag("invariant")?,
         stream: given.number("stream")?.unwrap_or(0),
         blend_index: given.number("blend_index")?.unwrap_or(0),
@@ -208,7 +238,7 @@ fn descriptor(given: &mut Qualifiers<'_>) -> Parsed<Descriptor> {
         Some(count) if count.is("unbounded") => Count::Unbounded,
         Some(count) => Count::Array(count.number()?),
     };
-    Ok(Descriptor { binding, count })
+    Ok(Descriptor { binding, count, specialised_count: given.numbered("specialised_count", 'S')?.map(Spec) })
 }
 
 fn buffer(given: &mut Qualifiers<'_>) -> Parsed<Buffer> {
@@ -218,6 +248,8 @@ fn buffer(given: &mut Qualifiers<'_>) -> Parsed<Buffer> {
         coherent: given.flag("coherent")?,
         volatile: given.flag("volatile")?,
         aliased: given.flag("aliased")?,
+        visibility: given.choice("visibility", Visibility::ALL)?.unwrap_or_default(),
+        address_alignment: given.number("address_alignment")?,
     })
 }
 
@@ -242,5 +274,8 @@ fn image(keyword: &str, given: &mut Qualifiers<'_>) -> Parsed<Image> {
         depth: given.flag("depth")?,
         texel_kind: given.flag_of(TexelKind::ALL, TexelKind::name)?.unwrap_or(usual_kind),
         aliased: matches!(usage, ImageUse::Storage { .. }) && given.flag("aliased")?,
+        visibility: given.choice("visibility", Visibility::ALL)?.unwrap_or_default(),
+        wide: given.flag("wide")?,
+        relaxed: given.flag("relaxed")?,
     })
 }

@@ -2,9 +2,12 @@
 
 use super::lexer::{Cursor, Kind, Parsed, Token};
 use super::parse_declaration::VariableNames;
+use super::qualifiers::Qualifiers;
 use super::{Sites, constant, is_identifier, is_numbered_function};
 use crate::ir::verifier::Site;
-use crate::ir::{Block, Edge, Func, Function, Handle, Merge, Scalar, Terminator, Type, Value, Values, Variables};
+use crate::ir::{
+    Block, Edge, Func, Function, Handle, LoopHint, Merge, Scalar, Terminator, Type, Value, Values, Variables,
+};
 use rustc_hash::FxHashMap;
 
 /// The functions of a stage with their result types, gathered first so that calls can come before them.
@@ -165,6 +168,11 @@ impl<'a, 'p> FunctionParser<'a, 'p> {
                 if std::mem::replace(&mut self.func.blocks[block].merge, merge) != Merge::None {
                     return Err(first.fault("the block already has a merge point"));
                 }
+            } else if self.cursor.accept("loop_control") {
+                self.func.blocks[block].loop_hints = self.loop_hints()?;
+            } else if self.cursor.accept("selection_control") {
+                self.func.blocks[block].flatten =
+                    Some(self.cursor.take().one_of(&["flatten", "dont_flatten"])? == "flatten");
             } else {
                 let value = self.instruction()?;
                 self.func.blocks[block].body.push(value);
@@ -185,11 +193,23 @@ impl<'a, 'p> FunctionParser<'a, 'p> {
         })
     }
 
+    fn loop_hints(&mut self) -> Parsed<Vec<(LoopHint, u32)>> {
+        let (mut given, mut hints) = (Qualifiers::parse(self.cursor)?, Vec::new());
+        for &hint in LoopHint::ALL {
+            let count =
+                if hint.has_count() { given.number(hint.name())? } else { given.flag(hint.name())?.then_some(0) };
+            hints.extend(count.map(|count| (hint, count)));
+        }
+        given.finish().map(|()| hints)
+    }
+
     fn terminator(&mut self) -> Parsed<Option<Terminator>> {
         Ok(Some(if self.cursor.accept("unreachable") {
             Terminator::Unreachable
         } else if self.cursor.accept("discard") {
             Terminator::Discard
+        } else if self.cursor.accept("terminate") {
+            Terminator::Terminate
         } else if self.cursor.accept("return") {
             Terminator::Return((!self.cursor.at_line_end()).then(|| self.value()).transpose()?)
         } else if self.cursor.accept("jump") {

@@ -6,7 +6,7 @@ use super::print_function::{CLASS_NAMES, FLAG_NAMES};
 use super::qualifiers::Qualifiers;
 use crate::ir::{
     Access, AccessForm, Barrier, Flags, Form, ImageAccess, ImageForm, ImageOperand, ImageOperands, Inst, MemoryClasses,
-    Op, Scope, Type, Value, Values, Var,
+    Op, Scan, Scope, Type, Value, Values, Var, matrix_result,
 };
 use shadewright_vocabulary::suggestion;
 
@@ -27,7 +27,10 @@ fn operation(word: Token<'_>) -> Parsed<(Op, Flags)> {
     })?;
     let flag = |part| match FLAG_NAMES.iter().find(|&&(_, name)| name == part) {
         Some(&(flag, _)) => Ok(flag),
-        None => Err(word.fault(format!("`{part}` is none of `unchecked`, `precise` and `non_uniform`"))),
+        None => {
+            let names = FLAG_NAMES.map(|(_, name)| format!("`{name}`"));
+            Err(word.fault(format!("`{part}` is none of {}", names.join(", "))))
+        }
     };
     Ok((op, parts.map(flag).collect::<Parsed<_>>()?))
 }
@@ -62,8 +65,20 @@ impl FunctionParser<'_, '_> {
         let no_operands = |imm| Operands { imm, args: Values::new(), implied: Some(Type::VOID) };
         match op.row().form {
             Form::Constant | Form::Parameter => Err(word.fault(format!("`{op}` is not written as an instruction"))),
-            Form::Plain(_) | Form::Construct | Form::Bitcast => self.plain(op),
-            form @ (Form::Extract | Form::Insert) => self.lane_operation(matches!(form, Form::Insert)),
+            _ if matches!(op, Op::Extract | Op::Insert | Op::Column) => self.part_operation(op),
+            Form::Plain(_) | Form::Construct | Form::Concatenate | Form::Bitcast => self.plain(op),
+            Form::Extract | Form::Insert | Form::Matrix | Form::IntegerDot { .. } => self.plain(op),
+            Form::Specialised => {
+                Ok(Operands { implied: None, ..no_operands(self.cursor.take().numbered('S')?.into()) })
+            }
+            Form::Position => {
+                let (outer, outer_factor) = self.product()?;
+                self.cursor.expect("+")?;
+                let (inner, inner_factor) = self.product()?;
+                let imm = Inst::factors_imm([outer_factor, inner_factor]);
+                Ok(Operands { imm, args: Values::from_slice(&[outer, inner]), implied: Some(Type::I32) })
+            }
+            Form::Reduction(_) => self.reduction(),
             Form::Swizzle => self.swizzle(stated),
             Form::Access(form) => self.access(form),
             Form::Image(form) => self.image(form),
@@ -98,18 +113,47 @@ impl FunctionParser<'_, '_> {
                 .map_or(Some(Type::VOID), type_at)
                 .and_then(|t| signature.result.resolve(t)),
             Form::Construct => type_at(0).map(|lane| lane.with_lanes(args.len().min(4) as u32)),
+            Form::Matrix => {
+                let types: Option<Vec<Type>> = (0..args.len()).map(type_at).collect();
+                types.and_then(|types| matrix_result(op, 0, &types))
+            }
             _ => None,
         };
         Ok(Operands { imm: 0, args, implied })
     }
 
-    fn lane_operation(&mut self, inserts: bool) -> Parsed<Operands> {
+    fn product(&mut self) -> Parsed<(Value, u32)> {
+        let value = self.value()?;
+        self.cursor.expect("*")?;
+        Ok((value, self.cursor.take().number()?))
+    }
+
+    fn reduction(&mut self) -> Parsed<Operands> {
+        let value = self.value()?;
+        let mut given = Qualifiers::parse(self.cursor)?;
+        let scan = match given.number("cluster")? {
+            Some(size) => Scan::Cluster(size),
+            None if given.flag("inclusive")? => Scan::Inclusive,
+            None if given.flag("exclusive")? => Scan::Exclusive,
+            None => Scan::All,
+        };
+        given.finish()?;
+        Ok(Operands { imm: scan.imm(), args: Values::from_slice(&[value]), implied: self.type_of(value) })
+    }
+
+    /// An operation on the lane or column in brackets.
+    fn part_operation(&mut self, op: Op) -> Parsed<Operands> {
         let vector = self.value()?;
         self.cursor.expect("[")?;
         let imm = self.cursor.take().number()?;
         self.cursor.expect("]")?;
-        let args = [vector].into_iter().chain(inserts.then(|| self.next_value()).transpose()?).collect();
-        Ok(Operands { imm, args, implied: self.type_of(vector).map(|ty| if inserts { ty } else { ty.element() }) })
+        let args = [vector].into_iter().chain((op == Op::Insert).then(|| self.next_value()).transpose()?).collect();
+        let implied = self.type_of(vector).map(|ty| match op {
+            Op::Extract => ty.element(),
+            Op::Column => ty.column(),
+            _ => ty,
+        });
+        Ok(Operands { imm, args, implied })
     }
 
     fn swizzle(&mut self, stated: Option<Type>) -> Parsed<Operands> {
@@ -167,12 +211,12 @@ impl FunctionParser<'_, '_> {
         }
         let kind = &self.variables[var].kind;
         let implied = match form {
-            AccessForm::Load | AccessForm::Interpolate(_) => {
+            AccessForm::Load | AccessForm::AtomicLoad | AccessForm::Matrix | AccessForm::Interpolate(_) => {
                 kind.attribute().map(|attribute| attribute.shape.vector()).or(kind.scalar().map(Type::of))
             }
-            AccessForm::Store => Some(Type::VOID),
+            AccessForm::Store | AccessForm::AtomicStore => Some(Type::VOID),
             AccessForm::Atomic(_) | AccessForm::CompareExchange => self.type_of(args[1]),
-            AccessForm::Size => Some(Type::I32),
+            AccessForm::Size | AccessForm::Length => Some(Type::I32),
             AccessForm::Row => Some(Type::I32.with_lanes(4)),
         };
         args.extend(element);
@@ -181,7 +225,8 @@ impl FunctionParser<'_, '_> {
 
     fn image(&mut self, form: ImageForm) -> Parsed<Operands> {
         let (image, element) = self.variable()?;
-        let mut access = ImageAccess { image, sampler: None, operands: ImageOperands::default(), component: 0 };
+        let mut access =
+            ImageAccess { image, sampler: None, operands: ImageOperands::default(), component: 0, residency: false };
         let mut given = [None; ImageOperand::ALL.len()];
         given[ImageOperand::Element as usize] = element;
         let mut component = None;
@@ -192,7 +237,10 @@ impl FunctionParser<'_, '_> {
                 continue;
             }
             let key = self.cursor.take();
-            if key.is("component") {
+            if key.is("residency") {
+                access.residency = true;
+                continue;
+            } else if key.is("component") {
                 self.cursor.expect("=")?;
                 if component.replace(self.cursor.take().number()?).is_some() {
                     return Err(key.fault("`component` is given twice"));
@@ -209,7 +257,7 @@ impl FunctionParser<'_, '_> {
         let present = ImageOperand::ALL.iter().filter(|&&operand| given[operand as usize].is_some());
         access.operands = present.fold(access.operands, |set, &operand| set.with(operand));
         let declared = self.variables[image].kind.image();
-        let implied = declared.map(|image| crate::ir::verifier::image_result(form, image, access.operands));
+        let implied = declared.map(|image| crate::ir::verifier::image_result(form, image, access));
         Ok(Operands { imm: access.imm(), args: given.into_iter().flatten().collect(), implied })
     }
 

@@ -1,11 +1,12 @@
 //! Writes a program's `stage` line and variables, leaving out what is at its default.
 
+use super::constant::print_lane;
 use super::parse_declaration::is_arrayed_interface;
 use super::print_function::{FunctionNames, FunctionPrinter};
-use super::qualifiers::{print_flag, print_optional, print_unless};
+use super::qualifiers::{print_flag, print_handle, print_optional, print_unless};
 use crate::ir::{
     Array, Attribute, Buffer, BuiltInLength, Count, Descriptor, Image, ImageUse, Interpolation, Modes, Program, Role,
-    Sampling, Scalar, Stage, TexelKind, Var, VariableKind,
+    Sampling, Scalar, Stage, TexelKind, Var, Variable, VariableKind, Visibility,
 };
 use std::fmt::{self, Write};
 
@@ -14,6 +15,7 @@ impl fmt::Display for Program {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         stage_line(out, self)?;
         out.write_char('\n')?;
+        super::tables::print(out, self)?;
         for var in self.variables.handles() {
             variable(out, self, var)?;
             out.write_char('\n')?;
@@ -30,6 +32,12 @@ pub fn stage_line(out: &mut impl Write, program: &Program) -> fmt::Result {
         let [x, y, z] = modes.workgroup_size;
         write!(out, " workgroup_size={x}x{y}x{z}")?;
     }
+    for (key, spec) in ["workgroup_x", "workgroup_y", "workgroup_z"].into_iter().zip(modes.specialised_workgroup_size) {
+        print_handle(out, key, spec)?;
+    }
+    print_optional(out, "derivative_group", modes.derivative_group)?;
+    print_flag(out, "vulkan_memory_model", modes.vulkan_memory_model)?;
+    print_unless(out, "subgroup_rules", modes.subgroup_rules, default.subgroup_rules)?;
     print_unless(out, "input_topology", modes.input_topology, default.input_topology)?;
     print_unless(out, "output_topology", modes.output_topology, default.output_topology)?;
     print_unless(out, "output_vertices", modes.output_vertices, default.output_vertices)?;
@@ -62,10 +70,10 @@ pub fn variable_name(out: &mut impl Write, program: &Program, var: Var) -> fmt::
 pub fn variable(out: &mut impl Write, program: &Program, var: Var) -> fmt::Result {
     variable_name(out, program, var)?;
     out.write_str(" = ")?;
-    let kind = &program.variables[var].kind;
+    let Variable { kind, layout, alias_of, contents, .. } = &program.variables[var];
     match kind {
-        VariableKind::Local(declared) => array(out, "local", declared),
-        VariableKind::Workgroup(declared) => array(out, "workgroup", declared),
+        VariableKind::Local(declared) => array(out, "local", declared, contents.as_deref()),
+        VariableKind::Workgroup(declared) => array(out, "workgroup", declared, contents.as_deref()),
         VariableKind::Input(declared) => attribute(out, declared, program.stage, false),
         VariableKind::Output(declared) => attribute(out, declared, program.stage, true),
         VariableKind::Uniform(declared) => buffer(out, "uniform", declared),
@@ -78,14 +86,24 @@ pub fn variable(out: &mut impl Write, program: &Program, var: Var) -> fmt::Resul
         VariableKind::Image(declared) => image(out, declared),
         VariableKind::Sampler(_) => out.write_str("sampler"),
     }?;
-    kind.descriptor().map_or(Ok(()), |declared| descriptor(out, declared))
+    kind.descriptor().map_or(Ok(()), |declared| descriptor(out, declared))?;
+    print_handle(out, "layout", *layout)?;
+    alias_of.map_or(Ok(()), |other| out.write_str(" alias_of=").and_then(|()| variable_name(out, program, other)))
 }
 
-fn array(out: &mut impl Write, keyword: &str, array: &Array) -> fmt::Result {
+fn array(out: &mut impl Write, keyword: &str, array: &Array, contents: Option<&[u64]>) -> fmt::Result {
     write!(out, "{keyword} {}", array.scalar)?;
     if array.length != 1 {
         write!(out, "[{}]", array.length)?;
     }
+    if let Some(contents) = contents {
+        for (position, &bits) in contents.iter().enumerate() {
+            out.write_str(if position == 0 { "(" } else { ", " })?;
+            print_lane(out, array.scalar, bits)?;
+        }
+        out.write_char(')')?;
+    }
+    print_handle(out, "length", array.specialised_length)?;
     print_flag(out, "zeroed", array.zeroed)
 }
 
@@ -118,6 +136,8 @@ fn attribute(out: &mut impl Write, attribute: &Attribute, stage: Stage, is_outpu
     print_flag(out, "patch", attribute.patch)?;
     print_flag(out, attribute.interpolation.name(), attribute.interpolation != Interpolation::default())?;
     print_flag(out, attribute.sampling.name(), attribute.sampling != Sampling::default())?;
+    print_flag(out, "relaxed", attribute.relaxed)?;
+    attribute.member.map_or(Ok(()), |member| write!(out, " member_of={:?} position={}", member.of, member.position))?;
     print_flag(out, "invariant", attribute.invariant)?;
     print_unless(out, "stream", attribute.stream, 0)?;
     print_unless(out, "blend_index", attribute.blend_index, 0)?;
@@ -134,6 +154,8 @@ fn buffer(out: &mut impl Write, keyword: &str, buffer: &Buffer) -> fmt::Result {
     print_unless(out, "size", buffer.size, 0)?;
     print_flag(out, "coherent", buffer.coherent)?;
     print_flag(out, "volatile", buffer.volatile)?;
+    print_unless(out, "visibility", buffer.visibility, Visibility::default())?;
+    print_optional(out, "address_alignment", buffer.address_alignment)?;
     print_flag(out, "aliased", buffer.aliased)
 }
 
@@ -151,7 +173,10 @@ fn image(out: &mut impl Write, image: &Image) -> fmt::Result {
     let usual_kind = format.map_or(TexelKind::Float, |format| format.texel_kind());
     print_flag(out, image.texel_kind.name(), image.texel_kind != usual_kind)?;
     print_optional(out, "format", format)?;
+    print_flag(out, "wide", image.wide)?;
+    print_flag(out, "relaxed", image.relaxed)?;
     print_flag(out, "aliased", image.aliased)?;
+    print_unless(out, "visibility", image.visibility, Visibility::default())?;
     match image.usage {
         ImageUse::Storage { coherent, volatile, .. } => {
             print_flag(out, "coherent", coherent)?;
@@ -167,6 +192,7 @@ fn descriptor(out: &mut impl Write, descriptor: &Descriptor) -> fmt::Result {
         print_unless(out, "set", binding.set, 0)?;
         write!(out, " binding={}", binding.binding)?;
     }
+    print_handle(out, "specialised_count", descriptor.specialised_count)?;
     match descriptor.count {
         Count::Single => Ok(()),
         Count::Array(length) => write!(out, " count={length}"),

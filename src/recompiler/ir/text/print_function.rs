@@ -6,14 +6,22 @@ use super::{constant, is_identifier, is_numbered_function};
 use crate::ir::verifier::Site;
 use crate::ir::{
     Arena, Block, Edge, Flags, Form, Func, Function, Handle, ImageOperand, Inst, MemoryClasses, Merge, Op, Program,
-    Scope, Terminator, Type, Value, Var,
+    Scan, Scope, Terminator, Type, Value, Var,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::fmt::{self, Write};
 
-pub const FLAG_NAMES: [(Flags, &str); 3] =
-    [(Flags::UNCHECKED, "unchecked"), (Flags::PRECISE, "precise"), (Flags::NON_UNIFORM, "non_uniform")];
+pub const FLAG_NAMES: [(Flags, &str); 8] = [
+    (Flags::UNCHECKED, "unchecked"),
+    (Flags::PRECISE, "precise"),
+    (Flags::NON_UNIFORM, "non_uniform"),
+    (Flags::RELAXED, "relaxed"),
+    (Flags::INVOCATION_SCOPE, "invocation"),
+    (Flags::SUBGROUP_SCOPE, "subgroup"),
+    (Flags::WORKGROUP_SCOPE, "workgroup"),
+    (Flags::DEVICE_SCOPE, "device"),
+];
 
 pub const CLASS_NAMES: [(MemoryClasses, &str); 3] =
     [(MemoryClasses::BUFFER, "buffer"), (MemoryClasses::WORKGROUP, "workgroup"), (MemoryClasses::IMAGE, "image")];
@@ -132,6 +140,16 @@ impl<'a> FunctionPrinter<'a> {
             Merge::Loop { exit, latch: None } => writeln!(out, "    loop_merge {exit:?}")?,
             Merge::Loop { exit, latch: Some(latch) } => writeln!(out, "    loop_merge {exit:?}, {latch:?}")?,
         }
+        if !data.loop_hints.is_empty() {
+            out.write_str("    loop_control")?;
+            for (hint, count) in &data.loop_hints {
+                if hint.has_count() { write!(out, " {hint}={count}") } else { write!(out, " {hint}") }?;
+            }
+            out.write_char('\n')?;
+        }
+        if let Some(flatten) = data.flatten {
+            writeln!(out, "    selection_control {}", if flatten { "flatten" } else { "dont_flatten" })?;
+        }
         out.write_str("    ")?;
         self.terminator(out, block)?;
         out.write_char('\n')
@@ -143,6 +161,7 @@ impl<'a> FunctionPrinter<'a> {
             Terminator::Unreachable => ("unreachable", None),
             Terminator::Return(_) => ("return", None),
             Terminator::Discard => ("discard", None),
+            Terminator::Terminate => ("terminate", None),
             Terminator::Jump(_) => ("jump", None),
             Terminator::Branch { .. } => ("branch", None),
             Terminator::Switch { cases, .. } => ("switch", Some(cases)),
@@ -202,7 +221,24 @@ impl<'a> FunctionPrinter<'a> {
 
     fn operands_by_form(&self, out: &mut impl Write, inst: &Inst, args: &[Value]) -> fmt::Result {
         match (inst.op.row().form, args) {
-            (Form::Extract | Form::Insert, [vector, rest @ ..]) => {
+            (Form::Specialised, []) => write!(out, " {:?}", inst.spec()),
+            (Form::Position, &[outer, inner]) => {
+                let [outer_factor, inner_factor] = inst.factors();
+                self.operands(out, " ", &[outer])?;
+                write!(out, " * {outer_factor}")?;
+                self.operands(out, " + ", &[inner])?;
+                write!(out, " * {inner_factor}")
+            }
+            (Form::Reduction(_), _) => {
+                self.operands(out, " ", args)?;
+                match inst.scan() {
+                    Scan::All => Ok(()),
+                    Scan::Inclusive => out.write_str(" inclusive"),
+                    Scan::Exclusive => out.write_str(" exclusive"),
+                    Scan::Cluster(size) => write!(out, " cluster={size}"),
+                }
+            }
+            (_, [vector, rest @ ..]) if matches!(inst.op, Op::Extract | Op::Insert | Op::Column) => {
                 self.operands(out, " ", &[*vector])?;
                 write!(out, "[{}]", inst.imm)?;
                 self.operands(out, ", ", rest)
@@ -276,6 +312,9 @@ impl<'a> FunctionPrinter<'a> {
                 self.value(out, value)?;
             }
         }
-        if access.component == 0 { Ok(()) } else { write!(out, ", component={}", access.component) }
+        if access.component != 0 {
+            write!(out, ", component={}", access.component)?;
+        }
+        out.write_str(if access.residency { ", residency" } else { "" })
     }
 }

@@ -26,10 +26,15 @@ impl<'a> Qualifiers<'a> {
             } else if entries.iter().any(|(earlier, _)| earlier.is(key.text)) {
                 return Err(key.fault(format!("`{}` is given twice", key.text)));
             }
-            let value = cursor.accept("=").then(|| cursor.take_kind(Kind::Word, "a value")).transpose()?;
+            let value = cursor.accept("=").then(|| Self::value_token(cursor)).transpose()?;
             entries.push((key, value));
         }
         Ok(Self { entries, line_end: cursor.peek(), absent: String::new() })
+    }
+
+    fn value_token(cursor: &mut Cursor<'a>) -> Parsed<Token<'a>> {
+        let kind = if cursor.peek().kind == Kind::Variable { Kind::Variable } else { Kind::Word };
+        cursor.take_kind(kind, "a value")
     }
 
     fn take(&mut self, key: &str) -> Option<(Token<'a>, Option<Token<'a>>)> {
@@ -77,6 +82,11 @@ impl<'a> Qualifiers<'a> {
         self.value(key)?.map(|value| value.number()).transpose()
     }
 
+    /// The number of a layout or a specialisation constant.
+    pub fn numbered(&mut self, key: &str, prefix: char) -> Parsed<Option<u32>> {
+        self.value(key)?.map(|value| value.numbered(prefix)).transpose()
+    }
+
     pub fn choice<T: Copy + Display>(&mut self, key: &str, all: &[T]) -> Parsed<Option<T>> {
         self.value(key)?.map(|value| value.one_of(all)).transpose()
     }
@@ -97,6 +107,10 @@ pub fn print_flag(out: &mut impl Write, key: &str, is_set: bool) -> fmt::Result 
 
 pub fn print_optional(out: &mut impl Write, key: impl Display, value: Option<impl Display>) -> fmt::Result {
     value.map_or(Ok(()), |value| write!(out, " {key}={value}"))
+}
+
+pub fn print_handle(out: &mut impl Write, key: &str, handle: Option<impl fmt::Debug>) -> fmt::Result {
+    handle.map_or(Ok(()), |handle| write!(out, " {key}={handle:?}"))
 }
 
 pub fn print_unless<T: Display + PartialEq>(out: &mut impl Write, key: &str, value: T, default: T) -> fmt::Result {

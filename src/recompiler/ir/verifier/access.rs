@@ -17,6 +17,14 @@ impl Instruction<'_> {
             !is_unbounded || self.inst.flags.contains(Flags::UNCHECKED),
             "an access to an unbounded array must be unchecked"
         );
+        let has_unknown_size = match variable.kind {
+            VariableKind::Local(array) | VariableKind::Workgroup(array) => array.specialised_length.is_some(),
+            ref kind => kind.is_addressed() || kind.descriptor().is_some_and(|it| it.specialised_count.is_some()),
+        };
+        require!(
+            !has_unknown_size || self.inst.flags.contains(Flags::UNCHECKED),
+            "an access by an address, or to an array of a specialised length, must be unchecked"
+        );
         Ok(&variable.kind)
     }
 
@@ -42,16 +50,18 @@ impl Instruction<'_> {
         stride == 0
             && self.func.ty(index) == Type::I32
             && self.program.variables.get(var).is_some_and(|variable| match &variable.kind {
-                VariableKind::Local(array) => !has_element && fits(array.scalar, array.length),
+                VariableKind::Local(array) => {
+                    !has_element && fits(array.scalar, array.length) && array.specialised_length.is_none()
+                }
                 VariableKind::Input(input) => is_load && suits(input),
                 VariableKind::Output(output) => suits(output),
                 VariableKind::Uniform(buffer) => {
-                    let is_word = matches!(ty, Type::I32 | Type::F32) && offset.is_multiple_of(4);
+                    let are_words = matches!(ty.scalar(), Scalar::I32 | Scalar::F32) && offset.is_multiple_of(4);
                     is_load
                         && !has_element
                         && buffer.descriptor.count == Count::Single
-                        && is_word
-                        && offset < buffer.size
+                        && are_words
+                        && offset.saturating_add(4 * ty.lanes()) <= buffer.size
                 }
                 _ => false,
             })
@@ -68,8 +78,13 @@ impl Instruction<'_> {
             (has_element, _) => self.expect_count(without_element + usize::from(has_element))?,
         }
         require!(self.operand_type(0) == Type::I32, "an index is an i32");
-        require!(self.args[without_element..].iter().all(|&it| self.func.ty(it) == Type::I32), "an element is an i32");
-        self.check_non_uniform(kind.has_elements())?;
+        let element = self.args.get(without_element).map(|&element| self.func.ty(element));
+        if kind.is_addressed() {
+            require!(element == Some(Type::I32.with_lanes(2)), "an address is an i32x2");
+        } else {
+            require!(element.is_none_or(|ty| ty == Type::I32), "an element is an i32");
+        }
+        self.check_non_uniform(kind.has_elements() && !kind.is_addressed())?;
 
         let ty = self.accessed_type(form)?;
         match form {
@@ -77,6 +92,21 @@ impl Instruction<'_> {
                 let is_origin = access == Access::fixed(access.var, 0) && self.func.bits(self.args[0]) == Some(0);
                 require!(is_origin, "`buffer_size` takes no index or offset");
                 Ok(())
+            }
+            AccessForm::Length => {
+                let is_fixed = access.stride == 0 && self.func.bits(self.args[0]) == Some(0);
+                require!(is_fixed, "`array_length` takes no index");
+                self.distance(1).map(drop)
+            }
+            AccessForm::Matrix => {
+                let (between_columns, between_lanes) = (self.distance(1)?, self.distance(2)?);
+                let unit = ty.scalar().bytes().min(4);
+                require!(between_columns % unit == 0 && between_lanes % unit == 0, "distances are multiples of {unit}");
+                let last = u64::from(ty.columns() - 1) * u64::from(between_columns)
+                    + u64::from(ty.lanes() - 1) * u64::from(between_lanes);
+                let offset = u32::try_from(last + u64::from(access.offset)).unwrap_or(u32::MAX);
+                self.check_place(kind, access, ty.element())?;
+                self.check_place(kind, Access { offset, ..access }, ty.element())
             }
             AccessForm::Row => {
                 check_alignment(access, ROW_BYTES)?;
@@ -87,12 +117,29 @@ impl Instruction<'_> {
         }
     }
 
+    /// An operand that is a number of bytes.
+    fn distance(&self, position: usize) -> Checked<u32> {
+        self.expect_operand(position, Type::I32)?;
+        let distance = self.func.bits(self.args[position]).filter(|&bits| bits != 0);
+        distance.map(|bits| bits as u32).ok_or_else(|| broken!("a distance is a constant above 0"))
+    }
+
     /// Checks the data and the result, and gives the type that is read or written.
     fn accessed_type(&self, form: AccessForm) -> Checked<Type> {
         let (op, ty) = (self.inst.op, self.inst.ty);
         match form {
             AccessForm::Load => require!(ty != Type::VOID, "a load has a result"),
             AccessForm::Store => return self.expect_result(Type::VOID).map(|()| self.operand_type(1)),
+            AccessForm::AtomicLoad | AccessForm::AtomicStore => {
+                let is_store = form == AccessForm::AtomicStore;
+                let accessed = if is_store { self.operand_type(1) } else { ty };
+                require!(accessed.lanes() == 1 && accessed.scalar().bits() >= 32, "`{op}` does not take {accessed}");
+                return self.expect_result(if is_store { Type::VOID } else { ty }).map(|()| accessed);
+            }
+            AccessForm::Matrix => {
+                require!(ty.is_matrix(), "`{op}` does not take {ty}");
+                require!(self.inst.flags.contains(Flags::UNCHECKED), "`{op}` must be unchecked");
+            }
             AccessForm::Atomic(scalars) => {
                 require!(ty.lanes() == 1 && scalars.contains(ty.scalar()), "`{op}` does not take {ty}");
                 self.expect_operand(1, ty)?;
@@ -106,7 +153,7 @@ impl Instruction<'_> {
                 require!(ty != Type::VOID && ty.scalar() == Scalar::F32, "`{op}` does not take {ty}");
                 operand.map_or(Ok(()), |expected| self.expect_operand(1, expected))?;
             }
-            AccessForm::Size => self.expect_result(Type::I32)?,
+            AccessForm::Size | AccessForm::Length => self.expect_result(Type::I32)?,
             AccessForm::Row => self.expect_result(Type::I32.with_lanes(4))?,
         }
         Ok(ty)
@@ -117,7 +164,7 @@ impl Instruction<'_> {
             require!(ty.scalar() == scalar, "the variable holds {scalar}, not {}", ty.scalar());
         } else {
             require!(ty.scalar() != Scalar::Bool, "a buffer holds no bool");
-            let is_atomic = !matches!(self.inst.op, Op::Load | Op::Store);
+            let is_atomic = !matches!(self.inst.op, Op::Load | Op::Store | Op::LoadMatrix);
             check_alignment(access, if is_atomic { ty.scalar().bytes() } else { ty.scalar().bytes().min(4) })?;
         }
         let (start, limit) = match *kind {
@@ -147,11 +194,12 @@ fn allows(kind: &VariableKind, form: AccessForm) -> bool {
         (AccessForm::Load, _) => true,
         (AccessForm::Store, _) => !kind.is_read_only(),
         (
-            AccessForm::Atomic(_) | AccessForm::CompareExchange,
+            AccessForm::Atomic(_) | AccessForm::CompareExchange | AccessForm::AtomicLoad | AccessForm::AtomicStore,
             VariableKind::Storage(_) | VariableKind::Workgroup(_),
         )
-        | (AccessForm::Size, VariableKind::Storage(_))
         | (AccessForm::Row, VariableKind::Uniform(_)) => true,
+        (AccessForm::Size | AccessForm::Length, VariableKind::Storage(_)) => !kind.is_addressed(),
+        (AccessForm::Matrix, _) => kind.is_byte_addressed(),
         (AccessForm::Interpolate(_), VariableKind::Input(input)) => {
             !input.per_vertex
                 && matches!(input.role, Role::Generic(_) | Role::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance))

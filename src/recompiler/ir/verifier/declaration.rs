@@ -1,9 +1,13 @@
 //! Modes, and the variables other than inputs and outputs.
 
 use super::attribute::Interface;
+use super::tables::check_count;
 use super::{Checked, Located, Site, at};
 use crate::ir::text::is_identifier;
-use crate::ir::{Access, Count, Dim, Image, ImageUse, Modes, Program, Stage, Variable, VariableKind};
+use crate::ir::{
+    Access, Count, Dim, Image, ImageUse, LayoutData, Modes, Program, Stage, TexelKind, Var, Variable, VariableKind,
+    Visibility,
+};
 use rustc_hash::FxHashSet;
 
 pub fn check(program: &Program) -> Located {
@@ -12,6 +16,7 @@ pub fn check(program: &Program) -> Located {
         Seen { names: FxHashSet::default(), push_constants: false, interface: Interface::new(program.stage) };
     for (var, variable) in program.variables.iter() {
         at(Site::Variable(var), seen.check_variable(variable, program.stage))?;
+        at(Site::Variable(var), check_references(program, var))?;
     }
     Ok(())
 }
@@ -24,12 +29,54 @@ fn check_program(program: &Program) -> Checked {
     let invocations = modes.workgroup_size.iter().try_fold(1u32, |product, &length| product.checked_mul(length));
     require!(invocations.is_some_and(|count| count > 0), "a workgroup has from 1 to 2^32 - 1 invocations");
     require!(modes.invocations > 0, "a geometry shader has at least one invocation");
-    Ok(())
+    modes.specialised_workgroup_size.iter().flatten().try_for_each(|&spec| check_count(program, spec))
+}
+
+/// What a variable says of the program's tables, and of other variables.
+fn check_references(program: &Program, var: Var) -> Checked {
+    let Variable { kind, layout, alias_of, contents, .. } = &program.variables[var];
+    if let Some(layout) = *layout {
+        let is_struct = matches!(program.layouts.get(layout), Some(LayoutData::Struct { .. }));
+        require!(is_struct && kind.is_byte_addressed(), "only a buffer has a layout, and that is a struct");
+    }
+    if let Some(other) = *alias_of {
+        let is_alike = |other: &Variable| {
+            other.alias_of.is_none()
+                && other.kind.descriptor() == kind.descriptor()
+                && other.kind.descriptor_kind() == kind.descriptor_kind()
+        };
+        let is_buffer = kind.is_byte_addressed() && kind.descriptor().is_some();
+        require!(
+            is_buffer && other < var && is_alike(&program.variables[other]),
+            "an alias is of an earlier buffer of its kind, with its descriptor"
+        );
+    }
+    if let Some(contents) = contents {
+        let VariableKind::Local(array) = kind else { return Err(broken!("only a local has contents")) };
+        let fits = contents.len() == array.length as usize && contents.iter().all(|&bits| bits <= array.scalar.mask());
+        require!(fits && !array.zeroed && array.specialised_length.is_none(), "contents give each scalar, once");
+    }
+    match kind {
+        VariableKind::Local(array) | VariableKind::Workgroup(array) => {
+            array.specialised_length.map_or(Ok(()), |spec| check_count(program, spec))
+        }
+        VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
+            let is_there = attribute.member.is_none_or(|member| program.layouts.get(member.of).is_some());
+            require!(is_there, "the layout does not exist");
+            Ok(())
+        }
+        _ => match kind.descriptor().and_then(|it| Some((it.count, it.specialised_count?))) {
+            Some((Count::Array(_), spec)) => check_count(program, spec),
+            Some(_) => Err(broken!("only an array has a specialised count")),
+            None => Ok(()),
+        },
+    }
 }
 
 /// `modes` with those of other stages at their defaults.
 fn own_modes(modes: Modes, stage: Stage) -> Modes {
-    let base = Modes { float_controls: modes.float_controls, ..Modes::default() };
+    let Modes { float_controls, vulkan_memory_model, subgroup_rules, .. } = modes;
+    let base = Modes { float_controls, vulkan_memory_model, subgroup_rules, ..Modes::default() };
     match stage {
         Stage::Vertex => base,
         Stage::TessControl | Stage::TessEval => {
@@ -44,7 +91,10 @@ fn own_modes(modes: Modes, stage: Stage) -> Modes {
             let Modes { early_fragment_tests, depth_hint, interlock, .. } = modes;
             Modes { early_fragment_tests, depth_hint, interlock, ..base }
         }
-        Stage::Compute => Modes { workgroup_size: modes.workgroup_size, ..base },
+        Stage::Compute => {
+            let Modes { workgroup_size, specialised_workgroup_size, derivative_group, .. } = modes;
+            Modes { workgroup_size, specialised_workgroup_size, derivative_group, ..base }
+        }
     }
 }
 
@@ -79,8 +129,13 @@ impl<'a> Seen<'a> {
                 );
                 require!(!buffer.coherent && !buffer.volatile, "a uniform buffer is neither coherent nor volatile");
                 require!(!buffer.aliased, "a uniform buffer is not aliased");
+                require!(buffer.address_alignment.is_none(), "only a storage buffer is reached by its address");
             }
-            VariableKind::Storage(buffer) => require!(buffer.size % 4 == 0, "a buffer's size is a multiple of 4"),
+            VariableKind::Storage(buffer) => {
+                require!(buffer.size % 4 == 0, "a buffer's size is a multiple of 4");
+                require!(buffer.address_alignment.is_none_or(u32::is_power_of_two), "an alignment is a power of two");
+                check_visibility(buffer.visibility, stage)?;
+            }
             VariableKind::PushConstants { start, end } => {
                 require!(start < end && start % 4 == 0 && end % 4 == 0, "push constants are one or more whole words");
                 require!(!self.push_constants, "a program has one range of push constants");
@@ -93,13 +148,21 @@ impl<'a> Seen<'a> {
     }
 }
 
+fn check_visibility(visibility: Visibility, stage: Stage) -> Checked {
+    require!(visibility != Visibility::Workgroup || stage == Stage::Compute, "only compute shaders have workgroups");
+    Ok(())
+}
+
 fn check_image(image: &Image, stage: Stage) -> Checked {
+    check_visibility(image.visibility, stage)?;
+    require!(!image.wide || image.texel_kind != TexelKind::Float, "only integer texels are wide");
     require!(!image.arrayed || !matches!(image.dim, Dim::D3 | Dim::Buffer), "3D and buffer images are not arrayed");
     require!(!image.multisampled || image.dim == Dim::D2, "only 2D images are multisampled");
     match image.usage {
         ImageUse::Combined => require!(image.dim != Dim::Buffer, "a texel buffer has no sampler"),
         ImageUse::Storage { format: Some(format), .. } => {
-            require!(format.texel_kind() == image.texel_kind, "the format gives another kind of texel");
+            let agrees = format.texel_kind() == image.texel_kind && format.is_wide() == image.wide;
+            require!(agrees, "the format gives another kind of texel");
         }
         ImageUse::InputAttachment { .. } => {
             require!(stage == Stage::Fragment, "only fragment shaders have input attachments");

@@ -5,11 +5,50 @@ use super::{Checked, Located, Site, at};
 use crate::ir::cfg::{Dominators, Predecessors};
 use crate::ir::text::is_identifier;
 use crate::ir::{
-    Arena, Block, BlockData, Edge, Func, Function, Handle, Inst, Merge, Op, Program, Stage, Terminator, Type, Value,
+    Arena, Block, BlockData, Edge, Flags, Form, Func, Function, Handle, Inst, LoopHint, Merge, Op, Program, Stage,
+    Terminator, Type, Value,
 };
 
 fn is_value_type(ty: Type) -> bool {
-    (1..=4).contains(&ty.lanes())
+    (1..=4).contains(&ty.lanes()) && !ty.is_matrix()
+}
+
+pub fn is_matrix_type(ty: Type) -> bool {
+    ty.is_matrix() && (2..=4).contains(&ty.lanes()) && ty.scalar().is_float()
+}
+
+/// Whether only some instructions can take the result.
+#[inline(always)]
+fn is_restricted(inst: &Inst) -> bool {
+    inst.ty.is_matrix() || inst.op == Op::Position
+}
+
+/// The uses of matrices and positions.
+fn check_restricted_uses(program: &Program, handle: Func) -> Located {
+    let func = &program.functions[handle];
+    for (block, data) in func.blocks.iter() {
+        for &value in &data.body {
+            let inst = func.inst(value);
+            let takes_position = match inst.op.row().form {
+                Form::Access(_) => {
+                    inst.flags.contains(Flags::UNCHECKED)
+                        && program.variables[inst.access().var].kind.is_byte_addressed()
+                }
+                form => matches!(form, Form::Position),
+            };
+            let is_allowed = |(nth, &arg): (usize, &Value)| match func.inst(arg) {
+                operand if operand.ty.is_matrix() => matches!(inst.op.row().form, Form::Matrix),
+                operand => operand.op != Op::Position || nth == 0 && takes_position,
+            };
+            if !func.args_of(inst).iter().enumerate().all(is_allowed) {
+                return Err((Site::Value(handle, value), broken!("the operand cannot be a matrix or a position")));
+            }
+        }
+        if data.terminator.uses().any(|value| is_restricted(func.inst(value))) {
+            return Err((Site::Terminator(handle, block), broken!("the operand cannot be a matrix or a position")));
+        }
+    }
+    Ok(())
 }
 
 fn exists(func: &Function, value: Value) -> bool {
@@ -59,12 +98,14 @@ struct Checker<'a> {
     definitions: Arena<Value, Definition>,
     /// Made when an operand first comes from a block other than its own and the entry.
     dominators: Option<Dominators>,
+    has_restricted_values: bool,
 }
 
 pub fn check(program: &Program, handle: Func, facts: &mut Facts) -> Located {
     let func = &program.functions[handle];
     let definitions = Arena::filled(func.value_count(), Definition { block: Block(u32::MAX), rank: UNLISTED });
-    let mut checker = Checker { func, stage: program.stage, definitions, dominators: None };
+    let mut checker =
+        Checker { func, stage: program.stage, definitions, dominators: None, has_restricted_values: false };
     let mut rank = FIRST_RANK;
     for (block, data) in func.blocks.iter() {
         for &param in &data.params {
@@ -98,7 +139,7 @@ pub fn check(program: &Program, handle: Func, facts: &mut Facts) -> Located {
             user.entry_end = user.rank;
         }
     }
-    Ok(())
+    if checker.has_restricted_values { check_restricted_uses(program, handle) } else { Ok(()) }
 }
 
 impl<'a> Checker<'a> {
@@ -126,6 +167,12 @@ impl<'a> Checker<'a> {
     fn define_instruction(&mut self, value: Value, definition: Definition) -> Checked {
         let inst = self.define(value, definition)?;
         require!(!matches!(inst.op, Op::Const | Op::Param), "constants and parameters are not in a block's body");
+        if is_restricted(inst) {
+            self.has_restricted_values = true;
+            let gives_matrix = matches!(inst.op.row().form, Form::Matrix) || inst.op == Op::LoadMatrix;
+            require!(!inst.ty.is_matrix() || gives_matrix && is_matrix_type(inst.ty), "the result has no valid type");
+            return Ok(());
+        }
         require!(inst.ty == Type::VOID || is_value_type(inst.ty), "the result has no valid type");
         Ok(())
     }
@@ -138,6 +185,17 @@ impl<'a> Checker<'a> {
         }
         let latch = if let Merge::Loop { latch, .. } = data.merge { latch } else { None };
         require!(data.merge.block().into_iter().chain(latch).all(is_block), "a merge point does not exist");
+        if data.loop_hints.is_empty() {
+            return Ok(());
+        }
+        let is_in_order = data.loop_hints.is_sorted_by(|a, b| a.0 < b.0);
+        let counts_fit = data.loop_hints.iter().all(|&(hint, count)| hint.has_count() || count == 0);
+        let has = |wanted| data.loop_hints.iter().any(|&(hint, _)| hint == wanted);
+        let unrolls = has(LoopHint::Unroll) || has(LoopHint::PeelCount) || has(LoopHint::PartialCount);
+        let is_impossible =
+            unrolls && has(LoopHint::DontUnroll) || data.loop_hints.contains(&(LoopHint::IterationMultiple, 0));
+        require!(!is_impossible, "the hints of a loop cannot all hold");
+        require!(is_in_order && counts_fit, "the hints of a loop are in order, with counts only where they belong");
         Ok(())
     }
 
@@ -190,7 +248,9 @@ impl<'a> Checker<'a> {
             Terminator::Return(_) => {
                 require!(ty == self.func.result, "the function returns {}, not {ty}", self.func.result);
             }
-            Terminator::Discard => require!(self.stage == Stage::Fragment, "only a fragment shader discards"),
+            Terminator::Discard | Terminator::Terminate => {
+                require!(self.stage == Stage::Fragment, "only a fragment shader discards");
+            }
             Terminator::Branch { .. } => require!(ty == Type::BOOL, "a condition is a bool, not {ty}"),
             Terminator::Switch { cases, edges, .. } => {
                 require!(ty == Type::I32, "a selector is an i32, not {ty}");

@@ -8,13 +8,16 @@ use crate::ir::{
 };
 
 /// The result type of an image operation.
-pub fn image_result(form: ImageForm, image: &Image, operands: ImageOperands) -> Type {
+pub fn image_result(form: ImageForm, image: &Image, access: ImageAccess) -> Type {
+    let operands = access.operands;
     match form {
+        _ if access.residency => Type::I32,
         ImageForm::SampleImplicit | ImageForm::SampleExplicit if operands.has(ImageOperand::Reference) => Type::F32,
         ImageForm::SampleImplicit | ImageForm::SampleExplicit => image.texel_type(),
         ImageForm::Gather | ImageForm::Fetch | ImageForm::Load => image.texel_type(),
-        ImageForm::Store => Type::VOID,
-        ImageForm::Atomic | ImageForm::CompareExchange | ImageForm::Levels | ImageForm::Samples => Type::I32,
+        ImageForm::Store | ImageForm::AtomicStore => Type::VOID,
+        ImageForm::Atomic | ImageForm::CompareExchange | ImageForm::AtomicLoad => image.atomic_type(),
+        ImageForm::Levels | ImageForm::Samples => Type::I32,
         ImageForm::Size => image.size_type(),
         ImageForm::QueryLevel => Type::F32.with_lanes(2),
     }
@@ -31,10 +34,11 @@ fn works_on(op: Op, form: ImageForm, image: &Image) -> bool {
         ImageForm::Fetch => is_texture && image.dim != Dim::Cube,
         ImageForm::Load => !is_texture,
         ImageForm::Store => image.is_storage(),
-        ImageForm::Atomic | ImageForm::CompareExchange => match image.usage {
-            ImageUse::Storage { format: Some(Format::R32f), .. } => op == Op::ImageAtomicExchange,
-            usage => matches!(usage, ImageUse::Storage { format: Some(Format::R32i | Format::R32ui), .. }),
-        },
+        ImageForm::Atomic | ImageForm::CompareExchange | ImageForm::AtomicLoad | ImageForm::AtomicStore => {
+            let ImageUse::Storage { format: Some(format), .. } = image.usage else { return false };
+            let only_moves = matches!(op, Op::ImageAtomicExchange | Op::ImageAtomicLoad | Op::ImageAtomicStore);
+            matches!(format, Format::R32i | Format::R32ui) || format.is_wide() || format == Format::R32f && only_moves
+        }
         ImageForm::Size => !is_attachment,
         ImageForm::Samples => image.multisampled && !is_attachment,
     }
@@ -53,13 +57,13 @@ struct Operation<'a> {
     image: &'a Image,
     given: ImageOperands,
     has_sampler_array: bool,
-    stage: Stage,
+    has_derivatives: bool,
 }
 
 impl Operation<'_> {
     fn presence(&self, operand: ImageOperand) -> Presence {
         use ImageForm::{Atomic, CompareExchange, Fetch, Gather, Load, QueryLevel, SampleExplicit, SampleImplicit};
-        use ImageForm::{Size, Store};
+        use ImageForm::{AtomicLoad, AtomicStore, Size, Store};
         use ImageOperand as O;
         let required = |applies| if applies { Presence::Required } else { Presence::Absent };
         let optional = |applies| if applies { Presence::Optional } else { Presence::Absent };
@@ -69,12 +73,14 @@ impl Operation<'_> {
             (O::Element, _) => required(image.descriptor.count != Count::Single),
             (O::SamplerElement, _) => required(self.has_sampler_array),
             (O::Coordinate, SampleImplicit | SampleExplicit | Gather | QueryLevel | Fetch) => Presence::Required,
-            (O::Coordinate, Load | Store | Atomic | CompareExchange) => required(image.is_storage()),
+            (O::Coordinate, Load | Store | Atomic | CompareExchange | AtomicLoad | AtomicStore) => {
+                required(image.is_storage())
+            }
             (O::Reference, SampleImplicit | SampleExplicit | Gather) => {
                 optional(image.texel_kind == TexelKind::Float && image.dim != Dim::D3)
             }
             (O::Bias | O::MinLevel, SampleImplicit) => Presence::Optional,
-            (O::Bias, Gather) => optional(!has(O::Reference) && !has(O::Level) && self.stage == Stage::Fragment),
+            (O::Bias, Gather) => optional(!has(O::Reference) && !has(O::Level) && self.has_derivatives),
             (O::Level, Gather) => optional(!has(O::Reference)),
             (O::Level, SampleExplicit) => required(!has(O::GradientX)),
             (O::Level, Fetch | Size) => required(image.has_levels()),
@@ -83,8 +89,12 @@ impl Operation<'_> {
             (O::Offset, SampleImplicit | SampleExplicit | Gather | Fetch) => optional(takes_offsets),
             (O::OffsetsX, Gather) => optional(takes_offsets && !has(O::Offset)),
             (O::OffsetsY, Gather) => required(has(O::OffsetsX)),
-            (O::Sample, Fetch | Load | Store | Atomic | CompareExchange) => required(image.multisampled),
-            (O::Data, Store | Atomic | CompareExchange) | (O::Comparator, CompareExchange) => Presence::Required,
+            (O::Sample, Fetch | Load | Store | Atomic | CompareExchange | AtomicLoad | AtomicStore) => {
+                required(image.multisampled)
+            }
+            (O::Data, Store | Atomic | CompareExchange | AtomicStore) | (O::Comparator, CompareExchange) => {
+                Presence::Required
+            }
             _ => Presence::Absent,
         }
     }
@@ -101,13 +111,14 @@ impl Operation<'_> {
             O::Offset => Type::new(Scalar::I32, self.image.spatial_lanes()),
             O::OffsetsX | O::OffsetsY => Type::I32.with_lanes(4),
             O::Data if self.form == ImageForm::Store => self.image.texel_type(),
-            O::Element | O::SamplerElement | O::Sample | O::Data | O::Comparator => Type::I32,
+            O::Data | O::Comparator => self.image.atomic_type(),
+            O::Element | O::SamplerElement | O::Sample => Type::I32,
         }
     }
 
     fn needs_constant(&self, operand: ImageOperand) -> bool {
         matches!(operand, ImageOperand::OffsetsX | ImageOperand::OffsetsY)
-            || operand == ImageOperand::Offset && self.form != ImageForm::Gather
+            || operand == ImageOperand::Offset && self.form == ImageForm::Fetch
     }
 }
 
@@ -133,9 +144,13 @@ impl Instruction<'_> {
         );
 
         let has_sampler_array = sampler.is_some_and(VariableKind::has_elements);
-        self.check_image_operands(&Operation { form, image, given, has_sampler_array, stage: self.program.stage })?;
+        let has_derivatives = self.program.stage == Stage::Fragment || self.program.modes.derivative_group.is_some();
+        self.check_image_operands(&Operation { form, image, given, has_sampler_array, has_derivatives })?;
+        let reads_texels = matches!(op, Op::Sample | Op::SampleLevel | Op::Gather | Op::Fetch | Op::ImageLoad);
+        let is_attachment = matches!(image.usage, ImageUse::InputAttachment { .. });
+        require!(!access.residency || reads_texels && !is_attachment, "`{op}` gives no residency here");
         self.check_non_uniform(given.has(ImageOperand::Element) || given.has(ImageOperand::SamplerElement))?;
-        self.expect_result(image_result(form, image, given))
+        self.expect_result(image_result(form, image, access))
     }
 
     fn check_image_operands(&self, operation: &Operation<'_>) -> Checked {

@@ -2,8 +2,8 @@
 
 use super::{Checked, Site};
 use crate::ir::{
-    BuiltIn, Flags, Form, Function, Inst, MemoryClasses, Op, OutputTopology, Program, Role, Scalar, Scope, Signature,
-    Stage, Traits, Type, Value,
+    BuiltIn, Flags, Form, Function, Inst, MemoryClasses, Op, OutputTopology, Program, Role, Scalar, ScalarSet, Scan,
+    Scope, Signature, Stage, Traits, Type, Value, matrix_result,
 };
 
 /// What the rules about the whole program need to know of its instructions.
@@ -46,7 +46,7 @@ impl Instruction<'_> {
         let Inst { op, ty, flags, imm, .. } = *self.inst;
         let row = op.row();
         if matches!(op, Op::Load | Op::Store) {
-            return (flags - Flags::UNCHECKED).is_empty() && self.is_plain_access();
+            return (row.flags - Flags::NON_UNIFORM).contains(flags) && self.is_plain_access();
         }
         row.typing.is_met(self.args, |arg| self.func.ty(arg), ty)
             && imm == 0
@@ -57,13 +57,27 @@ impl Instruction<'_> {
     #[inline(never)]
     fn check_any(self) -> Checked {
         let (op, row, stage) = (self.inst.op, self.inst.op.row(), self.program.stage);
-        require!(row.stages.has(stage), "the {stage} stage has no `{op}`");
+        let has_quads = self.program.modes.derivative_group.is_some();
+        require!(row.stages.has(stage) || has_quads && op.takes_derivatives(), "the {stage} stage has no `{op}`");
         self.check_flags()?;
-        let has_immediate = !matches!(row.form, Form::Plain(_) | Form::Construct | Form::Bitcast);
+        let has_immediate = !matches!(
+            row.form,
+            Form::Plain(_) | Form::Construct | Form::Concatenate | Form::IntegerDot { .. } | Form::Bitcast
+        );
         require!(has_immediate || self.inst.imm == 0, "`{op}` has no immediate");
         match row.form {
             Form::Plain(signature) => self.check_plain(&signature),
             Form::Construct => self.check_construct(),
+            Form::Concatenate => self.check_concatenate(),
+            Form::Specialised => self.check_specialised(),
+            Form::Position => {
+                self.expect_count(2)?;
+                (0..2).try_for_each(|position| self.expect_operand(position, Type::I32))?;
+                self.expect_result(Type::I32)
+            }
+            Form::Matrix => self.check_matrix(),
+            Form::IntegerDot { has_addend } => self.check_integer_dot(has_addend),
+            Form::Reduction(scalars) => self.check_reduction(scalars),
             Form::Extract | Form::Insert => self.check_lane_operation(),
             Form::Swizzle => self.check_swizzle(),
             Form::Bitcast => self.check_bitcast(),
@@ -79,7 +93,16 @@ impl Instruction<'_> {
 
     fn check_flags(&self) -> Checked {
         let Inst { op, flags, .. } = *self.inst;
-        require!(Flags::all().contains(flags), "the instruction has unknown flags");
+        let scopes = flags & Flags::SCOPES;
+        require!(
+            op.row().flags.contains(scopes) && scopes.bits().count_ones() <= 1,
+            "only an atomic has a scope, and one"
+        );
+        require!(
+            scopes != Flags::WORKGROUP_SCOPE || self.program.stage == Stage::Compute,
+            "only compute shaders have workgroups"
+        );
+        require!(op.row().flags.contains(flags & Flags::RELAXED), "`{op}` has no relaxed form");
         require!(!flags.contains(Flags::UNCHECKED) || op.is(Traits::PARTIAL), "`{op}` has no unchecked form");
         require!(!flags.contains(Flags::PRECISE) || op.is(Traits::ROUNDS), "`{op}` has no precise form");
         if matches!(op.row().form, Form::Access(_) | Form::Image(_)) { Ok(()) } else { self.check_non_uniform(false) }
@@ -141,6 +164,50 @@ impl Instruction<'_> {
         (0..self.args.len()).try_for_each(|position| self.expect_operand(position, ty.element()))
     }
 
+    fn check_concatenate(&self) -> Checked {
+        let (ty, parts) = (self.inst.ty, || self.args.iter().map(|&part| self.func.ty(part)));
+        let fits =
+            parts().all(|part| part.scalar() == ty.scalar()) && parts().map(Type::lanes).sum::<u32>() == ty.lanes();
+        require!(ty.is_vector() && self.args.len() > 1 && fits, "the lanes of two or more operands must make a {ty}");
+        Ok(())
+    }
+
+    fn check_specialised(&self) -> Checked {
+        self.expect_count(0)?;
+        let constant = self.program.spec_constants.get(self.inst.spec()).filter(|_| self.inst.imm >> 32 == 0);
+        let Some(constant) = constant else { return Err(broken!("the specialisation constant does not exist")) };
+        self.expect_result(Type::of(constant.scalar))
+    }
+
+    fn check_matrix(&self) -> Checked {
+        let operands: smallvec::SmallVec<[Type; 4]> = self.args.iter().map(|&arg| self.func.ty(arg)).collect();
+        let result = matrix_result(self.inst.op, self.inst.imm, &operands);
+        self.expect_result(result.ok_or_else(|| broken!("`{}` does not take these operands", self.inst.op))?)
+    }
+
+    fn check_integer_dot(&self, has_addend: bool) -> Checked {
+        self.expect_count(2 + usize::from(has_addend))?;
+        let (op, factor, result) = (self.inst.op, self.operand_type(0), self.inst.ty);
+        require!(
+            factor == Type::I32 || factor.is_vector() && factor.scalar().is_int(),
+            "`{op}` does not take {factor}"
+        );
+        let lane_bits = if factor.is_vector() { factor.scalar().bits() } else { 8 };
+        let fits = result.lanes() == 1 && result.scalar().is_int() && result.scalar().bits() >= lane_bits;
+        require!(fits, "`{op}` does not convert {factor} to {result}");
+        self.expect_operand(1, factor)?;
+        if has_addend { self.expect_operand(2, result) } else { Ok(()) }
+    }
+
+    fn check_reduction(&self, scalars: ScalarSet) -> Checked {
+        self.expect_count(1)?;
+        let (op, ty, scan) = (self.inst.op, self.operand_type(0), self.inst.scan());
+        require!(scalars.contains(ty.scalar()), "`{op}` does not take {ty}");
+        require!(scan.imm() == self.inst.imm, "the immediate has stray bits");
+        require!(!matches!(scan, Scan::Cluster(size) if !size.is_power_of_two()), "a cluster is a power of two");
+        self.expect_result(ty)
+    }
+
     fn check_lane_operation(&self) -> Checked {
         let inserts = self.inst.op == Op::Insert;
         self.expect_count(1 + usize::from(inserts))?;
@@ -181,7 +248,7 @@ impl Instruction<'_> {
         self.expect_result(Type::VOID)?;
         let (barrier, stage) = (self.inst.barrier(), self.program.stage);
         require!(barrier.imm() == self.inst.imm, "the immediate has stray bits");
-        require!(barrier.execution != Scope::Device, "no barrier waits for the whole device");
+        require!(barrier.execution <= Scope::Workgroup, "no barrier waits for the whole device");
         if self.inst.op == Op::MemoryBarrier {
             require!(barrier.execution == Scope::Subgroup, "a memory barrier has no execution scope");
             require!(!barrier.classes.is_empty(), "a memory barrier orders some class of memory");

@@ -6,6 +6,7 @@
 //! - **Names**: they are identifiers, and those of variables are unique.
 //! - **Memory**: arrays and uniform buffers are not empty; sizes are multiples of 4; only locals are `zeroed` and only
 //!   storage buffers `coherent` or `volatile`; workgroup memory is for compute; there is one push-constant range.
+//! - **Layouts and specialisation constants**: each names only earlier ones, of kinds and types that suit it.
 //! - **Images**: the dimension, layers, samples, format and stage suit the kind of descriptor.
 //! - **Attributes**: the stage has them; a built-in has its own shape and is declared once; a generic one has a type
 //!   that an interface can carry, fits its locations and overlaps no other; each qualifier applies where it stands;
@@ -17,6 +18,7 @@
 //!   blocks, and no edge leads to the entry; an edge gives each parameter a value of its type; conditions, selectors
 //!   and returned values have the right type; cases differ; only a fragment shader discards.
 //! - **Values**: each operand is a well-formed constant or a listed value with a result, and dominates its use.
+//!   Only the operations on matrices take a matrix, and only an index is a `position`.
 //! - **Instructions**: the types, flags and stage are those that the row allows; an immediate is in range and has no
 //!   stray bits; barriers have scopes that the stage has; interlocks have their mode; streams other than 0 go with
 //!   points; a program that demotes does not load `helper_invocation`.
@@ -55,6 +57,7 @@ mod declaration;
 mod function;
 mod image;
 mod instruction;
+mod tables;
 
 use super::{Arena, Block, Func, Op, Program, Value, Var};
 
@@ -122,6 +125,7 @@ pub fn verify(program: &Program) -> Result<(), VerifyError> {
 }
 
 fn check(program: &Program) -> Located {
+    at(Site::Program, tables::check(program))?;
     declaration::check(program)?;
     // A call looks at its callee's parameters, so all signatures come first.
     for func in program.functions.handles() {

@@ -14,8 +14,8 @@ pub struct Known {
 
 impl Known {
     pub fn new(func: &Function) -> Self {
-        // Stores and the like never enter, but scalarizing adds to the count.
-        Self { table: Interner::with_capacity(func.instruction_count() * 3 / 4 + 8), dominators: None }
+        // Stores and the like never enter.
+        Self { table: Interner::with_capacity(func.instruction_count() * 7 / 8 + 8), dominators: None }
     }
 
     /// An instruction that `value`, which is `inst`, can give way to. Without one, `value` is remembered.
@@ -55,7 +55,7 @@ impl Known {
 #[inline(always)]
 fn hash(func: &Function, variables: &Variables, inst: &Inst) -> Option<Hash> {
     let is_repeatable = match inst.op {
-        Op::Load => variables[inst.access().var].kind.is_read_only(),
+        Op::Load | Op::LoadMatrix => variables[inst.access().var].kind.is_read_only(),
         op => !op.is(Traits::READS | Traits::EFFECT | Traits::CONVERGENT),
     };
     if !is_repeatable {

@@ -1,28 +1,26 @@
-//! Scalarizing, folding, algebraic rules and common subexpressions, in one walk over an inlined program.
+//! Folding, algebraic rules and common subexpressions, in one walk over an inlined program.
 //!
 //! What a rule builds is visited at once, before the next instruction, so one walk leaves nothing for a second.
 
 mod algebra;
 mod cse;
-mod scalarize;
 
-use super::limits::MAX_VALUES;
 use super::rewrite::{Action, Forwarding};
 use super::{Rewrite, Rewrites};
-use crate::ir::{Block, Builder, Flags, FloatControls, Function, Inst, Op, Program, Type, Value, Variables};
+use crate::ir::{Block, Builder, Flags, FloatControls, Form, Function, Layouts, Op, Program, Value, Variables};
 use std::mem::{replace, take};
 
 pub use algebra::{fold, fold_constant_index};
 
 pub fn opt_simplify(program: &mut Program) -> Rewrites {
     let func = &mut program.functions[Program::MAIN];
-    let mut forwarding = Forwarding::default();
     let mut walk = Walk {
-        rules: Rewrite::ScalarizeParams.when(scalarize::split_params(func, &mut forwarding)),
+        rules: Rewrites::default(),
         variables: &program.variables,
         controls: program.modes.float_controls,
         known: cse::Known::new(func),
-        forwarding,
+        layouts: &program.layouts,
+        forwarding: Forwarding::default(),
         pending: Vec::new(),
         built: Vec::new(),
     };
@@ -34,6 +32,7 @@ pub fn opt_simplify(program: &mut Program) -> Rewrites {
 
 struct Walk<'a> {
     variables: &'a Variables,
+    layouts: &'a Layouts,
     controls: FloatControls,
     known: cse::Known,
     forwarding: Forwarding,
@@ -83,28 +82,22 @@ impl Walk<'_> {
     #[inline(always)]
     fn visit(&mut self, func: &mut Function, block: Block, value: Value) -> Action {
         let mut inst = *func.inst(value);
-        let (mut widest, mut constants) = (inst.ty.index(), 0);
+        let mut constants = 0;
         let (args, insts) = func.args_mut_of(&inst);
         for arg in args.iter_mut() {
-            let resolved = self.forwarding.resolve(*arg);
-            let Inst { op, ty, .. } = insts[resolved];
-            *arg = resolved;
-            widest = widest.max(ty.index());
-            constants += usize::from(op == Op::Const);
+            *arg = self.forwarding.resolve(*arg);
+            constants += usize::from(insts[*arg].op == Op::Const);
         }
-        let (has_vector, is_all_constant) = (widest >= Type::FIRST_VECTOR, constants == args.len());
-        if has_vector && scalarize::may_split(func, self.variables, &inst) && func.value_count() <= MAX_VALUES {
-            // The lanes of a checked operation would still need their guards.
-            let action = scalarize::scalarize(&mut Builder { func, block, flags: inst.flags }, self.variables, value);
-            if !matches!(action, Action::Keep) {
-                self.rules.insert(Rewrite::ScalarizeInstructions);
-                return action;
-            }
-        }
+        let is_all_constant = constants == args.len();
         if algebra::may_simplify(func, &inst, constants) {
-            let b = &mut Builder { func, block, flags: inst.flags | Flags::UNCHECKED };
-            if let Some((rule, simpler)) = algebra::simplify(b, self.variables, &self.controls, value, is_all_constant)
-            {
+            let b = &mut Builder { func, block, flags: (inst.flags | Flags::UNCHECKED) - Flags::RELAXED };
+            let found = match inst.op.row().form {
+                Form::Access(_) => {
+                    fold_constant_index(b, self.variables, self.layouts, value).then_some((Rewrite::FoldIndex, value))
+                }
+                _ => algebra::simplify(b, &self.controls, value, is_all_constant),
+            };
+            if let Some((rule, simpler)) = found {
                 self.rules.insert(rule);
                 if simpler != value {
                     return Action::Replace(simpler);

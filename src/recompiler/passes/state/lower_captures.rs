@@ -82,7 +82,7 @@ fn zero_untouched_distances(s: &mut Specialised, is_captured: impl Fn(&Program, 
 fn piece(program: &mut Program, usage: &Usage, from: Var, first: u32, count: u32, model: Attribute) -> Transfer {
     let ty = Type::of(model.shape.scalar);
     let shape = Shape { signed: model.shape.signed, ..Shape::of(ty.with_lanes(count)) };
-    let to = program.variables.declare(VariableKind::Output(Attribute { shape, ..model }));
+    let to = program.variables.declare(VariableKind::Output(Attribute { shape, member: None, ..model }));
     Transfer { ty, from, first, to, count, written: usage.var(from).scalars_written }
 }
 

@@ -16,7 +16,13 @@ pub fn lower_previous_stage(s: &mut Specialised, runtime: &RuntimeInfo) -> Resul
     let inputs =
         s.program.variables.inputs().filter(|&(var, input)| !fits(input, s.usage.var(var).scalars_read, layout));
     let changing: Vec<(Var, Attribute)> = inputs.map(|(var, input)| (var, input.clone())).collect();
-    if changing.iter().all(|&(var, _)| !s.usage.var(var).read) {
+    // A block is declared whole, so its other members must fit as well.
+    let is_in_read_block = |input: &Attribute| {
+        let block = input.member.map(|member| member.of);
+        let is_read_member = |(var, it): (Var, &Attribute)| it.member.map(|it| it.of) == block && s.usage.var(var).read;
+        block.is_some() && s.program.variables.inputs().any(is_read_member)
+    };
+    if changing.iter().all(|(var, input)| !s.usage.var(*var).read && !is_in_read_block(input)) {
         return Ok(false);
     }
     let mut linker = Linker { layout, declared: vec![None; layout.varyings.len()] };
@@ -35,6 +41,8 @@ pub fn lower_previous_stage(s: &mut Specialised, runtime: &RuntimeInfo) -> Resul
 /// Whether the input can stay as it is.
 fn fits(input: &Attribute, read: Scalars, layout: &OutputLayout) -> bool {
     match input.role {
+        // One that neither stage accesses is only there as a member of the block that both declare.
+        Role::BuiltIn(builtin) if read.is_empty() && layout.distances(builtin) == Some(0) => true,
         Role::BuiltIn(builtin) => layout.distances(builtin).is_none_or(|count| count == input.shape.scalars()),
         Role::Generic(slot) => layout.varyings.iter().any(|varying| {
             (varying.slot, &varying.shape, varying.patch) == (slot, &input.shape, input.patch)
@@ -46,8 +54,9 @@ fn fits(input: &Attribute, read: Scalars, layout: &OutputLayout) -> bool {
 fn distance_sources(s: &mut Specialised, input: &Attribute, builtin: BuiltIn, layout: &OutputLayout) -> Vec<Source> {
     let count = layout.distances(builtin).unwrap_or(0);
     let mut sources = vec![Source::Constant(0); input.shape.scalars() as usize];
-    if count > 0 {
-        let resized = Attribute { shape: builtin.shape(count), ..input.clone() };
+    if count > 0 || input.member.is_some() {
+        let shape = if count > 0 { builtin.shape(count) } else { input.shape.clone() };
+        let resized = Attribute { shape, ..input.clone() };
         let var = s.program.to_mut().variables.declare(VariableKind::Input(resized));
         (0..count)
             .zip(&mut sources)
@@ -101,7 +110,7 @@ impl Linker<'_> {
 
     fn declare(&mut self, s: &mut Specialised, index: usize, reader: &Attribute) -> Result<Var, Error> {
         let Varying { slot, shape, .. } = &self.layout.varyings[index];
-        let input = Attribute { role: Role::Generic(*slot), shape: shape.clone(), ..reader.clone() };
+        let input = Attribute { role: Role::Generic(*slot), shape: shape.clone(), member: None, ..reader.clone() };
         let is_interpolated =
             s.program.stage == Stage::Fragment && input.interpolation != Interpolation::Flat && !input.per_vertex;
         if is_interpolated && !matches!(shape.scalar, Scalar::F16 | Scalar::F32) {

@@ -1,7 +1,7 @@
 //! The natural loops of a reducible graph whose blocks are in reverse postorder.
 
 use crate::ir::cfg::{Incoming, Predecessors};
-use crate::ir::{Arena, Block, Edge, Function, Merge, Terminator, Values};
+use crate::ir::{Arena, Block, Edge, Function, Terminator, Values};
 use crate::passes::rewrite::sort_blocks;
 
 /// Afterwards each header ends in a jump, and has one back edge: the jump of a latch that is another block.
@@ -30,11 +30,9 @@ pub fn isolate_headers_and_latches(func: &mut Function) {
             continue;
         }
         let body = func.add_block();
-        let data = &mut func.blocks[header];
-        let terminator = std::mem::replace(&mut data.terminator, Terminator::Jump(body.into()));
-        let selection = matches!(data.merge, Merge::Selection(_)).then(|| std::mem::take(&mut data.merge));
-        func.blocks[body].terminator = terminator;
-        func.blocks[body].merge = selection.unwrap_or_default();
+        let ending = func.blocks[header].take_ending();
+        func.blocks[body].set_ending(ending);
+        func.blocks[header].terminator = Terminator::Jump(body.into());
     }
     if func.blocks.len() != count {
         sort_blocks(func);

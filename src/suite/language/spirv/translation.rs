@@ -27,6 +27,7 @@ pub(crate) fn translation_options(module: &Parsed, inputs: &Inputs) -> Vec<front
         entry_point: Some(entry.string(2).to_owned()),
         stage: stage_of(entry.operands[0].unwrap_execution_model()),
         specialisation: inputs.constants.iter().map(|constant| (constant.id, constant.bits())).collect(),
+        freeze_defaults: false,
     });
     options.collect()
 }

@@ -98,12 +98,27 @@ fn has(device: &Abilities, feature: Feature) -> bool {
         Int64 => &[core.shader_int64],
         Float16 => &[v12.shader_float16],
         Float64 => &[core.shader_float64],
-        Storage8 => {
-            &[v12.storage_buffer8_bit_access, v12.uniform_and_storage_buffer8_bit_access, v12.storage_push_constant8]
-        }
-        Storage16 => {
-            &[v11.storage_buffer16_bit_access, v11.uniform_and_storage_buffer16_bit_access, v11.storage_push_constant16]
-        }
+        Storage8 => &[v12.storage_buffer8_bit_access],
+        Storage16 => &[v11.storage_buffer16_bit_access],
+        UniformStorage8 => &[v12.uniform_and_storage_buffer8_bit_access],
+        UniformStorage16 => &[v11.uniform_and_storage_buffer16_bit_access],
+        PushConstant8 => &[v12.storage_push_constant8],
+        PushConstant16 => &[v11.storage_push_constant16],
+        UniformStandardLayout => &[v12.uniform_buffer_standard_layout],
+        ScalarBlockLayout => &[v12.scalar_block_layout],
+        DeviceAddress => &[v12.buffer_device_address],
+        VulkanMemoryModel => &[v12.vulkan_memory_model],
+        MemoryModelDeviceScope => &[v12.vulkan_memory_model_device_scope],
+        Float32AtomicMinMax => &[offers("shaderBufferFloat32AtomicMinMax"), offers("shaderSharedFloat32AtomicMinMax")],
+        Float64AtomicMinMax => &[offers("shaderBufferFloat64AtomicMinMax"), offers("shaderSharedFloat64AtomicMinMax")],
+        IntegerDotProduct => &[offers("shaderIntegerDotProduct")],
+        TerminateInvocation => &[offers("shaderTerminateInvocation")],
+        StencilExport => &[extension(ext::shader_stencil_export::NAME)],
+        SparseResidency => &[core.shader_resource_residency],
+        Int64Images => &[offers("shaderImageInt64Atomics")],
+        VariableOffsets => &[offers("maintenance8")],
+        ComputeDerivativeQuads => &[offers("computeDerivativeGroupQuads")],
+        ComputeDerivativeLinear => &[offers("computeDerivativeGroupLinear")],
         InputOutput16 => &[v11.storage_input_output16],
         Int64Atomics => &[v12.shader_buffer_int64_atomics, v12.shader_shared_int64_atomics],
         Float32AtomicAdd => &[offers("shaderBufferFloat32AtomicAdd"), offers("shaderSharedFloat32AtomicAdd")],
@@ -154,10 +169,19 @@ fn has(device: &Abilities, feature: Feature) -> bool {
         FragmentShadingRate => &[offers("pipelineFragmentShadingRate")],
         FragmentDensity => &[extension(ext::fragment_density_map::NAME)],
         FragmentBarycentric => &[offers("fragmentShaderBarycentric")],
-        SubgroupBasic => &[subgroups(Subgroup::BASIC), v12.shader_subgroup_extended_types],
+        SubgroupBasic => &[subgroups(Subgroup::BASIC)],
         SubgroupVote => &[subgroups(Subgroup::VOTE)],
         SubgroupBallot => &[subgroups(Subgroup::BALLOT)],
-        SubgroupShuffle => &[subgroups(Subgroup::SHUFFLE | Subgroup::SHUFFLE_RELATIVE)],
+        SubgroupShuffle => &[subgroups(Subgroup::SHUFFLE)],
+        SubgroupShuffleRelative => &[subgroups(Subgroup::SHUFFLE_RELATIVE)],
+        SubgroupArithmetic => &[subgroups(Subgroup::ARITHMETIC)],
+        SubgroupClustered => &[subgroups(Subgroup::CLUSTERED)],
+        SubgroupQuad => &[subgroups(Subgroup::QUAD)],
+        SubgroupExtensions => {
+            &[extension(ext::shader_subgroup_ballot::NAME), extension(ext::shader_subgroup_vote::NAME)]
+        }
+        SubgroupRotate => &[offers("shaderSubgroupRotate"), offers("shaderSubgroupRotateClustered")],
+        SubgroupExtendedTypes => &[v12.shader_subgroup_extended_types],
         TrinaryMinMax => &[extension(amd::shader_trinary_minmax::NAME)],
         GatherExtended => &[core.shader_image_gather_extended],
         GatherBiasLevel => &[extension(amd::texture_gather_bias_lod::NAME)],

@@ -48,7 +48,7 @@ impl Translator<'_> {
         }
         let name: std::sync::Arc<str> = name.into();
         self.resources.0.push((name.clone(), resource));
-        self.variables.push(Variable { name: Some(name), kind })
+        self.variables.push(Variable { name: Some(name), ..Variable::new(kind) })
     }
 
     #[inline]
@@ -132,16 +132,7 @@ impl Translator<'_> {
         if arrayed && matches!(dim, Dim::D3 | Dim::Buffer) || multisampled && dim != Dim::D2 {
             return Err(ErrorKind::Illegal("no texture has this type"));
         }
-        let image = Image {
-            descriptor: Default::default(),
-            usage,
-            dim,
-            arrayed,
-            multisampled,
-            depth: false,
-            texel_kind,
-            aliased: false,
-        };
+        let image = Image { arrayed, multisampled, ..Image::new(usage, dim, texel_kind) };
         let resource = match image.is_storage() {
             true => Resource::Image(handle.place),
             false => Resource::Texture { handle: handle.place, sampler: handle.sampler },

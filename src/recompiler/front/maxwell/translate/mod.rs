@@ -182,7 +182,14 @@ impl<'a> Translator<'a> {
         modes.float_controls = self.survey.float_controls(self.profile, self.float_types);
         let narrow = self.profile.subgroup_size.filter(|&size| size < warp::WIDTH && self.survey.spans_warp);
         Translation {
-            program: Program { stage: self.stage, modes, variables: self.variables, functions: vec![self.func].into() },
+            program: Program {
+                stage: self.stage,
+                modes,
+                variables: self.variables,
+                functions: vec![self.func].into(),
+                layouts: Default::default(),
+                spec_constants: Default::default(),
+            },
             resources: self.resources,
             dependencies: self.dependencies,
             diagnostics: if narrow.is_some() { vec![Diagnostic::NarrowSubgroup] } else { Vec::new() },

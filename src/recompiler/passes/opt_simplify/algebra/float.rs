@@ -11,13 +11,13 @@ pub fn simplify(b: &mut Builder, value: Value, controls: &FloatControls) -> Simp
         return None;
     }
     let second = b.func.args(value).get(1).copied();
-    let bits = second.and_then(|y| b.func.bits(y));
+    let bits = second.and_then(|y| b.func.splat_bits(y));
     let second_is = |number: f64| bits.is_some_and(|bits| bits == scalar.float_bits(number));
     match op {
         Op::FAdd if second_is(-0.0) => Some((Rewrite::FloatIdentity, x)),
         Op::FSub if second_is(0.0) => Some((Rewrite::FloatIdentity, x)),
-        Op::FMul | Op::FDiv if second_is(1.0) => Some((Rewrite::FloatIdentity, x)),
-        Op::FMul | Op::FDiv if second_is(-1.0) => Some((Rewrite::FloatMinusOne, b.op(Op::FNeg, &[x]))),
+        Op::FMul | Op::FScale | Op::FDiv if second_is(1.0) => Some((Rewrite::FloatIdentity, x)),
+        Op::FMul | Op::FScale | Op::FDiv if second_is(-1.0) => Some((Rewrite::FloatMinusOne, b.op(Op::FNeg, &[x]))),
         Op::FAdd | Op::FSub => {
             let y = operand_of(b.func, Op::FNeg, second?)?;
             Some((Rewrite::FloatAddNegated, b.op(if op == Op::FAdd { Op::FSub } else { Op::FAdd }, &[x, y])))

@@ -1,20 +1,26 @@
 //! Rules for integers.
 
 use super::{Rewrite, Simpler, operand_of, with_constant};
-use crate::ir::{Builder, Function, Op, Type, Value};
+use crate::ir::{Builder, Function, Op, Scalar, Type, Value};
 
 pub fn simplify(b: &mut Builder, value: Value) -> Simpler {
     let (op, ty) = (b.func.op(value), b.ty(value));
     match *b.func.args(value) {
         [x] => unary(b, op, ty, x),
         [x, y] if x == y => equal_operands(b, op, ty, x),
-        [x, y] => match b.func.bits(y) {
+        [x, y] => match b.func.splat_bits(y) {
             Some(c) => identity(b, op, x, c).or_else(|| by_range(b, op, x, c)).or_else(|| cheaper(b, op, x, c)),
-            None if op == Op::ISub && b.func.bits(x) == Some(0) => Some((Rewrite::IntZeroMinus, b.op(Op::INeg, &[y]))),
+            None if op == Op::ISub && b.func.splat_bits(x) == Some(0) => {
+                Some((Rewrite::IntZeroMinus, b.op(Op::INeg, &[y])))
+            }
             None => None,
         },
         _ => None,
     }
+}
+
+fn bools_like(b: &Builder, x: Value) -> Type {
+    b.ty(x).with_scalar(Scalar::Bool)
 }
 
 fn unary(b: &mut Builder, op: Op, ty: Type, x: Value) -> Simpler {
@@ -52,7 +58,9 @@ fn identity(b: &mut Builder, op: Op, x: Value, c: u64) -> Simpler {
         (Op::IMul | Op::UDiv | Op::SDiv, 1) => Some((Rewrite::IntIdentity, x)),
         (Op::IMul | Op::And | Op::UMin | Op::UAddCarry | Op::USubBorrow | Op::UMulHigh | Op::SMulHigh, 0)
         | (Op::URem | Op::SRem | Op::SMod | Op::UMulHigh, 1) => Some((Rewrite::IntAbsorb, b.constant(ty, 0))),
-        (Op::ULt | Op::UGe, 0) => Some((Rewrite::IntCompareWithZero, b.constant(Type::BOOL, (op == Op::UGe).into()))),
+        (Op::ULt | Op::UGe, 0) => {
+            Some((Rewrite::IntCompareWithZero, b.constant(bools_like(b, x), (op == Op::UGe).into())))
+        }
         (Op::Or | Op::UMax, _) if c == ones => Some((Rewrite::IntAbsorb, b.constant(ty, ones))),
         _ => None,
     }
@@ -69,10 +77,10 @@ fn by_range(b: &mut Builder, op: Op, x: Value, c: u64) -> Simpler {
         Op::And if most.checked_ilog2().unwrap_or(0) < c.trailing_ones() => Some((Rewrite::IntNeedlessBound, x)),
         Op::URem if most < c => Some((Rewrite::IntNeedlessBound, x)),
         Op::ULt | Op::UGe if most < c => {
-            Some((Rewrite::IntCompareByRange, b.constant(Type::BOOL, (op == Op::ULt).into())))
+            Some((Rewrite::IntCompareByRange, b.constant(bools_like(b, x), (op == Op::ULt).into())))
         }
         Op::ULe | Op::UGt if most <= c => {
-            Some((Rewrite::IntCompareByRange, b.constant(Type::BOOL, (op == Op::ULe).into())))
+            Some((Rewrite::IntCompareByRange, b.constant(bools_like(b, x), (op == Op::ULe).into())))
         }
         _ => None,
     }
@@ -81,11 +89,11 @@ fn by_range(b: &mut Builder, op: Op, x: Value, c: u64) -> Simpler {
 /// The greatest unsigned value that `x` can have, judged by its own instruction alone.
 fn upper_bound(func: &Function, x: Value) -> u64 {
     let (ones, args) = (func.ty(x).scalar().mask(), func.args(x));
-    match (func.op(x), args.get(1).and_then(|&y| func.bits(y))) {
+    match (func.op(x), args.get(1).and_then(|&y| func.splat_bits(y))) {
         (Op::And | Op::UMin, Some(c)) => c,
         (Op::URem, Some(c @ 1..)) => c - 1,
         (Op::UShr, Some(c @ 0..64)) => ones >> c,
-        (Op::Select, Some(c)) => func.bits(args[2]).map_or(ones, |other| other.max(c)),
+        (Op::Select, Some(c)) => func.splat_bits(args[2]).map_or(ones, |other| other.max(c)),
         (Op::ZeroExtend, _) => func.ty(args[0]).scalar().mask(),
         (Op::UAddCarry | Op::USubBorrow, _) => 1,
         (Op::BitCount, _) => func.ty(args[0]).scalar().bits().into(),
@@ -123,10 +131,10 @@ fn cheaper(b: &mut Builder, op: Op, x: Value, c: u64) -> Simpler {
 /// A `bool` that went through an integer, as guest code and buffers keep them.
 fn comparison_of_select(b: &mut Builder, op: Op, x: Value, c: u64) -> Option<Value> {
     let condition = operand_of(b.func, Op::Select, x)?;
-    let holds = |arm: usize| b.func.bits(b.func.args(x)[arm]).map(|bits| (bits == c) == (op == Op::IEq));
+    let holds = |arm: usize| b.func.splat_bits(b.func.args(x)[arm]).map(|bits| (bits == c) == (op == Op::IEq));
     Some(match (holds(1)?, holds(2)?) {
         (true, false) => condition,
         (false, true) => b.op(Op::LNot, &[condition]),
-        (always, _) => b.constant(Type::BOOL, always.into()),
+        (always, _) => b.constant(bools_like(b, x), always.into()),
     })
 }

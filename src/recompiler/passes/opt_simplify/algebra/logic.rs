@@ -7,13 +7,13 @@ pub fn simplify(b: &mut Builder, value: Value) -> Simpler {
     match (b.func.op(value), b.func.args(value)) {
         (Op::LNot, &[x]) => negation(b, x),
         (Op::Select, &[condition, x, y]) => select(b, condition, x, y),
-        (op, &[x, y]) => match (op, b.func.bits(y)) {
+        (op, &[x, y]) => match (op, b.func.splat_bits(y)) {
             (Op::LAnd | Op::LEq, Some(1)) | (Op::LOr | Op::LNe, Some(0)) => Some((Rewrite::BoolIdentity, x)),
             (Op::LAnd, Some(0)) | (Op::LOr, Some(1)) => Some((Rewrite::BoolAbsorb, y)),
             (Op::LEq, Some(0)) | (Op::LNe, Some(1)) => Some((Rewrite::BoolCompareAsNot, b.op(Op::LNot, &[x]))),
             (Op::LAnd | Op::LOr, _) if x == y => Some((Rewrite::BoolWithItself, x)),
             (Op::LEq | Op::LNe, _) if x == y => {
-                Some((Rewrite::BoolWithItself, b.constant(Type::BOOL, (op == Op::LEq).into())))
+                Some((Rewrite::BoolWithItself, b.constant(b.ty(x), (op == Op::LEq).into())))
             }
             _ => None,
         },
@@ -48,13 +48,13 @@ fn negation(b: &mut Builder, x: Value) -> Simpler {
 
 /// A `select` never becomes `land` or `lor`: it hides an undefined operand that it does not choose, and they do not.
 fn select(b: &mut Builder, condition: Value, x: Value, y: Value) -> Simpler {
-    if let Some(bits) = b.func.bits(condition) {
+    if let Some(bits) = b.func.splat_bits(condition) {
         return Some((Rewrite::SelectKnown, if bits == 1 { x } else { y }));
     }
     if let Some(opposite) = operand_of(b.func, Op::LNot, condition) {
         return Some((Rewrite::SelectNegated, b.select(opposite, y, x)));
     }
-    match (b.ty(x), b.func.bits(x), b.func.bits(y)) {
+    match (b.ty(x).element(), b.func.splat_bits(x), b.func.splat_bits(y)) {
         _ if x == y => Some((Rewrite::SelectEqualArms, x)),
         (Type::BOOL, Some(1), Some(0)) => Some((Rewrite::SelectAsCondition, condition)),
         (Type::BOOL, Some(0), Some(1)) => Some((Rewrite::SelectAsCondition, b.op(Op::LNot, &[condition]))),

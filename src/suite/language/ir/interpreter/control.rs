@@ -140,7 +140,7 @@ impl<'a, 'm> Control<'a, 'm> {
                 self.waiting.push(function.first_turn + function.schedule.leave_turn(), lane);
                 return Ok(());
             }
-            Terminator::Discard => {
+            Terminator::Discard | Terminator::Terminate => {
                 (self.machine.lanes[lane].is_killed, self.machine.output.lanes[lane].discarded) = (true, true);
                 return Ok(());
             }

@@ -35,7 +35,14 @@ pub fn append_blocks(from: &Function, to: &mut Function) -> Block {
             Merge::Selection(merge) => Merge::Selection(moved(merge)),
             Merge::Loop { exit, latch } => Merge::Loop { exit: moved(exit), latch: latch.map(moved) },
         };
-        to.blocks.push(BlockData { params, body, terminator, merge });
+        to.blocks.push(BlockData {
+            params,
+            body,
+            terminator,
+            merge,
+            loop_hints: block.loop_hints.clone(),
+            flatten: block.flatten,
+        });
     }
     Block(first)
 }

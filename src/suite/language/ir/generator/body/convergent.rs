@@ -83,6 +83,7 @@ impl Body<'_> {
         let exists = |scope: &Scope| match scope {
             Scope::Subgroup => has_subgroups,
             Scope::Workgroup => is_compute,
+            Scope::QueueFamily => false,
             Scope::Device => true,
         };
         let memory = self.dice.among(Scope::ALL.iter().copied().filter(exists)).unwrap_or(Scope::Device);

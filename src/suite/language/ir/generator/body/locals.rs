@@ -26,7 +26,7 @@ impl Body<'_> {
     fn declare_array(&mut self) -> Var {
         let (scalar, length) = (self.any_type().scalar(), self.dice.pick(&[1, 1, 2, 3, 4, 4, 6]));
         let zeroed = self.dice.chance(55);
-        let var = self.program.variables.declare(VariableKind::Local(Array { scalar, length, zeroed }));
+        let var = self.program.variables.declare(VariableKind::Local(Array { zeroed, ..Array::new(scalar, length) }));
         if !zeroed {
             for offset in 0..length {
                 let value = if self.dice.chance(60) {
@@ -48,7 +48,7 @@ impl Body<'_> {
         let (ty, length) = (Type::of(self.any_type().scalar()), self.dice.range(2..=4));
         let mut entries: Vec<_> = (0..length).map(|_| self.constant(ty)).collect();
         for _ in 0..2 {
-            let array = Array { scalar: ty.scalar(), length, zeroed: false };
+            let array = Array::new(ty.scalar(), length);
             let var = self.program.variables.declare(VariableKind::Local(array));
             (0..).zip(&entries).for_each(|(offset, &entry)| self.build().store_at(var, offset, entry));
             let (place, flags) = self.array_place(var, ty, 100);
@@ -62,7 +62,7 @@ impl Body<'_> {
     /// A long local, of which only a few places are used.
     fn scattered_accesses(&mut self) {
         let ty = self.any_type();
-        let array = Array { scalar: ty.scalar(), length: 400, zeroed: true };
+        let array = Array { zeroed: true, ..Array::new(ty.scalar(), 400) };
         let var = self.program.variables.declare(VariableKind::Local(array));
         let start = self.dice.below(4);
         for op in [Op::Store, Op::Store, Op::Store, Op::Load, Op::Load, Op::Load] {
@@ -113,11 +113,7 @@ impl Body<'_> {
     /// A new workgroup array with one `ty` for each invocation, and the place of this invocation's.
     pub(super) fn shared_array(&mut self, ty: Type) -> (Var, Place) {
         let length = ty.lanes() * self.program.modes.workgroup_size.iter().product::<u32>();
-        let var = self.program.variables.declare(VariableKind::Workgroup(Array {
-            scalar: ty.scalar(),
-            length,
-            zeroed: false,
-        }));
+        let var = self.program.variables.declare(VariableKind::Workgroup(Array::new(ty.scalar(), length)));
         let index = self.builtin(BuiltIn::LocalInvocationIndex, 0);
         (var, Place { access: Access { var, stride: ty.lanes() as u16, offset: 0 }, index, element: None })
     }

@@ -52,7 +52,7 @@ impl Body<'_> {
             *next += self.dice.range(1..=2);
             Binding { set: self.dice.pick(&[0, 0, 1, 3]), binding: *next - 1 }
         });
-        Descriptor { binding, count }
+        Descriptor { binding, count, specialised_count: None }
     }
 
     pub(super) fn declare_storage(&mut self, size: u32, array_percent: u32) -> Var {

@@ -66,6 +66,7 @@ impl Body<'_> {
         let lanes = match signature.lanes {
             Lanes::Any => self.lane_count(),
             Lanes::Scalar => 1,
+            Lanes::Three => 3,
             Lanes::Vector => self.dice.range(2..=4),
         };
         Some(Type::new(self.scalar_in(signature.scalars)?, lanes))

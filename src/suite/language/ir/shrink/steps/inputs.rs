@@ -4,7 +4,7 @@ use super::Edit;
 use crate::case::Case;
 use shadewright_recompiler::ir::semantics::LaneBits;
 use shadewright_recompiler::ir::{
-    Access, Buffer, Descriptor, Function, Op, Program, Stage, Type, Value, Var, Variable, VariableKind, Variables,
+    Access, Buffer, Function, Op, Program, Stage, Type, Value, Var, Variable, VariableKind, Variables,
 };
 use shadewright_spirv::machine::{BufferInput, Draw, Inputs, Words};
 use std::collections::BTreeSet;
@@ -60,14 +60,8 @@ impl Scratch {
         words
             .extend(bytes.chunks(4).map(|chunk| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))));
 
-        let buffer = Buffer {
-            descriptor: Descriptor::default(),
-            size: 4 * words.len() as u32,
-            coherent: false,
-            volatile: false,
-            aliased: false,
-        };
-        let variable = Variable { name: Some(name.into()), kind: VariableKind::Storage(buffer) };
+        let buffer = Buffer::new(4 * words.len() as u32);
+        let variable = Variable { name: Some(name.into()), ..Variable::new(VariableKind::Storage(buffer)) };
         let known = variables.handles().find(|&var| is_scratch(&variables[var], self));
         let var = known.unwrap_or_else(|| variables.push(variable.clone()));
         variables[var] = variable;

@@ -18,7 +18,7 @@ pub(super) fn suits(form: ImageForm, image: &Image) -> bool {
         ImageForm::Fetch => is_texture && image.dim != Dim::Cube,
         ImageForm::Load => !is_texture,
         ImageForm::Store => image.is_storage(),
-        ImageForm::Atomic | ImageForm::CompareExchange => {
+        ImageForm::Atomic | ImageForm::CompareExchange | ImageForm::AtomicLoad | ImageForm::AtomicStore => {
             matches!(image.usage, ImageUse::Storage { format: Some(Format::R32i | Format::R32ui), .. })
         }
         ImageForm::Size => !is_attachment,
@@ -70,7 +70,7 @@ impl Body<'_> {
             matches!(usage, ImageUse::Combined | ImageUse::Texture) && !matches!(dim, Dim::D3 | Dim::Buffer);
         let depth = may_be_depth && texel_kind == TexelKind::Float && dice.chance(25);
         let multisampled = dim == Dim::D2 && dice.chance(30);
-        Image { descriptor: Default::default(), usage, dim, arrayed, multisampled, depth, texel_kind, aliased: false }
+        Image { arrayed, multisampled, depth, ..Image::new(usage, dim, texel_kind) }
     }
 
     fn host_has(&self, image: &Image) -> bool {

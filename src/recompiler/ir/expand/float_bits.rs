@@ -1,6 +1,5 @@
 //! Functions of floats that work on their bits. None uses 16- or 64-bit integers, which the host may lack.
 
-use super::arithmetic::convert_float;
 use crate::ir::{Builder, Flags, Op, Scalar, Type, Value, Values};
 
 /// The layout of the 32 bits of a float that hold its sign and exponent.
@@ -50,15 +49,13 @@ fn clamp_signed(b: &mut Builder, value: Value, low: i32, high: i32) -> Value {
     b.op_const(Op::SMin, value, high as u64)
 }
 
-/// `x * 2^exponent`, rounded once, for an exponent of any width and size.
+/// `x * 2^exponent`, rounded once, for an exponent of any size.
 pub(super) fn ldexp(b: &mut Builder, x: Value, exponent: Value) -> Value {
     // The order of the products matters.
     b.flags |= Flags::PRECISE;
     let scalar = b.ty(x).scalar();
     let format = HighWord::of(scalar);
-    let is_wide = b.ty(exponent).scalar() == Scalar::I64;
-    let exponent = if is_wide { clamp_signed(b, exponent, i32::MIN, i32::MAX) } else { exponent };
-    let mut rest = b.resize(exponent, Scalar::I32, true);
+    let mut rest = exponent;
     // Three normal powers span the whole range. With the most extreme one last, a product can only be rounded twice
     // on its way to zero.
     let mut steps = [rest; 3];
@@ -66,23 +63,23 @@ pub(super) fn ldexp(b: &mut Builder, x: Value, exponent: Value) -> Value {
         *step = clamp_signed(b, rest, 1 - format.bias, format.bias);
         rest = b.op(Op::ISub, &[rest, *step]);
     }
-    let mut product = convert_float(b, format.ty.scalar(), x);
+    let mut product = b.convert_float(format.ty.scalar(), x);
     for step in steps.into_iter().rev() {
         let powers: Values = b.lanes(step).into_iter().map(|lane| format.power_of_two(b, lane)).collect();
         let powers = b.construct(&powers);
         product = b.op(Op::FMul, &[product, powers]);
     }
-    convert_float(b, scalar, product)
+    b.convert_float(scalar, product)
 }
 
 /// The significand, of a magnitude from 0.5 up to 1, and the `i32` exponent. Zero gives itself and 0.
-pub(super) fn frexp(b: &mut Builder, x: Value) -> [Value; 2] {
+pub(crate) fn frexp(b: &mut Builder, x: Value) -> [Value; 2] {
     let scalar = b.ty(x).scalar();
     let format = HighWord::of(scalar);
-    let x = convert_float(b, format.ty.scalar(), x);
+    let x = b.convert_float(format.ty.scalar(), x);
     let (significands, exponents): (Values, Values) = b.lanes(x).into_iter().map(|x| frexp_lane(b, format, x)).unzip();
     let significand = b.construct(&significands);
-    [convert_float(b, scalar, significand), b.construct(&exponents)]
+    [b.convert_float(scalar, significand), b.construct(&exponents)]
 }
 
 fn frexp_lane(b: &mut Builder, format: HighWord, x: Value) -> (Value, Value) {
@@ -138,4 +135,36 @@ pub(super) fn quantize_to_f16(b: &mut Builder, x: Value) -> Value {
     let sign = b.op_const(Op::And, bits, 0x8000_0000);
     let signed = b.op(Op::Or, &[result, sign]);
     b.bitcast(ty, signed)
+}
+
+/// Rounds to a number that `f16` holds exactly, so that the conversion after it has nothing left to round.
+pub(super) fn round_to_half(b: &mut Builder, x: Value, rounding: Op) -> Value {
+    const FRACTION_BITS: i64 = 10;
+    const GREATEST: f64 = 65504.0;
+    b.flags |= Flags::PRECISE;
+    let (ty, format) = (b.ty(x), HighWord::of(b.ty(x).scalar()));
+    let lanes = b.lanes(x);
+    let round_lane = |lane| {
+        let (_, high) = format.split(b, lane);
+        let magnitude = b.op_const(Op::And, high, 0x7fff_ffff);
+        let biased = b.op_const(Op::UShr, magnitude, format.fraction_bits);
+        let exponent = b.op_const(Op::ISub, biased, format.bias as u64);
+        let exponent = clamp_signed(b, exponent, -14, 15);
+        let last_place = b.op_const(Op::ISub, exponent, FRACTION_BITS as u64);
+        let lift = b.op(Op::INeg, &[last_place]);
+        let [up, down] = [lift, last_place].map(|exponent| format.power_of_two(b, exponent));
+        let lifted = b.op(Op::FMul, &[lane, up]);
+        let whole = b.op(rounding, &[lifted]);
+        b.op(Op::FMul, &[whole, down])
+    };
+    let lanes: Values = lanes.into_iter().map(round_lane).collect();
+    let rounded = b.construct(&lanes);
+    let (magnitude, greatest, zero) = (b.op(Op::FAbs, &[rounded]), b.float(ty, GREATEST), b.float(ty, 0.0));
+    let (overflows, is_negative) = (b.op(Op::FOrdGt, &[magnitude, greatest]), b.op(Op::FOrdLt, &[x, zero]));
+    let limit = if rounding == Op::Trunc { GREATEST } else { f64::INFINITY };
+    let [above, below] = [limit, -limit].map(|limit| b.float(ty, limit));
+    let limit = b.select(is_negative, below, above);
+    let (limited, is_infinite) = (b.select(overflows, limit, rounded), b.op(Op::IsInf, &[x]));
+    let exact = b.select(is_infinite, x, limited);
+    b.convert(Op::FConvert, Scalar::F16, exact)
 }
