@@ -38,6 +38,11 @@ impl Machine<'_> {
         if self.probe.may_be_coarse { result } else { operation.without_coarse_error(cells, result) }
     }
 
+    /// What an atomic gives a helper invocation. Shaders that build lists branch on it, and that does no harm.
+    pub(super) fn result_of_helper(&self) -> Cell {
+        if self.code.ranges { self.settle(Estimate::guess(Cell::known(0))) } else { Cell::UNDEFINED }
+    }
+
     pub(super) fn leave_out_lost_lanes(&mut self) {
         for lane in 0..self.lanes.len() {
             if self.probe.is_lost(self.group, lane) {

@@ -130,7 +130,7 @@ impl Machine<'_> {
     /// Unlike a plain load, it races with nothing.
     pub(super) fn atomic_load(&mut self, place: Place, lane: usize) -> Result<Cell> {
         if self.lanes[lane].is_helper {
-            return Ok(Cell::UNDEFINED);
+            return Ok(self.result_of_helper());
         }
         let cell = self.read(place, lane)?;
         Ok(self.touch_place(place, lane, Touch::Load)?.result(cell))
@@ -146,7 +146,7 @@ impl Machine<'_> {
         args: [Reg; 2],
     ) -> Result<Cell> {
         if self.lanes[lane].is_helper {
-            return Ok(Cell::UNDEFINED);
+            return Ok(self.result_of_helper());
         }
         let (old, [operand, comparator]) = (self.read(place, lane)?, args.map(|arg| self.get(arg, lane)));
         let cells = [old, operand, comparator, Cell::known(0)];
@@ -156,7 +156,7 @@ impl Machine<'_> {
 
     pub(super) fn bound_atomic(&mut self, place: Place, lane: usize, operation: &Operation) -> Result<Cell> {
         if self.lanes[lane].is_helper {
-            return Ok(Cell::UNDEFINED);
+            return Ok(self.result_of_helper());
         }
         let old = self.read(place, lane)?;
         let new = self.operate(operation, &[old, self.get(operation.args[0], lane)]);
