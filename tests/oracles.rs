@@ -116,6 +116,12 @@ fn a_message_names_the_capability_and_the_instruction() {
 }
 
 #[test]
+fn a_variable_offset_is_still_held_to_its_type() {
+    let misfit = Input::named("image_variable_offset").replacing("%origin %offset", "%origin %origin");
+    assert_eq!(misfit.complaints(false)[0].kind, ComplaintKind::InvalidModule);
+}
+
+#[test]
 fn bytes_are_read_in_either_order() {
     let words = Input::named("implied").words();
     for order in [u32::to_le_bytes, u32::to_be_bytes] {

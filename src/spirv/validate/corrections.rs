@@ -4,7 +4,7 @@
 //! something that the old rule allows too, and the copy is validated in its turn. What breaks today's rule stays as it is.
 
 use super::draft::{Draft, instruction, with_operand};
-use super::{Rejection, debug_info, mesh};
+use super::{Rejection, debug_info, mesh, offsets};
 use crate::extensions::former_name;
 use crate::module::{Operands, View};
 use rspirv::dr::Operand;
@@ -27,6 +27,7 @@ impl Correction {
 
 pub(super) const CORRECTIONS: &[Correction] = &[
     Correction { messages: mesh::MESSAGES, amend: mesh::judge_builtins },
+    Correction { messages: offsets::MESSAGES, amend: offsets::make_constant },
     Correction { messages: debug_info::OPERAND_MESSAGES, amend: debug_info::loosen_operands },
     Correction { messages: &["has not been defined"], amend: debug_info::drop_forward_references },
     Correction { messages: &["BufferBlock if it has storage class Uniform"], amend: size_uniform_arrays },

@@ -4,6 +4,7 @@ mod corrections;
 mod debug_info;
 mod draft;
 mod mesh;
+mod offsets;
 
 use crate::extensions::is_known_extension;
 use crate::module::{Framed, Parsed, View};
@@ -32,8 +33,8 @@ pub fn environment(minor_version: u8) -> TargetEnv {
     ENVIRONMENTS[NEWEST.min(minor_version.into())]
 }
 
-/// Rules that `maintenance8` and `maintenance9` lift, for which the bindings have no switch.
-const LIFTED_RULES: [&str; 2] = ["Offset-10213", "None-10824"];
+/// The rule that `maintenance9` lifts, for which the bindings have no switch.
+const LIFTED_RULE: &str = "None-10824";
 
 thread_local! {
     static VALIDATORS: [OnceCell<CompiledValidator>; ENVIRONMENTS.len()] = Default::default();
@@ -67,9 +68,21 @@ pub fn validate(framed: Framed<'_>, rules: Rules, rspirv_reads_it: bool) -> Resu
         });
     }
     if rules == Rules::Strict {
-        return run(framed, minor, None).map_err(|error| invalid(&error));
+        return validate_strictly(framed);
     }
     validate_leniently(framed, rspirv_reads_it, CORRECTIONS.iter().collect())
+}
+
+/// Whether the host takes variable offsets is for the profile to say.
+fn validate_strictly(framed: Framed<'_>) -> Result<(), Rejection> {
+    let minor = framed.minor_version().into();
+    let Err(error) = run(framed, minor, None) else { return Ok(()) };
+    let is_about_offset = offsets::MESSAGES.iter().any(|part| headline(&error).contains(part));
+    let Some(parsed) = Parsed::new(framed).ok().filter(|_| is_about_offset) else { return Err(invalid(&error)) };
+    let mut draft = Draft::new(framed);
+    offsets::make_constant(&View::new(parsed.module()), &mut draft)?;
+    let words = draft.into_words();
+    run(Framed::new(&words).map_err(|_| invalid(&error))?, minor, None).map_err(|error| invalid(&error))
 }
 
 /// Each of `corrections` is made at most once, so a complaint that outlasts its correction stands.
@@ -118,7 +131,7 @@ fn is_too_new(framed: Framed<'_>, error: &Error, rspirv_reads_it: bool) -> bool 
     // rspirv takes any extended instruction, so there only an extension speaks for the module.
     let may_be_new =
         rspirv_reads_it && !text.contains("extended") || framed.extensions().any(|name| !is_known_extension(&name));
-    unknown_word && may_be_new || LIFTED_RULES.iter().any(|rule| text.contains(rule))
+    unknown_word && may_be_new || text.contains(LIFTED_RULE)
 }
 
 fn unsupported_capability(framed: Framed<'_>) -> Option<&'static str> {
