@@ -1,8 +1,9 @@
 //! Constants and specialisation constants.
 
-use super::Generator;
 use super::types::{Number, Shape, Ty};
 use super::values::{Value, list};
+use super::{Generator, ratios};
+use crate::machine::{ConstantInput, Words};
 use shadewright_vocabulary::Scalar;
 
 impl Generator {
@@ -98,13 +99,25 @@ impl Generator {
     }
 
     fn specialisable(&mut self, number: Number) -> Value {
-        let (ty, bits) = (self.scalar(number), self.small_number(number));
+        let (default, other) = (self.small_number(number), self.small_number(number));
+        self.specialisation_constant(number, default, other)
+    }
+
+    /// Its default is `bits`, and at times the inputs give it `other`.
+    pub fn specialisation_constant(&mut self, number: Number, bits: u64, other: u64) -> Value {
+        let ty = self.scalar(number);
         let value = match (number, bits) {
             (Number::BOOL, 0) => self.declared(&ty, "SpecConstantFalse", ""),
             (Number::BOOL, _) => self.declared(&ty, "SpecConstantTrue", ""),
             _ => self.declared(&ty, "SpecConstant", &literal_text(number, bits)),
         };
-        self.module.decorate(&value, format_args!("SpecId {}", value.id.trim_start_matches("%c")));
+        let id = self.module.next_spec_id();
+        self.module.decorate(&value, format_args!("SpecId {id}"));
+        if self.dice.chance(ratios::GIVEN_CONSTANT) {
+            let words =
+                [other as u32, (other >> 32) as u32].into_iter().take(number.scalar.bits().div_ceil(32) as usize);
+            self.inputs.constants.push(ConstantInput { id, words: Words(words.collect()) });
+        }
         value
     }
 }

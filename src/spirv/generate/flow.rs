@@ -1,10 +1,10 @@
 //! Calls and structured control flow, through which values of any type pass.
 
-use super::Generator;
 use super::constants::literal_text;
 use super::memory::Place;
 use super::types::{Home, Number, Shape, Ty};
 use super::values::{Value, list};
+use super::{Generator, Optional, ratios};
 
 enum Parameter {
     Value(Ty),
@@ -26,11 +26,15 @@ impl Generator {
     pub fn call(&mut self) {
         let parameter = |_| {
             let ty = self.any_type(Home::Local);
-            if self.dice.chance(50) { Parameter::Value(ty) } else { Parameter::Pointer(self.own_variable(&ty)) }
+            if self.dice.chance(ratios::VALUE_PARAMETER) {
+                Parameter::Value(ty)
+            } else {
+                Parameter::Pointer(self.own_variable(&ty))
+            }
         };
         let parameters: Vec<_> = (0..2).map(parameter).collect();
         let result = match &parameters[0] {
-            Parameter::Value(ty) if self.dice.chance(50) => ty.clone(),
+            Parameter::Value(ty) if self.dice.chance(ratios::RESULT_LIKE_PARAMETER) => ty.clone(),
             _ => self.any_type(Home::Local),
         };
         let function = self.callee(&parameters, &result);
@@ -91,7 +95,7 @@ impl Generator {
 
     pub fn construct(&mut self) {
         let ty = self.any_type(Home::Local);
-        if self.dice.chance(30) { self.repetition(&ty) } else { self.selection(&ty) }
+        if self.dice.chance(ratios::LOOP) { self.repetition(&ty) } else { self.selection(&ty) }
     }
 
     /// An `if` or a `switch`, with a phi of what its arms give.
@@ -99,14 +103,14 @@ impl Generator {
         let (merge, arms) = (self.module.fresh("merge"), [(); 2].map(|()| self.module.fresh("arm")));
         let [first, second] = &arms;
         let mut incoming = Vec::new();
-        let branch = if self.dice.chance(50) {
+        let branch = if self.dice.chance(ratios::IF) {
             format!("BranchConditional {} {first} {second}", self.condition())
         } else {
             incoming.push(format!("{} {}", self.value(ty), self.function.block));
             let (selector, [x, y, z]) = self.selector();
             format!("Switch {selector} {merge} {x} {first} {y} {second} {z} {second}")
         };
-        self.effect(format_args!("SelectionMerge {merge} None"));
+        self.merge_selection(&merge);
         self.effect(branch);
         for arm in &arms {
             self.label(arm);
@@ -141,7 +145,7 @@ impl Generator {
         let count = self.op("Phi", &one.ty, format_args!("{start} {before} {next} {latch}"));
         let truth = self.scalar(Number::BOOL);
         let goes_on = self.op("ULessThan", &truth, format_args!("{count} {end}"));
-        self.effect(format_args!("LoopMerge {merge} {latch} None"));
+        self.merge_loop(&merge, &latch);
         self.effect(format_args!("BranchConditional {goes_on} {body} {merge}"));
         self.label(&body);
         let (part, path) = self.any_path(ty);
@@ -156,5 +160,89 @@ impl Generator {
         self.effect(format_args!("Branch {header}"));
         self.label(&merge);
         self.result(carried);
+    }
+
+    fn merge_selection(&mut self, merge: &str) {
+        let control = self.dice.maybe(ratios::CONTROL, &["Flatten", "DontFlatten"]).unwrap_or("None");
+        self.effect(format_args!("SelectionMerge {merge} {control}"));
+    }
+
+    fn merge_loop(&mut self, merge: &str, latch: &str) {
+        let control = self.dice.maybe(ratios::CONTROL, &["Unroll", "DontUnroll"]).unwrap_or("None");
+        self.effect(format_args!("LoopMerge {merge} {latch} {control}"));
+    }
+
+    /// An `if` that some invocations enter. `arm` is given the label of the merge, and must end its block.
+    pub fn sometimes(&mut self, arm: impl FnOnce(&mut Self, &str)) {
+        let ([label, merge], condition) = (["arm", "merge"].map(|stem| self.module.fresh(stem)), self.condition());
+        self.merge_selection(&merge);
+        self.effect(format_args!("BranchConditional {condition} {label} {merge}"));
+        self.label(&label);
+        arm(self, &merge);
+        self.label(&merge);
+    }
+
+    /// A loop as glslang writes it, with its test in a block of its own. What `body` computes is of no use after it.
+    pub fn count_up(&mut self, start: &Value, end: &Value, body: impl FnOnce(&mut Self, &Value)) {
+        let [header, test, turn, latch, merge, next] =
+            ["header", "test", "body", "latch", "merge", "v"].map(|stem| self.module.fresh(stem));
+        let (before, one, truth) = (self.function.block.clone(), self.word(1), self.scalar(Number::BOOL));
+        self.effect(format_args!("Branch {header}"));
+        self.label(&header);
+        let count = self.op("Phi", &one.ty, format_args!("{start} {before} {next} {latch}"));
+        self.merge_loop(&merge, &latch);
+        self.effect(format_args!("Branch {test}"));
+        self.label(&test);
+        let goes_on = self.op("ULessThan", &truth, format_args!("{count} {end}"));
+        self.effect(format_args!("BranchConditional {goes_on} {turn} {merge}"));
+        self.label(&turn);
+        body(self, &count);
+        self.effect(format_args!("Branch {latch}"));
+        self.label(&latch);
+        self.define(&next, format_args!("IAdd {} {count} {one}", one.ty));
+        self.effect(format_args!("Branch {header}"));
+        self.label(&merge);
+    }
+
+    /// A loop that changes only a variable which nothing reads after it.
+    pub fn dead_loop(&mut self) {
+        let (start, end) = (self.word(0), self.varying(5));
+        let sum = Place::whole(self.local(&start), "Function", &start.ty);
+        self.count_up(&start, &end, |generator, count| {
+            let old = generator.load(&sum);
+            let new = generator.op("IAdd", &old.ty, format_args!("{old} {count}"));
+            generator.store(&sum, &new);
+        });
+    }
+
+    /// Ends some invocations of a fragment shader. It comes last, since quads are no longer whole after it.
+    pub fn termination(&mut self) {
+        let ending = match self.dice.below(3) {
+            0 if self.has(Optional::Terminate) => {
+                self.module.extend_before(6, "SPV_KHR_terminate_invocation");
+                "TerminateInvocation"
+            }
+            1 if self.has(Optional::Demote) => {
+                self.module.require(&["DemoteToHelperInvocation"]);
+                self.module.extend_before(6, "SPV_EXT_demote_to_helper_invocation");
+                "DemoteToHelperInvocation"
+            }
+            _ => "Kill",
+        };
+        let end_some = |generator: &mut Self| {
+            generator.sometimes(|generator, merge| {
+                generator.effect(ending);
+                if ending == "DemoteToHelperInvocation" {
+                    generator.effect(format_args!("Branch {merge}"));
+                }
+            });
+        };
+        if self.dice.chance(ratios::TERMINATION_IN_LOOP) {
+            let (start, end) = (self.word(0), self.varying(3));
+            self.count_up(&start, &end, |generator, _| end_some(generator));
+        } else {
+            end_some(self);
+        }
+        self.precision();
     }
 }

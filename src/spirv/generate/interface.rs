@@ -1,13 +1,13 @@
 //! A stage's modes, and inputs and outputs of any type.
 
-use super::Generator;
 use super::memory::{Place, Step};
 use super::types::{Home, Number, Shape, Ty, Type};
 use super::values::list;
+use super::{Generator, ratios};
 use shadewright_vocabulary::Stage;
 
 /// Of a geometry shader's input, and of a control shader's output.
-const VERTICES: u32 = 3;
+pub(super) const VERTICES: u32 = 3;
 const LOCATIONS: u32 = 32;
 /// Every device has so many vertex attributes.
 const LOCATIONS_ON_DEVICE: u32 = 16;
@@ -85,8 +85,15 @@ impl Generator {
 
     fn declare_workgroup_size(&mut self) {
         let size = [self.lanes / 2, 2, 1];
-        let ids = list(&size.map(|count| self.word(count)));
-        match self.dice.below(4) {
+        let choice = self.dice.below(4);
+        let has_ids = choice == 1 || choice == 0 && self.module.minor == 6;
+        let mut ids = size.map(|count| self.word(count));
+        if has_ids && self.dice.chance(ratios::SPECIALISED_WORKGROUP_SIZE) {
+            // Buffers have an element for each invocation, so the inputs cannot give another size.
+            ids[0] = self.specialisation_constant(Number::U32, size[0].into(), size[0].into());
+        }
+        let ids = list(&ids);
+        match choice {
             0 if self.module.minor == 6 => self.module.mode("ExecutionModeId", format_args!("LocalSizeId {ids}")),
             1 => {
                 let ty = self.vector(Number::U32, 3);
@@ -109,15 +116,9 @@ impl Generator {
 
     /// `None` once the locations run out.
     pub fn input(&mut self, ty: &Ty) -> Option<Place> {
-        let is_patch = self.stage == Stage::TessEval && self.dice.chance(30);
+        let is_patch = self.stage == Stage::TessEval && self.dice.chance(ratios::PATCH);
         let is_arrayed = !is_patch && !matches!(self.stage, Stage::Vertex | Stage::Fragment);
-        let place = self.varying_of("Input", ty, is_arrayed.then_some(Step::Below(VERTICES)), is_patch)?;
-        if self.stage == Stage::Fragment {
-            let is_flat = ty.has_number(|number| number != Number::F32);
-            let qualifier = self.dice.maybe(60, &["Flat", "NoPerspective", "Centroid"]);
-            is_flat.then_some("Flat").or(qualifier).iter().for_each(|name| self.module.decorate(&place.base, name));
-        }
-        Some(place)
+        self.varying_of("Input", ty, is_arrayed.then_some(Step::Below(VERTICES)), is_patch)
     }
 
     /// `None` once the locations run out.
@@ -128,26 +129,38 @@ impl Generator {
     fn varying_of(&mut self, class: &'static str, ty: &Ty, vertex: Option<Step>, is_patch: bool) -> Option<Place> {
         let is_output = class == "Output";
         let location = self.locations[usize::from(is_output)] + self.dice.below(2);
-        let end = location + locations(ty);
+        // Vertex attributes and colours match formats, and no other stage.
+        let links = self.stage != if is_output { Stage::Fragment } else { Stage::Vertex };
+        let is_block = links && self.dice.chance(ratios::INTERFACE_BLOCK);
+        let spare = (is_block && self.dice.chance(ratios::SPARE_MEMBER)).then(|| self.vector(Number::F32, 2));
+        let end = location + locations(ty) + u32::from(spare.is_some());
         if end > if is_output && self.stage == Stage::Fragment { COLOURS } else { self.location_count() } {
             return None;
         }
         self.locations[usize::from(is_output)] = end;
-        let may_be_block = self.stage != if is_output { Stage::Fragment } else { Stage::Vertex };
-        let block =
-            (may_be_block && self.dice.chance(35)).then(|| self.structure(std::slice::from_ref(ty), Home::Interface));
+        let members: Vec<_> = [ty.clone()].into_iter().chain(spare).collect();
+        let block = is_block.then(|| self.structure(&members, Home::Interface));
         let one = block.as_ref().unwrap_or(ty);
         let all = if vertex.is_some() { self.array(one, VERTICES, Home::Interface, false) } else { one.clone() };
-        let is_initialised = is_output && self.stage != Stage::Geometry && self.dice.chance(15);
+        let is_narrow = ty.has_number(|number| number.scalar.bits() < 32);
+        let is_initialised =
+            is_output && self.stage != Stage::Geometry && !is_narrow && self.dice.chance(ratios::INITIALISED_OUTPUT);
         let initialiser = is_initialised.then(|| self.plain_constant(&all));
         let base = self.module.global(if is_output { "output" } else { "input" }, class, &all, initialiser.as_ref());
 
         let mut decorations = vec![format!("Location {location}")];
         decorations.extend(is_patch.then(|| "Patch".to_owned()));
-        if ty.is_leaf() && self.dice.chance(30) && !(is_output && self.stage == Stage::Fragment) {
+        if ty.is_leaf() && self.dice.chance(ratios::COMPONENT) && !(is_output && self.stage == Stage::Fragment) {
             decorations.push(format!("Component {}", self.dice.below(5 - scalars(ty))));
         }
-        let is_on_member = block.is_some() && (decorations.len() > 1 || self.dice.chance(50));
+        let is_on_member = block.is_some() && (decorations.len() > 1 || self.dice.chance(ratios::ON_MEMBER));
+        if let (Some(block), true, 2) = (&block, is_on_member, members.len()) {
+            self.module.decorate_member(block, 1, format_args!("Location {}", end - 1));
+            if is_patch {
+                self.module.decorate_member(block, 1, "Patch");
+            }
+        }
+        decorations.extend(self.qualifiers(ty, is_output, links && !is_patch).into_iter().map(str::to_owned));
         for decoration in decorations {
             match &block {
                 Some(block) if is_on_member => self.module.decorate_member(block, 0, decoration),
@@ -157,6 +170,23 @@ impl Generator {
         block.iter().for_each(|block| self.module.decorate(block, "Block"));
         let path = vertex.into_iter().chain(block.map(|_| Step::Fixed(0))).collect();
         Some(Place { base, class, path, ty: ty.clone() })
+    }
+
+    fn qualifiers(&mut self, ty: &Ty, is_output: bool, is_interpolated: bool) -> Vec<&'static str> {
+        let mut qualifiers = Vec::new();
+        let interpolation = self.dice.maybe(ratios::INTERPOLATION, &["Flat", "NoPerspective", "Centroid"]);
+        if is_interpolated {
+            qualifiers.extend(ty.has_number(|number| number.scalar.is_int()).then_some("Flat").or(interpolation));
+        }
+        if is_output && is_interpolated && self.dice.chance(ratios::INVARIANT) {
+            qualifiers.push("Invariant");
+        }
+        // A relaxed integer may lose its high bits, and then nothing could be compared.
+        if ty.is_leaf() && ty.has_number(|number| number == Number::F32) && self.dice.chance(ratios::RELAXED_INTERFACE)
+        {
+            qualifiers.push("RelaxedPrecision");
+        }
+        qualifiers
     }
 
     /// From an input to an output, both of which later statements may use in parts.

@@ -1,10 +1,11 @@
 //! Variables, and accesses to parts of them. No two invocations write the same part.
 
-use super::Generator;
 use super::types::{Home, Layout, Number, Shape, Ty};
 use super::values::{Value, list};
+use super::{Generator, ratios};
 use crate::machine::{BufferInput, Words};
 use shadewright_vocabulary::Stage;
+use std::fmt::Display;
 
 /// A variable, or the part of one that is an invocation's own. All of it has a value.
 #[derive(Clone)]
@@ -39,17 +40,17 @@ impl Place {
 
 impl Generator {
     /// A block with `member` at its end, after another at times.
-    fn block(&mut self, member: &Ty) -> (Ty, Step) {
-        let before = self.dice.chance(25).then(|| self.scalar(Number::F32));
+    pub fn block(&mut self, member: &Ty) -> (Ty, Step) {
+        let before = self.dice.chance(ratios::MEMBER_BEFORE).then(|| self.scalar(Number::F32));
         let members: Vec<_> = before.into_iter().chain([member.clone()]).collect();
         let block = self.structure(&members, Home::Buffer);
         self.module.decorate(&block, "Block");
         (block, Step::Fixed(members.len() as u32 - 1))
     }
 
-    fn contents(&mut self, block: &Ty, is_blank: bool) -> Words {
+    pub fn contents(&mut self, block: &Ty, is_blank: bool) -> Words {
         let mut bytes = vec![0; block.size.unwrap_or(0).next_multiple_of(16) as usize];
-        let is_wild = self.dice.chance(25);
+        let is_wild = self.dice.chance(ratios::WILD_CONTENTS);
         block.scalars(0, false, &mut |offset, scalar| {
             let bits = if is_wild { self.dice.number(scalar) } else { self.dice.moderate(scalar) };
             let size = if is_blank { 0 } else { scalar.bytes() as usize };
@@ -58,8 +59,13 @@ impl Generator {
         bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
     }
 
-    fn bind(&mut self, stem: &str, class: &'static str, block: &Ty, is_blank: bool) -> String {
-        let (id, words) = (self.module.descriptor(stem, class, block), self.contents(block, is_blank));
+    pub fn bind(&mut self, stem: &str, class: &str, block: &Ty, is_blank: bool) -> String {
+        let words = self.contents(block, is_blank);
+        self.bind_words(stem, class, block, words)
+    }
+
+    pub fn bind_words(&mut self, stem: &str, class: &str, block: impl Display, words: Words) -> String {
+        let id = self.module.descriptor(stem, class, block);
         self.inputs.buffers.push(BufferInput {
             stage: self.stage,
             name: id[1..].to_owned(),
@@ -72,15 +78,21 @@ impl Generator {
 
     /// A storage buffer with an element for each invocation.
     pub fn own_elements(&mut self, stem: &str, ty: &Ty, is_blank: bool) -> Place {
-        let is_runtime = self.dice.chance(60);
+        self.own_elements_in_block(stem, ty, is_blank).0
+    }
+
+    /// With the type of its block, whose last member has the elements.
+    pub fn own_elements_in_block(&mut self, stem: &str, ty: &Ty, is_blank: bool) -> (Place, Ty) {
+        let is_runtime = self.dice.chance(ratios::RUNTIME_ARRAY);
         let array = self.array(ty, self.lanes, Home::Buffer, is_runtime);
         let (block, member) = self.block(&array);
         let base = self.bind(stem, "StorageBuffer", &block, is_blank);
-        if let (true, Step::Fixed(member)) = (is_runtime && !is_blank && self.dice.chance(25), member) {
+        if let (true, Step::Fixed(member)) = (is_runtime && !is_blank && self.dice.chance(ratios::ARRAY_LENGTH), member)
+        {
             let word = self.scalar(Number::U32);
             self.give("ArrayLength", &word, format_args!("{base} {member}"));
         }
-        Place { base, class: "StorageBuffer", path: vec![member, Step::Lane], ty: ty.clone() }
+        (Place { base, class: "StorageBuffer", path: vec![member, Step::Lane], ty: ty.clone() }, block)
     }
 
     pub fn output_buffer(&mut self, ty: &Ty) -> Place {
@@ -89,19 +101,42 @@ impl Generator {
 
     pub fn input_buffer(&mut self, ty: &Ty) -> Place {
         let size = ty.size.unwrap_or(0);
-        if self.stage == Stage::Compute && size <= 128 && self.dice.chance(60) {
+        if self.stage == Stage::Compute && size <= 128 && self.dice.chance(ratios::OWN_OPERAND) {
             return self.own_elements("in", ty, false);
         }
         let (block, member) = self.block(ty);
-        let (base, class) = if size <= 96 && !self.module.has_push_constants && self.dice.chance(30) {
+        let (base, class) = if size <= 96 && !self.module.has_push_constants && self.dice.chance(ratios::PUSH_CONSTANT)
+        {
             (self.module.has_push_constants, self.inputs.push_constants) = (true, self.contents(&block, false));
             (self.module.global("push", "PushConstant", &block, None), "PushConstant")
         } else {
-            let is_uniform = self.dice.chance(50) && (self.layout != Layout::Std430 || ty.is_leaf());
+            let is_uniform =
+                self.dice.chance(ratios::UNIFORM_BUFFER) && (self.layout != Layout::Std430 || ty.is_leaf());
             let class = if is_uniform { "Uniform" } else { "StorageBuffer" };
-            (self.bind("in", class, &block, false), class)
+            let base = if is_uniform { self.bind("in", class, &block, false) } else { self.read_only_buffer(&block) };
+            (base, class)
         };
         Place { base, class, path: vec![member], ty: ty.clone() }
+    }
+
+    /// A storage buffer.
+    pub fn read_only_buffer(&mut self, block: &Ty) -> String {
+        let base = self.bind("in", "StorageBuffer", block, false);
+        match (self.dice.chance(ratios::NON_WRITABLE), self.dice.chance(ratios::ON_MEMBER)) {
+            (true, true) => {
+                (0..block.count() as usize).for_each(|at| self.module.decorate_member(block, at, "NonWritable"))
+            }
+            (true, false) => self.module.decorate(&base, "NonWritable"),
+            (false, _) => {}
+        }
+        base
+    }
+
+    /// A value that only a run can tell, and which in a compute shader differs between invocations.
+    pub fn own_operand(&mut self, ty: &Ty) -> Value {
+        let place =
+            if self.stage == Stage::Compute { self.own_elements("in", ty, false) } else { self.input_buffer(ty) };
+        self.load(&place)
     }
 
     /// Each invocation has its own, since the initialiser of what they share must be null.
@@ -115,10 +150,15 @@ impl Generator {
     /// One that a function can take a pointer to.
     pub fn own_variable(&mut self, ty: &Ty) -> Place {
         let initialiser = self.constant(ty);
-        if self.dice.chance(60) {
-            return Place::whole(self.local(&initialiser), "Function", ty);
+        self.variable_with(&initialiser)
+    }
+
+    pub fn variable_with(&mut self, initialiser: &Value) -> Place {
+        let ty = &initialiser.ty;
+        if self.dice.chance(ratios::LOCAL) {
+            return Place::whole(self.local(initialiser), "Function", ty);
         }
-        Place::whole(self.module.global("private", "Private", ty, Some(&initialiser)), "Private", ty)
+        Place::whole(self.module.global("private", "Private", ty, Some(initialiser)), "Private", ty)
     }
 
     fn new_place(&mut self) -> Place {
@@ -140,14 +180,14 @@ impl Generator {
 
     fn any_place(&mut self) -> Place {
         let known = self.dice.among(self.function.places.iter().chain(&self.globals)).cloned();
-        known.filter(|_| self.dice.chance(65)).unwrap_or_else(|| self.new_place())
+        known.filter(|_| self.dice.chance(ratios::KNOWN_PLACE)).unwrap_or_else(|| self.new_place())
     }
 
     pub fn any_part(&mut self, place: &Place) -> Place {
         let mut part = place.clone();
-        while part.ty.count() > 0 && self.dice.chance(75) {
+        while part.ty.count() > 0 && self.dice.chance(ratios::DEEPER_ACCESS) {
             let (count, index) = (part.ty.count(), self.dice.below(part.ty.count()));
-            let is_fixed = matches!(part.ty.shape, Shape::Struct(_)) || self.dice.chance(40);
+            let is_fixed = matches!(part.ty.shape, Shape::Struct(_)) || self.dice.chance(ratios::CONSTANT_INDEX);
             part.path.push(if is_fixed { Step::Fixed(index) } else { Step::Below(count) });
             part.ty = part.ty.child(index);
         }
@@ -170,7 +210,7 @@ impl Generator {
         let (op, ty) =
             (self.dice.pick(&["AccessChain", "InBoundsAccessChain"]), self.module.pointer(place.class, &place.ty));
         let pointer = self.handle(op, &ty, format_args!("{} {}", place.base, list(&indices)));
-        if self.dice.chance(5) { self.handle("CopyObject", ty, pointer) } else { pointer }
+        if self.dice.chance(ratios::COPIED_POINTER) { self.handle("CopyObject", ty, pointer) } else { pointer }
     }
 
     pub fn load(&mut self, place: &Place) -> Value {
@@ -187,8 +227,8 @@ impl Generator {
     pub fn access(&mut self) {
         let place = self.any_place();
         let part = self.any_part(&place);
-        let is_read = !place.is_writable() || self.dice.chance(25);
-        if !is_read && !part.ty.has_layout() && self.dice.chance(25) {
+        let is_read = !place.is_writable() || self.dice.chance(ratios::READ);
+        if !is_read && !part.ty.has_layout() && self.dice.chance(ratios::COPY_MEMORY) {
             let source = self.own_variable(&part.ty);
             let (target, operands) = (self.pointer_to(&part), self.dice.pick(&["", " Aligned 1", " Volatile"]));
             self.effect(format_args!("CopyMemory {target} {}{operands}", source.base));

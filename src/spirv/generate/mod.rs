@@ -3,6 +3,8 @@
 //! Each result goes to a buffer or an output of its own, and each operand comes from one or from a constant, so that a
 //! statement can be dropped with all that it declares.
 
+mod aggregates;
+mod builtins;
 mod constants;
 mod flow;
 mod images;
@@ -11,6 +13,10 @@ mod lanes;
 mod memory;
 mod module;
 mod operations;
+mod pointers;
+mod precision;
+mod ratios;
+mod sharing;
 mod types;
 mod values;
 
@@ -18,7 +24,8 @@ use crate::dice::{Dice, Records};
 use crate::machine::Inputs;
 use memory::Place;
 use module::{Function, Module};
-use shadewright_vocabulary::Stage;
+use ratios::weights;
+use shadewright_vocabulary::{Scalar, Stage};
 use types::Layout;
 
 /// What the modules are for.
@@ -30,6 +37,27 @@ pub struct Options {
     pub scalar_block_layout: bool,
     /// What the device that is to run them has.
     pub device: Option<Device>,
+    /// Bit `optional as u32` is set for each that no module is to have.
+    pub without: u32,
+}
+
+/// What not every host has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Optional {
+    VulkanMemoryModel,
+    FloatModes,
+    InputOutput16,
+    Terminate,
+    Demote,
+    DeviceAddresses,
+    VariablePointers,
+    DotProducts,
+    StencilExport,
+    SparseResidency,
+    WideTexels,
+    /// Outside gathers, which every host with `ImageGatherExtended` has them for.
+    VariableOffsets,
+    ComputeDerivatives,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +99,7 @@ pub fn generate(records: &mut Records<'_>, options: Options) -> Generated {
     let layout = dice.weighted(&[(scalar_share, Layout::Scalar), (1, Layout::Std140), (2, Layout::Std430)]);
     let statements = records.remaining().min(dice.range(4..=10) as usize);
 
-    let mut generator = Generator::new(dice, stage, layout, options.device);
+    let mut generator = Generator::new(dice, stage, layout, options);
     for _ in 0..statements {
         generator.dice = records.roll();
         generator.statement();
@@ -84,6 +112,9 @@ struct Generator {
     stage: Stage,
     layout: Layout,
     device: Option<Device>,
+    without: u32,
+    /// Without it, 8- and 16-bit numbers are only loaded, stored and converted.
+    has_narrow_arithmetic: bool,
     module: Module,
     function: Function,
     /// What any function can name.
@@ -98,7 +129,7 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(mut dice: Dice, stage: Stage, layout: Layout, device: Option<Device>) -> Self {
+    fn new(mut dice: Dice, stage: Stage, layout: Layout, Options { device, without, .. }: Options) -> Self {
         let mut inputs = Inputs { seed: dice.bits() as u32, ..Inputs::default() };
         // Only a wide subgroup has more than one word of ballot.
         let (lanes, subgroup_size) = dice.weighted(&[(5, (4, 4)), (4, (8, 4)), (5, (8, 8)), (1, (40, 64))]);
@@ -106,35 +137,88 @@ impl Generator {
         (inputs.draw.vertices, inputs.draw.fragments, inputs.draw.subgroup_size) = (lanes.min(8), 8, subgroup_size);
         let module = Module::new(dice.range(3..=device.map_or(6, |device| device.minor.max(3))));
         let (function, globals) = Default::default();
-        let mut generator =
-            Self { dice, stage, layout, device, module, function, globals, inputs, lanes, locations: [0; 2], depth: 0 };
+        let has_narrow_arithmetic = stage == Stage::Compute && !dice.chance(ratios::NARROW_STORAGE_ONLY);
+        let mut generator = Self {
+            dice,
+            stage,
+            layout,
+            device,
+            without,
+            has_narrow_arithmetic,
+            module,
+            function,
+            globals,
+            inputs,
+            lanes,
+            locations: [0; 2],
+            depth: 0,
+        };
         generator.declare_stage();
+        if generator.dice.chance(ratios::VULKAN_MEMORY_MODEL) && generator.has(Optional::VulkanMemoryModel) {
+            generator.module.use_vulkan_memory_model();
+        }
+        generator.declare_float_mode();
         generator.begin_function();
+        if stage < Stage::Fragment && generator.dice.chance(ratios::PER_VERTEX_BLOCK) {
+            generator.write_position();
+        }
         generator
+    }
+
+    fn has(&self, optional: Optional) -> bool {
+        self.without >> optional as u32 & 1 == 0
+    }
+
+    fn lacks(&self, scalar: Scalar) -> bool {
+        self.device.is_some_and(|device| device.lacking_scalars >> scalar as u32 & 1 == 1)
     }
 
     fn statement(&mut self) {
         let (is_compute, is_fragment) = (self.stage == Stage::Compute, self.stage == Stage::Fragment);
-        let (is_converged, may_nest) = (self.depth == 0, self.depth < 2);
-        let weight = |applies: bool, weight: u32| if applies { weight } else { 0 };
+        let (is_converged, may_nest, has_images) = (self.depth == 0, self.depth < 2, is_compute || is_fragment);
+        let has_quads = is_fragment || is_compute && self.has(Optional::ComputeDerivatives);
+        let may_export = is_fragment && self.has(Optional::StencilExport) && !self.module.requires("StencilExportEXT");
         let statements = [
-            (weight(is_compute, 9) + 1, Self::extended as fn(&mut Self)),
-            (weight(is_compute, 4), Self::linear_algebra),
-            (weight(is_compute, 4), Self::core),
-            (3, Self::composite),
-            (8, Self::access),
-            (weight(may_nest, 2), Self::call),
-            (weight(may_nest, 2), Self::construct),
-            (weight(is_compute, 2), Self::atomic),
-            (weight(is_compute && is_converged, 7), Self::subgroup),
-            (weight(is_compute || is_fragment, 2), Self::image),
-            (weight(is_fragment && is_converged, 2), Self::quad),
-            (weight(!is_compute && is_converged, 8), Self::pass_on),
+            (weights::EXTENDED, true, Self::extended as fn(&mut Self)),
+            (weights::LINEAR_ALGEBRA, true, Self::linear_algebra),
+            (weights::CORE, true, Self::core),
+            (weights::DOT_PRODUCT, self.has(Optional::DotProducts), Self::dot_product),
+            (weights::PRECISION, true, Self::precision),
+            (weights::NARROW, is_compute || is_converged, Self::narrow),
+            (weights::COMPOSITE, true, Self::composite),
+            (weights::ACCESS, true, Self::access),
+            (weights::ALIASES, true, Self::aliases),
+            (weights::COHERENT, true, Self::coherent),
+            (weights::TABLE, true, Self::table),
+            (weights::LARGE_AGGREGATE, true, Self::large_aggregate),
+            (weights::SPECIALISED_ARRAY, true, Self::specialised_array),
+            (weights::DEVICE_ADDRESS, self.has(Optional::DeviceAddresses), Self::device_address),
+            (weights::VARIABLE_POINTER, self.has(Optional::VariablePointers), Self::variable_pointer),
+            (weights::CALL, may_nest, Self::call),
+            (weights::CONSTRUCT, may_nest, Self::construct),
+            (weights::DEAD_LOOP, true, Self::dead_loop),
+            (weights::ATOMIC, true, Self::atomic),
+            (weights::BARRIER, is_converged, Self::barrier),
+            (weights::SUBGROUP, is_converged, Self::subgroup),
+            (weights::QUAD, has_quads && is_converged, Self::quad),
+            (weights::IMAGE, has_images, Self::image),
+            (weights::VARIABLE_OFFSET, has_images, Self::variable_offset),
+            (weights::SPARSE, has_images && self.has(Optional::SparseResidency), Self::sparse),
+            (weights::STORAGE_IMAGE, true, Self::storage_image),
+            (weights::PASS_ON, is_converged, Self::pass_on),
+            (weights::STENCIL, may_export && is_converged, Self::stencil),
         ];
-        self.dice.weighted(&statements)(self);
+        let weighted = statements.map(|((in_compute, elsewhere), applies, statement)| {
+            let weight = if is_compute { in_compute } else { elsewhere };
+            (if applies { weight } else { 0 }, statement)
+        });
+        self.dice.weighted(&weighted)(self);
     }
 
     fn finish(mut self) -> Generated {
+        if self.stage == Stage::Fragment && self.dice.chance(ratios::TERMINATION) {
+            self.termination();
+        }
         if self.stage == Stage::Geometry {
             self.effect("EmitVertex");
         }

@@ -24,7 +24,11 @@ pub(super) struct Module {
     declared: BTreeSet<String>,
     next_id: u32,
     next_binding: u32,
+    /// The set and the binding of the latest descriptor.
+    last_place: [u32; 2],
     pub has_push_constants: bool,
+    pub has_device_addresses: bool,
+    pub has_vulkan_memory_model: bool,
 }
 
 #[derive(Default)]
@@ -51,12 +55,34 @@ impl Module {
         format!("%{stem}{}", self.next_id)
     }
 
+    /// They leave gaps, as those of real shaders do.
+    pub fn next_spec_id(&self) -> u32 {
+        self.next_id
+    }
+
     pub fn require(&mut self, capabilities: &[&'static str]) {
         self.capabilities.extend(capabilities);
     }
 
     pub fn extend_with(&mut self, extension: &'static str) {
         self.extensions.insert(extension);
+    }
+
+    /// For an extension that is core from that minor version on.
+    pub fn extend_before(&mut self, minor: u32, extension: &'static str) {
+        if self.minor < minor {
+            self.extend_with(extension);
+        }
+    }
+
+    pub fn requires(&self, capability: &str) -> bool {
+        self.capabilities.contains(capability)
+    }
+
+    pub fn use_vulkan_memory_model(&mut self) {
+        self.require(&["VulkanMemoryModel"]);
+        self.extend_before(5, "SPV_KHR_vulkan_memory_model");
+        self.has_vulkan_memory_model = true;
     }
 
     /// The id of a set of extended instructions.
@@ -115,11 +141,17 @@ impl Module {
 
     /// A variable with a binding. The inputs know it by its id without the `%`.
     pub fn descriptor(&mut self, stem: &str, class: &str, pointee: impl Display) -> String {
-        let id = self.global(stem, class, pointee, None);
-        self.names += &format!("OpName {id} \"{}\"\n", &id[1..]);
-        self.decorate(&id, format_args!("DescriptorSet {}", self.next_id % 2));
-        self.decorate(&id, format!("Binding {}", self.next_binding));
+        self.last_place = [self.next_id % 2, self.next_binding];
         self.next_binding += 1;
+        self.second_declaration(stem, class, pointee)
+    }
+
+    /// A variable at the binding of the latest descriptor.
+    pub fn second_declaration(&mut self, stem: &str, class: &str, pointee: impl Display) -> String {
+        let (id, [set, binding]) = (self.global(stem, class, pointee, None), self.last_place);
+        self.names += &format!("OpName {id} \"{}\"\n", &id[1..]);
+        self.decorate(&id, format_args!("DescriptorSet {set}"));
+        self.decorate(&id, format_args!("Binding {binding}"));
         id
     }
 
@@ -134,8 +166,10 @@ impl Module {
         let extensions = self.extensions.iter().map(|name| format!("OpExtension \"{name}\"\n"));
         let imports = self.imports.iter().map(|set| format!("{} = OpExtInstImport \"{set}\"\n", import_id(set)));
         let preamble: String = capabilities.chain(extensions).chain(imports).collect();
+        let addressing = if self.has_device_addresses { "PhysicalStorageBuffer64" } else { "Logical" };
+        let memory = if self.has_vulkan_memory_model { "Vulkan" } else { "GLSL450" };
         format!(
-            "{preamble}OpMemoryModel Logical GLSL450\nOpEntryPoint {model} %main \"main\"{interface}\n\
+            "{preamble}OpMemoryModel {addressing} {memory}\nOpEntryPoint {model} %main \"main\"{interface}\n\
              {modes}{names}{decorations}{declarations}{functions}"
         )
     }
@@ -158,6 +192,13 @@ impl Generator {
     pub fn local(&mut self, initialiser: &Value) -> String {
         let (id, ty) = (self.module.fresh("local"), self.module.pointer("Function", &initialiser.ty));
         self.function.variables += &format!("{id} = OpVariable {ty} Function {initialiser}\n");
+        id
+    }
+
+    /// One without an initialiser, which must be written before it is read.
+    pub fn blank_local(&mut self, ty: impl Display) -> String {
+        let (id, ty) = (self.module.fresh("local"), self.module.pointer("Function", ty));
+        self.function.variables += &format!("{id} = OpVariable {ty} Function\n");
         id
     }
 

@@ -1,8 +1,8 @@
 //! Instructions that only compute. Those that the emitter writes too are left to round trips.
 
-use super::Generator;
 use super::types::{Home, Number, Shape, Ty};
 use super::values::{Value, list};
+use super::{Generator, ratios};
 use shadewright_vocabulary::Scalar;
 use std::fmt::Display;
 
@@ -95,7 +95,7 @@ impl Generator {
         let name = self.dice.pick(&["Modf", "Frexp"]);
         let second = if name == "Modf" { ty.clone() } else { self.vector(Number::I32, lanes) };
         let whole = self.value(ty);
-        if self.dice.chance(50) {
+        if self.dice.chance(ratios::STRUCT_RESULT) {
             let pair = self.structure(&[ty.clone(), second], Home::Local);
             let both = self.glsl(format_args!("{name}Struct"), &pair, whole);
             return self.result(both);
@@ -108,11 +108,11 @@ impl Generator {
     }
 
     fn packing(&mut self) -> Value {
-        let (format, unpacked, packed) = match self.dice.maybe(85, &PACKED) {
+        let (format, unpacked, packed) = match self.dice.maybe(ratios::NORMALISED_PACKING, &PACKED) {
             Some((format, lanes)) => (format, self.vector(Number::F32, lanes), self.scalar(Number::U32)),
             None => ("Double2x32", self.vector(Number::U32, 2), self.scalar(Number::of(Scalar::F64))),
         };
-        if self.dice.chance(50) {
+        if self.dice.chance(ratios::PACK) {
             self.glsl_of(format_args!("Pack{format}"), &packed, &unpacked, 1)
         } else {
             self.glsl_of(format_args!("Unpack{format}"), &unpacked, &packed, 1)
@@ -189,6 +189,38 @@ impl Generator {
             }
         };
         self.give(op, &ty, operands);
+    }
+
+    pub fn dot_product(&mut self) {
+        self.module.require(&["DotProduct"]);
+        self.module.extend_before(6, "SPV_KHR_integer_dot_product");
+        let (op, signs) = self.dice.pick(&[("SDot", [true, true]), ("UDot", [false, false]), ("SUDot", [true, false])]);
+        let ty = self.scalar(Number { signed: signs[0], ..Number::U32 });
+        let (scalar, lanes) = match self.dice.chance(ratios::PACKED_DOT_PRODUCT) {
+            true => (Scalar::I32, 1),
+            false => (self.any_number(|it| it.is_int() && it != Scalar::I64).scalar, self.dice.range(2..=4)),
+        };
+        self.module.require(&[match (scalar, lanes) {
+            (_, 1) => "DotProductInput4x8BitPacked",
+            (Scalar::I8, 4) => "DotProductInput4x8Bit",
+            _ => "DotProductInputAll",
+        }]);
+        let factors = signs.map(|signed| {
+            let factor = self.vector(Number { scalar, signed: signed && lanes > 1 }, lanes);
+            self.value(&factor)
+        });
+        let (factors, format) = (list(&factors), if lanes == 1 { "PackedVectorFormat4x8Bit" } else { "" });
+        // Only the last addition saturates, and for an earlier one to overflow is undefined.
+        if (lanes == 1 || scalar == Scalar::I8) && self.dice.chance(ratios::SATURATING_DOT_PRODUCT) {
+            let start = self.lanes_among(
+                Number { signed: signs[0], ..Number::U32 },
+                1,
+                &[0, 0x7fff_fff0, 0x8000_0010, 0xffff_fff0],
+            );
+            self.give(&format!("{op}AccSat"), &ty, format_args!("{factors} {start} {format}"));
+        } else {
+            self.give(op, &ty, format_args!("{factors} {format}"));
+        }
     }
 
     pub fn composite(&mut self) {

@@ -1,6 +1,6 @@
 //! Types, and where their scalars lie in a buffer.
 
-use super::Generator;
+use super::{Generator, ratios};
 use shadewright_vocabulary::{Scalar, Stage};
 use std::fmt;
 use std::ops::Deref;
@@ -131,7 +131,7 @@ impl Type {
         self.is_aggregate() && self.size.is_some()
     }
 
-    fn widest_scalar_bytes(&self) -> u32 {
+    pub fn widest_scalar_bytes(&self) -> u32 {
         match self.shape {
             Shape::Scalar(number) => number.scalar.bytes().max(1),
             _ => self.children().map(|child| child.widest_scalar_bytes()).max().unwrap_or(1),
@@ -190,15 +190,21 @@ impl Generator {
         use Scalar::*;
         let scalars: &[_] =
             if self.stage == Stage::Compute { &[I32, I32, F32, F32, I8, I16, I64, F16, F64] } else { &[I32, F32, F32] };
-        let lacking = self.device.map_or(0, |device| device.lacking_scalars);
-        let is_usable = |&scalar: &Scalar| accepts(scalar) && lacking >> scalar as u32 & 1 == 0;
-        let scalar = self.dice.among(scalars.iter().copied().filter(is_usable)).unwrap_or(F32);
-        Number { scalar, signed: scalar.is_int() && self.dice.chance(50) }
+        let is_usable = |&scalar: &Scalar| {
+            accepts(scalar) && !self.lacks(scalar) && (self.has_narrow_arithmetic || scalar.bits() >= 32)
+        };
+        let usable: Vec<_> = scalars.iter().copied().filter(is_usable).collect();
+        let scalar = self.dice.among(usable.into_iter()).unwrap_or(F32);
+        Number { scalar, signed: scalar.is_int() && self.dice.chance(ratios::SIGNED) }
     }
 
     pub fn scalar(&mut self, number: Number) -> Ty {
         let (scalar, bits) = (number.scalar, number.scalar.bits());
         self.module.require(match scalar {
+            // Inputs and outputs bring their own capability.
+            Scalar::I16 | Scalar::F16 if self.stage != Stage::Compute => &[],
+            Scalar::I16 | Scalar::F16 if !self.has_narrow_arithmetic => &["StorageBuffer16BitAccess"],
+            Scalar::I8 if !self.has_narrow_arithmetic => &["StorageBuffer8BitAccess"],
             Scalar::I8 => &["Int8", "UniformAndStorageBuffer8BitAccess", "StoragePushConstant8"],
             Scalar::I16 => &["Int16", "UniformAndStorageBuffer16BitAccess", "StoragePushConstant16"],
             Scalar::F16 => &["Float16", "UniformAndStorageBuffer16BitAccess", "StoragePushConstant16"],
@@ -265,11 +271,28 @@ impl Generator {
         Ty(Rc::new(Type { layout: self.layout, id, shape, size: stride.map(|stride| stride * length) }))
     }
 
+    /// A runtime array of 16-byte elements, without gaps.
+    pub fn packed_array(&mut self, element: &Ty, length: u32) -> Ty {
+        let id = self.module.declare_fresh("array", format_args!("TypeRuntimeArray {element}"));
+        self.module.decorate(&id, "ArrayStride 16");
+        let shape = Shape::Array(element.clone(), length, 16);
+        Ty(Rc::new(Type { layout: self.layout, id, shape, size: Some(16 * length) }))
+    }
+
+    /// A block that is nothing but `member`.
+    pub fn bare_block(&mut self, member: &Ty) -> Ty {
+        let id = self.module.declare_fresh("struct", format_args!("TypeStruct {member}"));
+        self.module.decorate(&id, "Block");
+        self.module.decorate_member(&id, 0, "Offset 0");
+        let shape = Shape::Struct(vec![Member { ty: member.clone(), offset: 0, row_major: false }]);
+        Ty(Rc::new(Type { layout: self.layout, id, shape, size: member.size }))
+    }
+
     pub fn structure(&mut self, types: &[Ty], home: Home) -> Ty {
         let id = self.module.declare_fresh("struct", format_args!("TypeStruct {}", super::values::list(types)));
         let (mut members, mut end) = (Vec::new(), 0);
         for (index, ty) in types.iter().enumerate() {
-            let (offset, row_major) = (self.aligned(end, ty), self.dice.chance(50));
+            let (offset, row_major) = (self.aligned(end, ty), self.dice.chance(ratios::ROW_MAJOR));
             if home == Home::Buffer {
                 end = offset + ty.size.expect("what is in a buffer has a size");
                 self.module.decorate_member(&id, index, format_args!("Offset {offset}"));

@@ -1,7 +1,7 @@
 //! Where operands come from, and where results go.
 
-use super::Generator;
 use super::types::{Home, Number, Shape, Ty};
+use super::{Generator, ratios};
 use shadewright_vocabulary::{Scalar, Stage};
 use std::fmt::{self, Display};
 
@@ -43,7 +43,7 @@ impl Generator {
 
     /// Aggregates have many parts, and a buffer for each would be most of the module.
     fn cheap_value(&mut self, ty: &Ty) -> Value {
-        if self.dice.chance(30) { self.value(ty) } else { self.plain_constant(ty) }
+        if self.dice.chance(ratios::COSTLY_PART) { self.value(ty) } else { self.plain_constant(ty) }
     }
 
     pub fn values(&mut self, ty: &Ty, count: usize) -> String {
@@ -79,7 +79,7 @@ impl Generator {
     /// Literal indices into a composite, at least one, and the type that they lead to.
     pub fn any_path(&mut self, ty: &Ty) -> (Ty, String) {
         let (mut ty, mut indices) = (ty.clone(), Vec::new());
-        while ty.count() > 0 && (indices.is_empty() || self.dice.chance(60)) {
+        while ty.count() > 0 && (indices.is_empty() || self.dice.chance(ratios::LONGER_PATH)) {
             indices.push(self.dice.below(ty.count()));
             ty = ty.child(indices[indices.len() - 1]);
         }

@@ -27,7 +27,12 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
         has_trinary_min_max: profile.has(Feature::TrinaryMinMax),
         lacking_scalars: lacking_scalars(&profile),
     });
-    let shape = generate::Options { stage: options.stage, scalar_block_layout, device };
+    let shape = generate::Options {
+        stage: options.stage,
+        scalar_block_layout,
+        device,
+        without: if device.is_some() { u32::MAX } else { 0 },
+    };
     let Generated { minor, assembly, inputs } = generate::generate(&mut records, shape);
     let words = assemble(&assembly, minor, Numbering::Afresh).expect("the generator writes assembly");
     Case { profile, optimisation, inputs, source: Source::Spirv(vec![words]), ..Case::default() }
