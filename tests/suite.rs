@@ -9,6 +9,7 @@ mod faults;
 mod generator;
 mod inputs;
 mod oracles;
+mod oracles_meaning;
 mod pipeline_oracles;
 mod ranges;
 mod reduce;

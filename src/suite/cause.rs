@@ -17,6 +17,7 @@ named_enum! {
         BeyondProfile = "beyond-profile",
         Interface = "interface",
         WrongInfo = "wrong-info",
+        ChangedMeaning = "changed-meaning",
         Unjudged = "unjudged",
         WrongResult = "wrong-result",
         Unsupported = "unsupported",
@@ -37,7 +38,7 @@ impl Kind {
     pub fn shows_in_words(self) -> bool {
         use Kind::*;
         matches!(self, Verifier | WrongRefusal | InvalidModule | Interface | WrongInfo | Unjudged)
-            || matches!(self, MissingCapability | SurplusCapability | BeyondProfile)
+            || matches!(self, MissingCapability | SurplusCapability | BeyondProfile | ChangedMeaning)
     }
 
     /// Whether the compiler gave no module at all.
@@ -55,6 +56,7 @@ impl From<ComplaintKind> for Kind {
             ComplaintKind::BeyondProfile => Self::BeyondProfile,
             ComplaintKind::Interface => Self::Interface,
             ComplaintKind::WrongInfo => Self::WrongInfo,
+            ComplaintKind::ChangedMeaning => Self::ChangedMeaning,
             ComplaintKind::Unjudged => Self::Unjudged,
         }
     }

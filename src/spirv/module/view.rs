@@ -82,8 +82,8 @@ pub struct ImageType {
 pub struct View<'a> {
     pub module: &'a dr::Module,
     definitions: Vec<Option<&'a Instruction>>,
-    /// Each is the decoration and then its own operands.
-    decorations: FxHashMap<Target, SmallVec<[&'a [Operand]; 4]>>,
+    /// Places among the module's annotations.
+    decorations: FxHashMap<Target, SmallVec<[u32; 4]>>,
     /// Places among the module's debug names. Few readers ask for any.
     names: OnceLock<FxHashMap<Target, usize>>,
 }
@@ -98,18 +98,18 @@ impl<'a> View<'a> {
             }
         });
         let mut view = Self { module, definitions, decorations: FxHashMap::default(), names: OnceLock::new() };
-        module.annotations.iter().for_each(|inst| view.annotate(inst));
+        module.annotations.iter().zip(0..).for_each(|(inst, place)| view.annotate(inst, place));
         view
     }
 
-    fn annotate(&mut self, inst: &'a Instruction) {
-        let (member, first) = match inst.op() {
-            Op::Decorate => (None, 1),
-            Op::MemberDecorate => (inst.literal(1), 2),
+    fn annotate(&mut self, inst: &Instruction, place: u32) {
+        let member = match inst.op() {
+            Op::Decorate => None,
+            Op::MemberDecorate => inst.literal(1),
             Op::GroupDecorate | Op::GroupMemberDecorate => return self.apply_group(inst),
             _ => return,
         };
-        self.decorations.entry((inst.id(0), member)).or_default().extend(inst.operands.get(first..));
+        self.decorations.entry((inst.id(0), member)).or_default().push(place);
     }
 
     fn apply_group(&mut self, inst: &Instruction) {
@@ -148,9 +148,15 @@ impl<'a> View<'a> {
     }
 
     fn decoration(&self, target: Target, decoration: Decoration) -> Option<&'a [Operand]> {
-        self.decorations.get(&target)?.iter().find_map(|operands| match operands {
-            [Operand::Decoration(found), rest @ ..] if *found == decoration => Some(rest),
-            _ => None,
+        self.decorations.get(&target)?.iter().find_map(|&place| {
+            match &self.module.annotations[place as usize].operands[..] {
+                [_, Operand::Decoration(found), rest @ ..] | [_, _, Operand::Decoration(found), rest @ ..]
+                    if *found == decoration =>
+                {
+                    Some(rest)
+                }
+                _ => None,
+            }
         })
     }
 

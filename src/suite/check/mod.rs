@@ -8,6 +8,7 @@ mod compiler;
 mod coverage;
 mod handed;
 mod lost;
+mod meaning;
 mod module;
 mod partial;
 mod shares;
@@ -172,16 +173,17 @@ impl Checker {
             return self.run_oracles(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }, report);
         }
         rehearsal::compilation(case)?;
-        self.recompile_and_run(case, report)
+        self.recompile_and_run(case, case, report)
     }
 
-    fn recompile_and_run(&mut self, case: &Case, report: &mut Report) -> Step<Coverage> {
+    /// `original` is the case before any translation.
+    fn recompile_and_run(&mut self, case: &Case, original: &Case, report: &mut Report) -> Step<Coverage> {
         if !case.source.is_ir() {
             // What an evaluator cannot judge, the other oracles still can. Code that leaves its buffers makes them
             // look too small, which is no fault of the case's inputs.
             let (translated, stop) = language::check_translation(case)?;
             report.uncompared_source = stop.as_ref().map(|stop| stop.reason);
-            return match (self.recompile_and_run(&translated, report), stop) {
+            return match (self.recompile_and_run(&translated, case, report), stop) {
                 (Err(Verdict::BadCase(fault)), Some(stop)) if fault.cause.symptom == Reason::BadInputs.name() => {
                     Err(Verdict::Inconclusive(stop))
                 }
@@ -195,6 +197,7 @@ impl Checker {
         let modules = self.compile_verified(&compilation)?;
         report.module_sizes = modules.iter().map(|module| instruction_count(&module.words)).collect();
         let own = accept(&compilation, modules)?;
+        meaning::check_case(original, &own.parsed)?;
 
         let mut executed = interpreter::Coverage::default();
         let expected = interpreter::interpret_covering(

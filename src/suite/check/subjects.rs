@@ -3,7 +3,7 @@
 use super::handed::Handed;
 use super::lost::lost;
 use super::shares::discount_untouched;
-use super::{Finding, Report, Step, Verdict};
+use super::{Finding, Report, Step, Verdict, meaning};
 use crate::case::Case;
 use crate::cause::{Blame, Kind};
 use crate::subject::device::DeviceResult;
@@ -78,6 +78,9 @@ fn transform(tool: &mut RemoteSubject, case: &Case, handed: &Handed<'_>) -> Step
             Err(fault) => Err(fault.into()),
         };
         let (words, parsed) = admitted.map_err(|verdict| verdict.about(module.stage))?;
+        if let (true, Ok(parsed)) = (tool.is_recompiler(), &parsed) {
+            meaning::check_as_subject(module.words, parsed, &case.inputs)?;
+        }
         all_words.push(words);
         all_parsed.push(parsed.map_err(|why| Stop::new(Reason::Unsupported, why)));
     }

@@ -12,6 +12,8 @@ named_enum! {
         BeyondProfile = "beyond-profile",
         Interface = "interface",
         WrongInfo = "wrong-info",
+        /// It breaks a [`Rule`](super::Rule) over source and output.
+        ChangedMeaning = "changed-meaning",
         /// The module is newer than the embedded tools.
         Unjudged = "unjudged",
     }

@@ -1,13 +1,15 @@
 //! Checks over SPIR-V words, which are parsed afresh and share no logic with the emitter: a module is valid, its
-//! capabilities are exact, and its interface holds. docs/oracles.md lists the rules.
+//! capabilities are exact, its interface holds, and it means what its source does. docs/oracles.md lists the rules.
 
 mod capabilities;
 mod complaint;
 mod info;
 mod interface;
+mod meaning;
 
 pub(crate) use capabilities::offered_capabilities;
 pub use complaint::{Complaint, ComplaintKind, Severity};
+pub use meaning::{Request, Rule, check_meaning};
 
 use complaint::Complaints;
 use interface::Emitted;

@@ -123,6 +123,10 @@ impl RemoteSubject {
         self.subject.for_case(case).to_string()
     }
 
+    pub fn is_recompiler(&self) -> bool {
+        self.subject.0 == Tool::Recompiler
+    }
+
     pub fn swap_subject(&mut self, other: &mut Subject) {
         std::mem::swap(&mut self.subject, other);
     }

@@ -154,8 +154,8 @@ impl Triaged {
 
 /// A subject gets the modules as written, whatever the case says. Most oracles get only the translation of a source.
 fn as_checked(case: &Case, finding: &Finding, checker: &Checker) -> Case {
-    let is_of_front_end =
-        matches!(finding.kind(), Kind::FrontEnd | Kind::Translation) && finding.cause.blame == Blame::Recompiler;
+    let is_of_front_end = matches!(finding.kind(), Kind::FrontEnd | Kind::Translation | Kind::ChangedMeaning)
+        && finding.cause.blame == Blame::Recompiler;
     let is_handed_over = matches!(case.source, Source::Spirv(_)) && finding.cause.blame.is_subject();
     let translated = if is_of_front_end || is_handed_over { None } else { language::translate(case).ok() };
     let case = translated.unwrap_or_else(|| case.clone());

@@ -1,12 +1,14 @@
 use super::generate;
 use super::translation::check_reading;
 use crate::case::Case;
-use crate::check::{Verdict, check_case};
+use crate::check::{Checker, Compilation, Compiler, Evaluator, Shadewright, Verdict, check_case};
 use crate::language::ir::generator::{BYTES, Options};
 use crate::reduce::{Budget, Judge, reduce};
 use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
+use shadewright_recompiler::Observer;
+use shadewright_recompiler::ir::VariableKind;
 use shadewright_spirv::module::Parsed;
 use std::collections::BTreeSet;
 
@@ -42,6 +44,36 @@ fn generated_modules_pass_and_read_back() {
         stages.insert(Parsed::from_words(&case.source.modules()[0]).unwrap().stage());
     }
     assert!(passed >= 115 && stages.len() == 6, "{passed} passed, of {stages:?}");
+}
+
+#[test]
+fn modules_have_all_that_must_keep_its_meaning() {
+    const WORDS: &str = "Aliased Coherent Volatile MakePointerAvailable MakeTexelVisible NonWritable OpAtomicLoad
+        OpAtomicStore OpControlBarrier OpGroupNonUniformQuadSwap FPRoundingMode DenormPreserve OpKill
+        OpTerminateInvocation OpDemoteToHelperInvocation RelaxedPrecision NoContraction Invariant NoPerspective Position
+        StorageBuffer8BitAccess StorageInputOutput16 LocalSizeId Unroll DontUnroll Flatten DontFlatten OpConvertUToPtr
+        AliasedPointer VariablePointers OpPtrAccessChain OpSUDot FragStencilRefEXT OpImageSparseTexelsResident R64ui
+        Lod|Offset DerivativeGroupQuadsKHR DerivativeGroupLinearKHR";
+    let texts: Vec<_> = cases().take(600).map(|case| text(&case)).collect();
+    let missing: Vec<_> =
+        WORDS.split_whitespace().filter(|word| !texts.iter().any(|text| text.contains(word))).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn a_compiler_that_drops_what_no_run_shows_is_caught() {
+    let careless = |compilation: &Compilation<'_>, observer: &mut dyn Observer| {
+        let mut stages = compilation.stages.to_vec();
+        for variable in stages.iter_mut().flat_map(|program| program.variables.items_mut()) {
+            if let VariableKind::Output(attribute) = &mut variable.kind {
+                attribute.invariant = false;
+            }
+        }
+        Shadewright::default().compile(&Compilation { stages: &stages, ..*compilation }, observer)
+    };
+    let case = cases().find(|case| text(case).contains(" Invariant")).unwrap();
+    let Verdict::Failed(finding) = Checker::new(careless, Evaluator).check(&case).verdict else { panic!("{case:?}") };
+    assert_eq!(finding.cause.to_string(), "changed-meaning: invariant");
 }
 
 #[test]

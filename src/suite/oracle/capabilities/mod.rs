@@ -8,6 +8,7 @@ mod instructions;
 mod narrow;
 mod profile;
 
+pub(super) use profile::is_withheld;
 pub(crate) use profile::offered_capabilities;
 
 use super::complaint::Complaints;
@@ -94,6 +95,25 @@ pub(super) fn check_missing(analysis: &Analysis<'_>, origin: Origin, complaints:
     let available = with_implied(analysis.parsed.capabilities().collect());
     missing(&Needs::of(analysis, origin), &available, origin, complaints);
     extensions::check_missing(&analysis.view, &extensions::needs(&analysis.view), complaints);
+}
+
+/// What a host must have for anyone's module: what that declares, and what Vulkan demands although it does not.
+pub(super) fn granted(analysis: &Analysis<'_>) -> Vec<Capability> {
+    let needs = Needs::of(analysis, Origin::Ours);
+    let demanded = needs.sole().filter(|(_, need)| need.strength != Strength::Justified);
+    with_implied(analysis.parsed.capabilities().chain(demanded.map(|(capability, _)| capability)).collect())
+}
+
+/// Whether anyone's module uses something that the profile lacks. What it only declares does not count.
+pub(super) fn exceeds_profile(analysis: &Analysis<'_>, profile: &Profile) -> bool {
+    let needs = Needs::of(analysis, Origin::Ours);
+    let available = granted(analysis);
+    let is_unmet = |need: &Need<'_>| {
+        let mut choices = need.any_of.iter().filter(|capability| available.contains(capability)).peekable();
+        choices.peek().is_some() && choices.all(|&capability| is_withheld(capability, profile))
+    };
+    needs.0.iter().any(is_unmet)
+        || extensions::declared(&analysis.view).any(|name| profile::lacks_extension(name, profile))
 }
 
 fn with_implied(mut set: Vec<Capability>) -> Vec<Capability> {

@@ -97,6 +97,16 @@ pub(crate) fn offered_capabilities() -> &'static [Capability] {
     &OFFERED
 }
 
+/// Whether other profiles offer it, but this one does not.
+pub(in crate::oracle) fn is_withheld(capability: Capability, profile: &Profile) -> bool {
+    matches!(gate(capability), Gate::Behind(feature) if !profile.has(feature))
+}
+
+/// For the extensions that no capability stands for.
+pub(super) fn lacks_extension(name: &str, profile: &Profile) -> bool {
+    name == "SPV_AMD_shader_trinary_minmax" && !profile.has(Feature::TrinaryMinMax)
+}
+
 /// Whether every reason to declare a capability is known here.
 pub(super) fn can_judge(capability: Capability) -> bool {
     !matches!(gate(capability), Gate::Closed)
@@ -159,8 +169,7 @@ pub(super) fn check(
         }
     }
     for name in extensions::declared(&analysis.view) {
-        let is_trinary = name == "SPV_AMD_shader_trinary_minmax";
-        if !is_known_extension(name) || is_trinary && !profile.has(Feature::TrinaryMinMax) {
+        if !is_known_extension(name) || lacks_extension(name, profile) {
             beyond(name, format!("the profile does not offer the extension {name}"));
         }
     }

@@ -1,0 +1,79 @@
+//! A shader that fits its host needs no more after it is recompiled: no capability, no extension and no larger buffer.
+
+use super::side::Side;
+use super::touches::Memory;
+use super::{Breaches, Pair, Rule};
+use crate::oracle::capabilities;
+use shadewright_spirv::extensions::is_core;
+use shadewright_spirv::module::{Layout, Operands};
+use shadewright_vocabulary::DescriptorKind;
+use spirv::Capability::{self, ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT};
+use spirv::{StorageClass, Word};
+use std::ops::Range;
+
+/// Each version of SPIR-V has its own words for this one feature.
+const LAYER_CAPABILITIES: [Capability; 3] = [ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT];
+const LAYER_EXTENSION: &str = "SPV_EXT_shader_viewport_index_layer";
+
+pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
+    if pair.is_lowered || pair.request.has_state {
+        return;
+    }
+    let Pair { source, output, .. } = pair;
+    let mut granted = capabilities::granted(source.analysis);
+    let has_layers = granted.iter().any(|capability| LAYER_CAPABILITIES.contains(capability));
+    if has_layers {
+        granted.extend(LAYER_CAPABILITIES);
+    }
+    for capability in output.analysis.parsed.capabilities().filter(|capability| !granted.contains(capability)) {
+        breaches
+            .add(Rule::Capability, format!("the output needs the capability {capability:?}, but the source does not"));
+    }
+    for name in output.view.module.extensions.iter().map(|inst| inst.string(0)) {
+        let is_declared = source.view.module.extensions.iter().any(|inst| is_same_extension(inst.string(0), name));
+        if !(is_declared || is_core(name, source.view.minor_version()) || has_layers && name == LAYER_EXTENSION) {
+            breaches.add(Rule::Extension, format!("the output needs the extension {name}, but the source does not"));
+        }
+    }
+    check_buffers(pair, breaches);
+    check_push_constants(pair, breaches);
+}
+
+/// An extension keeps its name when another vendor, or Khronos, takes it over.
+fn is_same_extension(one: &str, other: &str) -> bool {
+    one.splitn(3, '_').nth(2) == other.splitn(3, '_').nth(2)
+}
+
+/// From a block's first member to the end of its last, or to the start of its runtime array.
+fn extent(side: &Side<'_>, block: Word) -> Option<Range<u64>> {
+    let layout = Layout::new(side.view, side.view.without_arrays(block))?;
+    let Layout::Struct { members, .. } = &layout else { return None };
+    Some(members.iter().map(|member| member.offset).min()?..layout.size())
+}
+
+fn check_buffers(pair: &Pair<'_>, breaches: &mut Breaches) {
+    let Pair { source, output, .. } = pair;
+    for new in output.used_descriptors() {
+        let ends = source.descriptors_at(new.binding).map(|old| Some(extent(source, old.variable.pointee)?.end));
+        let old_end = ends.collect::<Option<Vec<_>>>().and_then(|ends| ends.into_iter().max());
+        let Some((old_end, extent)) = old_end.zip(extent(output, new.variable.pointee)) else { continue };
+        let is_in_rows = new.kind == DescriptorKind::UniformBuffer && pair.request.profile.lower_ubo_vec4;
+        if extent.end > old_end.next_multiple_of(if is_in_rows { 16 } else { 1 }) {
+            let (memory, end) = (Memory::Bound(new.binding), extent.end);
+            breaches
+                .add(Rule::BlockSize, format!("the block at {memory} has {end} bytes, but the source's has {old_end}"));
+        }
+    }
+}
+
+fn check_push_constants(&Pair { source, output, .. }: &Pair<'_>, breaches: &mut Breaches) {
+    let extents = |side: &Side<'_>| -> Option<Vec<_>> {
+        let blocks = side.view.globals().filter(|global| global.class == StorageClass::PushConstant);
+        blocks.map(|block| extent(side, block.pointee)).collect()
+    };
+    let Some((before, after)) = extents(source).zip(extents(output)) else { return };
+    for new in after.iter().filter(|new| !before.iter().any(|old| old.start <= new.start && new.end <= old.end)) {
+        breaches
+            .add(Rule::BlockSize, format!("the push constants take the bytes {new:?}, but the source's {before:?}"));
+    }
+}
