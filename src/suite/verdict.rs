@@ -163,6 +163,12 @@ fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
     };
     match feature {
         Int8 | Storage8 | Storage16 | Demote | TrinaryMinMax | Float32AtomicAdd | Float64AtomicAdd => true,
+        UniformStorage8 | UniformStorage16 | PushConstant8 | PushConstant16 => true,
+        UniformStandardLayout | ScalarBlockLayout | VulkanMemoryModel | MemoryModelDeviceScope => true,
+        Float32AtomicMinMax | Float64AtomicMinMax | IntegerDotProduct | TerminateInvocation => true,
+        // A host that lacks the shuffles too is refused by their name.
+        SubgroupShuffleRelative | SubgroupArithmetic | SubgroupClustered | SubgroupQuad | SubgroupRotate => true,
+        SubgroupExtendedTypes | SubgroupExtensions => true,
         Float16 if stages.iter().any(has_modes) => false,
         Int16 | Float16 => attributes.all(|attribute| attribute.shape.scalar.bits() != 16),
         _ => false,

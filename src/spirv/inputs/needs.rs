@@ -123,7 +123,8 @@ fn resources(view: &View<'_>, entry: &Entry<'_>, descriptors: &[Descriptor<'_>])
     for access in &entry.accesses {
         use Op::{ImageFetch, ImageRead, ImageSparseFetch, ImageSparseRead};
         let reads_texel = matches!(access.inst.op(), ImageFetch | ImageRead | ImageSparseFetch | ImageSparseRead);
-        *used.entry(access.place.variable).or_default() |= reads_texel || access.writes;
+        *used.entry(access.place.variable).or_default() |=
+            reads_texel || access.writes || access.inst.op() == Op::AtomicLoad;
     }
     let mut descriptors: Vec<_> = descriptors.iter().collect();
     descriptors.sort_by_key(|descriptor| (descriptor.binding, !used.contains_key(&descriptor.variable.id)));

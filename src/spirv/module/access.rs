@@ -31,7 +31,7 @@ pub struct Place {
 pub struct Access<'a> {
     pub inst: &'a Instruction,
     pub place: Place,
-    /// A store or an atomic.
+    /// A store, or an atomic other than a load.
     pub writes: bool,
 }
 
@@ -125,7 +125,7 @@ impl<'v, 'a> Tracer<'v, 'a> {
                 self.touch(inst, 1, false);
             }
             Op::ExtInst if self.view.instruction_set(inst) == "GLSL.std.450" => self.extended(inst),
-            Op::ArrayLength => self.touch(inst, 0, false),
+            Op::ArrayLength | Op::AtomicLoad => self.touch(inst, 0, false),
             _ if inst.class.opname.starts_with("Atomic") => self.touch(inst, 0, true),
             _ if inst.class.opname.starts_with("Image") => self.touch(inst, 0, false),
             _ if inst.class.opname.starts_with("Cooperative") => {

@@ -181,6 +181,12 @@ impl Layout {
         }
     }
 
+    /// From a struct's first member to its [size](Self::size).
+    pub fn extent(&self) -> Option<std::ops::Range<u64>> {
+        let Self::Struct { members, .. } = self else { return None };
+        Some(members.iter().map(|member| member.offset).min()?..self.size())
+    }
+
     /// The stride of the runtime array that it ends in.
     pub fn runtime_stride(&self) -> Option<u64> {
         match self {

@@ -8,6 +8,7 @@ use shadewright_vocabulary::{Shape, Slot};
 use smallvec::SmallVec;
 use spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass, Word};
 
+#[derive(Clone)]
 pub struct Port<'a> {
     pub variable: Global<'a>,
     pub member: Option<u32>,
@@ -26,9 +27,11 @@ pub struct Port<'a> {
     /// `None` too in an array of blocks, whose elements go to different buffers.
     pub xfb_offset: Option<u32>,
     pub viewport_relative: bool,
-    /// The indices that lead from the variable to `ty`.
-    depth: usize,
+    route: Route,
 }
+
+/// The indices that lead from a variable to a port's type. `None` stands for any.
+type Route = SmallVec<[Option<u32>; 4]>;
 
 impl<'a> Port<'a> {
     pub fn gather(view: &View<'a>, model: ExecutionModel, variable: Global<'a>, ports: &mut Vec<Self>) {
@@ -41,7 +44,7 @@ impl<'a> Port<'a> {
             .filter(|_| view.has((element, None), Decoration::Block) || view.builtin((element, Some(0))).is_some());
         let vertices = view.arrays(variable.pointee).next().filter(|_| is_per_vertex(view, model, variable, element));
         let arrays = view.arrays(variable.pointee).count();
-        let port = |member: Option<u32>, ty: Word, depth: usize| {
+        let port = |member: Option<u32>, ty: Word, arrays: usize| {
             let targets = [member.map(|member| (element, Some(member))), Some((variable.id, None))];
             let number = |decoration| targets.iter().flatten().find_map(|&target| view.number(target, decoration));
             let has = |decoration| targets.iter().flatten().any(|&target| view.has(target, decoration));
@@ -61,28 +64,69 @@ impl<'a> Port<'a> {
                 xfb_stride: number(Decoration::XfbStride),
                 xfb_offset: number(Decoration::Offset).filter(|_| member.is_none() || arrays == 0),
                 viewport_relative: has(Decoration::ViewportRelativeNV),
-                depth,
+                route: std::iter::repeat_n(None, arrays).chain(member.map(Some)).collect(),
             }
         };
         match (block, vertices) {
-            (Some(block), _) => ports.extend(block.ids_from(0).zip(0..).map(|(ty, at)| port(Some(at), ty, arrays + 1))),
+            (Some(block), _) => ports.extend(block.ids_from(0).zip(0..).map(|(ty, at)| port(Some(at), ty, arrays))),
             (None, Some(array)) => ports.push(port(None, array.id(0), 1)),
             (None, None) => ports.push(port(None, variable.pointee, 0)),
         }
     }
 
+    /// The same ports with each struct, and each array of structs or blocks, taken apart. Each has its own location.
+    pub fn leaves(view: &View<'a>, ports: &[Self]) -> Vec<Self> {
+        let mut leaves = Vec::new();
+        for ports in ports.chunk_by(|one, other| one.variable.id == other.variable.id) {
+            let first = &ports[0];
+            let ty = first.vertices.map_or(first.variable.pointee, |vertices| vertices.id(0));
+            let route = first.vertices.map(|_| None).into_iter().collect();
+            let (mut location, members) = (first.slot.map_or(0, |slot| slot.location), first.member.map(|_| ports));
+            Self { ty, route, ..first.clone() }.split(view, members, &mut location, &mut leaves);
+        }
+        leaves
+    }
+
+    /// `members` are those of the block, until the way leads into it.
+    fn split(self, view: &View<'a>, members: Option<&[Self]>, location: &mut u32, leaves: &mut Vec<Self>) {
+        let has_struct = view.defined_by(view.without_arrays(self.ty), Op::TypeStruct).is_some();
+        let Some(ty) = view.definition(self.ty).filter(|_| has_struct) else {
+            let (shape, slot) = (shape_of(view, self.ty), self.slot.map(|slot| Slot { location: *location, ..slot }));
+            *location = location.saturating_add(shape.as_ref().map_or(0, Shape::locations));
+            return leaves.push(Self { shape, slot, ..self });
+        };
+        let route = |index| self.route.iter().copied().chain([Some(index)]).collect();
+        if ty.op() != Op::TypeStruct {
+            for index in 0..view.length(ty).unwrap_or(0).min(Slot::LOCATIONS) {
+                Self { ty: ty.id(0), route: route(index), ..self.clone() }.split(view, members, location, leaves);
+            }
+            return;
+        }
+        for (member_type, index) in ty.ids_from(0).zip(0..) {
+            *location = view.number((self.ty, Some(index)), Decoration::Location).unwrap_or(*location);
+            let member = members.and_then(|members| members.get(index as usize)).unwrap_or(&self);
+            Self { ty: member_type, route: route(index), ..member.clone() }.split(view, None, location, leaves);
+        }
+    }
+
+    /// Whether its variable, or the member of a block that it is or lies in, has the decoration.
+    pub fn has(&self, view: &View<'_>, decoration: Decoration) -> bool {
+        view.has((self.variable.id, None), decoration)
+            || self.member.is_some() && view.has((view.without_arrays(self.variable.pointee), self.member), decoration)
+    }
+
     /// Whether an access to `place` touches this. One to a whole block touches every member.
     pub fn is_within(&self, place: &Place) -> bool {
         place.variable == self.variable.id
-            && self.member.is_none_or(|member| match place.path.get(self.depth - 1) {
-                Some(&Index::Constant(index)) => index == member,
+            && self.route.iter().zip(&place.path).all(|steps| match steps {
+                (Some(own), Index::Constant(index)) => own == index,
                 _ => true,
             })
     }
 
     /// The indices of `place` that choose within `ty`.
     pub fn inner_path<'p>(&self, place: &'p Place) -> &'p [Index] {
-        place.path.get(self.depth..).unwrap_or_default()
+        place.path.get(self.route.len()..).unwrap_or_default()
     }
 
     pub fn is_captured(&self) -> bool {

@@ -137,6 +137,14 @@ impl<'a> View<'a> {
         self.definition(id).and_then(|inst| inst.result_type).unwrap_or(0)
     }
 
+    /// `None` unless it is a pointer.
+    pub fn class_of(&self, pointer: Word) -> Option<StorageClass> {
+        match self.defined_by(self.type_of(pointer), Op::TypePointer)?.operands.first()? {
+            &Operand::StorageClass(class) => Some(class),
+            _ => None,
+        }
+    }
+
     /// The value of an integer constant that cannot be specialised.
     pub fn constant(&self, id: Word) -> Option<u32> {
         let inst = self.definition(id)?;

@@ -46,6 +46,8 @@ pub enum Rules {
     /// Those of the oldest Vulkan that takes the module's version, with the standard layouts, as the embedded
     /// validator has them. So the module also passes the validation layers that are as old as that.
     Strict,
+    /// The same, for a host that has these relaxed layouts.
+    StrictWith { scalar_layout: bool, standard_uniforms: bool },
     /// Those of any Vulkan, with every relaxed layout, and with the corrections that SPIRV-Tools has had since.
     Lenient,
 }
@@ -61,28 +63,36 @@ pub fn validate(framed: Framed<'_>, rules: Rules, rspirv_reads_it: bool) -> Resu
     let minor = usize::from(framed.minor_version());
     if minor > NEWEST {
         let message = format!("it is SPIR-V 1.{minor}");
-        return Err(if rules == Rules::Strict {
+        return Err(if rules != Rules::Lenient {
             Rejection::Invalid { rule: "version".into(), message }
         } else {
             Rejection::TooNew(message)
         });
     }
-    if rules == Rules::Strict {
-        return validate_strictly(framed);
+    match rules {
+        Rules::Strict => validate_strictly(framed, None),
+        Rules::StrictWith { scalar_layout, standard_uniforms } => {
+            let options = ValidatorOptions {
+                scalar_block_layout: scalar_layout,
+                uniform_buffer_standard_layout: standard_uniforms,
+                ..Default::default()
+            };
+            validate_strictly(framed, Some(options))
+        }
+        Rules::Lenient => validate_leniently(framed, rspirv_reads_it, CORRECTIONS.iter().collect()),
     }
-    validate_leniently(framed, rspirv_reads_it, CORRECTIONS.iter().collect())
 }
 
 /// Whether the host takes variable offsets is for the profile to say.
-fn validate_strictly(framed: Framed<'_>) -> Result<(), Rejection> {
+fn validate_strictly(framed: Framed<'_>, options: Option<ValidatorOptions>) -> Result<(), Rejection> {
     let minor = framed.minor_version().into();
-    let Err(error) = run(framed, minor, None) else { return Ok(()) };
+    let Err(error) = run(framed, minor, options.clone()) else { return Ok(()) };
     let is_about_offset = offsets::MESSAGES.iter().any(|part| headline(&error).contains(part));
     let Some(parsed) = Parsed::new(framed).ok().filter(|_| is_about_offset) else { return Err(invalid(&error)) };
     let mut draft = Draft::new(framed);
     offsets::make_constant(&View::new(parsed.module()), &mut draft)?;
     let words = draft.into_words();
-    run(Framed::new(&words).map_err(|_| invalid(&error))?, minor, None).map_err(|error| invalid(&error))
+    run(Framed::new(&words).map_err(|_| invalid(&error))?, minor, options).map_err(|error| invalid(&error))
 }
 
 /// Each of `corrections` is made at most once, so a complaint that outlasts its correction stands.

@@ -3,10 +3,9 @@
 use super::{Finding, Step};
 use crate::case::Case;
 use crate::oracle::{Request, check_meaning};
-use crate::subject::profile_for;
-use shadewright_recompiler::RuntimeInfo;
+use shadewright_recompiler::{Profile, RuntimeInfo};
 use shadewright_spirv::machine::Inputs;
-use shadewright_spirv::module::{Framed, Parsed};
+use shadewright_spirv::module::Parsed;
 
 /// A case in another language passes.
 pub(super) fn check_case(case: &Case, outputs: &[Parsed]) -> Step<()> {
@@ -18,8 +17,8 @@ pub(super) fn check_case(case: &Case, outputs: &[Parsed]) -> Step<()> {
 
 /// For what `--subject shadewright` returns.
 pub(super) fn check_as_subject(source: &[u32], output: &Parsed, inputs: &Inputs) -> Step<()> {
-    let profile = Framed::new(source).ok().and_then(profile_for);
-    let (Some(profile), Ok(source)) = (profile, Parsed::from_words(source)) else { return Ok(()) };
+    let profile = Profile::for_module(source);
+    let Ok(source) = Parsed::from_words(source) else { return Ok(()) };
     check(&[source], output, Request { profile: &profile, inputs, has_state: false })
 }
 

@@ -14,8 +14,9 @@ pub use meaning::{Request, Rule, check_meaning};
 use complaint::Complaints;
 use interface::Emitted;
 use shadewright_recompiler::ir::Program;
+use shadewright_recompiler::target::Feature;
 use shadewright_recompiler::{Module, Profile, RuntimeInfo};
-use shadewright_spirv::module::{Analysis, Framed, Malformed, Parsed};
+use shadewright_spirv::module::{Analysis, Framed, Malformed, Parsed, Port};
 use shadewright_spirv::validate;
 
 const VALIDATOR: &str = "validator";
@@ -75,7 +76,8 @@ pub(crate) fn check_module_with(
 ) -> Result<Assessment, Malformed> {
     let origin = Origin::Anyones { exact };
     let mut complaints = Complaints::default();
-    let parsed = admit(Framed::new(words)?.within_limits()?, origin, validity, &mut complaints);
+    let framed = Framed::new(words)?.within_limits()?;
+    let parsed = admit(framed, origin, validate::Rules::Lenient, validity, &mut complaints);
     if let Some(parsed) = &parsed {
         let analysis = Analysis::new(parsed);
         capabilities::check(&analysis, origin, None, &mut complaints);
@@ -99,7 +101,9 @@ pub fn check_pipeline(
     for (program, module) in programs.iter().zip(modules) {
         complaints.stage = Some(program.stage);
         match Framed::new(&module.words) {
-            Ok(framed) => parsed.extend(admit(framed, Origin::Ours, None, &mut complaints)),
+            Ok(framed) => {
+                parsed.extend(admit(framed, Origin::Ours, rules_for(program, profile), None, &mut complaints))
+            }
             Err(error) => complaints.add(ComplaintKind::InvalidModule, Severity::Finding, "framing", error.to_string()),
         }
     }
@@ -111,6 +115,17 @@ pub fn check_pipeline(
     Assessment::new(complaints, parsed)
 }
 
+/// Only a layout that the program brings may be a relaxed one.
+fn rules_for(program: &Program, profile: &Profile) -> validate::Rules {
+    if program.variables.iter().all(|(_, variable)| variable.layout.is_none()) {
+        return validate::Rules::Strict;
+    }
+    validate::Rules::StrictWith {
+        scalar_layout: profile.has(Feature::ScalarBlockLayout),
+        standard_uniforms: profile.has(Feature::UniformStandardLayout),
+    }
+}
+
 fn check_valid_pipeline(
     programs: &[&Program],
     modules: &[Module],
@@ -119,7 +134,11 @@ fn check_valid_pipeline(
     runtime: &RuntimeInfo,
     complaints: &mut Complaints,
 ) {
-    let analyses: Vec<_> = parsed.iter().map(Analysis::new).collect();
+    let mut analyses: Vec<_> = parsed.iter().map(Analysis::new).collect();
+    // A program has an attribute for each member of a struct.
+    for Analysis { view, entries, .. } in &mut analyses {
+        entries.iter_mut().for_each(|entry| entry.ports = Port::leaves(view, &entry.ports));
+    }
     let mut stages = Vec::with_capacity(analyses.len());
     for ((&program, module), analysis) in programs.iter().zip(modules).zip(&analyses) {
         complaints.stage = Some(program.stage);
@@ -143,11 +162,11 @@ fn check_valid_pipeline(
 fn admit(
     framed: Framed<'_>,
     origin: Origin,
+    rules: validate::Rules,
     validity: Option<Validity>,
     complaints: &mut Complaints,
 ) -> Option<Parsed> {
     let parsed = Parsed::new(framed);
-    let rules = if origin == Origin::Ours { validate::Rules::Strict } else { validate::Rules::Lenient };
     match (validity.unwrap_or_else(|| validate::validate(framed, rules, parsed.is_ok())), parsed) {
         (Ok(()), Ok(parsed)) => return Some(parsed),
         (Ok(()), Err(reason)) => {

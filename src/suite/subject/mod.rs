@@ -11,7 +11,6 @@ mod rejection;
 mod remote;
 pub mod worker;
 
-pub(crate) use recompiler::profile_for;
 pub use remote::{Lineup, Unobserved, serve};
 pub(crate) use remote::{RemoteDevice, RemoteSubject};
 

@@ -4,7 +4,7 @@ use super::Needs;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::grammar::GLSL_STD_450_INSTRUCTION_TABLE;
 use shadewright_spirv::module::{ImageType, Operands, View};
-use spirv::{BuiltIn, Capability, Dim, GroupOperation, ImageFormat, ImageOperands, Op, Scope};
+use spirv::{BuiltIn, Capability, Dim, GroupOperation, ImageFormat, ImageOperands, MemoryModel, Op, Scope};
 
 pub(super) fn gather<'a>(view: &View<'a>, needs: &mut Needs<'a>) {
     view.module.all_inst_iter().filter(|inst| inst.op() != Op::Capability).for_each(|inst| {
@@ -53,6 +53,9 @@ fn beyond_the_grammar<'a>(view: &View<'a>, inst: &'a Instruction, needs: &mut Ne
             if let Some(image) = inst.result_id.and_then(|id| view.image_type(id)) {
                 image_type(inst, image, needs);
             }
+            if view.defined_by(inst.id(0), Op::TypeInt).is_some_and(|texel| texel.literal(0) == Some(64)) {
+                needs.justify(Capability::Int64ImageEXT, inst);
+            }
         }
         Op::ImageRead | Op::ImageSparseRead if lacks_format() => {
             needs.require(&[Capability::StorageImageReadWithoutFormat], inst);
@@ -61,6 +64,14 @@ fn beyond_the_grammar<'a>(view: &View<'a>, inst: &'a Instruction, needs: &mut Ne
         Op::ExtInst if view.instruction_set(inst) == "GLSL.std.450" => {
             let row = inst.literal(1).and_then(|number| GLSL_STD_450_INSTRUCTION_TABLE.lookup_opcode(number));
             needs.require(row.map_or(&[], |row| row.capabilities), inst);
+        }
+        Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
+            dot_product(view, inst, needs)
+        }
+        Op::Load | Op::Store | Op::CopyMemory | Op::ImageRead | Op::ImageSparseRead | Op::ImageWrite => {
+            for (position, _) in inst.operands.iter().enumerate().filter(|(_, it)| matches!(it, Operand::IdScope(_))) {
+                memory_scope(view, inst, position, needs);
+            }
         }
         Op::MemoryBarrier => memory_scope(view, inst, 0, needs),
         Op::ControlBarrier => {
@@ -77,8 +88,25 @@ fn beyond_the_grammar<'a>(view: &View<'a>, inst: &'a Instruction, needs: &mut Ne
     }
 }
 
-/// VUID-StandaloneSpirv-SubgroupVoteKHR-07951.
+fn dot_product<'a>(view: &View<'a>, inst: &'a Instruction, needs: &mut Needs<'a>) {
+    use Capability::{DotProductInput4x8Bit, DotProductInput4x8BitPacked, DotProductInputAll};
+    let is_byte = |ty| view.definition(ty).is_some_and(|lane| lane.literal(0) == Some(8));
+    let any_of: &[_] = match view.defined_by(view.type_of(inst.id(0)), Op::TypeVector) {
+        None => &[DotProductInput4x8BitPacked],
+        Some(vector) if vector.literal(1) == Some(4) && is_byte(vector.id(0)) => {
+            &[DotProductInput4x8Bit, DotProductInputAll]
+        }
+        Some(_) => &[DotProductInputAll],
+    };
+    needs.require(any_of, inst);
+}
+
 fn memory_scope<'a>(view: &View<'a>, inst: &'a Instruction, operand: usize, needs: &mut Needs<'a>) {
+    let model = view.module.memory_model.as_ref().and_then(|model| model.operands.get(1));
+    if view.constant(inst.id(operand)) == Some(Scope::Device as u32) && model == Some(&MemoryModel::Vulkan.into()) {
+        needs.require(&[Capability::VulkanMemoryModelDeviceScope], inst);
+    }
+    // VUID-StandaloneSpirv-SubgroupVoteKHR-07951.
     if view.constant(inst.id(operand)) == Some(Scope::Subgroup as u32) {
         needs.require(&[Capability::GroupNonUniform, Capability::SubgroupVoteKHR, Capability::SubgroupBallotKHR], inst);
     }
@@ -110,6 +138,9 @@ fn atomic<'a>(view: &View<'a>, inst: &'a Instruction, needs: &mut Needs<'a>) {
         (Op::AtomicFAddEXT, Op::TypeFloat, Some(16)) => Capability::AtomicFloat16AddEXT,
         (Op::AtomicFAddEXT, Op::TypeFloat, Some(32)) => Capability::AtomicFloat32AddEXT,
         (Op::AtomicFAddEXT, Op::TypeFloat, Some(64)) => Capability::AtomicFloat64AddEXT,
+        (Op::AtomicFMinEXT | Op::AtomicFMaxEXT, Op::TypeFloat, Some(16)) => Capability::AtomicFloat16MinMaxEXT,
+        (Op::AtomicFMinEXT | Op::AtomicFMaxEXT, Op::TypeFloat, Some(32)) => Capability::AtomicFloat32MinMaxEXT,
+        (Op::AtomicFMinEXT | Op::AtomicFMaxEXT, Op::TypeFloat, Some(64)) => Capability::AtomicFloat64MinMaxEXT,
         _ => return,
     };
     needs.require(&[capability], inst);

@@ -112,8 +112,7 @@ pub(super) fn exceeds_profile(analysis: &Analysis<'_>, profile: &Profile) -> boo
         let mut choices = need.any_of.iter().filter(|capability| available.contains(capability)).peekable();
         choices.peek().is_some() && choices.all(|&capability| is_withheld(capability, profile))
     };
-    needs.0.iter().any(is_unmet)
-        || extensions::declared(&analysis.view).any(|name| profile::lacks_extension(name, profile))
+    needs.0.iter().any(is_unmet) || !profile::lacking_features(&analysis.view, profile).is_empty()
 }
 
 fn with_implied(mut set: Vec<Capability>) -> Vec<Capability> {

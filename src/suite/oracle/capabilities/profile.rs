@@ -3,13 +3,15 @@
 use super::{Needs, Strength, extensions};
 use crate::oracle::complaint::Complaints;
 use crate::oracle::{ComplaintKind, Severity};
+use rspirv::dr::{Instruction, Operand};
 use shadewright_recompiler::Profile;
 use shadewright_recompiler::target::Feature;
 use shadewright_spirv::extensions::is_known_extension;
 use shadewright_spirv::module::Operands;
-use shadewright_spirv::module::{Analysis, mode_of};
+use shadewright_spirv::module::{Analysis, Number, View, mode_of};
+use shadewright_vocabulary::Scalar;
 use spirv::Capability::{self, *};
-use spirv::{BuiltIn, ExecutionMode};
+use spirv::{BuiltIn, ExecutionMode, ImageOperands, Op, Word};
 use std::sync::LazyLock;
 
 enum Gate {
@@ -32,8 +34,25 @@ fn gate(capability: Capability) -> Gate {
         Int64 => Feature::Int64,
         Float16 => Feature::Float16,
         Float64 => Feature::Float64,
-        StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess | StoragePushConstant8 => Feature::Storage8,
-        StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16 => Feature::Storage16,
+        StorageBuffer8BitAccess => Feature::Storage8,
+        StorageBuffer16BitAccess => Feature::Storage16,
+        UniformAndStorageBuffer8BitAccess => Feature::UniformStorage8,
+        UniformAndStorageBuffer16BitAccess => Feature::UniformStorage16,
+        StoragePushConstant8 => Feature::PushConstant8,
+        StoragePushConstant16 => Feature::PushConstant16,
+        PhysicalStorageBufferAddresses => Feature::DeviceAddress,
+        VulkanMemoryModel => Feature::VulkanMemoryModel,
+        VulkanMemoryModelDeviceScope => Feature::MemoryModelDeviceScope,
+        DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked => {
+            Feature::IntegerDotProduct
+        }
+        StencilExportEXT => Feature::StencilExport,
+        SparseResidency => Feature::SparseResidency,
+        Int64ImageEXT => Feature::Int64Images,
+        ComputeDerivativeGroupQuadsKHR => Feature::ComputeDerivativeQuads,
+        ComputeDerivativeGroupLinearKHR => Feature::ComputeDerivativeLinear,
+        AtomicFloat32MinMaxEXT => Feature::Float32AtomicMinMax,
+        AtomicFloat64MinMaxEXT => Feature::Float64AtomicMinMax,
         StorageInputOutput16 => Feature::InputOutput16,
         Int64Atomics => Feature::Int64Atomics,
         AtomicFloat32AddEXT => Feature::Float32AtomicAdd,
@@ -75,7 +94,12 @@ fn gate(capability: Capability) -> Gate {
         GroupNonUniform => Feature::SubgroupBasic,
         GroupNonUniformVote | SubgroupVoteKHR => Feature::SubgroupVote,
         GroupNonUniformBallot | SubgroupBallotKHR => Feature::SubgroupBallot,
-        GroupNonUniformShuffle | GroupNonUniformShuffleRelative => Feature::SubgroupShuffle,
+        GroupNonUniformShuffle => Feature::SubgroupShuffle,
+        GroupNonUniformShuffleRelative => Feature::SubgroupShuffleRelative,
+        GroupNonUniformArithmetic => Feature::SubgroupArithmetic,
+        GroupNonUniformClustered => Feature::SubgroupClustered,
+        GroupNonUniformQuad => Feature::SubgroupQuad,
+        GroupNonUniformRotateKHR => Feature::SubgroupRotate,
         ImageGatherExtended => Feature::GatherExtended,
         ImageGatherBiasLodAMD => Feature::GatherBiasLevel,
         MinLod => Feature::MinLevel,
@@ -102,23 +126,40 @@ pub(in crate::oracle) fn is_withheld(capability: Capability, profile: &Profile) 
     matches!(gate(capability), Gate::Behind(feature) if !profile.has(feature))
 }
 
-/// For the extensions that no capability stands for.
-pub(super) fn lacks_extension(name: &str, profile: &Profile) -> bool {
-    name == "SPV_AMD_shader_trinary_minmax" && !profile.has(Feature::TrinaryMinMax)
-}
-
 /// Whether every reason to declare a capability is known here.
 pub(super) fn can_judge(capability: Capability) -> bool {
-    !matches!(gate(capability), Gate::Closed)
-        || matches!(
-            capability,
-            SparseResidency
-                | DeviceGroup
-                | StencilExportEXT
-                | GroupNonUniformArithmetic
-                | GroupNonUniformClustered
-                | GroupNonUniformQuad
-        )
+    !matches!(gate(capability), Gate::Closed) || capability == DeviceGroup
+}
+
+/// The instructions that need a feature which no capability stands for, and which the profile lacks.
+pub(super) fn lacking_features<'a>(view: &View<'a>, profile: &Profile) -> Vec<(Feature, &'a Instruction)> {
+    let extensions = &view.module.extensions;
+    let needs = extensions.iter().chain(view.code()).filter_map(|inst| Some((feature_of(view, inst)?, inst)));
+    needs.filter(|&(feature, _)| !profile.has(feature)).collect()
+}
+
+fn feature_of(view: &View<'_>, inst: &Instruction) -> Option<Feature> {
+    let has_offset =
+        |operand: &Operand| matches!(operand, Operand::ImageOperands(mask) if mask.contains(ImageOperands::OFFSET));
+    let is_extended = |ty: Word| {
+        let lane = view.defined_by(ty, Op::TypeVector).map_or(ty, |vector| vector.id(0));
+        let scalar = view.definition(lane).and_then(Number::of).map(|number| number.scalar);
+        matches!(scalar, Some(Scalar::I8 | Scalar::I16 | Scalar::I64 | Scalar::F16))
+    };
+    let name = inst.class.opname;
+    match inst.op() {
+        Op::Extension => (inst.string(0) == "SPV_AMD_shader_trinary_minmax").then_some(Feature::TrinaryMinMax),
+        Op::TerminateInvocation => Some(Feature::TerminateInvocation),
+        _ if name.starts_with("Image") && !name.ends_with("Gather") => {
+            inst.operands.iter().any(has_offset).then_some(Feature::VariableOffsets)
+        }
+        _ if name.starts_with("Subgroup") && view.minor_version() >= 3 => Some(Feature::SubgroupExtensions),
+        // The value follows the scope, and any group operation.
+        _ if name.starts_with("GroupNonUniform") => {
+            is_extended(view.type_of(inst.ids_from(1).next()?)).then_some(Feature::SubgroupExtendedTypes)
+        }
+        _ => None,
+    }
 }
 
 /// The features for 16, 32 and 64 bits.
@@ -168,10 +209,12 @@ pub(super) fn check(
             beyond(feature.name(), format!("{} needs `{feature}`, which the profile lacks", inst.quoted()));
         }
     }
-    for name in extensions::declared(&analysis.view) {
-        if !is_known_extension(name) || lacks_extension(name, profile) {
-            beyond(name, format!("the profile does not offer the extension {name}"));
-        }
+    for name in extensions::declared(&analysis.view).filter(|name| !is_known_extension(name)) {
+        beyond(name, format!("the profile does not offer the extension {name}"));
+    }
+    for (feature, inst) in lacking_features(&analysis.view, profile) {
+        let rule = if inst.op() == Op::Extension { inst.string(0) } else { feature.name() };
+        beyond(rule, format!("{} needs `{feature}`, which the profile lacks", inst.quoted()));
     }
     for entry in &analysis.entries {
         for port in entry.ports.iter().filter(|port| port.builtin == Some(BuiltIn::ClipDistance)) {

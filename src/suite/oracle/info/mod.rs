@@ -10,8 +10,8 @@ use super::{ComplaintKind, Severity};
 use shadewright_recompiler::ir::Stage;
 use shadewright_recompiler::target::Feature;
 use shadewright_recompiler::{Diagnostic, Profile};
-use shadewright_spirv::module::Operands;
-use spirv::{ExecutionMode, Op};
+use shadewright_spirv::module::{Operands, View};
+use spirv::{ExecutionMode, Op, StorageClass};
 use std::fmt::Debug;
 
 struct Fields<'c>(&'c mut Complaints);
@@ -35,7 +35,8 @@ pub(super) fn check(stage: &Emitted<'_, '_>, profile: &Profile, complaints: &mut
     attributes::check(stage, fields);
     resources::check(stage, fields);
     primitives(stage, fields);
-    let writes = analysis.descriptors.iter().any(|descriptor| entry.writes(descriptor));
+    let writes =
+        analysis.descriptors.iter().any(|descriptor| entry.writes(descriptor)) || writes_by_address(&analysis.view);
     fields.compare("writes_memory", info.writes_memory, writes || entry.outputs().any(|port| port.is_captured()));
     let relative = entry.outputs().any(|port| port.viewport_relative);
     fields.compare("layer_viewport_relative", info.layer_viewport_relative, relative);
@@ -47,6 +48,14 @@ pub(super) fn check(stage: &Emitted<'_, '_>, profile: &Profile, complaints: &mut
     if info.diagnostics.contains(&Diagnostic::PointSizeDropped) && !may_drop {
         fields.wrong("diagnostics", "the point size is said to be dropped, but this stage may write it".into());
     }
+}
+
+fn writes_by_address(view: &View<'_>) -> bool {
+    view.code().any(|inst| {
+        let is_update = inst.class.opname.starts_with("Atomic") && inst.op() != Op::AtomicLoad;
+        (is_update || matches!(inst.op(), Op::Store | Op::CopyMemory))
+            && view.class_of(inst.id(0)) == Some(StorageClass::PhysicalStorageBuffer)
+    })
 }
 
 fn primitives(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {

@@ -2,12 +2,11 @@
 
 use super::Fields;
 use crate::oracle::interface::Emitted;
-use rustc_hash::FxHashMap;
 use shadewright_recompiler::ir::Binding;
 use shadewright_recompiler::target::DescriptorKind::{self, *};
 use shadewright_spirv::module::Descriptor;
-use shadewright_spirv::module::{Operands, View};
-use spirv::{Decoration, Op, StorageClass, Word};
+use shadewright_spirv::module::{Layout, View};
+use spirv::StorageClass;
 use std::collections::BTreeMap;
 
 pub(super) fn check(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
@@ -68,25 +67,6 @@ fn names(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
 /// From the first byte of the block's members to their end.
 fn push_constants(view: &View<'_>) -> Option<(u32, u32)> {
     let block = view.globals().find(|global| global.class == StorageClass::PushConstant)?.pointee;
-    let offset = |ty: Word, member: u32| view.number((ty, Some(member)), Decoration::Offset);
-    let ends = view.fold_types(|inst, ends: &FxHashMap<Word, u32>| {
-        let ty = inst.result_id?;
-        match inst.op() {
-            Op::TypeInt | Op::TypeFloat => Some(inst.literal(0)? / 8),
-            Op::TypeVector => ends.get(&inst.id(0))?.checked_mul(inst.literal(1)?),
-            Op::TypeArray => {
-                let last = view
-                    .number((ty, None), Decoration::ArrayStride)?
-                    .checked_mul(view.length(inst)?.checked_sub(1)?)?;
-                last.checked_add(*ends.get(&inst.id(0))?)
-            }
-            Op::TypeStruct => inst
-                .ids_from(0)
-                .zip(0..)
-                .try_fold(0, |end: u32, (member, at)| Some(end.max(offset(ty, at)?.checked_add(*ends.get(&member)?)?))),
-            _ => None,
-        }
-    });
-    let start = (0..).map_while(|member| offset(block, member)).min()?;
-    Some((start, *ends.get(&block)?))
+    let extent = Layout::new(view, block)?.extent()?;
+    Some((extent.start.try_into().ok()?, extent.end.try_into().ok()?))
 }

@@ -5,7 +5,7 @@ mod descriptors;
 mod link;
 mod modes;
 
-pub(super) use modes::float_controls;
+pub(super) use modes::{float_controls, works_with_floats};
 
 use super::Origin;
 use super::complaint::Complaints;
@@ -46,7 +46,7 @@ pub(super) fn check_pipeline(
             Some(producer) => link::check_stages(producer.entry, stage.entry, complaints),
             None => link::check_first(stage, runtime, complaints),
         }
-        modes::check(stage, runtime, complaints);
+        modes::check(stage, profile, runtime, complaints);
         if last_before_rasterizer == Some(at) {
             modes::check_point_size(stage, profile, runtime, complaints);
             captures::check_against_state(stage, runtime, complaints);

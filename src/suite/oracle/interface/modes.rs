@@ -4,8 +4,8 @@ use super::Emitted;
 use crate::oracle::complaint::Complaints;
 use crate::oracle::{ComplaintKind, Origin, Severity};
 use shadewright_recompiler::ir::{
-    self, DenormMode, DepthHint, FloatControls, FloatMode, InputTopology, Interlock, Modes, OutputTopology,
-    RoundingMode, Stage, TessPrimitive, TessSpacing,
+    self, DenormMode, DepthHint, DerivativeGroup, FloatControls, FloatMode, InputTopology, Interlock, Modes,
+    OutputTopology, RoundingMode, Stage, TessPrimitive, TessSpacing,
 };
 use shadewright_recompiler::target::Feature;
 use shadewright_recompiler::{Profile, RuntimeInfo};
@@ -13,7 +13,7 @@ use shadewright_spirv::module::{Entry, mode_of};
 use shadewright_spirv::module::{Operands, View};
 use smallvec::SmallVec;
 use spirv::ExecutionMode::{self, *};
-use spirv::{BuiltIn, Decoration, Op};
+use spirv::{BuiltIn, Decoration, GlslStd450Op, Op};
 
 const INPUT_TOPOLOGIES: [(InputTopology, ExecutionMode, u32); 5] = [
     (InputTopology::Points, InputPoints, 1),
@@ -79,6 +79,14 @@ impl Expected {
         self.0.push((Invocations, SmallVec::from_slice(&[modes.invocations]), modes.invocations != 1));
     }
 
+    fn compute(&mut self, modes: &Modes) {
+        self.demand_with(LocalSize, &modes.workgroup_size);
+        self.demand(modes.derivative_group.map(|group| match group {
+            DerivativeGroup::Quads => DerivativeGroupQuadsKHR,
+            DerivativeGroup::Linear => DerivativeGroupLinearKHR,
+        }));
+    }
+
     fn fragment(&mut self, stage: &Emitted<'_, '_>, runtime: &RuntimeInfo) {
         let modes = &stage.program.modes;
         self.demand([OriginUpperLeft]);
@@ -86,6 +94,7 @@ impl Expected {
         // With the mode and no store, the depth would be undefined.
         let writes_depth = stage.entry.written(BuiltIn::FragDepth).is_some();
         self.demand(writes_depth.then_some(DepthReplacing));
+        self.demand(stage.entry.written(BuiltIn::FragStencilRefEXT).map(|_| StencilRefReplacingEXT));
         let hint = modes.depth_hint.map(|hint| match hint {
             DepthHint::Greater => DepthGreater,
             DepthHint::Less => DepthLess,
@@ -102,7 +111,7 @@ impl Expected {
     }
 }
 
-pub(super) fn check(stage: &Emitted<'_, '_>, runtime: &RuntimeInfo, complaints: &mut Complaints) {
+pub(super) fn check(stage: &Emitted<'_, '_>, profile: &Profile, runtime: &RuntimeInfo, complaints: &mut Complaints) {
     let modes = &stage.program.modes;
     let mut expected = Expected::default();
     match stage.program.stage {
@@ -110,7 +119,7 @@ pub(super) fn check(stage: &Emitted<'_, '_>, runtime: &RuntimeInfo, complaints: 
         Stage::TessControl | Stage::TessEval => expected.tessellation(stage.program.stage, modes, runtime),
         Stage::Geometry => expected.geometry(modes, runtime),
         Stage::Fragment => expected.fragment(stage, runtime),
-        Stage::Compute => expected.demand_with(LocalSize, &modes.workgroup_size),
+        Stage::Compute => expected.compute(modes),
     }
     for (mode, operands, demanded) in &expected.0 {
         let message = match stage.entry.mode(*mode) {
@@ -127,7 +136,11 @@ pub(super) fn check(stage: &Emitted<'_, '_>, runtime: &RuntimeInfo, complaints: 
             complaints.interface(&format!("mode {mode:?}"), message);
         }
     }
-    check_float_controls(stage, complaints);
+    let size = stage.analysis.view.workgroup_size(&stage.entry.modes);
+    if let Some(size) = size.filter(|&size| size != modes.workgroup_size) {
+        complaints.interface("workgroup size", format!("its default is {size:?}, not {:?}", modes.workgroup_size));
+    }
+    check_float_controls(stage, profile, complaints);
     check_sample_shading(stage, complaints);
 }
 
@@ -145,23 +158,36 @@ fn check_sample_shading(stage: &Emitted<'_, '_>, complaints: &mut Complaints) {
     });
     let in_module = stage.entry.inputs().filter(|port| stage.entry.is_used(port)).any(|port| {
         matches!(port.builtin, Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
-            || stage.analysis.view.has((port.variable.id, None), Decoration::Sample)
+            || port.has(&stage.analysis.view, Decoration::Sample)
     });
     if in_source && !in_module {
         complaints.interface("sample shading", "the program loads a per-sample input, but the module uses none".into());
     }
 }
 
-fn check_float_controls(stage: &Emitted<'_, '_>, complaints: &mut Complaints) {
+fn check_float_controls(stage: &Emitted<'_, '_>, profile: &Profile, complaints: &mut Complaints) {
     let (asked, found) = (stage.program.modes.float_controls, float_controls(stage.entry));
     for (bits, asked, found) in [(16, asked.f16, found.f16), (32, asked.f32, found.f32), (64, asked.f64, found.f64)] {
-        let mut types = stage.analysis.view.module.types_global_values.iter();
-        let has_type = types.any(|inst| inst.op() == Op::TypeFloat && inst.literal(0) == Some(bits));
-        let expected = if has_type { asked } else { FloatMode::default() };
+        let expected =
+            if works_with_floats(&stage.analysis.view, bits, profile) { asked } else { FloatMode::default() };
         if found != expected {
             complaints.interface("float controls", format!("{bits}-bit floats have {found:?}, not {expected:?}"));
         }
     }
+}
+
+/// The modes of 16 bits also govern the packing of halves, on a host that has the type.
+pub(in crate::oracle) fn works_with_floats(view: &View<'_>, bits: u32, profile: &Profile) -> bool {
+    let packs_halves = |inst: &rspirv::dr::Instruction| {
+        let is_glsl = inst.op() == Op::ExtInst && view.instruction_set(inst) == "GLSL.std.450";
+        is_glsl
+            && [GlslStd450Op::PackHalf2x16, GlslStd450Op::UnpackHalf2x16]
+                .iter()
+                .any(|&op| inst.literal(1) == Some(op as u32))
+    };
+    let mut types = view.module.types_global_values.iter();
+    types.any(|inst| inst.op() == Op::TypeFloat && inst.literal(0) == Some(bits))
+        || bits == 16 && profile.has(Feature::Float16) && view.code().any(packs_halves)
 }
 
 pub(in crate::oracle) fn float_controls(entry: &Entry<'_>) -> FloatControls {

@@ -4,7 +4,7 @@ use super::side::Side;
 use super::touches::{Action, Both, Memory, Reach, Touch, by_memory, semantics};
 use super::{Breaches, Pair, Rule};
 use shadewright_spirv::module::Operands;
-use spirv::{MemorySemantics, Op, Scope};
+use spirv::{Capability, MemorySemantics, Op, Scope};
 
 pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
     for (memory, both) in by_memory(pair.source, pair.output) {
@@ -62,6 +62,7 @@ fn scope_for(pair: &Pair<'_>, touch: &Touch<'_>) -> Reach {
     match touch.reach {
         reach if touch.memory == Memory::Workgroup => reach.min(Reach::Workgroup),
         Reach::QueueFamily if !pair.output.has_vulkan_memory_model() => Reach::Device,
+        Reach::QueueFamily if !pair.offers(Capability::VulkanMemoryModelDeviceScope) => Reach::Device,
         reach => reach,
     }
 }

@@ -99,7 +99,7 @@ impl<'a> Certainty<'a> {
         match inst.op() {
             Load => {
                 use StorageClass::{Input, PushConstant, StorageBuffer, Uniform};
-                matches!(self.side.class_of(inst.id(0)), Some(Input | PushConstant | StorageBuffer | Uniform))
+                matches!(self.side.view.class_of(inst.id(0)), Some(Input | PushConstant | StorageBuffer | Uniform))
                     && !self.forwardable.contains(&std::ptr::from_ref(inst))
             }
             CopyObject | Bitcast | FConvert | ConvertSToF | ConvertUToF | LogicalNot => is_unknown(0),

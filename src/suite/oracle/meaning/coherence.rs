@@ -2,20 +2,24 @@
 
 use super::touches::{Both, Memory, Reach, Touch, by_memory};
 use super::{Breaches, Pair, Rule};
+use shadewright_recompiler::target::SpirvVersion;
 use shadewright_spirv::module::Operands;
 use spirv::Capability;
 
 pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
     let (before, after) = (pair.source.has_vulkan_memory_model(), pair.output.has_vulkan_memory_model());
-    if before != after && (after || pair.offers(Capability::VulkanMemoryModel)) {
+    // Vulkan has the model from version 1.1 on.
+    let is_offered =
+        pair.offers(Capability::VulkanMemoryModel) && pair.request.profile.spirv_version >= SpirvVersion::V1_3;
+    if before != after && (after || is_offered) {
         let name = |is_vulkan| if is_vulkan { "Vulkan" } else { "GLSL450" };
         breaches.add(Rule::MemoryModel, format!("the memory model was {}, and is {}", name(before), name(after)));
     }
     for (memory, both) in by_memory(pair.source, pair.output) {
-        // The older model has no wider reach than these.
+        // Neither the older model nor a host without the device scope has a wider reach.
         let widest = match memory {
             Memory::Workgroup => Reach::Workgroup,
-            _ if after => Reach::Device,
+            _ if after && pair.offers(Capability::VulkanMemoryModelDeviceScope) => Reach::Device,
             _ => Reach::QueueFamily,
         };
         for writes in [false, true] {

@@ -179,7 +179,7 @@ fn check_own_arrays(pair: &Pair<'_>, [before, after]: &[Dependence; 2], breaches
             continue;
         };
         let Some(array) = source.view.defined_by(source.pointee_of(chain.id(0)), Op::TypeArray) else { continue };
-        let is_own = matches!(source.class_of(chain.id(0)), Some(StorageClass::Function | StorageClass::Private));
+        let is_own = matches!(source.view.class_of(chain.id(0)), Some(StorageClass::Function | StorageClass::Private));
         let (ids, length) = (before.of(array.id(1)), source.view.specialised_length(array).unwrap_or(0));
         let is_frozen_copy =
             |new: &Instruction| output.view.length(new).is_some_and(|own| length > 1 && own % length == 0);

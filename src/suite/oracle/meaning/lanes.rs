@@ -3,7 +3,7 @@
 use super::side::Side;
 use super::{Breaches, Pair, Rule};
 use rspirv::dr::{Instruction, Operand};
-use shadewright_recompiler::target::SpirvVersion;
+use shadewright_recompiler::target::{Feature, SpirvVersion};
 use shadewright_spirv::module::Operands;
 use spirv::{BuiltIn, Capability, GroupOperation, Op};
 
@@ -84,6 +84,7 @@ fn check_endings(pair: &Pair<'_>, breaches: &mut Breaches) {
     let Pair { source, output, sure, .. } = pair;
     let is_offered = |op| match op {
         Op::DemoteToHelperInvocation => pair.offers(Capability::DemoteToHelperInvocation),
+        Op::TerminateInvocation => pair.request.profile.has(Feature::TerminateInvocation),
         _ => true,
     };
     // An alpha test discards too.

@@ -2,6 +2,7 @@
 
 use super::side::Side;
 use super::{Breaches, Pair, Rule};
+use crate::oracle::interface::works_with_floats;
 use rspirv::dr::Instruction;
 use shadewright_spirv::module::{Operands, mode_of};
 use spirv::ExecutionMode::{self, *};
@@ -18,7 +19,7 @@ pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
     let Pair { source, output, .. } = pair;
     for (one, other, change) in [(source, output, "lost"), (output, source, "gained")] {
         for inst in one.entry.modes.iter().filter(|inst| !other.entry.modes.iter().any(|it| is_same(it, inst))) {
-            let Some(mode) = mode_of(inst).filter(|&mode| matters(output, mode, inst)) else { continue };
+            let Some(mode) = mode_of(inst).filter(|&mode| matters(pair, mode, inst)) else { continue };
             let message = format!("the output has {change} {}", inst.quoted());
             if FLOAT_MODES.contains(&mode) {
                 breaches.add(Rule::FloatMode, message);
@@ -34,7 +35,8 @@ fn is_same(one: &Instruction, other: &Instruction) -> bool {
     mode_of(one) == mode_of(other) && (2..5).all(|operand| one.literal(operand) == other.literal(operand))
 }
 
-fn matters(output: &Side<'_>, mode: ExecutionMode, inst: &Instruction) -> bool {
+fn matters(pair: &Pair<'_>, mode: ExecutionMode, inst: &Instruction) -> bool {
+    let output = pair.output;
     let has_op_named =
         |parts: &[&str]| output.code.iter().any(|it| parts.iter().any(|part| it.class.opname.contains(part)));
     match mode {
@@ -54,8 +56,7 @@ fn matters(output: &Side<'_>, mode: ExecutionMode, inst: &Instruction) -> bool {
             has_op_named(&["DPd", "Fwidth", "ImplicitLod", "QueryLod", "Quad"])
         }
         _ if FLOAT_MODES.contains(&mode) => {
-            let mut types = output.view.module.types_global_values.iter();
-            types.any(|ty| ty.op() == Op::TypeFloat && ty.literal(0) == inst.literal(2))
+            works_with_floats(output.view, inst.literal(2).unwrap_or(0), pair.request.profile)
         }
         _ => true,
     }

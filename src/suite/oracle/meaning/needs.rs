@@ -44,11 +44,8 @@ fn is_same_extension(one: &str, other: &str) -> bool {
     one.splitn(3, '_').nth(2) == other.splitn(3, '_').nth(2)
 }
 
-/// From a block's first member to the end of its last, or to the start of its runtime array.
 fn extent(side: &Side<'_>, block: Word) -> Option<Range<u64>> {
-    let layout = Layout::new(side.view, side.view.without_arrays(block))?;
-    let Layout::Struct { members, .. } = &layout else { return None };
-    Some(members.iter().map(|member| member.offset).min()?..layout.size())
+    Layout::new(side.view, side.view.without_arrays(block))?.extent()
 }
 
 fn check_buffers(pair: &Pair<'_>, breaches: &mut Breaches) {

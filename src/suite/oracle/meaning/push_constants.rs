@@ -21,7 +21,7 @@ pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
 fn varying_chain<'a>(side: &Side<'a>) -> Option<&'a Instruction> {
     let chains =
         side.code.iter().copied().filter(|inst| matches!(inst.op(), Op::AccessChain | Op::InBoundsAccessChain));
-    let mut chains = chains.filter(|chain| side.class_of(chain.id(0)) == Some(StorageClass::PushConstant));
+    let mut chains = chains.filter(|chain| side.view.class_of(chain.id(0)) == Some(StorageClass::PushConstant));
     let mut uniform = FxHashSet::default();
     chains.find(|chain| array_indices(side, chain).into_iter().any(|index| !is_uniform(side, index, &mut uniform)))
 }
@@ -47,7 +47,8 @@ fn is_uniform(side: &Side<'_>, index: Word, seen: &mut FxHashSet<Word>) -> bool 
         let Some(inst) = side.view.definition(id).filter(|_| seen.insert(id)) else { continue };
         let name = inst.class.opname;
         match inst.op() {
-            Op::Variable if matches!(side.class_of(id), Some(StorageClass::PushConstant | StorageClass::Uniform)) => {}
+            Op::Variable
+                if matches!(side.view.class_of(id), Some(StorageClass::PushConstant | StorageClass::Uniform)) => {}
             Op::Variable | Op::FunctionParameter | Op::FunctionCall => return false,
             _ if name.starts_with("Group") || name.starts_with("Atomic") => return false,
             // A loop's counter is the same wherever the same turn is taken, but a choice between arms is not.

@@ -37,7 +37,7 @@ impl<'a> Side<'a> {
             let is_loop_header = block.instructions.iter().any(|inst| inst.op() == Op::LoopMerge);
             block.instructions.iter().any(|inst| {
                 let hides = matches!(inst.op(), Op::Load | Op::FunctionCall) || inst.op() == Op::Phi && is_loop_header;
-                hides && self.class_of(inst.result_id.unwrap_or(0)) == Some(StorageClass::StorageBuffer)
+                hides && self.view.class_of(inst.result_id.unwrap_or(0)) == Some(StorageClass::StorageBuffer)
             })
         })
     }
@@ -53,14 +53,6 @@ impl<'a> Side<'a> {
     /// Whether the instruction's result has the decoration.
     pub fn decorates(&self, inst: &Instruction, decoration: Decoration) -> bool {
         inst.result_id.is_some_and(|id| self.view.has((id, None), decoration))
-    }
-
-    /// `None` unless it is a pointer.
-    pub fn class_of(&self, pointer: Word) -> Option<StorageClass> {
-        match self.view.defined_by(self.view.type_of(pointer), Op::TypePointer)?.operands.first()? {
-            &Operand::StorageClass(class) => Some(class),
-            _ => None,
-        }
     }
 
     pub fn pointee_of(&self, pointer: Word) -> Word {

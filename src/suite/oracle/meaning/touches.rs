@@ -115,7 +115,7 @@ pub(super) fn gather<'a>(side: &Side<'a>) -> Vec<Touch<'a>> {
         };
         for &(operand, writes) in pointers {
             let pointer = inst.id(operand);
-            let memory = match side.class_of(pointer) {
+            let memory = match side.view.class_of(pointer) {
                 Some(StorageClass::Workgroup) => Memory::Workgroup,
                 Some(StorageClass::PhysicalStorageBuffer) => Memory::Addressed,
                 _ => continue,

@@ -64,6 +64,7 @@ impl FeatureChain {
             ("maintenance4", v13.maintenance4),
             ("shaderDemoteToHelperInvocation", v13.shader_demote_to_helper_invocation),
             ("shaderIntegerDotProduct", v13.shader_integer_dot_product),
+            ("shaderTerminateInvocation", v13.shader_terminate_invocation),
             ("shaderZeroInitializeWorkgroupMemory", v13.shader_zero_initialize_workgroup_memory),
         ];
         let others = self.others.iter().flat_map(|(switches, names)| names.iter().copied().zip(switches.values));
