@@ -83,7 +83,7 @@ impl Writer<'_> {
         for (block, data) in func.blocks.iter() {
             let label = self.label(block);
             self.e.code.put(Op::Label, &[label]);
-            self.e.shared_values.block_start = self.e.code.len();
+            self.e.shared_values.start_block(block, self.e.code.len());
             if block != Function::ENTRY {
                 self.reserve_phis(func, block);
             } else if handle == Program::MAIN {

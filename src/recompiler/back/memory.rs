@@ -3,10 +3,11 @@
 use super::{Id, Writer};
 use crate::interner::{Hash, Interner};
 use crate::ir::{
-    Access, AccessForm, Flags, Function, Goal, Inst, Mapping, Place, Scalar, Type, Value, Variable, VariableKind,
+    Access, AccessForm, Block, Flags, Function, Goal, Inst, Mapping, Place, Scalar, Type, Value, Variable, VariableKind,
 };
 use crate::target::SpirvVersion;
 use spirv::{Capability, Decoration, Op, StorageClass};
+use std::ops::Range;
 
 /// What has been declared for a variable.
 #[derive(Clone, Copy)]
@@ -31,12 +32,26 @@ impl Default for Declared {
 pub struct SharedValues {
     /// Offsets of instructions in the code.
     table: Interner<u32>,
-    pub block_start: usize,
+    block_start: usize,
+    /// The code of the function's first block, which comes before all its others on every path.
+    entry: Range<usize>,
 }
 
 impl SharedValues {
     pub fn reset(&mut self) {
         self.table.reset(self.table.len().min(64));
+    }
+
+    pub fn start_block(&mut self, block: Block, at: usize) {
+        self.block_start = at;
+        match block {
+            Function::ENTRY => self.entry = at..usize::MAX,
+            _ => self.entry.end = self.entry.end.min(at),
+        }
+    }
+
+    fn is_visible(&self, at: usize) -> bool {
+        at >= self.block_start || self.entry.contains(&at)
     }
 }
 
@@ -204,7 +219,7 @@ impl Writer<'_> {
         self.value(Op::SConvert, to, &[widened])
     }
 
-    /// As [`Writer::value`], but gives the result of an equal instruction if the block has one.
+    /// As [`Writer::value`], but gives the result of an equal instruction if the block or the entry block has one.
     pub(super) fn shared_value(&mut self, op: Op, ty: Id, operands: &[Id]) -> Id {
         let key = operands.iter().fold(0, |key, &operand| Hash::mix(key, operand.into()));
         let first_word = (3 + operands.len() as u32) << 16 | op as u32;
@@ -215,7 +230,7 @@ impl Writer<'_> {
         };
         let here = code.len() as u32;
         match shared.table.find(Hash::of(key, op as u64), is_equal) {
-            Ok(position) if shared.table[position] as usize >= shared.block_start => {
+            Ok(position) if shared.is_visible(shared.table[position] as usize) => {
                 return code[shared.table[position] as usize + 2];
             }
             Ok(position) => shared.table[position] = here,

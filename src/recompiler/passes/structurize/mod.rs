@@ -7,6 +7,7 @@
 //! 5. `routes` rewires the edges. SPIR-V can leave only the innermost loop or switch, so an edge that goes further
 //!    notes its target in one variable, which each construct on its way tests once.
 //! 6. `repair` passes a value through a variable wherever its definition has stopped dominating a use.
+//! 7. `tidy` takes out the blocks and selections that a loop can do without.
 //!
 //! The output grows by a constant for each block, edge and use: no value is threaded through the levels of a nest.
 
@@ -18,6 +19,7 @@ mod repair;
 mod routes;
 mod scopes;
 mod spill;
+mod tidy;
 
 use super::rewrite::{any_instruction, sort_blocks};
 use crate::Error;
@@ -47,6 +49,7 @@ pub fn structurize(program: &mut Program) -> Result<bool, Error> {
         if has_dispatcher || has_routes {
             repair::repair_dominance(func, variables);
         }
+        tidy::tidy_loops(func);
     }
     Ok(true)
 }
