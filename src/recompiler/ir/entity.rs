@@ -67,6 +67,10 @@ impl<H: Handle, T> Arena<H, T> {
         Self { items: Vec::with_capacity(capacity), handle: PhantomData }
     }
 
+    pub(crate) fn reserve(&mut self, additional: usize) {
+        self.items.reserve_exact(additional);
+    }
+
     /// A side table with `len` copies of `item`.
     #[doc(hidden)]
     pub fn filled(len: usize, item: T) -> Self

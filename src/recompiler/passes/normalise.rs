@@ -17,11 +17,12 @@ fn drop_uncalled_functions(program: &mut Program) {
     }
     let mut renumbered = Arena::filled(program.functions.len(), None);
     let mut order = vec![Program::MAIN];
-    let mut next = 0;
+    let (mut next, mut calls) = (0, Vec::new());
     while let Some(&caller) = order.get(next) {
         next += 1;
         let func = &mut program.functions[caller];
-        for call in func.instructions().filter(|&value| func.op(value) == Op::Call).collect::<Vec<_>>() {
+        func.instructions().for_each(|value| calls.extend((func.op(value) == Op::Call).then_some(value)));
+        for call in calls.drain(..) {
             let callee = func.inst(call).callee();
             let number: &mut Func = renumbered[callee].get_or_insert_with(|| {
                 order.push(callee);

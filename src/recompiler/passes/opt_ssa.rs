@@ -172,7 +172,7 @@ impl Cells {
     }
 
     /// The cells that an instruction loads or stores.
-    #[inline]
+    #[inline(always)]
     fn of(&self, func: &Function, value: Value) -> Option<Range<usize>> {
         let access = Some(func.inst(value)).filter(|inst| matches!(inst.op, Op::Load | Op::Store))?.access();
         let first = match self.layouts[access.var]? {

@@ -38,6 +38,9 @@ pub fn opt_tables(program: &mut Program) -> Rewrites {
         }
         program.variables[var].contents = Some(contents);
     }
+    if by_contents.is_empty() && removed.is_empty() {
+        return Rewrites::default();
+    }
     let changed = rewrite(program.main_mut(), |b, value| {
         let Some(place) = b.func.place(value) else { return Action::Keep };
         match stand_in[place.access.var] {

@@ -1,13 +1,15 @@
 //! Functions and calls.
 //!
 //! The IR passes only scalars and vectors, so a function becomes one *instance* for each tuple of pointers and images
-//! that it is called with. The dynamic indices in those become parameters. Instances of a function share its variables.
+//! that it is called with. The dynamic indices in those become parameters, and so does a register that is only read.
+//! Instances of a function share its variables.
 
 use super::error::{Result, ensure, malformed};
-use super::module::{EntryPoint, has_no_meaning};
+use super::module::{Code, EntryPoint, has_no_meaning};
+use super::parameter::{ParameterSet, bit};
 use super::pointer::Handle;
 use super::reader::Instruction;
-use super::translator::Translator;
+use super::translator::{Meaning, Object, Translator};
 use super::types::{Kind, Reach, Ty};
 use crate::ir::{Array, Func, Function, Handle as _, Inst, Op, Program, Type, Value, Values, Var, VariableKind};
 use rustc_hash::FxHashMap;
@@ -23,6 +25,8 @@ struct Signature {
     /// Types and ids.
     params: SmallVec<[(Ty, u32); 8]>,
     entry: u32,
+    /// The offset of the entry's label.
+    code: usize,
 }
 
 /// A place in a local, for a value that no parameter or result can carry.
@@ -33,9 +37,17 @@ struct Spill {
     offset: u32,
 }
 
-struct Instance {
+/// What tells the instances apart.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
     function: u32,
     handles: Vec<Handle>,
+    /// The pointer parameters that get a value.
+    copied: ParameterSet,
+}
+
+struct Instance {
+    key: Key,
     result: Ty,
     params: Vec<Type>,
     spilled_params: Vec<Spill>,
@@ -47,7 +59,9 @@ struct Instance {
 pub(super) struct Calls {
     /// By [`Func`].
     instances: Vec<Rc<Instance>>,
-    known: FxHashMap<(u32, Vec<Handle>), Func>,
+    known: FxHashMap<Key, Func>,
+    /// By the id of the function.
+    read_only: FxHashMap<u32, ParameterSet>,
     current: usize,
     /// Caller, callee and the offset of the call, in the order of the callers.
     sites: Vec<(usize, usize, usize)>,
@@ -57,42 +71,55 @@ impl Translator<'_> {
     pub fn translate_functions(&mut self, entry: &EntryPoint) -> Result<()> {
         self.declare_main(entry).map_err(|error| error.at(entry.offset))?;
         while let Some(instance) = self.calls.instances.get(self.calls.current).cloned() {
-            let offset =
-                self.declarations.code.get(instance.function).map_or(entry.offset, |code| code.offset as usize);
-            self.translate_instance(&instance, entry).map_err(|error| error.at(offset))?;
+            let code = self.code_of(instance.key.function)?;
+            if !self.is_in_main() {
+                self.start_function(instance.key.function)?;
+            }
+            self.translate_instance(&instance, entry).map_err(|error| error.at(code.offset as usize))?;
             self.calls.current += 1;
-            let is_last = self.calls.current == self.calls.instances.len();
-            let next = if is_last { Function::placeholder() } else { Function::with_capacity(Type::VOID, 32) };
-            self.program.functions.push(self.scope.restart(next));
+            self.program.functions.push(self.scope.finish());
         }
         self.calls.check_for_recursion()
+    }
+
+    /// Gives the scope an empty function, with room for this one.
+    pub fn start_function(&mut self, function: u32) -> Result<()> {
+        let code = self.code_of(function)?;
+        self.budget.spend(code.words as usize / 16)?;
+        // The passes go on to add to the entry point's values.
+        let values = code.words as usize / if self.is_in_main() { 2 } else { 4 };
+        self.scope.func = Function::with_capacity(Type::VOID, (values + 16).min(1 << 16));
+        self.scope.func.blocks.reserve((code.blocks as usize).saturating_sub(1));
+        Ok(())
     }
 
     fn declare_main(&mut self, entry: &EntryPoint) -> Result<()> {
         let Signature { result, params, .. } = self.signature(entry.function)?;
         ensure!(params.is_empty() && self.types[result].kind == Kind::Void, "the entry point takes or returns a value");
-        self.instance(entry.function, Vec::new(), result, &[])?;
+        self.instance(Key { function: entry.function, handles: Vec::new(), copied: 0 }, result, &[])?;
         self.declare_interface(entry.interface)
     }
 
-    fn signature(&mut self, function: u32) -> Result<Signature> {
+    fn code_of(&self, function: u32) -> Result<Code> {
         let code = self.declarations.code.get(function).filter(|code| code.function == function);
-        let code = code.ok_or_else(|| malformed!("%{function} is not a function"))?;
-        let mut inst = Instruction::at(self.words, code.offset as usize)?;
+        code.copied().ok_or_else(|| malformed!("%{function} is not a function"))
+    }
+
+    fn signature(&mut self, function: u32) -> Result<Signature> {
+        let mut inst = Instruction::at(self.words, self.code_of(function)?.offset as usize)?;
         let (result, mut params) = (self.types.get(inst.word(0)?)?, SmallVec::new());
         loop {
             self.budget.spend(1)?;
             inst = Instruction::at(self.words, inst.end())?;
             match inst.op {
                 Spv::FunctionParameter => params.push((self.types.get(inst.word(0)?)?, inst.word(1)?)),
-                Spv::Label => return Ok(Signature { result, params, entry: inst.word(0)? }),
+                Spv::Label => return Ok(Signature { result, params, entry: inst.word(0)?, code: inst.offset }),
                 op => ensure!(has_no_meaning(op) || op == Spv::ExtInst, "function %{function} has no body"),
             }
         }
     }
 
-    fn instance(&mut self, function: u32, handles: Vec<Handle>, result: Ty, args: &[Value]) -> Result<Func> {
-        let key = (function, handles);
+    fn instance(&mut self, key: Key, result: Ty, args: &[Value]) -> Result<Func> {
         if let Some(&func) = self.calls.known.get(&key) {
             return Ok(func);
         }
@@ -108,7 +135,7 @@ impl Translator<'_> {
             self.spill(&types)?
         };
         let func = Func::new(self.calls.instances.len());
-        let instance = Instance { function, handles: key.1.clone(), result, params, spilled_params, spilled_result };
+        let instance = Instance { key: key.clone(), result, params, spilled_params, spilled_result };
         self.calls.instances.push(Rc::new(instance));
         // To call the entry point is recursion, which shows in its next instance as well.
         if func != Program::MAIN {
@@ -149,16 +176,18 @@ impl Translator<'_> {
     }
 
     fn translate_instance(&mut self, instance: &Instance, entry: &EntryPoint) -> Result<()> {
-        let signature = self.signature(instance.function)?;
+        let signature = self.signature(instance.key.function)?;
         self.scope.func.result = self.types[instance.result].leaf.unwrap_or(Type::VOID);
         self.block = Function::ENTRY;
         let mut args: Values = instance.params.iter().map(|&ty| self.scope.func.add_param(self.block, ty)).collect();
         args.extend(self.load_spilled(&instance.spilled_params));
         self.budget.spend(args.len())?;
         // The callers made both lists from the same signature, so neither runs out.
-        let (mut args, mut handles) = (args.into_iter(), instance.handles.iter());
-        for (ty, id) in signature.params {
-            if self.is_passed_as_data(ty) {
+        let (mut args, mut handles) = (args.into_iter(), instance.key.handles.iter());
+        for (position, (ty, id)) in signature.params.into_iter().enumerate() {
+            if instance.key.copied & bit(position) != 0 {
+                args.next().map_or(Ok(()), |value| self.define(id, ty, Meaning::Copied(value)))?;
+            } else if self.is_passed_as_data(ty) {
                 let leaves: Values = args.by_ref().take(self.leaf_count(ty)?).collect();
                 self.define_leaves(id, ty, &leaves)?;
             } else if let Some(mut handle) = handles.next().copied() {
@@ -171,7 +200,7 @@ impl Translator<'_> {
         if self.is_in_main() {
             self.initialise_globals(entry.interface)?;
         }
-        self.translate_body(instance.function, signature.entry)
+        self.translate_body(instance.key.function, signature.entry)
     }
 
     /// A variable pointer is passed as any other is, since it is mostly known where it leads.
@@ -186,20 +215,25 @@ impl Translator<'_> {
 
     pub fn call(&mut self, inst: &Instruction) -> Result<()> {
         let [ty, _, function] = inst.words()?;
-        let Signature { result, params, .. } = self.signature(function)?;
+        let Signature { result, params, code, .. } = self.signature(function)?;
         ensure!(self.types.agree(self.types.get(ty)?, result), "the call's type is not the function's");
         ensure!(params.len() == inst.rest(3).len(), "function %{function} takes {} arguments", params.len());
+        let copied = self.parameters_to_copy(function, &params, code, inst.rest(3))?;
         let (mut args, mut handles) = (Values::new(), Vec::new());
-        for (&(ty, _), &id) in params.iter().zip(inst.rest(3)) {
+        for (position, (&(ty, _), &id)) in params.iter().zip(inst.rest(3)).enumerate() {
             if self.is_passed_as_data(ty) {
                 let leaves = self.leaves_of_type(id, ty)?;
                 self.budget.spend(leaves.len())?;
                 args.extend(leaves);
                 continue;
             }
-            let given = self.object(id)?.ty;
+            let Object { ty: given, meaning } = self.object(id)?;
             let same_pointee = self.types.pointee(ty).is_some_and(|to| Some(to) == self.types.pointee(given));
             ensure!(ty == given || same_pointee, "%{id} has the wrong type");
+            if copied & bit(position) != 0 {
+                args.extend(self.load_register(meaning)?);
+                continue;
+            }
             let mut handle = self.handle(id)?;
             // Only an access can take several indices apart.
             if handle.0.position.index.is_some_and(|index| self.scope.func.op(index) == Op::Position) {
@@ -209,7 +243,7 @@ impl Translator<'_> {
             args.extend(dynamic_indices(&mut handle).map(|index| std::mem::replace(index, BLANK)));
             handles.push(handle);
         }
-        let func = self.instance(function, handles, result, &args)?;
+        let func = self.instance(Key { function, handles, copied }, result, &args)?;
         self.calls.sites.push((self.calls.current, func.index(), inst.offset));
         let callee = Rc::clone(&self.calls.instances[func.index()]);
         let (direct, spilled) = args.split_at(callee.params.len());
@@ -224,6 +258,35 @@ impl Translator<'_> {
                 self.finish(inst, &leaves)
             }
         }
+    }
+
+    /// Those whose arguments are registers that the callee only reads, through this parameter and through any other.
+    fn parameters_to_copy(
+        &mut self,
+        function: u32,
+        params: &[(Ty, u32)],
+        code: usize,
+        args: &[u32],
+    ) -> Result<ParameterSet> {
+        let mut registers = SmallVec::<[(ParameterSet, u32); 8]>::new();
+        for (position, &id) in args.iter().enumerate() {
+            if let Meaning::Register(register) | Meaning::Lane { register, .. } = self.object(id)?.meaning {
+                registers.push((bit(position), register));
+            }
+        }
+        if registers.is_empty() {
+            return Ok(0);
+        }
+        let read_only = match self.calls.read_only.get(&function) {
+            Some(&known) => known,
+            None => self.read_only_parameters(params.iter().map(|&(_, id)| id), code)?,
+        };
+        self.calls.read_only.insert(function, read_only);
+        for &(_, register) in registers.iter().filter(|&&(bit, _)| read_only & bit == 0) {
+            self.escape(register)?;
+        }
+        let values = registers.iter().filter(|&&(_, register)| self.registers.holds_value(register));
+        Ok(values.fold(0, |all, &(bit, _)| all | bit))
     }
 
     /// What the IR's `return` carries, once an aggregate is stored for the caller.

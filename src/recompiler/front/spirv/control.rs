@@ -5,7 +5,7 @@
 
 use super::error::{Result, ensure, malformed, unsupported};
 use super::id_map::{IdMap, IdRange};
-use super::module::has_no_meaning;
+use super::module::{Code, has_no_meaning};
 use super::reader::{Instruction, literal};
 use super::translator::{Meaning, Translator};
 use crate::ir::{
@@ -74,15 +74,17 @@ impl<'a> Translator<'a> {
                 _ => Merge::Selection(merge.first_block),
             };
         }
+        self.registers.end_function(&mut self.scope.func);
         cfg::sort_blocks(&mut self.scope.func);
         Ok(())
     }
 
-    /// The offset of a label of the current function.
-    fn label_offset(&self, label: u32) -> Result<usize> {
+    /// Where a label of the current function is.
+    #[inline]
+    fn block_code(&self, label: u32) -> Result<Code> {
         let function = self.graph.function;
         let code = self.declarations.code.get(label).filter(|code| code.function == function && label != function);
-        code.map(|code| code.offset as usize).ok_or_else(|| malformed!("%{label} is not a block of this function"))
+        code.copied().ok_or_else(|| malformed!("%{label} is not a block of this function"))
     }
 
     fn label(&mut self, label: u32) -> Result<&mut Label> {
@@ -91,11 +93,15 @@ impl<'a> Translator<'a> {
 
     fn translate_block(&mut self, label: u32) -> Result<()> {
         (self.graph.current, self.block) = (label, self.label(label)?.first_block);
-        let mut inst = Instruction::at(self.words, self.label_offset(label)?)?;
+        let code = self.block_code(label)?;
+        // A label and a branch take four words, and make no instruction.
+        self.scope.func.blocks[self.block].body.reserve((code.words as usize).saturating_sub(4) / 5);
+        let mut inst = Instruction::at(self.words, code.offset as usize)?;
         loop {
             inst = Instruction::at(self.words, inst.end())?;
             if let Some(terminator) = self.step(inst).map_err(|error| error.at(inst.offset))? {
                 self.builder().terminate(terminator);
+                self.registers.end_block(self.block);
                 return Ok(());
             }
         }
@@ -186,7 +192,7 @@ impl<'a> Translator<'a> {
     }
 
     fn note_merge(&mut self, inst: Instruction<'a>) -> Result<()> {
-        self.label_offset(inst.word(0)?)?;
+        self.block_code(inst.word(0)?)?;
         let header = if inst.op == Spv::LoopMerge { self.label(self.graph.current)?.first_block } else { self.block };
         let data = &mut self.scope.func.blocks[header];
         if inst.op == Spv::LoopMerge {
@@ -231,7 +237,7 @@ impl<'a> Translator<'a> {
 
     /// The edge that will be at `position` in the current block's terminator.
     fn edge(&mut self, target: u32, position: usize) -> Result<Edge> {
-        self.label_offset(target)?;
+        self.block_code(target)?;
         let Graph { labels, pending, edges, current, .. } = &mut self.graph;
         let label = labels.entry(target, || {
             pending.push(target);

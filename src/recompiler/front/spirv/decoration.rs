@@ -124,7 +124,7 @@ pub(super) struct DecorationTable {
 
 impl DecorationTable {
     pub fn new(range: IdRange) -> Self {
-        Self { ids: IdMap::new(range), members: FxHashMap::default(), all: Vec::with_capacity(15) }
+        Self { ids: IdMap::new(range), members: FxHashMap::default(), all: Vec::with_capacity(range.share(64)) }
     }
 
     #[inline]
@@ -173,7 +173,7 @@ impl DecorationTable {
 
     fn of_member_mut(&mut self, structure: u32, member: u32) -> &mut Decorations {
         if self.members.is_empty() {
-            self.members.reserve(14);
+            self.members.reserve(self.all.capacity());
         }
         let position = *self.members.entry((structure, member)).or_insert_with(|| add(&mut self.all));
         &mut self.all[position as usize]

@@ -12,6 +12,13 @@ pub(super) struct IdRange {
     pub words: usize,
 }
 
+impl IdRange {
+    /// A first capacity for things of which modules tend to have one in so many `words`.
+    pub fn share(self, words: usize) -> usize {
+        (self.words / words).clamp(12, 512)
+    }
+}
+
 /// A table with a slot for each id. `clear` takes constant time, since a slot counts only if it is of this generation.
 pub(super) struct IdMap<T> {
     range: IdRange,

@@ -14,7 +14,14 @@ use spirv::MemoryAccess;
 impl Translator<'_> {
     pub fn load_instruction(&mut self, inst: &Instruction) -> Result<()> {
         let [ty, id, source] = inst.words()?;
-        let (ty, pointer) = (self.types.get(ty)?, self.pointer(source)?);
+        let (ty, meaning) = (self.types.get(ty)?, self.object(source)?.meaning);
+        if inst.rest(3).is_empty()
+            && let Some(value) = self.load_register(meaning)?
+        {
+            ensure!(self.types[ty].leaf == Some(self.ty(value)), "the result's type is not the pointer's");
+            return self.define(id, ty, Meaning::Leaf(value));
+        }
+        let pointer = self.pointer(source)?;
         ensure!(self.types.agree(ty, pointer.ty), "the result's type is not the pointer's");
         if pointer.space == Space::Opaque {
             let meaning = self.remember((pointer, None));
@@ -47,6 +54,10 @@ impl Translator<'_> {
 
     pub fn store_instruction(&mut self, inst: &Instruction) -> Result<()> {
         let [target, value] = inst.words()?;
+        let meaning = self.object(target)?.meaning;
+        if inst.rest(2).is_empty() && self.store_register(meaning, value)? {
+            return Ok(());
+        }
         let pointer = self.pointer(target)?;
         let pointer = self.apply_memory_operands(pointer, inst.rest(2))?;
         self.store_object(pointer, value)

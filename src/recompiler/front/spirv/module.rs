@@ -32,6 +32,8 @@ pub(super) struct Code {
     pub offset: u32,
     /// The id of the function that it is, or that it is in.
     pub function: u32,
+    pub words: u32,
+    pub blocks: u32,
 }
 
 pub(super) struct Declarations<'a> {
@@ -75,37 +77,38 @@ impl Declarations<'_> {
 
 impl<'a> Translator<'a> {
     pub fn read_module(&mut self) -> Result<EntryPoint<'a>> {
-        let (mut offset, mut function) = (HEADER_WORDS, None);
+        let mut offset = HEADER_WORDS;
         while offset < self.words.len() {
             let inst = Instruction::at(self.words, offset)?;
-            match (inst.op, function) {
-                (Spv::Function | Spv::Label | Spv::FunctionEnd, _) => self.note_code(&inst, &mut function),
-                (_, None) => self.declare(inst),
-                (_, Some(_)) => Ok(()),
+            offset = match inst.op {
+                Spv::Function => self.find_blocks(&inst),
+                Spv::Label | Spv::FunctionEnd => Err(malformed!("Op{:?} is out of place", inst.op)),
+                _ => self.declare(inst).map(|()| inst.end()),
             }
             .map_err(|error| error.at(offset))?;
-            offset = inst.end();
-        }
-        if function.is_some() {
-            return Err(malformed!("it ends within a function").at(offset));
         }
         let entry = self.choose_entry_point().map_err(|error| error.at(HEADER_WORDS))?;
         self.program.stage = stage_of(entry.model).map_err(|error| error.at(entry.offset))?;
         Ok(entry)
     }
 
-    fn note_code(&mut self, inst: &Instruction, current: &mut Option<u32>) -> Result<()> {
-        let (id, function) = match (inst.op, *current) {
-            (Spv::Function, None) => (inst.word(1)?, inst.word(1)?),
-            (Spv::Label, Some(function)) => (inst.word(0)?, function),
-            (Spv::FunctionEnd, Some(_)) => {
-                *current = None;
-                return Ok(());
-            }
-            (op, _) => return Err(malformed!("Op{op:?} is out of place")),
-        };
-        *current = Some(function);
-        self.declarations.code.define(id, Code { offset: inst.offset as u32, function })
+    /// Notes where a function and its blocks are, and gives the offset after it.
+    fn find_blocks(&mut self, start: &Instruction) -> Result<usize> {
+        let (function, code) = (start.word(1)?, &mut self.declarations.code);
+        let (mut next, mut blocks) = (Instruction::next_boundary(self.words, start.end())?, 0);
+        while next.op == Spv::Label {
+            let label = next;
+            next = Instruction::next_boundary(self.words, label.end())?;
+            let (offset, words) = (label.offset as u32, (next.offset - label.offset) as u32);
+            let noted = label.word(0).and_then(|id| code.define(id, Code { offset, function, words, blocks: 1 }));
+            noted.map_err(|error| error.at(label.offset))?;
+            blocks += 1;
+        }
+        if next.op == Spv::Function {
+            return Err(malformed!("OpFunction is out of place").at(next.offset));
+        }
+        let (offset, words) = (start.offset as u32, (next.offset - start.offset) as u32);
+        code.define(function, Code { offset, function, words, blocks }).map(|()| next.end())
     }
 
     fn declare(&mut self, inst: Instruction<'a>) -> Result<()> {

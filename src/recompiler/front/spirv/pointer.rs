@@ -157,6 +157,12 @@ impl Translator<'_> {
             Meaning::Pointer(pointer) => Ok((stored(pointer), None)),
             Meaning::Sampled { image, sampler } => Ok((stored(image), Some(stored(sampler)))),
             Meaning::Variable(offset) => Ok((self.root_pointer(id, offset as usize)?, None)),
+            Meaning::Register(register) => Ok((self.escape(register)?, None)),
+            Meaning::Lane { register, lane } => {
+                let vector = self.escape(register)?;
+                Ok((self.fixed_child(vector, lane)?, None))
+            }
+            Meaning::Copied(value) => Ok((self.pointer_to_copy(value, ty)?, None)),
             Meaning::Leaf(value) => Ok((self.pointer_from_value(value, ty)?, None)),
             Meaning::Texel(_) => Err(unsupported!("a texel pointer anywhere but in an atomic instruction")),
             _ => Err(malformed!("%{id} is not a pointer, an image or a sampler")),
@@ -185,6 +191,10 @@ impl Translator<'_> {
     }
 
     pub fn access_chain(&mut self, inst: &Instruction) -> Result<()> {
+        let base = self.object(inst.word(2)?)?;
+        if self.chain_into_register(inst, base)? {
+            return Ok(());
+        }
         let base = self.pointer(inst.word(2)?)?;
         self.follow_indices(inst, base, inst.rest(3))
     }

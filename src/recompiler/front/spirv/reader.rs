@@ -4,6 +4,7 @@ use super::error::{Error, Result, ensure, malformed, unsupported};
 use super::id_map::IdRange;
 use super::limits;
 use smallvec::SmallVec;
+use spirv::Op;
 use std::sync::LazyLock;
 
 pub(super) const HEADER_WORDS: usize = 5;
@@ -25,7 +26,7 @@ pub(super) fn read_header(words: &[u32]) -> Result<IdRange> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Instruction<'a> {
-    pub op: spirv::Op,
+    pub op: Op,
     pub offset: usize,
     /// All words but the first, so the result type and id are among them.
     pub operands: &'a [u32],
@@ -35,8 +36,8 @@ impl<'a> Instruction<'a> {
     #[inline]
     pub fn at(words: &'a [u32], offset: usize) -> Result<Self> {
         /// The opcodes of the core lie in one run, and a table is several times as fast as the general search.
-        static CORE: LazyLock<[Option<spirv::Op>; 512]> =
-            LazyLock::new(|| std::array::from_fn(|code| spirv::Op::from_u32(code as u32)));
+        static CORE: LazyLock<[Option<Op>; 512]> =
+            LazyLock::new(|| std::array::from_fn(|code| Op::from_u32(code as u32)));
         if let Some(&first) = words.get(offset)
             && let Some(operands) = words.get(offset + 1..offset + (first >> 16) as usize)
             && let Some(&Some(op)) = CORE.get(first as usize & 0xffff)
@@ -54,8 +55,22 @@ impl<'a> Instruction<'a> {
         let operands = words
             .get(offset + 1..offset + length)
             .ok_or_else(|| fail(malformed!("an instruction of {length} words does not fit")))?;
-        let op = spirv::Op::from_u32(code).ok_or_else(|| fail(unsupported!("opcode {code}")))?;
+        let op = Op::from_u32(code).ok_or_else(|| fail(unsupported!("opcode {code}")))?;
         Ok(Self { op, offset, operands })
+    }
+
+    /// The first instruction from `offset` on that starts a function or a block, or ends a function.
+    #[inline]
+    pub fn next_boundary(words: &'a [u32], mut offset: usize) -> Result<Self> {
+        const BOUNDARIES: [u16; 3] = [Op::Label as u16, Op::Function as u16, Op::FunctionEnd as u16];
+        while let Some(&first) = words.get(offset)
+            && let length @ 1.. = (first >> 16) as usize
+            && offset + length <= words.len()
+            && !BOUNDARIES.contains(&(first as u16))
+        {
+            offset += length;
+        }
+        Self::at(words, offset)
     }
 
     /// The offset of the next instruction.

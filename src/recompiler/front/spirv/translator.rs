@@ -10,10 +10,11 @@ use super::limits::Budget;
 use super::module::Declarations;
 use super::pointer::Pointer;
 use super::reader::Instruction;
+use super::register::Registers;
 use super::types::{Ty, Types};
 use super::variable::Roots;
 use super::variable_pointer::Targets;
-use crate::ir::{Block, Builder, Flags, Function, Op, Program, Scalar, Spec, Stage, Type, Value, Values};
+use crate::ir::{Block, Builder, Flags, Function, Op, Program, Scalar, Spec, Stage, Type, Value, Values, each_lane};
 use smallvec::{SmallVec, smallvec};
 
 /// An id that has a type.
@@ -39,6 +40,15 @@ pub(super) enum Meaning {
     Zero,
     /// The `OpVariable` at this offset.
     Variable(u32),
+    /// A local, by its position in [`Registers`].
+    Register(u32),
+    /// A pointer into a register.
+    Lane {
+        register: u32,
+        lane: u32,
+    },
+    /// A pointer that is only read through, to a value that the caller has passed.
+    Copied(Value),
     /// A position in [`Scope::pointers`]. An image or a sampler is the pointer that it was loaded through.
     Pointer(u32),
     /// The result of `OpSampledImage`.
@@ -59,17 +69,16 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    fn new(range: IdRange, values: usize, pointers: usize) -> Self {
-        let func = Function::with_capacity(Type::VOID, values);
+    fn new(range: IdRange, func: Function, pointers: usize) -> Self {
         Self { func, objects: IdMap::new(range), leaves: Vec::new(), pointers: Vec::with_capacity(pointers) }
     }
 
-    /// Starts afresh with `func`, and gives the function that it had.
-    pub fn restart(&mut self, func: Function) -> Function {
+    /// Forgets all ids, and gives the function.
+    pub fn finish(&mut self) -> Function {
         self.objects.clear();
         self.leaves.clear();
         self.pointers.clear();
-        std::mem::replace(&mut self.func, func)
+        std::mem::replace(&mut self.func, Function::placeholder())
     }
 
     /// Makes a constant of `source` one of this scope. A specialised one is an instruction, which goes in the entry.
@@ -78,7 +87,8 @@ impl Scope {
         if let Some(bits) = source.bits(constant) {
             return self.func.constant(inst.ty, bits);
         }
-        let lanes: Values = source.args(constant).iter().map(|&lane| self.copy_constant(source, lane)).collect();
+        let args = source.args(constant);
+        let lanes = each_lane(args.len() as u32, |lane| self.copy_constant(source, args[lane as usize]));
         let mut b = Builder::new(&mut self.func, Function::ENTRY);
         if inst.op == Op::Specialised { b.push(inst.op, inst.ty, inst.imm, &[]) } else { b.construct(&lanes) }
     }
@@ -93,6 +103,7 @@ pub(super) struct Translator<'a> {
     pub decorations: DecorationTable,
     pub types: Types,
     pub roots: Roots,
+    pub registers: Registers,
     pub calls: Calls,
     pub graph: Graph<'a>,
     pub targets: Targets,
@@ -118,13 +129,14 @@ impl<'a> Translator<'a> {
             decorations: DecorationTable::new(range),
             types: Types::new(range),
             roots: Roots::new(range),
+            registers: Registers::default(),
             calls: Calls::default(),
             graph: Graph::new(range),
             targets: Targets::default(),
             last_mentions: Vec::new(),
-            // The two swap once the declarations are read. The passes go on to add to the entry point's values.
-            globals: Scope::new(range, (words.len() / 2).clamp(56, 1 << 12), 12),
-            scope: Scope::new(range, 24, 0),
+            // The two swap once the declarations are read.
+            globals: Scope::new(range, Function::placeholder(), 12),
+            scope: Scope::new(range, Function::with_capacity(Type::VOID, 24 + (words.len() / 64).min(1 << 12)), 0),
             block: Function::ENTRY,
             flags: Flags::UNCHECKED,
         }
@@ -145,6 +157,7 @@ impl<'a> Translator<'a> {
     fn translate_module(&mut self) -> Result<()> {
         let entry = self.read_module()?;
         std::mem::swap(&mut self.globals, &mut self.scope);
+        self.start_function(entry.function).map_err(|error| error.at(entry.offset))?;
         self.read_modes(&entry)?;
         self.translate_functions(&entry)?;
         self.finish_aliases();
@@ -164,11 +177,15 @@ impl<'a> Translator<'a> {
         self.types.leaf(inst.word(0)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn object(&mut self, id: u32) -> Result<Object> {
-        self.scope.objects.get(id).copied().map_or_else(|| self.import(id), Ok)
+        match self.scope.objects.get(id) {
+            Some(&object) => Ok(object),
+            None => self.import(id),
+        }
     }
 
+    #[inline(never)]
     fn import(&mut self, id: u32) -> Result<Object> {
         let global = self.globals.objects.get(id).copied();
         let Object { ty, meaning } = global.ok_or_else(|| malformed!("%{id} is not a value that is defined here"))?;

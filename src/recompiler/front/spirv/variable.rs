@@ -54,7 +54,8 @@ pub(super) struct Roots {
 
 impl Roots {
     pub fn new(range: IdRange) -> Self {
-        let (roots, parts, (bindings, names)) = (Vec::with_capacity(8), Vec::with_capacity(10), Default::default());
+        let (roots, parts) = (Vec::with_capacity(range.share(96)), Vec::with_capacity(range.share(96)));
+        let (bindings, names) = Default::default();
         Self {
             by_id: IdMap::new(range),
             by_address: FxHashMap::default(),
@@ -263,8 +264,14 @@ impl Translator<'_> {
     pub fn local_variable(&mut self, inst: &Instruction) -> Result<()> {
         let [ty, id, class] = inst.words()?;
         ensure!(class == StorageClass::Function as u32, "a variable in a function has another storage class");
-        self.define(id, self.types.get(ty)?, Meaning::Variable(inst.offset as u32))?;
-        if inst.operands.len() > 3 { self.initialise(inst) } else { Ok(()) }
+        let (ty, initialiser) = (self.types.get(ty)?, inst.operands.get(3));
+        let Some(leaf) = self.types.pointee(ty).and_then(|pointee| self.types[pointee].leaf) else {
+            self.define(id, ty, Meaning::Variable(inst.offset as u32))?;
+            return if initialiser.is_some() { self.initialise(inst) } else { Ok(()) };
+        };
+        let register = Meaning::Register(self.registers.add(id, inst.offset, leaf));
+        self.define(id, ty, register)?;
+        initialiser.map_or(Ok(()), |&value| self.store_register(register, value).map(drop))
     }
 
     /// Stores the initialisers of global variables, at the start of the entry point.

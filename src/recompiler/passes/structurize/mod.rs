@@ -45,11 +45,12 @@ pub fn structurize(program: &mut Program) -> Result<bool, Error> {
         let mut placement = placement::Placement::new(func, &loops, is_convergent);
         let scopes = scopes::Scopes::new(func, &loops, &mut placement)?;
         let has_routes = routes::rewire(func, variables, &placement, &scopes);
-        sort_structured(func);
         if has_dispatcher || has_routes {
+            sort_structured(func);
             repair::repair_dominance(func, variables);
         }
         tidy::tidy_loops(func);
+        sort_structured(func);
     }
     Ok(true)
 }

@@ -1,7 +1,6 @@
 //! Gives loops the short forms that SPIR-V allows and that drivers know from glslang: a `break` or `continue` needs no
 //! selection, the header may test, and the last block of the body may be the latch.
 
-use super::sort_structured;
 use crate::ir::{Arena, Block, Function, Merge, Op, Terminator};
 
 #[derive(Clone, Copy, Default)]
@@ -30,7 +29,6 @@ pub fn tidy_loops(func: &mut Function) {
     for block in func.blocks.handles() {
         drop_empty_latch(func, &roles, block);
     }
-    sort_structured(func);
 }
 
 fn roles(func: &Function) -> Roles {
