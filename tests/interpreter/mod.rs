@@ -29,7 +29,7 @@ macro_rules! files {
     )*};
 }
 
-files!(control values memory races lanes images state);
+files!(control values memory races lanes images state composed declarations);
 
 /// The corpus is replayed against the interpreter, so its own answers are pinned here.
 #[test]

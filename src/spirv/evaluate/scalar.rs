@@ -49,6 +49,12 @@ impl Args {
         (!excluded).then(|| self.to.encode_approximation(function(self.f(0))))
     }
 
+    /// The first operand times the float that is nearest to `factor`.
+    fn times(&self, factor: f64) -> Option<u64> {
+        let plain = Number::plain(self.to.width);
+        Some(self.to.multiply(self.f(0), plain.decode(plain.encode(factor))))
+    }
+
     /// A float that is undefined if any of the first `operands` is a NaN.
     fn of_numbers(&self, operands: usize, value: f64) -> Option<u64> {
         (0..operands).all(|index| !self.f(index).is_nan()).then(|| self.to.encode(value))
@@ -211,8 +217,9 @@ fn float(op: Op) -> Option<Function> {
         Op::ConvertFToU => |a| a.to_integer(0.0),
         Op::ConvertFToS => |a| a.to_integer(-(a.to.sign_bit() as f64)),
         Op::QuantizeToF16 => |a| {
-            let half = Number { flush: true, ..Number::plain(16) };
-            a.float(half.decode(half.encode(a.f(0))))
+            let (half, x) = (Number::plain(16), a.f(0));
+            let is_normal = x.is_nan() || x.abs() >= half::f16::MIN_POSITIVE.to_f64();
+            a.float(if is_normal { half.decode(half.encode(x)) } else { 0f64.copysign(x) })
         },
         _ => return None,
     })
@@ -281,8 +288,8 @@ pub(super) fn transcendental(op: Glsl) -> Option<Function> {
     Some(match op {
         Glsl::Sqrt => SQUARE_ROOT,
         Glsl::InverseSqrt => |a| a.approximate(|x| x.sqrt().recip(), a.f(0) <= 0.0),
-        Glsl::Radians => |a| a.approximate(f64::to_radians, false),
-        Glsl::Degrees => |a| a.approximate(f64::to_degrees, false),
+        Glsl::Radians => |a| a.times(std::f64::consts::PI / 180.0),
+        Glsl::Degrees => |a| a.times(180.0 / std::f64::consts::PI),
         Glsl::Exp => |a| a.approximate(libm::exp, false),
         Glsl::Exp2 => |a| a.approximate(libm::exp2, false),
         Glsl::Log => |a| a.approximate(libm::log, a.f(0) <= 0.0),

@@ -32,7 +32,7 @@ pub(super) fn sets(tries: &mut Tries<'_>, mut start: Inputs, recipe: Recipe, may
     tries.is_lenient = true;
     let budget = tries.effort.cost + COST_OF_CLIMB;
     let mut climb = Climb { tries, start, best: recipe, reach: 0, budget, found: None };
-    climb.to_the_top();
+    climb.ascend();
     let Climb { tries, mut start, best, found: Some(first), .. } = climb else { return Vec::new() };
     let variants = if first.cost > COST_OF_ONE_SET { &[][..] } else { &VARIANTS };
     let mut sets = vec![first];
@@ -56,7 +56,7 @@ struct Climb<'t, 'a> {
 }
 
 impl Climb<'_, '_> {
-    fn to_the_top(&mut self) {
+    fn ascend(&mut self) {
         self.attempt(self.best.clone());
         // The ordinary sets have tried all that ends a loop, and each further try would be a long one.
         if self.reach == 0 {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use shadewright_recompiler::front::spirv::translate;
-use shadewright_recompiler::ir::{Count, Dim, Image, ImageUse, Program, Stage, VariableKind};
+use shadewright_recompiler::ir::{Count, Dim, Format, Image, ImageUse, Program, Stage, TexelKind, VariableKind};
 use shadewright_spirv::inputs::binding_name;
 use shadewright_spirv::machine::{BufferInput, ImageInput, Inputs, Words};
 
@@ -19,7 +19,8 @@ pub fn supply(inputs: &mut Inputs, program: &Program) {
     let images = inputs.images.iter().map(|image| (image.stage, &image.name));
     let given: FxHashSet<_> =
         buffers.chain(images).filter(|(of, _)| *of == stage).map(|(_, name)| name.clone()).collect();
-    for (var, variable) in program.variables.iter() {
+    // An alias has its principal's contents, and an address leads to a buffer that is given.
+    for (var, variable) in program.variables.iter().filter(|(_, it)| it.alias_of.is_none() && !it.kind.is_addressed()) {
         let name = program.variables.label(var);
         let elements = match variable.kind.descriptor().map(|descriptor| descriptor.count) {
             Some(Count::Array(length)) => length,
@@ -84,7 +85,11 @@ fn small_image(image: &Image, stage: Stage, name: &str, element: u32) -> ImageIn
         layers: faces * if image.arrayed { 2 } else { 1 },
         levels: if image.has_levels() { 3 } else { 1 },
         samples: if image.multisampled { 4 } else { 1 },
-        format: if let ImageUse::Storage { format, .. } = image.usage { format } else { None },
+        format: match image.usage {
+            _ if image.wide => Some(if image.texel_kind == TexelKind::Signed { Format::R64i } else { Format::R64ui }),
+            ImageUse::Storage { format, .. } => format,
+            _ => None,
+        },
         texels: Words::default(),
     }
 }

@@ -76,7 +76,9 @@ impl Case {
             let resources = variables.iter().filter(|(_, variable)| variable.kind.descriptor().is_some());
             labels.extend(resources.map(|(var, _)| (*stage, variables.label(var))));
         }
-        let buffers = self.inputs.buffers.iter().map(|buffer| (buffer.stage, &buffer.name));
+        // One that an address leads to needs no variable.
+        let bound = self.inputs.buffers.iter().filter(|buffer| buffer.address.is_none());
+        let buffers = bound.map(|buffer| (buffer.stage, &buffer.name));
         let mut given = buffers.chain(self.inputs.images.iter().map(|image| (image.stage, &image.name)));
         let Some((stage, name)) = given.find(|&(stage, name)| !labels.contains(&(stage, name.clone()))) else {
             return Ok(());

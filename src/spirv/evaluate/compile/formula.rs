@@ -17,10 +17,9 @@ const ADD: Step = (scalar::ADD, Rule::Add, 2);
 const SUBTRACT: Step = (scalar::SUBTRACT, Rule::Subtract, 2);
 const MULTIPLY: Step = (scalar::MULTIPLY, Rule::Multiply, 2);
 const DIVIDE: Step = (scalar::DIVIDE, Rule::Divide, 2);
-const DIVIDE_BY_NONZERO: Step = (|a| (a.f(1) != 0.0).then(|| a.to.divide(a.f(0), a.f(1))), Rule::Divide, 2);
 const NEGATE: Step = (scalar::NEGATE, Rule::Negate, 1);
 const SQUARE_ROOT: Step = (scalar::SQUARE_ROOT, Rule::Approximate(Glsl::Sqrt, scalar::SQUARE_ROOT), 1);
-const TO_UNIT: Function = |a| a.float(a.f(0).clamp(0.0, 1.0));
+const TO_UNIT: Function = |a| a.float(if a.f(0).is_nan() { 0.0 } else { a.f(0).clamp(0.0, 1.0) });
 const SATURATE: Step = (TO_UNIT, Rule::Monotonic(TO_UNIT), 1);
 const IS_LESS: Function = |a| Some((a.f(0) < a.f(1)).into());
 
@@ -75,7 +74,7 @@ impl Formula<'_, '_> {
             (Glsl::MatrixInverse, [matrix]) if matches!(matrix.len(), 4 | 9 | 16) => {
                 let (size, determinant) = (matrix.len().isqrt(), self.determinant(matrix));
                 let adjugate: Regs = (0..matrix.len()).map(|at| self.cofactor(matrix, at % size, at / size)).collect();
-                self.zip(DIVIDE_BY_NONZERO, &adjugate, &[determinant])
+                self.zip(DIVIDE, &adjugate, &[determinant])
             }
             _ => return Err(unsupported(format_args!("{op:?} with these operands"))),
         })

@@ -6,8 +6,8 @@ use crate::evaluate::code::{Reg, Regs};
 use crate::evaluate::number::Number;
 use crate::evaluate::scalar::{self, CONVERT, Function};
 use rspirv::dr::{Instruction, Operand};
-use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Double;
+use rustc_apfloat::{Float, Round};
 use spirv::{GlslStd450Op as Glsl, SpvAmdShaderTrinaryMinmaxOp as Trinary};
 
 /// The first operand after the set and the instruction's number.
@@ -43,6 +43,7 @@ impl<'a> Compiler<'a> {
         if let Some(function) = scalar::glsl(op) {
             return self.lanewise(inst, function);
         }
+        let float = self.floats.number(32);
         match op {
             Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset => {
                 self.interpolate(inst, op)
@@ -52,31 +53,31 @@ impl<'a> Compiler<'a> {
             Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32 => {
                 Ok(self.recut(&self.regs(inst, FIRST)?, self.operand_number(inst, FIRST)?, self.result_number(inst)?))
             }
-            Glsl::PackHalf2x16 => self.pack(inst, 16, CONVERT),
-            Glsl::PackUnorm2x16 => self.pack(inst, 16, TO_UNORM),
-            Glsl::PackUnorm4x8 => self.pack(inst, 8, TO_UNORM),
-            Glsl::PackSnorm2x16 => self.pack(inst, 16, TO_SNORM),
-            Glsl::PackSnorm4x8 => self.pack(inst, 8, TO_SNORM),
-            Glsl::UnpackHalf2x16 => self.unpack(inst, 16, CONVERT),
-            Glsl::UnpackUnorm2x16 => self.unpack(inst, 16, FROM_UNORM),
-            Glsl::UnpackUnorm4x8 => self.unpack(inst, 8, FROM_UNORM),
-            Glsl::UnpackSnorm2x16 => self.unpack(inst, 16, FROM_SNORM),
-            Glsl::UnpackSnorm4x8 => self.unpack(inst, 8, FROM_SNORM),
+            Glsl::PackHalf2x16 => self.pack(inst, Number::WORD, 16, CONVERT),
+            Glsl::PackUnorm2x16 => self.pack(inst, float, 16, TO_UNORM),
+            Glsl::PackUnorm4x8 => self.pack(inst, float, 8, TO_UNORM),
+            Glsl::PackSnorm2x16 => self.pack(inst, float, 16, TO_SNORM),
+            Glsl::PackSnorm4x8 => self.pack(inst, float, 8, TO_SNORM),
+            Glsl::UnpackHalf2x16 => self.unpack(inst, Number::WORD, 16, CONVERT),
+            Glsl::UnpackUnorm2x16 => self.unpack(inst, float, 16, FROM_UNORM),
+            Glsl::UnpackUnorm4x8 => self.unpack(inst, float, 8, FROM_UNORM),
+            Glsl::UnpackSnorm2x16 => self.unpack(inst, float, 16, FROM_SNORM),
+            Glsl::UnpackSnorm4x8 => self.unpack(inst, float, 8, FROM_SNORM),
             _ => self.formula(inst, op, None),
         }
     }
 
-    fn pack(&mut self, inst: &Instruction, width: u8, function: Function) -> Result<Regs> {
+    fn pack(&mut self, inst: &Instruction, float: Number, width: u8, function: Function) -> Result<Regs> {
         let piece = Number::plain(width);
         let lanes = self.regs(inst, FIRST)?;
-        let pieces: Regs = lanes.iter().map(|&lane| self.apply(function, Number::WORD, piece, &[lane])).collect();
+        let pieces: Regs = lanes.iter().map(|&lane| self.apply(function, float, piece, &[lane])).collect();
         Ok(self.recut(&pieces, piece, Number::WORD))
     }
 
-    fn unpack(&mut self, inst: &Instruction, width: u8, function: Function) -> Result<Regs> {
+    fn unpack(&mut self, inst: &Instruction, float: Number, width: u8, function: Function) -> Result<Regs> {
         let piece = Number::plain(width);
         let pieces = self.recut(&self.regs(inst, FIRST)?, Number::WORD, piece);
-        Ok(pieces.iter().map(|&bits| self.apply(function, piece, Number::WORD, &[bits])).collect())
+        Ok(pieces.iter().map(|&bits| self.apply(function, piece, float, &[bits])).collect())
     }
 
     /// `Modf` and `Frexp`, which give their second part in a struct or through a pointer.
@@ -114,18 +115,24 @@ impl<'a> Compiler<'a> {
     }
 }
 
-pub(super) const TO_UNORM: Function =
-    |a| (!a.f(0).is_nan()).then(|| (a.f(0).clamp(0.0, 1.0) as f32 * a.to.mask() as f32).round_ties_even() as u64);
-pub(super) const TO_SNORM: Function = |a| {
-    let scaled = a.f(0).clamp(-1.0, 1.0) as f32 * (a.to.mask() / 2) as f32;
-    (!scaled.is_nan()).then(|| scaled.round_ties_even() as i64 as u64)
+pub(super) const TO_UNORM: Function = |a| to_normalized(a, 0.0, a.to.mask());
+pub(super) const TO_SNORM: Function = |a| to_normalized(a, -1.0, a.to.mask() / 2);
+pub(super) const FROM_UNORM: Function = |a| Some(a.to.divide(a.u(0) as f64, a.from.mask() as f64));
+pub(super) const FROM_SNORM: Function = |a| {
+    let one = (a.from.mask() / 2) as f64;
+    Some(a.to.divide((a.s(0) as f64).max(-one), one))
 };
-pub(super) const FROM_UNORM: Function = |a| a.float(a.u(0) as f64 / a.from.mask() as f64);
-pub(super) const FROM_SNORM: Function = |a| a.float((a.s(0) as f64 / (a.from.mask() / 2) as f64).max(-1.0));
+
+/// `one` is the integer that stands for 1.
+fn to_normalized(a: &scalar::Args, least: f64, one: u64) -> Option<u64> {
+    let scaled = a.from.decode(a.from.multiply(a.f(0).clamp(least, 1.0), one as f64));
+    (!scaled.is_nan()).then(|| scaled.round_ties_even() as i64 as u64)
+}
 
 /// Undefined where it overflows.
 pub(super) const LDEXP: Function = |a| {
-    let scaled = Double::from_bits(a.f(0).to_bits().into()).scalbn(a.u(1) as i32);
+    let round = if a.to.toward_zero { Round::TowardZero } else { Round::NearestTiesToEven };
+    let scaled = Double::from_bits(a.f(0).to_bits().into()).scalbn_r(a.u(1) as i32, round);
     let bits = a.to.encode(f64::from_bits(scaled.to_bits() as u64));
     (a.to.decode(bits).is_finite() || !a.f(0).is_finite()).then_some(bits)
 };

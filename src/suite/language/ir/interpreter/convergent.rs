@@ -23,7 +23,7 @@ impl Machine<'_> {
         self.races.release(step.lanes, barrier);
         if step.inst.op == Op::Barrier {
             match barrier.execution {
-                Scope::Subgroup => self.require_whole(step, self.subgroup_size(), "subgroup")?,
+                Scope::Subgroup => self.require_whole_subgroups(step)?,
                 _ => self.require_whole(step, self.lanes.len(), "group")?,
             }
             self.races.meet(step.lanes, barrier.execution);
@@ -40,7 +40,7 @@ impl Machine<'_> {
             Op::InterlockBegin => self.interlock(step, Section::Before, Section::Inside),
             Op::InterlockEnd => self.interlock(step, Section::Inside, Section::After),
             op => {
-                self.require_whole(step, self.subgroup_size(), "subgroup")?;
+                self.require_whole_subgroups(step)?;
                 for subgroup in step.lanes.chunks(self.subgroup_size()) {
                     match op {
                         Op::BroadcastFirst | Op::Broadcast | Op::Shuffle => self.exchange(step, subgroup)?,
@@ -53,7 +53,14 @@ impl Machine<'_> {
     }
 
     pub(super) fn require_whole_quads(&self, step: &Step<'_>) -> Result<(), Stop> {
+        if !self.lanes.len().is_multiple_of(QUAD) {
+            return Err(Stop::undefined(Undefined::Divergence, "the workgroup has no whole number of quads"));
+        }
         self.require_whole(step, QUAD, "quad")
+    }
+
+    pub(super) fn require_whole_subgroups(&self, step: &Step<'_>) -> Result<(), Stop> {
+        self.require_whole(step, self.subgroup_size(), "subgroup")
     }
 
     /// Once every lane has ended.

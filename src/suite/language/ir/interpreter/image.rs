@@ -6,7 +6,7 @@ use super::plan::Home;
 use super::races::{Span, Touch};
 use shadewright_recompiler::ir::{Image, ImageForm, ImageOperand, ImageUse, TexelKind};
 use shadewright_spirv::machine::{
-    self, Cell, Lookup, LookupKind, LookupOperand, SamplerId, Stop, TexelAddress, Undefined,
+    self, Cell, Lookup, LookupKind, LookupOperand, Reason, SamplerId, Stop, TexelAddress, Undefined,
 };
 
 const LOOKUP_OPERANDS: [(ImageOperand, LookupOperand); 10] = [
@@ -36,7 +36,10 @@ impl Machine<'_> {
     pub(super) fn image_operation(&mut self, step: &Step<'_>, form: ImageForm) -> Result<(), Stop> {
         let var = step.inst.image_access().image;
         let declared = self.plan.program.variables[var].kind.image().expect("the operation names an image");
-        if matches!(form, ImageForm::Atomic | ImageForm::CompareExchange) {
+        if form == ImageForm::AtomicLoad {
+            return self.atomic_load(step, |machine, lane| machine.texel(step, declared, lane));
+        }
+        if form.is_atomic() {
             let comparator = step.named(ImageOperand::Comparator);
             return self.atomic(step, step.data(), comparator, |machine, lane| machine.texel(step, declared, lane));
         }
@@ -44,9 +47,13 @@ impl Machine<'_> {
         {
             self.require_whole_quads(step)?;
         }
+        let wants_residency = step.inst.image_access().residency;
         for &lane in step.lanes {
             let result = match form {
                 ImageForm::Size | ImageForm::Levels | ImageForm::Samples => self.query(step, form, declared, lane)?,
+                ImageForm::Fetch | ImageForm::Load if wants_residency => {
+                    [self.group.residency_of_texel(self.texel(step, declared, lane)?.start as usize); 4]
+                }
                 ImageForm::Fetch | ImageForm::Load => {
                     let span = self.texel(step, declared, lane)?;
                     self.races.touch(lane, span, Touch::Read)?;
@@ -56,6 +63,7 @@ impl Machine<'_> {
                     self.store_texel(step, lane, self.texel(step, declared, lane)?)?;
                     continue;
                 }
+                _ if wants_residency => [self.group.residency_of_lookup(self.filter(step, form, declared, lane)?); 4],
                 _ => self.filter(step, form, declared, lane)?,
             };
             self.registers.set_vector(step.result, lane, result);
@@ -67,7 +75,13 @@ impl Machine<'_> {
     fn chosen_image(&self, step: &Step<'_>, lane: usize) -> Result<(u32, usize), Stop> {
         let var = step.inst.image_access().image;
         let element = self.element(step, var, step.named(ImageOperand::Element), lane)?;
-        Ok((element, self.resource(var, element)?))
+        let index = self.resource(var, element)?;
+        let variables = &self.plan.program.variables;
+        if variables[var].kind.image().is_some_and(|image| image.wide != self.resources.images[index].is_wide()) {
+            let detail = format!("the texels of `{}` are given with another width than declared", variables.label(var));
+            return Err(Stop::new(Reason::BadInputs, detail));
+        }
+        Ok((element, index))
     }
 
     /// An integer operand's components, then zeros.
@@ -150,6 +164,10 @@ impl Machine<'_> {
                 lookup.add(role, self.registers.vector(operand, lane));
             }
         }
-        Ok(lookup.result(texel_kind))
+        Ok(if declared.wide && texel_kind != TexelKind::Float {
+            lookup.wide_result()
+        } else {
+            lookup.result(texel_kind)
+        })
     }
 }

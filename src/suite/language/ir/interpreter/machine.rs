@@ -1,6 +1,7 @@
 //! The state of one group of lanes, and the dispatch of one instruction over those that run it together.
 
 use super::arithmetic::Operation;
+use super::expanded::STAND_IN;
 use super::plan::{FunctionPlan, Plan};
 use super::races::Races;
 use super::{Coverage, convergent::Section};
@@ -141,9 +142,15 @@ impl Machine<'_> {
     pub(super) fn execute(&mut self, step: &Step<'_>) -> Result<(), Stop> {
         let (op, stream) = (step.inst.op, step.inst.imm as u32);
         match op.row().form {
+            _ if op.is(Traits::COMPOSED) => {
+                return Err(Stop::new(Reason::Unsupported, "the program is too large to be expanded"));
+            }
             Form::Access(form) => return self.access(step, form),
             Form::Image(form) => return self.image_operation(step, form),
             Form::Barrier => return self.barrier(step),
+            // Its row is set from the start, as a constant's is.
+            Form::Specialised => return Ok(()),
+            _ if op == STAND_IN => return self.stand_in(step),
             _ if op.is(Traits::CONVERGENT) => return self.convergent(step),
             _ if !op.is(Traits::READS | Traits::EFFECT) => return self.pure(step),
             _ => {}

@@ -13,14 +13,21 @@ const ROW_BYTES: u32 = 16;
 
 impl Machine<'_> {
     pub(super) fn access(&mut self, step: &Step<'_>, form: AccessForm) -> Result<(), Stop> {
-        let ty = if form == AccessForm::Store { step.arg(1).ty } else { step.inst.ty };
+        let ty =
+            if matches!(form, AccessForm::Store | AccessForm::AtomicStore) { step.arg(1).ty } else { step.inst.ty };
         let (var, index) = (step.inst.access().var, step.arg(0));
         let element = Some(1 + form.data_operands()).filter(|&nth| nth < step.arg_count()).map(|nth| step.arg(nth));
         let locate = |machine: &Self, lane| {
-            let element = machine.element(step, var, element, lane)?;
-            machine.span(step, element, machine.registers.get(index.row, lane), ty)
+            let index = machine.registers.get(index.row, lane);
+            match (&machine.plan.homes[var], element) {
+                (Home::Addressed, Some(address)) => machine.addressed_span(step, lane, address, index, ty),
+                _ => machine.span(step, machine.element(step, var, element, lane)?, index, ty),
+            }
         };
-        if matches!(form, AccessForm::Atomic(_) | AccessForm::CompareExchange) {
+        if form == AccessForm::AtomicLoad {
+            return self.atomic_load(step, locate);
+        }
+        if matches!(form, AccessForm::Atomic(_) | AccessForm::CompareExchange | AccessForm::AtomicStore) {
             let comparator = (form == AccessForm::CompareExchange).then(|| step.arg(2));
             return self.atomic(step, step.arg(1), comparator, locate);
         }
@@ -100,12 +107,49 @@ impl Machine<'_> {
             let room = extent.checked_sub(offset + u64::from(length)).ok_or_else(|| self.lacking(var, element))?;
             start = offset + room / stride * stride;
         }
-        Ok(Span { var, element, start: start as u32, length })
+        Ok(Span { var: self.plan.program.variables.principal(var), element, start: start as u32, length })
+    }
+
+    /// The bytes go by the first variable that reaches their buffer, so that accesses through any two can race.
+    fn addressed_span(
+        &self,
+        step: &Step<'_>,
+        lane: usize,
+        address: Operand,
+        index: Cell,
+        ty: Type,
+    ) -> Result<Span, Stop> {
+        let (access, program) = (step.inst.access(), self.plan.program);
+        let half = |nth: usize| decided(self.registers.get(address.row + nth, lane), "the address");
+        let index = if access.stride == 0 { 0 } else { decided(index, "the index")? };
+        let distance = index * u64::from(access.stride) + u64::from(access.offset);
+        let address = (half(0)? | half(1)? << 32).wrapping_add(distance);
+        let length = ty.lanes() * ty.scalar().bytes();
+        let fits =
+            |&(buffer, start): &(usize, u64)| start + u64::from(length) <= self.resources.buffers[buffer].size().into();
+        let Some((buffer, start)) = self.resources.buffer_at(program.stage, address).filter(fits) else {
+            return Err(Stop::undefined(
+                Undefined::OutOfRange,
+                format!("no buffer has {length} bytes at {address:#x}"),
+            ));
+        };
+        let promised = match &program.variables[access.var].kind {
+            VariableKind::Storage(declared) => declared.address_alignment.unwrap_or(1),
+            _ => 1,
+        };
+        let alignment = u64::from(promised.max(ty.scalar().bytes()));
+        if !address.is_multiple_of(alignment) {
+            return Err(Stop::undefined(Undefined::Operand, format!("{address:#x} is no multiple of {alignment}")));
+        }
+        let holders = self.plan.homes.iter().filter(|&(var, _)| self.descriptors[var].contains(&buffer));
+        let holders = holders.filter(|&(var, _)| matches!(program.variables[var].kind, VariableKind::Storage(_)));
+        let var = holders.min_by_key(|(_, home)| matches!(home, Home::Addressed)).map_or(access.var, |(var, _)| var);
+        Ok(Span { var, element: (buffer - self.descriptors[var].start) as u32, start: start as u32, length })
     }
 
     fn load(&mut self, step: &Step<'_>, lane: usize, span: Span) -> Result<(), Stop> {
         self.races.touch(lane, span, Touch::Read)?;
-        let (scalar, kind) = (step.inst.ty.scalar(), &self.plan.program.variables[span.var].kind);
+        let (scalar, kind) = (step.inst.ty.scalar(), &self.plan.program.variables[step.inst.access().var].kind);
         let given = |component| self.registers.get(step.arg(1).row + component, lane);
         let point = match step.inst.op {
             Op::InterpolateAtCentroid => Some(SamplePoint::Centroid),
@@ -130,7 +174,7 @@ impl Machine<'_> {
     fn store(&mut self, lane: usize, span: Span, data: Operand) -> Result<(), Stop> {
         let (scalar, kind) = (data.ty.scalar(), &self.plan.program.variables[span.var].kind);
         match self.plan.homes[span.var] {
-            Home::Buffer if self.lanes[lane].is_helper => return Ok(()),
+            Home::Buffer | Home::Addressed if self.lanes[lane].is_helper => return Ok(()),
             Home::PerVertex(_) if span.element as usize != lane => {
                 return Err(Stop::undefined(Undefined::Operand, format!("lane {lane} stores another's vertex")));
             }
@@ -162,7 +206,7 @@ impl Machine<'_> {
             Home::PerVertex(row) => return Ok(self.registers.get(row + at, element as usize)),
             Home::Shared(first) => return Ok(self.shared[first + at]),
             Home::Image => return Ok(self.resources.images[self.resource(var, element)?].load(at)[0]),
-            Home::Buffer => &self.resources.buffers[self.resource(var, element)?],
+            Home::Buffer | Home::Addressed => &self.resources.buffers[self.resource(var, element)?],
             Home::PushConstants => &self.resources.push_constants,
             Home::Input(_) | Home::Sampler(_) => unreachable!("{var:?} is no memory"),
         };
@@ -190,12 +234,30 @@ impl Machine<'_> {
                 let [_, green, blue, alpha] = self.resources.images[index].load(at);
                 self.resources.images[index].store(at, [cell, green, blue, alpha]);
             }
-            Home::Buffer => {
+            Home::Buffer | Home::Addressed => {
                 let index = self.resource(var, element)?;
                 let stored = self.resources.buffers[index].store(start.into(), scalar.bits(), cell);
                 stored.ok_or_else(|| self.lacking(var, element))?;
             }
             Home::Input(_) | Home::PushConstants | Home::Sampler(_) => unreachable!("{var:?} is read-only"),
+        }
+        Ok(())
+    }
+
+    /// What another lane's atomic may or may not have changed by then is unspecified.
+    pub(super) fn atomic_load(
+        &mut self,
+        step: &Step<'_>,
+        locate: impl Fn(&Self, usize) -> Result<Span, Stop>,
+    ) -> Result<(), Stop> {
+        for &lane in step.lanes {
+            let span = locate(self, lane)?;
+            let cell = match self.read(lane, span, step.inst.ty.scalar())? {
+                _ if self.lanes[lane].is_helper => Cell::UNDEFINED,
+                cell if self.races.observe(lane, span)? => cell,
+                cell => at_best_unspecified(cell),
+            };
+            self.registers.set(step.result.row, lane, cell);
         }
         Ok(())
     }
@@ -208,14 +270,14 @@ impl Machine<'_> {
         comparator: Option<Operand>,
         locate: impl Fn(&Self, usize) -> Result<Span, Stop>,
     ) -> Result<(), Stop> {
-        let (op, scalar) = (combining_op(step.inst.op), step.inst.ty.scalar());
+        let (op, scalar) = (combining_op(step.inst.op), data.ty.scalar());
         let combine = self.operation(op, scalar);
         let equal = Operation::new(Op::IEq, scalar, Scalar::Bool, &self.plan.program.modes.float_controls);
         let mut updated = SmallVec::<[(usize, Span); 64]>::new();
         for &lane in step.lanes {
             let span = locate(self, lane)?;
             if self.lanes[lane].is_helper {
-                self.registers.set(step.result.row, lane, Cell::UNDEFINED);
+                self.registers.set_vector(step.result, lane, [Cell::UNDEFINED]);
                 continue;
             }
             let (old, operand) = (self.read(lane, span, scalar)?, self.registers.get(data.row, lane));
@@ -228,8 +290,10 @@ impl Machine<'_> {
             };
             let is_settled = self.races.update(lane, span, Update { op, scalar, old, operand })?;
             self.write(lane, span, scalar, if is_settled { new } else { at_best_unspecified(new) })?;
-            self.registers.set(step.result.row, lane, old);
-            updated.push((lane, span));
+            if step.result.ty != Type::VOID {
+                self.registers.set(step.result.row, lane, old);
+                updated.push((lane, span));
+            }
         }
         for (lane, span) in updated {
             if !self.races.trust(span) {
@@ -244,7 +308,7 @@ fn at_best_unspecified(cell: Cell) -> Cell {
     unknown(cell.state())
 }
 
-/// The pure operation that gives an atomic's new value, or for an exchange its form on buffers.
+/// The pure operation that gives an atomic's new value, or for an exchange or a store `AtomicExchange`.
 fn combining_op(atomic: Op) -> Op {
     match atomic {
         Op::AtomicAdd | Op::ImageAtomicAdd => Op::IAdd,
@@ -256,7 +320,9 @@ fn combining_op(atomic: Op) -> Op {
         Op::AtomicSMin | Op::ImageAtomicSMin => Op::SMin,
         Op::AtomicSMax | Op::ImageAtomicSMax => Op::SMax,
         Op::AtomicFAdd => Op::FAdd,
-        Op::AtomicExchange | Op::ImageAtomicExchange => Op::AtomicExchange,
+        Op::AtomicFMin => Op::NMin,
+        Op::AtomicFMax => Op::NMax,
+        Op::AtomicExchange | Op::ImageAtomicExchange | Op::AtomicStore | Op::ImageAtomicStore => Op::AtomicExchange,
         _ => Op::AtomicCompareExchange,
     }
 }

@@ -1,5 +1,6 @@
 //! Runs programs as docs/ir.md defines them, under pipeline state as docs/library.md does. It shares no code with the
-//! passes, so each checks the other.
+//! passes, so each checks the other. The one exception is the definitions of the composed operations, which the SPIR-V
+//! evaluator checks in their place.
 //!
 //! Every scalar carries what is known about it. Unwritten memory is undefined, and an unchecked operation on operands
 //! that SPIR-V does not take gives poison. The bits of a computed NaN, and whatever depends on the order of atomics, are
@@ -7,9 +8,11 @@
 //! undefined behaviour does.
 
 mod arithmetic;
+mod composed;
 mod control;
 mod convergent;
 mod coverage;
+mod expanded;
 mod image;
 mod inputs;
 mod machine;
@@ -26,6 +29,7 @@ pub use coverage::{Coverage, StateField};
 pub(crate) use trace::Trace;
 
 use control::FUEL;
+use expanded::Expanded;
 use plan::Context;
 use rustc_hash::FxHashMap;
 use shadewright_recompiler::ir::{Binding, Program, Stage, VariableKind};
@@ -53,7 +57,8 @@ pub fn interpret_covering(
     inputs: &Inputs,
     coverage: &mut Coverage,
 ) -> Result<Outcome, Stop> {
-    let (outcome, interpreters) = run_to_end(stages, profile, runtime, inputs, Rules::USUAL)?;
+    let stages = expand(stages);
+    let (outcome, interpreters) = run_to_end(&stages, profile, runtime, inputs, Rules::USUAL)?;
     interpreters.iter().for_each(|interpreter| interpreter.add_coverage_to(coverage));
     Ok(outcome)
 }
@@ -66,46 +71,53 @@ pub(crate) fn trace(
     inputs: &Inputs,
     steps: usize,
 ) -> Result<Vec<Trace>, Stop> {
+    let stages = expand(stages);
     let (_, interpreters) =
-        run_to_end(stages, profile, runtime, inputs, Rules { fuel: steps.min(FUEL), ..Rules::USUAL })?;
+        run_to_end(&stages, profile, runtime, inputs, Rules { fuel: steps.min(FUEL), ..Rules::USUAL })?;
     Ok(interpreters.into_iter().map(StageInterpreter::into_trace).collect())
 }
 
-/// As [`interpret`], for a program whose source had no data race. Lowering a narrow store gives atomics on its whole
-/// word, which race with the loads of other bytes by the letter alone.
+/// As [`interpret`], for a program whose source did not depend on the order of lanes. Lowering a narrow store gives
+/// atomics on its whole word, whose order only seems to matter.
 pub(crate) fn interpret_lowered(
     stages: &[Program],
     profile: &Profile,
     runtime: &RuntimeInfo,
     inputs: &Inputs,
 ) -> Result<Outcome, Stop> {
-    run_to_end(stages, profile, runtime, inputs, Rules { finds_races: false, ..Rules::USUAL })
+    run_to_end(&expand(stages), profile, runtime, inputs, Rules { doubts_order: false, ..Rules::USUAL })
         .map(|(outcome, _)| outcome)
 }
 
 #[derive(Clone, Copy)]
 struct Rules {
     fuel: usize,
-    finds_races: bool,
+    /// What depends on the order of atomics is unspecified.
+    doubts_order: bool,
 }
 
 impl Rules {
-    const USUAL: Self = Self { fuel: FUEL, finds_races: true };
+    const USUAL: Self = Self { fuel: FUEL, doubts_order: true };
+}
+
+fn expand(stages: &[Program]) -> Vec<Expanded<'_>> {
+    stages.iter().map(Expanded::new).collect()
 }
 
 fn run_to_end<'a>(
-    stages: &'a [Program],
+    stages: &'a [Expanded<'a>],
     profile: &Profile,
     runtime: &RuntimeInfo,
     inputs: &Inputs,
     rules: Rules,
 ) -> Result<(Outcome, Vec<StageInterpreter<'a>>), Stop> {
-    let last_before_rasterizer = stages.iter().rposition(|program| program.stage < Stage::Fragment);
-    let prepare = |(index, program): (usize, &'_ Program)| {
+    let last_before_rasterizer = stages.iter().rposition(|stage| stage.source.stage < Stage::Fragment);
+    let prepare = |(index, stage): (usize, &'a Expanded<'a>)| {
+        let (program, producer) = (stage.source, stages[..index].last().map(|producer| producer.source));
         let last_before_rasterizer = last_before_rasterizer == Some(index) && program.stage.feeds_rasterizer();
         let state = &runtime.for_stage(program.stage, last_before_rasterizer);
-        let context = Context { profile, state, producer: stages[..index].last(), last_before_rasterizer };
-        let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(&stages[index], &context, rules));
+        let context = Context { profile, state, producer, last_before_rasterizer };
+        let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(stage, &context, rules));
         interpreter.map_err(|stop| Stop { stage: Some(program.stage), ..stop })
     };
     let mut interpreters = stages.iter().enumerate().map(prepare).collect::<Result<Vec<_>, _>>()?;
@@ -117,10 +129,10 @@ fn run_to_end<'a>(
     Ok((outcome, interpreters))
 }
 
-/// Variables at one binding are one resource to a host, but a case gives each its own contents.
+/// Variables at one binding are one resource to a host, but a case gives each its own contents, unless it is an alias.
 fn check_bindings(program: &Program) -> Result<(), Stop> {
     let mut bound = FxHashMap::default();
-    for (var, variable) in program.variables.iter() {
+    for (var, variable) in program.variables.iter().filter(|(_, variable)| variable.alias_of.is_none()) {
         let Some(Binding { set, binding }) = variable.kind.descriptor().and_then(|at| at.binding) else { continue };
         let is_sampler = matches!(variable.kind, VariableKind::Sampler(_));
         if let Some(other) = bound.insert((set, binding, is_sampler), var) {

@@ -1,10 +1,14 @@
 //! A program, decoded once: where its values and variables live, and the order of its blocks.
 
+use super::arithmetic::Operation;
+use super::expanded::Expanded;
 use super::inputs::{Source, Upstream};
 use super::outputs::Outputs;
+use super::pure::select;
 use super::schedule::Schedule;
 use shadewright_recompiler::ir::{
-    Arena, Attribute, BuiltIn, Func, Function, Program, Role, Stage, Traits, Value, Var, VariableKind,
+    Arena, Attribute, BuiltIn, Func, Function, Op, Program, Role, Spec, SpecOrigin, Stage, Traits, Value, Var,
+    VariableKind,
 };
 use shadewright_recompiler::{Profile, RuntimeInfo};
 use shadewright_spirv::machine::{Cell, SamplerId, Stop};
@@ -30,6 +34,8 @@ pub(super) enum Home {
     /// By scalar.
     Input(Vec<Source>),
     Buffer,
+    /// In any buffer that has a device address. Its elements are all the buffers.
+    Addressed,
     PushConstants,
     Image,
     Sampler(SamplerId),
@@ -79,27 +85,46 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(program: &'a Program, context: &Context<'_>) -> Result<Self, Stop> {
+    pub fn new(expanded: &'a Expanded<'a>, context: &Context<'_>) -> Result<Self, Stop> {
+        let (program, specialised) = (&*expanded.program, default_cells(expanded.source));
         let (mut rows, mut shared_cells, mut turns) = (Rows::default(), 0, 0);
         let homes = place_variables(program, context, &mut rows, &mut shared_cells)?;
         let outputs = Outputs::new(program, context, &homes, &mut rows)?;
         let converges = |func: &Function| func.instructions().any(|value| func.op(value).is(Traits::CONVERGENT));
-        let honours_merges = program.functions.items().iter().any(converges);
+        let honours_merges = expanded.source.functions.items().iter().any(converges);
         let plan_function = |func| {
             let (schedule, first_turn) = (Schedule::new(func, honours_merges), turns);
             turns += schedule.turns.len();
-            FunctionPlan { func, rows: place_values(func, &mut rows), schedule, first_turn }
+            FunctionPlan { func, rows: place_values(func, &specialised, &mut rows), schedule, first_turn }
         };
         let functions = program.functions.items().iter().map(plan_function).collect();
         Ok(Self { program, functions, turns, rows, shared_cells, homes, outputs })
     }
 }
 
-fn place_values(func: &Function, rows: &mut Rows) -> Arena<Value, usize> {
+/// What the specialisation constants are if the application chooses none.
+fn default_cells(program: &Program) -> Arena<Spec, Cell> {
+    let mut cells: Arena<Spec, Cell> = Arena::default();
+    for constant in program.spec_constants.items() {
+        let SpecOrigin::Derived(op, operands) = &constant.origin else {
+            cells.push(Cell::known(constant.default));
+            continue;
+        };
+        let given = std::array::from_fn(|nth| operands.get(nth).map_or(Cell::known(0), |&operand| cells[operand]));
+        let from = program.spec_constants[operands[0]].scalar;
+        let operation = Operation::new(*op, from, constant.scalar, &program.modes.float_controls).unchecked(true);
+        cells.push(if *op == Op::Select { select(given) } else { operation.apply(given) });
+    }
+    cells
+}
+
+fn place_values(func: &Function, specialised: &Arena<Spec, Cell>, rows: &mut Rows) -> Arena<Value, usize> {
     let place = |value| {
         let first = rows.take(func.ty(value).lanes());
         if let Some(bits) = func.lane_bits(value) {
             rows.initial.extend((first..rows.count).zip(bits).map(|(row, bits)| (row..row + 1, Cell::known(bits))));
+        } else if func.op(value) == Op::Specialised {
+            rows.initial.push((first..rows.count, specialised[func.inst(value).spec()]));
         }
         first
     };
@@ -114,10 +139,15 @@ fn place_variables(
 ) -> Result<Arena<Var, Home>, Stop> {
     let upstream = Upstream::new(context);
     let is_control = program.stage == Stage::TessControl;
-    let mut home = |var, kind: &VariableKind| {
+    let mut home = |var: Var, kind: &VariableKind| {
         let extent = kind.extent();
         Ok(match kind {
-            VariableKind::Local(array) => Home::Private(rows.take_zeroed_if(array.zeroed, extent)),
+            VariableKind::Local(array) => {
+                let first = rows.take_zeroed_if(array.zeroed, extent);
+                let contents = program.variables[var].contents.as_deref().unwrap_or_default();
+                rows.initial.extend((first..).zip(contents).map(|(row, &bits)| (row..row + 1, Cell::known(bits))));
+                Home::Private(first)
+            }
             VariableKind::Output(output) if output.per_vertex || !is_control => {
                 let row = rows.take_zeroed_if(is_distance(output), extent);
                 if is_control { Home::PerVertex(row) } else { Home::Private(row) }
@@ -127,6 +157,7 @@ fn place_variables(
                 Home::Shared(*shared_cells - extent as usize)
             }
             VariableKind::Input(input) => Home::Input(Source::of_each_scalar(program, input, context, &upstream)?),
+            VariableKind::Storage(_) if kind.is_addressed() => Home::Addressed,
             VariableKind::Uniform(_) | VariableKind::Storage(_) => Home::Buffer,
             VariableKind::PushConstants { .. } => Home::PushConstants,
             VariableKind::Image(_) => Home::Image,

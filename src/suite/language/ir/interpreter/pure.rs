@@ -4,7 +4,7 @@ use super::arithmetic::{Operation, computed, from_bits_of, reinterpreted, unknow
 use super::machine::{Machine, Operand, Step, decided};
 use shadewright_recompiler::ir::semantics::{self, LaneBits};
 use shadewright_recompiler::ir::{Op, Scalar};
-use shadewright_spirv::machine::{Cell, State, Stop, Undefined};
+use shadewright_spirv::machine::{Cell, State, Stop, Undefined, is_resident};
 
 impl Machine<'_> {
     pub(super) fn pure(&mut self, step: &Step<'_>) -> Result<(), Stop> {
@@ -27,6 +27,7 @@ impl Machine<'_> {
             }
             Op::Bitcast | Op::PackHalf | Op::UnpackHalf | Op::Any | Op::All => self.repack(step),
             Op::ExtractDynamic | Op::InsertDynamic => self.dynamic_component(step),
+            Op::IsResident => self.lanewise(step, |[code]| from_bits_of(code.state(), is_resident(code.bits()).into())),
             Op::FDot => self.dot(step),
             op => {
                 if matches!(op, Op::UDiv | Op::URem | Op::SDiv | Op::SRem | Op::SMod) {

@@ -33,21 +33,25 @@ struct Watch {
 fn watches(program: &Program) -> Arena<Var, Option<Watch>> {
     // Whether it is written, and the narrowest scalar that is accessed, up to 4 bytes.
     let mut uses = Arena::<Var, _>::filled(program.variables.len(), (false, 4));
+    // An address may lead into any storage buffer, so with one they all count as the same variable.
+    let addressed = program.variables.iter().find(|(_, variable)| variable.kind.is_addressed()).map(|(var, _)| var);
+    let user = |var: Var| match (addressed, &program.variables[var].kind) {
+        (Some(first), VariableKind::Storage(_)) => first,
+        _ => program.variables.principal(var),
+    };
     for func in program.functions.items() {
         for value in func.instructions() {
             let inst = func.inst(value);
             let (var, bytes) = match inst.op.row().form {
-                Form::Access(_) if inst.op == Op::Store => {
-                    (inst.access().var, func.ty(func.args(value)[1]).scalar().bytes())
-                }
-                Form::Access(_) => (inst.access().var, inst.ty.scalar().bytes()),
+                Form::Access(_) => (user(inst.access().var), func.accessed_type(value).scalar().bytes()),
                 Form::Image(_) => (inst.image_access().image, 4),
                 _ => continue,
             };
             uses[var] = (uses[var].0 || inst.op.is(Traits::EFFECT), bytes.min(uses[var].1));
         }
     }
-    let watch = |(var, &(is_written, bytes)): (Var, &(bool, u32))| {
+    let watch = |var: Var| {
+        let (is_written, bytes) = uses[user(var)];
         let (class, granule) = match program.variables[var].kind {
             VariableKind::Storage(_) => (Class::Buffer, bytes),
             VariableKind::Workgroup(_) => (Class::Workgroup, 1),
@@ -57,7 +61,7 @@ fn watches(program: &Program) -> Arena<Var, Option<Watch>> {
         };
         is_written.then(|| Watch { class, granule_shift: granule.trailing_zeros() })
     };
-    uses.iter().map(watch).collect()
+    uses.handles().map(watch).collect()
 }
 
 /// Part of a variable, in bytes, scalars or texels.
@@ -76,6 +80,7 @@ pub(super) enum Touch {
     /// A write that may meet other writes, since it leaves the value as they do.
     Rewrite,
     Atomic,
+    AtomicLoad,
 }
 
 /// Accesses of one kind that nothing orders among themselves: the range of their invocations, and the latest's time.
@@ -91,6 +96,7 @@ struct History {
     reads: Option<Accesses>,
     writes: Option<Accesses>,
     atomics: Option<Accesses>,
+    atomic_loads: Option<Accesses>,
 }
 
 /// For each [`Class`], the time before which accesses are ordered.
@@ -208,6 +214,8 @@ struct AtomicHistory {
     sum: Sum,
     /// An old value was handed out as known.
     is_trusted: bool,
+    /// Likewise, the result of an atomic load.
+    is_load_trusted: bool,
 }
 
 /// Of one element of a variable, by granule. Each list grows to the last one that is touched.
@@ -217,6 +225,8 @@ struct Shadow {
     atomic: Vec<AtomicHistory>,
     /// Lanes meet here in no fixed order. This outlives a run, so that the next knows it from the start.
     is_contended: Vec<bool>,
+    /// Likewise, an atomic load meets another lane's atomic that writes.
+    is_load_contended: Vec<bool>,
 }
 
 fn entry<T: Clone + Default>(list: &mut Vec<T>, index: u32) -> &mut T {
@@ -239,21 +249,22 @@ pub(super) struct Races {
     watches: Arena<Var, Option<Watch>>,
     shadows: Arena<Var, Vec<Shadow>>,
     order: Order,
+    doubts_order: bool,
     trusted_too_soon: bool,
 }
 
 impl Races {
-    /// One that is not enabled watches nothing, and so finds nothing.
-    pub fn new(program: &Program, is_enabled: bool) -> Self {
-        let watches = if is_enabled { watches(program) } else { Arena::filled(program.variables.len(), None) };
+    /// Without `doubts_order` it still finds races, but takes what atomics give in this run's order as known.
+    pub fn new(program: &Program, doubts_order: bool) -> Self {
+        let watches = watches(program);
         let shadows = Arena::filled(watches.len(), Vec::new());
-        Self { watches, shadows, order: Order::default(), trusted_too_soon: false }
+        Self { watches, shadows, order: Order::default(), doubts_order, trusted_too_soon: false }
     }
 
     /// Whether an atomic gave an old value as known, and a later one turned out to contend for it. Another run of the
     /// same inputs does not repeat that.
     pub fn trusted_too_soon(&self) -> bool {
-        self.trusted_too_soon
+        self.doubts_order && self.trusted_too_soon
     }
 
     pub fn begin_group(&mut self, group: &Group<'_>) {
@@ -313,12 +324,13 @@ impl Races {
         let Some(Watch { class, granule_shift }) = self.watches[span.var] else { return Ok(()) };
         let (order, shadow) = (&self.order, entry(&mut self.shadows[span.var], span.element));
         for granule in span.start >> granule_shift..(span.start + span.length) >> granule_shift {
-            let History { reads, writes, atomics } = entry(&mut shadow.plain, granule);
+            let History { reads, writes, atomics, atomic_loads } = entry(&mut shadow.plain, granule);
             let (rivals, own) = match touch {
-                Touch::Read => ([*writes, *atomics, None], reads),
-                Touch::Write => ([*writes, *atomics, *reads], writes),
-                Touch::Rewrite => ([*atomics, *reads, None], writes),
-                Touch::Atomic => ([*writes, *reads, None], atomics),
+                Touch::Read => ([*writes, *atomics, None, None], reads),
+                Touch::Write => ([*writes, *atomics, *reads, *atomic_loads], writes),
+                Touch::Rewrite => ([*atomics, *reads, None, None], writes),
+                Touch::Atomic => ([*writes, *reads, None, None], atomics),
+                Touch::AtomicLoad => ([*writes, None, None, None], atomic_loads),
             };
             if !rivals.into_iter().all(|rival| order.precede(rival, lane, class)) {
                 return Err(race(lane, span));
@@ -335,6 +347,10 @@ impl Races {
         let mut is_settled = true;
         for granule in span.start >> granule_shift..(span.start + span.length) >> granule_shift {
             let (earlier, history) = (entry(&mut shadow.plain, granule).atomics, entry(&mut shadow.atomic, granule));
+            if !order.precede(shadow.plain[granule as usize].atomic_loads, lane, class) {
+                *entry(&mut shadow.is_load_contended, granule) = true;
+                self.trusted_too_soon |= history.is_load_trusted;
+            }
             if earlier.is_some_and(|earlier| order.is_behind_group_fence(earlier, class)) {
                 history.since_barrier = Mix::Nothing;
             }
@@ -342,6 +358,11 @@ impl Races {
             history.ever = history.ever.with(update.op, span.length);
             let commutes = match update.op {
                 Op::FAdd => history.sum.add(update.scalar, update.old, update.operand),
+                // Either of two zeros may be the least.
+                Op::NMin | Op::NMax => {
+                    let is_zero = |cell: Cell| update.scalar.float_value(cell.bits()) == 0.0;
+                    update.old == update.operand || !is_zero(update.old) || !is_zero(update.operand)
+                }
                 Op::AtomicExchange | Op::AtomicCompareExchange => false,
                 _ => true,
             };
@@ -355,7 +376,22 @@ impl Races {
             }
         }
         self.touch(lane, span, Touch::Atomic)?;
-        Ok(is_settled)
+        Ok(is_settled || !self.doubts_order)
+    }
+
+    /// Touches `span` with an atomic load, and tells whether that gives the same in any order, as far as is known.
+    pub fn observe(&mut self, lane: usize, span: Span) -> Result<bool, Stop> {
+        let Some(Watch { class, granule_shift }) = self.watches[span.var] else { return Ok(true) };
+        self.touch(lane, span, Touch::AtomicLoad)?;
+        let (order, shadow) = (&self.order, entry(&mut self.shadows[span.var], span.element));
+        let granules = span.start >> granule_shift..(span.start + span.length) >> granule_shift;
+        let mut is_contended = false;
+        for granule in granules.clone() {
+            is_contended |= *entry(&mut shadow.is_load_contended, granule)
+                || !order.precede(entry(&mut shadow.plain, granule).atomics, lane, class);
+        }
+        granules.for_each(|granule| entry(&mut shadow.atomic, granule).is_load_trusted |= !is_contended);
+        Ok(!is_contended || !self.doubts_order)
     }
 
     /// Whether the old value of an [update](Self::update) of `span` is the same in any order, as far as is known.
@@ -365,7 +401,7 @@ impl Races {
         let granules = span.start >> shift..(span.start + span.length) >> shift;
         let is_contended = granules.clone().any(|granule| *entry(&mut shadow.is_contended, granule));
         granules.for_each(|granule| entry(&mut shadow.atomic, granule).is_trusted |= !is_contended);
-        !is_contended
+        !is_contended || !self.doubts_order
     }
 }
 

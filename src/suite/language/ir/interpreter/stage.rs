@@ -1,13 +1,14 @@
 //! One program as an [`Executor`].
 
 use super::control::Control;
+use super::expanded::Expanded;
 use super::machine::{Lane, Machine, Registers};
 use super::plan::{Context, FunctionPlan, Home, Plan};
 use super::races::Races;
 use super::schedule::Turn;
 use super::{Coverage, Rules, StateField, Trace};
 use shadewright_recompiler::RuntimeInfo;
-use shadewright_recompiler::ir::{Arena, Op, Program, Stage, Var};
+use shadewright_recompiler::ir::{Arena, Block, DerivativeGroup, Func, Function, Op, Program, Stage, Var};
 use shadewright_spirv::machine::{Cell, Executor, Group, GroupOutput, Modes, Reason, Resources, Stop};
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ use std::ops::Range;
 const MAX_CELLS: usize = 1 << 24;
 
 pub(super) struct StageInterpreter<'a> {
+    expanded: &'a Expanded<'a>,
     plan: Plan<'a>,
     modes: Modes,
     /// The state that made `modes` differ from the program's.
@@ -31,16 +33,17 @@ pub(super) struct StageInterpreter<'a> {
 }
 
 impl<'a> StageInterpreter<'a> {
-    pub fn new(program: &'a Program, context: &Context<'_>, rules: Rules) -> Result<Self, Stop> {
-        let plan = Plan::new(program, context)?;
+    pub fn new(expanded: &'a Expanded<'a>, context: &Context<'_>, rules: Rules) -> Result<Self, Stop> {
+        let (program, plan) = (&*expanded.program, Plan::new(expanded, context)?);
         let mut modes = declared_modes(program);
         let mode_fields = apply_state(&mut modes, context.state);
         Ok(Self {
+            expanded,
             modes,
             mode_fields,
             descriptors: Arena::default(),
             registers: Registers::default(),
-            races: Races::new(program, rules.finds_races),
+            races: Races::new(program, rules.doubts_order),
             taken: vec![false; plan.turns],
             coverage: Coverage::default(),
             fuel: rules.fuel,
@@ -56,10 +59,8 @@ impl<'a> StageInterpreter<'a> {
 
     pub fn add_coverage_to(&self, coverage: &mut Coverage) {
         coverage.merge(&self.coverage);
-        for function in self.plan.functions.items() {
-            for (&turn, &taken) in function.schedule.turns.iter().zip(&self.taken[function.first_turn..]) {
-                let (Turn::Run(block), true) = (turn, taken) else { continue };
-                let (func, block) = (function.func, &function.func.blocks[block]);
+        for (handle, func) in self.expanded.source.functions.iter() {
+            for (_, block) in func.blocks.iter().filter(|&(block, _)| self.was_reached(handle, block)) {
                 block.params.iter().chain(&block.body).for_each(|&value| coverage.mark_op(func.op(value)));
                 if block.body.iter().flat_map(|&value| func.args(value)).any(|&arg| func.is_constant(arg)) {
                     coverage.mark_op(Op::Const);
@@ -68,22 +69,34 @@ impl<'a> StageInterpreter<'a> {
         }
     }
 
+    /// For a block of the source.
+    fn was_reached(&self, func: Func, block: Block) -> bool {
+        let FunctionPlan { schedule, first_turn, .. } = &self.plan.functions[func];
+        let is_taken = |start| {
+            let turn = schedule.run_turn(start);
+            matches!(schedule.turns[turn], Turn::Run(own) if own == start) && self.taken[first_turn + turn]
+        };
+        self.expanded.start_of(func, block).is_some_and(is_taken)
+    }
+
     pub fn into_trace(self) -> Trace {
         let functions = self.plan.functions.items();
         let operands =
             |function: &FunctionPlan<'_>| function.rows.handles().map(|value| function.operand(value)).collect();
-        let reached = |function: &FunctionPlan<'_>| {
-            let was_taken = |block| self.taken[function.first_turn + function.schedule.run_turn(block)];
-            function.func.blocks.handles().map(was_taken).collect()
-        };
-        let (operands, reached) = (functions.iter().map(operands).collect(), functions.iter().map(reached).collect());
+        let reached =
+            |(handle, func): (Func, &Function)| func.blocks.handles().map(|it| self.was_reached(handle, it)).collect();
+        let operands = functions.iter().map(operands).collect();
+        let reached = self.expanded.source.functions.iter().map(reached).collect();
         Trace { registers: self.registers, operands, reached, steps: self.most_fuel_used }
     }
 
     fn begin_run(&mut self, resources: &Resources) {
         let program = self.plan.program;
         let find = |(var, home): (Var, &Home)| match home {
-            Home::Buffer => resources.find_buffers(program.stage, &program.variables.label(var)),
+            Home::Buffer => {
+                resources.find_buffers(program.stage, &program.variables.label(program.variables.principal(var)))
+            }
+            Home::Addressed => 0..resources.buffers.len(),
             Home::Image => resources.find_images(program.stage, &program.variables.label(var)),
             _ => 0..0,
         };
@@ -134,7 +147,7 @@ fn declared_modes(program: &Program) -> Modes {
     Modes {
         stage: program.stage,
         workgroup_size: declared.workgroup_size,
-        square_quads: false,
+        square_quads: declared.derivative_group == Some(DerivativeGroup::Quads),
         output_vertices: declared.output_vertices,
         tess_primitive: declared.tess_primitive,
         tess_spacing: declared.tess_spacing,
