@@ -92,6 +92,12 @@ impl<'a> Writer<'a> {
         id
     }
 
+    pub(super) fn row_pointer(&mut self, var: Var, row: u32) -> Id {
+        let (block, pointee) = (self.buffer_view(var, Scalar::I32).id, self.ty(ROW));
+        let (pointer, member, row) = (self.pointer(StorageClass::Uniform, pointee), self.word(0), self.word(row));
+        self.value(Op::AccessChain, pointer, &[block, member, row])
+    }
+
     /// The elements of the last member of the block.
     pub(super) fn array_length(&mut self, func: &Function, place: Place, flags: Flags) -> Id {
         let var = place.access.var;

@@ -5,6 +5,7 @@ use crate::interner::{Hash, Interner};
 use crate::ir::{
     Access, AccessForm, Block, Flags, Function, Goal, Inst, Mapping, Place, Scalar, Type, Value, Variable, VariableKind,
 };
+use crate::passes::Scalars;
 use crate::target::SpirvVersion;
 use spirv::{Capability, Decoration, Op, StorageClass};
 use std::ops::Range;
@@ -32,13 +33,27 @@ impl Default for Declared {
 pub struct SharedValues {
     /// Offsets of instructions in the code.
     table: Interner<u32>,
+    /// By a hash of their keys.
+    vectors: [Option<LoadedVector>; RECENT_VECTORS],
     block_start: usize,
     /// The code of the function's first block, which comes before all its others on every path.
     entry: Range<usize>,
 }
 
+const RECENT_VECTORS: usize = 16;
+
+/// An input, or a row of a uniform buffer.
+#[derive(Clone, Copy)]
+struct LoadedVector {
+    /// The variable, and the id of the vertex or the number of the row.
+    key: [u32; 2],
+    id: Id,
+    at: usize,
+}
+
 impl SharedValues {
     pub fn reset(&mut self) {
+        self.vectors = [None; RECENT_VECTORS];
         self.table.reset(self.table.len().min(64));
     }
 
@@ -84,7 +99,18 @@ impl Writer<'_> {
         let (ty, element) = if is_load { (inst.ty, args.get(1)) } else { (func.ty(args[1]), args.get(2)) };
         let Variable { kind, layout, .. } = &self.program.variables[var];
         let is_word = ty == Type::I32 && element.is_none() && layout.is_none();
+        let has_read_neighbours = |first| self.usage.var(var).scalars_read.run(first, 4).count_ones() > 1;
         let pointer = match kind {
+            VariableKind::Input(input) if !ty.is_vector() && self.is_plain(input, ty) && has_read_neighbours(0) => {
+                let (whole, vertex) = (ty.with_lanes(input.shape.lanes), element.copied());
+                let key = [var.0, vertex.map_or(0, |vertex| self.operand(func, vertex))];
+                let pointer = |w: &mut Self| w.plain_attribute_pointer(func, var, input, whole, 0, vertex);
+                return self.lane_of_shared_vector(key, whole, offset, pointer);
+            }
+            VariableKind::Uniform(_) if is_word && has_read_neighbours(Scalars::of_word(offset / 16 * 16)) => {
+                let pointer = |w: &mut Self| w.row_pointer(var, offset / 16);
+                return self.lane_of_shared_vector([var.0, offset / 16], ty.with_lanes(4), offset % 16 / 4, pointer);
+            }
             VariableKind::Input(attribute) | VariableKind::Output(attribute) if self.is_plain(attribute, ty) => {
                 self.plain_attribute_pointer(func, var, attribute, ty, offset, element.copied())
             }
@@ -101,6 +127,29 @@ impl Writer<'_> {
         let data = self.operand(func, args[1]);
         self.e.code.put(Op::Store, &[pointer, data]);
         0
+    }
+
+    /// Loads a vector that cannot change, unless that has been done, and takes a lane of it.
+    #[inline(always)]
+    fn lane_of_shared_vector(
+        &mut self,
+        key: [u32; 2],
+        ty: Type,
+        lane: u32,
+        pointer: impl FnOnce(&mut Self) -> Id,
+    ) -> Id {
+        let slot = (5 * key[0] as usize + key[1] as usize) % RECENT_VECTORS;
+        let vector = match self.e.shared_values.vectors[slot] {
+            Some(known) if known.key == key && self.e.shared_values.is_visible(known.at) => known.id,
+            _ => {
+                let (pointer, ty, at) = (pointer(self), self.ty(ty), self.e.code.len());
+                let id = self.value(Op::Load, ty, &[pointer]);
+                self.e.shared_values.vectors[slot] = Some(LoadedVector { key, id, at });
+                id
+            }
+        };
+        let scalar = self.ty(ty.element());
+        self.value(Op::CompositeExtract, scalar, &[vector, lane])
     }
 
     #[inline(never)]

@@ -41,7 +41,7 @@ pub use order::{prepare, specialise};
 pub use rules::{Rewrite, Rewrites};
 pub use shader_info::{Spares, gather_info};
 pub use state::{Specialised, has_per_sample_input, shades_samples};
-pub use usage::Usage;
+pub use usage::{Scalars, Usage};
 
 use crate::ir::Program;
 

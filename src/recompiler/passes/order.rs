@@ -22,7 +22,7 @@ use super::opt_branches::opt_branches;
 use super::opt_dead_code::opt_dead_code;
 use super::opt_dead_loops::opt_dead_loops;
 use super::opt_inline::opt_inline;
-use super::opt_simplify::opt_simplify;
+use super::opt_simplify::{opt_fold, opt_simplify};
 use super::opt_ssa::{Locals, opt_ssa};
 use super::opt_tables::opt_tables;
 use super::state::{self, Specialised};
@@ -214,7 +214,7 @@ pub fn specialise(
     run!(observer, &s.program, "lower_alpha_test", state::lower_alpha_test(s, runtime)?);
     if (has_new_constants || dropped) && optimisation == Optimisation::Full {
         let p = s.program.to_mut();
-        run!(observer, p, "opt_simplify", opt_simplify(p));
+        run!(observer, p, "opt_fold", opt_fold(p));
         run!(observer, p, "opt_dead_code", opt_dead_code(p));
         s.usage = Cow::Owned(Usage::of(p));
     }

@@ -11,6 +11,11 @@ use crate::ir::{
 pub struct Scalars([u64; 8]);
 
 impl Scalars {
+    /// What stands for the word at a byte offset. Words that are far apart share one.
+    pub fn of_word(offset: u32) -> u32 {
+        offset / 4 % 512
+    }
+
     pub fn has(&self, scalar: u32) -> bool {
         self.0.get(scalar as usize / 64).is_some_and(|word| word >> (scalar % 64) & 1 != 0)
     }
@@ -61,7 +66,7 @@ pub struct VariableUse {
     /// For a local or workgroup variable: a bit for the lanes of each access to a vector, and bit 0 for one that is
     /// not at a multiple of its lanes.
     vectors: u8,
-    /// For attributes, as is `scalars_written`.
+    /// For attributes, as is `scalars_written`. For a uniform buffer: the words at fixed places, by [`Scalars::of_word`].
     pub scalars_read: Scalars,
     pub scalars_written: Scalars,
 }
@@ -170,6 +175,9 @@ impl Usage {
                         let is_aligned =
                             access.offset.is_multiple_of(lanes) && u32::from(access.stride).is_multiple_of(lanes);
                         entry.vectors |= 1 << lanes | u8::from(!is_aligned);
+                    }
+                    VariableKind::Uniform(_) if access.stride == 0 => {
+                        entry.scalars_read.add(Scalars::of_word(access.offset), 1);
                     }
                     kind @ VariableKind::Storage(_) if writes => {
                         self.writes_memory = true;

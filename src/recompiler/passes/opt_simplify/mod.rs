@@ -13,12 +13,22 @@ use std::mem::{replace, take};
 pub use algebra::{fold, fold_constant_index};
 
 pub fn opt_simplify(program: &mut Program) -> Rewrites {
+    let known = cse::Known::new(program.main());
+    simplify(program, Some(known))
+}
+
+/// For a program that has been simplified, and has new constants. To look for equal instructions again gains little.
+pub fn opt_fold(program: &mut Program) -> Rewrites {
+    simplify(program, None)
+}
+
+fn simplify(program: &mut Program, known: Option<cse::Known>) -> Rewrites {
     let func = &mut program.functions[Program::MAIN];
     let mut walk = Walk {
         rules: Rewrites::default(),
         variables: &program.variables,
         controls: program.modes.float_controls,
-        known: cse::Known::new(func),
+        known,
         layouts: &program.layouts,
         forwarding: Forwarding::default(),
         pending: Vec::new(),
@@ -34,7 +44,7 @@ struct Walk<'a> {
     variables: &'a Variables,
     layouts: &'a Layouts,
     controls: FloatControls,
-    known: cse::Known,
+    known: Option<cse::Known>,
     forwarding: Forwarding,
     /// What rules have built and is yet to be visited, the next one last.
     pending: Vec<Value>,
@@ -105,7 +115,8 @@ impl Walk<'_> {
                 inst = *func.inst(value);
             }
         }
-        let Some(earlier) = self.known.earlier(func, self.variables, value, &inst, block) else { return Action::Keep };
+        let Some(known) = &mut self.known else { return Action::Keep };
+        let Some(earlier) = known.earlier(func, self.variables, value, &inst, block) else { return Action::Keep };
         self.rules.insert(Rewrite::CommonSubexpression);
         Action::Replace(earlier)
     }

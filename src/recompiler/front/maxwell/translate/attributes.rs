@@ -33,8 +33,19 @@ impl Translator<'_> {
         }
         let space = Space { is_output: self.is(Name::Output), is_patch: self.is(Name::Patch) };
         let (address, mut vertex, mut cells) = (self.attribute_address(), None, Cells::new());
+        if let Ok(address) = address
+            && self.get(Name::Size) == 3
+            && is_whole_vector(address, space)
+        {
+            let vector = self.load_attribute(address, space, 4, &mut vertex)?;
+            cells.extend(self.unchecked().lanes(vector).into_iter().map(|lane| self.cell(lane)));
+            self.set_cells(&cells);
+            return Ok(());
+        }
         for distance in (0..self.get(Name::Size) + 1).map(|word| 4 * word) {
-            let mut load = |this: &mut Self, address| this.load_attribute(address, space, &mut vertex);
+            let mut load = |this: &mut Self, address| {
+                this.load_attribute(address, space, 1, &mut vertex).map(|value| this.cell(value))
+            };
             cells.push(match address {
                 Ok(address) => load(self, address.wrapping_add(distance))?,
                 Err(address) => self.load_indexed(address, distance, space, load)?,
@@ -44,7 +55,13 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn load_attribute(&mut self, address: u32, mut space: Space, vertex: &mut Option<Value>) -> Outcome<Cell> {
+    fn load_attribute(
+        &mut self,
+        address: u32,
+        mut space: Space,
+        lanes: u32,
+        vertex: &mut Option<Value>,
+    ) -> Outcome<Value> {
         // The hardware keeps the coordinate among the outputs. A control shader's only patch data is its own.
         space.is_output &= space.is_patch || !TESS_COORD.contains(&address);
         space.is_output |= space.is_patch && self.stage == Stage::TessControl;
@@ -52,12 +69,12 @@ impl Translator<'_> {
         let element = target.per_vertex.then(|| *vertex.get_or_insert_with(|| self.vertex(space)));
         let mut builder = self.unchecked();
         let place = Place { element, ..builder.fixed_place(target.var, target.offset) };
-        let mut value = builder.load(target.ty, place);
+        let mut value = builder.load(target.ty.with_lanes(lanes), place);
         if address == INSTANCE_ID && !space.is_patch {
             let first = self.builtin(BuiltIn::BaseInstance, 0);
             value = self.int(Op::ISub, value, first);
         }
-        Ok(self.cell(value))
+        Ok(value)
     }
 
     /// An input's vertex is what ISBERD gave. An output's is the lane of the invocation that writes it.
