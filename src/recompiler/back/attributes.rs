@@ -160,7 +160,10 @@ impl Writer<'_> {
         let member = VERTEX_MEMBERS.iter().position(|&member| attribute.role == Role::BuiltIn(member))?;
         let mut buffers = self.block_captures(self.class_of(var)).map(|capture| capture.buffer);
         let first = buffers.next();
-        buffers.all(|buffer| Some(buffer) == first).then_some(member as u32)
+        let is_loose = |builtin| self.block_member(self.class_of(var), builtin).is_some_and(|it| it.1.member.is_none());
+        // A source's own block stays as it is, since the stages beside it have the same.
+        let needs_block = attribute.member.is_none() || VERTEX_MEMBERS.into_iter().any(is_loose);
+        (needs_block && buffers.all(|buffer| Some(buffer) == first)).then_some(member as u32)
     }
 
     fn block_member(&self, class: StorageClass, builtin: BuiltIn) -> Option<(Var, &Attribute)> {

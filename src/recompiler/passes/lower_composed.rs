@@ -67,6 +67,13 @@ pub fn expand_where(program: &mut Program, picks: impl Fn(&Function, Value) -> b
     changed
 }
 
+/// Whether it only carries a value from one invocation to another, which can be done word by word.
+fn moves_value(op: Op) -> bool {
+    use Op::*;
+    matches!(op, BroadcastFirst | Broadcast | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown | Rotate)
+        || matches!(op, QuadBroadcast | QuadSwapX | QuadSwapY | QuadSwapDiagonal)
+}
+
 struct Host<'a> {
     profile: &'a Profile,
     has_core_subgroups: bool,
@@ -81,12 +88,12 @@ impl Host<'_> {
             // These belong to the variable's layout, and to the store that takes them.
             (Op::ArrayLength | Op::ToHalfNearest | Op::ToHalfTowardZero, _) => true,
             (Op::LoadMatrix, _) | (_, Form::Matrix) => has_types(),
-            _ if inst.op.is(Traits::PARTIAL) && !inst.flags.contains(Flags::UNCHECKED) || !has_types() => false,
+            _ if inst.op.is(Traits::PARTIAL) && !inst.flags.contains(Flags::UNCHECKED) => false,
+            (op, _) if !moves_value(op) && !has_types() => false,
             (op, _) if is_on_every_host(op) => true,
             (_, Form::IntegerDot { .. }) => has(Feature::IntegerDotProduct),
-            _ if !self.has_core_subgroups || args.first().is_some_and(|&it| !self.exchanges(func.ty(it).scalar())) => {
-                false
-            }
+            _ if !self.has_core_subgroups => false,
+            (op, _) if !moves_value(op) && args.first().is_some_and(|&it| !self.exchanges(func.ty(it).scalar())) => false,
             (_, Form::Reduction(_)) if matches!(inst.scan(), Scan::Cluster(_)) => has(Feature::SubgroupClustered),
             (_, Form::Reduction(_)) => has(Feature::SubgroupArithmetic),
             (Op::Elect, _) => true,
@@ -122,7 +129,7 @@ impl Host<'_> {
 
     fn exchange_as_words(&self, b: &mut Builder, value: Value) -> Option<Value> {
         let inst = *b.func.inst(value);
-        if !matches!(inst.op, Op::BroadcastFirst | Op::Broadcast | Op::Shuffle) || self.exchanges(inst.ty.scalar()) {
+        if !moves_value(inst.op) || self.exchanges(inst.ty.scalar()) {
             return None;
         }
         let (moved, lane) = (b.func.args(value)[0], b.func.args(value).get(1).copied());

@@ -1,6 +1,7 @@
 //! Drops the layouts that the host cannot declare, or that an access does not fit. Those buffers become words.
 
 use super::narrow::{NARROW_SCALARS, is_lacking, must_lower_narrow_types};
+use super::push_indices::replace_varying_indices;
 use super::rewrite::{Action, rewrite_program};
 use crate::Error;
 use crate::ir::{
@@ -34,6 +35,9 @@ pub fn lower_layouts(program: &mut Program, profile: &Profile) -> Result<bool, E
         );
     }
     for &var in &dropped {
+        if let Variable { kind: VariableKind::PushConstants { .. }, layout: Some(layout), .. } = program.variables[var] {
+            replace_varying_indices(program, var, layout);
+        }
         let variable = &mut program.variables[var];
         let spec = variable.layout.take().and_then(|layout| facts[layout].specialised_length);
         if let Some(spec) = spec.filter(|_| !matches!(variable.kind, VariableKind::Storage(_))) {

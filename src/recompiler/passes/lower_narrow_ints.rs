@@ -2,7 +2,7 @@
 //!
 //! Runs after the guards, and after the passes that leave no narrow bit operation or buffer access.
 
-use super::retype::{OldTypes, attribute_scalar, has_spec_constant, retype, uses_scalar};
+use super::retype::{OldTypes, attribute_scalar, refuse_spec_constants, retype, uses_scalar};
 use super::rewrite::Action;
 use crate::Error;
 use crate::ir::{Builder, Op, Program, Scalar, Type, Value, Values};
@@ -18,10 +18,11 @@ pub fn lower_narrow_ints(program: &mut Program, profile: &Profile) -> Result<boo
     let types = [(Scalar::I8, Capability::Int8, Feature::Int8), (Scalar::I16, Capability::Int16, Feature::Int16)];
     for (lacking, capability, feature) in types.into_iter().filter(|&(scalar, ..)| host.lacks(scalar)) {
         let is_lacking = |scalar| scalar == lacking;
-        if attribute_scalar(program, is_lacking).is_some() || has_spec_constant(program, is_lacking) {
+        if attribute_scalar(program, is_lacking).is_some() {
             return Err(Error::MissingCapability { capability, feature });
         }
     }
+    refuse_spec_constants(program, |scalar| host.lacks(scalar))?;
     retype(program, |scalar| host.container(scalar), |b, value, old| host.lower(b, value, old));
     Ok(true)
 }

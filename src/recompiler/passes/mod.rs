@@ -28,6 +28,7 @@ mod opt_ssa;
 mod opt_tables;
 mod order;
 mod outputs;
+mod push_indices;
 mod retype;
 mod rewrite;
 mod rules;

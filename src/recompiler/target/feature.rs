@@ -155,7 +155,7 @@ named_enum! {
         Float64AtomicMinMax = "float64_atomic_min_max",
         /// `shaderIntegerDotProduct`. Without it, products and sums do the work.
         IntegerDotProduct = "integer_dot_product",
-        /// `shaderTerminateInvocation`. Without it, the invocation is discarded.
+        /// `shaderTerminateInvocation`, which SPIR-V 1.6 always has. Without it, the invocation is discarded.
         TerminateInvocation = "terminate_invocation",
         /// `VK_EXT_shader_stencil_export`.
         StencilExport = "stencil_export",

@@ -7,10 +7,11 @@
 use super::error::{Result, ensure, malformed};
 use super::module::{Code, EntryPoint, has_no_meaning};
 use super::parameter::{ParameterSet, bit};
-use super::pointer::Handle;
+use super::pointer::{Handle, Pointer};
 use super::reader::Instruction;
 use super::translator::{Meaning, Object, Translator};
 use super::types::{Kind, Reach, Ty};
+use crate::ir::expand::flat_index;
 use crate::ir::{Array, Func, Function, Handle as _, Inst, Op, Program, Type, Value, Values, Var, VariableKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -235,10 +236,13 @@ impl Translator<'_> {
                 continue;
             }
             let mut handle = self.handle(id)?;
-            // Only an access can take several indices apart.
-            if handle.0.position.index.is_some_and(|index| self.scope.func.op(index) == Op::Position) {
-                let value = self.value(id)?;
-                handle.0 = self.pointer_from_value(value, given)?;
+            // Only an access can take several indices apart, so the buffer becomes plain words.
+            if let Some(index) = handle.0.position.index.filter(|&index| self.scope.func.op(index) == Op::Position) {
+                handle.0.position.index = Some(flat_index(&mut self.builder(), index));
+                if handle.0.root != Pointer::ANY_ROOT {
+                    let var = self.part_variable(handle.0.root, 0)?;
+                    self.program.variables[var].layout = None;
+                }
             }
             args.extend(dynamic_indices(&mut handle).map(|index| std::mem::replace(index, BLANK)));
             handles.push(handle);

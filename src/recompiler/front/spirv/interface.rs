@@ -238,15 +238,14 @@ impl Translator<'_> {
             Attribute { per_vertex, patch, ..Attribute::new(Role::Generic(slot), shape) }
         };
         attribute.relaxed = decorations.has(Decoration::RelaxedPrecision);
-        if !is_output {
-            if stage == Stage::Fragment {
-                set_interpolation(&mut attribute, decorations);
-            }
-            return Ok(PartState::Pending(VariableKind::Input(attribute)));
+        match (stage, is_output, attribute.role) {
+            (Stage::Fragment, false, _) => set_interpolation(&mut attribute, decorations),
+            (Stage::Fragment, true, _) | (Stage::Vertex, false, _) | (.., Role::BuiltIn(_)) => {}
+            // They compute nothing here, but some drivers link stages only if both sides have the same.
+            _ => copy_interpolation(&mut attribute, decorations),
         }
-        // They compute nothing here, but some drivers link stages only if both sides have the same.
-        if stage != Stage::Fragment && matches!(attribute.role, Role::Generic(_)) {
-            copy_interpolation(&mut attribute, decorations);
+        if !is_output {
+            return Ok(PartState::Pending(VariableKind::Input(attribute)));
         }
         attribute.capture = capture;
         attribute.invariant = decorations.has(Decoration::Invariant);

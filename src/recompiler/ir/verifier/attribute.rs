@@ -54,10 +54,10 @@ impl Interface {
             "only generic attributes between the tessellation stages are `patch`"
         );
         let is_plain = attribute.interpolation == Interpolation::default() && attribute.sampling == Sampling::default();
-        let is_varying = is_generic && is_output && self.stage != Stage::Fragment;
+        let is_varying = is_generic && !output_of(Stage::Fragment) && !input_of(Stage::Vertex);
         require!(
             is_plain || input_of(Stage::Fragment) || is_varying,
-            "only fragment inputs, and generic outputs of other stages, choose their interpolation"
+            "only fragment inputs, and generic attributes between two stages, choose their interpolation"
         );
         require!(!attribute.invariant || is_output, "only outputs are invariant");
         require!(

@@ -12,7 +12,7 @@ fn is_per_sample(input: &Attribute) -> bool {
 }
 
 pub fn has_per_sample_input(program: &Program) -> bool {
-    program.variables.inputs().any(|(_, input)| is_per_sample(input))
+    program.stage == Stage::Fragment && program.variables.inputs().any(|(_, input)| is_per_sample(input))
 }
 
 pub fn shades_samples(program: &Program, usage: &Usage) -> bool {

@@ -119,7 +119,7 @@ impl Linker<'_> {
         }
         let kind = VariableKind::Input(input);
         let var = *self.declared[index].get_or_insert_with(|| s.program.to_mut().variables.declare(kind.clone()));
-        if s.program.variables[var].kind != kind {
+        if s.program.stage == Stage::Fragment && s.program.variables[var].kind != kind {
             let reason = format!("the one output at location {} is read with different interpolations", slot.location);
             return Err(s.error(FIELD, reason));
         }
