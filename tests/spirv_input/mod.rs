@@ -1,7 +1,8 @@
 //! The SPIR-V front end. The `.spvasm` files hold snippets, as snippet.rs describes.
 
+mod emitted;
+mod grammar;
 mod limits;
-mod meaning;
 mod snippet;
 
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};

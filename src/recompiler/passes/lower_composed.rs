@@ -93,7 +93,9 @@ impl Host<'_> {
             (op, _) if is_on_every_host(op) => true,
             (_, Form::IntegerDot { .. }) => has(Feature::IntegerDotProduct),
             _ if !self.has_core_subgroups => false,
-            (op, _) if !moves_value(op) && args.first().is_some_and(|&it| !self.exchanges(func.ty(it).scalar())) => false,
+            (op, _) if !moves_value(op) && args.first().is_some_and(|&it| !self.exchanges(func.ty(it).scalar())) => {
+                false
+            }
             (_, Form::Reduction(_)) if matches!(inst.scan(), Scan::Cluster(_)) => has(Feature::SubgroupClustered),
             (_, Form::Reduction(_)) => has(Feature::SubgroupArithmetic),
             (Op::Elect, _) => true,

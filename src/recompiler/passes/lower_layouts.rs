@@ -35,7 +35,8 @@ pub fn lower_layouts(program: &mut Program, profile: &Profile) -> Result<bool, E
         );
     }
     for &var in &dropped {
-        if let Variable { kind: VariableKind::PushConstants { .. }, layout: Some(layout), .. } = program.variables[var] {
+        if let Variable { kind: VariableKind::PushConstants { .. }, layout: Some(layout), .. } = program.variables[var]
+        {
             replace_varying_indices(program, var, layout);
         }
         let variable = &mut program.variables[var];

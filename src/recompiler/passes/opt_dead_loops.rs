@@ -9,6 +9,8 @@ use crate::ir::{Arena, Block, Form, Function, ImageUse, Merge, Op, Program, Term
 #[derive(Clone, Copy, Default)]
 struct Loop {
     is_needed: bool,
+    /// It holds something observable, so the loops around it are needed too.
+    is_observable: bool,
     exit: Option<Block>,
 }
 
@@ -96,10 +98,12 @@ fn judge(program: &Program, nest: &Nest) -> Arena<Block, Loop> {
         if own_loop.is_some() {
             data.params.iter().chain(&data.body).for_each(|&value| defined_in[value] = block);
         }
-        if own_loop.is_some_and(|header| !loops[header].is_needed)
+        if own_loop.is_some_and(|header| !loops[header].is_observable)
             && data.body.iter().any(|&it| is_observable(program, it))
         {
-            nest.for_loops_left(block, Function::ENTRY, |header| loops[header].is_needed = true);
+            nest.for_loops_left(block, Function::ENTRY, |header| {
+                (loops[header].is_needed, loops[header].is_observable) = (true, true);
+            });
         }
         let operands = data.body.iter().flat_map(|&value| func.args(value)).copied().chain(data.terminator.uses());
         for source in

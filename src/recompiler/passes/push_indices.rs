@@ -11,7 +11,8 @@ const MAX_CHOICES: u32 = 4;
 pub fn replace_varying_indices(program: &mut Program, var: Var, layout: Layout) {
     let (layouts, end) = (std::mem::take(&mut program.layouts), program.variables[var].kind.extent());
     rewrite_program(program, |b, _, value| {
-        let Some(place) = b.func.place(value).filter(|place| place.access.var == var && place.access.stride != 0) else {
+        let Some(place) = b.func.place(value).filter(|place| place.access.var == var && place.access.stride != 0)
+        else {
             return Action::Keep;
         };
         if b.func.op(value) != Op::Load || !indexes_value(&layouts, layout, b.func, value, place) {

@@ -4,7 +4,7 @@
 //! that it is called with. The dynamic indices in those become parameters, and so does a register that is only read.
 //! Instances of a function share its variables.
 
-use super::error::{Result, ensure, malformed};
+use super::error::{Result, ensure, malformed, unsupported};
 use super::module::{Code, EntryPoint, has_no_meaning};
 use super::parameter::{ParameterSet, bit};
 use super::pointer::{Handle, Pointer};
@@ -15,7 +15,7 @@ use crate::ir::expand::flat_index;
 use crate::ir::{Array, Func, Function, Handle as _, Inst, Op, Program, Type, Value, Values, Var, VariableKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirv::Op as Spv;
+use spirv::{FunctionControl, Op as Spv};
 use std::rc::Rc;
 
 /// Stands for the dynamic indices of a pointer while it is part of a key.
@@ -108,6 +108,13 @@ impl Translator<'_> {
 
     fn signature(&mut self, function: u32) -> Result<Signature> {
         let mut inst = Instruction::at(self.words, self.code_of(function)?.offset as usize)?;
+        // Each of these is a hint or a promise.
+        let harmless =
+            FunctionControl::INLINE | FunctionControl::DONT_INLINE | FunctionControl::PURE | FunctionControl::CONST;
+        let others = FunctionControl::from_bits_retain(inst.word(2)?) - harmless;
+        if !others.is_empty() {
+            return Err(unsupported!("function control {others:?}").at(inst.offset));
+        }
         let (result, mut params) = (self.types.get(inst.word(0)?)?, SmallVec::new());
         loop {
             self.budget.spend(1)?;
