@@ -182,7 +182,7 @@ fn a_case_reads_back_with_its_whole_profile() {
     assert_eq!(words, [&[1, u32::MAX][..], &[0; 3]]);
 
     let text = case.to_string();
-    assert!(text.starts_with("version = 1\n") && text.contains("\"float64\"") && text.contains("unified_bindings"));
+    assert!(text.starts_with("version = 2\n") && text.contains("\"float64\"") && text.contains("unified_bindings"));
     for again in [Case::parse(&text), Case::parse(&format!("\u{feff}{}", text.replace('\n', "\r\n")))] {
         let again = again.unwrap();
         assert_eq!((again.profile, &again.runtime, &again.inputs), (case.profile, &case.runtime, &case.inputs));

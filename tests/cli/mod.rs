@@ -206,7 +206,7 @@ fn scripts_get_json() {
     let generated = folder.printed_json("generate --seed 3 --count 2 --stage comp -o a");
     assert_eq!((&generated["version"], &generated["seed"]), (&json!(1), &json!(3)));
     assert_eq!(generated["cases"][1]["case"], 1);
-    assert!(folder.read(generated["cases"][1]["files"][0].as_str().unwrap()).starts_with(b"version = 1"));
+    assert!(folder.read(generated["cases"][1]["files"][0].as_str().unwrap()).starts_with(b"version = 2"));
 
     folder.write("it.case", FINDING);
     let exported = folder.printed_json("export it.case --amber -o it.amber");

@@ -45,7 +45,7 @@ fn cases_of_each_language_pass_and_lose_nothing() {
     assert_eq!(each(&json_of(&stored(), "check cases", 0)["results"], "status"), json!(["ok", "ok", "ok"]));
     for language in ["ir", "maxwell"] {
         let text = fs::read_to_string(format!("{RELEASE}/cases/{language}.case")).unwrap();
-        assert_eq!(Case::parse_literally(&text).unwrap().to_string(), text);
+        assert_eq!(Case::parse_literally(&text).unwrap().to_string(), text.replace("version = 1\n", "version = 2\n"));
     }
     let text = fs::read_to_string(format!("{RELEASE}/cases/spirv.case")).unwrap();
     let again = Case::parse(&text).unwrap().to_string();

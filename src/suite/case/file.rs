@@ -145,8 +145,7 @@ impl fmt::Display for Case {
             runtime: self.runtime.clone(),
             inputs: self.inputs.clone(),
         };
-        // Version 2 only added to SPIR-V, so older releases can still read the others.
-        writeln!(out, "version = {}", if matches!(self.source, Source::Spirv(_)) { Self::VERSION } else { 1 })?;
+        writeln!(out, "version = {}", Self::VERSION)?;
         for line in toml::to_string(&header).map_err(|_| fmt::Error)?.lines() {
             if line.starts_with("features = [") { write_wrapped(out, line) } else { writeln!(out, "{line}") }?;
         }
