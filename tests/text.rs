@@ -71,7 +71,9 @@ fn one() -> i32 {
 fn the_examples_in_the_docs_are_well_formed() {
     let parts: Vec<_> = include_str!("../docs/text-form.md").split("```").collect();
     assert_eq!(parse_verified(parts[1]).unwrap().functions.len(), 2);
-    assert_eq!(Case::parse(parts[3]).unwrap().inputs.draw.vertices, 4);
+    let tables = parse_verified(&format!("stage comp{}fn main() {{\n return\n}}", parts[3])).unwrap();
+    assert_eq!((tables.spec_constants.len(), tables.layouts.len()), (3, 6));
+    assert_eq!(Case::parse(parts[5]).unwrap().inputs.draw.vertices, 4);
 }
 
 #[test]

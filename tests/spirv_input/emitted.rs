@@ -11,7 +11,7 @@ use super::snippet::{Snippet, after};
 use shadewright::front::spirv::Options;
 use shadewright::{Bindings, Emitter, Error, Profile, RuntimeInfo, Shader};
 use shadewright_spirv::module::Framed;
-use shadewright_spirv::text::{Spelling, disassemble};
+use shadewright_spirv::text::assembly_file;
 use shadewright_spirv::validate::{Rules, validate};
 
 fn recompile(snippet: &Snippet) -> Result<Vec<u32>, Error> {
@@ -35,7 +35,7 @@ fn check(snippet: &Snippet) -> Result<(), String> {
         return if error.contains(expected) { Ok(()) } else { Err(error) };
     }
     let words = recompiled?;
-    let text = disassemble(&words, Spelling::Numbers).unwrap();
+    let text = assembly_file(&words);
     validate(Framed::new(&words).unwrap(), Rules::Lenient, true).map_err(|why| format!("{why:?} in\n{text}"))?;
     let is_there = |pattern: &&str| text.lines().any(|line| has_in_order(line, pattern));
     let missing = after(&snippet.text, "; out: ").find(|wanted| !is_there(wanted));

@@ -116,7 +116,7 @@ fn memory_semantics() {
 #[test]
 fn memory_operands() {
     let names = "VOLATILE ALIGNED NONTEMPORAL MAKE_POINTER_AVAILABLE MAKE_POINTER_VISIBLE NON_PRIVATE_POINTER";
-    let text = format!("{WORD}%x = OpLoad %u32 %word !HOLE !4");
+    let text = format!("{WORD}%x = OpLoad %u32 %word !HOLE %u32(1)");
     assert_eq!(taken(&text, bits(MemoryAccess::from_bits_retain)), listed(names));
 }
 

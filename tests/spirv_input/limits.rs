@@ -38,7 +38,7 @@ fn ids_may_be_far_apart() {
 }
 
 #[test]
-fn a_huge_array_can_be_indexed_but_not_loaded() {
+fn a_huge_array_can_be_indexed_and_copied_but_not_taken_apart() {
     let variable = |length: u32| {
         format!(
             "%array = OpTypeArray %u32 %u32({length})\n%null = OpConstantNull %array\n%big = OpVariable %Private(array) Private %null\n"
@@ -47,10 +47,13 @@ fn a_huge_array_can_be_indexed_but_not_loaded() {
     let indexed =
         "%place = OpAccessChain %Private(u32) %big %lane\n%x = OpLoad %u32 %place\n; ir: local i32[1000000] zeroed";
     check(&Snippet::new("indexed", &(variable(1_000_000) + indexed)), &Options::default()).unwrap();
-    assert_eq!(exceeded(&(variable(1_000_000) + "%all = OpLoad %array %big")), "scalars and vectors in one value");
+    let copied =
+        "%copy = OpVariable %Function(array) Function\n%all = OpLoad %array %big\nOpStore %copy %all\n; ir: loop_merge";
+    check(&Snippet::new("copied", &(variable(1_000_000) + copied)), &Options::default()).unwrap();
+    let insert = |nth: usize| format!("%all{nth} = OpCompositeInsert %array %lane %null 0");
+    assert_eq!(exceeded(&(variable(1_000_000) + &insert(0))), "scalars and vectors in one value");
     assert_eq!(exceeded(&variable(u32::MAX)), "scalars in one variable");
-    let loads = lines(100, |nth, _| format!("%all{nth} = OpLoad %array %big"));
-    assert_eq!(exceeded(&(variable(60_000) + &loads)), "steps of translation");
+    assert_eq!(exceeded(&(variable(60_000) + &lines(100, |nth, _| insert(nth)))), "steps of translation");
 }
 
 #[test]

@@ -116,13 +116,17 @@ impl Writer<'_> {
     #[inline]
     pub(super) fn memory_operands(&mut self, kind: &VariableKind, scalar: Scalar, is_load: bool) -> SmallVec<[u32; 4]> {
         let mut operands = SmallVec::new();
-        if !self.program.modes.vulkan_memory_model && !kind.is_addressed() {
+        let is_volatile_array = matches!(kind, VariableKind::Workgroup(array) if array.volatile);
+        if !self.program.modes.vulkan_memory_model && !kind.is_addressed() && !is_volatile_array {
             return operands;
         }
         let (mut mask, mut visibility) = (MemoryAccess::empty(), None);
         operands.push(0);
         match kind {
-            VariableKind::Workgroup(_) => visibility = Some(Visibility::Workgroup),
+            VariableKind::Workgroup(array) => {
+                visibility = Some(Visibility::Workgroup);
+                mask.set(MemoryAccess::VOLATILE, array.volatile);
+            }
             VariableKind::Storage(buffer) => {
                 visibility = buffer.coherent.then_some(buffer.visibility);
                 mask.set(MemoryAccess::VOLATILE, buffer.volatile);

@@ -99,15 +99,18 @@ impl Writer<'_> {
         let (ty, element) = if is_load { (inst.ty, args.get(1)) } else { (func.ty(args[1]), args.get(2)) };
         let Variable { kind, layout, .. } = &self.program.variables[var];
         let is_word = ty == Type::I32 && element.is_none() && layout.is_none();
-        let has_read_neighbours = |first| self.usage.var(var).scalars_read.run(first, 4).count_ones() > 1;
+        let lanes_read = |first| self.usage.var(var).scalars_read.run(first, 4).count_ones();
         let pointer = match kind {
-            VariableKind::Input(input) if !ty.is_vector() && self.is_plain(input, ty) && has_read_neighbours(0) => {
+            // The host is told which lanes of an input are read, so no other may be.
+            VariableKind::Input(input)
+                if ty.lanes() < input.shape.lanes && self.is_plain(input, ty) && lanes_read(0) == input.shape.lanes =>
+            {
                 let (whole, vertex) = (ty.with_lanes(input.shape.lanes), element.copied());
                 let key = [var.0, vertex.map_or(0, |vertex| self.operand(func, vertex))];
                 let pointer = |w: &mut Self| w.plain_attribute_pointer(func, var, input, whole, 0, vertex);
                 return self.lane_of_shared_vector(key, whole, offset, pointer);
             }
-            VariableKind::Uniform(_) if is_word && has_read_neighbours(Scalars::of_word(offset / 16 * 16)) => {
+            VariableKind::Uniform(_) if is_word && lanes_read(Scalars::of_word(offset / 16 * 16)) > 1 => {
                 let pointer = |w: &mut Self| w.row_pointer(var, offset / 16);
                 return self.lane_of_shared_vector([var.0, offset / 16], ty.with_lanes(4), offset % 16 / 4, pointer);
             }

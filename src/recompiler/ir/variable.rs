@@ -84,14 +84,16 @@ pub struct Array {
     pub length: u32,
     /// Starts as zeros, not undefined. Only for locals.
     pub zeroed: bool,
+    /// Each load reads it again. Only for workgroup memory.
+    pub volatile: bool,
     /// The `i32` that takes the place of `length`, which is then its default, or 1. Accesses must be unchecked.
     pub specialised_length: Option<Spec>,
 }
 
 impl Array {
     /// `length` scalars that start undefined.
-    pub fn new(scalar: Scalar, length: u32) -> Self {
-        Self { scalar, length, zeroed: false, specialised_length: None }
+    pub const fn new(scalar: Scalar, length: u32) -> Self {
+        Self { scalar, length, zeroed: false, volatile: false, specialised_length: None }
     }
 }
 
@@ -170,6 +172,7 @@ impl VariableKind {
     pub(crate) fn is_volatile(&self) -> bool {
         match self {
             Self::Storage(buffer) => buffer.volatile,
+            Self::Workgroup(array) => array.volatile,
             Self::Image(image) => matches!(image.usage, super::ImageUse::Storage { volatile: true, .. }),
             _ => false,
         }

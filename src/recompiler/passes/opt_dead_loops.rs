@@ -24,8 +24,8 @@ pub fn opt_dead_loops(program: &mut Program) -> Rewrites {
     let predecessors = Predecessors::new(func);
     let Some(nest) = Nest::of(func, &predecessors) else { return Rewrites::default() };
     let loops = judge(program, &nest);
-    let dead: Vec<(Block, Block)> =
-        loops.iter().filter_map(|(header, it)| Some((header, it.exit.filter(|_| !it.is_needed)?))).collect();
+    let unneeded = loops.iter().filter_map(|(header, it)| Some((header, it.exit.filter(|_| !it.is_needed)?)));
+    let dead: Vec<(Block, Block)> = unneeded.filter(|&(header, exit)| meets_at(func, header, exit)).collect();
     let func = program.main_mut();
     for &(header, exit) in &dead {
         let data = &mut func.blocks[header];
@@ -36,6 +36,15 @@ pub fn opt_dead_loops(program: &mut Program) -> Rewrites {
         sort_blocks(func);
     }
     Rewrite::DeadLoop.when(!dead.is_empty())
+}
+
+/// Whether all invocations meet at the loop's exit. Code before its merge point runs for each iteration's leavers apart.
+fn meets_at(func: &Function, header: Block, exit: Block) -> bool {
+    let data = &func.blocks[exit];
+    func.blocks[header].merge.block().is_none_or(|merge| {
+        merge == exit
+            || data.body.is_empty() && matches!(&data.terminator, Terminator::Jump(edge) if edge.target == merge)
+    })
 }
 
 struct Nest {

@@ -37,7 +37,7 @@ impl Translator<'_> {
     /// `None` for the invocation itself.
     pub fn scope_operand(&mut self, id: u32) -> Result<Option<Scope>> {
         let code = self.constant_word(id, "a scope")?;
-        match spirv::Scope::from_u32(code).ok_or_else(|| malformed!("{code} is no scope"))? {
+        match spirv::Scope::from_u32(code).ok_or_else(|| unsupported!("scope {code}"))? {
             spirv::Scope::Invocation => Ok(None),
             spirv::Scope::Subgroup => Ok(Some(Scope::Subgroup)),
             spirv::Scope::Workgroup => Ok(Some(Scope::Workgroup)),
@@ -122,7 +122,7 @@ impl Translator<'_> {
                     matches!(pointer.space, Space::Bytes | Space::Arrays),
                     "an atomic is not on a buffer or workgroup memory"
                 );
-                self.qualify_buffer(&pointer, None, is_volatile)?;
+                self.qualify_memory(&pointer, None, is_volatile)?;
                 self.access(op, result, &pointer, &data)?
             }
         };

@@ -119,24 +119,37 @@ impl Translator<'_> {
                 other => return Err(unsupported!("the memory operand {other:?}")),
             }
         }
-        self.qualify_buffer(&pointer, visibility, is_volatile).map(|()| pointer)
+        self.qualify_memory(&pointer, visibility, is_volatile).map(|()| pointer)
     }
 
-    pub fn qualify_buffer(
+    pub fn qualify_memory(
         &mut self,
         pointer: &Pointer,
         visibility: Option<Visibility>,
         is_volatile: bool,
     ) -> Result<()> {
-        if pointer.space != Space::Bytes || visibility.is_none() && !is_volatile {
+        let asks_for_more = match pointer.space {
+            Space::Bytes => visibility.is_some() || is_volatile,
+            Space::Arrays => is_volatile,
+            Space::Interface | Space::Opaque => false,
+        };
+        if !asks_for_more {
             return Ok(());
         }
-        let roots = if pointer.root == Pointer::ANY_ROOT { self.target_roots(Space::Bytes)? } else { vec![*pointer] };
+        let roots = if pointer.root == Pointer::ANY_ROOT { self.target_roots(pointer.space)? } else { vec![*pointer] };
         for root in roots {
-            let var = self.part_variable(root.root, 0)?;
-            if let VariableKind::Storage(buffer) = &mut self.program.variables[var].kind {
-                widen_coherence(&mut buffer.coherent, &mut buffer.visibility, visibility);
-                buffer.volatile |= is_volatile;
+            let parts = self.roots.parts(root.root).len();
+            self.budget.spend(parts)?;
+            for part in 0..parts as u32 {
+                let var = self.part_variable(root.root, part)?;
+                match &mut self.program.variables[var].kind {
+                    VariableKind::Storage(buffer) => {
+                        widen_coherence(&mut buffer.coherent, &mut buffer.visibility, visibility);
+                        buffer.volatile |= is_volatile;
+                    }
+                    VariableKind::Workgroup(array) => array.volatile = true,
+                    _ => {}
+                }
             }
         }
         Ok(())

@@ -126,7 +126,8 @@ impl Translator<'_> {
                 if self.innermost_struct(ty).is_some_and(|id| self.decorations.of(id).has(Decoration::Block)) {
                     return Err(unsupported!("workgroup memory with an explicit layout"));
                 }
-                self.add_arrays(ty, VariableKind::Workgroup)?;
+                let volatile = self.types[ty].volatile || self.decorations.of(id).has(Decoration::Volatile);
+                self.add_arrays(ty, |array| VariableKind::Workgroup(Array { volatile, ..array }))?;
                 (Space::Arrays, false)
             }
             class @ (StorageClass::Input | StorageClass::Output) => {

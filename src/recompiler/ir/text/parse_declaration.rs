@@ -158,10 +158,11 @@ fn array(cursor: &mut Cursor<'_>, kind: fn(Array) -> VariableKind) -> Parsed<Var
         cursor.expect(")")?;
     }
     let mut given = Qualifiers::parse(cursor)?;
-    let (zeroed, specialised_length) = (given.flag("zeroed")?, given.numbered("length", 'S')?.map(Spec));
+    let (zeroed, volatile) = (given.flag("zeroed")?, given.flag("volatile")?);
+    let specialised_length = given.numbered("length", 'S')?.map(Spec);
     given.finish()?;
     let contents = (!contents.is_empty()).then(|| contents.into());
-    Ok(Variable { contents, ..Variable::new(kind(Array { scalar, length, zeroed, specialised_length })) })
+    Ok(Variable { contents, ..Variable::new(kind(Array { scalar, length, zeroed, volatile, specialised_length })) })
 }
 
 /// Whether a generic attribute that is not the patch's is per vertex without saying so.

@@ -104,6 +104,7 @@ fn array(out: &mut impl Write, keyword: &str, array: &Array, contents: Option<&[
         out.write_char(')')?;
     }
     print_handle(out, "length", array.specialised_length)?;
+    print_flag(out, "volatile", array.volatile)?;
     print_flag(out, "zeroed", array.zeroed)
 }
 

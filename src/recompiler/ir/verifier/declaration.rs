@@ -114,7 +114,10 @@ impl<'a> Seen<'a> {
         let count = variable.kind.descriptor().map(|descriptor| descriptor.count);
         require!(count != Some(Count::Array(0)), "an array of descriptors is not empty");
         match &variable.kind {
-            VariableKind::Local(array) => require!(array.length > 0, "an array is not empty"),
+            VariableKind::Local(array) => {
+                require!(array.length > 0, "an array is not empty");
+                require!(!array.volatile, "a local is not volatile");
+            }
             VariableKind::Workgroup(array) => {
                 require!(stage == Stage::Compute, "only compute shaders have workgroup memory");
                 require!(array.length > 0, "an array is not empty");

@@ -291,7 +291,7 @@ impl Translator<'_> {
     }
 }
 
-const EMPTY_ARRAY: Array = Array { scalar: Scalar::I32, length: 0, zeroed: false, specialised_length: None };
+const EMPTY_ARRAY: Array = Array::new(Scalar::I32, 0);
 
 pub fn empty_buffer() -> Buffer {
     Buffer::new(0)
