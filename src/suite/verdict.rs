@@ -162,7 +162,9 @@ fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
         [Scalar::F16, Scalar::F32].iter().any(|&scalar| !program.modes.float_controls.of(scalar).is_ieee_default())
     };
     match feature {
-        Int8 | Storage8 | Storage16 | Demote | TrinaryMinMax | Float32AtomicAdd | Float64AtomicAdd => true,
+        // The word around a narrow scalar at an address may lie outside its buffer.
+        Storage8 | Storage16 => !stages.iter().flat_map(|it| it.variables.items()).any(|it| it.kind.is_addressed()),
+        Int8 | Demote | TrinaryMinMax | Float32AtomicAdd | Float64AtomicAdd => true,
         UniformStorage8 | UniformStorage16 | PushConstant8 | PushConstant16 => true,
         UniformStandardLayout | ScalarBlockLayout | VulkanMemoryModel | MemoryModelDeviceScope => true,
         Float32AtomicMinMax | Float64AtomicMinMax | IntegerDotProduct | TerminateInvocation => true,

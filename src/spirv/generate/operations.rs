@@ -84,8 +84,9 @@ impl Generator {
             Scalar::F32 => 127,
             _ => 1023,
         };
+        // A power above `most + 1` is undefined, whatever it scales.
         let powers =
-            [0, 1, -1, 5, -6, most - 7, 8 - most, most, most + 1, -most, -most - 3, 2 * most].map(|it| it as u64);
+            [0, 1, -1, 5, -6, most - 7, 8 - most, most, most + 1, -most, -most - 3, -2 * most].map(|it| it as u64);
         let operands = format!("{} {}", self.value(ty), self.lanes_among(exponent, lanes, &powers));
         self.glsl("Ldexp", ty, operands)
     }

@@ -8,8 +8,8 @@ mod instructions;
 mod narrow;
 mod profile;
 
-pub(super) use profile::is_withheld;
 pub(crate) use profile::offered_capabilities;
+pub(super) use profile::{feature_of, is_withheld};
 
 use super::complaint::Complaints;
 use super::{ComplaintKind, Origin, Severity};
@@ -110,7 +110,8 @@ pub(super) fn exceeds_profile(analysis: &Analysis<'_>, profile: &Profile) -> boo
     let available = granted(analysis);
     let is_unmet = |need: &Need<'_>| {
         let mut choices = need.any_of.iter().filter(|capability| available.contains(capability)).peekable();
-        choices.peek().is_some() && choices.all(|&capability| is_withheld(capability, profile))
+        choices.peek().is_some()
+            && choices.all(|&choice| with_implied(vec![choice]).into_iter().any(|it| is_withheld(it, profile)))
     };
     needs.0.iter().any(is_unmet) || !profile::lacking_features(&analysis.view, profile).is_empty()
 }

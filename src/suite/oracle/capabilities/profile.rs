@@ -138,7 +138,7 @@ pub(super) fn lacking_features<'a>(view: &View<'a>, profile: &Profile) -> Vec<(F
     needs.filter(|&(feature, _)| !profile.has(feature)).collect()
 }
 
-fn feature_of(view: &View<'_>, inst: &Instruction) -> Option<Feature> {
+pub(in crate::oracle) fn feature_of(view: &View<'_>, inst: &Instruction) -> Option<Feature> {
     let has_offset =
         |operand: &Operand| matches!(operand, Operand::ImageOperands(mask) if mask.contains(ImageOperands::OFFSET));
     let is_extended = |ty: Word| {
@@ -149,7 +149,8 @@ fn feature_of(view: &View<'_>, inst: &Instruction) -> Option<Feature> {
     let name = inst.class.opname;
     match inst.op() {
         Op::Extension => (inst.string(0) == "SPV_AMD_shader_trinary_minmax").then_some(Feature::TrinaryMinMax),
-        Op::TerminateInvocation => Some(Feature::TerminateInvocation),
+        // Every host that takes SPIR-V 1.6 has it.
+        Op::TerminateInvocation if view.minor_version() < 6 => Some(Feature::TerminateInvocation),
         _ if name.starts_with("Image") && !name.ends_with("Gather") => {
             inst.operands.iter().any(has_offset).then_some(Feature::VariableOffsets)
         }

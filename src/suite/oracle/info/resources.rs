@@ -64,9 +64,9 @@ fn names(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
     }
 }
 
-/// From the first byte of the block's members to their end.
+/// From the first byte of the block's members to their end, in the whole words that Vulkan's ranges take.
 fn push_constants(view: &View<'_>) -> Option<(u32, u32)> {
     let block = view.globals().find(|global| global.class == StorageClass::PushConstant)?.pointee;
     let extent = Layout::new(view, block)?.extent()?;
-    Some((extent.start.try_into().ok()?, extent.end.try_into().ok()?))
+    Some(((extent.start / 4 * 4).try_into().ok()?, extent.end.next_multiple_of(4).try_into().ok()?))
 }

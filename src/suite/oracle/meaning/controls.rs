@@ -5,7 +5,7 @@ use super::{Breaches, Pair, Rule};
 use rspirv::dr::{Instruction, Operand};
 use rustc_hash::FxHashMap;
 use shadewright_spirv::module::{Operands, code_of};
-use spirv::{LoopControl, Op, SelectionControl, Word};
+use spirv::{LoopControl, Op, SelectionControl, StorageClass, Word};
 
 /// A copy of no more vectors than this is never worth a loop.
 const SMALL_AGGREGATE: u64 = 16;
@@ -39,6 +39,9 @@ impl Control {
 pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
     let Pair { source, output, sure, .. } = pair;
     let may_gain_loops = pair.is_lowered || moves_large_aggregates(source);
+    // An output may be kept in a value until the end, and then a choice of values does for the construct.
+    let is_lasting_store =
+        |inst: &Instruction| sure.lasts(inst) && source.view.class_of(inst.id(0)) != Some(StorageClass::Output);
     for control in Control::ALL {
         let has_it = |side: &Side<'_>| side.code.iter().any(|inst| control.is_on(inst));
         let (is_of_loops, rule) = (control.rule() == Rule::LoopControl, control.rule());
@@ -48,7 +51,7 @@ pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
             }
             (true, false) => {
                 let mut marked = sure.constructs.iter().filter(|construct| control.is_on(construct.merge));
-                let guards_store = marked.any(|construct| construct.guarded.iter().any(|inst| sure.lasts(inst)));
+                let guards_store = marked.any(|construct| construct.guarded.iter().any(|&inst| is_lasting_store(inst)));
                 let has_spare_loop = is_of_loops
                     && !may_gain_loops
                     && output.with_op(Op::LoopMerge).count() as u64 > inlined_loops_without(source, control);

@@ -6,7 +6,7 @@ use super::{Breaches, Pair, Rule};
 use rspirv::dr::Instruction;
 use shadewright_spirv::module::Operands;
 use spirv::Decoration::{NoContraction, RelaxedPrecision};
-use spirv::{Capability, ExecutionMode, FPRoundingMode, Op};
+use spirv::{ExecutionMode, FPRoundingMode, Op};
 
 const FUSABLE: [Op; 3] = [Op::FAdd, Op::FSub, Op::FMul];
 
@@ -57,8 +57,8 @@ fn narrowings<'a>(side: &'a Side<'a>) -> impl Iterator<Item = &'a Instruction> {
 
 fn check_rounding(pair: &Pair<'_>, breaches: &mut Breaches) {
     let Pair { source, output, sure, .. } = pair;
-    // Without 16-bit storage there is nothing to decorate, and a run shows whether the bits are right.
-    if !pair.offers(Capability::StorageBuffer16BitAccess) {
+    // Only a store of 16-bit floats can have the decoration. Any other is rounded by arithmetic, which a run checks.
+    if pair.is_lowered {
         return;
     }
     let before: Vec<_> = narrowings(source).map(|inst| rounding_of(source, inst)).collect();
@@ -70,10 +70,13 @@ fn check_rounding(pair: &Pair<'_>, breaches: &mut Breaches) {
             breaches.add(Rule::Rounding, format!("the source's {} no longer rounds by {mode:?}", inst.quoted()));
         }
     }
-    if pair.is_lowered || before.is_empty() || before.contains(&None) {
+    if before.is_empty() || before.contains(&None) {
         return;
     }
-    if let Some(inst) = narrowings(output).find(|inst| !before.contains(&rounding_of(output, inst))) {
+    // Without 16-bit arithmetic, a constant can only be written as an exact conversion.
+    let mut computed =
+        narrowings(output).filter(|inst| !output.view.definition(inst.id(0)).is_some_and(|it| it.op().is_constant()));
+    if let Some(inst) = computed.find(|inst| !before.contains(&rounding_of(output, inst))) {
         breaches.add(Rule::Rounding, format!("{} rounds as no conversion of the source does", inst.quoted()));
     }
 }

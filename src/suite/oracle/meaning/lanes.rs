@@ -2,6 +2,7 @@
 
 use super::side::Side;
 use super::{Breaches, Pair, Rule};
+use crate::oracle::capabilities;
 use rspirv::dr::{Instruction, Operand};
 use shadewright_recompiler::target::{Feature, SpirvVersion};
 use shadewright_spirv::module::Operands;
@@ -35,16 +36,23 @@ fn family(inst: &Instruction) -> Option<(Rule, Capability, usize)> {
 fn check_operations(pair: &Pair<'_>, breaches: &mut Breaches) {
     let Pair { source, output, sure, .. } = pair;
     let operations: Vec<_> = source.code.iter().filter_map(|&inst| Some((inst, family(inst)?))).collect();
+    // A move between lanes can be done word by word, but arithmetic cannot.
+    let is_offered = |inst, rule, capability| {
+        pair.offers(capability)
+            && (rule == Rule::Quad
+                || capabilities::feature_of(source.view, inst).is_none_or(|it| pair.request.profile.has(it)))
+    };
     let shuffles = |side: &Side<'_>| SHUFFLES.into_iter().any(|op| side.has_op(op));
     let has_new_shuffles = shuffles(output)
         && !shuffles(source)
-        && operations.iter().all(|&(_, (_, capability, _))| pair.offers(capability));
+        && operations.iter().all(|&(inst, (rule, capability, _))| is_offered(inst, rule, capability));
     let scan = |inst: &Instruction| inst.operands.get(1).filter(|it| matches!(it, Operand::GroupOperation(_))).cloned();
     let kept: Vec<_> = output.code.iter().filter(|inst| family(inst).is_some()).map(|it| (it.op(), scan(it))).collect();
     for (inst, (rule, capability, value)) in operations {
         let is_cluster_of_one = source.view.constant(inst.id(3)) == Some(1);
         let stays = sure.needs(inst) && sure.is_unknown(inst.id(value)) && !is_cluster_of_one;
-        if pair.offers(capability) && (stays || has_new_shuffles) && !kept.contains(&(inst.op(), scan(inst))) {
+        if is_offered(inst, rule, capability) && (stays || has_new_shuffles) && !kept.contains(&(inst.op(), scan(inst)))
+        {
             breaches.add(rule, format!("the source's {} is gone, although the profile has it", inst.quoted()));
         }
     }
@@ -84,7 +92,9 @@ fn check_endings(pair: &Pair<'_>, breaches: &mut Breaches) {
     let Pair { source, output, sure, .. } = pair;
     let is_offered = |op| match op {
         Op::DemoteToHelperInvocation => pair.offers(Capability::DemoteToHelperInvocation),
-        Op::TerminateInvocation => pair.request.profile.has(Feature::TerminateInvocation),
+        Op::TerminateInvocation => {
+            pair.request.profile.has(Feature::TerminateInvocation) || output.view.minor_version() >= 6
+        }
         _ => true,
     };
     // An alpha test discards too.

@@ -91,7 +91,8 @@ pub fn check_meaning(source: &Parsed, output: &Parsed, request: Request<'_>) -> 
     let (source, output) = (Side::new(&analyses[0])?, Side::new(&analyses[1])?);
     let pair = Pair {
         sure: Certainty::new(&source),
-        is_lowered: capabilities::exceeds_profile(source.analysis, request.profile),
+        is_lowered: capabilities::exceeds_profile(source.analysis, request.profile)
+            || needs::lacks_layout(&source, request.profile),
         source: &source,
         output: &output,
         request,

@@ -4,10 +4,14 @@ use super::side::Side;
 use super::touches::Memory;
 use super::{Breaches, Pair, Rule};
 use crate::oracle::capabilities;
+use rspirv::binary::Assemble;
+use shadewright_recompiler::Profile;
+use shadewright_recompiler::target::Feature;
 use shadewright_spirv::extensions::is_core;
-use shadewright_spirv::module::{Layout, Operands};
+use shadewright_spirv::module::{Framed, Layout, Operands};
+use shadewright_spirv::validate::{Rules, validate};
 use shadewright_vocabulary::DescriptorKind;
-use spirv::Capability::{self, ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT};
+use spirv::Capability::{self, *};
 use spirv::{StorageClass, Word};
 use std::ops::Range;
 
@@ -25,6 +29,14 @@ pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
     if has_layers {
         granted.extend(LAYER_CAPABILITIES);
     }
+    // A narrow number is cut out of its row as an integer.
+    if pair.request.profile.lower_ubo_vec4
+        && source.used_descriptors().iter().any(|it| it.kind == DescriptorKind::UniformBuffer)
+    {
+        let narrow = [(UniformAndStorageBuffer8BitAccess, Int8), (UniformAndStorageBuffer16BitAccess, Int16)];
+        let integers = narrow.map(|(storage, integer)| granted.contains(&storage).then_some(integer));
+        granted.extend(integers.into_iter().flatten());
+    }
     for capability in output.analysis.parsed.capabilities().filter(|capability| !granted.contains(capability)) {
         breaches
             .add(Rule::Capability, format!("the output needs the capability {capability:?}, but the source does not"));
@@ -37,6 +49,20 @@ pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
     }
     check_buffers(pair, breaches);
     check_push_constants(pair, breaches);
+}
+
+/// Whether the source has a relaxed layout that the profile has not.
+pub(super) fn lacks_layout(source: &Side<'_>, profile: &Profile) -> bool {
+    let offered = [Feature::ScalarBlockLayout, Feature::UniformStandardLayout].map(|feature| profile.has(feature));
+    if offered == [true; 2] {
+        return false;
+    }
+    let words = source.view.module.assemble();
+    let is_valid = |[scalar_layout, standard_uniforms]: [bool; 2]| {
+        let rules = Rules::StrictWith { scalar_layout, standard_uniforms };
+        Framed::new(&words).is_ok_and(|framed| validate(framed, rules, true).is_ok())
+    };
+    !is_valid(offered) && is_valid([true; 2])
 }
 
 /// An extension keeps its name when another vendor, or Khronos, takes it over.
