@@ -59,11 +59,10 @@ fn emit<'e>(shader: &Shader, state: &RuntimeInfo, emitter: &'e mut Emitter) -> &
 }
 
 fn recompilers(modules: &[Vec<u32>]) {
-    let (profile, state, mut emitter, mut naga) =
-        (Profile::default(), RuntimeInfo::default(), Emitter::default(), Naga::new());
+    let (state, mut emitter, mut naga) = (RuntimeInfo::default(), Emitter::default(), Naga::new());
     let [mut naga_back, mut naga_original, mut rspirv, mut naga_trip, mut optimiser] = Default::default();
     for words in modules {
-        let translate = || Shader::from_spirv(words, &Default::default(), &profile);
+        let translate = || Shader::from_spirv(words, &Default::default(), &Profile::for_module(words));
         let Ok(shader) = translate() else { continue };
         let output = emit(&shader, &state, &mut emitter).to_vec();
         let mut only_emit = || emit(&shader, &state, &mut emitter).len();

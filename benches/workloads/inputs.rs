@@ -7,9 +7,14 @@ use shadewright::{Bindings, Emitter, Profile, RuntimeInfo, Shader, front};
 const SKINNING: &[u8] = include_bytes!("../inputs/skinning.vert.spv");
 const LIGHTING: &[u8] = include_bytes!("../inputs/lighting.frag.spv");
 
-/// What glslang makes of shaders as games have them.
-pub const MODULES: [(&str, &[u8]); 3] =
-    [("skinning", SKINNING), ("lighting", LIGHTING), ("sort", include_bytes!("../inputs/sort.comp.spv"))];
+/// What glslang makes of shaders as games have them. The last two are of the size of an upscaler's or an inference kernel.
+pub const MODULES: [(&str, &[u8]); 5] = [
+    ("skinning", SKINNING),
+    ("lighting", LIGHTING),
+    ("sort", include_bytes!("../inputs/sort.comp.spv")),
+    ("resolve", include_bytes!("../inputs/resolve.comp.spv")),
+    ("matmul", include_bytes!("../inputs/matmul.comp.spv")),
+];
 
 pub fn words(bytes: &[u8]) -> Vec<u32> {
     front::spirv::words_from_bytes(bytes).expect("the input is SPIR-V")
