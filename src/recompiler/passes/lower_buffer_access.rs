@@ -44,7 +44,7 @@ pub fn lower_buffer_access(program: &mut Program, profile: &Profile) -> Result<b
         let has_view = has_narrow_view(kind, profile, scalar.as_int());
         if let VariableKind::Storage(crate::ir::Buffer { address_alignment: Some(alignment), .. }) = kind {
             if scalar.bits() < 32 && !has_view {
-                refusal = Some(if scalar == Scalar::I8 { Feature::Storage8 } else { Feature::Storage16 });
+                refusal = view_features(scalar).into_iter().find(|&feature| !profile.has(feature));
             }
             // Each access then states the size of its own scalar.
             *alignment = 1;
@@ -102,19 +102,17 @@ fn narrow_stores(program: &Program, profile: &Profile, is_words: &Arena<Var, boo
     buffers
 }
 
+fn view_features(narrow: Scalar) -> [Feature; 2] {
+    if narrow == Scalar::I8 { [Feature::Storage8, Feature::Int8] } else { [Feature::Storage16, Feature::Int16] }
+}
+
 fn has_narrow_view(kind: &VariableKind, profile: &Profile, scalar: Scalar) -> bool {
+    // Bytes in a descriptor need the StorageBuffer class.
+    let has_class = scalar != Scalar::I8 || profile.spirv_version >= SpirvVersion::V1_3;
     matches!(kind, VariableKind::Storage(_))
-        && (profile.has(Feature::DescriptorAliasing) || kind.is_addressed())
-        && match scalar {
-            // 8-bit storage needs the StorageBuffer class.
-            Scalar::I8 => {
-                profile.has(Feature::Int8)
-                    && profile.has(Feature::Storage8)
-                    && profile.spirv_version >= SpirvVersion::V1_3
-            }
-            Scalar::I16 => profile.has(Feature::Int16) && profile.has(Feature::Storage16),
-            _ => false,
-        }
+        && matches!(scalar, Scalar::I8 | Scalar::I16)
+        && view_features(scalar).into_iter().all(|feature| profile.has(feature))
+        && (kind.is_addressed() || profile.has(Feature::DescriptorAliasing) && has_class)
 }
 
 fn load(b: &mut Builder, scalar: Scalar, place: Place, narrow: Narrow) -> Value {

@@ -47,7 +47,12 @@ pub struct Transfer {
 }
 
 pub fn transfer_at_exits(program: &mut Program, transfers: &[Transfer]) {
-    let lanes_of = |transfer: &Transfer| program.variables[transfer.to].kind.attribute().map_or(1, |it| it.shape.lanes);
+    let vector_of = |var: Var| program.variables[var].kind.attribute().map(|attribute| attribute.shape.lanes);
+    // An access to an attribute stays within one of its vectors.
+    let lanes_of = |transfer: &Transfer| match (vector_of(transfer.from), vector_of(transfer.to).unwrap_or(1)) {
+        (Some(from), _) if transfer.first % from + transfer.count > from => 1,
+        (_, to) => to,
+    };
     let lanes: Vec<u32> = transfers.iter().map(lanes_of).collect();
     before_each_exit(program, |b| {
         for (transfer, &lanes) in transfers.iter().zip(&lanes) {

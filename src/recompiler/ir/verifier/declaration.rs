@@ -29,7 +29,10 @@ fn check_program(program: &Program) -> Checked {
     let invocations = modes.workgroup_size.iter().try_fold(1u32, |product, &length| product.checked_mul(length));
     require!(invocations.is_some_and(|count| count > 0), "a workgroup has from 1 to 2^32 - 1 invocations");
     require!(modes.invocations > 0, "a geometry shader has at least one invocation");
-    modes.specialised_workgroup_size.iter().flatten().try_for_each(|&spec| check_count(program, spec))
+    for (spec, size) in modes.specialised_workgroup_size.into_iter().zip(modes.workgroup_size) {
+        spec.map_or(Ok(()), |spec| check_count(program, spec, Some(size)))?;
+    }
+    Ok(())
 }
 
 /// What a variable says of the program's tables, and of other variables.
@@ -58,7 +61,7 @@ fn check_references(program: &Program, var: Var) -> Checked {
     }
     match kind {
         VariableKind::Local(array) | VariableKind::Workgroup(array) => {
-            array.specialised_length.map_or(Ok(()), |spec| check_count(program, spec))
+            array.specialised_length.map_or(Ok(()), |spec| check_count(program, spec, Some(array.length)))
         }
         VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
             let is_there = attribute.member.is_none_or(|member| program.layouts.get(member.of).is_some());
@@ -66,7 +69,7 @@ fn check_references(program: &Program, var: Var) -> Checked {
             Ok(())
         }
         _ => match kind.descriptor().and_then(|it| Some((it.count, it.specialised_count?))) {
-            Some((Count::Array(_), spec)) => check_count(program, spec),
+            Some((Count::Array(count), spec)) => check_count(program, spec, Some(count)),
             Some(_) => Err(broken!("only an array has a specialised count")),
             None => Ok(()),
         },

@@ -22,10 +22,12 @@ pub fn check(program: &Program) -> Checked {
     Ok(())
 }
 
-/// A length or a size.
-pub fn check_count(program: &Program, spec: Spec) -> Checked {
-    let scalar = program.spec_constants.get(spec).map(|constant| constant.scalar);
-    require!(scalar == Some(Scalar::I32), "a specialised length or size is a constant of i32");
+/// A length or a size, with the number that the program has beside it, if any. A default of 0 may have any.
+pub fn check_count(program: &Program, spec: Spec, number: Option<u32>) -> Checked {
+    let constant = program.spec_constants.get(spec).filter(|constant| constant.scalar == Scalar::I32);
+    let default = constant.ok_or_else(|| broken!("a specialised length or size is a constant of i32"))?.default;
+    let agrees = default == 0 || number.is_none_or(|number| default == number.into());
+    require!(agrees, "a specialised length or size has the constant's default beside it");
     Ok(())
 }
 
@@ -76,7 +78,7 @@ fn check_layout(program: &Program, data: &LayoutData) -> Checked {
             require!(length != Length::Fixed(0), "an array is not empty");
             require!(!is_unbounded(element), "only the last member of a struct is unbounded");
             if let Length::Specialised(spec) = length {
-                check_count(program, spec)?;
+                check_count(program, spec, None)?;
             }
         }
         LayoutData::Struct { ref members, .. } => {
