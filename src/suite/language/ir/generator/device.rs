@@ -115,6 +115,8 @@ impl Scene {
 
     pub fn fit_interface(self, stage: Stage, interface: &mut Interface, limits: &DeviceLimits) {
         interface.outputs.retain(|output| output.attribute.blend_index == 0 || limits.dual_source);
+        // A coarser rate would change which fragments there are.
+        interface.outputs.retain(|output| !output.is(BuiltIn::PrimitiveShadingRate));
         if let Some(mask) = interface.outputs.iter_mut().find(|output| output.is(BuiltIn::SampleMask)) {
             (mask.attribute.shape, mask.written) = (BuiltIn::SampleMask.shape(1), 1);
         }

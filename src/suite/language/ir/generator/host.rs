@@ -2,7 +2,7 @@
 
 use super::device::DeviceLimits;
 use shadewright_recompiler::ir::{
-    BuiltIn, DenormMode, FloatControls, FloatMode, Format, Mapping, Op, RoundingMode, Scalar, Stage,
+    BuiltIn, DenormMode, FloatControls, FloatMode, Form, Format, Mapping, Op, RoundingMode, Scalar, Stage, Traits,
 };
 use shadewright_recompiler::target::{Feature, Features, Profile, SpirvVersion};
 use shadewright_spirv::dice::Dice;
@@ -37,18 +37,12 @@ pub(super) fn stage_feature(stage: Stage) -> Option<Feature> {
 /// Whether programs use it on hosts that lack it, which is then worth doing often.
 pub(crate) fn is_lowered(feature: Feature) -> bool {
     use Feature::*;
-    matches!(
-        feature,
-        Int8 | Int16
-            | Float16
-            | Storage8
-            | Storage16
-            | Float32AtomicAdd
-            | Float64AtomicAdd
-            | Demote
-            | TrinaryMinMax
-            | Maintenance5
-    )
+    matches!(feature, Int8 | Int16 | Float16 | Demote | TerminateInvocation | TrinaryMinMax | IntegerDotProduct)
+        || matches!(feature, Storage8 | Storage16 | UniformStorage8 | UniformStorage16 | PushConstant8 | PushConstant16)
+        || matches!(feature, Float32AtomicAdd | Float64AtomicAdd | Float32AtomicMinMax | Float64AtomicMinMax)
+        || matches!(feature, UniformStandardLayout | ScalarBlockLayout | VulkanMemoryModel | MemoryModelDeviceScope)
+        || matches!(feature, SubgroupShuffleRelative | SubgroupArithmetic | SubgroupClustered | SubgroupRotate)
+        || matches!(feature, SubgroupExtensions | SubgroupExtendedTypes | Maintenance5)
 }
 
 #[derive(Clone, Copy)]
@@ -94,6 +88,27 @@ impl Host {
         }
     }
 
+    /// Whether it has a type that programs compute with, so that it is not lowered.
+    pub fn has_arithmetic(self, scalar: Scalar) -> bool {
+        match scalar {
+            Scalar::I8 => self.has(Feature::Int8),
+            Scalar::I16 => self.has(Feature::Int16),
+            Scalar::F16 => self.has(Feature::Float16),
+            _ => true,
+        }
+    }
+
+    /// Whether the type may lie at a device address. The word around a narrow scalar there need not exist.
+    pub fn addresses(self, scalar: Scalar) -> bool {
+        match scalar {
+            Scalar::I8 => {
+                self.has_all(&[Feature::Int8, Feature::Storage8]) && self.0.spirv_version >= SpirvVersion::V1_3
+            }
+            Scalar::I16 | Scalar::F16 => self.has_all(&[Feature::Int16, Feature::Storage16]),
+            _ => true,
+        }
+    }
+
     /// Whether inputs and outputs may have the type.
     pub fn passes(self, scalar: Scalar) -> bool {
         match scalar {
@@ -117,6 +132,9 @@ impl Host {
         if self.device().is_some_and(|limits| limits.storage_formats >> format as u8 & 1 == 0) {
             return false;
         }
+        if format.is_wide() {
+            return self.has_all(&[Feature::Int64, Feature::Int64Atomics, Feature::Int64Images]);
+        }
         self.has(Feature::StorageImageExtendedFormats)
             || matches!(format, Rgba32f | Rgba16f | R32f | Rgba8 | Rgba8Snorm)
             || matches!(format, Rgba32i | Rgba16i | Rgba8i | R32i | Rgba32ui | Rgba16ui | Rgba8ui | R32ui)
@@ -132,9 +150,16 @@ impl Host {
         !matches!(self.0.spirv_version, SpirvVersion::V1_3 | SpirvVersion::V1_4) || self.has(Feature::SubgroupShuffle)
     }
 
-    /// For an operation with no immediate.
+    /// A composed operation counts if the host has all that its definition may take.
     pub fn runs(self, op: Op) -> bool {
+        use Feature::{SubgroupBallot, SubgroupBasic, SubgroupShuffle, SubgroupVote};
         let Mapping::Subgroup(_, extension) = op.row().spirv else { return true };
+        if op.is(Traits::COMPOSED) {
+            let shuffles =
+                matches!(op.row().form, Form::Reduction(_)) || (Op::ShuffleXor..=Op::QuadSwapDiagonal).contains(&op);
+            return self.has_all(&[SubgroupBasic, SubgroupVote, SubgroupBallot])
+                && (!shuffles || self.has_core_subgroups() && self.has(SubgroupShuffle));
+        }
         let feature = match op {
             Op::VoteAll | Op::VoteAny | Op::VoteEqual => Feature::SubgroupVote,
             Op::Shuffle => Feature::SubgroupShuffle,
@@ -158,7 +183,8 @@ impl Host {
             B::BaseVertex | B::BaseInstance | B::DrawIndex => &[DrawParameters],
             B::ViewIndex => &[Multiview],
             B::SampleId | B::SamplePosition => &[SampleRateShading],
-            B::ShadingRate => &[FragmentShadingRate],
+            B::ShadingRate | B::PrimitiveShadingRate => &[FragmentShadingRate],
+            B::FragStencilRef => &[StencilExport],
             B::FragSize => &[FragmentDensity],
             B::BaryCoord | B::BaryCoordNoPerspective => &[FragmentBarycentric],
             B::NumSubgroups | B::SubgroupId => return self.has_core_subgroups(),

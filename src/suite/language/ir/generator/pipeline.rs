@@ -4,7 +4,10 @@ use super::device::Scene;
 use super::host::{Host, stage_feature};
 use super::interface::{Interface, VertexBuiltIns};
 use super::{Construct, Options};
-use shadewright_recompiler::ir::{DepthHint, InputTopology, Modes, OutputTopology, Stage, TessPrimitive, TessSpacing};
+use shadewright_recompiler::ir::{
+    DepthHint, DerivativeGroup, InputTopology, Modes, OutputTopology, Stage, SubgroupRules, TessPrimitive, TessSpacing,
+};
+use shadewright_recompiler::target::{Feature, SpirvVersion};
 use shadewright_spirv::dice::{Dice, Records};
 use shadewright_spirv::machine::Draw;
 
@@ -96,6 +99,7 @@ pub(super) fn blueprints(
         if let Some(scene) = scene {
             scene.fit_modes(stage, &mut modes);
         }
+        choose_models(&mut dice, host, stage, &mut modes);
         let strict = dice.chance(55);
         if strict && (dice.chance(65) || comparable) {
             modes.float_controls = host.float_controls(&mut dice, if comparable { 90 } else { 60 });
@@ -146,6 +150,25 @@ fn modes(dice: &mut Dice, stage: Stage) -> Modes {
         }
         _ => default,
     }
+}
+
+/// The memory model, the rules of subgroups, and the quads of a compute shader.
+fn choose_models(dice: &mut Dice, host: Host, stage: Stage, modes: &mut Modes) {
+    use Feature::{ComputeDerivativeLinear, ComputeDerivativeQuads, SubgroupBallot, SubgroupVote};
+    modes.vulkan_memory_model = dice.chance(20);
+    modes.subgroup_rules = match dice.below(6) {
+        0 if host.has(SubgroupVote) && host.has(SubgroupBallot) => SubgroupRules::Extensions,
+        // A device would then be free to choose another size than the draw's.
+        1 | 2 if host.0.spirv_version == SpirvVersion::V1_6 && host.device().is_none() => SubgroupRules::Varying,
+        _ => SubgroupRules::Core,
+    };
+    let [x, y, z] = modes.workgroup_size;
+    modes.derivative_group = match dice.below(4) {
+        _ if stage != Stage::Compute => None,
+        0 | 1 if host.has(ComputeDerivativeQuads) && x % 2 == 0 && y % 2 == 0 => Some(DerivativeGroup::Quads),
+        2 if host.has(ComputeDerivativeLinear) && x * y * z % 4 == 0 => Some(DerivativeGroup::Linear),
+        _ => None,
+    };
 }
 
 /// For the control and the evaluation stage. Either or both declare each mode.

@@ -21,6 +21,10 @@ named_enum! {
         SystemValues = "system_values",
         /// Exponentials, logarithms, and circular and hyperbolic functions.
         Transcendentals = "transcendentals",
+        Matrices = "matrices",
+        /// Buffers that are declared as structs, and not as words.
+        Layouts = "layouts",
+        SpecialisationConstants = "specialisation_constants",
         /// Interpolation at a centroid, a sample or an offset.
         InterpolationFunctions = "interpolation_functions",
         /// Fetches and size queries at a level that is not a constant.

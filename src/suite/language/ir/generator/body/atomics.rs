@@ -4,7 +4,7 @@
 //! and none does.
 
 use super::Body;
-use shadewright_recompiler::ir::{AccessForm, Flags, Form, Op, Place, Scalar, Type, Value, Values};
+use shadewright_recompiler::ir::{AccessForm, Flags, Form, Op, Place, Scalar, Stage, Type, Value, Values};
 
 const CONTENDED_SIZE: u32 = 16;
 
@@ -33,15 +33,48 @@ impl Body<'_> {
         (op.expect("the table has atomics"), Type::of(scalar))
     }
 
+    /// Any scope will do for an invocation that is alone at its place.
+    pub(super) fn lone_scope(&mut self) -> Flags {
+        match self.dice.below(10) {
+            0 => Flags::INVOCATION_SCOPE,
+            1 if self.host.has_core_subgroups() => Flags::SUBGROUP_SCOPE,
+            2 if self.program.stage == Stage::Compute => Flags::WORKGROUP_SCOPE,
+            3 => Flags::DEVICE_SCOPE,
+            _ => Flags::empty(),
+        }
+    }
+
+    /// As [`Body::load_or_store`], but often atomic.
+    fn access_beside_atomic(&mut self, op: Op, ty: Type, place: Place, flags: Flags) {
+        if self.dice.chance(50) {
+            return self.load_or_store(op, ty, place, flags);
+        }
+        let flags = flags | self.lone_scope();
+        if op == Op::Store {
+            let value = self.storable(ty);
+            self.build_with(flags).access(Op::AtomicStore, Type::VOID, place, &[value]);
+        } else {
+            let value = self.build_with(flags).access(Op::AtomicLoad, ty, place, &[]);
+            let value = self.defined_in_helpers(value);
+            self.keep(value);
+        }
+    }
+
     fn lone_atomic(&mut self, op: Op, ty: Type, place: Place, flags: Flags) {
         let mut data = Values::from_slice(&[self.storable(ty)]);
-        if op == Op::AtomicFAdd && self.setting.comparable {
+        if matches!(op, Op::AtomicFMin | Op::AtomicFMax) {
+            // SPIR-V leaves open which of two zeros wins, and what becomes of a signalling NaN.
+            let start = self.contribution(op, ty);
+            self.build_with(flags).store(place, start);
+            data[0] = self.contribution(op, ty);
+        } else if op == Op::AtomicFAdd && self.setting.comparable {
             // Tame floats are whole sixteenths, so the sum is no zero, on whose sign a compare-exchange loop would branch.
             data[0] = self.op_const(Op::FAdd, data[0], ty.scalar().float_bits(1.0 / 32.0));
         } else if op == Op::AtomicCompareExchange {
             let current = self.build_with(flags).load(ty, place);
             data.push(self.sometimes(current));
         }
+        let flags = flags | self.lone_scope();
         let old = self.build_with(flags).access(op, ty, place, &data);
         let old = self.defined_in_helpers(old);
         self.keep(old);
@@ -51,11 +84,13 @@ impl Body<'_> {
     pub(super) fn contribution(&mut self, op: Op, ty: Type) -> Value {
         if ty.scalar().is_float() {
             let mut whole = self.fresh_below(1, 8);
-            if self.setting.comparable {
+            if self.setting.comparable || op != Op::AtomicFAdd {
                 // The sign of a zero would be in doubt, and a compare-exchange loop branches on it.
                 whole = self.op_const(Op::IAdd, whole, 1);
             }
-            return self.build().convert(Op::UToF, ty.scalar(), whole);
+            let float = self.build().convert(Op::UToF, ty.scalar(), whole);
+            // A contended place starts as zero.
+            return if op == Op::AtomicFMin { self.op(Op::FNeg, &[float]) } else { float };
         }
         if !matches!(op, Op::AtomicAnd | Op::AtomicOr | Op::ImageAtomicAnd | Op::ImageAtomicOr) {
             return self.varying(ty);
@@ -81,16 +116,16 @@ impl Body<'_> {
         // A sum may be a NaN of any payload, which no statement may then read as an integer.
         let slot = if op == Op::AtomicFAdd { self.new_slot(size) } else { self.slot_for(size, size) };
         let (place, flags) = self.place_in(slot, size, size);
-        if op == Op::AtomicFAdd && self.setting.comparable {
-            self.load_or_store(Op::Store, ty, place, flags);
+        if op == Op::AtomicFAdd && self.setting.comparable || self.dice.chance(20) {
+            self.access_beside_atomic(Op::Store, ty, place, flags);
         }
         let loads_around = self.dice.chance(25);
         if loads_around {
-            self.load_or_store(Op::Load, ty, place, flags);
+            self.access_beside_atomic(Op::Load, ty, place, flags);
         }
         self.lone_atomic(op, ty, place, flags);
         if loads_around {
-            self.load_or_store(Op::Load, ty, place, flags);
+            self.access_beside_atomic(Op::Load, ty, place, flags);
         }
     }
 
@@ -105,9 +140,9 @@ impl Body<'_> {
             self.build_with(flags).access(op, ty, place, &[value]);
             self.workgroup_barrier();
         } else {
-            self.load_or_store(Op::Store, ty, own, Flags::empty());
+            self.access_beside_atomic(Op::Store, ty, own, Flags::empty());
             self.lone_atomic(op, ty, own, Flags::empty());
         }
-        self.load_or_store(Op::Load, ty, own, Flags::empty());
+        self.access_beside_atomic(Op::Load, ty, own, Flags::empty());
     }
 }

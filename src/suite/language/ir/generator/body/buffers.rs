@@ -24,16 +24,18 @@ pub(super) fn alignment(ty: Type) -> u32 {
 }
 
 impl Body<'_> {
-    fn declare_table(&mut self, for_uniforms: bool) -> Var {
-        let size = LEAST_SIZE + self.dice.pick(&[0, 4, 8, 16, 28, 32, 96]);
-        let has_push_constants = self
-            .program
+    pub(super) fn has_push_constants(&self) -> bool {
+        self.program
             .variables
             .items()
             .iter()
-            .any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. }));
+            .any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. }))
+    }
+
+    fn declare_table(&mut self, for_uniforms: bool) -> Var {
+        let size = LEAST_SIZE + self.dice.pick(&[0, 4, 8, 16, 28, 32, 96]);
         let var = match self.dice.below(10) {
-            0..3 if !has_push_constants => {
+            0..3 if !self.has_push_constants() => {
                 let start = self.dice.pick(&[0, 0, 4, 16]);
                 self.program.variables.declare(VariableKind::PushConstants { start, end: (start + size).min(128) })
             }

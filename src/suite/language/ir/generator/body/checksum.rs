@@ -89,6 +89,7 @@ impl Body<'_> {
             },
             Op::Select
             | Op::Construct
+            | Op::Concatenate
             | Op::Extract
             | Op::Insert
             | Op::Swizzle

@@ -1,7 +1,7 @@
 //! Branches, switches and jumps, and the labels that carry the registers to where paths join.
 
 use super::{Body, FREE};
-use shadewright_recompiler::ir::{Block, Edge, Function, Merge, Op, Stage, Terminator, Type, Value, Values};
+use shadewright_recompiler::ir::{Block, Edge, Function, LoopHint, Merge, Op, Stage, Terminator, Type, Value, Values};
 
 /// A block with a parameter for each register, and perhaps one more for a counter.
 #[derive(Clone, Copy)]
@@ -86,6 +86,26 @@ impl Body<'_> {
         let hint = &mut self.frame.func.blocks[self.frame.block].merge;
         if self.dice.chance(self.hint_percent) && *hint == Merge::None {
             *hint = merge;
+        }
+        if self.dice.chance(15) {
+            self.add_control(merge);
+        }
+    }
+
+    /// A wish about the construct, or a promise that holds for any loop.
+    fn add_control(&mut self, merge: Merge) {
+        use LoopHint::{DontUnroll, IterationMultiple, MaxIterations, MinIterations, PartialCount, PeelCount, Unroll};
+        const LOOP_HINTS: [&[(LoopHint, u32)]; 5] = [
+            &[(Unroll, 0)],
+            &[(DontUnroll, 0)],
+            &[(DontUnroll, 0), (MinIterations, 0), (MaxIterations, 1 << 20)],
+            &[(IterationMultiple, 1), (PeelCount, 2)],
+            &[(Unroll, 0), (PartialCount, 2)],
+        ];
+        let block = &mut self.frame.func.blocks[self.frame.block];
+        match merge {
+            Merge::Loop { .. } => block.loop_hints = self.dice.pick(&LOOP_HINTS).to_vec(),
+            _ => block.flatten = Some(self.dice.chance(50)),
         }
     }
 
@@ -285,7 +305,8 @@ impl Body<'_> {
         if self.program.stage == Stage::Fragment && self.lanes_may_leave && self.dice.chance(55) {
             self.side_exit(condition, |body| {
                 body.report();
-                body.terminate(Terminator::Discard);
+                let terminator = if body.dice.chance(40) { Terminator::Terminate } else { Terminator::Discard };
+                body.terminate(terminator);
             });
         } else {
             self.side_exit(condition, Self::leave);

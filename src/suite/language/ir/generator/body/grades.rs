@@ -151,7 +151,11 @@ fn float_terms(func: &Function, value: Value, floats: &[Terms]) -> Option<Terms>
         (FDot, [x, y]) => Some(x.times(*y).times(Terms { size: func.ty(args[0]).lanes().into(), fraction: 0 })),
         (Floor | Ceil | Trunc | RoundEven, [x]) => Some(Terms { size: x.size.ceil(), fraction: 0 }),
         (Fract, [x]) => Some(Terms { size: 1.0, ..*x }),
-        (Select | Construct | Extract | Insert | Swizzle | ExtractDynamic | InsertDynamic | Shuffle | Broadcast, _)
+        (
+            Select | Construct | Concatenate | Extract | Insert | Swizzle | ExtractDynamic | InsertDynamic | Shuffle
+            | Broadcast,
+            _,
+        )
         | (FNeg | FAbs | FConvert | FMin | FMax | NMin | NMax | FClamp | FMin3 | FMax3 | FMid3, _) => {
             floats.iter().copied().reduce(Terms::either)
         }

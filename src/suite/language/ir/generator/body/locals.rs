@@ -27,7 +27,11 @@ impl Body<'_> {
         let (scalar, length) = (self.any_type().scalar(), self.dice.pick(&[1, 1, 2, 3, 4, 4, 6]));
         let zeroed = self.dice.chance(55);
         let var = self.program.variables.declare(VariableKind::Local(Array { zeroed, ..Array::new(scalar, length) }));
-        if !zeroed {
+        let has_contents = !zeroed && self.dice.chance(35);
+        if has_contents {
+            let constants: Vec<_> = (0..length).map(|_| self.constant(Type::of(scalar))).collect();
+            self.program.variables[var].contents = constants.into_iter().map(|it| self.frame.func.bits(it)).collect();
+        } else if !zeroed {
             for offset in 0..length {
                 let value = if self.dice.chance(60) {
                     self.constant(Type::of(scalar))
@@ -37,7 +41,7 @@ impl Body<'_> {
                 self.build().store_at(var, offset, value);
             }
         }
-        if zeroed || self.frame.scope.depth == 0 {
+        if zeroed || has_contents || self.frame.scope.depth == 0 {
             self.locals.push(var);
         }
         var

@@ -2,7 +2,7 @@
 
 use super::flow::{Label, Target};
 use super::{Body, FREE};
-use shadewright_recompiler::ir::{Merge, Op, Terminator, Type, Value};
+use shadewright_recompiler::ir::{Edge, Merge, Op, Terminator, Type, Value};
 
 /// The most times that any statement runs in one invocation.
 pub(super) const MAX_REPEATS: u32 = 24;
@@ -135,6 +135,23 @@ impl Body<'_> {
             self.branch(never, back, out);
         }
         self.enter(exit);
+    }
+
+    /// It only counts, so an optimiser may remove it, unless its count is kept.
+    pub(super) fn idle_loop(&mut self) {
+        let [header, exit] = [(); 2].map(|()| self.frame.func.add_block());
+        let counter = self.frame.func.add_param(header, Type::I32);
+        let start = self.build().word(0);
+        self.build().jump(header, &[start]);
+        self.frame.block = header;
+        self.hint(Merge::Loop { exit, latch: None });
+        let next = self.op_const(Op::IAdd, counter, 1);
+        let goes_on = self.op_const(Op::ULt, next, 3);
+        self.branch(goes_on, Edge::new(header, &[next]), exit.into());
+        self.frame.block = exit;
+        if self.dice.chance(30) {
+            self.keep(next);
+        }
     }
 
     fn loop_body(&mut self) {

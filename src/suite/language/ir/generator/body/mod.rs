@@ -17,12 +17,17 @@ mod flow;
 mod grades;
 mod idioms;
 mod images;
+mod integer_dots;
 mod invocation;
+mod layouts;
 mod locals;
 mod loops;
+mod matrices;
 mod resources;
 mod rows;
+mod specialisation;
 mod statements;
+mod subgroups;
 mod values;
 mod vectors;
 
@@ -192,6 +197,7 @@ impl<'a> Body<'a> {
         let noise = self.op_const(Op::IAdd, odd, salt | 1);
         self.frame.registers = Values::from_slice(&[id, self.stir(noise)]);
         self.open_ports();
+        self.perhaps_specialise_workgroup();
         let mut ty = self.any_type();
         for _ in 0..self.dice.pick(&[0, 0, 1, 2, 2, 3]).min(self.records.remaining() / 4) {
             let value = self.operand(ty);
@@ -226,6 +232,11 @@ impl<'a> Body<'a> {
 
     fn build(&mut self) -> Builder<'_> {
         self.build_with(Flags::empty())
+    }
+
+    fn stage_has(&self, op: Op) -> bool {
+        op.row().stages.has(self.program.stage)
+            || op.takes_derivatives() && self.program.modes.derivative_group.is_some()
     }
 
     fn ty(&self, value: Value) -> Type {

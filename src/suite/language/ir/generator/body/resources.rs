@@ -4,7 +4,8 @@ use super::Body;
 use super::buffers::Slot;
 use super::images::Picture;
 use shadewright_recompiler::ir::{
-    Binding, Buffer, Count, Descriptor, Dim, Flags, ImageUse, Op, Scalar, Value, Var, VariableKind,
+    Binding, Buffer, Count, Descriptor, Dim, Flags, ImageUse, Op, Scalar, Stage, Type, Value, Var, VariableKind,
+    Visibility,
 };
 use shadewright_recompiler::target::Feature;
 use shadewright_spirv::machine::{BufferInput, Words};
@@ -52,20 +53,41 @@ impl Body<'_> {
             *next += self.dice.range(1..=2);
             Binding { set: self.dice.pick(&[0, 0, 1, 3]), binding: *next - 1 }
         });
-        Descriptor { binding, count, specialised_count: None }
+        let specialised_count = match count {
+            Count::Array(length) => self.perhaps_specialised(length, 8),
+            _ => None,
+        };
+        Descriptor { binding, count, specialised_count }
     }
 
     pub(super) fn declare_storage(&mut self, size: u32, array_percent: u32) -> Var {
         let descriptor = self.descriptor(array_percent);
+        let (coherent, volatile) = (self.dice.chance(15), self.dice.chance(8));
         let buffer =
-            Buffer { descriptor, coherent: self.dice.chance(15), volatile: self.dice.chance(8), ..Buffer::new(size) };
+            Buffer { descriptor, coherent, volatile, visibility: self.visibility(coherent), ..Buffer::new(size) };
         self.program.variables.declare(VariableKind::Storage(buffer))
     }
 
-    /// Whether an access to these variables is to be unchecked, as it must be for an unbounded array.
+    /// Invocations share nothing through plain accesses to buffers and images, so any will do.
+    pub(super) fn visibility(&mut self, is_coherent: bool) -> Visibility {
+        match self.dice.pick(Visibility::ALL) {
+            _ if !is_coherent || !self.program.modes.vulkan_memory_model => Visibility::default(),
+            Visibility::Subgroup if !self.host.has_core_subgroups() => Visibility::default(),
+            Visibility::Workgroup if self.program.stage != Stage::Compute => Visibility::default(),
+            visibility => visibility,
+        }
+    }
+
+    /// Where a buffer that is reached by its address lies. No two of a case are near each other.
+    fn address_of(&self, var: Var) -> u64 {
+        (self.program.stage as u64 + 1) << 40 | u64::from(var.0) << 24
+    }
+
+    /// Whether an access to these variables is to be unchecked, as it must be where an array's count is open.
     pub(super) fn promises(&mut self, vars: impl IntoIterator<Item = Var>) -> bool {
-        let count = |var: Var| self.program.variables[var].kind.descriptor().map(|descriptor| descriptor.count);
-        vars.into_iter().any(|var| count(var) == Some(Count::Unbounded)) || self.dice.chance(15)
+        let is_open = |it: &Descriptor| it.count == Count::Unbounded || it.specialised_count.is_some();
+        vars.into_iter().any(|var| self.program.variables[var].kind.descriptor().is_some_and(is_open))
+            || self.dice.chance(15)
     }
 
     /// An index into `limit` places, which is in range if `unchecked` and otherwise may not be.
@@ -80,10 +102,15 @@ impl Body<'_> {
         self.below(high, if unchecked { limit } else { limit + limit / 2 + 1 })
     }
 
-    /// The element for an access, if the variable is an array of descriptors, and the access's flags.
+    /// The element for an access, if the variable is an array of descriptors or has an address, and the access's flags.
     pub(super) fn element(&mut self, var: Var, unchecked: bool) -> (Option<Value>, Flags) {
         let flags = if unchecked { Flags::UNCHECKED } else { Flags::empty() };
         let kind = &self.program.variables[var].kind;
+        if kind.is_addressed() {
+            let address = self.address_of(var);
+            let halves = [address & u64::from(u32::MAX), address >> 32, 0, 0];
+            return (Some(self.frame.func.constant_of_lanes(Type::I32.with_lanes(2), &halves)), flags);
+        }
         let Some(length) = kind.descriptor().filter(|_| kind.has_elements()).map(|descriptor| length(descriptor.count))
         else {
             return (None, flags);
@@ -107,8 +134,11 @@ impl Body<'_> {
 
     /// Adds the contents of every buffer and of the push constants to the inputs, once their sizes are final.
     pub(super) fn supply_buffers(&mut self) {
-        let (inputs, variables) = (&mut self.setting.inputs, &self.program.variables);
-        for (var, variable) in variables.iter() {
+        let variables = &self.program.variables;
+        for (var, variable) in variables.iter().filter(|(_, variable)| variable.alias_of.is_none()) {
+            let address = variable.kind.is_addressed().then(|| self.address_of(var));
+            let name = if address.is_some() { format!("pointee{}", var.0) } else { variables.label(var) };
+            let inputs = &mut self.setting.inputs;
             let (buffer, may_be_longer) = match variable.kind {
                 VariableKind::Uniform(buffer) => (buffer, false),
                 VariableKind::Storage(buffer) => (buffer, true),
@@ -129,9 +159,9 @@ impl Body<'_> {
                 };
                 inputs.buffers.push(BufferInput {
                     stage: self.program.stage,
-                    name: variables.label(var),
+                    name: name.clone(),
                     element,
-                    address: None,
+                    address,
                     words,
                 });
             }

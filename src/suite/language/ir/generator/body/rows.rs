@@ -8,7 +8,9 @@ use std::sync::LazyLock;
 /// The plain operations whose result depends on their operands only.
 pub(super) static PURE: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let impure = Traits::READS | Traits::EFFECT | Traits::CONVERGENT;
-    Op::ALL.iter().copied().filter(|op| matches!(op.row().form, Form::Plain(_)) && !op.is(impure)).collect()
+    // Only an image operation makes the operand of `is_resident`.
+    let is_pure = |op: &Op| matches!(op.row().form, Form::Plain(_)) && !op.is(impure) && *op != Op::IsResident;
+    Op::ALL.iter().copied().filter(is_pure).collect()
 });
 
 /// How the operands of one instruction are chosen.
@@ -75,7 +77,7 @@ impl Body<'_> {
     /// `None` if the stage lacks the operation, or the program has no type to convert to.
     pub(super) fn row(&mut self, op: Op, t: Type, given: Option<Value>, style: Operands) -> Option<Value> {
         let is_omitted = (Op::Exp2..=Op::Atanh).contains(&op) && !self.may_have(Construct::Transcendentals);
-        if is_omitted || !op.row().stages.has(self.program.stage) {
+        if is_omitted || !self.stage_has(op) {
             return None;
         }
         let rule = signature(op).result;
@@ -90,8 +92,14 @@ impl Body<'_> {
         if self.setting.comparable {
             self.favour_domain(op, &mut args);
         }
-        let unchecked = op.is(Traits::PARTIAL) && self.dice.chance(15) && self.make_safe(op, t, &mut args);
-        let flags = if unchecked { Flags::UNCHECKED } else { Flags::empty() };
+        // A checked composed operation is always lowered, so most of those are unchecked.
+        let percent = if op.is(Traits::COMPOSED) { 60 } else { 15 };
+        let unchecked = op.is(Traits::PARTIAL) && self.dice.chance(percent) && self.make_safe(op, t, &mut args);
+        let mut flags = if unchecked { Flags::UNCHECKED } else { Flags::empty() };
+        // Only the nominal result of a relaxed operation is known.
+        if result.scalar() == Scalar::F32 && !self.setting.comparable && self.dice.chance(4) {
+            flags |= Flags::RELAXED;
+        }
         Some(self.build_with(flags).push(op, result, 0, &args))
     }
 
@@ -163,6 +171,23 @@ impl Body<'_> {
                 if op == Op::FClamp {
                     args[2] = self.op(Op::NMax, &[args[1], args[2]]);
                 }
+            }
+            Op::FSign | Op::PackSnorm4 | Op::PackUnorm4 | Op::PackSnorm2 | Op::PackUnorm2 => {
+                args[0] = self.without_nan(args[0])
+            }
+            Op::NClamp => {
+                args[1] = self.without_nan(args[1]);
+                args[2] = self.op(Op::NMax, &[args[1], args[2]]);
+            }
+            Op::SmoothStep => {
+                args[0] = self.within(args[0], -8.0, 0.0);
+                args[1] = self.within(args[1], 0.5, 8.0);
+                args[2] = self.without_nan(args[2]);
+            }
+            Op::Ldexp => {
+                args[0] = self.within(args[0], -100.0, 100.0);
+                let exponent = self.below(args[1], 16);
+                args[1] = self.op_const(Op::ISub, exponent, 8);
             }
             Op::FRem | Op::FMod | Op::Atan2 => args[1] = self.within(args[1], 0.25, 1000.0),
             Op::Sqrt | Op::InverseSqrt | Op::Log | Op::Log2 | Op::Pow => args[0] = self.within(args[0], 0.125, 1000.0),

@@ -2,10 +2,10 @@
 
 use super::Body;
 use crate::language::ir::generator::Construct::{self, *};
-use shadewright_recompiler::ir::Stage;
+use shadewright_recompiler::ir::{Op, Stage};
 use std::ops::RangeInclusive;
 
-pub(super) const KINDS: usize = 28;
+pub(super) const KINDS: usize = 34;
 const MAX_DEPTH: u32 = 6;
 
 /// A way to write something, and how likely it is.
@@ -69,14 +69,17 @@ impl Body<'_> {
             (only(stage != Stage::Compute, 6), Self::input_read),
             (only(stage != Stage::Compute, 8), Self::output_update),
             (only(has(Workgroup) && stage == Stage::Compute, 12), Self::workgroup_access),
-            (
-                only(has(Convergent) && scope.uniform, if stage == Stage::Fragment { 30 } else { 14 }),
-                Self::convergent_row,
-            ),
+            (only(has(Convergent) && scope.uniform && self.stage_has(Op::DerivX), 22), Self::derivative),
             (only(scope.uniform && stage == Stage::TessControl, 20), Self::patch_exchange),
             (2, Self::lone_barrier),
             (only(stage == Stage::Geometry, 24), Self::emission),
             (only(stage == Stage::Fragment, 8), Self::helper_operation),
+            (only(has(Convergent) && scope.uniform, 36), Self::subgroup_operation),
+            (only(has(Matrices), 8), |body| body.perhaps_daring(Self::matrix_expression)),
+            (4, Self::integer_dot),
+            (only(has(Layouts), 12), Self::typed_access),
+            (only(has(SpecialisationConstants), 4), Self::specialised_statement),
+            (only(has(Loops), 1), Self::idle_loop),
             (only(self.can_interlock(), 6), Self::critical_section),
         ]
     }

@@ -15,6 +15,11 @@ impl Body<'_> {
     }
 
     fn constructed(&mut self, ty: Type) -> Value {
+        if ty.lanes() > 2 && self.dice.chance(40) {
+            let first = self.dice.range(1..=ty.lanes() - 1);
+            let parts = [first, ty.lanes() - first].map(|lanes| self.operand(ty.with_lanes(lanes)));
+            return self.build().push(Op::Concatenate, ty, 0, &parts);
+        }
         let lanes: Values = (0..ty.lanes()).map(|_| self.operand(ty.element())).collect();
         self.build().push(Op::Construct, ty, 0, &lanes)
     }

@@ -6,6 +6,8 @@ use shadewright_recompiler::ir::{Dim, Format, Image, ImageForm, ImageUse, Stage,
 use shadewright_recompiler::target::Feature;
 use shadewright_spirv::machine::{Encoding, ImageInput, Words};
 
+const ATOMIC_FORMATS: &[Format] = &[Format::R32i, Format::R32ui, Format::R64i, Format::R64ui];
+
 /// Whether docs/ir.md lets an operation of `form` work on `image`.
 pub(super) fn suits(form: ImageForm, image: &Image) -> bool {
     let is_texture = matches!(image.usage, ImageUse::Combined | ImageUse::Texture);
@@ -19,7 +21,7 @@ pub(super) fn suits(form: ImageForm, image: &Image) -> bool {
         ImageForm::Load => !is_texture,
         ImageForm::Store => image.is_storage(),
         ImageForm::Atomic | ImageForm::CompareExchange | ImageForm::AtomicLoad | ImageForm::AtomicStore => {
-            matches!(image.usage, ImageUse::Storage { format: Some(Format::R32i | Format::R32ui), .. })
+            matches!(image.usage, ImageUse::Storage { format: Some(format), .. } if ATOMIC_FORMATS.contains(&format))
         }
         ImageForm::Size => !is_attachment,
         ImageForm::Samples => image.multisampled && !is_attachment,
@@ -59,9 +61,7 @@ impl Body<'_> {
                 ImageUse::InputAttachment { index: 0 }
             }
             _ => {
-                let is_atomic = matches!(form, ImageForm::Atomic | ImageForm::CompareExchange);
-                let of_words: Vec<_> = Format::ALL.iter().copied().filter(|format| !format.is_wide()).collect();
-                let format = dice.maybe(80, if is_atomic { &[Format::R32i, Format::R32ui] } else { &of_words });
+                let format = dice.maybe(80, if form.is_atomic() { ATOMIC_FORMATS } else { Format::ALL });
                 texel_kind = format.map_or(texel_kind, Format::texel_kind);
                 ImageUse::Storage { format, coherent: dice.chance(20), volatile: dice.chance(10) }
             }
@@ -70,7 +70,12 @@ impl Body<'_> {
             matches!(usage, ImageUse::Combined | ImageUse::Texture) && !matches!(dim, Dim::D3 | Dim::Buffer);
         let depth = may_be_depth && texel_kind == TexelKind::Float && dice.chance(25);
         let multisampled = dim == Dim::D2 && dice.chance(30);
-        Image { arrayed, multisampled, depth, ..Image::new(usage, dim, texel_kind) }
+        let (wide, is_coherent) = match usage {
+            ImageUse::Storage { format, coherent, .. } => (format.is_some_and(Format::is_wide), coherent),
+            _ => (false, false),
+        };
+        let visibility = self.visibility(is_coherent);
+        Image { arrayed, multisampled, depth, wide, visibility, ..Image::new(usage, dim, texel_kind) }
     }
 
     fn host_has(&self, image: &Image) -> bool {

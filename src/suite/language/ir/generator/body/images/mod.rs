@@ -6,8 +6,8 @@ use super::Body;
 use super::atomics::commutes;
 use crate::language::ir::generator::Construct;
 use shadewright_recompiler::ir::{
-    Dim, Flags, Form, Image, ImageForm, ImageOperand as Operand, ImageUse, Op, Stage, TexelKind, Traits, Type, Value,
-    Values, Var, VariableKind,
+    Dim, Flags, Form, Image, ImageAccess, ImageForm, ImageOperand as Operand, ImageUse, Op, Stage, TexelKind, Traits,
+    Type, Value, Values, Var, VariableKind,
 };
 use shadewright_recompiler::target::Feature;
 use shadewright_spirv::machine::channel_widths;
@@ -53,12 +53,12 @@ impl Request {
 impl Body<'_> {
     pub(super) fn image_operation(&mut self) {
         let (op, form) = self.any_image_row();
-        if matches!(form, ImageForm::Atomic | ImageForm::CompareExchange) && !self.may_have(Construct::Atomics) {
+        if form.is_atomic() && !self.may_have(Construct::Atomics) {
             return;
         }
         let sharing = match form {
             ImageForm::Atomic if commutes(op) && self.dice.chance(35) => Sharing::Contended(op),
-            ImageForm::Store | ImageForm::Atomic | ImageForm::CompareExchange => Sharing::ByColumn,
+            _ if form == ImageForm::Store || form.is_atomic() => Sharing::ByColumn,
             _ => Sharing::ReadOnly,
         };
         let fits = |picture: &Picture| picture.sharing == sharing && declare::suits(form, &picture.image);
@@ -70,32 +70,52 @@ impl Body<'_> {
             _ if sharing == Sharing::ByColumn => self.write_own_column(op, form, request),
             ImageForm::Atomic => {
                 self.address(&mut request, None);
-                request.add(Operand::Data, self.contribution(op, Type::I32));
-                self.issue(op, Type::I32, &request);
+                request.add(Operand::Data, self.contribution(op, picture.image.atomic_type()));
+                self.issue(op, picture.image.atomic_type(), &request);
             }
             _ => {
                 let ty = self.read_operands(form, &mut request);
                 let value = self.issue(op, ty, &request);
                 self.keep(value);
+                if self.has_residency(form, &picture.image) && self.dice.chance(15) {
+                    self.ask_residency(op, &request);
+                }
             }
         }
     }
 
+    fn has_residency(&self, form: ImageForm, image: &Image) -> bool {
+        use ImageForm::{Fetch, Gather, Load, SampleExplicit, SampleImplicit};
+        let can_be_sparse = image.dim != Dim::Buffer && !matches!(image.usage, ImageUse::InputAttachment { .. });
+        // A device is given no sparse images, so all that it reads is resident.
+        let has_host = self.host.has(Feature::SparseResidency) && self.host.device().is_none();
+        has_host && can_be_sparse && matches!(form, SampleImplicit | SampleExplicit | Gather | Fetch | Load)
+    }
+
+    fn ask_residency(&mut self, op: Op, request: &Request) {
+        let code = self.issue(op, Type::I32, request);
+        let inst = self.frame.func.inst_mut(code);
+        inst.imm = ImageAccess { residency: true, ..inst.image_access() }.imm();
+        let is_resident = self.op(Op::IsResident, &[code]);
+        self.keep(is_resident);
+    }
+
     /// The rows with many kinds of operand are the likelier.
     fn any_image_row(&mut self) -> (Op, ImageForm) {
-        let (stage, uniform, may_repeat) = (self.program.stage, self.frame.scope.uniform, self.may_repeat());
+        let (uniform, may_repeat) = (self.frame.scope.uniform, self.may_repeat());
         let weigh = |&op: &Op| {
             let Form::Image(form) = op.row().form else { return None };
             let weight = match form {
                 ImageForm::SampleImplicit | ImageForm::Gather => 12,
                 ImageForm::SampleExplicit | ImageForm::Fetch => 7,
                 ImageForm::Load | ImageForm::Store | ImageForm::Size | ImageForm::QueryLevel => 4,
-                ImageForm::Atomic | ImageForm::CompareExchange if may_repeat => return None,
+                _ if form.is_atomic() && may_repeat => return None,
                 _ => 1,
             };
-            (op.row().stages.has(stage) && (uniform || !op.is(Traits::CONVERGENT))).then_some((weight, (op, form)))
+            (self.stage_has(op) && (uniform || !op.is(Traits::CONVERGENT))).then_some((weight, (op, form)))
         };
-        self.dice.weighted(&Op::ALL.iter().filter_map(weigh).collect::<Vec<_>>())
+        let weighted: Vec<_> = Op::ALL.iter().filter_map(weigh).collect();
+        self.dice.weighted(&weighted)
     }
 
     fn request(&mut self, picture: Picture, form: ImageForm) -> Request {
@@ -189,7 +209,10 @@ impl Body<'_> {
             self.gather_operands(request, compares, has_offset);
             return image.texel_type();
         }
-        if has_offset {
+        let may_vary = self.host.has(Feature::VariableOffsets) && self.host.has(Feature::GatherExtended);
+        if has_offset && may_vary && self.dice.chance(30) {
+            request.add(Operand::Offset, self.fresh_below(image.spatial_lanes(), 8));
+        } else if has_offset {
             request.add(Operand::Offset, self.texel_offset(image.spatial_lanes()));
         }
         let has_level = form == ImageForm::SampleExplicit && self.dice.chance(50);
@@ -225,7 +248,8 @@ impl Body<'_> {
     fn held_texel(&mut self, image: Image) -> Value {
         let texel = self.storable(image.texel_type());
         let ImageUse::Storage { format: Some(format), .. } = image.usage else { return texel };
-        let unused = channel_widths(format).iter().map(|width| u64::from(32 - width)).max().unwrap_or(0);
+        let unused =
+            channel_widths(format).iter().map(|width| u64::from(32u32.saturating_sub(*width))).max().unwrap_or(0);
         match image.texel_kind {
             _ if self.invocation.scene.is_none() || unused == 0 => texel,
             TexelKind::Float => texel,
@@ -281,6 +305,8 @@ impl Body<'_> {
     /// A store or an atomic by the invocations that have a column, often between loads of the same texel.
     fn write_own_column(&mut self, op: Op, form: ImageForm, mut request: Request) {
         let (id, width, texel) = (self.own_id(), request.picture.size[0], request.picture.image.texel_type());
+        let word = request.picture.image.atomic_type();
+        request.flags |= self.lone_scope();
         let has_column = self.op_const(Op::ULt, id, width.into());
         self.when(has_column, |body| {
             let column = if request.unchecked { id } else { body.overshoot_last(id, width) };
@@ -294,13 +320,18 @@ impl Body<'_> {
             if form == ImageForm::Store {
                 request.add(Operand::Data, body.held_texel(request.picture.image));
                 body.issue(op, Type::VOID, &request);
+            } else if form == ImageForm::AtomicStore {
+                request.add(Operand::Data, body.varying(word));
+                body.issue(op, Type::VOID, &request);
             } else {
-                request.add(Operand::Data, body.varying(Type::I32));
+                if form != ImageForm::AtomicLoad {
+                    request.add(Operand::Data, body.varying(word));
+                }
                 if let Some(before) = before.filter(|_| form == ImageForm::CompareExchange) {
                     let current = body.build().extract(before, 0);
                     request.add(Operand::Comparator, body.sometimes(current));
                 }
-                let old = body.issue(op, Type::I32, &request);
+                let old = body.issue(op, word, &request);
                 let old = body.defined_in_helpers(old);
                 body.fold(old);
             }
