@@ -99,6 +99,7 @@ fn control_flow(case: &Case) -> Option<&'static str> {
     let kinds = functions.flat_map(|func| func.blocks.iter()).filter_map(|(block, data)| match &data.terminator {
         terminator if terminator.edges().iter().any(|edge| edge.target <= block) => Some((3, "loop")),
         Terminator::Discard => Some((2, "discard")),
+        Terminator::Terminate => Some((2, "terminate")),
         Terminator::Switch { .. } => Some((1, "switch")),
         Terminator::Branch { .. } => Some((0, "branch")),
         _ => None,

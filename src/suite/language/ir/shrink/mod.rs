@@ -4,6 +4,7 @@ mod copy;
 mod polish;
 mod size;
 mod steps;
+mod tables;
 mod tidy;
 
 pub(crate) use tidy::name_resources;

@@ -34,7 +34,7 @@ fn intricacy(program: &Program) -> usize {
                     VariableKind::Storage(_) => 0,
                     _ => 2,
                 },
-                (Op::Select, _) | (_, Form::Bitcast | Form::Construct | Form::Extract) => 1,
+                (Op::Select, _) | (_, Form::Bitcast | Form::Construct | Form::Concatenate | Form::Extract) => 1,
                 _ => 3,
             };
             own + func.args(value).iter().copied().filter(computed).count()

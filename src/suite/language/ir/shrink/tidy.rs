@@ -1,6 +1,7 @@
 //! Clears away what a step has left unused. It shares nothing with the passes, which may be what is at fault.
 
 use super::copy::compact;
+use super::tables::tidy_tables;
 use crate::case::Case;
 use rustc_hash::FxHashMap;
 use shadewright_recompiler::ir::cfg::{Predecessors, reverse_postorder};
@@ -27,11 +28,16 @@ pub fn tidy(case: &mut Case, sweeps: bool) {
             keep[var] |= matches!(variable.kind, VariableKind::Output(_));
         }
         keep_variables(program, &keep);
+        tidy_tables(program);
     }
     let programs = |stage| case.source.programs().iter().filter(move |program| program.stage == stage);
     let variables = |stage| programs(stage).flat_map(|program| program.variables.items());
     let is_declared = |stage, name: &str| variables(stage).any(|variable| variable.name.as_deref() == Some(name));
-    case.inputs.buffers.retain(|buffer| is_declared(buffer.stage, &buffer.name));
+    let has_addresses =
+        case.source.programs().iter().any(|program| program.variables.items().iter().any(|it| it.kind.is_addressed()));
+    case.inputs
+        .buffers
+        .retain(|buffer| is_declared(buffer.stage, &buffer.name) || buffer.address.is_some() && has_addresses);
     case.inputs.images.retain(|image| is_declared(image.stage, &image.name));
     let mut all = case.source.programs().iter().flat_map(|program| program.variables.items());
     if !all.any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. })) {
@@ -102,7 +108,7 @@ fn join_blocks(func: &mut Function) {
             replacements.extend(next.params.into_iter().zip(edge.args));
             let data = &mut func.blocks[block];
             data.body.extend(next.body);
-            (data.terminator, data.merge) = (next.terminator, next.merge);
+            (data.terminator, data.merge, data.flatten) = (next.terminator, next.merge, next.flatten);
         }
     }
     replace_values(func, &replacements);
@@ -157,6 +163,9 @@ pub fn keep_variables(program: &mut Program, keep: &Arena<Var, bool>) {
 }
 
 fn map_variables(program: &mut Program, mut map: impl FnMut(Var) -> Var) {
+    for variable in program.variables.items_mut() {
+        variable.alias_of = variable.alias_of.map(&mut map);
+    }
     for func in program.functions.items_mut() {
         for value in func.instructions().collect::<Vec<_>>() {
             let inst = func.inst_mut(value);
@@ -174,10 +183,10 @@ fn map_variables(program: &mut Program, mut map: impl FnMut(Var) -> Var) {
 }
 
 /// The position that each item has among those that are kept.
-fn renumbered<H: Handle>(keep: &Arena<H, bool>) -> Arena<H, u32> {
+pub fn renumbered<H: Handle>(keep: &Arena<H, bool>) -> Arena<H, u32> {
     keep.items().iter().scan(0, |next, &kept| Some(std::mem::replace(next, *next + u32::from(kept)))).collect()
 }
 
-fn kept<H: Handle, T>(items: Arena<H, T>, keep: &Arena<H, bool>) -> Arena<H, T> {
+pub fn kept<H: Handle, T>(items: Arena<H, T>, keep: &Arena<H, bool>) -> Arena<H, T> {
     items.into_items().into_iter().zip(keep.items()).filter(|&(_, &keep)| keep).map(|(item, _)| item).collect()
 }

@@ -3,9 +3,10 @@
 use super::operands::without_image_operands;
 use super::{Edit, rebuild};
 use crate::case::Case;
+use crate::language::ir::shrink::tables::{descriptor, each_size};
 use crate::language::ir::shrink::tidy::{keep_variables, named_variables};
 use shadewright_recompiler::ir::{
-    Count, Descriptor, Flags, Form, Function, ImageOperand, ImageUse, Value, Var, VariableKind,
+    Access, Count, Flags, Form, Function, ImageOperand, ImageUse, Value, Var, VariableKind,
 };
 
 /// Outputs that nothing writes, which tidying leaves since they are part of the interface.
@@ -17,15 +18,6 @@ pub fn drop_unused(case: &mut Case, edit: &mut Edit<'_>) {
     }
 }
 
-fn descriptor(kind: &mut VariableKind) -> Option<&mut Descriptor> {
-    match kind {
-        VariableKind::Uniform(buffer) | VariableKind::Storage(buffer) => Some(&mut buffer.descriptor),
-        VariableKind::Image(image) => Some(&mut image.descriptor),
-        VariableKind::Sampler(descriptor) => Some(descriptor),
-        _ => None,
-    }
-}
-
 /// Keeps the first element of an array of descriptors.
 pub fn drop_descriptor_arrays(case: &mut Case, edit: &mut Edit<'_>) {
     for program in case.source.programs_mut() {
@@ -34,7 +26,7 @@ pub fn drop_descriptor_arrays(case: &mut Case, edit: &mut Edit<'_>) {
             if descriptor.count == Count::Single || !edit.takes_next() {
                 continue;
             }
-            descriptor.count = Count::Single;
+            (descriptor.count, descriptor.specialised_count) = (Count::Single, None);
             let own = (program.stage, program.variables.label(var));
             case.inputs.buffers.retain(|it| it.element == 0 || (it.stage, &it.name) != (own.0, &own.1));
             case.inputs.images.retain(|it| it.element == 0 || (it.stage, &it.name) != (own.0, &own.1));
@@ -63,6 +55,31 @@ fn drop_element(func: &mut Function, value: Value, var: Var) {
     func.inst_mut(value).flags.remove(Flags::NON_UNIFORM);
 }
 
+/// A buffer becomes words, and the accesses to another declaration of one go to the first.
+pub fn drop_layouts(case: &mut Case, edit: &mut Edit<'_>) {
+    for program in case.source.programs_mut() {
+        for var in program.variables.handles() {
+            edit.reset(&mut program.variables[var].layout);
+            let Some(principal) = program.variables[var].alias_of.filter(|_| edit.takes_next()) else { continue };
+            program.variables[principal].layout = None;
+            for func in program.functions.items_mut() {
+                for value in func.instructions().collect::<Vec<_>>() {
+                    if let Some(place) = func.place(value).filter(|place| place.access.var == var) {
+                        func.inst_mut(value).imm = Access { var: principal, ..place.access }.imm();
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Sizes keep their defaults.
+pub fn freeze_sizes(case: &mut Case, edit: &mut Edit<'_>) {
+    for program in case.source.programs_mut() {
+        each_size(program, |_, spec| edit.reset(spec));
+    }
+}
+
 pub fn drop_qualifiers(case: &mut Case, edit: &mut Edit<'_>) {
     for variable in case.source.programs_mut().iter_mut().flat_map(|program| program.variables.items_mut()) {
         if let Some(descriptor) = descriptor(&mut variable.kind) {
@@ -70,6 +87,8 @@ pub fn drop_qualifiers(case: &mut Case, edit: &mut Edit<'_>) {
         }
         match &mut variable.kind {
             VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
+                edit.reset(&mut attribute.member);
+                edit.reset(&mut attribute.relaxed);
                 edit.reset(&mut attribute.capture);
                 edit.reset(&mut attribute.sampling);
                 edit.reset(&mut attribute.interpolation);
@@ -85,10 +104,13 @@ pub fn drop_qualifiers(case: &mut Case, edit: &mut Edit<'_>) {
                 edit.reset(&mut buffer.coherent);
                 edit.reset(&mut buffer.volatile);
                 edit.reset(&mut buffer.aliased);
+                edit.reset(&mut buffer.visibility);
             }
             VariableKind::Image(image) => {
                 edit.reset(&mut image.depth);
                 edit.reset(&mut image.aliased);
+                edit.reset(&mut image.visibility);
+                edit.reset(&mut image.relaxed);
                 if let ImageUse::Storage { coherent, volatile, .. } = &mut image.usage {
                     edit.reset(coherent);
                     edit.reset(volatile);
@@ -98,6 +120,10 @@ pub fn drop_qualifiers(case: &mut Case, edit: &mut Edit<'_>) {
                 edit.reset(&mut array.zeroed);
                 let half = array.length.div_ceil(2);
                 edit.set(&mut array.length, half);
+                if variable.contents.take_if(|_| edit.takes_next()).is_some() {
+                    array.zeroed = true;
+                }
+                variable.contents = variable.contents.take().map(|contents| contents[..array.length as usize].into());
             }
             _ => {}
         }

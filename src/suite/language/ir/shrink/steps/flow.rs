@@ -182,3 +182,14 @@ pub fn drop_parameters(case: &mut Case, edit: &mut Edit<'_>) {
         }
     });
 }
+
+/// What a source asks of its loops and selections, and of its discards.
+pub fn drop_controls(case: &mut Case, edit: &mut Edit<'_>) {
+    for block in functions(case).flat_map(|(_, func)| func.blocks.items_mut()) {
+        edit.reset(&mut block.loop_hints);
+        edit.reset(&mut block.flatten);
+        if matches!(block.terminator, Terminator::Terminate) && edit.takes_next() {
+            block.terminator = Terminator::Discard;
+        }
+    }
+}

@@ -156,11 +156,16 @@ pub fn pack_buffers(case: &mut Case, edit: &mut Edit<'_>) {
 
 /// In whole units of the widest scalar, so that all stay aligned.
 fn touched_words(program: &Program, var: Var) -> Option<BTreeSet<u32>> {
+    let variable = &program.variables[var];
+    let is_aliased = variable.alias_of.is_some() || program.variables.items().iter().any(|it| it.alias_of == Some(var));
+    if is_aliased || variable.layout.is_some() {
+        return None;
+    }
     let (mut ranges, mut unit) = (Vec::new(), 4);
     for func in program.functions.items() {
         for value in accesses(func, var) {
             let (access, ty) = (func.inst(value).access(), func.accessed_type(value));
-            if access.stride != 0 || func.op(value) == Op::BufferSize {
+            if access.stride != 0 || matches!(func.op(value), Op::BufferSize | Op::ArrayLength | Op::LoadMatrix) {
                 return None;
             }
             unit = unit.max(if func.op(value) == Op::LoadRow { 16 } else { ty.scalar().bytes() });

@@ -2,7 +2,7 @@
 
 use super::Edit;
 use super::inputs::{Scratch, fewest_lanes};
-use super::values::{cast, freeze_inputs, storable};
+use super::values::{cast, freeze_inputs, is_ordinary, storable};
 use crate::case::Case;
 use crate::language::ir::shrink::tidy::{keep_variables, named_variables};
 use shadewright_recompiler::RuntimeInfo;
@@ -17,7 +17,8 @@ pub fn isolate_value(case: &mut Case, edit: &mut Edit<'_>) {
     for (stage, program) in case.source.programs().iter().enumerate() {
         let main = program.main();
         let values = main.blocks.items().iter().flat_map(|block| block.params.iter().chain(&block.body));
-        let shown = values.filter(|&&value| main.ty(value) != Type::VOID).map(|&value| Some(value));
+        let shown =
+            values.filter(|&&value| main.ty(value) != Type::VOID && is_ordinary(main, value)).map(|&value| Some(value));
         places.extend(std::iter::once(None).chain(shown).map(|value| (stage, value)));
     }
     let chosen: Vec<_> = places.into_iter().rev().filter(|_| edit.takes_next()).collect();

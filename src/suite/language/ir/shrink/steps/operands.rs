@@ -1,8 +1,9 @@
 //! Steps that keep an instruction, with simpler operands.
 
 use super::values::number_bits;
-use super::{Edit, each_instruction, functions, rebuild};
+use super::{Edit, Site, each_instruction, functions, rebuild};
 use crate::case::Case;
+use shadewright_recompiler::ir::semantics::LaneBits;
 use shadewright_recompiler::ir::{
     Access, Builder, Flags, Form, Function, ImageOperand, ImageOperands, Op, Type, Value,
 };
@@ -11,20 +12,35 @@ use shadewright_recompiler::ir::{
 pub fn fix_places(case: &mut Case, edit: &mut Edit<'_>, as_traced: bool) {
     each_instruction(case, |site, func, value| {
         let Some(place) = func.place(value) else { return };
-        let known = |value| func.lane_bits(value).or_else(|| edit.traced(site, value)).filter(|_| as_traced);
-        let [index, element] =
-            [Some(place.index), place.element].map(|it| it.and_then(known).map_or(0, |bits| bits[0]));
+        let known = |value| traced_index(func, edit, site, value).filter(|_| as_traced);
+        let [index, element] = [Some(place.index), place.element].map(|it| it.and_then(known).unwrap_or_default());
         if (place.access.stride != 0 || func.bits(place.index) != Some(0)) && edit.takes_next() {
             let Access { var, stride, offset } = place.access;
             func.inst_mut(value).imm =
-                Access::fixed(var, offset.wrapping_add((index * u64::from(stride)) as u32)).imm();
+                Access::fixed(var, offset.wrapping_add((index[0] * u64::from(stride)) as u32)).imm();
             func.args_mut(value)[0] = func.constant(Type::I32, 0);
         }
         if place.element.is_some_and(|element| !func.is_constant(element)) && edit.takes_next() {
             let last = func.args(value).len() - 1;
-            func.args_mut(value)[last] = func.constant(Type::I32, element);
+            func.args_mut(value)[last] = func.constant_of_lanes(func.ty(func.args(value)[last]), &element);
         }
     });
+}
+
+/// No run computes a `position`, so that is worked out from its operands.
+fn traced_index(func: &Function, edit: &Edit<'_>, site: Site, index: Value) -> Option<LaneBits> {
+    let known = |value| func.lane_bits(value).or_else(|| edit.traced(site, value));
+    let (mut outer, mut factor, mut sum) = (index, 1u32, 0u32);
+    while func.op(outer) == Op::Position {
+        let [outer_factor, inner_factor] = func.inst(outer).factors();
+        let inner = known(func.args(outer)[1])?[0] as u32;
+        sum = sum.wrapping_add(inner.wrapping_mul(inner_factor).wrapping_mul(factor));
+        factor = factor.wrapping_mul(outer_factor);
+        outer = func.args(outer)[0];
+    }
+    let mut bits = known(outer)?;
+    bits[0] = (bits[0] as u32).wrapping_mul(factor).wrapping_add(sum).into();
+    Some(bits)
 }
 
 /// Makes a computed place count from the variable's start.

@@ -35,7 +35,7 @@ pub fn drop_modes(case: &mut Case, edit: &mut Edit<'_>) {
             ($($field:ident)*) => { $(edit.reset(&mut modes.$field);)* };
         }
         reset!(tess_primitive tess_spacing tess_clockwise tess_point_mode input_topology output_topology);
-        reset!(early_fragment_tests depth_hint interlock);
+        reset!(early_fragment_tests depth_hint interlock vulkan_memory_model subgroup_rules derivative_group);
     }
 }
 

@@ -107,7 +107,9 @@ pub fn number_bits(scalar: Scalar, number: u8) -> u64 {
 pub fn cast_operand(case: &mut Case, edit: &mut Edit<'_>, nth: usize) {
     substitute(case, edit, |old| {
         let further = old.sources.iter().flat_map(|&source| old.func.args(source));
-        let is_other = |source: &&Value| old.func.ty(**source) != old.ty() && !old.func.is_constant(**source);
+        let is_other = |source: &&Value| {
+            old.func.ty(**source) != old.ty() && !old.func.is_constant(**source) && is_ordinary(old.func, **source)
+        };
         let mut sources = further.filter(is_other).chain(old.sources.iter().filter(is_other));
         sources.nth(nth).copied().map(Substitute::Value)
     });
@@ -213,12 +215,23 @@ fn plan(
             if func.ty(value) != Type::VOID && !(is_param && block == Function::ENTRY) {
                 let sources = if is_param { &passed(block, position)[..] } else { func.args(value) };
                 let old = Original { variables, func, value, sources, earlier: &earlier, site, edit };
-                chosen.extend(choose(&old).filter(|_| edit.takes_next()).map(|substitute| (value, substitute)));
+                let is_possible = |substitute: &Substitute| match *substitute {
+                    Substitute::Value(other) if func.ty(value).is_matrix() => func.ty(other) == func.ty(value),
+                    Substitute::Value(other) => is_ordinary(func, value) && is_ordinary(func, other),
+                    _ => is_ordinary(func, value),
+                };
+                let substitute = choose(&old).filter(is_possible).filter(|_| edit.takes_next());
+                chosen.extend(substitute.map(|substitute| (value, substitute)));
             }
             earlier.push(value);
         }
     }
     chosen
+}
+
+/// Whether a constant or a buffer could hold it, which is not so of a matrix or a `position`.
+pub fn is_ordinary(func: &Function, value: Value) -> bool {
+    !func.ty(value).is_matrix() && func.op(value) != Op::Position
 }
 
 /// Buffers hold no `bool`.
