@@ -11,7 +11,8 @@ pub struct ModuleArguments {
     /// An entry point to take from a module that has several. Repeat it for more stages
     #[arg(long, value_name = "NAME")]
     entry: Vec<String>,
-    /// The value of a specialisation constant, named by its SpecId or its name. Repeat it for more
+    /// The value of a specialisation constant, named by its SpecId or its name. Repeat it for more. With `--spec
+    /// defaults` the others are tried only at their defaults
     #[arg(long, value_name = "ID=VALUE", value_delimiter = ',')]
     spec: Vec<Specialisation>,
 }

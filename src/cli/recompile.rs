@@ -17,6 +17,7 @@ Examples:
   shadewright recompile vert.spv frag.spv --profile device.toml --runtime draw.toml -o out
   shadewright recompile vert.dksh frag.dksh --runtime draw.toml -o out
   shadewright recompile both.spv --entry vertex_main --entry pixel_main --spec 0=16 --spec gamma=2.2 -o out
+  shadewright recompile shader.spv --spec defaults -o out
   shadewright recompile finding.case --dump-ir -o out";
 
 /// Recompile the stages of one pipeline into DIR/STAGE.spv and DIR/info.json
@@ -26,7 +27,7 @@ pub struct Arguments {
     /// SPIR-V modules or their assembly, GLSL, Maxwell code (.dksh, or raw after its header), IR text or cases, in any order
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
-    /// What the host can do, as TOML [default: a case's own, or a Vulkan 1.1 host]
+    /// What the host can do, as TOML [default: for SPIR-V, whatever the module needs; else a case's own, or a Vulkan 1.1 host]
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
     /// Pipeline state, as TOML [default: a case's own, or as the shaders declare]
@@ -38,7 +39,8 @@ pub struct Arguments {
     /// An entry point to take from SPIR-V modules that have several. Repeat it for more stages
     #[arg(long, value_name = "NAME")]
     entry: Vec<String>,
-    /// The value of a specialisation constant, named by its SpecId or its name. Repeat it for more
+    /// The value of a specialisation constant, named by its SpecId or its name. Repeat it for more. The others stay
+    /// specialisation constants, unless `--spec defaults` freezes them
     #[arg(long, value_name = "ID=VALUE", value_delimiter = ',')]
     spec: Vec<Specialisation>,
     /// Print each stage as it is read, and after each pass that changes it

@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::files::{FileError, is_same_file, read, spirv_bytes, write_all};
 use super::input::machine_code::{self, MachineCode, is_machine_code};
-use super::input::{Input, Selection, Selector};
+use super::input::{Input, Selection, Selector, with_spec_hint};
 use serde::Serialize;
 use shadewright_recompiler::front::maxwell::{BankPlace, Resource, Resources};
 use shadewright_recompiler::ir::{Program, Stage};
@@ -18,7 +18,8 @@ use std::path::{Path, PathBuf};
 /// The version of `info.json`.
 const INFO_VERSION: u32 = 1;
 
-/// A setting that is absent comes from the cases among the inputs, or else has its default.
+/// A setting that is absent comes from the cases among the inputs, or else has its default. The default profile of
+/// a SPIR-V module is the host that it was written for.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub profile: Option<Profile>,
@@ -84,6 +85,8 @@ struct MaxwellStage {
 #[derive(Default)]
 struct Pipeline<'a> {
     stages: BTreeMap<Stage, (&'a Path, Program)>,
+    /// For the stages that come from SPIR-V modules, the hosts that those were written for.
+    own_hosts: BTreeMap<Stage, Profile>,
     /// The settings of each text input.
     cases: Vec<(&'a Path, Case)>,
     /// Not among the stages yet, since its translation depends on the profile.
@@ -98,7 +101,11 @@ impl<'a> Pipeline<'a> {
             return Ok(());
         }
         let programs = match Input::parse(path, &bytes)? {
-            Input::Spirv(words) => selector.translate(&words).map_err(|cause| FileError::new(path, cause))?,
+            Input::Spirv(words) => {
+                let programs = selector.translate(&words).map_err(|cause| FileError::new(path, cause))?;
+                self.own_hosts.extend(programs.iter().map(|program| (program.stage, Profile::for_module(&words))));
+                programs
+            }
             Input::Case(mut case) => {
                 if !case.source.is_ir() {
                     case.profile = options.profile.unwrap_or(case.profile);
@@ -173,11 +180,16 @@ impl<'a> Pipeline<'a> {
     ) -> Result<Vec<Module>, FileError> {
         let runtime = self.setting("runtime state", &options.runtime, |case| &case.runtime)?;
         let optimisation = self.setting("optimisation", &options.optimisation, |case| &case.optimisation)?;
+        let is_profile_stated = options.profile.is_some() || *profile != Profile::default();
         let (mut paths, mut shaders) = (Vec::new(), Vec::new());
         for (path, program) in self.stages.into_values() {
             observer.after_pass("input", &program);
+            let own_host = self.own_hosts.get(&program.stage);
+            let profile = own_host.filter(|_| !is_profile_stated).unwrap_or(profile);
             let shader = Shader::with_options(program, profile, optimisation, observer);
-            shaders.push(shader.map_err(|error| FileError::new(path, error))?);
+            // The constants of IR text take no --spec.
+            let message = |error: Error| if own_host.is_some() { with_spec_hint(&error) } else { error.to_string() };
+            shaders.push(shader.map_err(|error| FileError::new(path, message(error)))?);
             paths.push(path);
         }
         let shaders: Vec<_> = shaders.iter().collect();

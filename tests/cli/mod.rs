@@ -5,6 +5,7 @@ mod input;
 #[cfg(unix)]
 mod manual;
 mod run;
+mod specialisation;
 
 use serde_json::{Value, json};
 use std::fs;

@@ -8,7 +8,6 @@ use super::module_arguments::ModuleArguments;
 use super::{CommandResult, Status, printable_lines};
 use outputs::Outputs;
 use result::Reduced;
-use shadewright::Optimisation;
 use shadewright::suite::case::{Case, parse_profile};
 use shadewright::suite::check::{Checker, Finding, Verdict};
 use shadewright::suite::files::{FileError, read_text};
@@ -19,6 +18,7 @@ use shadewright::suite::report::{RECORD_FILE, SavedFinding};
 use shadewright::suite::subject::Lineup;
 use shadewright::suite::subject::worker::is_interrupted;
 use shadewright::suite::triage::triage;
+use shadewright::{Optimisation, Profile};
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -60,7 +60,7 @@ pub struct Arguments {
     /// Stop after this long, with the smallest case so far
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = super::duration)]
     time: Duration,
-    /// What the host can do, as TOML [default: a case's own, or a Vulkan 1.1 host]
+    /// What the host can do, as TOML [default: a case's own, or whatever a module needs]
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
     /// Pipeline state, as TOML [default: a case's own, or as the shader declares]
@@ -80,10 +80,17 @@ pub fn run(mut arguments: Arguments) -> CommandResult {
     if matches!(&arguments.paths[..], [path] if path.is_dir()) {
         arguments.open_finding()?;
     }
-    let input = arguments.read()?;
+    let mut input = arguments.read()?;
     let outputs = Outputs::new(arguments.files_read(), arguments.output.take(), input.is_module())?;
-    let Arguments { paths, test, allow_undefined, checks, time, lineup, json, .. } = arguments;
+    let Arguments { paths, test, allow_undefined, checks, time, lineup, json, profile, .. } = arguments;
     let (limits, lineup) = (lineup.limit_options(), lineup.lineup()?);
+    if input.is_module() && profile.is_none() && test.is_none() && !has_subjects(&lineup) {
+        // The recompiler is the subject, and is to do what `recompile` would.
+        for case in &mut input.cases {
+            let hosts = case.source.modules().iter().map(|words| Profile::for_module(words));
+            case.profile = hosts.max_by_key(|host| host.spirv_version).unwrap_or(case.profile);
+        }
+    }
     let request =
         Request { path: &paths[0], input: &input, lineup: &lineup, budget: Budget { checks, time: Some(time) } };
     let mut reduced = match test {

@@ -11,8 +11,8 @@ mod valid_module;
 pub use inputs_file::inputs_text;
 pub use modules::{ModuleInput, ModuleOptions, check_link, read_modules};
 pub use reducible::Reducible;
-pub(super) use selection::Selector;
 pub use selection::{Selection, Specialisation};
+pub(super) use selection::{Selector, with_spec_hint};
 pub use valid_module::{Unreadable, parse_valid};
 
 use super::case::Case;

@@ -39,6 +39,8 @@ pub struct ModuleInput {
     /// With the choices of `--entry` and `--spec` added.
     given: InputsFile,
     given_path: Option<PathBuf>,
+    /// No constant is tried at other values than its default or the one that is given.
+    keeps_defaults: bool,
 }
 
 /// Reads binaries, assembly or GLSL. A folder stands for the modules in it.
@@ -105,7 +107,14 @@ impl ModuleInput {
             open_entry_points.clear();
         }
         let (paths, modules) = stages.into_iter().map(|(path, words, _)| (path, words)).unzip();
-        Ok(Self { paths, modules, open_entry_points, given, given_path: options.inputs.clone() })
+        Ok(Self {
+            paths,
+            modules,
+            open_entry_points,
+            given,
+            given_path: options.inputs.clone(),
+            keeps_defaults: options.selection.freezes_defaults(),
+        })
     }
 
     /// One for each of the open entry points, with its name, or else just this.
@@ -132,6 +141,8 @@ impl ModuleInput {
         ours: &'a [Parsed],
         theirs: &[Parsed],
     ) -> Result<impl Iterator<Item = Inputs> + use<'a>, FileError> {
+        // Only the constants that both sides have are varied.
+        let theirs = if self.keeps_defaults { &[] } else { theirs };
         Ok(further_sets(ours, theirs, self.given_inputs(ours)?).map(|set| self.with_given_draw(set)))
     }
 

@@ -1,7 +1,8 @@
 //! What to take from SPIR-V modules, as a user names it: entry points, and the values of specialisation constants.
 
 use rspirv::dr::{Instruction, Operand};
-use shadewright_recompiler::front::spirv::{Options, stage_of, translate};
+use shadewright_recompiler::Error;
+use shadewright_recompiler::front::spirv::{ErrorKind, Options, stage_of, translate};
 use shadewright_recompiler::ir::{Program, Scalar};
 use shadewright_spirv::machine::ConstantInput;
 use shadewright_spirv::module::{Framed, Operands, Parsed, View};
@@ -17,20 +18,54 @@ pub struct Selection {
     pub specialisations: Vec<Specialisation>,
 }
 
-/// `CONSTANT=VALUE`, where the constant is a `SpecId` or a name, and the value is read as the constant's type.
+impl Selection {
+    /// Whether the constants that are given no value are to have their defaults for good.
+    pub fn freezes_defaults(&self) -> bool {
+        self.specialisations.contains(&Specialisation::Defaults)
+    }
+
+    /// The constants that are given values, each with its value.
+    fn values(&self) -> impl DoubleEndedIterator<Item = (&String, &String)> {
+        self.specialisations.iter().filter_map(|chosen| match chosen {
+            Specialisation::Value { constant, value } => Some((constant, value)),
+            Specialisation::Defaults => None,
+        })
+    }
+}
+
+/// One `--spec`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Specialisation {
-    constant: String,
-    value: String,
+pub enum Specialisation {
+    /// The constant is a `SpecId` or a name, and the value is read as the constant's type.
+    Value { constant: String, value: String },
+    /// For all the constants that are given no value.
+    Defaults,
 }
 
 impl FromStr for Specialisation {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (constant, value) = text.split_once('=').ok_or("it must be ID=VALUE or NAME=VALUE")?;
-        Ok(Self { constant: constant.trim().to_owned(), value: value.trim().to_owned() })
+        if text.trim() == "defaults" {
+            return Ok(Self::Defaults);
+        }
+        let (constant, value) = text.split_once('=').ok_or("it must be ID=VALUE, NAME=VALUE or `defaults`")?;
+        Ok(Self::Value { constant: constant.trim().to_owned(), value: value.trim().to_owned() })
     }
+}
+
+/// The message of an error, and for a constant that cannot stay one, what the user can do about it.
+pub(crate) fn with_spec_hint(error: &Error) -> String {
+    let needs_value = match error {
+        Error::Spirv(error) => matches!(error.kind(), ErrorKind::Specialisation { .. }),
+        _ => matches!(error, Error::Specialisation { .. }),
+    };
+    let hint = if needs_value {
+        "; give it one with --spec ID=VALUE, or freeze all constants with --spec defaults"
+    } else {
+        ""
+    };
+    format!("{error}{hint}")
 }
 
 /// Applies a selection to modules in turn.
@@ -47,10 +82,10 @@ impl<'a> Selector<'a> {
     }
 
     pub fn translate(&mut self, words: &[u32]) -> Result<Vec<Program>, String> {
-        let Selection { entry_points, specialisations } = self.selection;
-        let one = |options: &Options| translate(words, options).map_err(|error| error.to_string());
-        let mut options = Options { entry_point: entry_points.first().cloned(), ..Options::default() };
-        if entry_points.is_empty() && specialisations.is_empty() {
+        let (entry_points, freeze_defaults) = (&self.selection.entry_points, self.selection.freezes_defaults());
+        let one = |options: &Options| translate(words, options).map_err(|error| with_spec_hint(&Error::Spirv(error)));
+        let mut options = Options { entry_point: entry_points.first().cloned(), freeze_defaults, ..Options::default() };
+        if entry_points.is_empty() && self.selection.values().next().is_none() {
             return Ok(vec![one(&options)?]);
         }
         // Our own front end has the better message for a module that neither can read.
@@ -88,8 +123,8 @@ impl<'a> Selector<'a> {
             let Some(id) = view.number((result, None), Decoration::SpecId) else { continue };
             let spellings: Vec<_> =
                 [id.to_string()].into_iter().chain(view.name((result, None)).map(str::to_owned)).collect();
-            let chosen = self.selection.specialisations.iter().rfind(|chosen| spellings.contains(&chosen.constant));
-            if let Some((Specialisation { constant, value }, ty)) = chosen.zip(view.definition(view.type_of(result))) {
+            let chosen = self.selection.values().rfind(|(constant, _)| spellings.contains(constant));
+            if let Some(((constant, value), ty)) = chosen.zip(view.definition(view.type_of(result))) {
                 let bits =
                     bits_of(value, ty).map_err(|kind| format!("constant {constant} takes {kind}, not `{value}`"))?;
                 let count = if ty.literal(0) == Some(64) { 2 } else { 1 };
@@ -108,8 +143,7 @@ impl<'a> Selector<'a> {
             false => Err(format!("there is no {what} {name:?}; the inputs have {:?}", Vec::from_iter(known))),
         };
         self.selection.entry_points.iter().try_for_each(|name| check("entry point", name, &self.entry_points))?;
-        let mut constants = self.selection.specialisations.iter().map(|chosen| &chosen.constant);
-        constants.try_for_each(|name| check("specialisation constant", name, &self.constants))
+        self.selection.values().try_for_each(|(name, _)| check("specialisation constant", name, &self.constants))
     }
 }
 
