@@ -15,7 +15,7 @@ impl View<'_> {
         self.specialised_value(array.id(1))
     }
 
-    fn specialised_value(&self, id: Word) -> Option<u32> {
+    pub fn specialised_value(&self, id: Word) -> Option<u32> {
         Folder { view: self, operations: 0 }.value(id, 0)?.try_into().ok()
     }
 

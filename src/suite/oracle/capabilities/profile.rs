@@ -25,7 +25,7 @@ enum Gate {
 fn gate(capability: Capability) -> Gate {
     Gate::Behind(match capability {
         Matrix | Shader | InputAttachment | Sampled1D | Image1D | SampledBuffer | ImageBuffer | ImageQuery
-        | DerivativeControl => return Gate::Open,
+        | DerivativeControl | DeviceGroup => return Gate::Open,
         DenormPreserve | DenormFlushToZero | SignedZeroInfNanPreserve | RoundingModeRTE | RoundingModeRTZ => {
             return Gate::Open;
         }
@@ -128,7 +128,7 @@ pub(in crate::oracle) fn is_withheld(capability: Capability, profile: &Profile) 
 
 /// Whether every reason to declare a capability is known here.
 pub(super) fn can_judge(capability: Capability) -> bool {
-    !matches!(gate(capability), Gate::Closed) || capability == DeviceGroup
+    !matches!(gate(capability), Gate::Closed)
 }
 
 /// The instructions that need a feature which no capability stands for, and which the profile lacks.

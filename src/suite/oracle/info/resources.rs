@@ -5,8 +5,8 @@ use crate::oracle::interface::Emitted;
 use shadewright_recompiler::ir::Binding;
 use shadewright_recompiler::target::DescriptorKind::{self, *};
 use shadewright_spirv::module::Descriptor;
-use shadewright_spirv::module::{Layout, View};
-use spirv::StorageClass;
+use shadewright_spirv::module::{Layout, Operands, View};
+use spirv::{Op, StorageClass};
 use std::collections::BTreeMap;
 
 pub(super) fn check(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
@@ -18,8 +18,8 @@ pub(super) fn check(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
     };
     let textures = || of_kinds(&[CombinedImageSampler, SampledImage, UniformTexelBuffer]);
     let images = || of_kinds(&[StorageImage, StorageTexelBuffer]);
-    fields.compare("texture_count", info.texture_count, count(textures()));
-    fields.compare("image_count", info.image_count, count(images()));
+    fields.compare("texture_count", info.texture_count, count(&stage.analysis.view, textures()));
+    fields.compare("image_count", info.image_count, count(&stage.analysis.view, images()));
     fields.compare("textures_used", info.textures_used, mask(textures()));
     fields.compare("images_used", info.images_used, mask(images()));
     fields.compare("image_buffers", info.image_buffers, mask(of_kinds(&[StorageTexelBuffer])));
@@ -27,8 +27,16 @@ pub(super) fn check(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
     fields.compare("push_constants", info.push_constants, push_constants(&stage.analysis.view));
 }
 
-fn count<'d, 'a: 'd>(descriptors: impl Iterator<Item = &'d Descriptor<'a>>) -> u32 {
-    descriptors.fold(0, |sum, descriptor| sum.saturating_add(descriptor.count.unwrap_or(1)))
+/// A count that can be specialised stands at its default.
+fn default_count(view: &View<'_>, descriptor: &Descriptor<'_>) -> Option<u32> {
+    descriptor.count.or_else(|| {
+        let array = view.definition(descriptor.variable.pointee).filter(|it| it.op() == Op::TypeArray)?;
+        view.specialised_value(array.id(1))
+    })
+}
+
+fn count<'d, 'a: 'd>(view: &View<'_>, descriptors: impl Iterator<Item = &'d Descriptor<'a>>) -> u32 {
+    descriptors.fold(0, |sum, descriptor| sum.saturating_add(default_count(view, descriptor).unwrap_or(1)))
 }
 
 fn mask<'d, 'a: 'd>(descriptors: impl Iterator<Item = &'d Descriptor<'a>>) -> u64 {
@@ -43,7 +51,8 @@ fn descriptors(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
     }
     for descriptor in &stage.analysis.descriptors {
         let Binding { set, binding } = descriptor.binding;
-        *found.entry((set, binding, descriptor.kind, descriptor.count)).or_default() |= stage.entry.writes(descriptor);
+        let count = default_count(&stage.analysis.view, descriptor);
+        *found.entry((set, binding, descriptor.kind, count)).or_default() |= stage.entry.writes(descriptor);
     }
     fields.compare("descriptors", claimed, found);
 }
