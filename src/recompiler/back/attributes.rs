@@ -134,17 +134,15 @@ impl Writer<'_> {
     #[inline(never)]
     fn new_attribute_view(&mut self, var: Var, attribute: &Attribute) -> View {
         let class = self.class_of(var);
-        let member = self.member_of_block(var, attribute);
-        let is_in_block = member.is_some() || attribute.member.is_some() && matches!(attribute.role, Role::BuiltIn(_));
-        if !is_in_block || self.usage.var(var).named || attribute.capture.is_some() && member.is_none() {
+        let block = match self.member_of_block(var, attribute) {
+            Some(_) => Some(self.vertex_block(class, attribute)),
+            None => self.source_block(var, class, attribute),
+        };
+        // A built-in in a block needs its capability only if it is accessed.
+        if block.is_none() || matches!(attribute.role, Role::Generic(_)) || self.usage.var(var).named {
             self.require_for_attribute(attribute);
         }
-        let id = match member {
-            Some(_) => self.vertex_block(class, attribute),
-            None => {
-                self.source_block(var, class, attribute).unwrap_or_else(|| self.declare_attribute(class, attribute))
-            }
-        };
+        let id = block.unwrap_or_else(|| self.declare_attribute(class, attribute));
         let scalar = self.ty_with_sign(Type::of(attribute.shape.scalar), attribute.shape.signed);
         View { id, pointer: self.pointer(class, scalar) }
     }

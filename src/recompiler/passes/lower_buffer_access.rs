@@ -9,7 +9,8 @@ use super::lower_composed::{expand_where, flatten_index};
 use super::rewrite::{Action, rewrite_program};
 use crate::Error;
 use crate::ir::{
-    Access, Arena, Builder, Form, Op, Place, Program, Scalar, Stage, Type, Value, Var, VariableKind, each_lane,
+    Access, Arena, Buffer, Builder, Flags, Form, Op, Place, Program, Scalar, Stage, Type, Value, Var, VariableKind,
+    Visibility, each_lane,
 };
 use crate::target::{Feature, Profile, SpirvVersion};
 
@@ -42,7 +43,10 @@ pub fn lower_buffer_access(program: &mut Program, profile: &Profile) -> Result<b
         let (var, ty) = (place.access.var, b.func.accessed_type(value));
         let (scalar, kind) = (ty.scalar(), &mut variables[var].kind);
         let has_view = has_narrow_view(kind, profile, scalar.as_int());
-        if let VariableKind::Storage(crate::ir::Buffer { address_alignment: Some(alignment), .. }) = kind {
+        if let VariableKind::Storage(Buffer { coherent: true, visibility: Visibility::Device, .. }) = kind {
+            b.flags |= Flags::DEVICE_SCOPE;
+        }
+        if let VariableKind::Storage(Buffer { address_alignment: Some(alignment), .. }) = kind {
             if scalar.bits() < 32 && !has_view {
                 refusal = view_features(scalar).into_iter().find(|&feature| !profile.has(feature));
             }

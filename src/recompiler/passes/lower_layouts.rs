@@ -94,6 +94,8 @@ struct Facts {
     /// For a vector: the size of a lane, to which Vulkan 1.1 relaxes its alignment.
     lane_size: Option<u32>,
     is_irregular: [bool; 3],
+    /// A bit for each start, modulo 16, at which one of its vectors would straddle 16 bytes. Only scalar layouts allow that.
+    straddling_starts: u16,
 }
 
 impl Facts {
@@ -109,6 +111,9 @@ impl Facts {
             facts.specialised_length = facts.specialised_length.or(part.specialised_length);
             facts.is_for_interface |= part.is_for_interface;
             facts.has_unbounded_array |= part.has_unbounded_array;
+        }
+        if !profile.has(Feature::ScalarBlockLayout) {
+            facts.straddling_starts = straddling_starts(data, earlier);
         }
         let strictest = if profile.has(Feature::ScalarBlockLayout) { SCALAR } else { EXTENDED };
         (strictest..=SCALAR)
@@ -164,10 +169,8 @@ impl Facts {
     }
 
     fn can_start_at(&self, offset: u64, rules: usize, is_relaxed: bool) -> bool {
-        let size = self.sizes[rules];
-        let straddles = if size <= 16 { offset % 16 + size > 16 } else { !offset.is_multiple_of(16) };
         match self.lane_size.filter(|_| is_relaxed && rules != SCALAR) {
-            Some(lane_size) => offset.is_multiple_of(lane_size.into()) && !straddles,
+            Some(lane_size) => offset.is_multiple_of(lane_size.into()),
             None => offset.is_multiple_of(self.alignments[rules].into()) && !self.is_irregular[rules],
         }
     }
@@ -200,6 +203,26 @@ impl Facts {
         needs.into_iter().all(|(scalar, feature)| !self.has(scalar) || profile.has(feature))
             && (!self.has_unbounded_array || matches!(kind, VariableKind::Storage(_)))
             && !self.is_irregular[if profile.has(Feature::ScalarBlockLayout) { SCALAR } else { rules }]
+            && self.straddling_starts & 1 == 0
             && !self.is_for_interface
+    }
+}
+
+fn straddling_starts(data: &LayoutData, earlier: &Arena<Layout, Facts>) -> u16 {
+    let of_part = |part: Layout, offset: u32| earlier[part].straddling_starts.rotate_right(offset % 16);
+    match *data {
+        LayoutData::Value(ty) => {
+            let size = ty.scalar().bytes() * ty.lanes();
+            (1..16).filter(|start| start + size > 16).fold(0, |starts, start| starts | 1 << start)
+        }
+        LayoutData::Array { element, length, stride } => {
+            let count = if let Length::Fixed(count) = length { count.min(16) } else { 16 };
+            (0..count).fold(0, |starts, nth| starts | of_part(element, nth * (stride % 16)))
+        }
+        LayoutData::Struct { ref members, .. } => {
+            members.iter().fold(0, |starts, &(offset, member)| starts | of_part(member, offset))
+        }
+        // A matrix is aligned to its vectors.
+        LayoutData::Matrix { .. } | LayoutData::Attribute => 0,
     }
 }

@@ -1,9 +1,10 @@
 //! Outputs keep their values across `emit_vertex` in the IR, but not in SPIR-V. So a geometry shader works on private
-//! copies, and stores them all before each vertex.
+//! copies, and stores them all before each vertex, unless it does that itself.
 
 use super::Usage;
 use super::outputs::{Transfer, make_private, transfer_at_exits};
-use crate::ir::{BuiltIn, Program, Role, Stage, Type, Var, VariableKind};
+use crate::ir::{Access, BuiltIn, Op, Program, Role, Stage, Type, Var, VariableKind};
+use rustc_hash::FxHashSet;
 
 /// Leaves the point size, whose first value depends on pipeline state, to the pass that knows it.
 pub fn lower_persistent_outputs(program: &mut Program) -> bool {
@@ -11,8 +12,38 @@ pub fn lower_persistent_outputs(program: &mut Program) -> bool {
         return false;
     }
     let outputs = program.variables.outputs().filter(|(_, output)| output.role != Role::BuiltIn(BuiltIn::PointSize));
-    let outputs: Vec<Var> = outputs.map(|(var, _)| var).collect();
+    let outputs = counting_on_old_values(program, outputs.map(|(var, _)| var).collect());
     keep_across_emits(program, &outputs)
+}
+
+/// Leaves out the outputs that are never read, and that each vertex's own block stores anew.
+fn counting_on_old_values(program: &Program, mut outputs: Vec<Var>) -> Vec<Var> {
+    let usage = Usage::of(program);
+    let mut renewed: Vec<Var> = outputs.iter().copied().filter(|&var| !usage.var(var).read).collect();
+    let mut stored = FxHashSet::default();
+    for func in program.functions.items() {
+        for block in func.blocks.items() {
+            stored.clear();
+            for &value in &block.body {
+                match func.op(value) {
+                    Op::Store if func.inst(value).access().stride == 0 => {
+                        let Access { var, offset, .. } = func.inst(value).access();
+                        stored.extend((0..func.accessed_type(value).lanes()).map(|lane| (var, offset + lane)));
+                    }
+                    Op::EmitVertex => {
+                        renewed
+                            .retain(|&var| usage.var(var).scalars_written.iter().all(|at| stored.contains(&(var, at))));
+                        stored.clear();
+                    }
+                    // It may emit a vertex.
+                    Op::Call => stored.clear(),
+                    _ => {}
+                }
+            }
+        }
+    }
+    outputs.retain(|var| !renewed.contains(var));
+    outputs
 }
 
 pub fn keep_across_emits(program: &mut Program, outputs: &[Var]) -> bool {

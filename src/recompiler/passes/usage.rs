@@ -63,8 +63,8 @@ pub struct VariableUse {
     pub named_outside_main: bool,
     /// Another declaration of it is in use. All else that is said of a buffer covers those too.
     pub has_aliases: bool,
-    /// For a local or workgroup variable: a bit for the lanes of each access to a vector, and bit 0 for one that is
-    /// not at a multiple of its lanes.
+    /// A bit for the lanes of each access to a vector, and bit 0 for one that is not at a multiple of its lanes. It matters
+    /// for arrays, and pipeline state can make one of an output.
     vectors: u8,
     /// For attributes, as is `scalars_written`. For a uniform buffer: the words at fixed places, by [`Scalars::of_word`].
     pub scalars_read: Scalars,
@@ -161,6 +161,11 @@ impl Usage {
                 }
                 let (entry, lanes) =
                     (self.variables[access.var].note(reads, writes, outside_main), func.accessed_type(value).lanes());
+                if lanes > 1 {
+                    let is_aligned =
+                        access.offset.is_multiple_of(lanes) && u32::from(access.stride).is_multiple_of(lanes);
+                    entry.vectors |= 1 << lanes | u8::from(!is_aligned);
+                }
                 match &variable.kind {
                     VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
                         let scalars = if writes { &mut entry.scalars_written } else { &mut entry.scalars_read };
@@ -170,11 +175,6 @@ impl Usage {
                         }
                         self.uses_subgroups |=
                             matches!(attribute.role, Role::BuiltIn(builtin) if is_about_subgroups(builtin));
-                    }
-                    VariableKind::Local(_) | VariableKind::Workgroup(_) if lanes > 1 => {
-                        let is_aligned =
-                            access.offset.is_multiple_of(lanes) && u32::from(access.stride).is_multiple_of(lanes);
-                        entry.vectors |= 1 << lanes | u8::from(!is_aligned);
                     }
                     VariableKind::Uniform(_) if access.stride == 0 => {
                         entry.scalars_read.add(Scalars::of_word(access.offset), 1);
