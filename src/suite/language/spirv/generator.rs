@@ -2,7 +2,7 @@
 
 use crate::case::Case;
 use crate::language::Source;
-use crate::language::ir::generator::{BYTES, Options, host};
+use crate::language::ir::generator::{BYTES, Construct, Options, host};
 use arbitrary::Unstructured;
 use shadewright_recompiler::ir::Scalar;
 use shadewright_recompiler::target::{Feature, Features, SpirvVersion};
@@ -20,7 +20,8 @@ const LACKING_FEATURE: u32 = 30;
 const UNIFORM_ROWS: u32 = 30;
 const PER_VERTEX_BLOCK: u32 = 50;
 
-/// Makes a case from up to [`BYTES`] bytes. Of the options, only the stage, the profile and the device count.
+/// Makes a case from up to [`BYTES`] bytes. Of the options, the stage, the profile and the device count, and
+/// of what is to be left out, whatever is [`Optional`].
 pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let mut records = Records::new(bytes.bytes(bytes.len().min(BYTES)).unwrap_or_default());
     let mut dice = records.roll();
@@ -77,9 +78,13 @@ fn lacking_optionals(profile: &Profile, options: &Options) -> u32 {
         (Optional::VariableOffsets, &[VariableOffsets]),
         (Optional::ComputeDerivatives, &[ComputeDerivativeQuads, ComputeDerivativeLinear]),
     ];
-    let is_lacking = |&feature: &Feature| !profile.has(feature) && (options.device.is_some() || !is_lowered(feature));
+    let wanted = options.without.restrict(Profile { features: Features::ALL, ..*profile });
+    let is_lacking = |&feature: &Feature| {
+        !wanted.has(feature) || !profile.has(feature) && (options.device.is_some() || !is_lowered(feature))
+    };
     let lacking = needs.into_iter().filter(|(_, features)| features.iter().any(is_lacking));
-    lacking.map(|(optional, _)| 1 << optional as u32).sum()
+    let pointers = (!options.without.allows(Construct::VariablePointers)).then_some(Optional::VariablePointers);
+    lacking.map(|(optional, _)| optional).chain(pointers).map(|optional| 1 << optional as u32).sum()
 }
 
 fn is_lowered(feature: Feature) -> bool {

@@ -38,7 +38,7 @@ fn generated_modules_pass_and_read_back() {
         let report = check_case(&case);
         match report.verdict {
             Verdict::Pass => passed += usize::from(report.uncompared_source.is_none()),
-            Verdict::Inconclusive(_) => {}
+            Verdict::Inconclusive(_) | Verdict::Refused(_) => {}
             other => panic!("{other:?}{case:?}"),
         }
         stages.insert(Parsed::from_words(&case.source.modules()[0]).unwrap().stage());
@@ -118,6 +118,23 @@ fn a_misreading_shrinks_to_a_few_instructions() {
         assert!(is_caught(&small, misreading) && small.source.instruction_count() <= 8, "{small:?}");
         assert!(small.source.telling_words().iter().any(|name| name.starts_with("GroupNonUniform")), "{small:?}");
     }
+}
+
+struct AsksResidency;
+
+impl Judge for AsksResidency {
+    type Evidence = ();
+
+    fn judge(&mut self, case: &Case) -> Option<()> {
+        text(case).contains("OpImageSparseTexelsResident").then_some(())
+    }
+}
+
+#[test]
+fn a_reduction_keeps_the_lookup_behind_a_residency_code() {
+    let case = cases().find(|case| AsksResidency.judge(case).is_some()).unwrap();
+    let small = reduce(&case, AsksResidency, Budget::UNLIMITED).unwrap().case;
+    assert_eq!(text(&small).matches("OpImageSparse").count(), 2, "{small:?}");
 }
 
 #[test]

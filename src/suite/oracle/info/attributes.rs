@@ -40,10 +40,10 @@ fn attribute_use(
     for port in ports() {
         let Some((first, shape)) = port.slot.zip(port.shape.as_ref()) else { continue };
         let touched = Touched::new(stage, port, shape);
-        for (slots, named) in components(shape, first).zip(touched.named) {
+        for ((slots, named), needed) in components(shape, first).zip(touched.named).zip(touched.needed) {
             for slot in slots {
                 let (least, most) = bounds.entry(slot.location).or_default();
-                *least |= u8::from(named) << slot.component;
+                *least |= u8::from(needed) << slot.component;
                 *most |= u8::from(named || touched.is_dynamic) << slot.component;
             }
         }

@@ -1,6 +1,7 @@
 //! The scalars of an input or output that instructions use.
 
 use crate::oracle::interface::Emitted;
+use rustc_hash::FxHashMap;
 use shadewright_recompiler::ir::Shape;
 use shadewright_spirv::module::Index;
 use shadewright_spirv::module::Port;
@@ -11,6 +12,8 @@ use spirv::{GlslStd450Op, Op, Word};
 pub(super) struct Touched {
     /// Those that some access chain can name.
     pub named: Vec<bool>,
+    /// The same, but for the lanes of a loaded vector that nothing takes out of it.
+    pub needed: Vec<bool>,
     /// There is a dynamic index, or one past the end, for which any part of the variable may be claimed.
     pub is_dynamic: bool,
 }
@@ -18,20 +21,46 @@ pub(super) struct Touched {
 impl Touched {
     pub fn new(stage: &Emitted<'_, '_>, port: &Port<'_>, shape: &Shape) -> Self {
         let view = &stage.analysis.view;
-        let mut touched = Self { named: vec![false; shape.scalars() as usize], is_dynamic: false };
-        for path in stage.entry.uses(port).map(|access| port.inner_path(&access.place)) {
+        let none = vec![false; shape.scalars() as usize];
+        let mut touched = Self { named: none.clone(), needed: none, is_dynamic: false };
+        let taken = if port.is_output { FxHashMap::default() } else { lanes_taken(stage, port) };
+        for access in stage.entry.uses(port) {
+            let path = port.inner_path(&access.place);
+            let lanes = access.inst.result_id.and_then(|id| taken.get(&id).copied()).filter(|&lanes| lanes != 0);
+            let is_taken = |scalar: &usize| lanes.is_none_or(|lanes| lanes >> (scalar % shape.lanes as usize) & 1 != 0);
             let is_dynamic = path.iter().any(|index| !matches!(index, Index::Constant(_)));
             touched.is_dynamic |= is_dynamic;
             let formulas: SmallVec<[Formula; 2]> = path.iter().map(|&index| Formula::new(view, index)).collect();
             for unknown in 0..if is_dynamic { shape.scalars() } else { 1 } {
                 match scalars_at(shape, &formulas, unknown) {
-                    Some(scalars) => touched.named[scalars].fill(true),
+                    Some(scalars) => {
+                        touched.named[scalars.clone()].fill(true);
+                        scalars.filter(is_taken).for_each(|scalar| touched.needed[scalar] = true);
+                    }
                     None => touched.is_dynamic = true,
                 }
             }
         }
         touched
     }
+}
+
+/// For each load of a vector from an input, a bit for each lane that some instruction uses.
+fn lanes_taken(stage: &Emitted<'_, '_>, port: &Port<'_>) -> FxHashMap<Word, u8> {
+    let view = &stage.analysis.view;
+    let loads = stage.entry.uses(port).map(|access| access.inst).filter(|inst| inst.op() == Op::Load);
+    let vectors = loads.filter(|load| view.defined_by(load.result_type.unwrap_or(0), Op::TypeVector).is_some());
+    let mut taken: FxHashMap<_, _> = vectors.filter_map(|load| Some((load.result_id?, 0))).collect();
+    if taken.is_empty() {
+        return taken;
+    }
+    for inst in view.code() {
+        let lane = inst.literal(1).filter(|_| inst.op() == Op::CompositeExtract);
+        for id in inst.ids_from(0) {
+            taken.entry(id).and_modify(|lanes| *lanes |= lane.map_or(u8::MAX, |lane| 1 << lane));
+        }
+    }
+    taken
 }
 
 /// `None` if an index is out of range.

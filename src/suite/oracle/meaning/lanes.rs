@@ -5,7 +5,8 @@ use super::{Breaches, Pair, Rule};
 use crate::oracle::capabilities;
 use rspirv::dr::{Instruction, Operand};
 use shadewright_recompiler::target::{Feature, SpirvVersion};
-use shadewright_spirv::module::Operands;
+use shadewright_spirv::module::{Number, Operands};
+use shadewright_vocabulary::Scalar;
 use spirv::{BuiltIn, Capability, GroupOperation, Op};
 
 const SHUFFLES: [Op; 4] = [
@@ -36,12 +37,9 @@ fn family(inst: &Instruction) -> Option<(Rule, Capability, usize)> {
 fn check_operations(pair: &Pair<'_>, breaches: &mut Breaches) {
     let Pair { source, output, sure, .. } = pair;
     let operations: Vec<_> = source.code.iter().filter_map(|&inst| Some((inst, family(inst)?))).collect();
-    // A move between lanes can be done word by word, but arithmetic cannot.
-    let is_offered = |inst, rule, capability| {
-        pair.offers(capability)
-            && (rule == Rule::Quad
-                || capabilities::feature_of(source.view, inst).is_none_or(|it| pair.request.profile.has(it)))
-    };
+    // A move between lanes can be done word by word, but arithmetic needs its own type.
+    let is_offered =
+        |inst, rule, capability| pair.offers(capability) && (rule == Rule::Quad || has_type_of(pair, inst));
     let shuffles = |side: &Side<'_>| SHUFFLES.into_iter().any(|op| side.has_op(op));
     let has_new_shuffles = shuffles(output)
         && !shuffles(source)
@@ -56,6 +54,20 @@ fn check_operations(pair: &Pair<'_>, breaches: &mut Breaches) {
             breaches.add(rule, format!("the source's {} is gone, although the profile has it", inst.quoted()));
         }
     }
+}
+
+/// Whether the host can compute with the type of a subgroup operation, and exchange it between lanes.
+fn has_type_of(pair: &Pair<'_>, inst: &Instruction) -> bool {
+    let view = pair.source.view;
+    let ty = inst.result_type.unwrap_or(0);
+    let lane = view.defined_by(ty, Op::TypeVector).map_or(ty, |vector| vector.id(0));
+    let can_compute = match view.definition(lane).and_then(Number::of).map(|number| number.scalar) {
+        Some(Scalar::I8) => pair.offers(Capability::Int8),
+        Some(Scalar::I16) => pair.offers(Capability::Int16),
+        Some(Scalar::F16) => pair.offers(Capability::Float16),
+        _ => true,
+    };
+    can_compute && capabilities::feature_of(view, inst).is_none_or(|feature| pair.request.profile.has(feature))
 }
 
 /// From SPIR-V 1.6 on, the size of a subgroup may vary, and a compute shader's subgroups are full.

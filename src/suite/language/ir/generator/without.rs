@@ -37,6 +37,8 @@ named_enum! {
         ShortStrips = "short_strips",
         /// Control stages that leave the size of their patch to the evaluation stage.
         UnsizedPatches = "unsized_patches",
+        /// Only the SPIR-V generator writes them.
+        VariablePointers = "variable_pointers",
     }
 }
 
@@ -100,11 +102,11 @@ impl Without {
             && super::host::stage_feature(stage).is_none_or(|feature| !self.features.has(feature))
     }
 
-    pub(super) fn allows(self, construct: Construct) -> bool {
+    pub(crate) fn allows(self, construct: Construct) -> bool {
         self.constructs >> construct as u8 & 1 == 0
     }
 
-    pub(super) fn restrict(self, profile: Profile) -> Profile {
+    pub(crate) fn restrict(self, profile: Profile) -> Profile {
         Profile { features: self.features.iter().fold(profile.features, Features::without), ..profile }
     }
 }
