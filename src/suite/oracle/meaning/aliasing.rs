@@ -7,6 +7,7 @@ use shadewright_spirv::module::{Descriptor, Operands};
 use shadewright_vocabulary::DescriptorKind::{StorageBuffer, StorageImage, StorageTexelBuffer};
 use shadewright_vocabulary::{Binding, Stage};
 use spirv::Decoration::{Aliased, NonWritable, Restrict};
+use spirv::{Op, StorageClass, Word};
 
 pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
     check_aliased(pair, breaches);
@@ -48,11 +49,12 @@ fn check_aliased(&Pair { source, output, .. }: &Pair<'_>, breaches: &mut Breache
 }
 
 fn check_writes(&Pair { source, output, .. }: &Pair<'_>, breaches: &mut Breaches) {
+    let reachable = written_through_variable_pointers(source);
     for (memory, both) in by_memory(source, output) {
         let is_write = |touch: &&&Touch<'_>| touch.writes();
         // An initialiser may become stores.
         let Some(write) = both.output.iter().find(is_write).filter(|_| memory != Memory::Workgroup) else { continue };
-        if !both.source.iter().any(|touch| touch.writes()) {
+        if !both.source.iter().any(|touch| touch.writes()) && !reachable.contains(&memory) {
             breaches.add(Rule::ReadOnly, format!("{} writes {memory}, which the source does not", write.inst.quoted()));
         }
         let Memory::Bound(binding) = memory else { continue };
@@ -62,6 +64,26 @@ fn check_writes(&Pair { source, output, .. }: &Pair<'_>, breaches: &mut Breaches
             breaches.add(Rule::NonWritable, format!("{memory} is written, but a view of it has become NonWritable"));
         }
     }
+}
+
+/// A store through a variable pointer counts as a write to every buffer that any variable pointer can name.
+fn written_through_variable_pointers(source: &Side<'_>) -> Vec<Memory> {
+    let view = source.view;
+    let origin = |pointer| {
+        let is_step = |op| matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject);
+        let earlier = |&id: &Word| view.definition(id).filter(|inst| is_step(inst.op())).map(|inst| inst.id(0));
+        std::iter::successors(Some(pointer), earlier).last().unwrap_or(pointer)
+    };
+    let is_in_buffer = |pointer| view.class_of(pointer) == Some(StorageClass::StorageBuffer);
+    let mut written = source.touches.iter().filter(|touch| touch.writes()).map(|touch| touch.inst.id(0));
+    if !written.any(|pointer| is_in_buffer(pointer) && view.global(origin(pointer)).is_none()) {
+        return Vec::new();
+    }
+    let choices =
+        source.code.iter().filter(|it| matches!(it.op(), Op::Select | Op::Phi | Op::PtrAccessChain | Op::FunctionCall));
+    let named: Vec<_> = choices.flat_map(|inst| inst.ids_from(0)).filter(|&id| is_in_buffer(id)).map(origin).collect();
+    let descriptors = source.analysis.descriptors.iter().filter(|descriptor| named.contains(&descriptor.variable.id));
+    descriptors.map(|descriptor| Memory::Bound(descriptor.binding)).collect()
 }
 
 /// Without `NonWritable` on all its storage, a graphics stage needs the feature for stores and atomics.

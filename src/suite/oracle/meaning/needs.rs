@@ -92,7 +92,8 @@ fn check_buffers(pair: &Pair<'_>, breaches: &mut Breaches) {
 fn check_push_constants(&Pair { source, output, .. }: &Pair<'_>, breaches: &mut Breaches) {
     let extents = |side: &Side<'_>| -> Option<Vec<_>> {
         let blocks = side.view.globals().filter(|global| global.class == StorageClass::PushConstant);
-        blocks.map(|block| extent(side, block.pointee)).collect()
+        // Vulkan's ranges are in whole words.
+        blocks.map(|block| extent(side, block.pointee).map(|it| it.start / 4 * 4..it.end.next_multiple_of(4))).collect()
     };
     let Some((before, after)) = extents(source).zip(extents(output)) else { return };
     for new in after.iter().filter(|new| !before.iter().any(|old| old.start <= new.start && new.end <= old.end)) {
