@@ -161,10 +161,11 @@ fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
     let has_modes = |program: &Program| {
         [Scalar::F16, Scalar::F32].iter().any(|&scalar| !program.modes.float_controls.of(scalar).is_ieee_default())
     };
+    let has_addresses = stages.iter().flat_map(|it| it.variables.items()).any(|it| it.kind.is_addressed());
     match feature {
         // The word around a narrow scalar at an address may lie outside its buffer.
-        Storage8 | Storage16 => !stages.iter().flat_map(|it| it.variables.items()).any(|it| it.kind.is_addressed()),
-        Int8 | Demote | TrinaryMinMax | Float32AtomicAdd | Float64AtomicAdd => true,
+        Storage8 | Storage16 | Int8 | Int16 if has_addresses => false,
+        Storage8 | Storage16 | Int8 | Demote | TrinaryMinMax | Float32AtomicAdd | Float64AtomicAdd => true,
         UniformStorage8 | UniformStorage16 | PushConstant8 | PushConstant16 => true,
         UniformStandardLayout | ScalarBlockLayout | VulkanMemoryModel | MemoryModelDeviceScope => true,
         Float32AtomicMinMax | Float64AtomicMinMax | IntegerDotProduct | TerminateInvocation => true,

@@ -124,6 +124,8 @@ pub struct Modes {
     pub input_topology: InputTopology,
     /// Geometry: what it makes. Streams other than 0 need points.
     pub output_topology: OutputTopology,
+    /// Geometry: generic outputs are undefined after each `emit_vertex`, as in SPIR-V. Otherwise they keep their values.
+    pub forgets_outputs: bool,
     /// Geometry: how often it runs for each primitive, at least once.
     pub invocations: u32,
     /// Fragment: the depth and stencil tests come before the shader.
@@ -161,6 +163,7 @@ impl Default for Modes {
             tess_point_mode: false,
             input_topology: InputTopology::default(),
             output_topology: OutputTopology::default(),
+            forgets_outputs: false,
             invocations: 1,
             early_fragment_tests: false,
             depth_hint: None,

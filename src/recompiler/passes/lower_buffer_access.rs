@@ -16,13 +16,13 @@ use crate::target::{Feature, Profile, SpirvVersion};
 
 const WORD_PAIR: Type = Type::new(Scalar::I32, 2);
 
-/// How a narrow scalar is reached.
+/// What a narrow scalar is reached through.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Narrow {
-    ByOwnView,
-    ByWord,
+    OwnView,
+    Word,
     /// Other invocations may be storing other parts of the word.
-    BySharedWord {
+    SharedWord {
         has_helpers: bool,
     },
 }
@@ -57,9 +57,9 @@ pub fn lower_buffer_access(program: &mut Program, profile: &Profile) -> Result<b
             return Action::Keep;
         }
         let narrow = match narrow_stores.contains(&variables.principal(var)) {
-            _ if has_view => Narrow::ByOwnView,
-            true => Narrow::BySharedWord { has_helpers },
-            false => Narrow::ByWord,
+            _ if has_view => Narrow::OwnView,
+            true => Narrow::SharedWord { has_helpers },
+            false => Narrow::Word,
         };
         let place_of = |lane| place.after(lane * scalar.bytes());
         if op == Op::Load {
@@ -125,12 +125,12 @@ fn load(b: &mut Builder, scalar: Scalar, place: Place, narrow: Narrow) -> Value 
             let words = [b.load(Type::I32, place), b.load(Type::I32, place.after(4))];
             b.construct(&words)
         }
-        width if width == 32 || narrow == Narrow::ByOwnView => b.load(Type::of(scalar.as_int()), place),
+        width if width == 32 || narrow == Narrow::OwnView => b.load(Type::of(scalar.as_int()), place),
         _ => {
             let (word_place, shift) = containing_word(b, place);
             let word = match narrow {
-                Narrow::BySharedWord { has_helpers: false } => b.access(Op::AtomicLoad, Type::I32, word_place, &[]),
-                Narrow::BySharedWord { has_helpers: true } => load_shared_word_of_fragment(b, word_place),
+                Narrow::SharedWord { has_helpers: false } => b.access(Op::AtomicLoad, Type::I32, word_place, &[]),
+                Narrow::SharedWord { has_helpers: true } => load_shared_word_of_fragment(b, word_place),
                 _ => b.load(Type::I32, word_place),
             };
             let lowered = b.op(Op::UShr, &[word, shift]);

@@ -11,7 +11,10 @@ pub fn lower_persistent_outputs(program: &mut Program) -> bool {
     if program.stage != Stage::Geometry {
         return false;
     }
-    let outputs = program.variables.outputs().filter(|(_, output)| output.role != Role::BuiltIn(BuiltIn::PointSize));
+    let outputs = program.variables.outputs().filter(|(_, output)| match output.role {
+        Role::Generic(_) => !program.modes.forgets_outputs,
+        Role::BuiltIn(builtin) => builtin != BuiltIn::PointSize,
+    });
     let outputs = counting_on_old_values(program, outputs.map(|(var, _)| var).collect());
     keep_across_emits(program, &outputs)
 }

@@ -25,6 +25,7 @@ impl Translator<'_> {
                 self.set_workgroup_length(axis, length);
             }
         }
+        self.program.modes.forgets_outputs = self.program.stage == Stage::Geometry;
         let declared = &self.declarations;
         self.program.modes.subgroup_rules = match self.words[1] >= SpirvVersion::V1_6.word() {
             true => SubgroupRules::Varying,

@@ -40,6 +40,7 @@ pub fn stage_line(out: &mut impl Write, program: &Program) -> fmt::Result {
     print_unless(out, "subgroup_rules", modes.subgroup_rules, default.subgroup_rules)?;
     print_unless(out, "input_topology", modes.input_topology, default.input_topology)?;
     print_unless(out, "output_topology", modes.output_topology, default.output_topology)?;
+    print_flag(out, "forgets_outputs", modes.forgets_outputs)?;
     print_unless(out, "output_vertices", modes.output_vertices, default.output_vertices)?;
     print_unless(out, "invocations", modes.invocations, default.invocations)?;
     print_optional(out, "tess_primitive", modes.tess_primitive)?;

@@ -87,8 +87,8 @@ fn own_modes(modes: Modes, stage: Stage) -> Modes {
             Modes { output_vertices, tess_primitive, tess_spacing, tess_clockwise, tess_point_mode, ..base }
         }
         Stage::Geometry => {
-            let Modes { output_vertices, input_topology, output_topology, invocations, .. } = modes;
-            Modes { output_vertices, input_topology, output_topology, invocations, ..base }
+            let Modes { output_vertices, input_topology, output_topology, forgets_outputs, invocations, .. } = modes;
+            Modes { output_vertices, input_topology, output_topology, forgets_outputs, invocations, ..base }
         }
         Stage::Fragment => {
             let Modes { early_fragment_tests, depth_hint, interlock, .. } = modes;

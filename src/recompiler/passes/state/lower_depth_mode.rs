@@ -8,7 +8,7 @@ use crate::target::RuntimeInfo;
 const Z: u32 = 2;
 const W: u32 = 3;
 
-/// The program never sees the converted z: it ends here or, in a geometry shader, works on its private copy.
+/// The program never sees the converted z: it ends here, or is a geometry shader that stores z anew for each vertex.
 pub fn lower_depth_mode(s: &mut Specialised, runtime: &RuntimeInfo) -> bool {
     let applies = runtime.convert_depth_mode && s.program.stage.feeds_rasterizer();
     let position = applies.then(|| s.program.variables.find_output(BuiltIn::Position)).flatten();

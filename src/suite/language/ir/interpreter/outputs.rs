@@ -169,6 +169,11 @@ impl Machine<'_> {
         }
         let vertex = self.leaving_vertex(lane, stream);
         self.output.lanes[lane].emissions.push(Emission::Vertex { stream, vertex });
+        if self.plan.program.modes.forgets_outputs {
+            for output in self.plan.outputs.of_vertex.iter().filter(|it| matches!(it.port, Port::Generic { .. })) {
+                self.registers.set(output.at, lane, Cell::UNDEFINED);
+            }
+        }
         Ok(())
     }
 
