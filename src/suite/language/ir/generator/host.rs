@@ -133,7 +133,9 @@ impl Host {
             return false;
         }
         if format.is_wide() {
-            return self.has_all(&[Feature::Int64, Feature::Int64Atomics, Feature::Int64Images]);
+            // A device is never given such texels.
+            return self.device().is_none()
+                && self.has_all(&[Feature::Int64, Feature::Int64Atomics, Feature::Int64Images]);
         }
         self.has(Feature::StorageImageExtendedFormats)
             || matches!(format, Rgba32f | Rgba16f | R32f | Rgba8 | Rgba8Snorm)

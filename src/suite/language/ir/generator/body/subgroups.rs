@@ -3,7 +3,7 @@
 use super::Body;
 use super::rows::Operands;
 use shadewright_recompiler::ir::{
-    BuiltIn, Flags, Form, Mapping, Op, Scalar, ScalarSet, Scan, Stage, Traits, Type, Value,
+    BuiltIn, Flags, Form, Mapping, Op, Scalar, ScalarSet, Scan, Stage, SubgroupRules, Traits, Type, Value,
 };
 use shadewright_recompiler::target::Feature;
 
@@ -52,9 +52,18 @@ impl Body<'_> {
                 Stage::Fragment => self.active_lanes().is_multiple_of(4) && self.host.has(Feature::SubgroupQuad),
                 _ => false,
             },
+            // A lowered one is a loop, whose end is in doubt where the subgroups are not known.
+            _ if matches!(op.row().form, Form::Reduction(_)) => self.knows_subgroups() || self.keeps_reductions(),
             _ => true,
         };
         has_lanes && self.host.runs(op)
+    }
+
+    /// Whether those of 32-bit values and bools stay one instruction.
+    fn keeps_reductions(&self) -> bool {
+        self.host.has(Feature::SubgroupArithmetic)
+            && self.host.has(Feature::SubgroupClustered)
+            && self.program.modes.subgroup_rules != SubgroupRules::Extensions
     }
 
     fn vote(&mut self) -> Value {
@@ -147,7 +156,9 @@ impl Body<'_> {
     }
 
     fn reduction(&mut self, op: Op, scalars: ScalarSet) -> Value {
-        let ty = self.type_where(|scalar| scalars.contains(scalar));
+        let may_be_lowered = self.knows_subgroups();
+        let is_kept = |scalar| matches!(scalar, Scalar::Bool | Scalar::I32 | Scalar::F32);
+        let ty = self.type_where(|scalar| scalars.contains(scalar) && (may_be_lowered || is_kept(scalar)));
         let term = if ty.scalar().is_float() { self.exact_term(op, ty) } else { self.varying(ty) };
         let cluster = Scan::Cluster(self.dice.pick(&[1, 2, 4]));
         let scan = self.dice.pick(&[Scan::All, Scan::Inclusive, Scan::Exclusive, cluster]);
