@@ -124,9 +124,9 @@ fn a_stored_command_only_runs_where_its_user_has_named_it() {
 
 #[test]
 fn a_finding_holds_what_the_subject_returned() {
-    // `OpCapability Shader` is the first instruction.
+    // `OpCapability Shader` is the first instruction. In most cases another capability implies it.
     let desk = Desk::new("{ head -c 20 \"$1\"; tail -c +29 \"$1\"; } >\"$2\"");
-    desk.expect(&format!("fuzz {TOOL} --cases 1 --seed 1 --reduce-time 10m -o out"), 1, "invalid-module");
+    desk.expect(&format!("fuzz {TOOL} --cases 60 --seed 1 --reduce-time 10m -o out"), 1, "invalid-module");
     let path = PathBuf::from(desk.summary("out")["findings"][0]["path"].as_str().unwrap());
     let has_shader = |name| fs::read_to_string(path.with_file_name(name)).unwrap().contains("OpCapability Shader\n");
     assert_eq!(["comp.spvasm", "comp.subject.spvasm"].map(has_shader), [true, false]);
