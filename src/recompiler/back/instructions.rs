@@ -142,6 +142,9 @@ impl Writer<'_> {
             _ if factor == Type::new(Scalar::I8, 4) => Capability::DotProductInput4x8Bit,
             _ => Capability::DotProductInputAll,
         });
+        if self.e.needs.capabilities.contains(&Capability::DotProductInputAll) {
+            self.e.needs.capabilities.retain(|&capability| capability != Capability::DotProductInput4x8Bit);
+        }
         let mut operands: SmallVec<[Id; 4]> = func.args(value).iter().map(|&arg| self.operand(func, arg)).collect();
         operands.extend((factor == Type::I32).then_some(PackedVectorFormat::PackedVectorFormat4x8Bit as u32));
         let ty = self.ty(func.ty(value));

@@ -60,10 +60,10 @@ impl Writer<'_> {
 
     /// Either extension allows the scope, so this waits until it is known which of them the module has.
     pub(super) fn finish_subgroup_scope(&mut self) {
-        if !self.e.needs.has_subgroup_scope {
+        let is_declared = |capability| self.e.needs.capabilities.contains(&capability);
+        if !self.e.needs.has_subgroup_scope || is_declared(Capability::GroupNonUniform) {
             return;
         }
-        let is_declared = |capability| self.e.needs.capabilities.contains(&capability);
         let only_votes = self.profile.has(Feature::SubgroupVote) && !self.profile.has(Feature::SubgroupBallot);
         if !self.has_core_subgroups() && (only_votes || is_declared(Capability::SubgroupVoteKHR)) {
             self.require(Capability::SubgroupVoteKHR);

@@ -75,10 +75,18 @@ fn is_conversion(op: Op) -> bool {
 /// A load or store of a buffer or an attribute that is one instruction of the module.
 fn is_plain_transfer(program: &Program, func: &Function, value: Value) -> bool {
     matches!(func.op(value), Op::Load | Op::Store | Op::LoadMatrix)
+        && !func.args(value).iter().any(|&arg| has_nan_payload(func, arg))
         && match &program.variables[func.inst(value).access().var].kind {
             VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
                 [1, attribute.shape.lanes].contains(&func.accessed_type(value).lanes())
             }
             kind => kind.is_byte_addressed(),
         }
+}
+
+/// A module that only stores halves makes a constant by a conversion, which need not keep the bits of a NaN.
+fn has_nan_payload(func: &Function, value: Value) -> bool {
+    const PLAIN_NAN: u64 = 0x7e00;
+    let lanes = func.lane_bits(value).filter(|_| func.ty(value).scalar() == Scalar::F16).unwrap_or_default();
+    lanes.into_iter().any(|bits| bits != PLAIN_NAN && Scalar::F16.float_value(bits).is_nan())
 }

@@ -46,6 +46,12 @@ fn beyond_the_grammar<'a>(view: &View<'a>, inst: &'a Instruction, needs: &mut Ne
         let image = view.image_type(view.type_of(inst.id(0)));
         image.is_some_and(|image| image.storage && image.format == ImageFormat::Unknown)
     };
+    if matches!(inst.op(), Op::Load | Op::Store | Op::CopyMemory | Op::ImageRead | Op::ImageSparseRead | Op::ImageWrite)
+    {
+        for (position, _) in inst.operands.iter().enumerate().filter(|(_, it)| matches!(it, Operand::IdScope(_))) {
+            memory_scope(view, inst, position, needs);
+        }
+    }
     match inst.op() {
         Op::TypeInt if inst.literal(0) == Some(64) => needs.require(&[Capability::Int64], inst),
         Op::TypeFloat if inst.literal(0) == Some(64) => needs.require(&[Capability::Float64], inst),
@@ -67,11 +73,6 @@ fn beyond_the_grammar<'a>(view: &View<'a>, inst: &'a Instruction, needs: &mut Ne
         }
         Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
             dot_product(view, inst, needs)
-        }
-        Op::Load | Op::Store | Op::CopyMemory | Op::ImageRead | Op::ImageSparseRead | Op::ImageWrite => {
-            for (position, _) in inst.operands.iter().enumerate().filter(|(_, it)| matches!(it, Operand::IdScope(_))) {
-                memory_scope(view, inst, position, needs);
-            }
         }
         Op::MemoryBarrier => memory_scope(view, inst, 0, needs),
         Op::ControlBarrier => {

@@ -160,7 +160,7 @@ fn check_sample_shading(stage: &Emitted<'_, '_>, complaints: &mut Complaints) {
         matches!(port.builtin, Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
             || port.has(&stage.analysis.view, Decoration::Sample)
     });
-    if in_source && !in_module {
+    if stage.program.stage == ir::Stage::Fragment && in_source && !in_module {
         complaints.interface("sample shading", "the program loads a per-sample input, but the module uses none".into());
     }
 }
