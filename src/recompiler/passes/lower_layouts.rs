@@ -87,6 +87,8 @@ struct Facts {
     scalars: u8,
     specialised_length: Option<Spec>,
     is_for_interface: bool,
+    /// For a struct: that of its first member.
+    first_offset: u32,
     has_unbounded_array: bool,
     /// By the rules, as are the others.
     sizes: [u64; 3],
@@ -105,6 +107,9 @@ impl Facts {
         if let LayoutData::Array { length, .. } = *data {
             facts.specialised_length = if let Length::Specialised(spec) = length { Some(spec) } else { None };
             facts.has_unbounded_array = length == Length::Unbounded;
+        }
+        if let LayoutData::Struct { members, .. } = data {
+            facts.first_offset = members.first().map_or(0, |&(offset, _)| offset);
         }
         for part in data.parts().map(|part| &earlier[part]) {
             facts.scalars |= part.scalars;
@@ -179,6 +184,13 @@ impl Facts {
         self.scalars >> scalar as u8 & 1 != 0
     }
 
+    /// Whether a struct starts and ends in these words. A specialised length may make it longer than is known here.
+    fn fills(&self, start: u32, end: u32) -> bool {
+        let size = self.sizes[SCALAR].next_multiple_of(4);
+        self.first_offset / 4 * 4 == start
+            && (size == end.into() || size < end.into() && self.specialised_length.is_some())
+    }
+
     fn suit(&self, kind: &VariableKind, profile: &Profile) -> bool {
         let ([for_bytes, for_halves], rules) = match kind {
             VariableKind::Uniform(_) if profile.lower_ubo_vec4 => return false,
@@ -186,6 +198,8 @@ impl Facts {
                 let rules = if profile.has(Feature::UniformStandardLayout) { BASE } else { EXTENDED };
                 ([Feature::UniformStorage8, Feature::UniformStorage16], rules)
             }
+            // The host is told the variable's range, which must be the block's.
+            &VariableKind::PushConstants { start, end } if !self.fills(start, end) => return false,
             VariableKind::PushConstants { .. } => ([Feature::PushConstant8, Feature::PushConstant16], BASE),
             _ => ([Feature::Storage8, Feature::Storage16], BASE),
         };

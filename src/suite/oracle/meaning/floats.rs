@@ -6,7 +6,7 @@ use super::{Breaches, Pair, Rule};
 use rspirv::dr::Instruction;
 use shadewright_spirv::module::Operands;
 use spirv::Decoration::{NoContraction, RelaxedPrecision};
-use spirv::{ExecutionMode, FPRoundingMode, Op};
+use spirv::{ExecutionMode, FPRoundingMode, GlslStd450Op, Op};
 
 const FUSABLE: [Op; 3] = [Op::FAdd, Op::FSub, Op::FMul];
 
@@ -70,7 +70,12 @@ fn check_rounding(pair: &Pair<'_>, breaches: &mut Breaches) {
             breaches.add(Rule::Rounding, format!("the source's {} no longer rounds by {mode:?}", inst.quoted()));
         }
     }
-    if before.is_empty() || before.contains(&None) {
+    // These work on the bits of a wider float, and convert their exact result back.
+    let takes_floats_apart = |inst: &Instruction| {
+        let function = inst.literal(1).and_then(GlslStd450Op::from_u32);
+        matches!(function, Some(GlslStd450Op::Frexp | GlslStd450Op::FrexpStruct | GlslStd450Op::Ldexp))
+    };
+    if before.is_empty() || before.contains(&None) || source.with_op(Op::ExtInst).any(takes_floats_apart) {
         return;
     }
     // Without 16-bit arithmetic, a constant can only be written as an exact conversion.
