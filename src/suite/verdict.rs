@@ -171,7 +171,7 @@ fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
         Float32AtomicMinMax | Float64AtomicMinMax | IntegerDotProduct | TerminateInvocation => true,
         // A host that lacks the shuffles too is refused by their name.
         SubgroupShuffleRelative | SubgroupArithmetic | SubgroupClustered | SubgroupQuad | SubgroupRotate => true,
-        SubgroupExtendedTypes | SubgroupExtensions => true,
+        SubgroupExtendedTypes | SubgroupExtensions | ZeroedWorkgroupMemory => true,
         Float16 if stages.iter().any(has_modes) => false,
         Int16 | Float16 => attributes.all(|attribute| attribute.shape.scalar.bits() != 16),
         _ => false,

@@ -359,7 +359,10 @@ impl Writer<'_> {
             B::FragSize => C::FragmentDensityEXT,
             B::BaryCoord | B::BaryCoordNoPerspective => C::FragmentBarycentricKHR,
             B::NumSubgroups | B::SubgroupId => C::GroupNonUniform,
-            B::SubgroupSize | B::SubgroupInvocationId => return self.require_subgroups(),
+            B::SubgroupSize | B::SubgroupInvocationId => {
+                self.e.needs.has_subgroup_builtin = true;
+                return;
+            }
             B::SubgroupEqMask | B::SubgroupGeMask | B::SubgroupGtMask | B::SubgroupLeMask | B::SubgroupLtMask => {
                 if self.has_core_subgroups() { C::GroupNonUniformBallot } else { C::SubgroupBallotKHR }
             }

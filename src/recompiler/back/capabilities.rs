@@ -17,6 +17,7 @@ pub struct Needs {
     glsl: Id,
     trinary: Id,
     pub has_subgroup_scope: bool,
+    pub has_subgroup_builtin: bool,
     /// It packs or unpacks `f16`s, which the float modes of that width govern.
     pub converts_halves: bool,
     /// The first need that the host cannot meet. Emission goes on regardless, which spares every step a `Result`.
@@ -30,7 +31,7 @@ impl Needs {
         self.extensions.clear();
         self.imports.clear();
         (self.glsl, self.trinary, self.has_subgroup_scope, self.refusal) = (0, 0, false, None);
-        self.converts_halves = false;
+        (self.has_subgroup_builtin, self.converts_halves) = (false, false);
     }
 }
 
@@ -63,6 +64,11 @@ impl Writer<'_> {
     }
 
     pub(super) fn require_extension(&mut self, extension: &'static str) {
+        let extension = match (extension, self.program.modes.nv_extensions) {
+            ("SPV_KHR_compute_shader_derivatives", true) => "SPV_NV_compute_shader_derivatives",
+            ("SPV_KHR_fragment_shader_barycentric", true) => "SPV_NV_fragment_shader_barycentric",
+            _ => extension,
+        };
         if !self.e.needs.extensions.contains(&extension) {
             self.e.needs.extensions.push(extension);
         }

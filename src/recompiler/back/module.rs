@@ -23,7 +23,7 @@ impl Writer<'_> {
         self.functions();
         self.finish_outputs();
         self.finish_descriptors();
-        self.finish_subgroup_scope();
+        self.finish_subgroups();
         if self.has_memory_model() {
             self.require(Capability::VulkanMemoryModel);
         }

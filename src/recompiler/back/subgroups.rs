@@ -49,27 +49,23 @@ impl Writer<'_> {
         self.value(if shuffles { Spirv::GroupNonUniformShuffle } else { core }, ty, &operands[..])
     }
 
-    /// For the size of the subgroup and the place in it.
-    pub(super) fn require_subgroups(&mut self) {
-        self.require(if self.has_core_subgroups() {
+    /// Several capabilities allow the scope of a subgroup, and its size and the place in it. So this waits until it is known
+    /// which of them the module has.
+    pub(super) fn finish_subgroups(&mut self) {
+        let needs = &self.e.needs;
+        if !needs.has_subgroup_scope && !needs.has_subgroup_builtin {
+            return;
+        }
+        let core = Capability::GroupNonUniform..=Capability::GroupNonUniformQuad;
+        let only_votes = self.profile.has(Feature::SubgroupVote) && !self.profile.has(Feature::SubgroupBallot);
+        let may_vote = only_votes || needs.capabilities.contains(&Capability::SubgroupVoteKHR);
+        self.require(if self.has_core_subgroups() || needs.capabilities.iter().any(|it| core.contains(it)) {
             Capability::GroupNonUniform
+        } else if may_vote && !needs.has_subgroup_builtin {
+            Capability::SubgroupVoteKHR
         } else {
             Capability::SubgroupBallotKHR
         });
-    }
-
-    /// Either extension allows the scope, so this waits until it is known which of them the module has.
-    pub(super) fn finish_subgroup_scope(&mut self) {
-        let is_declared = |capability| self.e.needs.capabilities.contains(&capability);
-        if !self.e.needs.has_subgroup_scope || is_declared(Capability::GroupNonUniform) {
-            return;
-        }
-        let only_votes = self.profile.has(Feature::SubgroupVote) && !self.profile.has(Feature::SubgroupBallot);
-        if !self.has_core_subgroups() && (only_votes || is_declared(Capability::SubgroupVoteKHR)) {
-            self.require(Capability::SubgroupVoteKHR);
-        } else {
-            self.require_subgroups();
-        }
     }
 }
 

@@ -103,6 +103,8 @@ pub struct Modes {
     pub vulkan_memory_model: bool,
     /// For any stage.
     pub subgroup_rules: SubgroupRules,
+    /// For any stage: it has barycentrics and compute derivatives by NVIDIA's extensions, which older drivers have alone.
+    pub nv_extensions: bool,
     /// Compute: invocations along x, y and z, each at least 1.
     pub workgroup_size: [u32; 3],
     /// Compute: the `i32`s that take the place of those sizes, which are then their defaults.
@@ -153,6 +155,7 @@ impl Default for Modes {
             float_controls: FloatControls::default(),
             vulkan_memory_model: false,
             subgroup_rules: SubgroupRules::default(),
+            nv_extensions: false,
             workgroup_size: [1; 3],
             specialised_workgroup_size: [None; 3],
             derivative_group: None,

@@ -82,7 +82,7 @@ pub struct Array {
     pub scalar: Scalar,
     /// In scalars: at least 1.
     pub length: u32,
-    /// Starts as zeros, not undefined. Only for locals.
+    /// Starts as zeros, not undefined.
     pub zeroed: bool,
     /// Each load reads it again. Only for workgroup memory.
     pub volatile: bool,

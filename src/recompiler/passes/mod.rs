@@ -17,6 +17,7 @@ mod lower_persistent_outputs;
 mod lower_rounded_halves;
 mod lower_trinary;
 mod lower_ubo_vec4;
+mod lower_zeroed_workgroup;
 mod narrow;
 mod normalise;
 mod opt_branches;

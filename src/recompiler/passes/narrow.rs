@@ -1,7 +1,7 @@
 //! What a program does with scalars of 8 and 16 bits. To load, store and convert them needs less of a host than to
 //! compute with them does.
 
-use crate::ir::{Function, Op, Program, Scalar, Value, VariableKind};
+use crate::ir::{DenormMode, Function, Op, Program, Scalar, Value, VariableKind};
 use crate::target::{Feature, Profile};
 
 pub const NARROW_SCALARS: [Scalar; 3] = [Scalar::I8, Scalar::I16, Scalar::F16];
@@ -75,7 +75,7 @@ fn is_conversion(op: Op) -> bool {
 /// A load or store of a buffer or an attribute that is one instruction of the module.
 fn is_plain_transfer(program: &Program, func: &Function, value: Value) -> bool {
     matches!(func.op(value), Op::Load | Op::Store | Op::LoadMatrix)
-        && !func.args(value).iter().any(|&arg| has_nan_payload(func, arg))
+        && !func.args(value).iter().any(|&arg| is_lost_by_conversion(program, func, arg))
         && match &program.variables[func.inst(value).access().var].kind {
             VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
                 [1, attribute.shape.lanes].contains(&func.accessed_type(value).lanes())
@@ -84,9 +84,13 @@ fn is_plain_transfer(program: &Program, func: &Function, value: Value) -> bool {
         }
 }
 
-/// A module that only stores halves makes a constant by a conversion, which need not keep the bits of a NaN.
-fn has_nan_payload(func: &Function, value: Value) -> bool {
+/// A module that only stores halves makes a constant by a conversion, which may change a NaN or flush a denormal.
+fn is_lost_by_conversion(program: &Program, func: &Function, value: Value) -> bool {
     const PLAIN_NAN: u64 = 0x7e00;
+    let flushes = program.modes.float_controls.f16.denorms == Some(DenormMode::Flush);
+    let is_denormal = |bits: u64| (1..0x400).contains(&(bits & 0x7fff));
     let lanes = func.lane_bits(value).filter(|_| func.ty(value).scalar() == Scalar::F16).unwrap_or_default();
-    lanes.into_iter().any(|bits| bits != PLAIN_NAN && Scalar::F16.float_value(bits).is_nan())
+    lanes
+        .into_iter()
+        .any(|bits| bits != PLAIN_NAN && Scalar::F16.float_value(bits).is_nan() || flushes && is_denormal(bits))
 }

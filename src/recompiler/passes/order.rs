@@ -16,6 +16,7 @@ use super::lower_persistent_outputs::lower_persistent_outputs;
 use super::lower_rounded_halves::{ROUNDED_HALVES, lower_rounded_halves};
 use super::lower_trinary::{TRINARY, lower_trinary};
 use super::lower_ubo_vec4::lower_ubo_vec4;
+use super::lower_zeroed_workgroup::lower_zeroed_workgroup;
 use super::narrow::{NARROW_SCALARS, is_lacking, must_lower_narrow_types};
 use super::normalise::normalise;
 use super::opt_branches::opt_branches;
@@ -86,6 +87,7 @@ pub fn prepare(
     }
     let mut survey = normalise(p);
     observer.after_pass("normalise", p);
+    run!(observer, p, "lower_zeroed_workgroup", lower_zeroed_workgroup(p, profile));
     let lacks_types = NARROW_SCALARS.into_iter().any(|scalar| is_lacking(profile, scalar));
     let may_lack_operation = survey.has_optional_operation()
         || (lacks_types || survey.has_checked_arithmetic) && survey.has_composed_operation();

@@ -184,6 +184,8 @@ named_enum! {
         SubgroupRotate = "subgroup_rotate",
         /// `shaderSubgroupExtendedTypes`. Without it, values go from lane to lane as 32-bit words.
         SubgroupExtendedTypes = "subgroup_extended_types",
+        /// `shaderZeroInitializeWorkgroupMemory`. Without it, the shader starts by storing the zeros.
+        ZeroedWorkgroupMemory = "zeroed_workgroup_memory",
     }
 }
 

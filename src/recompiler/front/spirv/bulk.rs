@@ -10,6 +10,8 @@ use spirv::Op as Spv;
 
 /// A value with more leaves than this stays in memory.
 const MAX_LEAVES: u32 = 64;
+/// One in a buffer does with more than this, if that takes no copy.
+const MAX_BUFFER_LEAVES: u32 = 8;
 /// Within such a value, an array with more leaves than this gets a loop.
 const MAX_UNROLLED_LEAVES: u32 = 8;
 
@@ -20,15 +22,34 @@ impl Translator<'_> {
         info.is_data && (info.counts.leaves > MAX_LEAVES || info.specialised.is_some())
     }
 
+    /// Whether a load through the pointer should wait until its value is used.
+    #[inline]
+    pub fn may_stay_in_memory(&self, pointer: &Pointer) -> bool {
+        let info = &self.types[pointer.ty];
+        match pointer.space {
+            Space::Interface => false,
+            Space::Bytes => self.is_bulk(pointer.ty) || info.is_data && info.counts.leaves > MAX_BUFFER_LEAVES,
+            Space::Arrays | Space::Opaque => self.is_bulk(pointer.ty),
+        }
+    }
+
     /// Defines the result of `inst` as what `source` holds now. It is copied only if that may change before it is used.
     pub fn define_stored(&mut self, inst: &Instruction, source: Pointer, mut is_stable: bool) -> Result<()> {
         let [ty, id] = inst.words()?;
         let (ty, mut pointer) = (self.types.get(ty)?, source);
-        ensure!(self.is_bulk(ty), "%{id} does not fit its type");
+        ensure!(self.may_stay_in_memory(&Pointer { ty, ..source }), "%{id} does not fit its type");
         if !is_stable && !self.is_used_before_any_write(inst, id)? {
+            if !self.is_bulk(ty) {
+                let leaves = self.load(source)?;
+                return self.finish_checked(inst, &leaves);
+            }
             (pointer, is_stable) = (self.temporary(ty)?, true);
             self.copy(pointer, Some(source))?;
         }
+        self.define_in_memory(id, ty, pointer, is_stable)
+    }
+
+    pub fn define_in_memory(&mut self, id: u32, ty: Ty, pointer: Pointer, is_stable: bool) -> Result<()> {
         self.scope.pointers.push(pointer);
         self.define(id, ty, Meaning::Stored { pointer: self.scope.pointers.len() as u32 - 1, is_stable })
     }
@@ -41,7 +62,7 @@ impl Translator<'_> {
             ensure!(index < info.children() || is_specialised, "index {index} is outside its composite");
             pointer = self.fixed_child(pointer, index)?;
         }
-        if self.is_bulk(pointer.ty) {
+        if self.may_stay_in_memory(&pointer) {
             return self.define_stored(inst, pointer, is_stable);
         }
         let leaves = self.load(pointer)?;
@@ -52,7 +73,7 @@ impl Translator<'_> {
     pub fn store_bulk(&mut self, target: Pointer, id: u32) -> Result<bool> {
         let object = self.object(id)?;
         let source = match object.meaning {
-            _ if !self.is_bulk(target.ty) || target.space == Space::Interface => return Ok(false),
+            _ if !self.may_stay_in_memory(&target) => return Ok(false),
             Meaning::Stored { pointer, .. } => Some(self.scope.pointers[pointer as usize]),
             Meaning::Zero => None,
             _ => return Ok(false),

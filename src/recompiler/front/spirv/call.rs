@@ -52,8 +52,11 @@ struct Instance {
     result: Ty,
     params: Vec<Type>,
     spilled_params: Vec<Spill>,
-    /// Empty unless the result is an aggregate.
+    /// Empty unless the result is a small aggregate.
     spilled_result: Vec<Spill>,
+    /// The locals that hold its large parameters, in order, and its result if that is large.
+    large_params: Vec<Pointer>,
+    large_result: Option<Pointer>,
 }
 
 #[derive(Default)]
@@ -95,9 +98,10 @@ impl Translator<'_> {
     }
 
     fn declare_main(&mut self, entry: &EntryPoint) -> Result<()> {
-        let Signature { result, params, .. } = self.signature(entry.function)?;
-        ensure!(params.is_empty() && self.types[result].kind == Kind::Void, "the entry point takes or returns a value");
-        self.instance(Key { function: entry.function, handles: Vec::new(), copied: 0 }, result, &[])?;
+        let signature = self.signature(entry.function)?;
+        let is_void = self.types[signature.result].kind == Kind::Void;
+        ensure!(signature.params.is_empty() && is_void, "the entry point takes or returns a value");
+        self.instance(Key { function: entry.function, handles: Vec::new(), copied: 0 }, &signature, &[])?;
         self.declare_interface(entry.interface)
     }
 
@@ -127,7 +131,7 @@ impl Translator<'_> {
         }
     }
 
-    fn instance(&mut self, key: Key, result: Ty, args: &[Value]) -> Result<Func> {
+    fn instance(&mut self, key: Key, signature: &Signature, args: &[Value]) -> Result<Func> {
         if let Some(&func) = self.calls.known.get(&key) {
             return Ok(func);
         }
@@ -136,14 +140,21 @@ impl Translator<'_> {
         self.budget.spend(OVERHEAD)?;
         let mut params: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
         let spilled_params = self.spill(&params.split_off(params.len().min(Inst::MAX_ARGS)))?;
-        let spilled_result = if self.types[result].kind == Kind::Void || self.types[result].leaf.is_some() {
-            Vec::new()
-        } else {
-            let types = self.leaf_types(result)?;
-            self.spill(&types)?
-        };
+        let (result, mut large_params) = (signature.result, Vec::new());
+        for &(ty, _) in &signature.params {
+            large_params.extend(self.is_bulk(ty).then(|| self.temporary(ty)).transpose()?);
+        }
+        let large_result = self.is_bulk(result).then(|| self.temporary(result)).transpose()?;
+        let spilled_result =
+            if self.types[result].kind == Kind::Void || self.types[result].leaf.is_some() || large_result.is_some() {
+                Vec::new()
+            } else {
+                let types = self.leaf_types(result)?;
+                self.spill(&types)?
+            };
         let func = Func::new(self.calls.instances.len());
-        let instance = Instance { key: key.clone(), result, params, spilled_params, spilled_result };
+        let instance =
+            Instance { key: key.clone(), result, params, spilled_params, spilled_result, large_params, large_result };
         self.calls.instances.push(Rc::new(instance));
         // To call the entry point is recursion, which shows in its next instance as well.
         if func != Program::MAIN {
@@ -192,15 +203,19 @@ impl Translator<'_> {
         self.budget.spend(args.len())?;
         // The callers made both lists from the same signature, so neither runs out.
         let (mut args, mut handles) = (args.into_iter(), instance.key.handles.iter());
+        let mut large_params = instance.large_params.iter();
         for (position, (ty, id)) in signature.params.into_iter().enumerate() {
             if instance.key.copied & bit(position) != 0 {
                 args.next().map_or(Ok(()), |value| self.define(id, ty, Meaning::Copied(value)))?;
+            } else if self.is_bulk(ty) {
+                large_params.next().map_or(Ok(()), |&local| self.define_in_memory(id, ty, local, true))?;
             } else if self.is_passed_as_data(ty) {
                 let leaves: Values = args.by_ref().take(self.leaf_count(ty)?).collect();
                 self.define_leaves(id, ty, &leaves)?;
             } else if let Some(mut handle) = handles.next().copied() {
                 dynamic_indices(&mut handle).zip(args.by_ref()).for_each(|(index, arg)| *index = arg);
                 self.flags.remove(crate::ir::Flags::NON_UNIFORM);
+                self.qualify_parameter(id, &handle.0)?;
                 let meaning = self.remember(handle);
                 self.define(id, ty, meaning)?;
             }
@@ -223,13 +238,17 @@ impl Translator<'_> {
 
     pub fn call(&mut self, inst: &Instruction) -> Result<()> {
         let [ty, _, function] = inst.words()?;
-        let Signature { result, params, code, .. } = self.signature(function)?;
+        let signature = self.signature(function)?;
+        let &Signature { result, ref params, code, .. } = &signature;
         ensure!(self.types.agree(self.types.get(ty)?, result), "the call's type is not the function's");
         ensure!(params.len() == inst.rest(3).len(), "function %{function} takes {} arguments", params.len());
-        let copied = self.parameters_to_copy(function, &params, code, inst.rest(3))?;
-        let (mut args, mut handles) = (Values::new(), Vec::new());
+        let copied = self.parameters_to_copy(function, params, code, inst.rest(3))?;
+        let (mut args, mut handles, mut large_args) = (Values::new(), Vec::new(), Vec::new());
         for (position, (&(ty, _), &id)) in params.iter().zip(inst.rest(3)).enumerate() {
-            if self.is_passed_as_data(ty) {
+            if self.is_bulk(ty) {
+                large_args.push(id);
+                continue;
+            } else if self.is_passed_as_data(ty) {
                 let leaves = self.leaves_of_type(id, ty)?;
                 self.budget.spend(leaves.len())?;
                 args.extend(leaves);
@@ -254,13 +273,17 @@ impl Translator<'_> {
             args.extend(dynamic_indices(&mut handle).map(|index| std::mem::replace(index, BLANK)));
             handles.push(handle);
         }
-        let func = self.instance(Key { function, handles, copied }, result, &args)?;
+        let func = self.instance(Key { function, handles, copied }, &signature, &args)?;
         self.calls.sites.push((self.calls.current, func.index(), inst.offset));
         let callee = Rc::clone(&self.calls.instances[func.index()]);
+        callee.large_params.iter().zip(large_args).try_for_each(|(&local, id)| self.store_object(local, id))?;
         let (direct, spilled) = args.split_at(callee.params.len());
         self.store_spilled(&callee.spilled_params, spilled);
         let leaf = self.types[result].leaf;
         let value = self.builder().push(Op::Call, leaf.unwrap_or(Type::VOID), func.0.into(), direct);
+        if let Some(local) = callee.large_result {
+            return self.define_stored(inst, local, false);
+        }
         match leaf {
             Some(_) => self.finish(inst, &[value]),
             None if self.types[result].kind == Kind::Void => Ok(()),
@@ -307,6 +330,9 @@ impl Translator<'_> {
             ensure!(self.types[instance.result].kind == Kind::Void, "the function must return a value");
             return Ok(None);
         };
+        if let Some(local) = instance.large_result {
+            return self.store_object(local, id).map(|()| None);
+        }
         let leaves = self.leaves_of_type(id, instance.result)?;
         self.store_spilled(&instance.spilled_result, &leaves);
         Ok(self.types[instance.result].leaf.map(|_| leaves[0]))

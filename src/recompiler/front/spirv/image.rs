@@ -335,7 +335,7 @@ impl Translator<'_> {
     }
 
     /// As for a buffer, one access that asks for coherence gets it for all.
-    fn qualify_image(&mut self, var: Var, wanted: Option<Visibility>, is_volatile: bool) {
+    pub fn qualify_image(&mut self, var: Var, wanted: Option<Visibility>, is_volatile: bool) {
         if let VariableKind::Image(Image { usage: ImageUse::Storage { coherent, volatile, .. }, visibility, .. }) =
             &mut self.program.variables[var].kind
         {

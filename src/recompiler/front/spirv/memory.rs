@@ -40,7 +40,7 @@ impl Translator<'_> {
             let value = self.access_as(Op::LoadMatrix, matrix, matrix.element(), &pointer, &distances)?;
             return self.define(id, ty, Meaning::Matrix(value));
         }
-        if self.is_bulk(ty) && pointer.space != Space::Interface {
+        if self.may_stay_in_memory(&pointer) {
             let var = is_known_buffer.then(|| self.part_variable(pointer.root, 0)).transpose()?;
             return self.define_stored(
                 inst,
@@ -86,7 +86,7 @@ impl Translator<'_> {
         let second = inst.rest(3 + (first & with_operand).bits().count_ones() as usize);
         let target = self.apply_memory_operands(target, inst.rest(2))?;
         let source = self.apply_memory_operands(source, if second.is_empty() { inst.rest(2) } else { second })?;
-        if self.is_bulk(target.ty) && target.space != Space::Interface && source.space != Space::Interface {
+        if self.may_stay_in_memory(&target) && self.may_stay_in_memory(&source) {
             return self.copy(target, Some(source));
         }
         let leaves = self.load(source)?;
@@ -166,11 +166,10 @@ impl Translator<'_> {
         })
     }
 
-    /// Only a device address has an alignment, and it says nothing of the later leaves of an aggregate.
+    /// Only a device address has an alignment.
     fn with_alignment(&mut self, pointer: Pointer, alignment: u32) -> Result<Pointer> {
         ensure!(alignment.is_power_of_two(), "an alignment of {alignment} is no power of two");
-        let is_one_access = self.types[pointer.ty].leaf.is_some() && pointer.lane_stride.is_none();
-        Ok(match self.roots.addressed_type(pointer.root).filter(|_| is_one_access) {
+        Ok(match self.roots.addressed_type(pointer.root) {
             Some(ty) => Pointer { root: self.address_root(ty, alignment).root, ..pointer },
             None => pointer,
         })

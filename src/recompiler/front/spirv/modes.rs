@@ -25,6 +25,9 @@ impl Translator<'_> {
                 self.set_workgroup_length(axis, length);
             }
         }
+        if self.program.modes.workgroup_size.contains(&0) {
+            return Err(malformed!("a length of the workgroup is 0{}", self.with_given_constants()).at(entry.offset));
+        }
         self.program.modes.forgets_outputs = self.program.stage == Stage::Geometry;
         let declared = &self.declarations;
         self.program.modes.subgroup_rules = match self.words[1] >= SpirvVersion::V1_6.word() {

@@ -120,6 +120,10 @@ impl<'a> Translator<'a> {
                 self.declare_capability(capability, inst.offset)?;
             }
             Spv::MemoryModel => self.program.modes.vulkan_memory_model = memory_model(&inst)? == MemoryModel::Vulkan,
+            Spv::Extension => {
+                const NV: [&str; 2] = ["SPV_NV_compute_shader_derivatives", "SPV_NV_fragment_shader_barycentric"];
+                self.program.modes.nv_extensions |= NV.contains(&inst.string(0)?.0.as_str());
+            }
             Spv::ExtInstImport => {
                 self.declarations.instruction_sets.define(inst.word(0)?, instruction_set(&inst)?)?;
             }

@@ -1,11 +1,14 @@
-//! Finds the pointer parameters that a function only reads through. glslang passes every argument so, and a callee that
-//! gets the values instead needs one instance for all its calls.
+//! Pointer parameters: which of them a function only reads through, and what their decorations say of their memory.
+//!
+//! glslang passes every argument by a pointer. A callee that gets the values instead needs one instance for all its calls.
 
 use super::error::Result;
+use super::pointer::{Pointer, Space};
 use super::reader::Instruction;
 use super::translator::Translator;
+use crate::ir::{VariableKind, Visibility};
 use smallvec::SmallVec;
-use spirv::{GlslStd450Op, Op as Spv};
+use spirv::{Decoration, GlslStd450Op, Op as Spv};
 
 /// A bit for each of the first parameters of a function.
 pub(super) type ParameterSet = u32;
@@ -46,6 +49,29 @@ impl Translator<'_> {
             inst = Instruction::at(self.words, inst.end())?;
         }
         Ok(read_only)
+    }
+
+    /// Calls are inlined, so the decorations of the parameter `id` go to the variable that it leads to.
+    pub fn qualify_parameter(&mut self, id: u32, pointer: &Pointer) -> Result<()> {
+        let has = |decoration| self.decorations.of(id).has(decoration);
+        let (visibility, is_volatile) =
+            (has(Decoration::Coherent).then(Visibility::default), has(Decoration::Volatile));
+        let is_aliased = has(Decoration::Aliased);
+        if visibility.is_none() && !is_volatile && !is_aliased {
+            return Ok(());
+        }
+        self.qualify_memory(pointer, visibility, is_volatile)?;
+        let roots = if pointer.root == Pointer::ANY_ROOT { self.target_roots(pointer.space)? } else { vec![*pointer] };
+        for root in roots.into_iter().filter(|root| matches!(root.space, Space::Bytes | Space::Opaque)) {
+            let var = self.part_variable(root.root, 0)?;
+            self.qualify_image(var, visibility, is_volatile);
+            match &mut self.program.variables[var].kind {
+                VariableKind::Storage(buffer) => buffer.aliased |= is_aliased,
+                VariableKind::Image(image) => image.aliased |= is_aliased && image.is_storage(),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }
 

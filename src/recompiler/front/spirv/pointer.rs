@@ -244,6 +244,8 @@ impl Translator<'_> {
             let stride;
             (stride, child.lane_stride) = self.byte_strides(&pointer, ty)?;
             child.position = self.byte_position(pointer.position, index, stride);
+            let steps = if let Index::Fixed(steps) = index { steps } else { 1 };
+            child.root = self.root_after(pointer.root, steps.wrapping_mul(stride));
         } else if pointer.space == Space::Interface && self.types[ty].has_struct {
             let attributes = self.types[ty].counts.attributes;
             child.part = pointer.part.plus(&mut self.builder(), index, attributes);
@@ -296,7 +298,7 @@ impl Translator<'_> {
     fn member(&mut self, pointer: Pointer, index: Index) -> Result<Pointer> {
         let Index::Fixed(index) = index else { return Err(malformed!("the index of a member is not a constant")) };
         let member = self.types.members(pointer.ty).get(index as usize);
-        let member = member.ok_or_else(|| malformed!("the struct has no member {index}"))?;
+        let member = *member.ok_or_else(|| malformed!("the struct has no member {index}"))?;
         let field = pointer.field.saturating_add(member.before.fields);
         let mut child = Pointer { ty: member.ty, field, matrix: member.matrix, ..pointer };
         match pointer.space {
@@ -305,9 +307,21 @@ impl Translator<'_> {
             Space::Bytes | Space::Opaque => {
                 let offset = member.offset.ok_or_else(|| malformed!("a member in a buffer has no Offset"))?;
                 child.position = pointer.position.advanced(offset);
+                child.root = self.root_after(pointer.root, offset);
             }
         }
         Ok(child)
+    }
+
+    /// The same root, with the alignment that is left of a device address once a multiple of `distance` is added.
+    #[inline]
+    fn root_after(&mut self, root: u32, distance: u32) -> u32 {
+        match self.roots.addressed(root) {
+            Some((ty, alignment)) if !distance.is_multiple_of(alignment) => {
+                self.address_root(ty, 1 << distance.trailing_zeros()).root
+            }
+            _ => root,
+        }
     }
 
     /// The element operand of an access through a pointer.

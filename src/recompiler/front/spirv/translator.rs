@@ -263,6 +263,12 @@ impl<'a> Translator<'a> {
         bits.and_then(|bits| bits.try_into().ok()).ok_or_else(|| malformed!("%{id} is not a 32-bit integer constant"))
     }
 
+    /// For an error about a size, which may be the fault of the options and not of the module.
+    pub fn with_given_constants(&self) -> &'static str {
+        let has_values = self.options.freeze_defaults || !self.options.specialisation.is_empty();
+        if has_values { ", with the values that the specialisation constants were given" } else { "" }
+    }
+
     /// The specialisation constant that a scalar is.
     pub fn spec_of(&self, value: Value) -> Option<Spec> {
         Some(self.scope.func.inst(value)).filter(|inst| inst.op == Op::Specialised).map(|inst| inst.spec())

@@ -403,7 +403,7 @@ impl Translator<'_> {
                 None => self.constant_word(inst.word(2)?, "a length")?,
             });
         }
-        ensure!(length != Some(0), "an array has no elements: its length, %{}, is 0", inst.word(2)?);
+        ensure!(length != Some(0), "an array has no elements{}", self.with_given_constants());
         let stride = self.decorations.of(id).get(Decoration::ArrayStride);
         Ok(self.types[element].repeated(Kind::Array { element, length, specialised, stride }, length))
     }

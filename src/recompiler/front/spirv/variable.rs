@@ -33,7 +33,8 @@ pub(super) struct Part {
 struct Root {
     /// 0 for memory that the module does not declare.
     id: u32,
-    is_addressed: bool,
+    /// For memory at a device address: the alignment of its accesses.
+    alignment: Option<u32>,
     parts: Range<usize>,
     pointer: Pointer,
 }
@@ -83,16 +84,21 @@ impl Roots {
         self.roots[root as usize].id
     }
 
-    /// The type at the address, if the root is of memory at a device address.
+    /// The type at the address and the alignment, if the root is of memory at a device address.
+    #[inline]
+    pub fn addressed(&self, root: u32) -> Option<(Ty, u32)> {
+        let root = self.roots.get(root as usize)?;
+        Some((root.pointer.ty, root.alignment?))
+    }
+
     pub fn addressed_type(&self, root: u32) -> Option<Ty> {
-        self.roots.get(root as usize).filter(|root| root.is_addressed).map(|root| root.pointer.ty)
+        self.addressed(root).map(|(ty, _)| ty)
     }
 
     /// Makes a root of the parts from `first_part` on.
     fn add(&mut self, id: u32, first_part: usize, space: Space, ty: Ty, has_elements: bool) -> Pointer {
         let pointer = Pointer::new(self.roots.len() as u32, space, ty, has_elements);
-        let is_addressed = id == 0 && space == Space::Bytes;
-        self.roots.push(Root { id, is_addressed, parts: first_part..self.parts.len(), pointer });
+        self.roots.push(Root { id, alignment: None, parts: first_part..self.parts.len(), pointer });
         pointer
     }
 
@@ -127,7 +133,8 @@ impl Translator<'_> {
                     return Err(unsupported!("workgroup memory with an explicit layout"));
                 }
                 let volatile = self.types[ty].volatile || self.decorations.of(id).has(Decoration::Volatile);
-                self.add_arrays(ty, |array| VariableKind::Workgroup(Array { volatile, ..array }))?;
+                let zeroed = self.starts_zeroed(inst)?;
+                self.add_arrays(ty, |array| VariableKind::Workgroup(Array { zeroed, volatile, ..array }))?;
                 (Space::Arrays, false)
             }
             class @ (StorageClass::Input | StorageClass::Output) => {
@@ -161,20 +168,23 @@ impl Translator<'_> {
         let buffer = Buffer { coherent, volatile, address_alignment: Some(alignment), ..Buffer::new(0) };
         self.roots.add_part(0, PartState::Pending(VariableKind::Storage(buffer)));
         let pointer = self.roots.add(0, first_part, Space::Bytes, ty, true);
+        self.roots.roots[pointer.root as usize].alignment = Some(alignment);
         self.roots.by_address.insert((ty, alignment), pointer.root);
         pointer
     }
 
-    /// Whether a local has a null initialiser that takes effect only once, and so needs no stores.
+    /// Whether a variable has a null initialiser that takes effect only once, and so needs no stores.
     fn starts_zeroed(&mut self, inst: &Instruction) -> Result<bool> {
         let Some(&initialiser) = inst.operands.get(3) else { return Ok(false) };
         let is_zero = match self.object(initialiser)?.meaning {
             Meaning::Leaf(value) => self.scope.func.lane_bits(value) == Some([0; 4]),
             meaning => matches!(meaning, Meaning::Zero),
         };
-        let class = inst.word(2)?;
-        Ok(is_zero
-            && (class == StorageClass::Private as u32 || class == StorageClass::Function as u32 && self.is_in_main()))
+        let starts_once = match StorageClass::from_u32(inst.word(2)?) {
+            Some(StorageClass::Private | StorageClass::Workgroup) => true,
+            class => class == Some(StorageClass::Function) && self.is_in_main(),
+        };
+        Ok(is_zero && starts_once)
     }
 
     /// Adds a flat array for each field of `ty`.
@@ -288,21 +298,19 @@ impl Translator<'_> {
                 Some(StorageClass::Private) => self.initialise(&inst),
                 Some(StorageClass::Output) if !interface.contains(&id) => continue,
                 Some(StorageClass::Output) if stage != Stage::TessControl => self.initialise(&inst),
-                Some(StorageClass::Workgroup) if stage != Stage::Compute => continue,
-                Some(StorageClass::Output | StorageClass::Workgroup) => {
+                Some(StorageClass::Output) => {
                     is_shared = true;
-                    self.initialise_shared(&inst)
+                    self.initialise_patch(&inst)
                 }
+                Some(StorageClass::Workgroup) if stage != Stage::Compute || self.starts_zeroed(&inst)? => continue,
+                Some(StorageClass::Workgroup) => Err(malformed!("workgroup memory can only start as zeros")),
                 _ => Err(malformed!("a variable of this storage class has no initialiser")),
             };
             outcome.map_err(|error| error.at(inst.offset))?;
         }
         if is_shared {
-            let (memory, classes) = match stage {
-                Stage::Compute => (Scope::Workgroup, MemoryClasses::WORKGROUP),
-                _ => (Scope::Subgroup, MemoryClasses::empty()),
-            };
-            let barrier = Barrier { execution: Scope::Workgroup, memory, classes };
+            let barrier =
+                Barrier { execution: Scope::Workgroup, memory: Scope::Subgroup, classes: MemoryClasses::empty() };
             self.builder().push(Op::Barrier, Type::VOID, barrier.imm(), &[]);
         }
         Ok(())
@@ -318,12 +326,10 @@ impl Translator<'_> {
     }
 
     /// Each invocation initialises its own vertex, and the first one what they all share.
-    fn initialise_shared(&mut self, inst: &Instruction) -> Result<()> {
+    fn initialise_patch(&mut self, inst: &Instruction) -> Result<()> {
         let [_, id, _, initialiser] = inst.words()?;
         let pointer = self.pointer(id)?;
-        let is_compute = self.program.stage == Stage::Compute;
-        let invocation =
-            self.load_builtin(if is_compute { BuiltIn::LocalInvocationIndex } else { BuiltIn::InvocationId })?;
+        let invocation = self.load_builtin(BuiltIn::InvocationId)?;
         if pointer.element != Element::Pending {
             let is_first = self.builder().op_const(Op::IEq, invocation, 0);
             return self.only_if(is_first, |this| this.store_object(pointer, initialiser));

@@ -49,6 +49,7 @@ fn modes(given: &mut Qualifiers<'_>) -> Parsed<Modes> {
         tess_clockwise: given.choice("tess_clockwise", &[false, true])?,
         tess_point_mode: given.flag("tess_point_mode")?,
         input_topology: given.choice("input_topology", InputTopology::ALL)?.unwrap_or(default.input_topology),
+        nv_extensions: given.flag("nv_extensions")?,
         forgets_outputs: given.flag("forgets_outputs")?,
         output_topology: given.choice("output_topology", OutputTopology::ALL)?.unwrap_or(default.output_topology),
         invocations: given.number("invocations")?.unwrap_or(default.invocations),

@@ -36,6 +36,7 @@ pub fn stage_line(out: &mut impl Write, program: &Program) -> fmt::Result {
         print_handle(out, key, spec)?;
     }
     print_optional(out, "derivative_group", modes.derivative_group)?;
+    print_flag(out, "nv_extensions", modes.nv_extensions)?;
     print_flag(out, "vulkan_memory_model", modes.vulkan_memory_model)?;
     print_unless(out, "subgroup_rules", modes.subgroup_rules, default.subgroup_rules)?;
     print_unless(out, "input_topology", modes.input_topology, default.input_topology)?;

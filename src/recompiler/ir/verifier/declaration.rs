@@ -78,8 +78,8 @@ fn check_references(program: &Program, var: Var) -> Checked {
 
 /// `modes` with those of other stages at their defaults.
 fn own_modes(modes: Modes, stage: Stage) -> Modes {
-    let Modes { float_controls, vulkan_memory_model, subgroup_rules, .. } = modes;
-    let base = Modes { float_controls, vulkan_memory_model, subgroup_rules, ..Modes::default() };
+    let Modes { float_controls, vulkan_memory_model, subgroup_rules, nv_extensions, .. } = modes;
+    let base = Modes { float_controls, vulkan_memory_model, subgroup_rules, nv_extensions, ..Modes::default() };
     match stage {
         Stage::Vertex => base,
         Stage::TessControl | Stage::TessEval => {
@@ -124,7 +124,6 @@ impl<'a> Seen<'a> {
             VariableKind::Workgroup(array) => {
                 require!(stage == Stage::Compute, "only compute shaders have workgroup memory");
                 require!(array.length > 0, "an array is not empty");
-                require!(!array.zeroed, "only a local can be zeroed");
             }
             VariableKind::Input(attribute) => self.interface.check(attribute, false)?,
             VariableKind::Output(attribute) => self.interface.check(attribute, true)?,

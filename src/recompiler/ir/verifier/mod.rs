@@ -4,8 +4,8 @@
 //!
 //! - **Modes**: those of other stages are at their defaults; workgroups and geometry invocations are not empty.
 //! - **Names**: they are identifiers, and those of variables are unique.
-//! - **Memory**: arrays and uniform buffers are not empty; sizes are multiples of 4; only locals are `zeroed` and only
-//!   storage buffers `coherent` or `volatile`; workgroup memory is for compute; there is one push-constant range.
+//! - **Memory**: arrays and uniform buffers are not empty; sizes are multiples of 4; only storage buffers are
+//!   `coherent`, and only they and workgroup memory `volatile`; workgroup memory is for compute; there is one push-constant range.
 //! - **Layouts and specialisation constants**: each names only earlier ones, of kinds and types that suit it.
 //! - **Images**: the dimension, layers, samples, format and stage suit the kind of descriptor.
 //! - **Attributes**: the stage has them; a built-in has its own shape and is declared once; a generic one has a type

@@ -181,6 +181,10 @@ impl Compiler<'_> {
         if part.member.is_some() && self.view.has((part.variable, None), Decoration::Offset) {
             return Err(unsupported("the capture of a whole struct"));
         }
+        let whole = self.view.global(part.variable).map(|global| global.pointee);
+        if part.member.is_some() && whole.is_some_and(|ty| self.view.defined_by(ty, spirv::Op::TypeArray).is_some()) {
+            return Err(unsupported("the capture of an array of blocks"));
+        }
         // One output may give the stride for all in its buffer.
         let of_buffer = |&target: &Target| self.view.number(target, Decoration::XfbBuffer) == Some(buffer);
         let shared =

@@ -181,6 +181,7 @@ fn has(device: &Abilities, feature: Feature) -> bool {
             &[extension(ext::shader_subgroup_ballot::NAME), extension(ext::shader_subgroup_vote::NAME)]
         }
         SubgroupRotate => &[offers("shaderSubgroupRotate"), offers("shaderSubgroupRotateClustered")],
+        ZeroedWorkgroupMemory => &[offers("shaderZeroInitializeWorkgroupMemory")],
         SubgroupExtendedTypes => &[v12.shader_subgroup_extended_types],
         TrinaryMinMax => &[extension(amd::shader_trinary_minmax::NAME)],
         GatherExtended => &[core.shader_image_gather_extended],

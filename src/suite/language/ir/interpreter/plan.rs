@@ -170,3 +170,18 @@ fn place_variables(
 pub(super) fn is_distance(attribute: &Attribute) -> bool {
     matches!(attribute.role, Role::BuiltIn(BuiltIn::ClipDistance | BuiltIn::CullDistance))
 }
+
+impl Plan<'_> {
+    /// What a workgroup's memory, or a patch's, holds at the start.
+    pub fn first_shared_cells(&self) -> Vec<Cell> {
+        let mut cells = vec![Cell::UNDEFINED; self.shared_cells];
+        for (var, variable) in self.program.variables.iter() {
+            if let (VariableKind::Workgroup(array), &Home::Shared(first)) = (&variable.kind, &self.homes[var])
+                && array.zeroed
+            {
+                cells[first..][..array.length as usize].fill(Cell::known(0));
+            }
+        }
+        cells
+    }
+}

@@ -9,7 +9,7 @@ use super::schedule::Turn;
 use super::{Coverage, Rules, StateField, Trace};
 use shadewright_recompiler::RuntimeInfo;
 use shadewright_recompiler::ir::{Arena, Block, DerivativeGroup, Func, Function, Op, Program, Stage, Var};
-use shadewright_spirv::machine::{Cell, Executor, Group, GroupOutput, Modes, Reason, Resources, Stop};
+use shadewright_spirv::machine::{Executor, Group, GroupOutput, Modes, Reason, Resources, Stop};
 use std::ops::Range;
 
 /// A quarter of a gigabyte.
@@ -128,7 +128,7 @@ impl Executor for StageInterpreter<'_> {
             descriptors: &self.descriptors,
             output,
             registers: &mut self.registers,
-            shared: vec![Cell::UNDEFINED; plan.shared_cells],
+            shared: plan.first_shared_cells(),
             lanes: (0..group.lanes())
                 .map(|lane| Lane { is_helper: group.is_helper(lane), ..Lane::default() })
                 .collect(),
