@@ -134,9 +134,11 @@ fn a_wrong_module_is_caught() {
 
 #[test]
 fn a_module_that_never_ends_or_is_for_another_stage_is_caught() {
-    let endless =
-        PROGRAM.replace("    return", "    jump spin\nspin:\n    branch %is_lane, spin, end\nend:\n    return");
-    let endless = endless.replace("    store", "    %is_lane = ult %lane, 4\n    store");
+    let endless = PROGRAM.replace(
+        "    return",
+        "    jump spin\nspin:\n    store @out[%lane * 4], 1\n    branch %is_lane, spin, end\nend:\n    return",
+    );
+    let endless = endless.replacen("    store", "    %is_lane = ult %lane, 4\n    store", 1);
     for (stage, text, finding) in [
         ("comp", endless.as_str(), "wrong-result: subject: comp: out-of-fuel"),
         ("vert", "stage vert\nfn main() {\n    return\n}", "interface: subject: comp: the module's entry point"),

@@ -9,6 +9,7 @@ use shadewright::ir::Stage;
 use shadewright::suite::campaign::{Budget, Campaign, Cases, Event, SavedFinding, Summary};
 use shadewright::suite::case::Case;
 use shadewright::suite::check::{Checker, Evaluator, Verdict};
+use shadewright::suite::language::ir::generator::{Construct, Omission};
 use shadewright::suite::report::{Known, merge};
 use std::fs;
 use std::path::Path;
@@ -169,8 +170,11 @@ fn three_faults_are_three_findings_and_one_that_is_known_hides_no_other() {
         Checker::new(tampering(fault), Evaluator)
     }
     let root = tempfile::tempdir().unwrap();
+    // The guards of these subtract too, which would give one fault several shapes.
+    let without = [Construct::Images, Construct::Convergent].map(Omission::Construct).into_iter().collect();
     let night = |name: &str, known: Known| {
         let mut campaign = campaign(16, &root.path().join(name));
+        campaign.cases.options.without = without;
         (campaign.reduce_checks, campaign.known) = (Campaign::DEFAULT_REDUCE_CHECKS, known);
         run(&campaign, three_faults).findings
     };

@@ -162,9 +162,9 @@ fn what_is_beyond_the_device_does_not_reach_its_driver() {
         let case = Case::parse(COMPUTE).unwrap();
         let modules = compile(&case);
         let (header, rest) = modules[0].words.split_at(5);
-        let surplus = [2 << 16 | spirv::Op::Capability as u32, spirv::Capability::SparseResidency as u32];
+        let surplus = [2 << 16 | spirv::Op::Capability as u32, spirv::Capability::FragmentDensityEXT as u32];
         let detail = refusal(device.check(&case, &modules, &[&[header, &surplus, rest].concat()]));
-        assert!(detail.contains("SparseResidency"), "{detail}");
+        assert!(detail.contains("FragmentDensityEXT"), "{detail}");
     });
 }
 
