@@ -169,9 +169,16 @@ impl Usage {
                 match &variable.kind {
                     VariableKind::Input(attribute) | VariableKind::Output(attribute) => {
                         let scalars = if writes { &mut entry.scalars_written } else { &mut entry.scalars_read };
-                        match access.stride {
-                            0 => scalars.add(access.offset, lanes),
-                            _ => starts(access, lanes, attribute.shape.scalars()).for_each(|at| scalars.add(at, lanes)),
+                        if access.stride == 0 {
+                            scalars.add(access.offset, lanes);
+                        } else {
+                            let mut starts = starts(access, lanes, attribute.shape.scalars());
+                            match func.bits(func.args_of(inst)[0]).filter(|&index| index < starts.len() as u64) {
+                                Some(index) => {
+                                    starts.nth(index as usize).into_iter().for_each(|at| scalars.add(at, lanes))
+                                }
+                                None => starts.for_each(|at| scalars.add(at, lanes)),
+                            }
                         }
                         self.uses_subgroups |=
                             matches!(attribute.role, Role::BuiltIn(builtin) if is_about_subgroups(builtin));

@@ -123,7 +123,14 @@ pub(crate) fn offered_capabilities() -> &'static [Capability] {
 
 /// Whether other profiles offer it, but this one does not.
 pub(in crate::oracle) fn is_withheld(capability: Capability, profile: &Profile) -> bool {
+    // Narrow scalars in these count only on a host that has them in storage buffers too.
+    let storage = match capability {
+        Capability::StoragePushConstant8 | Capability::UniformAndStorageBuffer8BitAccess => Some(Feature::Storage8),
+        Capability::StoragePushConstant16 | Capability::UniformAndStorageBuffer16BitAccess => Some(Feature::Storage16),
+        _ => None,
+    };
     matches!(gate(capability), Gate::Behind(feature) if !profile.has(feature))
+        || storage.is_some_and(|feature| !profile.has(feature))
 }
 
 /// Whether every reason to declare a capability is known here.
