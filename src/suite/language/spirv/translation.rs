@@ -11,7 +11,7 @@ use shadewright_recompiler::front::spirv as front;
 use shadewright_recompiler::ir::{Binding, Program, VariableKind};
 use shadewright_spirv::evaluate::Descriptor;
 use shadewright_spirv::inputs;
-use shadewright_spirv::machine::{Inputs, Reason, Stop, Undefined, compare_specified};
+use shadewright_spirv::machine::{Inputs, Mismatch, Outcome, Reason, Stop, Undefined, compare_specified};
 use shadewright_spirv::module::{Operands, Parsed, stage_of};
 use shadewright_spirv::pipeline::Pipeline;
 
@@ -103,6 +103,7 @@ pub(super) fn check_reading(case: &Case, read: &[Vec<u32>]) -> Result<(Case, Opt
     // The modules know nothing of the state that the host applies.
     match interpret(translated.source.programs(), &case.profile, &RuntimeInfo::default(), &inputs) {
         Ok(actual) => match compare_specified(&expected, &actual).mismatch {
+            Some(mismatch) if is_poison_of_source(&mismatch, &actual, &pipeline, &inputs) => Ok((translated, None)),
             Some(mismatch) => {
                 let finding = Finding::new(Kind::FrontEnd, WRONG_TRANSLATION, mismatch.to_string());
                 Err(Finding { mismatch: Some(Box::new(mismatch)), ..finding }.into())
@@ -115,6 +116,13 @@ pub(super) fn check_reading(case: &Case, read: &[Vec<u32>]) -> Result<(Case, Opt
         }
         Err(stop) => Ok((translated, Some(stop))),
     }
+}
+
+/// Ranges take an undefined result for any number, which a comparison can narrow again. A nominal run keeps it poison, as the
+/// interpreter does.
+fn is_poison_of_source(mismatch: &Mismatch, actual: &Outcome, pipeline: &Pipeline<'_>, inputs: &Inputs) -> bool {
+    mismatch.kind.ends_with("poison")
+        && pipeline.run(inputs).is_ok_and(|nominal| compare_specified(&nominal, actual).mismatch.is_none())
 }
 
 /// The evaluator would have stopped for these too. It lets bad operands through as poison, and sees fewer races.

@@ -76,9 +76,7 @@ impl Machine<'_> {
             Op::NClamp => float(2)?.partial_cmp(&float(3)?) != Some(std::cmp::Ordering::Greater),
             Op::Ldexp => {
                 let greatest = if step.result.ty.scalar() == Scalar::F64 { 1024 } else { 128 };
-                // An overflow gives some number, which a comparison can still tell nothing about.
-                let fits = float(0)?.is_finite() || !float(1)?.is_finite();
-                Scalar::I32.signed(integer(2)?) <= greatest && fits.then_some(true)?
+                Scalar::I32.signed(integer(2)?) <= greatest && (float(0)?.is_finite() || !float(1)?.is_finite())
             }
             Op::PackSnorm4 | Op::PackUnorm4 | Op::PackSnorm2 | Op::PackUnorm2 => {
                 !self.registers.vector(step.arg(1), lane).any(|cell| cell.is_nan(32))
