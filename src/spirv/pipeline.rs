@@ -81,6 +81,11 @@ impl<'a> Pipeline<'a> {
         evaluate::evaluate_likely(&self.modules(), inputs)
     }
 
+    /// As [`Self::run`], but a selection by poison gives poison even between equal values, as it does in the IR.
+    pub fn run_strictly(&self, inputs: &Inputs) -> Result<Outcome, Stop> {
+        evaluate::evaluate_strictly(&self.modules(), inputs)
+    }
+
     /// All that Vulkan allows.
     pub fn allowed(&self, inputs: &Inputs) -> Result<Outcome, Stop> {
         evaluate::evaluate_ranges(&self.modules(), inputs)

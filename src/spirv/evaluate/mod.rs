@@ -105,6 +105,13 @@ pub(crate) fn evaluate_likely(stages: &[(&Module, &[Descriptor])], inputs: &Inpu
     run_all(&mut evaluators, inputs)
 }
 
+/// As [`evaluate`], but whatever is computed from poison is poison, as in the IR.
+pub(crate) fn evaluate_strictly(stages: &[(&Module, &[Descriptor])], inputs: &Inputs) -> Result<Outcome, Stop> {
+    let mut evaluators = Evaluator::all(stages, Floats::Nominal)?;
+    evaluators.iter_mut().for_each(|stage| stage.probe.spreads_poison = true);
+    run_all(&mut evaluators, inputs)
+}
+
 pub(crate) fn work_of(stages: &[Evaluator<'_>]) -> u64 {
     stages.iter().map(|stage| stage.probe.work).sum()
 }

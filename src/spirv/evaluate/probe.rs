@@ -18,6 +18,8 @@ pub(crate) struct Probe {
     pub work_limit: Option<u64>,
     /// Where an estimate leaves a comparison or a jump open, the run goes on with the likely result.
     pub guesses: bool,
+    /// A selection by poison gives poison, even between equal values.
+    pub spreads_poison: bool,
     pub has_guessed: Cell<bool>,
     /// Whether the error of 16-bit floats and of `RelaxedPrecision` is allowed for.
     pub may_be_coarse: bool,

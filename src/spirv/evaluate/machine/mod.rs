@@ -189,7 +189,10 @@ impl Machine<'_> {
                 lanes.try_for_each(|lane| check_division(args.map(|arg| self.get(arg, lane)), number, signed))?;
             }
             Step::Select { dst, condition, yes, no } => {
-                self.compute(dst, active, |m, lane| select(m.get(condition, lane), m.get(yes, lane), m.get(no, lane)));
+                self.compute(dst, active, |m, lane| match m.get(condition, lane) {
+                    Cell::POISON if m.probe.spreads_poison => Cell::POISON,
+                    condition => select(condition, m.get(yes, lane), m.get(no, lane)),
+                });
             }
             Step::Move { dst, src } => self.compute(dst, active, |m, lane| m.get(src, lane)),
             Step::Forget(ref registers) => {

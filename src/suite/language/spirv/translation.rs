@@ -118,11 +118,11 @@ pub(super) fn check_reading(case: &Case, read: &[Vec<u32>]) -> Result<(Case, Opt
     }
 }
 
-/// Ranges take an undefined result for any number, which a comparison can narrow again. A nominal run keeps it poison, as the
+/// Ranges take an undefined result for any number, which a comparison can narrow again. A strict run keeps it poison, as the
 /// interpreter does.
 fn is_poison_of_source(mismatch: &Mismatch, actual: &Outcome, pipeline: &Pipeline<'_>, inputs: &Inputs) -> bool {
     mismatch.kind.ends_with("poison")
-        && pipeline.run(inputs).is_ok_and(|nominal| compare_specified(&nominal, actual).mismatch.is_none())
+        && pipeline.run_strictly(inputs).is_ok_and(|nominal| compare_specified(&nominal, actual).mismatch.is_none())
 }
 
 /// The evaluator would have stopped for these too. It lets bad operands through as poison, and sees fewer races.
