@@ -2,10 +2,13 @@
 
 mod cli;
 mod examples;
+mod mutate;
 #[cfg(target_os = "linux")]
 mod planted;
 #[cfg(unix)]
 mod raw_modules;
+#[cfg(unix)]
+mod seeds;
 mod stored;
 mod subjects;
 mod workflows;

@@ -2,20 +2,24 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shadewright::ir::Stage;
-use shadewright::suite::campaign::Cases;
+use shadewright::suite::campaign::{Cases, Seeds};
 use shadewright::suite::case::parse_profile;
 use shadewright::suite::files::read_text;
 use shadewright::suite::language::ir::generator::Omission;
 use shadewright::suite::subject::Lineup;
 use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct CaseArguments {
     /// The same seed gives the same cases [default: a random one, which is printed]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Mutate and splice the modules in this folder, in place of generating cases. It can be given several times
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["without", "maxwell", "spirv"])]
+    seeds: Vec<PathBuf>,
     /// Only pipelines that have this stage
     #[arg(long, value_name = "S", value_parser = stage_parser())]
     stage: Option<Stage>,
@@ -54,8 +58,8 @@ impl CaseArguments {
         self.seed.is_some()
     }
 
-    /// Those that suit the lineup's subject and devices.
-    pub fn cases(&self, lineup: &Lineup) -> Result<Cases, Box<dyn Error>> {
+    /// Those that suit the lineup's subject and devices. No seed is read from the folder `output`.
+    pub fn cases(&self, lineup: &Lineup, output: &Path) -> Result<Cases, Box<dyn Error>> {
         // 32 bits are short enough to type, and exact in any reader of JSON.
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);
         let mut cases = Cases { seed, ..Cases::default() };
@@ -71,6 +75,9 @@ impl CaseArguments {
         }
         cases.fit(lineup);
         cases.set_shares(self.maxwell, self.spirv);
+        if !self.seeds.is_empty() {
+            cases.seeds = Some(Arc::new(Seeds::read(&self.seeds, self.stage, output)?));
+        }
         Ok(cases)
     }
 }

@@ -18,6 +18,7 @@ Examples:
   shadewright fuzz
   shadewright fuzz --time 8h --known known.txt -o night
   shadewright fuzz --cases 200000 --seed 1 --shard 2/8 -o shard-2
+  shadewright fuzz --seeds shaders --subject spirv-opt
   shadewright fuzz --subject spirv-opt --device llvmpipe --stage tese
   shadewright fuzz --subject cmd:'spirv-opt -O {in} -o {out}' --without images,float64
 
@@ -67,7 +68,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
     let jobs = arguments.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
     let known = arguments.known.known()?;
     let lineup = arguments.lineup.clone().lineup()?;
-    let mut campaign = Campaign::new(arguments.cases.cases(&lineup)?, budget, arguments.output);
+    let mut campaign = Campaign::new(arguments.cases.cases(&lineup, &arguments.output)?, budget, arguments.output);
     campaign.is_seed_free = !arguments.cases.has_seed();
     campaign.shard = arguments.shard.unwrap_or(Shard::WHOLE);
     campaign.jobs = jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
@@ -150,6 +151,12 @@ impl Display<'_> {
         if let Some((place, why)) = &start.set_aside {
             let why = if *why == WhyAfresh::Finished { "had run all these cases" } else { "tested something else" };
             tell!("note: the campaign in {} {why}, so it is now in {}", folder.display(), place.display());
+        }
+        if start.have_seeds_changed {
+            tell!(
+                "note: the seeds have changed since the last run in {}, so the cases are new ones, and add to its results",
+                folder.display()
+            );
         }
         if matches!(budget, Budget::Cases(_)) {
             self.bar.set_length(start.cases_left);

@@ -37,7 +37,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> CommandResult {
-    let cases = arguments.cases.cases(&arguments.lineup.lineup()?)?;
+    let cases = arguments.cases.cases(&arguments.lineup.lineup()?, &arguments.output)?;
     let (mut checker, mut status, mut written) = (Checker::default(), Status::Clean, Vec::new());
     let shard = arguments.shard.unwrap_or(Shard::WHOLE);
     let count = shard.share_of(arguments.count);
@@ -60,8 +60,13 @@ pub fn run(arguments: Arguments) -> CommandResult {
         }
     }
     if arguments.json {
-        say_json(json!({ "seed": cases.seed, "cases": written }));
+        let mut answer = json!({ "seed": cases.seed, "cases": written });
+        if let Some(seeds) = &cases.seeds {
+            answer["seeds"] = json!(seeds.list());
+        }
+        say_json(answer);
     } else {
+        cases.seeds.iter().for_each(|seeds| super::summary::print_seeds(seeds.list()));
         say!("wrote {} of seed {} to {}", counted(count, "case"), cases.seed, arguments.output.display());
     }
     Ok(status)

@@ -1,7 +1,7 @@
 //! Prints a campaign's summary, for `fuzz` and `report`.
 
 use super::{Status, counted, printable};
-use shadewright::suite::report::{PAGE_FILE, Summary};
+use shadewright::suite::report::{PAGE_FILE, SeedList, Summary};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -13,6 +13,7 @@ pub fn print(summary: &Summary, folder: &Path, as_json: bool) -> Status {
     if as_json {
         say!("{}", serde_json::to_string_pretty(summary).unwrap_or_default());
     } else {
+        summary.seeds.iter().for_each(print_seeds);
         print_counts(summary);
         print_shares(summary);
         print_coverage(summary);
@@ -43,6 +44,16 @@ fn print_commonest(counts: &BTreeMap<String, u64>) {
     reasons.iter().take(SHOWN).for_each(|(reason, count)| say!("    {count:>6}  {}", printable(reason)));
     if reasons.len() > SHOWN {
         say!("            and {}", counted((reasons.len() - SHOWN) as u64, "rarer one"));
+    }
+}
+
+pub fn print_seeds(seeds: &SeedList) {
+    say!("{} read, {} skipped", counted(seeds.read, "seed"), seeds.skipped.len());
+    for skipped in seeds.skipped.iter().take(SHOWN) {
+        say!("  {}: {}", printable(&skipped.file), printable(skipped.reason.lines().next().unwrap_or_default()));
+    }
+    if seeds.skipped.len() > SHOWN {
+        say!("  and {} more, which --json lists", seeds.skipped.len() - SHOWN);
     }
 }
 

@@ -74,6 +74,10 @@ fn supply(folder: &Folder, name: &str) {
             fs::create_dir(&path).unwrap();
             fs::write(path.join("a.case"), FINDING).unwrap();
         }
+        ("shaders", _) => {
+            fs::create_dir(&path).unwrap();
+            fs::copy(Path::new(ROOT).join("benches/inputs/skinning.vert.spv"), path.join("skinning.spv")).unwrap();
+        }
         ("night/findings/NAME", _) => {
             folder.write("tool.sh", "kill -SEGV $$");
             let mut fuzz = folder.command("fuzz --cases 1 --seed 1 --reduce-time 0 -o night --subject");

@@ -9,6 +9,7 @@ mod further;
 mod given;
 mod naming;
 pub(crate) mod needs;
+mod outlook;
 mod roles;
 mod search;
 mod tries;
@@ -17,6 +18,7 @@ mod values;
 pub use further::{MAX_WORK, further_sets};
 pub(crate) use naming::{Directory, sampler_name};
 pub use naming::{address_name, binding_name};
+pub use outlook::{Outlook, outlook};
 
 use crate::machine::{Inputs, Stage};
 use crate::module::{Parsed, View};

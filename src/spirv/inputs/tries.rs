@@ -122,7 +122,7 @@ pub(super) fn is_out_of_range(stop: &Stop) -> bool {
     stop.reason == Reason::Undefined(Undefined::OutOfRange)
 }
 
-fn work(outcome: &Outcome, start: &Resources) -> usize {
+pub(super) fn work(outcome: &Outcome, start: &Resources) -> usize {
     let specified = |varyings: &Varyings| varyings.iter().filter(|(.., cell)| cell.is_specified()).count();
     let mut count = 0;
     for lane in outcome.stages.iter().flat_map(|stage| &stage.groups).flat_map(|group| &group.lanes) {

@@ -8,7 +8,7 @@ mod declarations;
 mod edit;
 mod flow;
 mod functions;
-mod graph;
+pub(crate) mod graph;
 mod indices;
 pub mod ingredients;
 mod places;
@@ -81,6 +81,14 @@ pub const CODE: &[Step] = &[
     Step(flow::fold_latches),
     Step(|module, edit| flow::join_blocks(module, edit, true)),
     Step(flow::drop_switch_cases),
+];
+
+/// These give code the shapes that it has halfway through an optimiser, so mutants start with them too.
+pub const RESHAPING: &[Step] = &[
+    Step(values::forward_stores),
+    Step(functions::inline_calls),
+    Step(|module, edit| flow::join_blocks(module, edit, true)),
+    Step(flow::fold_latches),
 ];
 
 /// These seldom fail, and so are tried in all their places first.

@@ -1,18 +1,22 @@
 //! The cases of a seed.
 
+use super::Seeds;
 use crate::case::Case;
 use crate::check::{Checker, Finding, Verdict, check_modules};
 use crate::files::{FileError, spirv_bytes, write_all};
 use crate::language::ir::generator;
 use crate::language::{maxwell, spirv};
 use crate::panic;
+use crate::report::{CaseNumber, fingerprint};
 use crate::subject::Lineup;
 use crate::subject::device::Description;
 use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 use shadewright_recompiler::Optimisation;
+use shadewright_spirv::dice::Dice;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// One case in this many is also damaged, to test the verifier.
 const DAMAGE_INTERVAL: u64 = 32;
@@ -36,6 +40,9 @@ pub struct Cases {
     pub maxwell_percent: u8,
     /// How many in a hundred of the rest are the SPIR-V generator's modules.
     pub spirv_percent: u8,
+    /// With these, every case is a mutant of one of them.
+    #[serde(skip)]
+    pub seeds: Option<Arc<Seeds>>,
 }
 
 impl Cases {
@@ -87,8 +94,28 @@ impl Cases {
         }
     }
 
+    /// A hash of all but the seed number that decides what the cases are.
+    pub(super) fn fingerprint(&self) -> String {
+        // Folders have stored the hash of a text from before there were seeds.
+        fingerprint(format!("{:?}", Self { seed: 0, ..self.clone() }).replace(", seeds: None }", " }"))
+    }
+
+    fn dice_of_mutant(&self, index: u64) -> Dice {
+        Dice::keyed(&[self.seed, index])
+    }
+
+    /// The name of the seed that a case is a mutant of, if it is one of these cases.
+    pub(super) fn origin_of(&self, number: &CaseNumber) -> Option<&str> {
+        let seeds = self.seeds.as_ref().filter(|_| number.seed == self.seed && number.options == self.fingerprint())?;
+        Some(&seeds.choose(&mut self.dice_of_mutant(number.case)).name)
+    }
+
     /// The error is a panic of the generator.
     pub fn get(&self, index: u64) -> Result<Case, Finding> {
+        if let Some(seeds) = &self.seeds {
+            let case = panic::catch(|| seeds.case(self.dice_of_mutant(index), self.options.profile));
+            return case.map(|case| self.as_asked_for(case)).map_err(|panic| Finding::panic(&panic));
+        }
         // The seed is mixed first, so that neighbouring seeds share no cases.
         let mixed = Xoshiro256PlusPlus::seed_from_u64(self.seed).next_u64();
         let mut bytes = vec![0; generator::BYTES];
@@ -115,15 +142,15 @@ impl Cases {
                 return Ok(damaged);
             }
         }
-        Ok(if self.as_written {
-            Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case }
-        } else {
-            case
-        })
+        Ok(self.as_asked_for(case))
     }
 
-    /// Writes case `index` as `INDEX.case`, and as `INDEX.STAGE.spv` the modules that a subject would get, or else those that it compiles to. It gives those files, and
-    /// the verdict of compiling alone.
+    fn as_asked_for(&self, case: Case) -> Case {
+        if self.as_written { Case { optimisation: Optimisation::AsWritten, round_trip: false, ..case } } else { case }
+    }
+
+    /// Writes case `index` as `INDEX.case`, and as `INDEX.STAGE.spv` the mutant or the modules that a subject would get,
+    /// or else those that it compiles to. It gives those files, and the verdict of compiling alone.
     pub fn write(
         &self,
         index: u64,
@@ -134,8 +161,11 @@ impl Cases {
             Ok(case) => case,
             Err(finding) => return Ok((Vec::new(), finding.into())),
         };
-        let modules =
-            if self.options.comparable { checker.handed_modules(&case) } else { checker.emitted_modules(&case) };
+        let modules = if self.options.comparable || self.seeds.is_some() {
+            checker.handed_modules(&case)
+        } else {
+            checker.emitted_modules(&case)
+        };
         let mut files = vec![(format!("{index:06}.{}", Case::EXTENSION), case.to_string().into_bytes())];
         for (stage, words) in modules.iter().flatten() {
             files.push((format!("{index:06}.{stage}.spv"), spirv_bytes(words)));

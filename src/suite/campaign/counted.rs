@@ -1,6 +1,7 @@
 //! What a campaign keeps of a case once it has been checked.
 
 use super::Cases;
+use super::mutants::allow_for_seed;
 use crate::check::{Checker, Coverage, Report, Shares, Verdict};
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::Optimisation;
@@ -66,6 +67,7 @@ impl Cases {
             Ok(case) => checker.check(case),
             Err(finding) => Report { verdict: finding.clone().into(), ..Report::default() },
         };
+        let report = if self.seeds.is_some() { allow_for_seed(report) } else { report };
         Counted::of(report, case.is_ok_and(|case| case.optimisation == Optimisation::Full))
     }
 

@@ -62,6 +62,9 @@ impl Evidence {
             original_options: [&failure.options[..], &limits].concat(),
             ..SavedFinding::default()
         };
+        if let Some(seed) = campaign.cases.origin_of(number) {
+            saved.message += &format!("\nthe case is a mutant of {seed}");
+        }
         saved.failing_pass = finding.cause.culprit.clone().or_else(|| saved.subject()?.last_pass());
 
         let mut files = Files::new();

@@ -7,8 +7,10 @@ mod cases;
 mod counted;
 mod evidence;
 mod ledger;
+mod mutants;
 mod register;
 mod resume;
+mod seeds;
 mod sorter;
 mod try_out;
 mod versions;
@@ -18,6 +20,7 @@ pub use super::report::{SavedFinding, Summary};
 pub use cases::Cases;
 pub(crate) use counted::{Counted, Ending};
 pub use resume::{Start, WhyAfresh};
+pub use seeds::Seeds;
 pub use try_out::try_out;
 
 use super::check::Checker;

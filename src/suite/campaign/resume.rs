@@ -1,8 +1,8 @@
 //! Decides how a campaign goes on from what its folder holds. docs/fuzzing.md gives the rules.
 
-use super::{Campaign, Cases, Summary};
+use super::{Campaign, Summary};
 use crate::files::FileError;
-use crate::report::{Folder, Run, fingerprint};
+use crate::report::{Folder, Run};
 use std::path::PathBuf;
 
 /// How a campaign has begun.
@@ -15,6 +15,8 @@ pub struct Start {
     pub earlier_verdicts: u64,
     /// Of a summary that had to be made again.
     pub warning: Option<String>,
+    /// The folder's last campaign on seeds had other ones.
+    pub have_seeds_changed: bool,
     /// How many cases a budget of cases leaves to run.
     pub cases_left: u64,
     /// Where the folder's campaign went, if this one does not add to it.
@@ -31,8 +33,7 @@ pub enum WhyAfresh {
 
 /// The summary to add to, and the run to go on with, which is not among the summary's.
 pub fn open(campaign: &Campaign, folder: &Folder) -> Result<(Summary, Run, Start), FileError> {
-    let options = fingerprint(format!("{:?}", Cases { seed: 0, ..campaign.cases.clone() }));
-    let mut run = Run::new(campaign.cases.seed, options, campaign.shard);
+    let mut run = Run::new(campaign.cases.seed, campaign.cases.fingerprint(), campaign.shard);
     let (mut summary, mut set_aside, mut warning) = (Summary::new(), None, None);
     if let Some(mut earlier) = folder.summary()?.filter(|earlier| earlier.cases > 0 || !earlier.findings.is_empty()) {
         warning = earlier.warning.take();
@@ -47,12 +48,18 @@ pub fn open(campaign: &Campaign, folder: &Folder) -> Result<(Summary, Run, Start
     summary.silence(&campaign.known);
     (summary.seed, summary.merged, summary.tested) = (run.seed, false, Some(campaign.tools.clone()));
     summary.versions.clone_from(&campaign.versions);
+    let mut have_seeds_changed = false;
+    if let Some(seeds) = &campaign.cases.seeds {
+        let earlier = summary.seeds.replace(seeds.list().clone());
+        have_seeds_changed = earlier.is_some_and(|earlier| earlier.digest != seeds.list().digest);
+    }
     let cases_left = campaign.end().saturating_sub(run.next) + run.unfinished.range(..campaign.end()).count() as u64;
     let start = Start {
         seed: run.seed,
         earlier_cases: summary.cases,
         earlier_verdicts: summary.verdicts(),
         warning,
+        have_seeds_changed,
         cases_left,
         set_aside,
     };

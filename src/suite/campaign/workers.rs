@@ -101,7 +101,9 @@ pub fn work(campaign: &Campaign, schedule: &Schedule, checker: &mut Checker, res
 
 fn check(campaign: &Campaign, position: u64, checker: &mut Checker) -> Result<Box<Checked>, String> {
     let index = campaign.shard.case_at(position);
-    if let Some(counted) = checker.has_no_subject().then(|| rehearsal::check(&campaign.cases, index)).flatten() {
+    // A worker process has no seeds to make the case from.
+    let is_for_worker = checker.has_no_subject() && campaign.cases.seeds.is_none();
+    if let Some(counted) = is_for_worker.then(|| rehearsal::check(&campaign.cases, index)).flatten() {
         return Ok(Box::new(Checked { position, counted, failure: None }));
     }
     let (counted, verdict, options) = campaign.cases.check(index, checker);

@@ -2,7 +2,7 @@
 
 use super::history::{Run, Timeline};
 use super::sizes::{MedianSizes, Sizes};
-use super::{Known, SavedFinding};
+use super::{Known, SavedFinding, SeedList};
 use crate::campaign::{Counted, Ending};
 use crate::check::{Coverage, Item, Shares};
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,9 @@ pub struct Summary {
     pub tested: Option<Tools>,
     #[serde(default)]
     pub versions: BTreeMap<String, String>,
+    /// Those of the latest run that had any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seeds: Option<SeedList>,
     pub median_instructions: MedianSizes,
     pub compared_cells: u64,
     pub skipped_cells: u64,
@@ -230,6 +233,7 @@ impl Summary {
         }
         self.tested.take_if(|tools| Some(&*tools) != later.tested.as_ref());
         self.versions.extend(later.versions);
+        self.seeds = later.seeds.or(self.seeds.take());
         self.compared_outputs.add(&later.compared_outputs);
         self.runs.extend(later.runs);
         self.module_sizes.add(later.module_sizes);

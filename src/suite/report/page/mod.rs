@@ -112,6 +112,9 @@ fn facts(summary: &Summary) -> Html {
         let shares: Vec<_> = modes.iter().map(|(mode, it)| format!("{mode} {:.1}%", 100.0 * it.share)).collect();
         rows.push((html!("Outputs compared: {}, {}", place, stage), shares.join(", ")));
     }
+    if let Some(seeds) = &summary.seeds {
+        rows.push((html!("Seeds"), format!("{} read, {} skipped", grouped(seeds.read), seeds.skipped.len())));
+    }
     rows.extend(summary.versions.iter().map(|(name, version)| (html!("{}", name), version.clone())));
     table(rows)
 }

@@ -1,0 +1,87 @@
+//! Makes a case of a seed: a mutant that is valid, and if it can be, defined on the seed's inputs.
+
+use super::seeds::{Seed, Seeds};
+use crate::case::Case;
+use crate::check::{Report, Verdict, assess};
+use crate::language::Source;
+use shadewright_recompiler::{Optimisation, Profile};
+use shadewright_spirv::dice::Dice;
+use shadewright_spirv::inputs::{Outlook, outlook};
+use shadewright_spirv::machine::{Inputs, Reason};
+use shadewright_spirv::module::Parsed;
+use shadewright_spirv::mutate;
+
+/// The most mutations of each attempt at a case. Fewer are less likely to spoil a mutant.
+const ATTEMPTS: [u32; 6] = [u32::MAX, u32::MAX, 5, 3, 2, 1];
+/// In steps of all lanes. A mutant that takes far more than its seed is taken to be endless.
+const LEAST_STEPS: u64 = 1 << 17;
+const GROWTH_OF_STEPS: u64 = 8;
+const MOST_STEPS: u64 = 1 << 22;
+/// In percent of the cases, for this recompiler.
+const AS_WRITTEN: u32 = 15;
+
+impl Seeds {
+    /// The first use of a case's dice.
+    pub(super) fn choose(&self, dice: &mut Dice) -> &Seed {
+        &self.modules[dice.index(self.modules.len())]
+    }
+
+    /// Without a `profile`, the host is the one that the seed was written for.
+    pub(super) fn case(&self, mut dice: Dice, profile: Option<Profile>) -> Case {
+        let seed = self.choose(&mut dice);
+        let sets = seed.input_sets();
+        let inputs = sets[dice.index(sets.len())].clone();
+        let optimisation = if dice.chance(AS_WRITTEN) { Optimisation::AsWritten } else { Optimisation::Full };
+        let words = self.mutant(seed, &inputs, &mut dice);
+        let profile = profile.unwrap_or_else(|| Profile::for_module(&words));
+        Case { profile, optimisation, inputs, source: Source::Spirv(vec![words]), ..Case::default() }
+    }
+
+    /// The first that does as well on the inputs as its seed. Failing that it is the best, since an undefined mutant
+    /// still tests for crashes and validity, and failing that the seed itself.
+    fn mutant(&self, seed: &Seed, inputs: &Inputs, dice: &mut Dice) -> Vec<u32> {
+        let parsed = Parsed::from_words(&seed.words).expect("it was parsed when it was read");
+        let donors = |dice: &mut Dice| Parsed::from_words(&self.choose(dice).words).ok();
+        let (wanted, steps) = outlook(&parsed, inputs, MOST_STEPS);
+        let most_steps = MOST_STEPS.min(LEAST_STEPS + GROWTH_OF_STEPS * steps);
+        let mut best = (Outlook::Endless, seed.words.clone());
+        for most in ATTEMPTS {
+            let words = mutate::mutant(&parsed, &donors, most, dice);
+            let Some(mutant) = flawless(&words).filter(|_| words[5..] != seed.words[5..]) else { continue };
+            if wanted == Outlook::Endless {
+                return words;
+            }
+            let (reached, _) = outlook(&mutant, inputs, most_steps);
+            if reached >= wanted {
+                return words;
+            }
+            if reached > best.0 {
+                best = (reached, words);
+            }
+        }
+        best.1
+    }
+}
+
+fn flawless(words: &[u32]) -> Option<Parsed> {
+    let mut assessment = assess(words, false).ok()?;
+    if assessment.findings().next().is_some() {
+        return None;
+    }
+    assessment.modules.pop()
+}
+
+/// The generators keep to what the recompiler takes and the evaluator runs. A user's module need not.
+pub(super) fn allow_for_seed(mut report: Report) -> Report {
+    match &report.verdict {
+        Verdict::Failed(finding) if finding.is_refusal_by_name => {
+            report.verdict = Verdict::declined(&finding.cause.symptom, finding.message.clone());
+        }
+        Verdict::Inconclusive(stop) if stop.reason == Reason::Unsupported && report.is_compiled => {
+            report.uncompared_source = Some(stop.reason);
+            report.verdict = Verdict::Pass;
+        }
+        _ => {}
+    }
+    report
+}
