@@ -73,6 +73,18 @@ impl Bench {
         serde_json::from_slice(&fs::read(self.path("shadewright-out/summary.json")).unwrap()).unwrap()
     }
 
+    fn only_finding(&self) -> Value {
+        let summary = self.summary();
+        let [finding] = &summary["findings"].as_array().unwrap()[..] else { panic!("{summary}") };
+        finding.clone()
+    }
+
+    /// Runs a finding's replay command as it stands, and gives the exit code.
+    fn replay(&self, command: &Value) -> Option<i32> {
+        let words = shlex::split(command.as_str().unwrap()).unwrap();
+        self.command(&words[1], "").args(&words[2..]).output().unwrap().status.code()
+    }
+
     /// Temporary files, and processes that run in this folder.
     fn leftovers(&self) -> Vec<String> {
         let list = |folder: PathBuf| fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
@@ -128,7 +140,8 @@ fn a_wrong_module_is_caught() {
 
     // `OpCapability Shader` is the first instruction.
     Bench::new("{ head -c 20 \"$1\"; tail -c +29 \"$1\"; } >\"$2\"").expect("check a.case", TOOL, 1, "invalid-module");
-    Bench::new("echo hello >\"$2\"").expect("check a.case", TOOL, 1, "invalid-module");
+    Bench::new(&format!("{COPY_IF_SHORT} echo hello >\"$2\"")).expect("check a.case", TOOL, 1, "invalid-module");
+    Bench::new("tail -c +5 \"$1\" >\"$2\"").expect("check a.case", TOOL, 1, "invalid-module");
     Bench::new("true").expect("check a.case", TOOL, 1, "without writing {out}");
 }
 
@@ -294,7 +307,7 @@ fn what_is_missing_is_one_error_at_the_start() {
         fs::write(bench.path("tool.sh"), script).unwrap();
         bench.expect("fuzz", "cmd:./tool.sh {in} {out}", 2, reason);
     }
-    bench.expect("fuzz", "cmd:cp {in}", 2, "needs both {in} and {out}");
+    bench.expect("fuzz", "cmd:cp {in} {output}", 2, "has `{output}`");
     bench.expect("fuzz", "spirv-opt:ccp,polish", 2, "no pass `polish`");
     bench.expect("fuzz --device no-such-device", "", 2, "Vulkan");
     bench.expect("fuzz --without vert,comp", "", 2, "no stage");
@@ -350,4 +363,50 @@ fn naga_is_a_subject() {
 fn the_example_round_trip_runs() {
     let script = shlex::try_quote(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/spirv-cross-round-trip")).unwrap();
     Bench::new("").expect("check a.case", &format!("cmd:{script} {{in}} {{out}}"), 0, "ok, 4 values compared");
+}
+
+const ONLY_COMPILED: &str = "only compiled, with no values compared";
+
+#[test]
+fn a_tool_that_returns_no_module_passes_and_claims_no_values() {
+    for (script, subject) in [("od \"$1\"", "cmd:sh tool.sh {in}"), ("od \"$1\" >\"$2\"", TOOL)] {
+        let bench = Bench::new(script);
+        bench.expect("recompile a.case -o own", "", 0, "");
+        // Its invocations race, which keeps no compiler from being judged.
+        fs::write(bench.path("racy.case"), PROGRAM.replace("%lane * 4 + 0", "0")).unwrap();
+        for file in ["a.case", "racy.case", "own/comp.spv"] {
+            bench.expect(&format!("check {file}"), subject, 0, ONLY_COMPILED);
+            let output = bench.command(&format!("check {file} --json"), subject).output().unwrap();
+            let result = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"][0];
+            assert!(result["judged"] == "compilation" && result["compared"].is_null(), "{result}");
+        }
+        bench.expect("fuzz --cases 6 --seed 1 --stage comp", subject, 0, ONLY_COMPILED);
+        let summary = bench.summary();
+        assert_eq!(["passed", "only_compiled", "compared_cells"].map(|key| &summary[key]), [6, 6, 0]);
+        assert_eq!(summary["compared_outputs"], json!({}));
+        assert!(fs::read_to_string(bench.path("shadewright-out/report.html")).unwrap().contains(ONLY_COMPILED));
+    }
+}
+
+#[test]
+fn without_a_place_for_it_the_module_comes_on_standard_input() {
+    Bench::new("cat >\"$1\"").expect("check a.case", "cmd:sh tool.sh {out}", 0, "ok, 4 values compared");
+
+    let (bench, subject) =
+        (Bench::new("[ $(wc -c) -le 300 ] || { echo 'error: too long'; exit 1; }"), "cmd:sh tool.sh");
+    bench.expect("reduce a.case -o small.case", subject, 0, "rejected: error: too long");
+    bench.expect("fuzz --cases 1 --seed 1 --stage comp --reduce-checks 30", subject, 1, "too long");
+    let finding = bench.only_finding();
+    assert_eq!(finding["tool_commands"], json!(["sh tool.sh < comp.spv"]));
+    assert_eq!(bench.replay(&finding["replay"]), Some(1));
+    fs::write(bench.path("tool.sh"), "cat").unwrap();
+    bench.expect("check shadewright-out", "", 0, "1 fixed");
+}
+
+#[test]
+fn garbage_is_not_fixed_by_more_garbage() {
+    let bench = Bench::new(&format!("{COPY_IF_SHORT} echo hello >\"$2\""));
+    bench.expect("fuzz --cases 1 --seed 1 --stage comp --reduce-time 0", TOOL, 1, "is no module");
+    fs::write(bench.path("tool.sh"), "echo hello >\"$2\"").unwrap();
+    bench.expect("check shadewright-out", "", 125, "no longer returns a module");
 }

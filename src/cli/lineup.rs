@@ -11,7 +11,8 @@ const MEMORY_LIMIT: u32 = 2048;
 
 #[derive(Clone, Default, clap::Parser)]
 pub struct LineupArguments {
-    /// Test a SPIR-V to SPIR-V tool: spirv-opt, spirv-opt:PASS,... (or :-O, :-Os), shadewright, naga, or cmd:'TOOL {in} -o {out}'
+    /// Test a tool that takes SPIR-V: spirv-opt, spirv-opt:PASS,... (or :-O, :-Os), shadewright, naga, or cmd:'TOOL {in} -o {out}'.
+    /// Without {in} it reads standard input. Unless it writes SPIR-V to {out}, only crashes, hangs and rejections are found
     #[arg(long, value_name = "S")]
     subject: Option<Subject>,
     /// An error of the subject that holds this text, with * for any, only means "unsupported". Repeat it for more

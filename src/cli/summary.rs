@@ -67,6 +67,9 @@ fn print_counts(summary: &Summary) {
             summary.uncompared_sources
         );
     }
+    if summary.only_compiled > 0 {
+        say!("                and {} were only compiled, with no values compared", summary.only_compiled);
+    }
     match unexamined {
         0 => say!("  failed        {failed}"),
         _ => say!("  failed        {failed}, of which {unexamined} were not examined, for lack of time"),

@@ -121,7 +121,9 @@ fn missing<'a>(words: &'a [String], devices: &str) -> Option<&'a str> {
     let lacks = |pair: &&[String]| match (pair[0].as_str(), pair[1].as_str()) {
         ("--device", device) => !devices.contains(device),
         ("devices", _) => devices.is_empty(),
-        ("--subject", subject) => subject.starts_with("cmd:spirv-opt") && is_absent("spirv-opt"),
+        ("--subject", subject) => ["spirv-opt", "spirv-cross"]
+            .iter()
+            .any(|tool| subject.starts_with(&format!("cmd:{tool}")) && is_absent(tool)),
         (_, file) => file.ends_with(".frag") && is_absent("glslang") && is_absent("glslangValidator"),
     };
     let lacks_any_device = words == ["devices"] && devices.is_empty();

@@ -3,7 +3,7 @@
 use super::results::{Entry, State};
 use crate::cli::counted;
 use shadewright::suite::case::Case;
-use shadewright::suite::check::{Checker, Finding, ModuleVerdict, Verdict, assess};
+use shadewright::suite::check::{Checker, Finding, Judged, ModuleVerdict, Verdict, assess};
 use shadewright::suite::files::FileError;
 use shadewright::suite::input::{Input, ModuleInput, ModuleOptions, check_link, inputs_text};
 use shadewright::suite::oracle::Severity;
@@ -70,9 +70,10 @@ impl FileChecker<'_> {
         let report = self.checker.check_with_text(case);
         match report.verdict {
             _ if is_interrupted() => Ok(interrupted(path)),
+            Verdict::Pass if report.judged != Judged::Results => Ok(only_compiled(path, report.judged)),
             Verdict::Pass => {
                 let values = report.compared + report.compared_on_devices;
-                Ok(Entry::of_pass(path, Some(values), format!("ok, {} compared", counted(values, "value"))))
+                Ok(Entry::of_pass(path, values, format!("ok, {} compared", counted(values, "value"))))
             }
             Verdict::Failed(finding) => Ok(self.failure(path, case, &finding)),
             other => without_verdict(path, other),
@@ -86,12 +87,13 @@ impl FileChecker<'_> {
                 let others = uncompared.map(|stop| format!("; other results were not compared: {stop}"));
                 let (compared, sets) = (counted(values, "value"), counted(sets as u64, "set"));
                 let line = format!("ok, {compared} compared on {sets} of inputs{}", others.unwrap_or_default());
-                Ok(Entry::of_pass(path, Some(values), line))
+                Ok(Entry::of_pass(path, values, line))
             }
             ModuleVerdict::Compiles(stop) => {
                 let line = format!("ok as far as crashes, hangs and validity go; results were not compared: {stop}");
-                Ok(Entry::of_pass(path, None, line))
+                Ok(Entry::of_uncompared(path, Judged::Validity, line))
             }
+            ModuleVerdict::Passes(judged) => Ok(only_compiled(path, judged)),
             ModuleVerdict::Fails(failure) => {
                 let (case, finding) = *failure;
                 let mut entry = self.failure(path, &case, &finding);
@@ -111,6 +113,12 @@ impl FileChecker<'_> {
         let is_known = self.known.has(&signature, is_sorted);
         Entry::of_file(path, State::Failed, Some(signature), lines).known_if(is_known)
     }
+}
+
+fn only_compiled(path: &Path, judged: Judged) -> Entry {
+    let last = if judged == Judged::Validity { "validity" } else { "rejections" };
+    let line = format!("ok as far as crashes, hangs and {last} go; it was only compiled, with no values compared");
+    Entry::of_uncompared(path, judged, line)
 }
 
 fn interrupted(path: &Path) -> Entry {

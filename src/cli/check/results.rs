@@ -2,6 +2,7 @@
 
 use crate::cli::{Status, counted, printable, printable_lines, say_json};
 use serde::Serialize;
+use shadewright::suite::check::Judged;
 use shadewright::suite::files::FileError;
 use shadewright::suite::report::SavedFinding;
 use std::path::Path;
@@ -20,13 +21,6 @@ pub enum State {
     Fixed,
     StillFails,
     Undecided,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Judged {
-    Results,
-    Validity,
 }
 
 #[derive(Serialize)]
@@ -64,10 +58,13 @@ impl Entry {
         Self { is_finding: true, ..Self::of_file(&finding.path, status, Some(finding.signature.clone()), messages) }
     }
 
-    /// `compared` is the number of values, unless nothing was run.
-    pub fn of_pass(path: &Path, compared: Option<u64>, message: String) -> Self {
-        let judged = Some(if compared.is_some() { Judged::Results } else { Judged::Validity });
-        Self { judged, compared, ..Self::of_file(path, State::Ok, None, vec![message]) }
+    /// `compared` is the number of values.
+    pub fn of_pass(path: &Path, compared: u64, message: String) -> Self {
+        Self { compared: Some(compared), ..Self::of_uncompared(path, Judged::Results, message) }
+    }
+
+    pub fn of_uncompared(path: &Path, judged: Judged, message: String) -> Self {
+        Self { judged: Some(judged), ..Self::of_file(path, State::Ok, None, vec![message]) }
     }
 
     pub fn known_if(mut self, is_known: bool) -> Self {

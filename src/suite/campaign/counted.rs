@@ -2,7 +2,7 @@
 
 use super::Cases;
 use super::mutants::allow_for_seed;
-use crate::check::{Checker, Coverage, Report, Shares, Verdict};
+use crate::check::{Checker, Coverage, Judged, Report, Shares, Verdict};
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::Optimisation;
 use std::cell::RefCell;
@@ -16,6 +16,7 @@ pub(crate) struct Counted {
     pub is_optimised: bool,
     pub round_tripped: bool,
     pub has_uncompared_source: bool,
+    pub is_only_compiled: bool,
     pub compared: u64,
     pub skipped: u64,
     pub module_sizes: Vec<u32>,
@@ -45,6 +46,7 @@ impl Counted {
         };
         let counted = Self {
             has_uncompared_source: matches!(ending, Ending::Passed) && report.uncompared_source.is_some(),
+            is_only_compiled: matches!(ending, Ending::Passed) && report.judged != Judged::Results,
             ending,
             is_optimised,
             round_tripped: report.round_tripped,

@@ -132,7 +132,8 @@ fn tool_commands(finding: &Finding, subject: Option<&Subject>, modules: &[NamedM
             ["shadewright", "recompile", &format!("{stage}.spv"), "-o", "out"].map(str::to_owned).into()
         });
         let words = crate::text::portable_command(&words);
-        shlex::try_join(words.iter().map(String::as_str)).ok()
+        let line = shlex::try_join(words.iter().map(String::as_str)).ok()?;
+        Some(if subject.reads_standard_input() { format!("{line} < {stage}.spv") } else { line })
     };
     modules.iter().filter_map(line).collect()
 }

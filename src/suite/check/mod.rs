@@ -42,10 +42,23 @@ use subjects::Subjects;
 /// The oracles take far more memory for each than the recompiler does.
 const MAX_INSTRUCTIONS: usize = 200_000;
 
+/// How much a pass says. The subjects decide that, and not the case.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Judged {
+    #[default]
+    Results,
+    /// The tool's modules are valid, and were not run.
+    Validity,
+    /// Nothing crashed, hung or gave an error, and there was no module or result to look at.
+    Compilation,
+}
+
 /// What came of one case.
 #[derive(Debug, Default)]
 pub struct Report {
     pub verdict: Verdict,
+    pub judged: Judged,
     /// What the case exercised. It is empty unless the verdict is a pass.
     pub coverage: Coverage,
     /// The SPIR-V instructions of each of the case's own modules.
@@ -216,7 +229,10 @@ impl Checker {
                 // No result can be judged, but a subject must still compile the modules.
                 let handed = Handed { pipeline: Err(stop.clone()), ..Handed::emitted(&own, &case.inputs) };
                 self.subjects.check(case, &handed, report)?;
-                return Err(Verdict::Inconclusive(stop));
+                return match report.judged {
+                    Judged::Results => Err(Verdict::Inconclusive(stop)),
+                    Judged::Validity | Judged::Compilation => Ok(Coverage::of_modules(&own.parsed)),
+                };
             }
         };
         let mut trial = Trial { checker: self, case, expected: &expected, report };

@@ -1,6 +1,6 @@
 //! A user's module on a subject: each of its entry points, with each set of inputs.
 
-use super::{Checker, Finding, Report, Verdict};
+use super::{Checker, Finding, Judged, Report, Verdict};
 use crate::case::Case;
 use crate::files::FileError;
 use crate::input::ModuleInput;
@@ -20,6 +20,8 @@ pub enum ModuleVerdict {
     },
     /// Nothing went wrong that shows without a run, and for this reason no results were compared.
     Compiles(Stop),
+    /// It passes, with subjects that give no results to compare.
+    Passes(Judged),
     Fails(Box<(Case, Finding)>),
     /// It is neither a pass nor a failure.
     Other(Verdict),
@@ -33,6 +35,8 @@ struct Tally {
     work: u64,
     /// The first, since the first set of inputs is the most ordinary.
     uncompared: Option<Stop>,
+    /// Of a pass that compared no results.
+    judged: Option<Judged>,
 }
 
 impl Tally {
@@ -57,6 +61,10 @@ impl Tally {
 
     /// Gives the module's verdict, if this case decides it.
     fn add(&mut self, case: Case, report: Report) -> Option<ModuleVerdict> {
+        if matches!(report.verdict, Verdict::Pass) && report.judged != Judged::Results {
+            self.judged = Some(report.judged);
+            return None;
+        }
         let compared = report.written + report.compared_on_devices;
         self.values += compared;
         self.work += report.work;
@@ -104,7 +112,10 @@ impl Checker {
                 return Ok(verdict);
             }
         }
-        let Tally { values, sets, uncompared, .. } = tally;
+        let Tally { values, sets, uncompared, judged, .. } = tally;
+        if let Some(judged) = judged.filter(|_| sets == 0) {
+            return Ok(ModuleVerdict::Passes(judged));
+        }
         Ok(match uncompared {
             Some(stop) if sets == 0 => ModuleVerdict::Compiles(stop),
             _ => ModuleVerdict::Agrees { values, sets, uncompared },

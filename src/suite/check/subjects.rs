@@ -3,7 +3,7 @@
 use super::handed::Handed;
 use super::lost::lost;
 use super::shares::discount_untouched;
-use super::{Finding, Report, Step, Verdict, meaning};
+use super::{Finding, Judged, Report, Step, Verdict, meaning};
 use crate::case::Case;
 use crate::cause::{Blame, Kind};
 use crate::subject::device::DeviceResult;
@@ -35,13 +35,18 @@ impl Subjects {
         let (mut theirs, mut result) = (None, Ok(()));
         if let Some(tool) = &mut self.tool {
             report.replay_options = vec!["--subject".to_owned(), tool.name_for(case)];
-            let (words, parsed) = transform(tool, case, handed).map_err(|verdict| verdict.blaming(Blame::Tool))?;
+            let products = transform(tool, case, handed).map_err(|verdict| verdict.blaming(Blame::Tool))?;
             report.is_compiled = true;
-            result = parsed.map_err(Verdict::Inconclusive).and_then(|parsed| compare(handed, &parsed, report));
+            match products {
+                Some((words, parsed)) => {
+                    result = parsed.map_err(Verdict::Inconclusive).and_then(|parsed| compare(handed, &parsed, report));
+                    theirs = Some(words);
+                }
+                None => report.judged = Judged::Compilation,
+            }
             if let Err(failure @ Verdict::Failed(_)) = result {
                 return Err(failure.blaming(Blame::Tool));
             }
-            theirs = Some(words);
         }
         let is_chosen = |index| self.chosen_device.is_none_or(|chosen| chosen == index);
         for (_, device) in self.devices.iter_mut().enumerate().filter(|&(index, _)| is_chosen(index)) {
@@ -52,6 +57,7 @@ impl Subjects {
                     return Err(failure);
                 }
                 on_device => {
+                    report.judged = Judged::Results;
                     report.is_compiled = !matches!(on_device, Err(Verdict::Declined { .. }));
                     result = result.and(on_device);
                 }
@@ -64,17 +70,21 @@ impl Subjects {
 /// The tool's modules, which are valid. They come parsed too, unless one is beyond the parser.
 type Products = (Vec<Vec<u32>>, Result<Vec<Parsed>, Stop>);
 
-fn transform(tool: &mut RemoteSubject, case: &Case, handed: &Handed<'_>) -> Step<Products> {
+/// `None` if the tool takes each module, and is not one that returns any.
+fn transform(tool: &mut RemoteSubject, case: &Case, handed: &Handed<'_>) -> Step<Option<Products>> {
     let (mut all_words, mut all_parsed) = (Vec::new(), Vec::new());
     tool.begin_case(handed.modules.iter().map(|module| module.words.to_vec()).collect(), handed.inputs);
     for module in &handed.modules {
         let admitted = match tool.transform(case, module.words) {
             Ok(Product::Module(words)) => module.admit(&words).map(|parsed| (words, parsed)),
+            Ok(Product::Accepted) => continue,
             Ok(Product::Declined(message)) => Err(Verdict::declined(&message, message.clone())),
             Ok(Product::Rejected(rejection)) => {
                 Err(Finding::new(Kind::Rejected, &rejection.symptom(), rejection.message()).into())
             }
-            Ok(Product::Garbage(cause)) => Err(Finding::new(Kind::InvalidModule, &cause, &cause).into()),
+            Ok(Product::Garbage(cause) | Product::Foreign(cause)) => {
+                Err(Finding::new(Kind::InvalidModule, &cause, &cause).into())
+            }
             Err(fault) => Err(fault.into()),
         };
         let (words, parsed) = admitted.map_err(|verdict| verdict.about(module.stage))?;
@@ -84,7 +94,7 @@ fn transform(tool: &mut RemoteSubject, case: &Case, handed: &Handed<'_>) -> Step
         all_words.push(words);
         all_parsed.push(parsed.map_err(|why| Stop::new(Reason::Unsupported, why)));
     }
-    Ok((all_words, all_parsed.into_iter().collect()))
+    Ok((all_words.len() == handed.modules.len()).then(|| (all_words, all_parsed.into_iter().collect())))
 }
 
 fn compare(handed: &Handed<'_>, theirs: &[Parsed], report: &mut Report) -> Step<()> {

@@ -5,9 +5,9 @@ use super::cases::{CaseList, CaseNumber, KeptCase};
 use super::folder::{self, FINDINGS_FOLDER};
 use crate::case::Case;
 use crate::cause::Kind;
-use crate::check::{Finding, Report, Verdict};
+use crate::check::{Finding, Judged, Report, Verdict};
 use crate::files::{FileError, json_bytes};
-use crate::subject::Subject;
+use crate::subject::{NO_OUTPUT, Subject};
 use crate::triage::{KnownCause, Trigger, evident_signature};
 use serde::{Deserialize, Serialize, Serializer};
 use shadewright_spirv::machine::Mismatch;
@@ -257,9 +257,15 @@ impl SavedFinding {
     /// Whether a check of its case shows that it is gone. Any failure counts, since a fix that trades one for another is
     /// none. A tool's crash is gone once the tool returns a valid module, whether that can be run or not.
     pub(crate) fn is_fixed_by(&self, report: &Report) -> bool {
-        let needs_no_run = Kind::from_name(&self.kind).is_some_and(|kind| kind.is_abrupt() || kind.shows_in_words());
+        let kind = Kind::from_name(&self.kind);
+        let needs_no_run = kind.is_some_and(|kind| kind.is_abrupt() || kind.shows_in_words());
+        let needs_no_module = kind.is_some_and(Kind::is_abrupt) || self.signature.contains(NO_OUTPUT);
         match report.verdict {
-            Verdict::Pass => true,
+            Verdict::Pass => match report.judged {
+                Judged::Results => true,
+                Judged::Validity => needs_no_run,
+                Judged::Compilation => needs_no_module,
+            },
             Verdict::Inconclusive(_) => report.is_compiled && needs_no_run && self.option("--device").is_none(),
             _ => false,
         }

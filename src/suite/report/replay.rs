@@ -144,7 +144,11 @@ impl Replay {
         for _ in 0..if finding.flaky { FLAKY_TRIES } else { 1 } {
             if matches!(verdict, Verdict::Pass) && !is_interrupted() {
                 let report = checker.check_with_text(&case);
-                verdict = if finding.is_fixed_by(&report) { Verdict::Pass } else { report.verdict };
+                let is_fixed = finding.is_fixed_by(&report);
+                if !is_fixed && matches!(report.verdict, Verdict::Pass) {
+                    return Ok(Self::undecided("the subject no longer returns a module that could show the fault"));
+                }
+                verdict = if is_fixed { Verdict::Pass } else { report.verdict };
             }
         }
         Ok(match verdict {

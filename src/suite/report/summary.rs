@@ -43,6 +43,9 @@ pub struct Summary {
     /// Cases that passed, but whose translation could not be compared with its source.
     #[serde(default)]
     pub uncompared_sources: u64,
+    /// Cases that passed with subjects that give no results to compare.
+    #[serde(default)]
+    pub only_compiled: u64,
     pub findings: Vec<SavedFinding>,
     /// The failures that `--known` silenced, by signature.
     #[serde(default)]
@@ -138,6 +141,7 @@ impl Summary {
         add(&mut self.cases, 1);
         add(&mut self.round_trips, case.round_tripped.into());
         add(&mut self.uncompared_sources, case.has_uncompared_source.into());
+        add(&mut self.only_compiled, case.is_only_compiled.into());
         add(&mut self.compared_cells, case.compared);
         add(&mut self.skipped_cells, case.skipped);
         self.module_sizes.count(&case.module_sizes, case.is_optimised);
@@ -217,6 +221,7 @@ impl Summary {
             (&mut self.declined, later.declined),
             (&mut self.round_trips, later.round_trips),
             (&mut self.uncompared_sources, later.uncompared_sources),
+            (&mut self.only_compiled, later.only_compiled),
             (&mut self.unexamined, later.unexamined),
             (&mut self.compared_cells, later.compared_cells),
             (&mut self.skipped_cells, later.skipped_cells),

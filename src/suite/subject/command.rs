@@ -1,10 +1,9 @@
 //! Any program as a subject. No shell is involved.
 
-use super::{Product, Rejection, SetupError};
+use super::{Product, Rejection, SetupError, output};
 use crate::files::spirv_bytes;
 use crate::subject::worker::{Fault, Transcript, interrupt, kill_children};
 use serde::{Deserialize, Serialize};
-use shadewright_spirv::module::words_from_bytes;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{MAIN_SEPARATOR, Path};
@@ -15,15 +14,16 @@ use tempfile::TempDir;
 
 const INPUT: (&str, &str) = ("{in}", "in.spv");
 const OUTPUT: (&str, &str) = ("{out}", "out.spv");
-/// Thousands of times the size of a generated module.
-const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// What people write for the two places. A line with one of these would run, and test less than was meant.
+const MISSPELT_PLACES: [&str; 12] =
+    ["{}", "{i}", "{o}", "{in}", "{out}", "{input}", "{output}", "{infile}", "{outfile}", "{file}", "{src}", "{dst}"];
 /// What a tool's folder must still take after it has run.
 const ROOM_BYTES: usize = 1 << 12;
 const HOST_TROUBLE: [&str; 3] = ["No space left on device", "Disk quota exceeded", "Too many open files in system"];
 /// As much of a `#!` line as Linux reads.
 const MAX_FIRST_LINE_BYTES: u64 = 256;
 
-/// A command line with places for the two paths.
+/// A command line, which may have places for the two paths.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Template {
     line: String,
@@ -32,21 +32,15 @@ pub(super) struct Template {
 }
 
 impl Template {
-    /// `places` are those that it must have.
-    fn new(line: &str, places: &[(&str, &str)]) -> Result<Self, SetupError> {
+    fn new(line: &str) -> Result<Self, SetupError> {
         let mut words = shlex::split(line).ok_or(SetupError::BadCommand("has a quote that is not closed"))?.into_iter();
         let program = words.next().ok_or(SetupError::BadCommand("is empty"))?;
-        let template = Self { line: line.to_owned(), program, arguments: words.collect() };
-        if places.iter().all(|(place, _)| template.has(place)) {
-            Ok(template)
-        } else {
-            Err(SetupError::BadCommand("needs both {in} and {out} among its arguments"))
-        }
+        Ok(Self { line: line.to_owned(), program, arguments: words.collect() })
     }
 
     /// One that only reads a module. Without `{in}`, that is its last argument.
     pub fn of_reader(line: &str) -> Result<Self, SetupError> {
-        let mut template = Self::new(line, &[])?;
+        let mut template = Self::new(line)?;
         if !template.has(INPUT.0) {
             template.arguments.push(INPUT.0.to_owned());
         }
@@ -55,6 +49,16 @@ impl Template {
 
     fn has(&self, place: &str) -> bool {
         self.arguments.iter().any(|argument| argument.contains(place))
+    }
+
+    /// `${name}` is a variable of a shell that the line may start.
+    fn misspelt_place(&self) -> Option<&'static str> {
+        let rest = self.arguments.join(" ").replace(INPUT.0, "").replace(OUTPUT.0, "").replace("${", "").to_lowercase();
+        MISSPELT_PLACES.into_iter().find(|place| rest.contains(place))
+    }
+
+    pub fn reads_standard_input(&self) -> bool {
+        !self.has(INPUT.0)
     }
 
     pub fn program(&self) -> &str {
@@ -72,7 +76,12 @@ impl FromStr for Template {
     type Err = SetupError;
 
     fn from_str(line: &str) -> Result<Self, SetupError> {
-        Self::new(line, &[INPUT, OUTPUT])
+        let template = Self::new(line)?;
+        let has_both_places = template.has(INPUT.0) && template.has(OUTPUT.0);
+        match template.misspelt_place() {
+            Some(place) if !has_both_places => Err(SetupError::UnknownPlace(place)),
+            _ => Ok(template),
+        }
     }
 }
 
@@ -97,7 +106,8 @@ impl Template {
     pub fn run(&self, words: &[u32], parent: &Path) -> Result<Product, Fault> {
         let folder = self.prepare(words, parent)?;
         let product = match self.judge(folder.path()) {
-            Ok(Ok(())) => Ok(read_module(&folder.path().join(OUTPUT.1)).map_or_else(Product::Garbage, Product::Module)),
+            Ok(Ok(())) if self.has(OUTPUT.0) => Ok(output::read(&folder.path().join(OUTPUT.1))),
+            Ok(Ok(())) => Ok(Product::Accepted),
             Ok(Err(rejection)) => Ok(Product::Rejected(rejection)),
             Err(fault) => Err(fault),
         };
@@ -128,7 +138,7 @@ impl Template {
         ];
         let folder = self.prepare(words, parent)?;
         let line: Vec<_> = OPTIONS.map(str::to_owned).into_iter().chain(self.line_in(folder.path())).collect();
-        Ok(execute(&line, folder.path(), Some(patience)).map_err(|error| self.trouble(&error))?.1)
+        Ok(self.execute(&line, folder.path(), Some(patience))?.1)
     }
 
     fn trouble(&self, error: &io::Error) -> Fault {
@@ -149,8 +159,23 @@ impl Template {
         self.words(&folder.join(INPUT.1).to_string_lossy(), &folder.join(OUTPUT.1).to_string_lossy())
     }
 
+    /// `line` is this command, or a debugger that hands its standard input on to it.
+    fn execute(
+        &self,
+        line: &[String],
+        folder: &Path,
+        patience: Option<Duration>,
+    ) -> Result<(ExitStatus, String), Fault> {
+        let input = if self.reads_standard_input() {
+            File::open(folder.join(INPUT.1)).map_err(|error| self.trouble(&error))?.into()
+        } else {
+            Stdio::null()
+        };
+        execute(line, input, folder, patience).map_err(|error| self.trouble(&error))
+    }
+
     fn judge(&self, folder: &Path) -> Result<Result<(), Rejection>, Fault> {
-        let (status, output) = execute(&self.line_in(folder), folder, None).map_err(|error| self.trouble(&error))?;
+        let (status, output) = self.execute(&self.line_in(folder), folder, None)?;
         if status.success() {
             return Ok(Ok(()));
         }
@@ -167,12 +192,17 @@ impl Template {
 }
 
 /// The program is interrupted once it has run for `patience`.
-fn execute(line: &[String], folder: &Path, patience: Option<Duration>) -> io::Result<(ExitStatus, String)> {
+fn execute(
+    line: &[String],
+    input: Stdio,
+    folder: &Path,
+    patience: Option<Duration>,
+) -> io::Result<(ExitStatus, String)> {
     let (reader, writer) = io::pipe()?;
     let mut child = Command::new(&line[0])
         .args(&line[1..])
         .env("TMPDIR", folder)
-        .stdin(Stdio::null())
+        .stdin(input)
         .stdout(writer.try_clone()?)
         .stderr(writer)
         .spawn()?;
@@ -215,11 +245,4 @@ fn find_interpreter(script: &str) -> Result<(), String> {
         Some(name) => Err(format!("its interpreter `{}` is missing", name.escape_debug())),
         None => Ok(()),
     }
-}
-
-fn read_module(path: &Path) -> Result<Vec<u32>, String> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes));
-    read.map_err(|_| super::NO_OUTPUT.to_owned())?;
-    words_from_bytes(&bytes).map_err(|error| format!("{}: {error}", super::NO_MODULE))
 }

@@ -5,6 +5,7 @@ pub mod device;
 #[cfg(feature = "naga")]
 mod naga;
 mod optimiser;
+mod output;
 mod recompiler;
 pub mod rehearsal;
 mod rejection;
@@ -27,7 +28,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-/// A tool that makes one SPIR-V module of another. It is written as `--subject` takes it.
+/// A tool that takes a SPIR-V module. It is written as `--subject` takes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subject(Tool);
 
@@ -52,6 +53,8 @@ pub enum SetupError {
     NoNaga,
     #[error("the command {0}")]
     BadCommand(&'static str),
+    #[error("the command has `{0}` or the like, but the places for its files are written {{in}} and {{out}}")]
+    UnknownPlace(&'static str),
     #[error("the command `{0}` is not a program that can be found and run")]
     MissingTool(String),
     #[error("the command `{0}` is a script that cannot be run: {1}")]
@@ -75,6 +78,10 @@ pub(crate) enum Product {
     Rejected(Rejection),
     /// It claimed success, but what it left is no module.
     Garbage(String),
+    /// It claimed success, and left something with no trace of SPIR-V. The text is the complaint, if a module was due.
+    Foreign(String),
+    /// It succeeded, and is not a tool that returns a module.
+    Accepted,
 }
 
 impl Subject {
@@ -115,6 +122,10 @@ impl Subject {
             Tool::Recompiler => None,
             Tool::Command(template) => Some(template.words(input, output)),
         }
+    }
+
+    pub(crate) fn reads_standard_input(&self) -> bool {
+        matches!(&self.0, Tool::Command(template) if template.reads_standard_input())
     }
 
     /// The program that a `cmd:` subject runs.

@@ -111,6 +111,16 @@ pub(crate) fn check(cases: &Cases, index: u64) -> Option<Counted> {
     ask(|| Some(Request::Check(Box::new(cases.clone()), index)))?.ok()?
 }
 
+/// A shader that does nothing, with which a command is tried out.
+pub(super) fn empty_module(stage: Stage) -> Vec<u32> {
+    // Every target environment takes the first version.
+    let profile = Profile { spirv_version: SpirvVersion::V1_0, ..Profile::default() };
+    let program = Case::empty(stage).source.programs()[0].clone();
+    let shader = Shader::new(program, &profile).expect("it needs no feature");
+    let module = shader.emit(&RuntimeInfo::default(), &mut Bindings::default(), &mut Emitter::default());
+    module.expect("it needs no state").words
+}
+
 /// A command that validates modules.
 #[derive(Clone)]
 pub(crate) struct Validator(Template);
@@ -128,13 +138,7 @@ impl Validator {
 
     /// With a mistyped flag it would find every module invalid.
     pub fn try_out(&self) -> Result<(), SetupError> {
-        // Every target environment takes the first version.
-        let profile = Profile { spirv_version: SpirvVersion::V1_0, ..Profile::default() };
-        let program = Case::empty(Stage::Compute).source.programs()[0].clone();
-        let shader = Shader::new(program, &profile).expect("it needs no feature");
-        let module = shader.emit(&RuntimeInfo::default(), &mut Bindings::default(), &mut Emitter::default());
-        let words = module.expect("it needs no state").words;
-        let complaint = match self.validate(&words) {
+        let complaint = match self.validate(&empty_module(Stage::Compute)) {
             Ok(Ok(())) => return Ok(()),
             Ok(Err(validate::Rejection::Invalid { message, .. } | validate::Rejection::TooNew(message))) => message,
             Err(fault) => fault.to_string(),

@@ -5,11 +5,12 @@ mod device;
 pub(crate) use device::RemoteDevice;
 pub use device::Unobserved;
 
-use super::{Product, SetupError, Subject, Tool, rehearsal};
+use super::{NO_OUTPUT, Product, SetupError, Subject, Tool, rehearsal};
 use crate::case::Case;
 use crate::subject::device::Description;
 use crate::subject::worker::{self, Fault, Isolation, Worker};
 use serde::{Deserialize, Serialize};
+use shadewright_recompiler::ir::Stage;
 use shadewright_spirv::machine::Inputs;
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -99,6 +100,7 @@ impl Lineup {
             worker: Worker::new(self.isolation.clone()),
             recent: VecDeque::new(),
             last_case: None,
+            tried_out: Vec::new(),
         })
     }
 }
@@ -109,8 +111,16 @@ pub(crate) struct RemoteSubject {
     worker: Worker,
     /// What a command made of the last few modules. Another set of inputs, or a step of a reduction in another stage,
     /// then costs no run of it.
-    recent: VecDeque<(Subject, Vec<u32>, Vec<u32>)>,
+    recent: VecDeque<(Subject, Vec<u32>, Product)>,
     last_case: Option<(Vec<Vec<u32>>, Inputs)>,
+    /// What commands have written for empty shaders.
+    tried_out: Vec<(Subject, Language)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    Spirv,
+    Other,
 }
 
 const RECENT_MODULES: usize = 8;
@@ -143,13 +153,20 @@ impl RemoteSubject {
     pub fn transform(&mut self, case: &Case, words: &[u32]) -> Result<Product, Fault> {
         let subject = self.subject.for_case(case);
         if let Some((.., product)) = self.recent.iter().find(|(tool, given, _)| *tool == subject && given == words) {
-            return Ok(Product::Module(product.clone()));
+            return Ok(product.clone());
         }
         let Inputs { entry_points, constants, .. } = &case.inputs;
         let chosen = Inputs { entry_points: entry_points.clone(), constants: constants.clone(), ..Inputs::default() };
         let product = self.worker.ask(&Request::Transform(subject.clone(), words.to_vec(), Box::new(chosen)))?;
+        let product = match product {
+            Product::Foreign(_) if self.writes_other_language(&subject)? => Product::Accepted,
+            Product::Module(words) if words.is_empty() && self.writes_other_language(&subject)? => {
+                Product::Garbage(NO_OUTPUT.to_owned())
+            }
+            product => product,
+        };
         match &product {
-            Product::Module(product) if subject.program().is_some() => {
+            Product::Module(_) | Product::Accepted if subject.program().is_some() => {
                 self.recent.truncate(RECENT_MODULES - 1);
                 self.recent.push_front((subject, words.to_vec(), product.clone()));
             }
@@ -161,6 +178,34 @@ impl RemoteSubject {
             _ => {}
         }
         Ok(product)
+    }
+
+    /// The module in hand cannot decide that, or a tool's garbage would excuse itself. In doubt a module is due.
+    fn writes_other_language(&mut self, subject: &Subject) -> Result<bool, Fault> {
+        Ok(self.language_of(subject)? == Some(Language::Other))
+    }
+
+    /// `None` if it writes nothing for any empty shader.
+    fn language_of(&mut self, subject: &Subject) -> Result<Option<Language>, Fault> {
+        if let Some((_, language)) = self.tried_out.iter().find(|(tried, _)| tried == subject) {
+            return Ok(Some(*language));
+        }
+        let mut language = None;
+        // A tool may be for one stage only.
+        for stage in [Stage::Compute, Stage::Vertex, Stage::Fragment] {
+            let request = Request::Transform(subject.clone(), rehearsal::empty_module(stage), Box::default());
+            match self.worker.ask(&request) {
+                Ok(Product::Module(words)) if !words.is_empty() => {
+                    language = Some(Language::Spirv);
+                    break;
+                }
+                Ok(Product::Foreign(_)) => language = Some(Language::Other),
+                Err(fault @ (Fault::Unavailable(_) | Fault::Interrupted)) => return Err(fault),
+                _ => {}
+            }
+        }
+        self.tried_out.extend(language.map(|language| (subject.clone(), language)));
+        Ok(language)
     }
 
     /// What a debugger prints of a command that crashes on a module, or is still at it after `patience`.

@@ -85,8 +85,12 @@ fn table(rows: impl IntoIterator<Item = (Html, String)>) -> Html {
 
 fn verdicts(summary: &Summary) -> Html {
     const REASONS_SHOWN: usize = 8;
-    let mut rows = vec![(html!("Passed"), grouped(summary.passed)), (html!("Failed"), grouped(summary.failed))];
+    let mut rows = vec![(html!("Passed"), grouped(summary.passed))];
     let reason = |text: &str, count| (html!(r#"<span class="reason">{}</span>"#, text), grouped(count));
+    rows.extend(
+        (summary.only_compiled > 0).then(|| reason("only compiled, with no values compared", summary.only_compiled)),
+    );
+    rows.push((html!("Failed"), grouped(summary.failed)));
     rows.extend((summary.unexamined > 0).then(|| reason("not examined, for lack of time", summary.unexamined)));
     for (name, count, reasons) in [
         ("Inconclusive", summary.inconclusive, &summary.inconclusive_reasons),
