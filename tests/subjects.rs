@@ -410,3 +410,80 @@ fn garbage_is_not_fixed_by_more_garbage() {
     fs::write(bench.path("tool.sh"), "echo hello >\"$2\"").unwrap();
     bench.expect("check shadewright-out", "", 125, "no longer returns a module");
 }
+
+const WITH_FLAGS: &str = "cmd:sh tool.sh {in} {flags}";
+
+/// A tool that does `fault` when its flags, joined by spaces, match `pattern`.
+fn bench_with_flags(pattern: &str, fault: &str) -> Bench {
+    Bench::new(&format!("[ $(wc -c <\"$1\") -gt 300 ] || exit 0; shift; case \" $* \" in {pattern}) {fault};; esac"))
+}
+
+fn fuzz_with_flags(bench: &Bench, cases: u32) -> Option<i32> {
+    let line = format!("fuzz --cases {cases} --seed 1 --jobs 2 --stage comp --spirv 0");
+    bench.command(&line, WITH_FLAGS).args(["--flags", "-O -b '--level 2' -d"]).output().unwrap().status.code()
+}
+
+#[test]
+fn flags_are_reduced_to_those_that_the_failure_needs() {
+    for (pattern, flags, line) in [
+        ("*' --level 2 '*", "'--level 2'", "sh tool.sh comp.spv --level 2"),
+        ("*-O*-d*", "-O -d", "sh tool.sh comp.spv -O -d"),
+        ("*", "", "sh tool.sh comp.spv"),
+    ] {
+        let bench = bench_with_flags(pattern, "echo 'error: no way'; exit 1");
+        assert_eq!(fuzz_with_flags(&bench, 16), Some(1), "{pattern}");
+        let finding = bench.only_finding();
+        assert_eq!(finding["options"], json!(["--subject", WITH_FLAGS, "--use-flags", flags]));
+        assert_eq!(finding["tool_commands"], json!([line]));
+        assert_eq!(bench.replay(&finding["replay"]), Some(1));
+        bench.expect("check shadewright-out", "", 1, "still fails");
+        bench.expect("check shadewright-out", WITH_FLAGS, 1, "still fails");
+        // The reduced case would draw other flags.
+        assert_eq!(fuzz_with_flags(&bench, 17), Some(1));
+        assert_eq!(bench.only_finding()["fixed"], false);
+    }
+}
+
+#[test]
+fn a_crash_is_named_after_the_flag_that_brings_it() {
+    let bench = bench_with_flags("*-b*", "kill -SEGV $$");
+    bench.expect("recompile a.case -o own", "", 0, "");
+    for input in ["a.case -o small.case", "own/comp.spv -o small.spv"] {
+        let mut command = bench.command(&format!("reduce {input} --json"), WITH_FLAGS);
+        let output = command.args(["--use-flags", "-O -b -d"]).output().unwrap();
+        let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(result["notes"][0].as_str().unwrap().starts_with("crash: SIGSEGV: -b"), "{result}");
+        assert!(result["replay"].as_str().unwrap().contains("--use-flags -b small."), "{result}");
+        assert_eq!(bench.replay(&result["replay"]), Some(1));
+    }
+    bench.expect("check a.case --use-flags -b", WITH_FLAGS, 1, "its flags were -b");
+}
+
+#[test]
+fn a_folder_cannot_bring_flags_that_the_user_never_gave() {
+    let bench = bench_with_flags("*-b*", "echo 'error: no way'; exit 1");
+    assert_eq!(fuzz_with_flags(&bench, 8), Some(1));
+    let folder = format!("shadewright-out/findings/{}", bench.only_finding()["folder"].as_str().unwrap());
+    let record = bench.path(&format!("{folder}/finding.json"));
+    fs::write(&record, fs::read_to_string(&record).unwrap().replace("\"-b\"", "\"-b --other\"")).unwrap();
+    for subject in ["", WITH_FLAGS] {
+        bench.expect(&format!("check {folder}"), subject, 125, "flags that you have not given");
+    }
+    bench.expect(&format!("check {folder} --flags --other"), WITH_FLAGS, 1, "still fails");
+}
+
+#[test]
+fn a_flag_does_not_excuse_garbage() {
+    let bench = Bench::new("if [ $# = 3 ]; then echo hello; else cat \"$1\"; fi >\"$2\"");
+    bench.expect("check a.case --use-flags -x", "cmd:sh tool.sh {in} {out} {flags}", 1, "invalid-module");
+}
+
+#[test]
+fn flags_and_their_place_go_together() {
+    let bench = Bench::new("");
+    bench.expect("check a.case", WITH_FLAGS, 2, "a list to draw from");
+    bench.expect("fuzz --flags -a", TOOL, 2, "{flags} among its arguments");
+    bench.expect("fuzz --flags -a", "cmd:sh tool.sh -x={flags}", 2, "an argument of its own");
+    bench.expect("fuzz --flags '-a", WITH_FLAGS, 2, "quote");
+    bench.expect("fuzz --flags=", WITH_FLAGS, 2, "no flag to draw");
+}

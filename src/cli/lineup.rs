@@ -2,7 +2,7 @@
 
 use shadewright::suite::report::TrustedCommands;
 use shadewright::suite::subject::worker::{self, Isolation};
-use shadewright::suite::subject::{Lineup, Subject, rehearsal};
+use shadewright::suite::subject::{FlagList, Flags, Lineup, SetupError, Subject, rehearsal};
 use std::error::Error;
 use std::time::Duration;
 
@@ -15,6 +15,12 @@ pub struct LineupArguments {
     /// Without {in} it reads standard input. Unless it writes SPIR-V to {out}, only crashes, hangs and rejections are found
     #[arg(long, value_name = "S")]
     subject: Option<Subject>,
+    /// Each case draws the command's {flags} from this list, such as "--ccp --loop-unroll '--msl-version 20100'"
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true, requires = "subject", value_parser = flags_to_draw)]
+    flags: Option<FlagList>,
+    /// The command's {flags} are exactly these, as in a finding's replay command
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true, requires = "subject", conflicts_with = "flags")]
+    use_flags: Option<FlagList>,
     /// An error of the subject that holds this text, with * for any, only means "unsupported". Repeat it for more
     #[arg(long, value_name = "PATTERN", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     declines: Vec<String>,
@@ -32,6 +38,11 @@ pub struct LineupArguments {
     memory_limit: Option<u32>,
 }
 
+fn flags_to_draw(text: &str) -> Result<FlagList, String> {
+    let list: FlagList = text.parse().map_err(|error: SetupError| error.to_string())?;
+    if list.0.is_empty() { Err("the list has no flag to draw".to_owned()) } else { Ok(list) }
+}
+
 impl LineupArguments {
     pub fn lineup(self) -> Result<Lineup, Box<dyn Error>> {
         worker::catch_interrupts()?;
@@ -39,7 +50,11 @@ impl LineupArguments {
             (std::env::current_exe()?, u64::from(self.memory_limit.unwrap_or(MEMORY_LIMIT)) << 20);
         let isolation = Isolation { program, timeout: self.timeout.unwrap_or(TIMEOUT), memory_bytes };
         rehearsal::require(&isolation, self.validator.as_deref())?;
-        let mut lineup = Lineup::new(isolation, self.subject, &self.devices)?;
+        let subject = match (self.subject, self.use_flags.map(Flags::Fixed).or(self.flags.map(Flags::Drawn))) {
+            (Some(subject), Some(flags)) => Some(subject.with_flags(flags)?),
+            (subject, _) => subject,
+        };
+        let mut lineup = Lineup::new(isolation, subject, &self.devices)?;
         lineup.declines = self.declines;
         Ok(lineup)
     }
@@ -53,10 +68,26 @@ impl LineupArguments {
         !self.devices.is_empty()
     }
 
+    /// Whether the subject has `{flags}`, and nothing says what they are.
+    pub fn lacks_flags(&self) -> bool {
+        self.subject.as_ref().is_some_and(Subject::takes_flags) && self.flags.is_none() && self.use_flags.is_none()
+    }
+
+    pub fn use_no_flags(&mut self) {
+        self.use_flags = Some(FlagList::default());
+    }
+
+    fn named_flags(&self) -> impl Iterator<Item = &String> {
+        self.flags.iter().chain(&self.use_flags).flat_map(|list| &list.0)
+    }
+
     /// Lets `check` replay findings without the subject being named again.
     pub fn trust_commands(&self) {
         let trusted = TrustedCommands::of_user();
-        self.subject.iter().for_each(|subject| trusted.remember(&subject.to_string()));
+        if let Some(subject) = &self.subject {
+            trusted.remember(&subject.to_string());
+            self.named_flags().for_each(|flag| trusted.remember(&subject.name_with_flag(flag)));
+        }
     }
 
     /// The command lines that it names.
@@ -79,6 +110,8 @@ impl LineupArguments {
     pub fn for_finding(&self, recorded: &[String]) -> Result<Self, Box<dyn Error>> {
         let words = ["check"].into_iter().chain(recorded.iter().map(String::as_str));
         let mut recorded = <Self as clap::Parser>::try_parse_from(words)?;
+        recorded.use_flags = self.flags_for_finding(&recorded)?;
+        recorded.flags = None;
         if let Some(subject) = &mut recorded.subject {
             let line = subject.to_string();
             match &self.subject {
@@ -105,6 +138,27 @@ impl LineupArguments {
         recorded.timeout = self.timeout.or(recorded.timeout);
         recorded.memory_limit = self.memory_limit.or(recorded.memory_limit);
         Ok(recorded)
+    }
+
+    /// Flags can make a tool do anything, so a folder's only run if the user has given them too.
+    fn flags_for_finding(&self, recorded: &Self) -> Result<Option<FlagList>, Box<dyn Error>> {
+        let Some(found_with) = &recorded.subject else { return Ok(None) };
+        let subject = self.subject.as_ref().unwrap_or(found_with);
+        if !subject.takes_flags() || self.use_flags.is_some() {
+            return Ok(self.use_flags.clone());
+        }
+        let (list, trusted) = (recorded.use_flags.clone().unwrap_or_default(), TrustedCommands::of_user());
+        let is_allowed = |flag: &String| {
+            self.named_flags().any(|named| named == flag)
+                || found_with.takes_flags() && trusted.allows(&found_with.name_with_flag(flag))
+        };
+        if list.0.iter().all(is_allowed) {
+            return Ok(Some(list));
+        }
+        let options = subject.clone().with_flags(Flags::Fixed(list))?.options();
+        let options = shlex::try_join(options.iter().map(String::as_str))?;
+        Err(format!("it has flags that you have not given to `fuzz` from this folder; to run it, give {options}")
+            .into())
     }
 }
 

@@ -8,6 +8,7 @@ use shadewright::suite::files::FileError;
 use shadewright::suite::input::{Input, ModuleInput, ModuleOptions, check_link, inputs_text};
 use shadewright::suite::oracle::Severity;
 use shadewright::suite::report::Known;
+use shadewright::suite::subject::Subject;
 use shadewright::suite::subject::worker::is_interrupted;
 use shadewright::suite::triage;
 use std::path::{Path, PathBuf};
@@ -105,7 +106,12 @@ impl FileChecker<'_> {
     }
 
     fn failure(&mut self, path: &Path, case: &Case, finding: &Finding) -> Entry {
-        let lines = vec![finding.to_string()];
+        let mut lines = vec![finding.to_string()];
+        let subject = self.checker.subject_for(case).filter(|_| finding.cause.blame.has_tool());
+        lines.extend(subject.as_ref().and_then(Subject::flags).map(|flags| match flags.list() {
+            list if list.0.is_empty() => "it had no flags".to_owned(),
+            list => format!("its flags were {list}"),
+        }));
         if !self.names_causes {
             return Entry::of_file(path, State::Failed, None, lines);
         }

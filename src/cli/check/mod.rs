@@ -54,7 +54,13 @@ pub struct Arguments {
 
 /// A bad file does not keep the others from being checked.
 pub fn run(arguments: Arguments) -> CommandResult {
-    let (lineup, known) = (arguments.lineup.clone().lineup()?, arguments.known.known()?);
+    let mut for_files = arguments.lineup.clone();
+    let has_only_findings = |path: &PathBuf| Contents::of(path).is_ok_and(|contents| contents.files.is_empty());
+    // A finding brings its own flags.
+    if for_files.lacks_flags() && arguments.paths.iter().all(has_only_findings) {
+        for_files.use_no_flags();
+    }
+    let (lineup, known) = (for_files.lineup()?, arguments.known.known()?);
     let (has_subjects, options) = (has_subjects(&lineup), arguments.module.options());
     if !has_subjects && !options.is_empty() {
         return Err("--inputs, --spec and --entry are for a --subject or a --device to be tested with".into());

@@ -158,7 +158,15 @@ impl Request<'_> {
             checks: self.budget.checks.map(|checks| checks.saturating_sub(triaged.checks)),
             ..self.budget.after(start.elapsed())
         };
-        let alone = wants_module.then(|| standalone(&case, &triaged.case, &finding, &mut checker, left)).flatten();
+        let mut alone = None;
+        if wants_module {
+            let find = |checker: &mut Checker| standalone(&case, &triaged.case, &finding, checker, left);
+            alone = triaged.with_its_subject(&mut checker, find);
+            // The original may need passes or flags that the reduced case does without.
+            if alone.is_none() && triaged.has_recipe() {
+                alone = find(&mut checker);
+            }
+        }
         let trouble = checker.take_trouble();
         if let Some(trouble) = &trouble {
             tell!("warning: some candidates were not judged: {}", printable_lines(trouble));

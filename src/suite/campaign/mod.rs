@@ -119,8 +119,7 @@ impl Campaign {
     /// Makes it a campaign on the lineup's subject and devices, which its cases [fit](Cases::fit).
     /// `version_command` prints the subject's version.
     pub fn fit(&mut self, lineup: &Lineup, version_command: Option<&str>) -> Result<(), SetupError> {
-        self.tools.subject = lineup.subject().map(ToString::to_string);
-        self.tools.devices = lineup.devices().map(|device| device.name.clone()).collect();
+        self.tools = Tools::of(lineup);
         self.versions = versions::of_lineup(lineup, version_command)?;
         Ok(())
     }

@@ -115,9 +115,9 @@ impl Sorter<'_> {
 
     fn replay_case(&mut self, finding: &SavedFinding, file: &Path) -> Result<Replay, FileError> {
         self.checker.choose_device(self.campaign.cases.device_of(finding.case));
-        // A folder may come from anyone, so of its subject only the embedded optimiser's passes count.
+        // A folder may come from anyone, so of its subject only the passes or the flags count.
         let is_reduced = finding.reduced || file == finding.path;
-        let recipe = finding.subject().filter(|subject| subject.is_embedded_optimiser() && is_reduced);
+        let recipe = finding.subject().filter(|_| is_reduced).and_then(|stored| self.checker.subject_like(&stored));
         match recipe {
             Some(subject) => self.checker.with_subject(subject, |checker| Replay::of(finding, file, checker)),
             None => Replay::of(finding, file, self.checker),

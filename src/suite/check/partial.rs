@@ -83,17 +83,22 @@ impl Checker {
         Some(again)
     }
 
-    /// As `--subject` takes it, with the choices that the case makes.
-    pub(crate) fn subject_for(&self, case: &Case) -> Option<String> {
-        self.subjects.tool.as_ref().map(|subject| subject.name_for(case))
+    /// With the choices that the case makes.
+    pub fn subject_for(&self, case: &Case) -> Option<Subject> {
+        self.subjects.tool.as_ref().map(|tool| tool.subject().for_case(case))
+    }
+
+    /// With the passes or the flags of a finding's subject, if it may take those.
+    pub(crate) fn subject_like(&self, stored: &Subject) -> Option<Subject> {
+        self.subjects.tool.as_ref()?.subject().with_steps_of(stored)
     }
 
     /// What [`Report::replay_options`] were when the case gave the finding.
     pub(crate) fn replay_options(&self, case: &Case, finding: &Finding) -> Vec<String> {
         let subject = self.subject_for(case).filter(|_| finding.cause.blame.is_subject());
         let device = self.subjects.devices.iter().find(|device| finding.cause.blame.device() == Some(&device.name));
-        let options = [("--subject", subject), ("--device", device.map(|device| device.selector.clone()))];
-        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+        let of_device = device.into_iter().flat_map(|device| ["--device".to_owned(), device.selector.clone()]);
+        subject.iter().flat_map(Subject::options).chain(of_device).collect()
     }
 
     /// What the subject makes of a module, if it makes one.
@@ -108,8 +113,8 @@ impl Checker {
     }
 
     /// What a debugger prints of a command that crashes or hangs on a module.
-    pub(crate) fn debug(&mut self, words: &[u32], patience: std::time::Duration) -> Option<String> {
-        self.subjects.tool.as_mut()?.debug(words, patience)
+    pub(crate) fn debug(&mut self, case: &Case, words: &[u32], patience: std::time::Duration) -> Option<String> {
+        self.subjects.tool.as_mut()?.debug(case, words, patience)
     }
 
     /// Whatever earlier cases have left in the drivers is then gone.

@@ -34,7 +34,7 @@ impl Subjects {
     pub fn check(&mut self, case: &Case, handed: &Handed<'_>, report: &mut Report) -> Step<()> {
         let (mut theirs, mut result) = (None, Ok(()));
         if let Some(tool) = &mut self.tool {
-            report.replay_options = vec!["--subject".to_owned(), tool.name_for(case)];
+            report.replay_options = tool.subject().for_case(case).options();
             let products = transform(tool, case, handed).map_err(|verdict| verdict.blaming(Blame::Tool))?;
             report.is_compiled = true;
             match products {

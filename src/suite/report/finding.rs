@@ -7,7 +7,7 @@ use crate::case::Case;
 use crate::cause::Kind;
 use crate::check::{Finding, Judged, Report, Verdict};
 use crate::files::{FileError, json_bytes};
-use crate::subject::{NO_OUTPUT, Subject};
+use crate::subject::{Flags, NO_OUTPUT, Subject};
 use crate::triage::{KnownCause, Trigger, evident_signature};
 use serde::{Deserialize, Serialize, Serializer};
 use shadewright_spirv::machine::Mismatch;
@@ -156,8 +156,10 @@ impl SavedFinding {
     /// The command that checks a case with the finding's options.
     pub(super) fn replay_of(&self, path: &str) -> String {
         // What is under test comes before the case, and its limits after.
-        let (tested, limits): (Vec<_>, Vec<_>) =
-            self.options.chunks(2).partition(|pair| ["--subject", "--device"].contains(&pair[0].as_str()));
+        let (tested, limits): (Vec<_>, Vec<_>) = self
+            .options
+            .chunks(2)
+            .partition(|pair| ["--subject", Flags::FIXED_OPTION, "--device"].contains(&pair[0].as_str()));
         let mut words = vec!["shadewright", "check"];
         words.extend(tested.into_iter().flatten().map(String::as_str));
         words.push(path);
@@ -190,7 +192,11 @@ impl SavedFinding {
     }
 
     pub(crate) fn subject(&self) -> Option<Subject> {
-        self.option("--subject")?.parse().ok()
+        let subject: Subject = self.option("--subject")?.parse().ok()?;
+        match self.option(Flags::FIXED_OPTION) {
+            Some(list) => subject.with_flags(Flags::Fixed(list.parse().ok()?)).ok(),
+            None => Some(subject),
+        }
     }
 
     pub(crate) fn cause(&self) -> Option<KnownCause> {

@@ -5,6 +5,7 @@ use super::sizes::{MedianSizes, Sizes};
 use super::{Known, SavedFinding, SeedList};
 use crate::campaign::{Counted, Ending};
 use crate::check::{Coverage, Item, Shares};
+use crate::subject::{Flags, Lineup, Subject};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -20,6 +21,19 @@ pub struct Tools {
     pub subject: Option<String>,
     /// Their names.
     pub devices: Vec<String>,
+    /// The option that fills the subject's `{flags}`, and its value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flags: Option<[String; 2]>,
+}
+
+impl Tools {
+    pub(crate) fn of(lineup: &Lineup) -> Self {
+        Self {
+            subject: lineup.subject().map(ToString::to_string),
+            devices: lineup.devices().map(|device| device.name.clone()).collect(),
+            flags: lineup.subject().and_then(Subject::flags).map(Flags::options),
+        }
+    }
 }
 
 /// docs/results.md describes each field. It grows with the cases that fail, and not with the others.

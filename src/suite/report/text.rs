@@ -3,6 +3,7 @@
 use super::folder::Files;
 use super::{REDUCED_FILE, SavedFinding};
 use crate::cause::Kind;
+use crate::subject::Flags;
 use crate::text::{portable_command, printable_lines, without_paths};
 use shadewright_spirv::machine::Mismatch;
 
@@ -78,7 +79,7 @@ fn portable_replay(finding: &SavedFinding) -> String {
     let portable = |line: &str| {
         let words = portable_command(&shlex::split(line).unwrap_or_default());
         let quoted = words.iter().map(|word| match word.as_str() {
-            "{in}" | "{out}" => word.into(),
+            "{in}" | "{out}" | "{flags}" => word.into(),
             _ => shlex::try_quote(word).unwrap_or_default(),
         });
         quoted.collect::<Vec<_>>().join(" ")
@@ -88,6 +89,7 @@ fn portable_replay(finding: &SavedFinding) -> String {
         match (pair[0].as_str(), pair[1].strip_prefix("cmd:")) {
             ("--subject", Some(line)) => pair[1] = format!("cmd:{}", portable(line)),
             ("--validator", _) => pair[1] = portable(&pair[1]),
+            (Flags::FIXED_OPTION, _) => pair[1] = without_paths(&pair[1]),
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! Any program as a subject. No shell is involved.
 
-use super::{Product, Rejection, SetupError, output};
+use super::{Flags, Product, Rejection, SetupError, output};
 use crate::files::spirv_bytes;
 use crate::subject::worker::{Fault, Transcript, interrupt, kill_children};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use tempfile::TempDir;
 
 const INPUT: (&str, &str) = ("{in}", "in.spv");
 const OUTPUT: (&str, &str) = ("{out}", "out.spv");
+const FLAGS: &str = "{flags}";
 /// What people write for the two places. A line with one of these would run, and test less than was meant.
 const MISSPELT_PLACES: [&str; 12] =
     ["{}", "{i}", "{o}", "{in}", "{out}", "{input}", "{output}", "{infile}", "{outfile}", "{file}", "{src}", "{dst}"];
@@ -29,13 +30,15 @@ pub(super) struct Template {
     line: String,
     program: String,
     arguments: Vec<String>,
+    /// `None` until the user's list is given, and for a line with no place for it.
+    pub flags: Option<Flags>,
 }
 
 impl Template {
     fn new(line: &str) -> Result<Self, SetupError> {
         let mut words = shlex::split(line).ok_or(SetupError::BadCommand("has a quote that is not closed"))?.into_iter();
         let program = words.next().ok_or(SetupError::BadCommand("is empty"))?;
-        Ok(Self { line: line.to_owned(), program, arguments: words.collect() })
+        Ok(Self { line: line.to_owned(), program, arguments: words.collect(), flags: None })
     }
 
     /// One that only reads a module. Without `{in}`, that is its last argument.
@@ -57,6 +60,15 @@ impl Template {
         MISSPELT_PLACES.into_iter().find(|place| rest.contains(place))
     }
 
+    pub fn takes_flags(&self) -> bool {
+        self.has(FLAGS)
+    }
+
+    /// The line with one flag written out, as the user might have given it.
+    pub fn line_with(&self, flag: &str) -> String {
+        self.line.replace(FLAGS, flag)
+    }
+
     pub fn reads_standard_input(&self) -> bool {
         !self.has(INPUT.0)
     }
@@ -67,8 +79,14 @@ impl Template {
 
     /// The program and its arguments, with these paths in their places.
     pub fn words(&self, input: &str, output: &str) -> Vec<String> {
-        let filled = self.arguments.iter().map(|argument| argument.replace(INPUT.0, input).replace(OUTPUT.0, output));
-        [self.program.clone()].into_iter().chain(filled).collect()
+        let mut words = vec![self.program.clone()];
+        for argument in &self.arguments {
+            match &self.flags {
+                Some(flags) if argument == FLAGS => words.extend(flags.list().arguments()),
+                _ => words.push(argument.replace(INPUT.0, input).replace(OUTPUT.0, output)),
+            }
+        }
+        words
     }
 }
 
@@ -77,6 +95,9 @@ impl FromStr for Template {
 
     fn from_str(line: &str) -> Result<Self, SetupError> {
         let template = Self::new(line)?;
+        if template.arguments.iter().any(|argument| argument.contains(FLAGS) && argument != FLAGS) {
+            return Err(SetupError::BadCommand("must have {flags} as an argument of its own"));
+        }
         let has_both_places = template.has(INPUT.0) && template.has(OUTPUT.0);
         match template.misspelt_place() {
             Some(place) if !has_both_places => Err(SetupError::UnknownPlace(place)),

@@ -2,6 +2,7 @@
 
 mod command;
 pub mod device;
+mod flags;
 #[cfg(feature = "naga")]
 mod naga;
 mod optimiser;
@@ -12,6 +13,7 @@ mod rejection;
 mod remote;
 pub mod worker;
 
+pub use flags::{FlagList, Flags};
 pub use remote::{Lineup, Unobserved, serve};
 pub(crate) use remote::{RemoteDevice, RemoteSubject};
 
@@ -28,7 +30,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-/// A tool that takes a SPIR-V module. It is written as `--subject` takes it.
+/// A tool that takes a SPIR-V module. It is written as `--subject` takes it, which leaves out a command's [`Flags`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subject(Tool);
 
@@ -55,6 +57,12 @@ pub enum SetupError {
     BadCommand(&'static str),
     #[error("the command has `{0}` or the like, but the places for its files are written {{in}} and {{out}}")]
     UnknownPlace(&'static str),
+    #[error("the list of flags has a quote that is not closed")]
+    BadFlags,
+    #[error("--flags and --use-flags are for a cmd: subject with {{flags}} among its arguments")]
+    NoPlaceForFlags,
+    #[error("the command has {{flags}}, so give it a list to draw from with --flags, or a fixed one with --use-flags")]
+    NoFlags,
     #[error("the command `{0}` is not a program that can be found and run")]
     MissingTool(String),
     #[error("the command `{0}` is a script that cannot be run: {1}")]
@@ -85,12 +93,73 @@ pub(crate) enum Product {
 }
 
 impl Subject {
-    /// With nothing left to choose, so that its name is enough to replay the case.
-    fn for_case(&self, case: &Case) -> Self {
-        match self.0 {
-            Tool::Optimiser(None) => Self(Tool::Optimiser(Some(Recipe::choose(case.inputs.seed)))),
+    /// With nothing left to choose, so that its [options](Self::options) are enough to replay the case.
+    pub fn for_case(&self, case: &Case) -> Self {
+        match (&self.0, self.flags()) {
+            (Tool::Optimiser(None), _) => self.with_steps(Recipe::choose(case.inputs.seed).0),
+            (_, Some(Flags::Drawn(list))) => self.with_steps(list.draw(case.inputs.seed).0),
             _ => self.clone(),
         }
+    }
+
+    /// Whether it is a command with `{flags}`.
+    pub fn takes_flags(&self) -> bool {
+        matches!(&self.0, Tool::Command(template) if template.takes_flags())
+    }
+
+    pub fn with_flags(self, flags: Flags) -> Result<Self, SetupError> {
+        match self.0 {
+            Tool::Command(mut template) if template.takes_flags() => {
+                template.flags = Some(flags);
+                Ok(Self(Tool::Command(template)))
+            }
+            _ => Err(SetupError::NoPlaceForFlags),
+        }
+    }
+
+    pub fn flags(&self) -> Option<&Flags> {
+        if let Tool::Command(template) = &self.0 { template.flags.as_ref() } else { None }
+    }
+
+    /// As `--subject` would take it with this flag in the place of `{flags}`.
+    pub fn name_with_flag(&self, flag: &str) -> String {
+        match &self.0 {
+            Tool::Command(template) => format!("cmd:{}", template.line_with(flag)),
+            _ => self.to_string(),
+        }
+    }
+
+    /// The arguments that name it.
+    pub fn options(&self) -> Vec<String> {
+        let name = ["--subject".to_owned(), self.to_string()];
+        name.into_iter().chain(self.flags().into_iter().flat_map(Flags::options)).collect()
+    }
+
+    /// What a reduction may take from: the embedded optimiser's passes or a command's flags, once they are chosen.
+    pub(crate) fn steps(&self) -> Option<&[String]> {
+        match (&self.0, self.flags()) {
+            (Tool::Optimiser(Some(recipe)), _) => Some(&recipe.0),
+            (_, Some(Flags::Fixed(list))) => Some(&list.0),
+            _ => None,
+        }
+    }
+
+    /// A subject that has no steps stays as it is.
+    pub(crate) fn with_steps(&self, steps: Vec<String>) -> Self {
+        match &self.0 {
+            Tool::Optimiser(_) => Self(Tool::Optimiser(Some(Recipe(steps)))),
+            _ => self.clone().with_flags(Flags::Fixed(FlagList(steps))).unwrap_or_else(|_| self.clone()),
+        }
+    }
+
+    /// With the steps of a finding's subject. That may come from anyone, so its flags must be in the user's own list.
+    pub(crate) fn with_steps_of(&self, stored: &Self) -> Option<Self> {
+        let steps = stored.steps()?;
+        let is_allowed = match self.flags() {
+            Some(flags) => steps.iter().all(|flag| flags.list().0.contains(flag)),
+            None => self.is_embedded_optimiser() && stored.is_embedded_optimiser(),
+        };
+        is_allowed.then(|| self.with_steps(steps.to_vec()))
     }
 
     /// What cases had better do without, since it is known to decline that.
@@ -133,9 +202,9 @@ impl Subject {
         if let Tool::Command(template) = &self.0 { Some(template.program()) } else { None }
     }
 
-    /// The last of the embedded optimiser's passes, which in a reduced list is the one that fails.
+    /// The last of its passes or flags, which in a reduced list is the one that fails.
     pub(crate) fn last_pass(&self) -> Option<String> {
-        if let Tool::Optimiser(Some(recipe)) = &self.0 { recipe.flags().pop() } else { None }
+        if let Tool::Optimiser(Some(recipe)) = &self.0 { recipe.flags().pop() } else { self.steps()?.last().cloned() }
     }
 
     pub(crate) fn is_embedded_optimiser(&self) -> bool {

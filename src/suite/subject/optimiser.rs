@@ -69,7 +69,7 @@ pub(super) fn names() -> String {
 
 /// The names of passes and of the two standard lists, in the order in which they run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Recipe(Vec<String>);
+pub(super) struct Recipe(pub Vec<String>);
 
 impl Recipe {
     pub fn choose(seed: u32) -> Self {

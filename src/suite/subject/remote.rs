@@ -72,6 +72,9 @@ impl Lineup {
     pub fn new(isolation: Isolation, subject: Option<Subject>, selectors: &[String]) -> Result<Self, SetupError> {
         if let Some(Subject(Tool::Command(template))) = &subject {
             template.find_program()?;
+            if template.takes_flags() && template.flags.is_none() {
+                return Err(SetupError::NoFlags);
+            }
         }
         if subject.is_some() {
             let started = Worker::new(isolation.clone()).ask_patiently::<()>(&Request::Nothing);
@@ -128,9 +131,8 @@ const RECENT_MODULES: usize = 8;
 const DEBUGGER_TIME: Duration = Duration::from_secs(30);
 
 impl RemoteSubject {
-    /// As `--subject` takes it, with the choices that the case makes.
-    pub fn name_for(&self, case: &Case) -> String {
-        self.subject.for_case(case).to_string()
+    pub fn subject(&self) -> &Subject {
+        &self.subject
     }
 
     pub fn is_recompiler(&self) -> bool {
@@ -182,7 +184,12 @@ impl RemoteSubject {
 
     /// The module in hand cannot decide that, or a tool's garbage would excuse itself. In doubt a module is due.
     fn writes_other_language(&mut self, subject: &Subject) -> Result<bool, Fault> {
-        Ok(self.language_of(subject)? == Some(Language::Other))
+        // Nor can a flag, unless the tool writes nothing without one.
+        let language = match self.language_of(&subject.with_steps(Vec::new()))? {
+            None if subject.takes_flags() => self.language_of(subject)?,
+            language => language,
+        };
+        Ok(language == Some(Language::Other))
     }
 
     /// `None` if it writes nothing for any empty shader.
@@ -204,14 +211,17 @@ impl RemoteSubject {
                 _ => {}
             }
         }
-        self.tried_out.extend(language.map(|language| (subject.clone(), language)));
+        if let Some(language) = language {
+            self.tried_out.truncate(RECENT_MODULES - 1);
+            self.tried_out.insert(0, (subject.clone(), language));
+        }
         Ok(language)
     }
 
     /// What a debugger prints of a command that crashes on a module, or is still at it after `patience`.
-    pub fn debug(&mut self, words: &[u32], patience: Duration) -> Option<String> {
+    pub fn debug(&mut self, case: &Case, words: &[u32], patience: Duration) -> Option<String> {
         self.subject.program().and(which::which("gdb").ok())?;
-        let request = Request::Debug(self.subject.clone(), words.to_vec(), patience);
+        let request = Request::Debug(self.subject.for_case(case), words.to_vec(), patience);
         self.worker.ask_within(patience + DEBUGGER_TIME, &request).ok()
     }
 }

@@ -16,7 +16,7 @@ pub(super) struct Failure {
     finding: Finding,
     /// For a wrong result: one of our passes or parts, or one of the subject's passes.
     culprit: Option<String>,
-    /// For `spirv-opt`: its passes up to the first that fails.
+    /// The subject's passes or flags, up to the first that fails.
     pub recipe: Option<Recipe>,
 }
 
@@ -59,7 +59,7 @@ pub(super) enum Trial {
 impl Failure {
     pub fn of(case: &Case, finding: &Finding, checker: &mut Checker) -> Self {
         let blame = &finding.cause.blame;
-        let mut recipe = checker.subject_for(case).filter(|_| blame.is_subject()).and_then(|name| Recipe::of(&name));
+        let mut recipe = checker.subject_for(case).filter(|_| blame.is_subject()).and_then(Recipe::of);
         let culprit = match &mut recipe {
             _ if !is_vague(finding) => None,
             Some(recipe) => recipe.end_at_culprit(case, finding, checker).map(str::to_owned),

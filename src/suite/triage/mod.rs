@@ -124,6 +124,19 @@ impl Triaged {
         }
     }
 
+    /// Whether its subject has passes or flags.
+    pub fn has_recipe(&self) -> bool {
+        self.failure.recipe.is_some()
+    }
+
+    /// Runs `work` with the subject's passes or flags as they have been reduced.
+    pub fn with_its_subject<T>(&self, checker: &mut Checker, work: impl FnOnce(&mut Checker) -> T) -> T {
+        match &self.failure.recipe {
+            Some(recipe) => recipe.apply(checker, work),
+            None => work(checker),
+        }
+    }
+
     /// Whether the reduced case fails at leisure too. It then has the message and the backtrace of that run.
     fn confirm(&mut self, checker: &mut Checker) -> bool {
         checker.restart_devices();
@@ -144,8 +157,11 @@ impl Triaged {
             _ => return,
         };
         let modules = checker.handed_modules(&self.case).unwrap_or_default();
-        let mut outputs = modules.iter().filter_map(|(_, words)| checker.debug(words, patience));
-        if let Some(output) = outputs.find(|output| !stack::frames(output).is_empty()) {
+        let with_frames = self.with_its_subject(checker, |checker| {
+            let mut outputs = modules.iter().filter_map(|(_, words)| checker.debug(&self.case, words, patience));
+            outputs.find(|output| !stack::frames(output).is_empty())
+        });
+        if let Some(output) = with_frames {
             self.finding.backtrace = stack::frames(&output);
             self.site = stack::site(&output).filter(|_| self.finding.kind() == Kind::Crash);
         }
@@ -170,9 +186,9 @@ type SameFailureReducer<'a> = Reducer<SameFailure<'a>>;
 /// `None` if the case does not fail again.
 fn reduce(case: &Case, failure: &Failure, checker: &mut Checker, budget: Budget) -> Option<Triaged> {
     let mut reducer = Reducer::new(case, SameFailure { checker, failure: failure.clone() }, budget)?;
-    recipe::try_last_pass_alone(&mut reducer);
+    recipe::try_last_step_alone(&mut reducer);
     reducer.shrink();
-    if recipe::drop_passes(&mut reducer) {
+    if recipe::drop_steps(&mut reducer) {
         reducer.shrink();
     }
     reducer.confirm();

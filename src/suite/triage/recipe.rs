@@ -1,11 +1,10 @@
-//! The pass list of `spirv-opt`, which is reduced along with the case.
+//! The passes of the embedded `spirv-opt`, or the flags of a command, which are reduced along with the case.
 
 use super::SameFailureReducer;
 use super::failure::is_alike;
 use crate::case::Case;
 use crate::check::{Checker, Finding, Report, Verdict};
-
-const TOOL: &str = "spirv-opt:";
+use crate::subject::Subject;
 
 /// What `-O` and `-Os` do, as far as its passes can be run one by one. It stands in for them only where it fails too.
 const STANDARD: &str = "wrap-opkill,eliminate-dead-branches,merge-return,inline-entry-points-exhaustive,\
@@ -15,19 +14,34 @@ const STANDARD: &str = "wrap-opkill,eliminate-dead-branches,merge-return,inline-
     eliminate-dead-branches,simplify-instructions,if-conversion,copy-propagate-arrays,reduce-load-size,\
     eliminate-dead-code-aggressive,merge-blocks,redundancy-elimination,simplify-instructions,cfg-cleanup";
 
-/// Never empty.
+/// A subject whose steps are chosen.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Recipe(Vec<String>);
+pub(super) struct Recipe(Subject);
 
 impl Recipe {
-    /// `subject` is as `--subject` takes it.
-    pub fn of(subject: &str) -> Option<Self> {
-        Some(Self(subject.strip_prefix(TOOL)?.split(',').map(str::to_owned).collect()))
+    pub fn of(subject: Subject) -> Option<Self> {
+        subject.steps().is_some().then_some(Self(subject))
+    }
+
+    fn steps(&self) -> &[String] {
+        self.0.steps().unwrap_or_default()
+    }
+
+    /// A command may fail with no flag at all, where the optimiser cannot be named without a pass.
+    fn fewest_steps(&self) -> usize {
+        usize::from(self.0.is_embedded_optimiser())
+    }
+
+    fn with_steps(&self, steps: &[String]) -> Self {
+        Self(self.0.with_steps(steps.to_vec()))
+    }
+
+    pub fn apply<T>(&self, checker: &mut Checker, work: impl FnOnce(&mut Checker) -> T) -> T {
+        checker.with_subject(self.0.clone(), work)
     }
 
     pub fn check(&self, case: &Case, checker: &mut Checker) -> Report {
-        let subject = format!("{TOOL}{}", self.0.join(",")).parse();
-        subject.map(|subject| checker.with_subject(subject, |checker| checker.check(case))).unwrap_or_default()
+        self.apply(checker, |checker| checker.check(case))
     }
 
     fn fails(&self, case: &Case, like: &Finding, checker: &mut Checker) -> bool {
@@ -35,19 +49,26 @@ impl Recipe {
     }
 
     fn first(&self, count: usize) -> Self {
-        Self(self.0[..count].to_vec())
+        self.with_steps(&self.steps()[..count])
     }
 
     pub fn fails_before_last(&self, case: &Case, like: &Finding, checker: &mut Checker) -> bool {
-        self.0.len() > 1 && self.first(self.0.len() - 1).fails(case, like, checker)
+        let count = self.steps().len();
+        count > self.fewest_steps() && self.first(count - 1).fails(case, like, checker)
     }
 
+    /// A command's `-O` may mean anything.
     fn spelt_out(&self) -> Self {
-        let passes = self.0.iter().flat_map(|pass| if pass.starts_with("-O") { STANDARD } else { pass }.split(','));
-        Self(passes.map(str::to_owned).collect())
+        if !self.0.is_embedded_optimiser() {
+            return self.clone();
+        }
+        let passes =
+            self.steps().iter().flat_map(|pass| if pass.starts_with("-O") { STANDARD } else { pass }.split(','));
+        self.with_steps(&passes.map(str::to_owned).collect::<Vec<_>>())
     }
 
-    /// Cuts the list after the first pass with which the case fails, and names that. A device's own fault has none.
+    /// Cuts the list after the first step with which the case fails, and names that. A device's own fault has none,
+    /// and nor has a command's that needs no flag.
     pub fn end_at_culprit(&mut self, case: &Case, like: &Finding, checker: &mut Checker) -> Option<&str> {
         if !like.cause.blame.has_tool() {
             return None;
@@ -56,9 +77,13 @@ impl Recipe {
         if spelt_out != *self && spelt_out.fails(case, like, checker) {
             *self = spelt_out;
         }
-        let length = super::bisect(self.0.len(), |count| self.first(count).fails(case, like, checker));
-        self.0.truncate(length);
-        self.0.last().map(String::as_str)
+        let length = match self.steps().len() {
+            0 => 0,
+            _ if self.fewest_steps() == 0 && self.first(0).fails(case, like, checker) => 0,
+            all => super::bisect(all, |count| self.first(count).fails(case, like, checker)),
+        };
+        *self = self.first(length);
+        self.steps().last().map(String::as_str)
     }
 }
 
@@ -73,27 +98,28 @@ fn offer(reducer: &mut SameFailureReducer<'_>, candidate: Recipe) -> bool {
 }
 
 /// It is often enough, and makes every later check cheaper.
-pub(super) fn try_last_pass_alone(reducer: &mut SameFailureReducer<'_>) {
-    if let Some(Recipe(passes)) = &reducer.judge.failure.recipe
-        && let [_, .., last] = &passes[..]
+pub(super) fn try_last_step_alone(reducer: &mut SameFailureReducer<'_>) {
+    if let Some(recipe) = &reducer.judge.failure.recipe
+        && let [_, .., last] = recipe.steps()
     {
-        let alone = Recipe(vec![last.clone()]);
+        let alone = recipe.with_steps(std::slice::from_ref(last));
         offer(reducer, alone);
     }
 }
 
 /// Says whether any went. A culprit stays.
-pub(super) fn drop_passes(reducer: &mut SameFailureReducer<'_>) -> bool {
+pub(super) fn drop_steps(reducer: &mut SameFailureReducer<'_>) -> bool {
     let Some(mut recipe) = reducer.judge.failure.recipe.clone() else { return false };
     let (before, spelt_out) = (recipe.clone(), recipe.spelt_out());
     let kept = usize::from(reducer.judge.failure.is_vague());
     if kept == 0 && spelt_out != recipe && offer(reducer, spelt_out.clone()) {
         recipe = spelt_out;
     }
-    for position in (0..recipe.0.len() - kept).rev() {
-        let mut shorter = recipe.clone();
-        shorter.0.remove(position);
-        if !shorter.0.is_empty() && offer(reducer, shorter.clone()) {
+    for position in (0..recipe.steps().len().saturating_sub(kept)).rev() {
+        let mut steps = recipe.steps().to_vec();
+        steps.remove(position);
+        let shorter = recipe.with_steps(&steps);
+        if steps.len() >= recipe.fewest_steps() && offer(reducer, shorter.clone()) {
             recipe = shorter;
         }
     }
