@@ -317,9 +317,10 @@ fn what_is_missing_is_one_error_at_the_start() {
 #[test]
 fn the_embedded_optimiser_is_a_subject() {
     let bench = Bench::new("");
-    for subject in ["spirv-opt", "spirv-opt:-O", "spirv-opt:--ssa-rewrite,ccp"] {
+    for subject in ["spirv-opt", "spirv-opt:-O", "spirv-opt:--ssa-rewrite,ccp", "spirv-opt:legalize-hlsl,strip-debug"] {
         bench.expect("check a.case", subject, 0, "ok, 4 values compared");
     }
+    bench.expect("check a.case", "spirv-opt:ccp,relax-float-ops", 0, "validity go; it was only compiled");
 }
 
 /// When a new SPIRV-Tools fixes one, its row in docs/subjects.md changes too.

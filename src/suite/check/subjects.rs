@@ -38,6 +38,7 @@ impl Subjects {
             let products = transform(tool, case, handed).map_err(|verdict| verdict.blaming(Blame::Tool))?;
             report.is_compiled = true;
             match products {
+                Some(_) if !tool.subject().keeps_results() => report.judged = Judged::Validity,
                 Some((words, parsed)) => {
                     result = parsed.map_err(Verdict::Inconclusive).and_then(|parsed| compare(handed, &parsed, report));
                     theirs = Some(words);

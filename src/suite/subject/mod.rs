@@ -207,6 +207,11 @@ impl Subject {
         if let Tool::Optimiser(Some(recipe)) = &self.0 { recipe.flags().pop() } else { self.steps()?.last().cloned() }
     }
 
+    /// False for passes that are meant to change what a module computes, or its descriptors.
+    pub(crate) fn keeps_results(&self) -> bool {
+        !matches!(&self.0, Tool::Optimiser(Some(recipe)) if !recipe.keeps_results())
+    }
+
     pub(crate) fn is_embedded_optimiser(&self) -> bool {
         matches!(self.0, Tool::Optimiser(_))
     }

@@ -13,9 +13,15 @@ use spirv_tools::val::{Validator, ValidatorOptions, compiled::CompiledValidator}
 use std::str::FromStr;
 
 /// What a pass says of a module that it is not meant for.
-const UNSUPPORTED: [&str; 2] = ["not supported", "Module contains unreachable blocks during merge return"];
+const UNSUPPORTED: [&str; 4] = [
+    "not supported",
+    "Module contains unreachable blocks during merge return",
+    "Can't process modules with",
+    "Addressing model must be Logical",
+];
 const FOR_SPEED: &str = "-O";
 const FOR_SIZE: &str = "-Os";
+const FOR_HLSL: &str = "legalize-hlsl";
 
 /// The passes that promise to keep a module's meaning and its descriptors, under the names of their flags.
 const PASSES: &[(&str, Passes)] = &[
@@ -32,11 +38,20 @@ const PASSES: &[(&str, Passes)] = &[
     ("eliminate-dead-const", Passes::EliminateDeadConstant),
     ("eliminate-dead-functions", Passes::EliminateDeadFunctions),
     ("eliminate-dead-inserts", Passes::DeadInsertElim),
+    ("eliminate-dead-members", Passes::EliminateDeadMembers),
     ("eliminate-dead-variables", Passes::DeadVariableElimination),
+    ("eliminate-insert-extract", Passes::InsertExtractElim),
+    ("eliminate-local-multi-store", Passes::LocalMultiStoreElim),
     ("eliminate-local-single-block", Passes::LocalSingleBlockLoadStoreElim),
     ("eliminate-local-single-store", Passes::LocalSingleStoreElim),
+    ("fix-storage-class", Passes::FixStorageClass),
+    ("flatten-decorations", Passes::FlattenDecoration),
+    ("fold-spec-const-op-composite", Passes::FoldSpecConstantOpAndComposite),
+    ("graphics-robust-access", Passes::GraphicsRobustAccess),
     ("if-conversion", Passes::IfConversion),
     ("inline-entry-points-exhaustive", Passes::InlineExhaustive),
+    ("inline-entry-points-opaque", Passes::InlineOpaque),
+    ("interpolate-fixup", Passes::InterpolateFixup),
     ("local-redundancy-elimination", Passes::LocalRedundancyElimination),
     ("loop-invariant-code-motion", Passes::LoopInvariantCodeMotion),
     ("loop-peeling", Passes::LoopPeeling),
@@ -47,27 +62,46 @@ const PASSES: &[(&str, Passes)] = &[
     ("reduce-load-size", Passes::ReduceLoadSize),
     ("redundancy-elimination", Passes::RedundancyElimination),
     ("remove-duplicates", Passes::RemoveDuplicates),
+    ("remove-unused-interface-variables", Passes::RemoveUnusedInterfaceVariables),
     ("simplify-instructions", Passes::Simplification),
     ("ssa-rewrite", Passes::SSARewrite),
     ("strength-reduction", Passes::StrengthReduction),
+    ("strip-debug", Passes::StripDebugInfo),
+    ("strip-nonsemantic", Passes::StripNonSemanticInfo),
     ("unify-const", Passes::UnifyConstant),
     ("vector-dce", Passes::VectorDCE),
+    ("workaround-1209", Passes::Workaround1209),
     ("wrap-opkill", Passes::WrapOpKill),
+];
+
+/// These may change results, descriptors or the memory model. They only run if they are named, and their modules are
+/// only validated.
+const CHANGING_PASSES: &[(&str, Passes)] = &[
+    ("convert-relaxed-to-half", Passes::ConvertRelaxedToHalf),
+    ("descriptor-scalar-replacement", Passes::DescriptorScalarReplacement),
+    ("freeze-spec-const", Passes::FreezeSpecConstantValue),
+    ("relax-float-ops", Passes::RelaxFloatOps),
+    ("replace-invalid-opcode", Passes::ReplaceInvalidOpcode),
+    ("upgrade-memory-model", Passes::UpgradeMemoryModel),
 ];
 
 /// Each trips an assertion on a large share of modules (see docs/subjects.md), and a run that ends so tests nothing
 /// after it. They are chosen this many times less often than the others.
-const FRAGILE: ([&str; 3], usize) = (["amd-ext-to-khr", "compact-ids", "loop-peeling"], 12);
+const FRAGILE: ([&str; 4], usize) = (["amd-ext-to-khr", "compact-ids", "interpolate-fixup", "loop-peeling"], 12);
+
+fn all_passes() -> impl Iterator<Item = &'static (&'static str, Passes)> {
+    PASSES.iter().chain(CHANGING_PASSES)
+}
 
 fn all_names() -> impl Iterator<Item = &'static str> {
-    [FOR_SPEED, FOR_SIZE].into_iter().chain(PASSES.iter().map(|&(name, _)| name))
+    [FOR_SPEED, FOR_SIZE, FOR_HLSL].into_iter().chain(all_passes().map(|&(name, _)| name))
 }
 
 pub(super) fn names() -> String {
     all_names().collect::<Vec<_>>().join(", ")
 }
 
-/// The names of passes and of the two standard lists, in the order in which they run.
+/// The names of passes and of the standard lists, in the order in which they run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Recipe(pub Vec<String>);
 
@@ -82,6 +116,10 @@ impl Recipe {
         })
     }
 
+    pub fn keeps_results(&self) -> bool {
+        CHANGING_PASSES.iter().all(|(changing, _)| self.0.iter().all(|name| name != changing))
+    }
+
     pub fn flags(&self) -> Vec<String> {
         self.0.iter().map(|name| if name.starts_with('-') { name.clone() } else { format!("--{name}") }).collect()
     }
@@ -90,9 +128,10 @@ impl Recipe {
         // One that has been used stops optimising, and does not say so.
         let mut optimiser = CompiledOptimizer::with_env(environment(module.minor_version()));
         for name in &self.0 {
-            match PASSES.iter().find(|(known, _)| known == name) {
+            match all_passes().find(|(known, _)| known == name) {
                 Some(&(_, pass)) => optimiser.register_pass(pass),
                 None if name == FOR_SIZE => optimiser.register_size_passes(),
+                None if name == FOR_HLSL => optimiser.register_hlsl_legalization_passes(),
                 None => optimiser.register_performance_passes(),
             };
         }
@@ -131,7 +170,7 @@ fn any_layout() -> ValidatorOptions {
 
 fn choose_pass(below: &mut impl FnMut(usize) -> usize) -> &'static str {
     loop {
-        let name = PASSES[below(PASSES.len())].0;
+        let name = PASSES.get(below(PASSES.len() + 1)).map_or(FOR_HLSL, |&(name, _)| name);
         if !FRAGILE.0.contains(&name) || below(FRAGILE.1) == 0 {
             return name;
         }
@@ -161,9 +200,12 @@ mod tests {
     use super::{Recipe, all_names};
 
     #[test]
-    fn chosen_recipes_read_back_and_reach_every_pass() {
+    fn chosen_recipes_read_back_and_reach_every_pass_that_keeps_results() {
         let recipes: Vec<_> = (0..2000).map(Recipe::choose).collect();
         assert!(recipes.iter().all(|recipe| recipe.to_string().parse().as_ref() == Ok(recipe)));
-        assert!(all_names().all(|name| recipes.iter().any(|recipe| recipe.0.iter().any(|pass| pass == name))));
+        for name in all_names() {
+            let is_chosen = recipes.iter().any(|recipe| recipe.0.iter().any(|pass| pass == name));
+            assert_eq!(is_chosen, Recipe(vec![name.to_owned()]).keeps_results(), "{name}");
+        }
     }
 }
