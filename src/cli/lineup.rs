@@ -30,6 +30,9 @@ pub struct LineupArguments {
     /// Also run on this Vulkan device (see `devices`). Repeat it for more; a campaign's cases take them in turn
     #[arg(long = "device", value_name = "NAME|INDEX")]
     devices: Vec<String>,
+    /// The devices only make each case's pipeline. Nothing runs on them, and none of their values are compared
+    #[arg(long, requires = "devices")]
+    compile_only: bool,
     /// A subject that takes longer over a module, or a device over a case, has hung [default: 20s]
     #[arg(long, value_name = "TIME", value_parser = super::duration)]
     timeout: Option<Duration>,
@@ -56,6 +59,7 @@ impl LineupArguments {
         };
         let mut lineup = Lineup::new(isolation, subject, &self.devices)?;
         lineup.declines = self.declines;
+        lineup.compile_only = self.compile_only;
         Ok(lineup)
     }
 
@@ -127,6 +131,9 @@ impl LineupArguments {
             }
         }
         if recorded.names_devices() && self.names_devices() {
+            if self.compile_only && !recorded.compile_only {
+                return Err("it was found by running, so --compile-only cannot show whether it is fixed".into());
+            }
             recorded.devices.clone_from(&self.devices);
         }
         // A folder may come from anyone, so its validator only runs if the user names it.

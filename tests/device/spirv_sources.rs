@@ -54,7 +54,7 @@ fn outcome(device: &mut Device, case: &Case, running: &Case) -> String {
         DeviceResult::Mismatch(mismatch) => format!("caught {mismatch}"),
         DeviceResult::Inconclusive(stop) => stop.detail,
         DeviceResult::CannotRun { detail, .. } => format!("refused: {detail}"),
-        failed @ DeviceResult::Failed { .. } => panic!("{failed:?}"),
+        other @ (DeviceResult::Failed { .. } | DeviceResult::Compiled) => panic!("{other:?}"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
-use shadewright::suite::check::{Checker, Verdict};
+use shadewright::suite::check::{Checker, Judged, Verdict};
 use shadewright::suite::subject::Lineup;
 use shadewright::suite::subject::worker::Isolation;
 use std::os::unix::fs::PermissionsExt;
@@ -60,6 +60,41 @@ fn a_case_is_blamed_only_for_what_it_does_in_a_new_worker() {
         }
         assert_eq!(verdicts(&format!("2{dies}")), ["crash"; 3]);
         assert_eq!(verdicts(&format!("1!{miscomputes}")), ["wrong-result"; 3]);
+    });
+}
+
+#[test]
+fn a_device_that_only_compiles_runs_nothing_and_can_still_fail() {
+    super::with_device(|_| {
+        let _alone = STARTS_WORKERS.lock();
+        let check = |edit: &str, program: &str| {
+            let folder = tempfile::tempdir().unwrap();
+            let mut lineup = lineup(folder.path(), &format!("sed -u '{edit}' |"));
+            lineup.compile_only = true;
+            Checker::with_lineup(&lineup).check(&Case::parse(program).unwrap())
+        };
+        // A run would show the first edit as a wrong result, and would make the race inconclusive.
+        for report in [check("s/iadd/isub/", PROGRAM), check("", &PROGRAM.replace("%lane * 4", "0"))] {
+            assert!(matches!(report.verdict, Verdict::Pass) && report.judged == Judged::Compilation, "{report:?}");
+            assert_eq!((report.compared, report.skipped, report.compared_on_devices), (0, 0, 0));
+        }
+        let report = check("2Q", PROGRAM);
+        assert!(matches!(report.verdict, Verdict::Failed(_)), "{report:?}");
+        assert_eq!(report.replay_options, ["--device", "0", "--compile-only"]);
+    });
+}
+
+#[test]
+fn a_campaign_that_only_compiles_claims_no_values() {
+    super::with_device(|_| {
+        let (_alone, folder) = (STARTS_WORKERS.lock(), tempfile::tempdir().unwrap());
+        let line = "fuzz --cases 4 --seed 1 --stage comp --device 0 --compile-only --json";
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_shadewright"));
+        let output = command.args(line.split(' ')).current_dir(&folder).output().unwrap();
+        let summary: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(summary["passed"].as_u64() > Some(0) && summary["passed"] == summary["only_compiled"], "{summary}");
+        assert!(summary["compared_cells"] == 0 && summary["tested"]["compile_only"] == true, "{summary}");
+        assert_eq!(summary["compared_outputs"], serde_json::json!({}));
     });
 }
 

@@ -203,7 +203,7 @@ impl Checker {
                 (result, _) => result,
             };
         }
-        let has_subject = self.subjects.tool.is_some();
+        let has_subject = self.subjects.are_judged_alone();
         well_formed(case)?;
         self.rewrites = Rewrites::default();
         let compilation = Compilation::of(case);
@@ -298,7 +298,7 @@ impl Trial<'_> {
         });
         let actual = self.checker.runner.run(&stages.collect::<Vec<_>>(), self.case);
         let comparison = compare(self.expected, &actual.map_err(|stop| Finding::stopped(&stop))?);
-        if self.checker.subjects.tool.is_none() {
+        if !self.checker.subjects.are_judged_alone() {
             self.report.compared += comparison.compared;
             self.report.skipped += comparison.skipped;
         }

@@ -6,7 +6,7 @@ use crate::cause::{Blame, Kind};
 use crate::language::Source;
 use crate::language::spirv::stage_name;
 use crate::panic;
-use crate::subject::{Product, Subject};
+use crate::subject::{Product, RemoteDevice, Subject};
 use shadewright_recompiler::front::spirv;
 use shadewright_recompiler::ir::{Binding, Program};
 use shadewright_recompiler::{Module, Observer, Optimisation, RuntimeInfo};
@@ -97,7 +97,7 @@ impl Checker {
     pub(crate) fn replay_options(&self, case: &Case, finding: &Finding) -> Vec<String> {
         let subject = self.subject_for(case).filter(|_| finding.cause.blame.is_subject());
         let device = self.subjects.devices.iter().find(|device| finding.cause.blame.device() == Some(&device.name));
-        let of_device = device.into_iter().flat_map(|device| ["--device".to_owned(), device.selector.clone()]);
+        let of_device = device.into_iter().flat_map(RemoteDevice::options);
         subject.iter().flat_map(Subject::options).chain(of_device).collect()
     }
 

@@ -30,6 +30,11 @@ impl Subjects {
         self.tool.is_none() && self.devices.is_empty()
     }
 
+    /// Whether a pass speaks of them alone, so that this recompiler's own results are not compared or counted.
+    pub fn are_judged_alone(&self) -> bool {
+        self.tool.is_some() || self.devices.iter().any(|device| device.only_compiles)
+    }
+
     /// What cannot be judged in one of them does not keep the next from the case.
     pub fn check(&mut self, case: &Case, handed: &Handed<'_>, report: &mut Report) -> Step<()> {
         let (mut theirs, mut result) = (None, Ok(()));
@@ -54,11 +59,15 @@ impl Subjects {
             match check_device(device, case, handed, theirs.clone(), report) {
                 Err(trouble @ Verdict::Trouble(_)) => return Err(trouble),
                 Err(failure @ Verdict::Failed(_)) => {
-                    report.replay_options.extend(["--device".to_owned(), device.selector.clone()]);
+                    report.replay_options.extend(device.options());
                     return Err(failure);
                 }
                 on_device => {
-                    report.judged = Judged::Results;
+                    if !device.only_compiles {
+                        report.judged = Judged::Results;
+                    } else if self.tool.is_none() {
+                        report.judged = Judged::Compilation;
+                    }
                     report.is_compiled = !matches!(on_device, Err(Verdict::Declined { .. }));
                     result = result.and(on_device);
                 }
@@ -131,7 +140,8 @@ fn check_device(
 ) -> Step<()> {
     let name = device.name.clone();
     let mut run = |words| match device.run(case, words)? {
-        DeviceResult::Agrees(tally) => Ok(tally),
+        DeviceResult::Agrees(tally) => Ok(Some(tally)),
+        DeviceResult::Compiled => Ok(None),
         DeviceResult::Mismatch(mismatch) => Err(Finding::mismatch(&mismatch).into()),
         DeviceResult::Inconclusive(stop) => Err(Verdict::Inconclusive(stop)),
         DeviceResult::CannotRun { reason, detail } => Err(Verdict::declined(&format!("device: {reason}"), detail)),
@@ -151,6 +161,7 @@ fn check_device(
         }
         Some(result) => result?,
     };
+    let Some(tally) = tally else { return Ok(()) };
     let total = tally.total();
     report.compared_on_devices += total.exact + total.ranged;
     if let Ok(pipeline) = &handed.pipeline {

@@ -7,7 +7,7 @@ use crate::case::Case;
 use crate::cause::Kind;
 use crate::check::{Finding, Judged, Report, Verdict};
 use crate::files::{FileError, json_bytes};
-use crate::subject::{Flags, NO_OUTPUT, Subject};
+use crate::subject::{Flags, Lineup, NO_OUTPUT, Subject};
 use crate::triage::{KnownCause, Trigger, evident_signature};
 use serde::{Deserialize, Serialize, Serializer};
 use shadewright_spirv::machine::Mismatch;
@@ -153,13 +153,24 @@ impl SavedFinding {
         self.replay = self.replay_of(&self.path.to_string_lossy());
     }
 
+    /// Each option with its value, if it takes one.
+    pub(super) fn each_option(&self) -> Vec<&[String]> {
+        let (mut each, mut rest) = (Vec::new(), &self.options[..]);
+        while let Some(name) = rest.first() {
+            let length = if name == Lineup::COMPILE_ONLY_OPTION { 1 } else { rest.len().min(2) };
+            let (option, later) = rest.split_at(length);
+            each.push(option);
+            rest = later;
+        }
+        each
+    }
+
     /// The command that checks a case with the finding's options.
     pub(super) fn replay_of(&self, path: &str) -> String {
         // What is under test comes before the case, and its limits after.
-        let (tested, limits): (Vec<_>, Vec<_>) = self
-            .options
-            .chunks(2)
-            .partition(|pair| ["--subject", Flags::FIXED_OPTION, "--device"].contains(&pair[0].as_str()));
+        let (tested, limits): (Vec<_>, Vec<_>) = self.each_option().into_iter().partition(|option| {
+            ["--subject", Flags::FIXED_OPTION, "--device", Lineup::COMPILE_ONLY_OPTION].contains(&option[0].as_str())
+        });
         let mut words = vec!["shadewright", "check"];
         words.extend(tested.into_iter().flatten().map(String::as_str));
         words.push(path);
@@ -183,7 +194,7 @@ impl SavedFinding {
     }
 
     pub(super) fn option(&self, name: &str) -> Option<&str> {
-        self.options.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1].as_str())
+        self.each_option().into_iter().find(|option| option[0] == name)?.get(1).map(String::as_str)
     }
 
     /// The subject, but for its list of passes.
@@ -265,11 +276,13 @@ impl SavedFinding {
     pub(crate) fn is_fixed_by(&self, report: &Report) -> bool {
         let kind = Kind::from_name(&self.kind);
         let needs_no_run = kind.is_some_and(|kind| kind.is_abrupt() || kind.shows_in_words());
-        let needs_no_module = kind.is_some_and(Kind::is_abrupt) || self.signature.contains(NO_OUTPUT);
+        let needs_no_module = kind.is_some_and(|kind| kind.is_abrupt() || kind == Kind::DeviceError)
+            || self.signature.contains(NO_OUTPUT);
         match report.verdict {
             Verdict::Pass => match report.judged {
                 Judged::Results => true,
                 Judged::Validity => needs_no_run,
+                Judged::Compilation if self.tool().is_none() && self.option("--device").is_none() => needs_no_run,
                 Judged::Compilation => needs_no_module,
             },
             Verdict::Inconclusive(_) => report.is_compiled && needs_no_run && self.option("--device").is_none(),
@@ -356,4 +369,17 @@ pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
     let hash =
         bytes.as_ref().iter().fold(0x811c_9dc5_u32, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
     format!("{hash:08x}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SavedFinding;
+
+    #[test]
+    fn an_option_without_a_value_does_not_shift_the_others() {
+        let options = ["--device", "0", "--compile-only", "--timeout", "5s"].map(str::to_owned).into();
+        let finding = SavedFinding { options, ..SavedFinding::default() };
+        assert_eq!(finding.replay_of("a.case"), "shadewright check --device 0 --compile-only a.case --timeout 5s");
+        assert_eq!(finding.option("--timeout"), Some("5s"));
+    }
 }

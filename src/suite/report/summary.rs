@@ -24,6 +24,9 @@ pub struct Tools {
     /// The option that fills the subject's `{flags}`, and its value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flags: Option<[String; 2]>,
+    /// The devices ran nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub compile_only: bool,
 }
 
 impl Tools {
@@ -32,6 +35,7 @@ impl Tools {
             subject: lineup.subject().map(ToString::to_string),
             devices: lineup.devices().map(|device| device.name.clone()).collect(),
             flags: lineup.subject().and_then(Subject::flags).map(Flags::options),
+            compile_only: lineup.compile_only,
         }
     }
 }

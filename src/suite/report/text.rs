@@ -84,14 +84,17 @@ fn portable_replay(finding: &SavedFinding) -> String {
         });
         quoted.collect::<Vec<_>>().join(" ")
     };
-    let mut elsewhere = finding.clone();
-    for pair in elsewhere.options.chunks_exact_mut(2) {
-        match (pair[0].as_str(), pair[1].strip_prefix("cmd:")) {
-            ("--subject", Some(line)) => pair[1] = format!("cmd:{}", portable(line)),
-            ("--validator", _) => pair[1] = portable(&pair[1]),
-            (Flags::FIXED_OPTION, _) => pair[1] = without_paths(&pair[1]),
-            _ => {}
-        }
+    let mut elsewhere = SavedFinding::default();
+    for option in finding.each_option() {
+        let name = &option[0];
+        let value = option.get(1).map(|value| match (name.as_str(), value.strip_prefix("cmd:")) {
+            ("--subject", Some(line)) => format!("cmd:{}", portable(line)),
+            ("--validator", _) => portable(value),
+            (Flags::FIXED_OPTION, _) => without_paths(value),
+            _ => value.clone(),
+        });
+        elsewhere.options.push(name.clone());
+        elsewhere.options.extend(value);
     }
     elsewhere.replay_of(REDUCED_FILE)
 }

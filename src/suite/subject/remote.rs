@@ -63,11 +63,15 @@ pub struct Lineup {
     subject: Option<Subject>,
     /// Patterns for the errors with which the subject only says that it does not support something.
     pub declines: Vec<String>,
+    /// The devices make each case's pipeline, and run nothing.
+    pub compile_only: bool,
     /// Each with the selector that the user gave.
     devices: Vec<(String, Description)>,
 }
 
 impl Lineup {
+    pub const COMPILE_ONLY_OPTION: &str = "--compile-only";
+
     /// Looks for the subject's program, and opens each device once.
     pub fn new(isolation: Isolation, subject: Option<Subject>, selectors: &[String]) -> Result<Self, SetupError> {
         if let Some(Subject(Tool::Command(template))) = &subject {
@@ -81,7 +85,7 @@ impl Lineup {
             started.map_err(|fault| SetupError::Worker(fault.to_string()))?;
         }
         let devices = device::describe(&isolation, selectors)?;
-        Ok(Self { isolation, subject, declines: Vec::new(), devices })
+        Ok(Self { isolation, subject, declines: Vec::new(), compile_only: false, devices })
     }
 
     pub fn subject(&self) -> Option<&Subject> {

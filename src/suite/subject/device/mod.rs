@@ -134,6 +134,12 @@ impl Device {
         self.try_check(case, emitted, words).unwrap_or_else(DeviceResult::from)
     }
 
+    /// As [`Device::check`], but the driver only makes the pipeline.
+    pub fn check_compilation(&mut self, case: &Case, emitted: &[Module], words: &[&[u32]]) -> DeviceResult {
+        let compiled = self.admit(case, emitted, words).and_then(|stages| self.compile(&stages));
+        compiled.map_or_else(DeviceResult::from, |()| DeviceResult::Compiled)
+    }
+
     /// What the device writes for a case, right or wrong. The error is never a mismatch or an agreement.
     pub fn observe(&mut self, case: &Case, emitted: &[Module]) -> Result<Observation, Box<DeviceResult>> {
         self.try_observe(case, emitted).map_err(|halt| Box::new(halt.into()))

@@ -7,6 +7,8 @@ use shadewright_spirv::machine::{Cell, Counts, Mismatch, Reason, Stop};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DeviceResult {
     Agrees(Tally),
+    /// The driver made the pipeline, and no more was asked of it.
+    Compiled,
     /// Its stage and kind make a signature.
     Mismatch(Mismatch),
     /// The driver compiled it, but no result could be compared. The detail says whether it ran, and why.

@@ -15,6 +15,8 @@ pub(in crate::subject) enum Request {
     Open(String),
     /// The text of a case, and the modules to run for it.
     Run(String, Vec<Vec<u32>>),
+    /// The same, but the driver only makes the pipeline.
+    Compile(String, Vec<Vec<u32>>),
     /// The text of a case.
     Observe(String),
 }
@@ -38,6 +40,10 @@ pub(super) fn serve(device: &mut Option<Device>, request: Request) -> Result<Ans
         Request::Run(text, words) => {
             let (device, case, emitted) = prepare(device, &text).map_err(Fault::Unavailable)?;
             Answer::Ran(device.check(&case, &emitted, &words.iter().map(Vec::as_slice).collect::<Vec<_>>()))
+        }
+        Request::Compile(text, words) => {
+            let (device, case, emitted) = prepare(device, &text).map_err(Fault::Unavailable)?;
+            Answer::Ran(device.check_compilation(&case, &emitted, &words.iter().map(Vec::as_slice).collect::<Vec<_>>()))
         }
         Request::Observe(text) => {
             let (device, case, emitted) = prepare(device, &text).map_err(Fault::Unavailable)?;
@@ -117,6 +123,7 @@ impl Lineup {
         let remote = |(selector, description): &(String, Description)| RemoteDevice {
             selector: selector.clone(),
             name: description.name.clone(),
+            only_compiles: self.compile_only,
             worker: Worker::new(self.isolation.clone()),
         };
         self.devices.iter().map(remote).collect()
@@ -124,20 +131,29 @@ impl Lineup {
 }
 
 pub(crate) struct RemoteDevice {
-    pub selector: String,
+    selector: String,
     pub name: String,
+    pub only_compiles: bool,
     worker: Worker,
 }
 
 impl RemoteDevice {
+    /// The arguments that name it.
+    pub fn options(&self) -> Vec<String> {
+        let mut options = vec!["--device".to_owned(), self.selector.clone()];
+        options.extend(self.only_compiles.then(|| Lineup::COMPILE_ONLY_OPTION.to_owned()));
+        options
+    }
+
     /// A driver that corrupts its heap may go wrong many cases later, so a case is only blamed for what it does alone.
     pub fn run(&mut self, case: &Case, words: Vec<Vec<u32>>) -> Result<DeviceResult, Fault> {
-        let (request, has_history) =
-            (super::Request::Device(Request::Run(case.to_string(), words)), self.worker.is_running() && !is_in_haste());
+        let request = if self.only_compiles { Request::Compile } else { Request::Run };
+        let request = super::Request::Device(request(case.to_string(), words));
+        let has_history = self.worker.is_running() && !is_in_haste();
         let answer = self.ask(&request);
         let Some(first) = failure(&answer).filter(|_| has_history) else { return answer };
         match self.ask(&request)? {
-            DeviceResult::Agrees(_) => {
+            DeviceResult::Agrees(_) | DeviceResult::Compiled => {
                 let detail = format!("a new worker passes the case, where one that had run others gave: {first}");
                 Ok(DeviceResult::Inconclusive(Stop::new(Reason::NotRepeatable, detail)))
             }

@@ -67,7 +67,7 @@ impl Gpu {
 
     /// Makes a pipeline, and runs nothing. Its modules must be valid, and fit the device. `draw` is its state if it draws.
     pub fn compile(&mut self, program: &Program, draw: Option<&DrawJob>) -> Result {
-        let scope = &mut Scope::begin(self)?;
+        let scope = &mut Scope::without_commands(self);
         let (layout, _) = compile::layouts(scope, program)?;
         match draw {
             Some(draw) => {

@@ -6,14 +6,19 @@ use ash::vk::{self, Handle};
 
 pub(super) struct Scope<'a> {
     pub gpu: &'a Gpu,
-    /// Recording, until [`Scope::finish`].
+    /// Recording, from [`Scope::begin`] until [`Scope::finish`].
     pub commands: vk::CommandBuffer,
     objects: Vec<(vk::ObjectType, u64)>,
 }
 
 impl<'a> Scope<'a> {
+    /// For objects alone. A driver with no hardware behind it, as RADV can be, crashes on a command buffer.
+    pub fn without_commands(gpu: &'a Gpu) -> Self {
+        Self { gpu, commands: vk::CommandBuffer::null(), objects: Vec::new() }
+    }
+
     pub fn begin(gpu: &'a Gpu) -> Result<Self> {
-        let (mut scope, device) = (Self { gpu, commands: vk::CommandBuffer::null(), objects: Vec::new() }, &gpu.device);
+        let (mut scope, device) = (Self::without_commands(gpu), &gpu.device);
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.family);
         // SAFETY: the pool is for the device's queue, and only this scope uses it.
         unsafe {
