@@ -113,7 +113,7 @@ fn campaign() {
         recording.check(&case());
         let modules = emitted.take();
         let check = || if index % 8 == 0 { checker.check_with_text(&case()) } else { checker.check(&case()) };
-        race.run(3, check, || modules.iter().for_each(|module| validators.validate(&module.words)));
+        race.run(3, check, || modules.iter().filter(|module| validators.validate(&module.words)).count());
     }
     race.print("a campaign's case; the validator alone");
 }

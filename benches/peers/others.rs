@@ -6,7 +6,7 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, InsertPoint, Module};
 use spirv_tools::TargetEnv;
 use spirv_tools::opt::{Optimizer, Options as OptimiserOptions, compiled::CompiledOptimizer};
-use spirv_tools::val::{Validator, compiled::CompiledValidator};
+use spirv_tools::val::{Validator, ValidatorOptions, compiled::CompiledValidator};
 use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 
 /// Its writer is reused, and it neither validates, adds guards nor writes names.
@@ -101,7 +101,10 @@ impl Validators {
         Self(environments.map(CompiledValidator::with_env))
     }
 
-    pub fn validate(&self, words: &[u32]) {
-        self.0[usize::from(words[1].to_le_bytes()[1])].validate(words, None).expect("what we emit is valid");
+    /// The embedded validator cannot be told that a host takes variable offsets, and stops early at those few modules.
+    pub fn validate(&self, words: &[u32]) -> bool {
+        let layouts =
+            ValidatorOptions { scalar_block_layout: true, uniform_buffer_standard_layout: true, ..Default::default() };
+        self.0[usize::from(words[1].to_le_bytes()[1])].validate(words, Some(layouts)).is_ok()
     }
 }
