@@ -13,6 +13,7 @@ mod lower_guards;
 mod lower_index_guards;
 mod lower_layouts;
 mod lower_narrow_ints;
+mod lower_narrow_locals;
 mod lower_persistent_outputs;
 mod lower_rounded_halves;
 mod lower_trinary;

@@ -12,6 +12,7 @@ use super::lower_guards::lower_guards;
 use super::lower_index_guards::lower_index_guards;
 use super::lower_layouts::{lower_layouts, merge_aliases};
 use super::lower_narrow_ints::lower_narrow_ints;
+use super::lower_narrow_locals::lower_narrow_locals;
 use super::lower_persistent_outputs::lower_persistent_outputs;
 use super::lower_rounded_halves::{ROUNDED_HALVES, lower_rounded_halves};
 use super::lower_trinary::{TRINARY, lower_trinary};
@@ -107,8 +108,10 @@ pub fn prepare(
         optimise(p, observer)?;
     }
     check_blocks(p)?;
-    // Last, since every pass before it may then reshape the graph freely.
+    let own_variables = p.variables.items().len();
+    // Late, since every pass before it may then reshape the graph freely.
     run!(observer, p, "structurize", structurize(p)?);
+    run!(observer, p, "lower_narrow_locals", lacks_types && lower_narrow_locals(p, profile, own_variables));
     Ok(())
 }
 
