@@ -62,7 +62,9 @@ impl Survey {
                         self.has_typed_buffer_access |= func.accessed_type(value) != Type::I32
                             || index.op == Op::Position
                             || inst.op == Op::ArrayLength
-                            || kind.is_addressed();
+                            || kind.is_addressed()
+                            // The guard takes the layout away, and so from the buffer's other accesses too.
+                            || variable.layout.is_some() && is_indexed;
                     }
                     _ => {}
                 }
