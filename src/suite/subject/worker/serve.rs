@@ -8,6 +8,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::mpsc;
 
+const REMOVAL_ATTEMPTS: u32 = 100;
+
 /// Answers requests until standard input closes, and then ends the process. `answer` gets a folder for its files.
 pub(crate) fn serve<Request: DeserializeOwned, Answer: Serialize>(
     mut answer: impl FnMut(Request, &Path) -> Result<Answer, Fault>,
@@ -20,8 +22,7 @@ pub(crate) fn serve<Request: DeserializeOwned, Answer: Serialize>(
     // A thread of its own sees the input close even while a request hangs.
     std::thread::spawn(move || {
         let _ = io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line));
-        os::kill_children();
-        drop(folder);
+        clear_up(&folder.keep());
         // Unlike `exit`, this runs none of a driver's handlers, which might hang too.
         os::kill_group(std::process::id());
         std::process::exit(0);
@@ -34,6 +35,17 @@ pub(crate) fn serve<Request: DeserializeOwned, Answer: Serialize>(
         });
     }
     Ok(())
+}
+
+/// The request in hand goes on meanwhile, and may write a file or start a program for as long as the folder is there.
+fn clear_up(folder: &Path) {
+    for _ in 0..REMOVAL_ATTEMPTS {
+        os::kill_children();
+        if std::fs::remove_dir_all(folder).is_ok() {
+            break;
+        }
+    }
+    os::kill_children();
 }
 
 fn send(answer: Result<impl Serialize, Fault>) {
