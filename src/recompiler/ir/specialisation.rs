@@ -53,6 +53,9 @@ impl SpecConstants {
 
     pub(super) fn default_of(&self, op: Op, to: Scalar, operands: &[Spec]) -> u64 {
         let bits = std::array::from_fn(|nth| operands.get(nth).map_or(0, |&operand| self[operand].default));
+        if op == Op::Quantize {
+            return quantised(bits[0]);
+        }
         LaneOperation { op, from: self[operands[0]].scalar, to }.evaluate(bits)
     }
 
@@ -78,9 +81,19 @@ impl Op {
     /// Whether SPIR-V lets a shader's `OpSpecConstantOp` do it.
     pub fn can_be_specialised(self) -> bool {
         use Op::*;
-        matches!(self, Select | LNot | LAnd | LOr | LEq | LNe | ZeroExtend | SignExtend | Narrow | FConvert)
+        matches!(self, Select | LNot | LAnd | LOr | LEq | LNe | ZeroExtend | SignExtend | Narrow | FConvert | Quantize)
             || matches!(self, IAdd | ISub | IMul | INeg | UDiv | SDiv | URem | SRem | SMod)
             || matches!(self, Not | And | Or | Xor | Shl | UShr | SShr)
             || matches!(self, IEq | INe | ULt | ULe | UGt | UGe | SLt | SLe | SGt | SGe)
     }
+}
+
+/// The nearest `f32` that a normal `f16` holds, or else a zero of the same sign.
+fn quantised(bits: u64) -> u64 {
+    const LEAST_NORMAL_HALF: f64 = 1.0 / 16384.0;
+    let convert = |from, to, bits| LaneOperation { op: Op::FConvert, from, to }.evaluate([bits, 0, 0, 0]);
+    if Scalar::F32.float_value(bits).abs() < LEAST_NORMAL_HALF {
+        return bits & Scalar::F32.sign_bit();
+    }
+    convert(Scalar::F16, Scalar::F32, convert(Scalar::F32, Scalar::F16, bits))
 }

@@ -2,7 +2,7 @@
 //!
 //! An `f32` has more than twice the precision, so rounding twice gives the same sums, products, quotients and roots.
 
-use super::retype::{OldTypes, attribute_scalar, refuse_spec_constants, retype, uses_scalar};
+use super::retype::{OldTypes, attribute_scalar, retype, uses_scalar};
 use super::rewrite::Action;
 use crate::Error;
 use crate::ir::{Builder, Op, Program, RoundingMode, Scalar, Type, Value, Values};
@@ -19,7 +19,6 @@ pub fn lower_float16(program: &mut Program, profile: &Profile) -> Result<bool, E
     if needs_other_rounding || attribute_scalar(program, is_half).is_some() {
         return Err(Error::MissingCapability { capability: spirv::Capability::Float16, feature: Feature::Float16 });
     }
-    refuse_spec_constants(program, is_half)?;
     let map = |scalar| if is_half(scalar) { Scalar::I16 } else { scalar };
     retype(program, map, |b, value, old| Action::Replace(lower(b, value, old)));
     Ok(true)

@@ -2,7 +2,7 @@
 //!
 //! Runs after the guards, and after the passes that leave no narrow bit operation or buffer access.
 
-use super::retype::{OldTypes, attribute_scalar, refuse_spec_constants, retype, uses_scalar};
+use super::retype::{OldTypes, attribute_scalar, retype, uses_scalar};
 use super::rewrite::Action;
 use crate::Error;
 use crate::ir::{Builder, Op, Program, Scalar, Type, Value, Values};
@@ -22,7 +22,6 @@ pub fn lower_narrow_ints(program: &mut Program, profile: &Profile) -> Result<boo
             return Err(Error::MissingCapability { capability, feature });
         }
     }
-    refuse_spec_constants(program, |scalar| host.lacks(scalar))?;
     retype(program, |scalar| host.container(scalar), |b, value, old| host.lower(b, value, old));
     Ok(true)
 }

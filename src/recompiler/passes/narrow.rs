@@ -1,7 +1,8 @@
 //! What a program does with scalars of 8 and 16 bits. To load, store and convert them needs less of a host than to
 //! compute with them does.
 
-use crate::ir::{DenormMode, Function, Op, Program, Scalar, Value, VariableKind};
+use crate::Error;
+use crate::ir::{Arena, DenormMode, Function, Op, Program, Scalar, Spec, SpecOrigin, Value, VariableKind};
 use crate::target::{Feature, Profile};
 
 pub const NARROW_SCALARS: [Scalar; 3] = [Scalar::I8, Scalar::I16, Scalar::F16];
@@ -66,6 +67,31 @@ pub fn must_lower_narrow_types(program: &Program, profile: &Profile) -> bool {
     let mut lacking = NARROW_SCALARS.into_iter().filter(|&scalar| is_lacking(profile, scalar)).peekable();
     let used = lacking.peek().map(|_| NarrowUse::of(program)).unwrap_or_default();
     lacking.any(|scalar| used.computes_with(scalar))
+}
+
+/// A specialisation constant keeps its type, since the application gives so many bytes for it. So do all that it is
+/// computed from.
+pub fn refuse_lacking_spec_constants(program: &Program, profile: &Profile) -> Result<(), Error> {
+    let constants = &program.spec_constants;
+    if !constants.handles().any(|spec| is_lacking(profile, constants[spec].scalar)) {
+        return Ok(());
+    }
+    let mut lacks = Arena::<Spec, bool>::default();
+    for spec in constants.handles() {
+        let through_operand = match &constants[spec].origin {
+            SpecOrigin::Derived(_, operands) => operands.iter().any(|&operand| lacks[operand]),
+            _ => false,
+        };
+        lacks.push(through_operand || is_lacking(profile, constants[spec].scalar));
+    }
+    for func in program.functions.items() {
+        let specialised = func.instructions().filter(|&value| func.op(value) == Op::Specialised);
+        if let Some(spec) = specialised.map(|value| func.inst(value).spec()).find(|&spec| lacks[spec]) {
+            let constant = constants.describe(spec);
+            return Err(Error::Specialisation { constant, purpose: "of a type that this host lacks" });
+        }
+    }
+    Ok(())
 }
 
 fn is_conversion(op: Op) -> bool {

@@ -18,7 +18,7 @@ use super::lower_rounded_halves::{ROUNDED_HALVES, lower_rounded_halves};
 use super::lower_trinary::{TRINARY, lower_trinary};
 use super::lower_ubo_vec4::lower_ubo_vec4;
 use super::lower_zeroed_workgroup::lower_zeroed_workgroup;
-use super::narrow::{NARROW_SCALARS, is_lacking, must_lower_narrow_types};
+use super::narrow::{NARROW_SCALARS, is_lacking, must_lower_narrow_types, refuse_lacking_spec_constants};
 use super::normalise::normalise;
 use super::opt_branches::opt_branches;
 use super::opt_dead_code::opt_dead_code;
@@ -179,6 +179,7 @@ fn lower_features(
     // After all that adds writes to memory, or asks whether the invocation is a helper.
     let knows_of_helpers = changed || survey.has_typed_buffer_access || survey.has_any(&[Op::Demote, Op::IsHelper]);
     changed |= run!(observer, p, "lower_demote", knows_of_helpers && lower_demote(p, profile));
+    refuse_lacking_spec_constants(p, profile)?;
     if must_lower_narrow_types(p, profile) {
         // `f16` becomes `i16`, which the host may lack too.
         changed |= run!(observer, p, "lower_float16", lower_float16(p, profile)?);

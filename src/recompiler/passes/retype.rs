@@ -1,7 +1,6 @@
 //! Replacing scalar types throughout a program, for the passes that lower types which the host lacks.
 
 use super::rewrite::{Action, Forwarding, any_instruction, rewrite};
-use crate::Error;
 use crate::ir::{AccessForm, Arena, Builder, Form, Function, Op, Program, Scalar, Type, Value, VariableKind};
 
 /// The types that an instruction had.
@@ -64,18 +63,6 @@ fn only_moves(op: Op) -> bool {
         Form::Access(form) => matches!(form, AccessForm::Load | AccessForm::Store),
         form => !matches!(form, Form::Bitcast),
     }
-}
-
-/// A specialisation constant keeps its type, since the application gives so many bytes for it.
-pub fn refuse_spec_constants(program: &Program, test: impl Fn(Scalar) -> bool) -> Result<(), Error> {
-    for func in program.functions.items() {
-        let is_lacking = |&value: &Value| func.op(value) == Op::Specialised && test(func.ty(value).scalar());
-        if let Some(value) = func.instructions().find(is_lacking) {
-            let constant = program.spec_constants.describe(func.inst(value).spec());
-            return Err(Error::Specialisation { constant, purpose: "of a type that this host lacks" });
-        }
-    }
-    Ok(())
 }
 
 /// The first input that is read, or output, whose scalar `test` picks. Those keep their types, for the sake of linking.

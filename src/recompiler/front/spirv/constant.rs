@@ -92,22 +92,10 @@ impl<'a> Translator<'a> {
     /// a vector of those.
     fn fold(&mut self, id: u32) -> Result<()> {
         let mut folded = FxHashMap::<Value, Value>::default();
-        let mut pending = self.take_instructions();
-        let mut expansions = FxHashMap::<Value, Value>::default();
-        while let Some(value) = pending.pop() {
+        for value in std::mem::take(&mut self.scope.func.blocks[Function::ENTRY].body) {
             self.budget.spend(1)?;
-            if let Some(result) = expansions.get(&value) {
-                folded.insert(value, *folded.get(result).unwrap_or(result));
-                continue;
-            }
             self.scope.func.args_mut(value).iter_mut().for_each(|arg| *arg = *folded.get(arg).unwrap_or(arg));
-            if self.scope.func.op(value) == Op::Quantize {
-                expansions.insert(value, crate::ir::expand::expand_alone(&mut self.builder(), value));
-                pending.push(value);
-                pending.extend(self.take_instructions());
-            } else {
-                folded.insert(value, self.evaluate(value)?);
-            }
+            folded.insert(value, self.evaluate(value)?);
         }
         let leaves = match self.scope.objects.get_mut(id).map(|object| &mut object.meaning) {
             Some(Meaning::Leaf(value)) => std::slice::from_mut(value),
@@ -121,17 +109,13 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    /// The next one comes last.
-    fn take_instructions(&mut self) -> Vec<Value> {
-        self.scope.func.blocks[Function::ENTRY].body.drain(..).rev().collect()
-    }
-
     fn evaluate(&mut self, value: Value) -> Result<Value> {
         let func = &mut self.scope.func;
         let (inst, args) = (*func.inst(value), Values::from_slice(func.args(value)));
         let known: Option<SmallVec<[_; 4]>> =
             args.iter().map(|&arg| Some((func.ty(arg), func.lane_bits(arg)?))).collect();
-        if let Some(operands) = known {
+        // The semantics know no composed operation, so `derive` computes this one.
+        if let Some(operands) = known.filter(|_| inst.op != Op::Quantize) {
             let bits = semantics::evaluate(&inst, &operands)
                 .ok_or_else(|| malformed!("the operation cannot make a constant"))?;
             return Ok(func.constant_of_lanes(inst.ty, &bits));
