@@ -48,7 +48,7 @@ impl SamplerId {
 
     #[must_use]
     pub const fn element(self, element: u32) -> Self {
-        Self(self.0.wrapping_add(element as u64))
+        if self.0 == Self::COMBINED.0 { self } else { Self(self.0.wrapping_add(element as u64)) }
     }
 }
 

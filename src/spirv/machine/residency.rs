@@ -5,7 +5,9 @@
 
 use super::{Cell, Group, State, noise};
 
-const RESIDENT: u64 = 0;
+/// Codes are opaque. These two are no numbers that a program would make up.
+const RESIDENT: u64 = 0x5e51_de47;
+const ABSENT: u64 = RESIDENT + 1;
 /// One texel in so many is not resident. An odd number makes the rows of an image differ.
 const PERIOD: u64 = 3;
 
@@ -27,11 +29,11 @@ impl Group<'_> {
     /// A device is given no sparse images.
     fn residency(&self, key: u64) -> Cell {
         let is_absent = key % PERIOD == PERIOD - 1 && self.latitude().is_none();
-        Cell::known(if is_absent { RESIDENT + 1 } else { RESIDENT })
+        Cell::known(if is_absent { ABSENT } else { RESIDENT })
     }
 }
 
-/// Whether all the texels behind a residency code are resident.
-pub fn is_resident(code: u64) -> bool {
-    code == RESIDENT
+/// Whether all the texels behind a residency code are resident. `None` if no image instruction gives that code.
+pub fn is_resident(code: u64) -> Option<bool> {
+    matches!(code, RESIDENT | ABSENT).then_some(code == RESIDENT)
 }

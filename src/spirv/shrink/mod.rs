@@ -9,19 +9,19 @@ mod edit;
 mod flow;
 mod functions;
 pub(crate) mod graph;
-mod indices;
 pub mod ingredients;
 mod places;
 mod repair;
 mod size;
 mod sweep;
 mod types;
+mod unchecked;
 mod values;
 mod words;
 
-pub use indices::has_stray_index;
 pub use places::Places;
 pub use size::size;
+pub use unchecked::{Breach, breaches};
 pub use words::{Caution, drop_by_words, renumbered};
 
 use crate::module::{Parsed, View};

@@ -109,6 +109,10 @@ impl Compiler<'_> {
             (StorageClass::Uniform, _) if !self.view.has((ty, None), Decoration::BufferBlock) => BindingKind::Uniform,
             (_, Kind::Struct { .. }) => BindingKind::Storage,
             (_, Kind::Image(image) | Kind::SampledImage(image)) => BindingKind::Image(*image),
+            // A combined descriptor may also be declared as an image and a sampler.
+            (_, Kind::Sampler) if descriptor.is_some_and(|bound| !bound.is_sampler) => {
+                BindingKind::Sampler(SamplerId::COMBINED)
+            }
             (_, Kind::Sampler) => BindingKind::Sampler(SamplerId::named(label.as_deref().unwrap_or_default())),
             _ => return Err(unsupported("a descriptor of this type")),
         };

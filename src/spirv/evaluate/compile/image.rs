@@ -31,7 +31,7 @@ impl Compiler<'_> {
         let operation = match dense.unwrap_or(inst.class.opcode) {
             Op::ImageSparseTexelsResident => {
                 let code = self.scalar(inst.id(0)?)?;
-                let answer = self.apply(|a| Some(is_resident(a.u(0)).into()), Number::WORD, Number::BOOL, &[code]);
+                let answer = self.apply(|a| is_resident(a.u(0)).map(u64::from), Number::WORD, Number::BOOL, &[code]);
                 return self.define(inst, [answer]).map(|()| true);
             }
             Op::SampledImage | Op::Image => return self.pair_or_unpair(inst).map(|()| true),

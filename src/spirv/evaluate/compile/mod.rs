@@ -26,6 +26,7 @@ use crate::module::View;
 use operands::Operands;
 use rspirv::dr::{Instruction, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{Op, StorageClass};
 use std::cell::OnceCell;
 use types::{MatrixLayout, Types};
 
@@ -43,7 +44,7 @@ struct Value {
     regs: Regs,
     /// For a pointer into a buffer, that of the member which it is in.
     matrix: MatrixLayout,
-    /// It comes from a dynamic index into an array of descriptors.
+    /// It comes from a dynamic index into an array of descriptors, or from a choice between pointers.
     dynamic_descriptor: bool,
 }
 
@@ -240,7 +241,9 @@ impl Compiler<'_> {
     }
 
     fn define(&mut self, inst: &Instruction, regs: impl IntoIterator<Item = Reg>) -> Result<()> {
-        self.define_as(inst, Value { regs: regs.into_iter().collect(), ..Value::default() })
+        let is_choice = matches!(inst.class.opcode, Op::Select | Op::Phi);
+        let dynamic_descriptor = is_choice && self.view.class_of(inst.result()?) == Some(StorageClass::StorageBuffer);
+        self.define_as(inst, Value { regs: regs.into_iter().collect(), dynamic_descriptor, ..Value::default() })
     }
 
     fn define_as(&mut self, inst: &Instruction, value: Value) -> Result<()> {

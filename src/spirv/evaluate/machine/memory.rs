@@ -190,7 +190,7 @@ impl Machine<'_> {
 
     pub(super) fn require_uniform(&self, pointer: Reg, active: &[usize]) -> Result {
         let handles = active.iter().map(|&lane| self.get(pointer, lane)).filter(|cell| cell.is_known());
-        let mut elements = handles.map(|cell| Handle(cell.bits()).element());
+        let mut elements = handles.map(|cell| cell.bits() / Handle::ELEMENT_STRIDE);
         match elements.next() {
             Some(first) if elements.any(|element| element != first) => {
                 Err(Stop::undefined(Undefined::NotUniform, "lanes use different descriptors without NonUniform"))

@@ -27,7 +27,10 @@ impl Machine<'_> {
             }
             Op::Bitcast | Op::PackHalf | Op::UnpackHalf | Op::Any | Op::All => self.repack(step),
             Op::ExtractDynamic | Op::InsertDynamic => self.dynamic_component(step),
-            Op::IsResident => self.lanewise(step, |[code]| from_bits_of(code.state(), is_resident(code.bits()).into())),
+            Op::IsResident => self.lanewise(step, |[code]| match is_resident(code.bits()) {
+                None if code.is_known() => Cell::UNDEFINED,
+                answer => from_bits_of(code.state(), answer.unwrap_or(false).into()),
+            }),
             Op::FDot => self.dot(step),
             op => {
                 if matches!(op, Op::UDiv | Op::URem | Op::SDiv | Op::SRem | Op::SMod) {

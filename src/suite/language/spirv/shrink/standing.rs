@@ -7,11 +7,10 @@ use rustc_hash::FxBuildHasher;
 use shadewright_spirv::evaluate::{run_within, seen_values};
 use shadewright_spirv::inputs;
 use shadewright_spirv::machine::{Inputs, Reason, compare};
-use shadewright_spirv::module::{Framed, Operands, Parsed, View};
+use shadewright_spirv::module::{Framed, Parsed};
 use shadewright_spirv::pipeline::Pipeline;
-use shadewright_spirv::shrink::{Seen, has_stray_index};
+use shadewright_spirv::shrink::{Breach, Seen, breaches};
 use shadewright_spirv::validate::{Rules, validate};
-use spirv::Op;
 use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
@@ -52,6 +51,7 @@ struct ModuleStanding {
     validity: Validity,
     /// What the oracles find beyond the validator, such as a missing capability.
     flaws: Vec<Complaint>,
+    breaches: Vec<Breach>,
 }
 
 impl SpirvStanding {
@@ -106,35 +106,23 @@ impl ModuleStanding {
         let says = |kind, rule: Option<&str>| {
             assessment.complaints.iter().any(|it| it.kind == kind && rule.is_none_or(|rule| it.rule == rule))
         };
-        let validity =
-            if assessment.modules.iter().any(|module| has_stray_index(module) || has_made_up_residency(module)) {
-                Validity::Invalid
-            } else if is_strict {
-                Validity::Strict
-            } else if says(ComplaintKind::InvalidModule, None) {
-                Validity::Invalid
-            } else if says(ComplaintKind::Unjudged, Some("validator")) {
-                Validity::Unjudged
-            } else {
-                Validity::Lenient
-            };
+        let validity = if is_strict {
+            Validity::Strict
+        } else if says(ComplaintKind::InvalidModule, None) {
+            Validity::Invalid
+        } else if says(ComplaintKind::Unjudged, Some("validator")) {
+            Validity::Unjudged
+        } else {
+            Validity::Lenient
+        };
         let flaws: Vec<_> = assessment.findings().cloned().collect();
-        let has_new_flaw = before
-            .filter(|before| before.validity >= Validity::Lenient)
-            .is_some_and(|before| flaws.iter().any(|flaw| !before.flaws.iter().any(|old| old.breaks_same_rule(flaw))));
-        (validity >= least && !has_new_flaw).then_some(Self { hash, validity, flaws })
+        let breaches: Vec<_> = assessment.modules.iter().flat_map(breaches).collect();
+        let has_new_flaw = before.filter(|before| before.validity >= Validity::Lenient).is_some_and(|before| {
+            flaws.iter().any(|flaw| !before.flaws.iter().any(|old| old.breaks_same_rule(flaw)))
+                || breaches.iter().any(|breach| !before.breaches.contains(breach))
+        });
+        (validity >= least && !has_new_flaw).then_some(Self { hash, validity, flaws, breaches })
     }
-}
-
-/// A residency code is opaque, so a constant in its place means what a driver likes.
-fn has_made_up_residency(module: &Parsed) -> bool {
-    let view = View::new(module.module());
-    let mut codes = view.code().filter(|inst| inst.op() == Op::ImageSparseTexelsResident).map(|inst| inst.id(0));
-    let has_lookup = || {
-        view.code()
-            .any(|inst| inst.class.opname.starts_with("ImageSparse") && inst.op() != Op::ImageSparseTexelsResident)
-    };
-    codes.any(|code| !has_lookup() || view.definition(code).is_some_and(|it| it.op().is_constant()))
 }
 
 fn runnable(case: &Case) -> Option<(Vec<Parsed>, Inputs)> {

@@ -92,7 +92,8 @@ pub fn without_image_operands(func: &mut Function, value: Value, dropped: &[Imag
 pub fn drop_flags(case: &mut Case, edit: &mut Edit<'_>) {
     each_instruction(case, |_, func, value| {
         let flags = &mut func.inst_mut(value).flags;
-        edit.set(flags, *flags & Flags::UNCHECKED);
+        // Helper invocations may name other descriptors, and a run need not have those.
+        edit.set(flags, *flags & (Flags::UNCHECKED | Flags::NON_UNIFORM));
     });
 }
 
