@@ -7,14 +7,14 @@ use crate::machine::{ConstantInput, Words};
 use shadewright_vocabulary::Scalar;
 
 impl Generator {
-    /// A float must be finite and normal, or zero.
+    /// A float must not be denormal, and a NaN loses its payload.
     pub fn literal(&mut self, number: Number, bits: u64) -> Value {
         let (ty, text) = (self.scalar(number), literal_text(number, bits));
         let definition = match number {
             Number::BOOL => format!("Constant{} {ty}", if bits == 0 { "False" } else { "True" }),
             _ => format!("Constant {ty} {text}"),
         };
-        let id = format!("{ty}_{}", text.replace('-', "n").replace('.', "_"));
+        let id = format!("{ty}_{}", text.replace('-', "n").replace(['.', '+'], "_"));
         Value { id: self.module.declare(id, definition), ty }
     }
 
@@ -56,7 +56,11 @@ impl Generator {
             let bits = self.small_number(number);
             return self.literal(number, bits);
         }
-        let parts: Vec<_> = ty.children().map(|child| self.plain_constant(child)).collect();
+        let part = |child: &Ty| match child.count() > 0 && self.dice.chance(ratios::NULL_PART) {
+            true => self.declared(child, "ConstantNull", ""),
+            false => self.plain_constant(child),
+        };
+        let parts: Vec<_> = ty.children().map(part).collect();
         self.declared(ty, "ConstantComposite", &list(&parts))
     }
 
@@ -124,6 +128,19 @@ impl Generator {
 
 pub(super) fn literal_text(Number { scalar, signed }: Number, bits: u64) -> String {
     match scalar {
+        // The assembler only takes these in hexadecimal, with the exponent after the largest.
+        _ if scalar.is_float() && !scalar.float_value(bits).is_finite() => {
+            let (value, infinity) = (scalar.float_value(bits), scalar.float_bits(f64::INFINITY));
+            let exponent = (infinity >> infinity.trailing_zeros()).div_ceil(2);
+            let significand = if value.is_nan() {
+                "0x1.8"
+            } else if value < 0.0 {
+                "-0x1"
+            } else {
+                "0x1"
+            };
+            format!("{significand}p+{exponent}")
+        }
         Scalar::F32 => (scalar.float_value(bits) as f32).to_string(),
         _ if scalar.is_float() => scalar.float_value(bits).to_string(),
         _ if signed => scalar.signed(bits).to_string(),

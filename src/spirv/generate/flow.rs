@@ -64,7 +64,7 @@ impl Generator {
     /// A function that shows each value that it is given, and changes a part of each variable.
     fn callee(&mut self, parameters: &[Parameter], result: &Ty) -> String {
         let (outer, id) = (self.begin_function(), self.module.fresh("function"));
-        let (mut types, mut head) = (Vec::new(), String::new());
+        let mut declared = Vec::new();
         self.depth += 1;
         for parameter in parameters {
             let id = self.module.fresh("parameter");
@@ -81,15 +81,12 @@ impl Generator {
                     self.module.pointer(class, ty)
                 }
             };
-            head += &format!("{id} = OpFunctionParameter {ty}\n");
-            types.push(ty);
+            declared.push([id, ty]);
         }
         self.depth -= 1;
         let value = self.nested(1, result);
         self.effect(format_args!("ReturnValue {value}"));
-        let signature = self.module.signature(&result.id, &types);
-        let function = std::mem::replace(&mut self.function, outer);
-        self.module.add_function(&format!("{id} = OpFunction {result} None {signature}\n{head}"), &function);
+        self.end_function(outer, &id, &result.id, "None", &declared);
         id
     }
 
@@ -162,7 +159,7 @@ impl Generator {
         self.result(carried);
     }
 
-    fn merge_selection(&mut self, merge: &str) {
+    pub fn merge_selection(&mut self, merge: &str) {
         let control = self.dice.maybe(ratios::CONTROL, &["Flatten", "DontFlatten"]).unwrap_or("None");
         self.effect(format_args!("SelectionMerge {merge} {control}"));
     }
@@ -184,6 +181,17 @@ impl Generator {
 
     /// A loop as glslang writes it, with its test in a block of its own. What `body` computes is of no use after it.
     pub fn count_up(&mut self, start: &Value, end: &Value, body: impl FnOnce(&mut Self, &Value)) {
+        self.count_up_with_latch(start, end, body, |_| {});
+    }
+
+    /// `increment` must stay within one block.
+    fn count_up_with_latch(
+        &mut self,
+        start: &Value,
+        end: &Value,
+        body: impl FnOnce(&mut Self, &Value),
+        increment: impl FnOnce(&mut Self),
+    ) {
         let [header, test, turn, latch, merge, next] =
             ["header", "test", "body", "latch", "merge", "v"].map(|stem| self.module.fresh(stem));
         let (before, one, truth) = (self.function.block.clone(), self.word(1), self.scalar(Number::BOOL));
@@ -199,6 +207,7 @@ impl Generator {
         body(self, &count);
         self.effect(format_args!("Branch {latch}"));
         self.label(&latch);
+        increment(self);
         self.define(&next, format_args!("IAdd {} {count} {one}", one.ty));
         self.effect(format_args!("Branch {header}"));
         self.label(&merge);
@@ -237,7 +246,19 @@ impl Generator {
                 }
             });
         };
-        if self.dice.chance(ratios::TERMINATION_IN_LOOP) {
+        if self.dice.chance(ratios::TERMINATION_IN_FUNCTION) {
+            let (outer, id, void) = (self.begin_function(), self.module.fresh("function"), self.module.void());
+            end_some(self);
+            self.effect("Return");
+            self.end_function(outer, &id, &void, "None", &[]);
+            let call = |generator: &mut Self| drop(generator.handle("FunctionCall", &void, &id));
+            let (start, end) = (self.word(0), self.varying(3));
+            // No instruction that ends an invocation can be inlined into a continue construct.
+            match self.dice.chance(ratios::TERMINATION_IN_LATCH) {
+                true => self.count_up_with_latch(&start, &end, |_, _| {}, call),
+                false => call(self),
+            }
+        } else if self.dice.chance(ratios::TERMINATION_IN_LOOP) {
             let (start, end) = (self.word(0), self.varying(3));
             self.count_up(&start, &end, |generator, _| end_some(generator));
         } else {

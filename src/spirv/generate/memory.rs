@@ -1,10 +1,11 @@
 //! Variables, and accesses to parts of them. No two invocations write the same part.
 
-use super::types::{Home, Layout, Number, Shape, Ty};
+use super::types::{Home, Layout, Number, Ty};
 use super::values::{Value, list};
 use super::{Generator, ratios};
+use crate::dice::Dice;
 use crate::machine::{BufferInput, Words};
-use shadewright_vocabulary::Stage;
+use shadewright_vocabulary::{Scalar, Stage};
 use std::fmt::Display;
 
 /// A variable, or the part of one that is an invocation's own. All of it has a value.
@@ -29,8 +30,17 @@ impl Place {
         Self { base, class, path: Vec::new(), ty: ty.clone() }
     }
 
+    pub fn child(&self, index: u32) -> Self {
+        let path = [&self.path[..], &[Step::Fixed(index)]].concat();
+        Self { path, ty: self.ty.child(index), ..self.clone() }
+    }
+
+    pub fn is_in_buffer(&self) -> bool {
+        matches!(self.class, "StorageBuffer" | "Uniform")
+    }
+
     /// Inputs may be shared, so those are not written even where they could be.
-    fn is_writable(&self) -> bool {
+    pub fn is_writable(&self) -> bool {
         match self.class {
             "StorageBuffer" => matches!(self.path[..], [_, Step::Lane, ..]),
             class => !matches!(class, "Uniform" | "PushConstant" | "Input"),
@@ -49,11 +59,17 @@ impl Generator {
     }
 
     pub fn contents(&mut self, block: &Ty, is_blank: bool) -> Words {
+        match self.dice.chance(ratios::WILD_CONTENTS) {
+            _ if is_blank => self.filled(block, |_, _| 0),
+            true => self.filled(block, Dice::number),
+            false => self.filled(block, Dice::moderate),
+        }
+    }
+
+    pub fn filled(&mut self, block: &Ty, draw: fn(&mut Dice, Scalar) -> u64) -> Words {
         let mut bytes = vec![0; block.size.unwrap_or(0).next_multiple_of(16) as usize];
-        let is_wild = self.dice.chance(ratios::WILD_CONTENTS);
         block.scalars(0, false, &mut |offset, scalar| {
-            let bits = if is_wild { self.dice.number(scalar) } else { self.dice.moderate(scalar) };
-            let size = if is_blank { 0 } else { scalar.bytes() as usize };
+            let (bits, size) = (draw(&mut self.dice, scalar), scalar.bytes() as usize);
             bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
         });
         bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
@@ -155,10 +171,38 @@ impl Generator {
 
     pub fn variable_with(&mut self, initialiser: &Value) -> Place {
         let ty = &initialiser.ty;
-        if self.dice.chance(ratios::LOCAL) {
-            return Place::whole(self.local(initialiser), "Function", ty);
+        if !self.dice.chance(ratios::LOCAL) {
+            return self.global_variable(ty, Some(initialiser));
         }
-        Place::whole(self.module.global("private", "Private", ty, Some(initialiser)), "Private", ty)
+        let base = self.local(initialiser);
+        self.new_variable(base, "Function", ty)
+    }
+
+    /// It must be written before it is read.
+    pub fn blank_variable(&mut self, ty: &Ty) -> Place {
+        let base = self.blank_local(ty);
+        self.new_variable(base, "Function", ty)
+    }
+
+    pub fn global_variable(&mut self, ty: &Ty, initialiser: Option<&Value>) -> Place {
+        let base = self.module.global("private", "Private", ty, initialiser);
+        self.new_variable(base, "Private", ty)
+    }
+
+    fn new_variable(&mut self, base: String, class: &'static str, ty: &Ty) -> Place {
+        let place = Place::whole(base, class, ty);
+        let has_only_floats = !ty.has_number(|number| number != Number::F32);
+        if has_only_floats && !ty.is_struct() && self.dice.chance(self.mix.relaxed_precision) {
+            self.module.decorate(&place.base, "RelaxedPrecision");
+        }
+        self.describe_variable(&place);
+        place
+    }
+
+    /// The storage class of a storage buffer and its block's decoration. Before SPIR-V 1.4 there are two forms.
+    pub fn storage_buffer_form(&mut self) -> (&'static str, &'static str) {
+        let is_old = self.module.minor < 4 && self.dice.chance(ratios::BUFFER_BLOCK);
+        if is_old { ("Uniform", "BufferBlock") } else { ("StorageBuffer", "Block") }
     }
 
     fn new_place(&mut self) -> Place {
@@ -186,31 +230,56 @@ impl Generator {
     pub fn any_part(&mut self, place: &Place) -> Place {
         let mut part = place.clone();
         while part.ty.count() > 0 && self.dice.chance(ratios::DEEPER_ACCESS) {
-            let (count, index) = (part.ty.count(), self.dice.below(part.ty.count()));
-            let is_fixed = matches!(part.ty.shape, Shape::Struct(_)) || self.dice.chance(ratios::CONSTANT_INDEX);
-            part.path.push(if is_fixed { Step::Fixed(index) } else { Step::Below(count) });
+            let index = self.dice.below(part.ty.count());
+            part.path.push(self.any_step(&part.ty, index));
             part.ty = part.ty.child(index);
         }
         part
+    }
+
+    /// To that child of `ty`, or to any where all have one type.
+    pub fn any_step(&mut self, ty: &Ty, index: u32) -> Step {
+        let is_fixed = ty.is_struct() || self.dice.chance(ratios::CONSTANT_INDEX);
+        if is_fixed { Step::Fixed(index) } else { Step::Below(ty.count()) }
+    }
+
+    fn index(&mut self, step: Step) -> String {
+        match step {
+            Step::Fixed(index) => {
+                let number = self.dice.pick(&[Number::U32, Number::I32]);
+                self.literal(number, index.into()).id
+            }
+            Step::Lane => self.function.lane.clone(),
+            Step::Below(end) => {
+                if let Some(counter) = self.counter_below(end).filter(|_| self.dice.chance(ratios::COUNTER_INDEX)) {
+                    return counter.id;
+                }
+                let word = self.varying(end);
+                self.retyped(word).id
+            }
+        }
     }
 
     pub fn pointer_to(&mut self, place: &Place) -> String {
         if place.path.is_empty() {
             return place.base.clone();
         }
-        let index = |&step: &Step| match step {
-            Step::Fixed(index) => self.word(index).id,
-            Step::Lane => self.function.lane.clone(),
-            Step::Below(end) => {
-                let word = self.varying(end);
-                self.retyped(word).id
-            }
-        };
-        let indices: Vec<_> = place.path.iter().map(index).collect();
+        let indices: Vec<_> = place.path.iter().map(|&step| self.index(step)).collect();
         let (op, ty) =
             (self.dice.pick(&["AccessChain", "InBoundsAccessChain"]), self.module.pointer(place.class, &place.ty));
         let pointer = self.handle(op, &ty, format_args!("{} {}", place.base, list(&indices)));
         if self.dice.chance(ratios::COPIED_POINTER) { self.handle("CopyObject", ty, pointer) } else { pointer }
+    }
+
+    /// Loads a part. Slang leads to one by an access chain for each step.
+    pub fn load_part_in_steps(&mut self, place: &Place) -> Value {
+        let mut part = place.clone();
+        while part.ty.count() > 0 && self.dice.chance(ratios::DEEPER_ACCESS) {
+            let index = self.dice.below(part.ty.count());
+            let (base, step) = (self.pointer_to(&part), self.any_step(&part.ty, index));
+            part = Place { base, path: vec![step], ty: part.ty.child(index), ..part };
+        }
+        self.load(&part)
     }
 
     pub fn load(&mut self, place: &Place) -> Value {
@@ -228,6 +297,10 @@ impl Generator {
         let place = self.any_place();
         let part = self.any_part(&place);
         let is_read = !place.is_writable() || self.dice.chance(ratios::READ);
+        if is_read && self.dice.chance(ratios::CHAIN_FOR_EACH_STEP) {
+            let value = self.load_part_in_steps(&place);
+            return self.result(value);
+        }
         if !is_read && !part.ty.has_layout() && self.dice.chance(ratios::COPY_MEMORY) {
             let source = self.own_variable(&part.ty);
             let (target, operands) = (self.pointer_to(&part), self.dice.pick(&["", " Aligned 1", " Volatile"]));

@@ -4,27 +4,36 @@
 //! statement can be dropped with all that it declares.
 
 mod aggregates;
+mod annotate;
 mod builtins;
 mod constants;
+mod copies;
+mod expression;
 mod flow;
 mod images;
 mod interface;
 mod lanes;
 mod memory;
+mod mix;
 mod module;
 mod operations;
 mod pointers;
 mod precision;
 mod ratios;
+mod routine;
 mod sharing;
 mod types;
 mod values;
 
 use crate::dice::{Dice, Records};
 use crate::machine::Inputs;
+use annotate::Annotations;
+use expression::{Leaves, Operands};
 use memory::Place;
+use mix::{Menu, Mix};
 use module::{Function, Module};
 use ratios::weights;
+use routine::Callee;
 use shadewright_vocabulary::{Scalar, Stage};
 use types::Layout;
 
@@ -58,6 +67,7 @@ pub enum Optional {
     /// Outside gathers, which every host with `ImageGatherExtended` has them for.
     VariableOffsets,
     ComputeDerivatives,
+    NonSemanticInfo,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -97,7 +107,8 @@ pub fn generate(records: &mut Records<'_>, options: Options) -> Generated {
     let stage = options.stage.unwrap_or(dice.weighted(&stages));
     let scalar_share = if options.scalar_block_layout { 4 } else { 0 };
     let layout = dice.weighted(&[(scalar_share, Layout::Scalar), (1, Layout::Std140), (2, Layout::Std430)]);
-    let statements = records.remaining().min(dice.range(4..=10) as usize);
+    let statements = if dice.chance(ratios::SMALL_MODULE) { 1..=2 } else { 3..=8 };
+    let statements = records.remaining().min(dice.range(statements) as usize);
 
     let mut generator = Generator::new(dice, stage, layout, options);
     for _ in 0..statements {
@@ -126,6 +137,15 @@ struct Generator {
     locations: [u32; 2],
     /// How many calls and constructs are around the statement in hand.
     depth: u32,
+    mix: Mix,
+    annotations: Annotations,
+    /// The module keeps NaNs, infinities and signed zeros of 32 bits.
+    is_strict: bool,
+    leaves: Leaves,
+    operands: Vec<Operands>,
+    callees: Vec<Callee>,
+    /// How many more the routine in hand may take.
+    steps_left: u32,
 }
 
 impl Generator {
@@ -138,6 +158,7 @@ impl Generator {
         let module = Module::new(dice.range(3..=device.map_or(6, |device| device.minor.max(3))));
         let (function, globals) = Default::default();
         let has_narrow_arithmetic = stage == Stage::Compute && !dice.chance(ratios::NARROW_STORAGE_ONLY);
+        let mix = Mix::new(&mut dice);
         let mut generator = Self {
             dice,
             stage,
@@ -152,12 +173,20 @@ impl Generator {
             lanes,
             locations: [0; 2],
             depth: 0,
+            mix,
+            annotations: Annotations::default(),
+            is_strict: false,
+            leaves: Leaves::Anything,
+            operands: Vec::new(),
+            callees: Vec::new(),
+            steps_left: 0,
         };
         generator.declare_stage();
         if generator.dice.chance(ratios::VULKAN_MEMORY_MODEL) && generator.has(Optional::VulkanMemoryModel) {
             generator.module.use_vulkan_memory_model();
         }
         generator.declare_float_mode();
+        generator.choose_annotations();
         generator.begin_function();
         if stage < Stage::Fragment && generator.dice.chance(ratios::PER_VERTEX_BLOCK) {
             generator.write_position();
@@ -167,6 +196,10 @@ impl Generator {
 
     fn has(&self, optional: Optional) -> bool {
         self.without >> optional as u32 & 1 == 0
+    }
+
+    fn is_compute(&self) -> bool {
+        self.stage == Stage::Compute
     }
 
     fn lacks(&self, scalar: Scalar) -> bool {
@@ -180,6 +213,13 @@ impl Generator {
         let may_export = is_fragment && self.has(Optional::StencilExport) && !self.module.requires("StencilExportEXT");
         let statements = [
             (weights::EXTENDED, true, Self::extended as fn(&mut Self)),
+            (weights::ROUTINE, is_converged, Self::routine),
+            (weights::FORMULAS, true, Self::formulas),
+            (weights::SPECIAL_COMPARISONS, self.is_strict, Self::special_comparisons),
+            (weights::SPECIALISED_FORMULAS, true, Self::specialised_formulas),
+            (weights::FOLDABLE, true, Self::foldable),
+            (weights::AGGREGATE_COPY, true, Self::aggregate_copy),
+            (weights::LINKED_LIST, self.has(Optional::DeviceAddresses), Self::linked_list),
             (weights::LINEAR_ALGEBRA, true, Self::linear_algebra),
             (weights::CORE, true, Self::core),
             (weights::DOT_PRODUCT, self.has(Optional::DotProducts), Self::dot_product),
@@ -209,10 +249,12 @@ impl Generator {
             (weights::STENCIL, may_export && is_converged, Self::stencil),
         ];
         let weighted = statements.map(|((in_compute, elsewhere), applies, statement)| {
-            let weight = if is_compute { in_compute } else { elsewhere };
-            (if applies { weight } else { 0 }, statement)
+            (if is_compute { in_compute } else { elsewhere }, applies, statement)
         });
-        self.dice.weighted(&weighted)(self);
+        // Its expressions are no part of a routine that it stands in.
+        let routine = std::mem::take(&mut self.function.scope);
+        self.choose(Menu::Statements, &weighted)(self);
+        self.function.scope = routine;
     }
 
     fn finish(mut self) -> Generated {
@@ -226,8 +268,12 @@ impl Generator {
             self.set_levels();
         }
         self.effect("Return");
-        let (void, signature) = (self.module.void(), self.module.signature("%void", &[]));
-        self.module.add_function(&format!("%main = OpFunction {void} None {signature}\n"), &self.function);
+        let void = self.module.void();
+        self.end_function(Function::default(), "%main", &void, "None", &[]);
+        if self.dice.chance(ratios::MAIN_FIRST) {
+            self.module.functions.reverse();
+        }
+        self.annotate_module();
         let assembly = self.module.text(interface::model(self.stage));
         Generated { minor: self.module.minor as u8, assembly, inputs: self.inputs }
     }

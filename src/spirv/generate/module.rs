@@ -2,6 +2,7 @@
 
 use super::Generator;
 use super::memory::Place;
+use super::routine::Scope;
 use super::types::Ty;
 use super::values::Value;
 use std::collections::BTreeSet;
@@ -16,10 +17,12 @@ pub(super) struct Module {
     imports: BTreeSet<&'static str>,
     interface: String,
     modes: String,
-    names: String,
-    decorations: String,
-    declarations: String,
-    functions: String,
+    /// And what says where the module came from.
+    pub strings: String,
+    pub names: String,
+    pub decorations: String,
+    pub declarations: String,
+    pub functions: Vec<String>,
     /// Types and constants, whose ids spell what they are.
     declared: BTreeSet<String>,
     next_id: u32,
@@ -35,7 +38,7 @@ pub(super) struct Module {
 pub(super) struct Function {
     entry: String,
     variables: String,
-    code: String,
+    pub code: String,
     /// The label of the block in hand.
     pub block: String,
     /// Those that dominate the end of the code.
@@ -43,6 +46,12 @@ pub(super) struct Function {
     pub places: Vec<Place>,
     /// A small integer that differs between invocations.
     pub lane: String,
+    pub scope: Scope,
+    /// The block in hand has its terminator. Only routines keep track of that.
+    pub has_ended: bool,
+    /// The function's own comes first.
+    pub debug_scopes: Vec<String>,
+    pub debug_declarations: String,
 }
 
 impl Module {
@@ -111,6 +120,19 @@ impl Module {
         id
     }
 
+    pub fn is_declared(&self, id: &str) -> bool {
+        self.declared.contains(id)
+    }
+
+    pub fn string(&mut self, text: &str) -> String {
+        let letters: String = text.chars().filter(char::is_ascii_alphanumeric).collect();
+        let id = format!("%string_{letters}");
+        if self.declared.insert(id.clone()) {
+            self.strings += &format!("{id} = OpString \"{text}\"\n");
+        }
+        id
+    }
+
     pub fn declare_fresh(&mut self, stem: &str, definition: impl Display) -> String {
         let id = self.fresh(stem);
         self.declare(id, definition)
@@ -155,13 +177,9 @@ impl Module {
         id
     }
 
-    /// `head` has the `OpFunction` and its parameters.
-    pub fn add_function(&mut self, head: &str, Function { entry, variables, code, .. }: &Function) {
-        self.functions += &format!("{head}{entry} = OpLabel\n{variables}{code}OpFunctionEnd\n");
-    }
-
     pub fn text(&self, model: &str) -> String {
-        let Self { interface, modes, names, decorations, declarations, functions, .. } = self;
+        let Self { interface, modes, strings, names, decorations, declarations, .. } = self;
+        let functions = self.functions.concat();
         let capabilities = self.capabilities.iter().map(|name| format!("OpCapability {name}\n"));
         let extensions = self.extensions.iter().map(|name| format!("OpExtension \"{name}\"\n"));
         let imports = self.imports.iter().map(|set| format!("{} = OpExtInstImport \"{set}\"\n", import_id(set)));
@@ -170,7 +188,7 @@ impl Module {
         let memory = if self.has_vulkan_memory_model { "Vulkan" } else { "GLSL450" };
         format!(
             "{preamble}OpMemoryModel {addressing} {memory}\nOpEntryPoint {model} %main \"main\"{interface}\n\
-             {modes}{names}{decorations}{declarations}{functions}"
+             {modes}{strings}{names}{decorations}{declarations}{functions}"
         )
     }
 }
@@ -186,7 +204,21 @@ impl Generator {
         let function = Function { block: entry.clone(), entry, ..Function::default() };
         let outer = std::mem::replace(&mut self.function, function);
         self.function.lane = self.load_lane();
+        self.describe_function();
         outer
+    }
+
+    /// Adds the function in hand to the module, and goes on with `outer`. Each parameter is an id and its type.
+    pub fn end_function(&mut self, outer: Function, id: &str, result: &str, control: &str, parameters: &[[String; 2]]) {
+        let types: Vec<_> = parameters.iter().map(|[_, ty]| ty.clone()).collect();
+        let signature = self.module.signature(result, &types);
+        let parameters: String =
+            parameters.iter().map(|[id, ty]| format!("{id} = OpFunctionParameter {ty}\n")).collect();
+        let code = self.annotated_code(id);
+        let Function { entry, variables, .. } = std::mem::replace(&mut self.function, outer);
+        self.module.functions.push(format!(
+            "{id} = OpFunction {result} {control} {signature}\n{parameters}{entry} = OpLabel\n{variables}{code}OpFunctionEnd\n"
+        ));
     }
 
     pub fn local(&mut self, initialiser: &Value) -> String {
@@ -225,5 +257,6 @@ impl Generator {
     pub fn label(&mut self, label: &str) {
         self.define(label, "Label");
         label.clone_into(&mut self.function.block);
+        self.function.has_ended = false;
     }
 }

@@ -28,7 +28,7 @@ impl Generator {
         (number, lanes, self.vector(number, lanes))
     }
 
-    fn glsl(&mut self, name: impl Display, ty: &Ty, operands: impl Display) -> Value {
+    pub fn glsl(&mut self, name: impl Display, ty: &Ty, operands: impl Display) -> Value {
         let set = self.module.import("GLSL.std.450");
         self.op("ExtInst", ty, format_args!("{set} {name} {operands}"))
     }
@@ -42,7 +42,7 @@ impl Generator {
     pub fn extended(&mut self) {
         let (number, lanes, ty) = self.any_vector(Scalar::is_float);
         let scalar = self.scalar(number);
-        let is_compute = self.stage == shadewright_vocabulary::Stage::Compute;
+        let is_compute = self.is_compute();
         let value = match self.dice.below(if is_compute { 24 } else { 12 }) {
             0..9 => {
                 let (name, count) = self.dice.pick(&OF_FLOATS);

@@ -6,14 +6,17 @@ use shadewright_vocabulary::{Scalar, Stage};
 
 impl Generator {
     pub fn declare_float_mode(&mut self) {
-        let modes =
-            ["DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve", "RoundingModeRTE", "RoundingModeRTZ"];
-        let Some(mode) = self.dice.maybe(ratios::FLOAT_MODE, &modes).filter(|_| self.has(Optional::FloatModes)) else {
+        if !self.has(Optional::FloatModes) {
             return;
-        };
-        self.module.require(&[mode]);
-        self.module.extend_before(4, "SPV_KHR_float_controls");
-        self.module.mode("ExecutionMode", format_args!("{mode} 32"));
+        }
+        self.is_strict = self.dice.chance(ratios::STRICT);
+        let others = ["DenormPreserve", "DenormFlushToZero", "RoundingModeRTE", "RoundingModeRTZ"];
+        let other = self.dice.maybe(ratios::FLOAT_MODE, &others);
+        for mode in other.into_iter().chain(self.is_strict.then_some("SignedZeroInfNanPreserve")) {
+            self.module.require(&[mode]);
+            self.module.extend_before(4, "SPV_KHR_float_controls");
+            self.module.mode("ExecutionMode", format_args!("{mode} 32"));
+        }
     }
 
     /// A product and a sum, once with a decoration and once without, so that an optimiser is tempted to merge them.

@@ -1,15 +1,117 @@
-//! How often the generator makes each choice. All are percentages, but for the weights of statements.
+//! How often the generator makes each choice. All are percentages, but for counts and the weights of statements.
+
+use std::ops::RangeInclusive;
 
 // The module as a whole.
 pub const VULKAN_MEMORY_MODEL: u32 = 25;
 /// Its 8- and 16-bit types are only loaded, stored and converted.
 pub const NARROW_STORAGE_ONLY: u32 = 30;
-pub const FLOAT_MODE: u32 = 10;
+/// It has one statement or two.
+pub const SMALL_MODULE: u32 = 30;
+/// It keeps NaNs, infinities and signed zeros.
+pub const STRICT: u32 = 25;
+/// It has a mode for denormals or for rounding.
+pub const FLOAT_MODE: u32 = 8;
+/// The entry point comes before the functions that it calls.
+pub const MAIN_FIRST: u32 = 50;
 pub const PER_VERTEX_BLOCK: u32 = 50;
 /// A fragment shader ends some of its invocations.
 pub const TERMINATION: u32 = 45;
 
+// The mix of one module.
+/// Every choice has its usual weight.
+pub const EVEN_MIX: u32 = 20;
+pub const ONLY_WORDS: u32 = 50;
+pub const GAPS: u32 = 35;
+/// A module draws one of these, for all its operands or operations.
+pub const MIXED_SIGNEDNESS: [u32; 4] = [0, 0, 10, 40];
+pub const RELAXED_PRECISION: [u32; 8] = [0, 0, 0, 0, 0, 0, 20, 90];
+pub const NO_CONTRACTION: [u32; 8] = [0, 0, 0, 0, 0, 0, 20, 100];
+
+// Annotations.
+pub const NAMES: u32 = 30;
+pub const NAMED_VALUE: u32 = 10;
+pub const LINES: u32 = 10;
+pub const DEBUG_INFO: u32 = 12;
+/// Non-semantic instructions of a set that no tool knows.
+pub const NOTES: u32 = 4;
+/// An instruction has a line or a note, where the module has those.
+pub const MARKED_LINE: u32 = 15;
+/// A variable is described by `DebugValue` and a dereference, and not by `DebugDeclare`.
+pub const DEREFERENCED_VARIABLE: u32 = 15;
+pub const DECORATION_GROUPS: u32 = 6;
+/// A kind of decoration is in groups, where the module has those.
+pub const GROUPED_KIND: u32 = 50;
+
+// Expressions.
+/// How many a statement of formulas has.
+pub const FORMULAS: RangeInclusive<u32> = 3..=7;
+pub const OTHER_FORMULA_TYPE: u32 = 50;
+pub const TRUTH_FORMULA: u32 = 30;
+pub const EARLY_LEAF: u32 = 10;
+/// An operation moves lanes or chooses, and does not compute.
+pub const RESHAPING: u32 = 20;
+pub const LONGER_CHAIN: u32 = 40;
+pub const CONSTANT_OPERAND: u32 = 45;
+pub const SAME_OPERAND: u32 = 10;
+pub const CONSTANT_DIVISOR: u32 = 70;
+pub const CONSTANT_SHIFT: u32 = 60;
+/// All lanes of a constant are equal.
+pub const SPLAT: u32 = 50;
+/// An operand of `OpSpecConstantOp` is a plain constant.
+pub const PLAIN_SPECIALISED_LEAF: u32 = 35;
+/// A composite is another with one part replaced.
+pub const CHANGED_COMPOSITE: u32 = 40;
+pub const CLAMPED_COMPARAND: u32 = 30;
+/// Of the comparisons of special floats: `OpIsNan` or `OpIsInf`, a negated result, and a computed operand.
+pub const CLASS_TEST: u32 = 14;
+pub const NEGATED_COMPARISON: u32 = 25;
+pub const COMPUTED_SPECIAL: u32 = 20;
+
+// Routines.
+pub const ROUTINE_VARIABLES: RangeInclusive<u32> = 2..=4;
+pub const ROUTINE_STEPS: RangeInclusive<u32> = 3..=14;
+pub const CONSTANT_START: u32 = 45;
+pub const INITIALISED_IN_PARTS: u32 = 40;
+pub const CONSTANT_ASSIGNMENT: u32 = 25;
+/// An `if` has an `else`, or a switch a default.
+pub const ELSE: u32 = 50;
+pub const FALL_THROUGH: u32 = 25;
+pub const BRANCH_WEIGHTS: u32 = 3;
+pub const SHORT_CIRCUIT: u32 = 70;
+/// An arm ends in `break`, `continue` or `return`.
+pub const EXIT_FROM_ARM: u32 = 25;
+pub const RETURN_FROM_CONSTRUCT: u32 = 50;
+/// `break` or `continue` is a target of a conditional branch, and has no block of its own.
+pub const BARE_EXIT: u32 = 25;
+/// A loop's header is also the merge block of an `if` that leaves.
+pub const HEADER_AS_MERGE: u32 = 20;
+pub const COUNTING_DOWN: u32 = 25;
+pub const COUNTER_IN_PHI: u32 = 25;
+pub const COUNTER_AFTER_LOOP: u32 = 15;
+/// An index is the counter of a loop, where one fits.
+pub const COUNTER_INDEX: u32 = 70;
+pub const STEPS_IN_TEST: u32 = 12;
+pub const STEPS_IN_LATCH: u32 = 15;
+pub const VOID_FUNCTION: u32 = 35;
+pub const KNOWN_FUNCTION: u32 = 40;
+pub const FUNCTION_CONTROL: u32 = 12;
+
+// Copies of aggregates.
+pub const TWIN_TYPE: u32 = 60;
+pub const COPY_LOGICAL: u32 = 30;
+/// A part is taken apart and put together again, although it has the right type.
+pub const REBUILT_PART: u32 = 20;
+pub const JOINED_BY_INSERTS: u32 = 25;
+/// A copy is shown whole.
+pub const SHOWN_COPY: u32 = 25;
+/// The copy or its source changes before the copy is read.
+pub const CHANGED_COPY: u32 = 25;
+
 // Constants.
+/// A composite, or one within another, is `OpConstantNull`.
+pub const NULL_PART: u32 = 10;
+pub const NULL_SCALAR: u32 = 3;
 /// The inputs give a specialisation constant another value than its default.
 pub const GIVEN_CONSTANT: u32 = 15;
 /// Of the workgroup sizes that are stated by ids.
@@ -43,6 +145,9 @@ pub const KNOWN_PLACE: u32 = 65;
 pub const DEEPER_ACCESS: u32 = 75;
 pub const CONSTANT_INDEX: u32 = 40;
 pub const COPIED_POINTER: u32 = 5;
+pub const CHAIN_FOR_EACH_STEP: u32 = 30;
+/// A storage buffer is a `BufferBlock` in `Uniform`, where the version allows that.
+pub const BUFFER_BLOCK: u32 = 50;
 pub const READ: u32 = 25;
 pub const COPY_MEMORY: u32 = 25;
 /// Aliases are two declarations of one binding, and not two bindings.
@@ -56,6 +161,10 @@ pub const INITIALISED_TABLE: u32 = 60;
 pub const ADDRESS_IN_VARIABLE: u32 = 30;
 /// A choice of pointers is between two buffers, and not within one.
 pub const TWO_BUFFERS: u32 = 50;
+/// A pointer is stepped forwards and then back.
+pub const STEPPED_TWICE: u32 = 50;
+/// A node holds an array of addresses.
+pub const ARRAY_OF_LINKS: u32 = 50;
 
 // Atomics and subgroups.
 pub const SHARED_ATOMIC: u32 = 30;
@@ -78,6 +187,9 @@ pub const IF: u32 = 50;
 pub const CONTROL: u32 = 50;
 /// An invocation ends within a loop.
 pub const TERMINATION_IN_LOOP: u32 = 35;
+pub const TERMINATION_IN_FUNCTION: u32 = 35;
+/// That function is called from the continue construct of a loop.
+pub const TERMINATION_IN_LATCH: u32 = 60;
 
 // Operations.
 pub const STRUCT_RESULT: u32 = 50;
@@ -103,6 +215,13 @@ pub const RELAXED_INTERFACE: u32 = 15;
 pub mod weights {
     pub type Weight = (u32, u32);
 
+    pub const ROUTINE: Weight = (26, 12);
+    pub const FORMULAS: Weight = (18, 4);
+    pub const SPECIAL_COMPARISONS: Weight = (24, 6);
+    pub const SPECIALISED_FORMULAS: Weight = (3, 1);
+    pub const FOLDABLE: Weight = (9, 2);
+    pub const AGGREGATE_COPY: Weight = (7, 3);
+    pub const LINKED_LIST: Weight = (1, 0);
     pub const EXTENDED: Weight = (10, 1);
     pub const LINEAR_ALGEBRA: Weight = (4, 0);
     pub const CORE: Weight = (4, 0);

@@ -33,6 +33,8 @@ pub(super) struct Type {
     /// The bytes that it takes in a buffer, if it can be in one.
     pub size: Option<u32>,
     layout: Layout,
+    /// Offsets and strides may be larger than the layout's rules make them, which no shading language can say.
+    has_gaps: bool,
 }
 
 pub(super) enum Shape {
@@ -122,6 +124,15 @@ impl Type {
         matches!(self.shape, Shape::Array(..) | Shape::Struct(_))
     }
 
+    pub fn is_struct(&self) -> bool {
+        matches!(self.shape, Shape::Struct(_))
+    }
+
+    /// That of its first scalar.
+    pub fn number(&self) -> Number {
+        if let Shape::Scalar(number) = self.shape { number } else { self.child(0).number() }
+    }
+
     pub fn is_leaf(&self) -> bool {
         matches!(self.shape, Shape::Scalar(_) | Shape::Vector(..))
     }
@@ -144,15 +155,17 @@ impl Type {
             _ if self.layout == Layout::Scalar => bytes,
             Shape::Scalar(_) => bytes,
             Shape::Vector(_, lanes) => bytes * lanes.next_power_of_two(),
+            Shape::Matrix(column, _) if !self.has_gaps => column.alignment().max(least),
             // It suits either order.
             Shape::Matrix(column, columns) => (bytes * column.count().max(*columns).next_power_of_two()).max(least),
             Shape::Array(..) | Shape::Struct(_) => self.children().map(|child| child.alignment()).fold(least, u32::max),
         }
     }
 
-    /// That of the matrix that it is or holds. It has room for either order, and in the scalar layout a gap.
+    /// That of the matrix that it is or holds. With gaps, it has room for either order.
     fn matrix_stride(&self) -> Option<u32> {
         match &self.shape {
+            Shape::Matrix(column, _) if self.layout == Layout::Scalar && !self.has_gaps => column.size,
             Shape::Matrix(column, columns) if self.layout == Layout::Scalar => {
                 Some((column.count().max(*columns) + 1) * self.alignment())
             }
@@ -160,6 +173,11 @@ impl Type {
             Shape::Array(element, ..) => element.matrix_stride(),
             _ => None,
         }
+    }
+
+    fn fits_either_order(&self) -> bool {
+        self.has_gaps
+            || !self.has(&|ty| matches!(&ty.shape, Shape::Matrix(column, columns) if column.count() != *columns))
     }
 
     /// The offset and type of each scalar of a value at `offset`.
@@ -188,8 +206,11 @@ impl Generator {
     /// Inputs and outputs pass few types, so the stages that have those use no others.
     pub fn any_number(&mut self, accepts: impl Fn(Scalar) -> bool) -> Number {
         use Scalar::*;
-        let scalars: &[_] =
-            if self.stage == Stage::Compute { &[I32, I32, F32, F32, I8, I16, I64, F16, F64] } else { &[I32, F32, F32] };
+        let scalars: &[_] = if self.is_compute() && !self.mix.has_only_words {
+            &[I32, I32, F32, F32, I8, I16, I64, F16, F64]
+        } else {
+            &[I32, F32]
+        };
         let is_usable = |&scalar: &Scalar| {
             accepts(scalar) && !self.lacks(scalar) && (self.has_narrow_arithmetic || scalar.bits() >= 32)
         };
@@ -224,6 +245,7 @@ impl Generator {
         let size = (scalar != Scalar::Bool).then(|| scalar.bytes());
         Ty(Rc::new(Type {
             layout: self.layout,
+            has_gaps: self.mix.has_gaps,
             id: self.module.declare(id, definition),
             shape: Shape::Scalar(number),
             size,
@@ -239,6 +261,7 @@ impl Generator {
         let id = self.module.declare(format!("{lane}x{lanes}"), format_args!("TypeVector {lane} {lanes}"));
         Ty(Rc::new(Type {
             layout: self.layout,
+            has_gaps: self.mix.has_gaps,
             id,
             size: lane.size.map(|size| size * lanes),
             shape: Shape::Vector(lane, lanes),
@@ -248,13 +271,21 @@ impl Generator {
     pub fn matrix(&mut self, number: Number, rows: u32, columns: u32) -> Ty {
         let column = self.vector(number, rows);
         let id = self.module.declare(format!("{column}x{columns}"), format_args!("TypeMatrix {column} {columns}"));
-        let ty = Type { layout: self.layout, id, shape: Shape::Matrix(column, columns), size: None };
-        Ty(Rc::new(Type { size: ty.matrix_stride().map(|stride| stride * rows.max(columns)), ..ty }))
+        let ty = Type {
+            layout: self.layout,
+            has_gaps: self.mix.has_gaps,
+            id,
+            shape: Shape::Matrix(column, columns),
+            size: None,
+        };
+        let vectors = if ty.has_gaps { rows.max(columns) } else { columns };
+        Ty(Rc::new(Type { size: ty.matrix_stride().map(|stride| stride * vectors), ..ty }))
     }
 
     /// With a gap of a few scalars at times.
     fn aligned(&mut self, offset: u32, ty: &Ty) -> u32 {
-        offset.next_multiple_of(ty.alignment()) + self.dice.pick(&[0, 0, 1, 3]) * ty.alignment()
+        let gap = if self.mix.has_gaps { self.dice.pick(&[0, 0, 1, 3]) } else { 0 };
+        offset.next_multiple_of(ty.alignment()) + gap * ty.alignment()
     }
 
     /// A runtime array has its length only in the buffer.
@@ -268,7 +299,13 @@ impl Generator {
         let stride = stride.map(|stride| stride.next_multiple_of(if self.layout == Layout::Std140 { 16 } else { 1 }));
         stride.iter().for_each(|stride| self.module.decorate(&id, format_args!("ArrayStride {stride}")));
         let shape = Shape::Array(element.clone(), length, stride.unwrap_or(0));
-        Ty(Rc::new(Type { layout: self.layout, id, shape, size: stride.map(|stride| stride * length) }))
+        Ty(Rc::new(Type {
+            layout: self.layout,
+            has_gaps: self.mix.has_gaps,
+            id,
+            shape,
+            size: stride.map(|stride| stride * length),
+        }))
     }
 
     /// A runtime array of 16-byte elements, without gaps.
@@ -276,7 +313,7 @@ impl Generator {
         let id = self.module.declare_fresh("array", format_args!("TypeRuntimeArray {element}"));
         self.module.decorate(&id, "ArrayStride 16");
         let shape = Shape::Array(element.clone(), length, 16);
-        Ty(Rc::new(Type { layout: self.layout, id, shape, size: Some(16 * length) }))
+        Ty(Rc::new(Type { layout: self.layout, has_gaps: self.mix.has_gaps, id, shape, size: Some(16 * length) }))
     }
 
     /// A block that is nothing but `member`.
@@ -285,14 +322,15 @@ impl Generator {
         self.module.decorate(&id, "Block");
         self.module.decorate_member(&id, 0, "Offset 0");
         let shape = Shape::Struct(vec![Member { ty: member.clone(), offset: 0, row_major: false }]);
-        Ty(Rc::new(Type { layout: self.layout, id, shape, size: member.size }))
+        Ty(Rc::new(Type { layout: self.layout, has_gaps: self.mix.has_gaps, id, shape, size: member.size }))
     }
 
     pub fn structure(&mut self, types: &[Ty], home: Home) -> Ty {
         let id = self.module.declare_fresh("struct", format_args!("TypeStruct {}", super::values::list(types)));
         let (mut members, mut end) = (Vec::new(), 0);
         for (index, ty) in types.iter().enumerate() {
-            let (offset, row_major) = (self.aligned(end, ty), self.dice.chance(ratios::ROW_MAJOR));
+            let (offset, row_major) =
+                (self.aligned(end, ty), ty.fits_either_order() && self.dice.chance(ratios::ROW_MAJOR));
             if home == Home::Buffer {
                 end = offset + ty.size.expect("what is in a buffer has a size");
                 self.module.decorate_member(&id, index, format_args!("Offset {offset}"));
@@ -301,9 +339,14 @@ impl Generator {
                     self.module.decorate_member(&id, index, if row_major { "RowMajor" } else { "ColMajor" });
                 }
             }
+            let is_float = ty.is_leaf() && ty.number() == Number::F32;
+            if home == Home::Local && is_float && self.dice.chance(self.mix.relaxed_precision) {
+                self.module.decorate_member(&id, index, "RelaxedPrecision");
+            }
             members.push(Member { ty: ty.clone(), offset, row_major });
         }
-        let ty = Type { layout: self.layout, id, shape: Shape::Struct(members), size: None };
+        let ty =
+            Type { layout: self.layout, has_gaps: self.mix.has_gaps, id, shape: Shape::Struct(members), size: None };
         Ty(Rc::new(Type { size: (home == Home::Buffer).then(|| end.next_multiple_of(ty.alignment())), ..ty }))
     }
 

@@ -1,5 +1,6 @@
 //! Where operands come from, and where results go.
 
+use super::expression::Leaves;
 use super::types::{Home, Number, Shape, Ty};
 use super::{Generator, ratios};
 use shadewright_vocabulary::{Scalar, Stage};
@@ -24,6 +25,12 @@ pub(super) fn list(items: &[impl Display]) -> String {
 
 impl Generator {
     pub fn value(&mut self, ty: &Ty) -> Value {
+        if self.leaves == Leaves::Constants {
+            return match self.dice.chance(ratios::NULL_PART) {
+                true => self.declared(ty, "ConstantNull", ""),
+                false => self.plain_constant(ty),
+            };
+        }
         let earlier = self.dice.among(self.function.values.iter().filter(|value| value.ty == *ty)).cloned();
         match (earlier, self.dice.below(10)) {
             (Some(earlier), 0..2) => earlier,
@@ -97,13 +104,42 @@ impl Generator {
         self.result(value);
     }
 
+    fn as_number(&mut self, truth: &Value) -> Value {
+        let [one, zero] = [1, 0].map(|bits| self.lanes_among(Number::U32, truth.ty.count().max(1), &[bits]));
+        self.op("Select", &one.ty, format_args!("{truth} {one} {zero}"))
+    }
+
+    /// As [`Self::observe`], but with one buffer for all that can be in one.
+    pub fn observe_all(&mut self, values: Vec<Value>) {
+        let mut members = Vec::new();
+        for value in values {
+            let has_bools = value.ty.has_number(|number| number == Number::BOOL);
+            if !self.is_compute() || has_bools && !value.ty.is_leaf() {
+                self.observe(&value);
+            } else if has_bools {
+                members.push(self.as_number(&value));
+            } else if value.ty.is_aggregate() {
+                let twin = self.twin(&value.ty, Home::Buffer);
+                members.push(self.converted(&value, &[], &twin));
+            } else {
+                members.push(value);
+            }
+        }
+        if members.is_empty() {
+            return;
+        }
+        let types: Vec<_> = members.iter().map(|member| member.ty.clone()).collect();
+        let all = self.structure(&types, Home::Buffer);
+        let place = self.output_buffer(&all);
+        (0..).zip(&members).for_each(|(index, member)| self.store(&place.child(index), member));
+    }
+
     /// Stores it where the host sees it: whole if that can be, and otherwise a few of its parts.
     pub fn observe(&mut self, value: &Value) {
         let has_bools = value.ty.has_number(|number| number == Number::BOOL);
         let is_compute = self.stage == Stage::Compute;
         if has_bools && value.ty.is_leaf() {
-            let [one, zero] = [1, 0].map(|bits| self.lanes_among(Number::U32, value.ty.count().max(1), &[bits]));
-            let number = self.op("Select", &one.ty, format_args!("{value} {one} {zero}"));
+            let number = self.as_number(value);
             self.observe(&number);
         } else if is_compute && value.ty.size.is_some() {
             let place = self.output_buffer(&value.ty);

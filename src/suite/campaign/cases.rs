@@ -23,8 +23,8 @@ const DAMAGE_INTERVAL: u64 = 32;
 /// Such a case takes several times as long as one in the IR.
 const MAXWELL_PERCENT: u8 = 5;
 const SPIRV_PERCENT: u8 = 10;
-/// Only these show a subject structs, matrices and pointers, but the IR's cases have the richer arithmetic and flow.
-const SPIRV_PERCENT_FOR_SUBJECTS: u8 = 40;
+/// These look like what other compilers write, but only the IR's cases have whole pipelines and most built-ins.
+const SPIRV_PERCENT_FOR_SUBJECTS: u8 = 60;
 
 /// The endless sequence of cases that a seed stands for.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]

@@ -84,7 +84,10 @@ fn lacking_optionals(profile: &Profile, options: &Options) -> u32 {
     };
     let lacking = needs.into_iter().filter(|(_, features)| features.iter().any(is_lacking));
     let pointers = (!options.without.allows(Construct::VariablePointers)).then_some(Optional::VariablePointers);
-    lacking.map(|(optional, _)| optional).chain(pointers).map(|optional| 1 << optional as u32).sum()
+    // A device is only known to take such instructions from Vulkan 1.3 on.
+    let is_old_device = options.device.is_some() && profile.spirv_version < SpirvVersion::V1_6;
+    let notes = is_old_device.then_some(Optional::NonSemanticInfo);
+    lacking.map(|(optional, _)| optional).chain(pointers).chain(notes).map(|optional| 1 << optional as u32).sum()
 }
 
 fn is_lowered(feature: Feature) -> bool {

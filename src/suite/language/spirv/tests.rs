@@ -53,7 +53,9 @@ fn modules_have_all_that_must_keep_its_meaning() {
         OpTerminateInvocation OpDemoteToHelperInvocation RelaxedPrecision NoContraction Invariant NoPerspective Position
         StorageBuffer8BitAccess StorageInputOutput16 LocalSizeId Unroll DontUnroll Flatten DontFlatten OpConvertUToPtr
         AliasedPointer VariablePointers OpPtrAccessChain OpSUDot FragStencilRefEXT OpImageSparseTexelsResident R64ui
-        Lod|Offset DerivativeGroupQuadsKHR DerivativeGroupLinearKHR";
+        Lod|Offset DerivativeGroupQuadsKHR DerivativeGroupLinearKHR OpUndef OpUnreachable OpGroupMemberDecorate OpLine
+        OpMemberName DebugDeclare DebugInlinedAt OpTypeForwardPointer BufferBlock OpCopyLogical DontInline
+        OpFUnordLessThan 0x1.8p+128";
     let texts: Vec<_> = cases().take(600).map(|case| text(&case)).collect();
     let missing: Vec<_> =
         WORDS.split_whitespace().filter(|word| !texts.iter().any(|text| text.contains(word))).collect();
