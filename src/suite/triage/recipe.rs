@@ -6,13 +6,26 @@ use crate::case::Case;
 use crate::check::{Checker, Finding, Report, Verdict};
 use crate::subject::Subject;
 
-/// What `-O` and `-Os` do, as far as its passes can be run one by one. It stands in for them only where it fails too.
-const STANDARD: &str = "wrap-opkill,eliminate-dead-branches,merge-return,inline-entry-points-exhaustive,\
-    eliminate-dead-functions,private-to-local,convert-local-access-chains,eliminate-local-single-block,\
-    eliminate-local-single-store,ssa-rewrite,eliminate-dead-code-aggressive,ccp,eliminate-dead-branches,\
-    redundancy-elimination,combine-access-chains,simplify-instructions,vector-dce,eliminate-dead-inserts,\
-    eliminate-dead-branches,simplify-instructions,if-conversion,copy-propagate-arrays,reduce-load-size,\
-    eliminate-dead-code-aggressive,merge-blocks,redundancy-elimination,simplify-instructions,cfg-cleanup";
+/// The passes of `-O` and of `-Os` in the embedded version. They stand in for those only where they fail too.
+const FOR_SPEED: &str = "\
+    wrap-opkill,eliminate-dead-branches,merge-return,inline-entry-points-exhaustive,eliminate-dead-functions,\
+    eliminate-dead-code-aggressive,private-to-local,eliminate-local-single-block,eliminate-local-single-store,\
+    eliminate-dead-code-aggressive,scalar-replacement,convert-local-access-chains,eliminate-local-single-block,\
+    eliminate-local-single-store,eliminate-dead-code-aggressive,ssa-rewrite,eliminate-dead-code-aggressive,ccp,\
+    eliminate-dead-code-aggressive,loop-unroll,eliminate-dead-branches,redundancy-elimination,\
+    combine-access-chains,simplify-instructions,scalar-replacement,convert-local-access-chains,\
+    eliminate-local-single-block,eliminate-local-single-store,eliminate-dead-code-aggressive,ssa-rewrite,\
+    eliminate-dead-code-aggressive,vector-dce,eliminate-dead-inserts,eliminate-dead-branches,\
+    simplify-instructions,if-conversion,copy-propagate-arrays,reduce-load-size,eliminate-dead-code-aggressive,\
+    merge-blocks,redundancy-elimination,eliminate-dead-branches,merge-blocks,simplify-instructions";
+const FOR_SIZE: &str = "\
+    wrap-opkill,eliminate-dead-branches,merge-return,inline-entry-points-exhaustive,eliminate-dead-functions,\
+    private-to-local,scalar-replacement,ssa-rewrite,ccp,loop-unroll,eliminate-dead-branches,\
+    simplify-instructions,scalar-replacement,eliminate-local-single-store,if-conversion,simplify-instructions,\
+    eliminate-dead-code-aggressive,eliminate-dead-branches,merge-blocks,convert-local-access-chains,\
+    eliminate-local-single-block,eliminate-dead-code-aggressive,copy-propagate-arrays,vector-dce,\
+    eliminate-dead-inserts,eliminate-dead-members,eliminate-local-single-store,merge-blocks,ssa-rewrite,\
+    redundancy-elimination,simplify-instructions,eliminate-dead-code-aggressive,cfg-cleanup";
 
 /// A subject whose steps are chosen.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,8 +75,11 @@ impl Recipe {
         if !self.0.is_embedded_optimiser() {
             return self.clone();
         }
-        let passes =
-            self.steps().iter().flat_map(|pass| if pass.starts_with("-O") { STANDARD } else { pass }.split(','));
+        let passes = self.steps().iter().flat_map(|pass| match pass.as_str() {
+            "-O" => FOR_SPEED.split(','),
+            "-Os" => FOR_SIZE.split(','),
+            other => other.split(','),
+        });
         self.with_steps(&passes.map(str::to_owned).collect::<Vec<_>>())
     }
 
