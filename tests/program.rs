@@ -1,5 +1,6 @@
 //! The `shadewright` program, as users run it.
 
+mod baseline;
 mod cli;
 mod examples;
 mod mutate;

@@ -193,7 +193,7 @@ fn scrambled_programs_that_pass_give_valid_modules() {
                 Verdict::Failed(it) => drop(findings.insert(it.signature(), format!("{it}\n{case}\n"))),
                 Verdict::Pass | Verdict::Inconclusive(_) => compiled += 1,
                 Verdict::Trouble(trouble) => panic!("{trouble}"),
-                Verdict::Refused(_) | Verdict::Declined { .. } | Verdict::BadCase(_) => {}
+                Verdict::Refused(_) | Verdict::Declined { .. } | Verdict::BadCase(_) | Verdict::Shared(_) => {}
             }
         }
     }

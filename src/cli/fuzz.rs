@@ -79,7 +79,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
     campaign.reduce_checks = arguments.reduce_checks;
     campaign.fit(&lineup, arguments.subject_version.as_deref())?;
     if lineup.subject().is_some() {
-        try_out(&campaign.cases, &mut Checker::with_lineup(&lineup))?;
+        try_out(&campaign.cases, &lineup)?;
     }
 
     let display = Display { campaign: &campaign, lineup: &lineup, bar: progress_bar(budget), is_quiet: arguments.json };
@@ -167,6 +167,7 @@ impl Display<'_> {
         let shard = if *shard == Shard::WHOLE { String::new() } else { format!(", shard {shard}") };
         say!("seed {}{shard}, {}", start.seed, counted(jobs.get() as u64, "job"));
         self.lineup.subject().into_iter().for_each(|subject| say!("subject {subject}"));
+        self.lineup.baseline().into_iter().for_each(|baseline| say!("baseline {baseline}"));
         self.lineup.devices().for_each(|device| say!("device {}, {}", device.name, device.driver));
         if start.earlier_cases > 0 {
             say!("resuming {} after {}", folder.display(), counted(start.earlier_cases, "case"));

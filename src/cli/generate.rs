@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
     for index in (0..count).map(|position| shard.case_at(position)) {
         let (files, verdict) = cases.write(index, &mut checker, &arguments.output)?;
         let problem = match verdict {
-            Verdict::Pass | Verdict::Inconclusive(_) | Verdict::Declined { .. } => None,
+            Verdict::Pass | Verdict::Inconclusive(_) | Verdict::Declined { .. } | Verdict::Shared(_) => None,
             Verdict::Trouble(trouble) => return Err(trouble.into()),
             Verdict::Refused(error) => Some(format!("it has no modules: {error}")),
             Verdict::Failed(finding) | Verdict::BadCase(finding) => {

@@ -21,6 +21,10 @@ pub struct LineupArguments {
     /// The command's {flags} are exactly these, as in a finding's replay command
     #[arg(long, value_name = "LIST", allow_hyphen_values = true, requires = "subject", conflicts_with = "flags")]
     use_flags: Option<FlagList>,
+    /// An earlier build of the subject, written as that is. Only what is new is then a finding, and so is a module that
+    /// takes three times as long or comes out twice as large
+    #[arg(long, value_name = "S", requires = "subject")]
+    baseline: Option<Subject>,
     /// An error of the subject that holds this text, with * for any, only means "unsupported". Repeat it for more
     #[arg(long, value_name = "PATTERN", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     declines: Vec<String>,
@@ -58,6 +62,9 @@ impl LineupArguments {
             (subject, _) => subject,
         };
         let mut lineup = Lineup::new(isolation, subject, &self.devices)?;
+        if let Some(baseline) = self.baseline {
+            lineup.set_baseline(baseline)?;
+        }
         lineup.declines = self.declines;
         lineup.compile_only = self.compile_only;
         Ok(lineup)
@@ -92,13 +99,16 @@ impl LineupArguments {
             trusted.remember(&subject.to_string());
             self.named_flags().for_each(|flag| trusted.remember(&subject.name_with_flag(flag)));
         }
+        if let Some(baseline) = &self.baseline {
+            trusted.remember(&baseline.to_string());
+        }
     }
 
     /// The command lines that it names.
     pub fn commands(&self) -> Vec<String> {
-        let subject = self.subject.as_ref().map(Subject::to_string);
-        let tool = subject.and_then(|subject| subject.strip_prefix("cmd:").map(str::to_owned));
-        tool.into_iter().chain(self.validator.clone()).collect()
+        let builds = self.subject.iter().chain(&self.baseline).map(Subject::to_string);
+        let tools = builds.filter_map(|build| build.strip_prefix("cmd:").map(str::to_owned));
+        tools.chain(self.validator.clone()).collect()
     }
 
     /// The limits, the patterns and the validator that the user gave, as arguments.
@@ -130,6 +140,7 @@ impl LineupArguments {
                 }
             }
         }
+        recorded.baseline = self.baseline_for_finding(&recorded)?;
         if recorded.names_devices() && self.names_devices() {
             if self.compile_only && !recorded.compile_only {
                 return Err("it was found by running, so --compile-only cannot show whether it is fixed".into());
@@ -145,6 +156,20 @@ impl LineupArguments {
         recorded.timeout = self.timeout.or(recorded.timeout);
         recorded.memory_limit = self.memory_limit.or(recorded.memory_limit);
         Ok(recorded)
+    }
+
+    /// A folder's only runs on the terms on which its subject does.
+    fn baseline_for_finding(&self, recorded: &Self) -> Result<Option<Subject>, Box<dyn Error>> {
+        let Some(subject) = &recorded.subject else { return Ok(None) };
+        match (&self.baseline, &recorded.baseline) {
+            (Some(named), _) => Ok(Some(named.clone())),
+            (None, Some(stored)) if !TrustedCommands::of_user().allows(&stored.to_string()) => {
+                let options = shlex::try_join(["--subject", &subject.to_string(), "--baseline", &stored.to_string()])?;
+                let why = "its baseline is a command that you have not given to `fuzz` from this folder";
+                Err(format!("{why}; to run it, give {options}").into())
+            }
+            (None, stored) => Ok(stored.clone()),
+        }
     }
 
     /// Flags can make a tool do anything, so a folder's only run if the user has given them too.

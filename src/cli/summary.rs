@@ -1,6 +1,7 @@
 //! Prints a campaign's summary, for `fuzz` and `report`.
 
 use super::{Status, counted, printable};
+use shadewright::suite::check::Builds;
 use shadewright::suite::report::{PAGE_FILE, SeedList, Summary};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,6 +18,7 @@ pub fn print(summary: &Summary, folder: &Path, as_json: bool) -> Status {
         print_counts(summary);
         print_shares(summary);
         print_coverage(summary);
+        print_baseline(summary);
         print_findings(summary);
         say!("details in {}", folder.join(PAGE_FILE).display());
     }
@@ -74,6 +76,9 @@ fn print_counts(summary: &Summary) {
         0 => say!("  failed        {failed}"),
         _ => say!("  failed        {failed}, of which {unexamined} were not examined, for lack of time"),
     }
+    if summary.shared_cases() > 0 {
+        say!("                and {} of those fail alike with the baseline", summary.shared_cases());
+    }
     say!("  inconclusive  {}{}", summary.inconclusive, reasons(&summary.inconclusive_reasons));
     say!("  refused       {}{}", summary.refused, reasons(&summary.refused_reasons));
     if summary.declined > 0 {
@@ -106,6 +111,31 @@ fn print_coverage(summary: &Summary) {
         let seen = counts.values().filter(|&&count| count > 0).count();
         say!("  {:21}{seen} of {}{names}", group.replace('_', " "), counts.len());
     }
+}
+
+fn print_baseline(summary: &Summary) {
+    let Some(builds) = &summary.builds else { return };
+    say!("against the baseline, over the {} that both took", counted(builds.modules, "module"));
+    costs(builds).iter().for_each(|line| say!("  {line}"));
+    if !summary.shared.is_empty() {
+        say!("shared with the baseline, and so only counted");
+        print_commonest(&summary.shared);
+    }
+}
+
+/// Such as `time 1.204 s against 1.100 s, 1.09 times`.
+pub fn costs(builds: &Builds) -> Vec<String> {
+    let (ours, theirs, mut lines) = (builds.subject, builds.baseline, Vec::new());
+    if let Some(ratio) = builds.time_ratio() {
+        lines.push(format!("time {:.3} s against {:.3} s, {ratio:.2} times", ours.seconds, theirs.seconds));
+    }
+    if let Some(ratio) = builds.size_ratio() {
+        lines.push(format!("size {} bytes against {}, {ratio:.2} times", ours.bytes, theirs.bytes));
+    }
+    if builds.unmeasured > 0 {
+        lines.push(format!("the baseline did not take {} that the subject took", counted(builds.unmeasured, "module")));
+    }
+    lines
 }
 
 fn print_findings(summary: &Summary) {

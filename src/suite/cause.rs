@@ -30,6 +30,8 @@ named_enum! {
         Hang = "hang",
         OutOfMemory = "out-of-memory",
         DeviceError = "device-error",
+        Slower = "slower",
+        Larger = "larger",
     }
 }
 
@@ -39,6 +41,11 @@ impl Kind {
         use Kind::*;
         matches!(self, Verifier | WrongRefusal | InvalidModule | Interface | WrongInfo | Unjudged)
             || matches!(self, MissingCapability | SurplusCapability | BeyondProfile | ChangedMeaning)
+    }
+
+    /// Whether it is about what a subject spends, beside its baseline.
+    pub fn is_cost(self) -> bool {
+        matches!(self, Self::Slower | Self::Larger)
     }
 
     /// Whether the compiler gave no module at all.

@@ -1,6 +1,7 @@
 //! What a check can conclude.
 
 use crate::cause::{Blame, Cause, Kind};
+use crate::check::Novelty;
 use crate::oracle::Complaint;
 use crate::panic::Panic;
 use crate::subject::worker::Fault;
@@ -28,6 +29,8 @@ pub enum Verdict {
     /// The case itself is at fault: bad input from a user, and a finding from the generator.
     BadCase(Finding),
     Failed(Finding),
+    /// The subject fails, but its baseline does so in the same way.
+    Shared(Finding),
     /// The host could not run the check, as when its disk is full. That says nothing of the case.
     Trouble(String),
 }
@@ -44,6 +47,8 @@ pub struct Finding {
     pub lost: Vec<String>,
     /// The front end names something that it does not take. That is a fault in a generated module, but not in a user's.
     pub is_refusal_by_name: bool,
+    /// Only a subject with a baseline has one.
+    pub(crate) novelty: Option<Box<Novelty>>,
 }
 
 /// The symptom of a front end whose IR gives another value than its source.
@@ -99,19 +104,20 @@ impl Verdict {
     pub fn into_message(self) -> String {
         match self {
             Self::Declined { message, .. } | Self::Trouble(message) => message,
-            Self::Failed(finding) | Self::BadCase(finding) => finding.to_string(),
+            Self::Failed(finding) | Self::BadCase(finding) | Self::Shared(finding) => finding.to_string(),
             other => format!("{other:?}"),
         }
     }
 
     /// Names the stage in the message, but not in the signature: one fault of a tool shows in many stages.
-    pub(super) fn about(mut self, stage: Option<Stage>) -> Self {
-        if let (Self::Failed(Finding { message, .. }) | Self::Declined { message, .. }, Some(stage)) =
-            (&mut self, stage)
-        {
-            *message = format!("{stage}: {message}");
+    pub(super) fn about(self, stage: Option<Stage>) -> Self {
+        match (self, stage) {
+            (Self::Failed(finding), _) => finding.about(stage).into(),
+            (Self::Declined { cause, message }, Some(stage)) => {
+                Self::Declined { cause, message: format!("{stage}: {message}") }
+            }
+            (other, _) => other,
         }
-        self
     }
 
     /// A refusal stands only if it names a limit, state, or something that the profile lacks and no pass can replace.
@@ -131,14 +137,14 @@ impl Verdict {
 
     /// The finding that this is in a later step of a case that has compiled once, where nothing may be refused.
     pub(crate) fn blaming(self, blame: Blame) -> Self {
-        let mut finding = match self {
+        let finding = match self {
             Self::Failed(finding) | Self::BadCase(finding) => finding,
             Self::Refused(error) => Finding::refusal(&error),
-            Self::Pass | Self::Inconclusive(_) | Self::Declined { .. } | Self::Trouble(_) => return self,
+            Self::Pass | Self::Inconclusive(_) | Self::Declined { .. } | Self::Shared(_) | Self::Trouble(_) => {
+                return self;
+            }
         };
-        finding.message = format!("{blame}: {}", finding.message);
-        finding.cause.blame = blame;
-        finding.into()
+        finding.blaming(blame).into()
     }
 
     /// For counting refusals by their cause.
@@ -187,7 +193,21 @@ impl Finding {
             backtrace: Vec::new(),
             lost: Vec::new(),
             is_refusal_by_name: false,
+            novelty: None,
         }
+    }
+
+    pub(super) fn about(mut self, stage: Option<Stage>) -> Self {
+        if let Some(stage) = stage {
+            self.message = format!("{stage}: {}", self.message);
+        }
+        self
+    }
+
+    pub(super) fn blaming(mut self, blame: Blame) -> Self {
+        self.message = format!("{blame}: {}", self.message);
+        self.cause.blame = blame;
+        self
     }
 
     pub fn kind(&self) -> Kind {
@@ -206,6 +226,7 @@ impl Finding {
             backtrace: Vec::new(),
             lost: Vec::new(),
             is_refusal_by_name: false,
+            novelty: None,
         }
     }
 
@@ -225,6 +246,7 @@ impl Finding {
             backtrace: Vec::new(),
             lost: Vec::new(),
             is_refusal_by_name: false,
+            novelty: None,
         })
     }
 

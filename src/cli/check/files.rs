@@ -98,7 +98,8 @@ impl FileChecker<'_> {
             ModuleVerdict::Fails(failure) => {
                 let (case, finding) = *failure;
                 let mut entry = self.failure(path, &case, &finding);
-                entry.inputs = (!finding.kind().shows_in_words()).then(|| inputs_text(&case.inputs));
+                entry.inputs =
+                    (!finding.kind().shows_in_words() && !finding.kind().is_cost()).then(|| inputs_text(&case.inputs));
                 Ok(entry)
             }
             ModuleVerdict::Other(verdict) => without_verdict(path, verdict),
@@ -136,6 +137,7 @@ fn without_verdict(path: &Path, verdict: Verdict) -> Result<Entry, FileError> {
         Verdict::Inconclusive(stop) => (State::Inconclusive, format!("inconclusive: {stop}")),
         Verdict::Refused(error) => (State::Refused, format!("refused: {error}")),
         Verdict::Declined { message, .. } => (State::Declined, format!("declined: {message}")),
+        Verdict::Shared(finding) => (State::Shared, format!("nothing new; the baseline fails alike: {finding}")),
         Verdict::BadCase(fault) => return Err(FileError::new(path, fault.message)),
         other => return Err(FileError::new(path, other.into_message())),
     };

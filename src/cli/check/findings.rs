@@ -14,6 +14,7 @@ pub fn replay(finding: &SavedFinding, named: &LineupArguments, known: &Known) ->
     let state = match replay.standing {
         Standing::Fixed => State::Fixed,
         Standing::StillFails => State::StillFails,
+        Standing::Shared => State::Shared,
         _ => State::Undecided,
     };
     // The original is large enough to meet other bugs, so it is only worth a note.

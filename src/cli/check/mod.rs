@@ -75,7 +75,7 @@ pub fn run(arguments: Arguments) -> CommandResult {
     };
     let mut results = Results::new(arguments.json);
     if let Some(entry) = files.check_as_pipeline(&arguments.paths) {
-        results.add(entry);
+        results.add(entry.map(|entry| entry.with_builds(files.checker.take_builds())));
         return Ok(results.finish());
     }
     for path in &arguments.paths {
@@ -87,7 +87,8 @@ pub fn run(arguments: Arguments) -> CommandResult {
         }
         let is_wanted = |file: &&PathBuf| !has_subjects || *file == path || !belongs_to_case(file);
         for file in contents.files.iter().filter(is_wanted).take_while(|_| !is_interrupted()) {
-            results.add(files.check(file));
+            let (entry, builds) = (files.check(file), files.checker.take_builds());
+            results.add(entry.map(|entry| entry.with_builds(builds)));
         }
     }
     super::known::mention_unmatched(&known);

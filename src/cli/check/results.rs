@@ -1,8 +1,8 @@
 //! Prints what `check` finds, as it comes or as JSON at the end.
 
-use crate::cli::{Status, counted, printable, printable_lines, say_json};
+use crate::cli::{Status, counted, printable, printable_lines, say_json, summary};
 use serde::Serialize;
-use shadewright::suite::check::Judged;
+use shadewright::suite::check::{Builds, Judged};
 use shadewright::suite::files::FileError;
 use shadewright::suite::report::SavedFinding;
 use std::path::Path;
@@ -18,6 +18,8 @@ pub enum State {
     Error,
     /// It fails, but `--known` lists it.
     Known,
+    /// It fails, but as the baseline does.
+    Shared,
     Fixed,
     StillFails,
     Undecided,
@@ -36,6 +38,9 @@ pub struct Entry {
     /// Those on which a module failed, as `--inputs` takes them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
+    /// What the subject and its baseline spent on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    builds: Option<Builds>,
     #[serde(skip)]
     is_finding: bool,
 }
@@ -50,6 +55,7 @@ impl Entry {
             judged: None,
             compared: None,
             inputs: None,
+            builds: None,
             is_finding: false,
         }
     }
@@ -67,6 +73,12 @@ impl Entry {
         Self { judged: Some(judged), ..Self::of_file(path, State::Ok, None, vec![message]) }
     }
 
+    /// Those of a failure may be of any case that its triage tried, so it takes none.
+    pub fn with_builds(mut self, builds: Option<Builds>) -> Self {
+        self.builds = builds.filter(|_| !matches!(self.status, State::Failed | State::Known));
+        self
+    }
+
     pub fn known_if(mut self, is_known: bool) -> Self {
         if is_known && self.status != State::Fixed {
             self.status = State::Known;
@@ -80,6 +92,7 @@ impl Entry {
                 State::Fixed => "fixed",
                 State::StillFails => "still fails",
                 State::Known => "known",
+                State::Shared => "shared with the baseline",
                 _ => "undecided",
             };
             say!("{word}: {}", printable(self.signature.as_deref().unwrap_or_default()));
@@ -90,6 +103,9 @@ impl Entry {
             self.messages
                 .iter()
                 .for_each(|message| say!("{}: {known}{}", printable(&self.path), printable_lines(message)));
+            if let Some(builds) = &self.builds {
+                say!("{}: {}", printable(&self.path), summary::costs(builds).join("; "));
+            }
         }
     }
 }
@@ -127,7 +143,9 @@ impl Results {
             let (failed, bad) = (count(State::Failed), count(State::Error));
             let open = count(State::Inconclusive) + count(State::Refused) + count(State::Declined);
             let open = if open > 0 { format!(", {open} without a verdict") } else { String::new() };
-            say!("{}: {failed} with findings, {bad} that could not be checked{open}", counted(files, "file"));
+            let shared = self.entries.iter().filter(|it| !it.is_finding && it.status == State::Shared).count();
+            let shared = if shared > 0 { format!(", {shared} failing as with the baseline") } else { String::new() };
+            say!("{}: {failed} with findings{shared}, {bad} that could not be checked{open}", counted(files, "file"));
         }
         if !self.as_json && self.has_campaign {
             let states = [
@@ -135,6 +153,7 @@ impl Results {
                 (State::StillFails, "still failing"),
                 (State::Undecided, "undecided"),
                 (State::Known, "known"),
+                (State::Shared, "shared with the baseline"),
             ];
             let parts = states.into_iter().filter(|&(state, _)| count(state) > 0);
             let parts: String = parts.map(|(state, words)| format!(", {} {words}", count(state))).collect();

@@ -216,6 +216,9 @@ impl Request<'_> {
             Verdict::Inconclusive(stop) => format!("the {what} does not fail, but is inconclusive: {stop}"),
             Verdict::Refused(error) => format!("the {what} does not fail, but is refused: {error}"),
             Verdict::Declined { message, .. } => format!("the {what} does not fail, but is declined: {message}{hint}"),
+            Verdict::Shared(finding) => {
+                format!("the {what} shows nothing new, since the baseline fails alike: {finding}")
+            }
             Verdict::Pass | Verdict::Failed(_) => format!("the {what} does not fail{hint}"),
         };
         Err(FileError::new(self.path, cause))
@@ -258,7 +261,7 @@ struct Search<'a> {
     checker: &'a mut Checker,
     is_module: bool,
     attempts: usize,
-    /// That of the last case, unless an earlier one was declined.
+    /// That of the last case, unless an earlier one was declined or failed as with the baseline.
     verdict: Verdict,
 }
 
@@ -272,7 +275,7 @@ impl Search<'_> {
                     self.verdict = Verdict::Declined { cause: finding.cause.symptom, message: finding.message };
                 }
                 Verdict::Failed(finding) => return Some((case, finding)),
-                _ if matches!(self.verdict, Verdict::Declined { .. }) => {}
+                _ if matches!(self.verdict, Verdict::Declined { .. } | Verdict::Shared(_)) => {}
                 verdict => self.verdict = verdict,
             }
         }

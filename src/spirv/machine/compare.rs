@@ -125,6 +125,15 @@ pub fn differ(a: &Outcome, b: &Outcome) -> bool {
     Comparer::run(a, b, Some(State::Poison), None).mismatch.is_some()
 }
 
+/// Each scalar that [`compare_specified`] would object to, and not only the first. A difference of another kind, such
+/// as a missing vertex, ends the list.
+pub fn wrong_values(expected: &Outcome, actual: &Outcome) -> Vec<Mismatch> {
+    let mut comparer = Comparer::new(expected, Some(State::Unspecified), None);
+    comparer.wrong_values = Some(Vec::new());
+    let last = comparer.outcome(expected, actual).err().map(|mismatch| *mismatch);
+    comparer.wrong_values.into_iter().flatten().chain(last).collect()
+}
+
 type Agreement = Result<(), Box<Mismatch>>;
 
 struct Comparer<'a> {
@@ -133,12 +142,18 @@ struct Comparer<'a> {
     excused: Option<State>,
     stage: Stage,
     counts: Comparison,
+    /// With a list, a wrong value goes there and does not end the comparison.
+    wrong_values: Option<Vec<Mismatch>>,
 }
 
 impl<'a> Comparer<'a> {
-    fn run(expected: &Outcome, actual: &Outcome, excused: Option<State>, start: Option<&'a Resources>) -> Comparison {
+    fn new(expected: &Outcome, excused: Option<State>, start: Option<&'a Resources>) -> Self {
         let stage = expected.stages.first().map_or(Stage::Compute, |stage| stage.modes.stage);
-        let mut comparer = Self { start, excused, stage, counts: Comparison::default() };
+        Self { start, excused, stage, counts: Comparison::default(), wrong_values: None }
+    }
+
+    fn run(expected: &Outcome, actual: &Outcome, excused: Option<State>, start: Option<&'a Resources>) -> Comparison {
+        let mut comparer = Self::new(expected, excused, start);
         let mismatch = comparer.outcome(expected, actual).err().map(|mismatch| *mismatch);
         Comparison { mismatch, ..comparer.counts }
     }
@@ -359,10 +374,13 @@ impl<'a> Comparer<'a> {
             return Ok(());
         }
         self.counts.site = Some(site);
-        match actual.state() {
+        let failure = match actual.state() {
             State::Poison | State::Undefined => self.fail(&format!("{kind}-{actual}"), place, expected, actual),
             _ => self.fail(kind, place, expected, actual),
-        }
+        };
+        let Some(list) = &mut self.wrong_values else { return failure };
+        list.extend(failure.err().map(|mismatch| *mismatch));
+        Ok(())
     }
 
     fn equal<T: PartialEq + fmt::Debug>(&self, kind: &str, place: Arguments<'_>, expected: T, actual: T) -> Agreement {

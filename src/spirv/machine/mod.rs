@@ -22,7 +22,9 @@ mod stop;
 
 pub use buffer::Buffer;
 pub use cell::{Cell, Slack, State};
-pub use compare::{Comparison, Counts, Holder, Mismatch, Site, compare, compare_specified, compare_written, differ};
+pub use compare::{
+    Comparison, Counts, Holder, Mismatch, Site, compare, compare_specified, compare_written, differ, wrong_values,
+};
 pub use executor::{Captured, Emission, Executor, GroupOutput, LaneOutput, Modes, Port, Varyings, Vertex};
 pub use fixed_function::{
     Assembly, Drawn, Encoding, FRAME, FRAME_LAYERS, Fragment, Latitude, Primitive, channel_widths, nearest_texels,

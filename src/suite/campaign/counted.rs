@@ -2,7 +2,7 @@
 
 use super::Cases;
 use super::mutants::allow_for_seed;
-use crate::check::{Checker, Coverage, Judged, Report, Shares, Verdict};
+use crate::check::{Builds, Checker, Coverage, Judged, Report, Shares, Verdict};
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::Optimisation;
 use std::cell::RefCell;
@@ -21,6 +21,7 @@ pub(crate) struct Counted {
     pub skipped: u64,
     pub module_sizes: Vec<u32>,
     pub shares: Shares,
+    pub builds: Option<Builds>,
     pub coverage: Coverage,
 }
 
@@ -29,6 +30,8 @@ pub(crate) struct Counted {
 pub(crate) enum Ending {
     Passed,
     Failed,
+    /// It fails as it does with the baseline.
+    Shared(String),
     Inconclusive(String),
     Refused(String),
     Declined(String),
@@ -40,6 +43,7 @@ impl Counted {
         let ending = match &report.verdict {
             Verdict::Pass => Ending::Passed,
             Verdict::Failed(_) | Verdict::BadCase(_) | Verdict::Trouble(_) => Ending::Failed,
+            Verdict::Shared(finding) => Ending::Shared(finding.signature()),
             Verdict::Inconclusive(stop) => Ending::Inconclusive(stop.reason.name().to_owned()),
             Verdict::Refused(error) => Ending::Refused(Verdict::refusal_cause(error)),
             Verdict::Declined { cause, .. } => Ending::Declined(cause.clone()),
@@ -54,6 +58,7 @@ impl Counted {
             skipped: report.skipped,
             module_sizes: report.module_sizes,
             shares: report.shares,
+            builds: report.builds,
             coverage: report.coverage,
         };
         (counted, report.verdict, report.replay_options)

@@ -83,6 +83,9 @@ impl Evidence {
                 files.extend(script.map(|script| (AMBER_FILE.to_owned(), script.text.into_bytes())));
             }
             saved.tool_commands = tool_commands(finding, subject.as_ref(), &modules, &files);
+            if let Some(baseline) = saved.baseline().filter(|_| finding.cause.blame == Blame::Tool) {
+                saved.tool_commands.extend(lines_of(&baseline, &modules, "baseline"));
+            }
         }
         saved.path = files.first().map(|(name, _)| name.into()).unwrap_or_default();
         Self { finding: saved, files }
@@ -126,8 +129,13 @@ fn tool_commands(finding: &Finding, subject: Option<&Subject>, modules: &[NamedM
         return Vec::new();
     }
     let Some(subject) = subject else { return vec![format!("shadewright recompile {REDUCED_FILE} -o out")] };
+    lines_of(subject, modules, "out")
+}
+
+/// One for each module, which writes `STAGE.OUTPUT.spv`.
+fn lines_of(subject: &Subject, modules: &[NamedModule], output: &str) -> Vec<String> {
     let line = |(stage, _): &NamedModule| {
-        let words = subject.command_line(&format!("{stage}.spv"), &format!("{stage}.out.spv"));
+        let words = subject.command_line(&format!("{stage}.spv"), &format!("{stage}.{output}.spv"));
         let words = words.unwrap_or_else(|| {
             ["shadewright", "recompile", &format!("{stage}.spv"), "-o", "out"].map(str::to_owned).into()
         });

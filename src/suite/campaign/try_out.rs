@@ -6,15 +6,21 @@ use crate::cause::{Blame, Kind};
 use crate::check::{Checker, Report, Verdict};
 use crate::subject::rehearsal::Validator;
 use crate::subject::worker::is_interrupted;
-use crate::subject::{NO_MODULE, NO_OUTPUT, SetupError};
+use crate::subject::{Lineup, NO_MODULE, NO_OUTPUT, SetupError};
 use shadewright_recompiler::ir::Stage;
 
 /// A tool for one stage may refuse the empty compute shader, and many of the campaign's cases too.
 const FIRST_CASES: u64 = 12;
 
 /// A wrapper whose compiler is missing, or a mistyped flag, fails on every module. That is one error, and no finding.
-pub fn try_out(cases: &Cases, checker: &mut Checker) -> Result<(), SetupError> {
+pub fn try_out(cases: &Cases, lineup: &Lineup) -> Result<(), SetupError> {
     Validator::named().map_or(Ok(()), |validator| validator.try_out())?;
+    try_out_build("subject", cases, &lineup.without_baseline())?;
+    lineup.of_baseline().map_or(Ok(()), |lineup| try_out_build("baseline", cases, &lineup))
+}
+
+fn try_out_build(role: &str, cases: &Cases, lineup: &Lineup) -> Result<(), SetupError> {
+    let mut checker = Checker::with_lineup(lineup);
     // No device has a part in it.
     checker.choose_device(Some(usize::MAX));
     let Some(complaint) = complaint(checker.check(&Case::empty(Stage::Compute)))? else { return Ok(()) };
@@ -24,7 +30,7 @@ pub fn try_out(cases: &Cases, checker: &mut Checker) -> Result<(), SetupError> {
             return Ok(());
         }
     }
-    Err(SetupError::Worker(format!("the subject fails on an empty shader and on each of the first cases: {complaint}")))
+    Err(SetupError::Worker(format!("the {role} fails on an empty shader and on each of the first cases: {complaint}")))
 }
 
 /// `None` if the subject did any work on the module, right or wrong.

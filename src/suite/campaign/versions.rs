@@ -24,6 +24,10 @@ pub fn of_lineup(lineup: &Lineup, command: Option<&str>) -> Result<Versions, Set
         let version = command.map(printed_by).transpose()?.or_else(|| file_of(subject.program()?));
         versions.extend(version.map(|version| (name, version)));
     }
+    if let Some(program) = lineup.baseline().and_then(|baseline| baseline.program()) {
+        let name = format!("baseline {}", crate::text::without_paths(program));
+        versions.extend(file_of(program).map(|version| (name, version)));
+    }
     versions.extend(lineup.devices().map(|it| (it.name.clone(), format!("{}, Vulkan {}", it.driver, it.api_version))));
     Ok(versions)
 }

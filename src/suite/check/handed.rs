@@ -46,7 +46,7 @@ impl<'a> Handed<'a> {
 }
 
 /// The error says why a module that may well be valid cannot be read.
-type Reading = Result<Parsed, String>;
+pub(super) type Reading = Result<Parsed, String>;
 
 /// The static oracles on anyone's module, with the validator that the user has named. A module that is malformed, or
 /// that the validator does not survive, is a [`Verdict::BadCase`].

@@ -4,6 +4,7 @@
 //! and the IR interpreter. The planted faults of tests come in through those traits. A [`Lineup`]'s subject and devices
 //! are then judged by our own modules.
 
+mod baseline;
 mod compiler;
 mod coverage;
 mod handed;
@@ -15,6 +16,8 @@ mod shares;
 mod subjects;
 
 pub use super::verdict::{Finding, Verdict};
+pub use baseline::{Builds, Spent};
+pub(crate) use baseline::{Measure, Novelty};
 pub use compiler::{Compilation, Compiler, Evaluator, Runnable, Runner, Shadewright, descriptors_of};
 pub use coverage::{Coverage, Item, Usage};
 pub use handed::assess;
@@ -30,6 +33,7 @@ use crate::cause::{Blame, Kind};
 use crate::language::{self, Source};
 use crate::panic;
 use crate::subject::rehearsal;
+use baseline::Baseline;
 use handed::{Handed, HandedModule};
 use shadewright_recompiler::front::spirv;
 use shadewright_recompiler::ir::{Program, verify};
@@ -78,6 +82,8 @@ pub struct Report {
     /// Why the translation of its Maxwell code or SPIR-V could not be compared with that source.
     pub uncompared_source: Option<Reason>,
     pub shares: Shares,
+    /// What the subject and its baseline spent, if it has one.
+    pub builds: Option<Builds>,
     /// What `shadewright check` needs besides the case, to come to the same finding.
     pub replay_options: Vec<String>,
 }
@@ -137,7 +143,8 @@ impl Checker {
     /// One that also tests the subject and the devices, with workers of its own.
     pub fn with_lineup(lineup: &Lineup) -> Self {
         let (tool, devices) = (lineup.remote_subject(), lineup.remote_devices());
-        Self { subjects: Subjects { tool, devices, ..Subjects::default() }, ..Self::default() }
+        let baseline = lineup.remote_baseline().map(Baseline::new);
+        Self { subjects: Subjects { tool, baseline, devices, ..Subjects::default() }, ..Self::default() }
     }
 
     /// From now on cases run on that device of the lineup alone, or with `None` on all.
@@ -161,6 +168,11 @@ impl Checker {
     /// What has kept the host from running a check, since the last call.
     pub fn take_trouble(&mut self) -> Option<String> {
         self.trouble.take()
+    }
+
+    /// What the subject and its baseline spent on the last case that they were measured on, since the last call.
+    pub fn take_builds(&mut self) -> Option<Builds> {
+        self.subjects.baseline.as_mut()?.latest.take()
     }
 
     /// As [`Checker::check`], and the case must also read back from its text.
@@ -308,7 +320,7 @@ impl Trial<'_> {
     /// Our own modules are only compared with the interpreter when that decides who is at fault.
     fn judge_subject(&mut self, own: &Accepted) -> Step<()> {
         let result = self.checker.subjects.check(self.case, &Handed::emitted(own, &self.case.inputs), self.report);
-        if matches!(result, Err(Verdict::Failed(_) | Verdict::Inconclusive(_))) {
+        if matches!(result, Err(Verdict::Failed(_) | Verdict::Shared(_) | Verdict::Inconclusive(_))) {
             self.compare(own, &own.modules)?;
         }
         result

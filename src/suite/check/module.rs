@@ -2,6 +2,7 @@
 
 use super::{Checker, Finding, Judged, Report, Verdict};
 use crate::case::Case;
+use crate::cause::Kind;
 use crate::files::FileError;
 use crate::input::ModuleInput;
 use crate::language::Source;
@@ -37,6 +38,8 @@ struct Tally {
     uncompared: Option<Stop>,
     /// Of a pass that compared no results.
     judged: Option<Judged>,
+    /// The first failure that the baseline shares. Other inputs may still show a new one.
+    shared: Option<Finding>,
 }
 
 impl Tally {
@@ -48,7 +51,9 @@ impl Tally {
         max_work: u64,
     ) -> Option<ModuleVerdict> {
         for case in cases {
-            if self.work > max_work || is_interrupted() {
+            // Any other inputs would only cost the same wait again.
+            let hangs = self.shared.as_ref().is_some_and(|finding| finding.kind() == Kind::Hang);
+            if self.work > max_work || hangs || is_interrupted() {
                 break;
             }
             let report = checker.check(&case);
@@ -76,6 +81,10 @@ impl Tally {
                 None
             }
             Verdict::Failed(finding) => Some(ModuleVerdict::Fails(Box::new((case, finding)))),
+            Verdict::Shared(finding) => {
+                self.shared.get_or_insert(finding);
+                None
+            }
             other => Some(ModuleVerdict::Other(other)),
         }
     }
@@ -112,7 +121,10 @@ impl Checker {
                 return Ok(verdict);
             }
         }
-        let Tally { values, sets, uncompared, judged, .. } = tally;
+        let Tally { values, sets, uncompared, judged, shared, .. } = tally;
+        if let Some(finding) = shared {
+            return Ok(ModuleVerdict::Other(Verdict::Shared(finding)));
+        }
         if let Some(judged) = judged.filter(|_| sets == 0) {
             return Ok(ModuleVerdict::Passes(judged));
         }

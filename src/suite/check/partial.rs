@@ -29,7 +29,7 @@ impl Checker {
     /// Runs no more oracles than it takes to come to a finding like this one.
     pub(crate) fn check_for(&mut self, case: &Case, like: &Finding) -> Report {
         let result = match like.cause.blame {
-            ref blame if blame.is_subject() => return self.check(case),
+            ref blame if blame.is_subject() => return self.seeking(like.signature(), |checker| checker.check(case)),
             Blame::Recompiler if like.kind() == Kind::Text => {
                 catching(|| well_formed(case).and_then(|()| check_text(case)))
             }
@@ -44,6 +44,16 @@ impl Checker {
             }
         };
         Report { verdict: result.err().unwrap_or(Verdict::Pass), ..Report::default() }
+    }
+
+    /// Runs `work` with no time or size compared with a baseline's, unless that is what the signature is about.
+    pub(crate) fn seeking<T>(&mut self, signature: String, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.subjects.baseline.as_mut().and_then(|baseline| baseline.sought.replace(signature));
+        let result = work(self);
+        if let Some(baseline) = &mut self.subjects.baseline {
+            baseline.sought = before;
+        }
+        result
     }
 
     /// What this recompiler makes of a case.
@@ -88,6 +98,11 @@ impl Checker {
         self.subjects.tool.as_ref().map(|tool| tool.subject().for_case(case))
     }
 
+    /// False beside a baseline whose own are fixed, since fewer passes would then differ from it for that reason alone.
+    pub(crate) fn may_change_steps(&self) -> bool {
+        self.subjects.baseline.as_ref().is_none_or(|baseline| baseline.named().follows_steps())
+    }
+
     /// With the passes or the flags of a finding's subject, if it may take those.
     pub(crate) fn subject_like(&self, stored: &Subject) -> Option<Subject> {
         self.subjects.tool.as_ref()?.subject().with_steps_of(stored)
@@ -95,15 +110,15 @@ impl Checker {
 
     /// What [`Report::replay_options`] were when the case gave the finding.
     pub(crate) fn replay_options(&self, case: &Case, finding: &Finding) -> Vec<String> {
-        let subject = self.subject_for(case).filter(|_| finding.cause.blame.is_subject());
+        let of_tool = if finding.cause.blame.is_subject() { self.subjects.tool_options(case) } else { Vec::new() };
         let device = self.subjects.devices.iter().find(|device| finding.cause.blame.device() == Some(&device.name));
         let of_device = device.into_iter().flat_map(RemoteDevice::options);
-        subject.iter().flat_map(Subject::options).chain(of_device).collect()
+        of_tool.into_iter().chain(of_device).collect()
     }
 
     /// What the subject makes of a module, if it makes one.
     pub(crate) fn transform(&mut self, case: &Case, words: &[u32]) -> Option<Vec<u32>> {
-        let product = self.subjects.tool.as_mut()?.transform(case, words).ok()?;
+        let (product, _) = self.subjects.tool.as_mut()?.transform(case, words).ok()?;
         if let Product::Module(words) = product { Some(words) } else { None }
     }
 

@@ -65,6 +65,11 @@ impl FailsAlone<'_> {
         first.kind == now.kind
             && first.blame == now.blame
             && (first.kind == Kind::WrongResult || first.symptom == now.symptom)
+            && finding
+                .novelty
+                .as_ref()
+                .zip(self.like.novelty.as_ref())
+                .is_none_or(|(now, first)| now.is_as_clear_as(**first))
     }
 }
 

@@ -169,7 +169,8 @@ impl SavedFinding {
     pub(super) fn replay_of(&self, path: &str) -> String {
         // What is under test comes before the case, and its limits after.
         let (tested, limits): (Vec<_>, Vec<_>) = self.each_option().into_iter().partition(|option| {
-            ["--subject", Flags::FIXED_OPTION, "--device", Lineup::COMPILE_ONLY_OPTION].contains(&option[0].as_str())
+            ["--subject", Flags::FIXED_OPTION, Subject::BASELINE_OPTION, "--device", Lineup::COMPILE_ONLY_OPTION]
+                .contains(&option[0].as_str())
         });
         let mut words = vec!["shadewright", "check"];
         words.extend(tested.into_iter().flatten().map(String::as_str));
@@ -208,6 +209,16 @@ impl SavedFinding {
             Some(list) => subject.with_flags(Flags::Fixed(list.parse().ok()?)).ok(),
             None => Some(subject),
         }
+    }
+
+    /// With the passes or the flags of its subject.
+    pub(crate) fn baseline(&self) -> Option<Subject> {
+        let baseline: Subject = self.option(Subject::BASELINE_OPTION)?.parse().ok()?;
+        Some(baseline.in_step_with(&self.subject()?))
+    }
+
+    pub(crate) fn is_about_cost(&self) -> bool {
+        Kind::from_name(&self.kind).is_some_and(Kind::is_cost)
     }
 
     pub(crate) fn cause(&self) -> Option<KnownCause> {
@@ -274,6 +285,10 @@ impl SavedFinding {
     /// Whether a check of its case shows that it is gone. Any failure counts, since a fix that trades one for another is
     /// none. A tool's crash is gone once the tool returns a valid module, whether that can be run or not.
     pub(crate) fn is_fixed_by(&self, report: &Report) -> bool {
+        if self.is_about_cost() {
+            let is_measured = report.builds.is_some_and(|builds| builds.modules > 0 && builds.unmeasured == 0);
+            return is_measured && matches!(report.verdict, Verdict::Pass | Verdict::Inconclusive(_));
+        }
         let kind = Kind::from_name(&self.kind);
         let needs_no_run = kind.is_some_and(|kind| kind.is_abrupt() || kind.shows_in_words());
         let needs_no_module = kind.is_some_and(|kind| kind.is_abrupt() || kind == Kind::DeviceError)
@@ -293,6 +308,7 @@ impl SavedFinding {
     /// Whether a campaign on `tools` could have found it.
     pub(crate) fn fits(&self, tools: &Tools) -> bool {
         self.tool() == tools.subject.as_deref().map(tool_of)
+            && self.option(Subject::BASELINE_OPTION) == tools.baseline.as_deref()
             && (self.option("--device").is_none() || !tools.devices.is_empty())
     }
 

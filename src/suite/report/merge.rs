@@ -32,6 +32,9 @@ pub fn merge(paths: &[PathBuf], output: Option<&Path>, fallback: &Path, known: &
     for source in sources {
         let mut later = Summary::read(&source)?;
         repairs.extend(later.warning.take());
+        if summary.builds.is_some() && later.builds.is_some() && summary.tested != later.tested {
+            repairs.push(format!("{} tested other builds, so the times and sizes are of a mixture", source.display()));
+        }
         summary.append(later);
     }
     summary.silence(known);

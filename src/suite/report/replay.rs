@@ -98,6 +98,8 @@ named_enum! {
     pub enum Standing {
         Fixed = "fixed",
         StillFails = "still fails",
+        /// It fails, but as the baseline does.
+        Shared = "shared",
         /// Nothing was compared, so it neither passed nor failed.
         Undecided = "undecided",
     }
@@ -123,12 +125,13 @@ impl Replay {
         mut replay_case: impl FnMut(&Path) -> Result<Self, FileError>,
     ) -> Result<Self, FileError> {
         let own = replay_case(&finding.path)?;
-        if own.standing != Standing::Fixed {
+        let is_settled = |standing| matches!(standing, Standing::Fixed | Standing::Shared);
+        if !is_settled(own.standing) {
             return Ok(own);
         }
         for file in finding.look_alikes() {
             let Self { standing, message, .. } = replay_case(&file)?;
-            if standing != Standing::Fixed {
+            if !is_settled(standing) {
                 let name = file.file_name().unwrap_or_default().display();
                 let message = format!("its own case passes, but not {name}, which looked alike: {message}");
                 return Ok(Self { standing, message, is_unchanged: false });
@@ -143,10 +146,14 @@ impl Replay {
         let mut verdict = Verdict::Pass;
         for _ in 0..if finding.flaky { FLAKY_TRIES } else { 1 } {
             if matches!(verdict, Verdict::Pass) && !is_interrupted() {
-                let report = checker.check_with_text(&case);
+                let report = checker.seeking(finding.signature.clone(), |checker| checker.check_with_text(&case));
                 let is_fixed = finding.is_fixed_by(&report);
                 if !is_fixed && matches!(report.verdict, Verdict::Pass) {
-                    return Ok(Self::undecided("the subject no longer returns a module that could show the fault"));
+                    return Ok(Self::undecided(if finding.is_about_cost() {
+                        "the baseline no longer takes the modules, so there is nothing to measure against"
+                    } else {
+                        "the subject no longer returns a module that could show the fault"
+                    }));
                 }
                 verdict = if is_fixed { Verdict::Pass } else { report.verdict };
             }
@@ -159,6 +166,9 @@ impl Replay {
                 message: failure.to_string(),
                 is_unchanged: finding.is_like(&failure),
             },
+            Verdict::Shared(failure) => {
+                Self { standing: Standing::Shared, message: failure.to_string(), is_unchanged: false }
+            }
             Verdict::Trouble(trouble) => return Err(FileError::new(file, trouble)),
             Verdict::Inconclusive(stop) => Self::undecided(format!("inconclusive: {stop}")),
             Verdict::Refused(error) => Self::undecided(format!("refused: {error}")),

@@ -4,7 +4,7 @@ use super::history::{Run, Timeline};
 use super::sizes::{MedianSizes, Sizes};
 use super::{Known, SavedFinding, SeedList};
 use crate::campaign::{Counted, Ending};
-use crate::check::{Coverage, Item, Shares};
+use crate::check::{Builds, Coverage, Item, Shares};
 use crate::subject::{Flags, Lineup, Subject};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -24,6 +24,9 @@ pub struct Tools {
     /// The option that fills the subject's `{flags}`, and its value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flags: Option<[String; 2]>,
+    /// As `--baseline` takes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
     /// The devices ran nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub compile_only: bool,
@@ -35,6 +38,7 @@ impl Tools {
             subject: lineup.subject().map(ToString::to_string),
             devices: lineup.devices().map(|device| device.name.clone()).collect(),
             flags: lineup.subject().and_then(Subject::flags).map(Flags::options),
+            baseline: lineup.baseline().map(ToString::to_string),
             compile_only: lineup.compile_only,
         }
     }
@@ -71,6 +75,12 @@ pub struct Summary {
     /// The findings with folders among those.
     #[serde(default)]
     pub silenced: Vec<SavedFinding>,
+    /// The failures that the baseline has too, by signature.
+    #[serde(default, skip_serializing_if = "Counts::is_empty")]
+    pub shared: Counts,
+    /// Only a campaign with a baseline has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builds: Option<Builds>,
     /// Failures that there was no time to sort.
     #[serde(default)]
     pub unexamined: u64,
@@ -134,6 +144,11 @@ impl Summary {
         self.passed.saturating_add(self.failed)
     }
 
+    /// How many of those that failed do so with the baseline too.
+    pub fn shared_cases(&self) -> u64 {
+        self.shared.values().fold(0, |sum, &count| sum.saturating_add(count))
+    }
+
     /// The findings that still failed when they were last tried.
     pub fn open_findings(&self) -> impl Iterator<Item = &SavedFinding> {
         self.findings.iter().filter(|finding| !finding.fixed)
@@ -148,6 +163,7 @@ impl Summary {
         let (total, reason) = match &case.ending {
             Ending::Passed => (&mut self.passed, None),
             Ending::Failed => (&mut self.failed, None),
+            Ending::Shared(signature) => (&mut self.failed, Some((&mut self.shared, signature))),
             Ending::Inconclusive(reason) => (&mut self.inconclusive, Some((&mut self.inconclusive_reasons, reason))),
             Ending::Refused(reason) => (&mut self.refused, Some((&mut self.refused_reasons, reason))),
             Ending::Declined(reason) => (&mut self.declined, Some((&mut self.declined_reasons, reason))),
@@ -164,6 +180,13 @@ impl Summary {
         add(&mut self.skipped_cells, case.skipped);
         self.module_sizes.count(&case.module_sizes, case.is_optimised);
         self.compared_outputs.add(&case.shares);
+        self.add_builds(case.builds);
+    }
+
+    fn add_builds(&mut self, more: Option<Builds>) {
+        if let Some(more) = more {
+            self.builds.get_or_insert_default().add(&more);
+        }
     }
 
     pub(crate) fn count_known(&mut self, signature: &str, count: u64) {
@@ -251,6 +274,7 @@ impl Summary {
             (&mut self.refused_reasons, later.refused_reasons),
             (&mut self.declined_reasons, later.declined_reasons),
             (&mut self.known, later.known),
+            (&mut self.shared, later.shared),
         ] {
             more.iter().for_each(|(reason, &count)| add_reason(reasons, reason, count));
         }
@@ -258,6 +282,7 @@ impl Summary {
         self.versions.extend(later.versions);
         self.seeds = later.seeds.or(self.seeds.take());
         self.compared_outputs.add(&later.compared_outputs);
+        self.add_builds(later.builds);
         self.runs.extend(later.runs);
         self.module_sizes.add(later.module_sizes);
         self.derive();

@@ -3,7 +3,7 @@
 use super::folder::Files;
 use super::{REDUCED_FILE, SavedFinding};
 use crate::cause::Kind;
-use crate::subject::Flags;
+use crate::subject::{Flags, Subject};
 use crate::text::{portable_command, printable_lines, without_paths};
 use shadewright_spirv::machine::Mismatch;
 
@@ -88,7 +88,7 @@ fn portable_replay(finding: &SavedFinding) -> String {
     for option in finding.each_option() {
         let name = &option[0];
         let value = option.get(1).map(|value| match (name.as_str(), value.strip_prefix("cmd:")) {
-            ("--subject", Some(line)) => format!("cmd:{}", portable(line)),
+            ("--subject" | Subject::BASELINE_OPTION, Some(line)) => format!("cmd:{}", portable(line)),
             ("--validator", _) => portable(value),
             (Flags::FIXED_OPTION, _) => without_paths(value),
             _ => value.clone(),

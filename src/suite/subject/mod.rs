@@ -1,5 +1,6 @@
 //! Other people's compilers and drivers, each behind a worker process. docs/subjects.md says how they are judged.
 
+mod baseline;
 mod command;
 pub mod device;
 mod flags;
@@ -13,6 +14,7 @@ mod rejection;
 mod remote;
 pub mod worker;
 
+pub(crate) use baseline::Cost;
 pub use flags::{FlagList, Flags};
 pub use remote::{Lineup, Unobserved, serve};
 pub(crate) use remote::{RemoteDevice, RemoteSubject};
@@ -63,6 +65,8 @@ pub enum SetupError {
     NoPlaceForFlags,
     #[error("the command has {{flags}}, so give it a list to draw from with --flags, or a fixed one with --use-flags")]
     NoFlags,
+    #[error("the baseline {0}")]
+    BadBaseline(&'static str),
     #[error("the command `{0}` is not a program that can be found and run")]
     MissingTool(String),
     #[error("the command `{0}` is a script that cannot be run: {1}")]
@@ -86,8 +90,9 @@ pub(crate) enum Product {
     Rejected(Rejection),
     /// It claimed success, but what it left is no module.
     Garbage(String),
-    /// It claimed success, and left something with no trace of SPIR-V. The text is the complaint, if a module was due.
-    Foreign(String),
+    /// It claimed success, and left something with no trace of SPIR-V. It holds the complaint, if a module was due,
+    /// and the size in bytes.
+    Foreign(String, u64),
     /// It succeeded, and is not a tool that returns a module.
     Accepted,
 }

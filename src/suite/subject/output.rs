@@ -26,7 +26,7 @@ fn product_of(bytes: &[u8]) -> Product {
         },
         Err(error) => format!("{NO_MODULE}: {error}"),
     };
-    if is_foreign(bytes) { Product::Foreign(complaint) } else { Product::Garbage(complaint) }
+    if is_foreign(bytes) { Product::Foreign(complaint, bytes.len() as u64) } else { Product::Garbage(complaint) }
 }
 
 /// Whether it says something, and has no trace of SPIR-V. A module whose header is lost or shifted still has one.

@@ -112,7 +112,7 @@ pub(crate) fn check(cases: &Cases, index: u64) -> Option<Counted> {
 }
 
 /// A shader that does nothing, with which a command is tried out.
-pub(super) fn empty_module(stage: Stage) -> Vec<u32> {
+pub(crate) fn empty_module(stage: Stage) -> Vec<u32> {
     // Every target environment takes the first version.
     let profile = Profile { spirv_version: SpirvVersion::V1_0, ..Profile::default() };
     let program = Case::empty(stage).source.programs()[0].clone();

@@ -5,7 +5,7 @@ mod device;
 pub(crate) use device::RemoteDevice;
 pub use device::Unobserved;
 
-use super::{NO_OUTPUT, Product, SetupError, Subject, Tool, rehearsal};
+use super::{Cost, NO_OUTPUT, Product, SetupError, Subject, Tool, rehearsal};
 use crate::case::Case;
 use crate::subject::device::Description;
 use crate::subject::worker::{self, Fault, Isolation, Worker};
@@ -20,6 +20,8 @@ pub(super) enum Request {
     Nothing,
     /// Of the inputs, only the entry points and the constants.
     Transform(Subject, Vec<u32>, Box<Inputs>),
+    /// The same, answered with the time that it took.
+    TransformTimed(Subject, Vec<u32>, Box<Inputs>),
     /// A command under the debugger, which interrupts it after so long.
     Debug(Subject, Vec<u32>, Duration),
     Device(device::Request),
@@ -32,6 +34,7 @@ pub(super) enum Request {
 enum Answer {
     Nothing,
     Transformed(Product),
+    TransformedIn(Product, Duration),
     Debugged(String),
     Device(device::Answer),
     Rehearsed(rehearsal::Answer),
@@ -45,6 +48,12 @@ pub fn serve() -> std::io::Result<()> {
             Request::Nothing => Answer::Nothing,
             Request::Transform(subject, words, inputs) => {
                 Answer::Transformed(subject.transform(&words, &inputs, folder)?)
+            }
+            Request::TransformTimed(subject, words, inputs) => {
+                let work = || subject.transform(&words, &inputs, folder);
+                let (product, time) =
+                    if subject.program().is_some() { worker::time_children(work) } else { worker::time_own(work) };
+                Answer::TransformedIn(product?, time)
             }
             Request::Debug(Subject(Tool::Command(template)), words, patience) => {
                 Answer::Debugged(template.debug(&words, folder, patience)?)
@@ -61,6 +70,8 @@ pub fn serve() -> std::io::Result<()> {
 pub struct Lineup {
     isolation: Isolation,
     subject: Option<Subject>,
+    /// An earlier build of the subject.
+    baseline: Option<Subject>,
     /// Patterns for the errors with which the subject only says that it does not support something.
     pub declines: Vec<String>,
     /// The devices make each case's pipeline, and run nothing.
@@ -85,11 +96,39 @@ impl Lineup {
             started.map_err(|fault| SetupError::Worker(fault.to_string()))?;
         }
         let devices = device::describe(&isolation, selectors)?;
-        Ok(Self { isolation, subject, declines: Vec::new(), compile_only: false, devices })
+        Ok(Self { isolation, subject, baseline: None, declines: Vec::new(), compile_only: false, devices })
     }
 
     pub fn subject(&self) -> Option<&Subject> {
         self.subject.as_ref()
+    }
+
+    /// Looks for its program, and sees that it can be run as the subject is.
+    pub fn set_baseline(&mut self, baseline: Subject) -> Result<(), SetupError> {
+        baseline.check_as_baseline_of(self.subject.as_ref().ok_or(SetupError::BadBaseline("needs a subject"))?)?;
+        if let Tool::Command(template) = &baseline.0 {
+            template.find_program()?;
+        }
+        self.baseline = Some(baseline);
+        Ok(())
+    }
+
+    pub fn baseline(&self) -> Option<&Subject> {
+        self.baseline.as_ref()
+    }
+
+    pub fn without_baseline(&self) -> Self {
+        Self { baseline: None, ..self.clone() }
+    }
+
+    /// The one in which the baseline is the subject, with the subject's list of flags.
+    pub fn of_baseline(&self) -> Option<Self> {
+        let (baseline, subject) = self.baseline.as_ref().zip(self.subject.as_ref())?;
+        let baseline = match subject.flags() {
+            Some(flags) => baseline.clone().with_flags(flags.clone()).ok()?,
+            None => baseline.in_step_with(&subject.for_case(&Case::default())),
+        };
+        Some(Self { subject: Some(baseline), ..self.without_baseline() })
     }
 
     pub fn timeout(&self) -> Duration {
@@ -101,24 +140,35 @@ impl Lineup {
     }
 
     pub(crate) fn remote_subject(&self) -> Option<RemoteSubject> {
-        self.subject.clone().map(|subject| RemoteSubject {
+        self.subject.clone().map(|subject| self.remote(subject))
+    }
+
+    pub(crate) fn remote_baseline(&self) -> Option<RemoteSubject> {
+        self.baseline.clone().map(|baseline| self.remote(baseline))
+    }
+
+    fn remote(&self, subject: Subject) -> RemoteSubject {
+        RemoteSubject {
             subject,
+            is_timed: self.baseline.is_some(),
             declines: self.declines.clone(),
             worker: Worker::new(self.isolation.clone()),
             recent: VecDeque::new(),
             last_case: None,
             tried_out: Vec::new(),
-        })
+        }
     }
 }
 
 pub(crate) struct RemoteSubject {
     subject: Subject,
+    /// If not, the time of each [`Cost`] is 0.
+    is_timed: bool,
     declines: Vec<String>,
     worker: Worker,
     /// What a command made of the last few modules. Another set of inputs, or a step of a reduction in another stage,
     /// then costs no run of it.
-    recent: VecDeque<(Subject, Vec<u32>, Product)>,
+    recent: VecDeque<(Subject, Vec<u32>, (Product, Cost))>,
     last_case: Option<(Vec<Vec<u32>>, Inputs)>,
     /// What commands have written for empty shaders.
     tried_out: Vec<(Subject, Language)>,
@@ -156,34 +206,52 @@ impl RemoteSubject {
         self.last_case = case;
     }
 
-    pub fn transform(&mut self, case: &Case, words: &[u32]) -> Result<Product, Fault> {
+    pub fn transform(&mut self, case: &Case, words: &[u32]) -> Result<(Product, Cost), Fault> {
         let subject = self.subject.for_case(case);
-        if let Some((.., product)) = self.recent.iter().find(|(tool, given, _)| *tool == subject && given == words) {
-            return Ok(product.clone());
+        if let Some((.., answer)) = self.recent.iter().find(|(tool, given, _)| *tool == subject && given == words) {
+            return Ok(answer.clone());
         }
+        let answer = self.transform_afresh(case, words)?;
+        if matches!(answer.0, Product::Module(_) | Product::Accepted) && subject.program().is_some() {
+            self.recent.truncate(RECENT_MODULES - 1);
+            self.recent.push_front((subject, words.to_vec(), answer.clone()));
+        }
+        Ok(answer)
+    }
+
+    /// The tool runs even if it has had the module before.
+    pub fn transform_afresh(&mut self, case: &Case, words: &[u32]) -> Result<(Product, Cost), Fault> {
+        let subject = self.subject.for_case(case);
         let Inputs { entry_points, constants, .. } = &case.inputs;
         let chosen = Inputs { entry_points: entry_points.clone(), constants: constants.clone(), ..Inputs::default() };
-        let product = self.worker.ask(&Request::Transform(subject.clone(), words.to_vec(), Box::new(chosen)))?;
+        let (product, cost) = self.run(&subject, words, Box::new(chosen))?;
         let product = match product {
-            Product::Foreign(_) if self.writes_other_language(&subject)? => Product::Accepted,
+            Product::Foreign(..) if self.writes_other_language(&subject)? => Product::Accepted,
             Product::Module(words) if words.is_empty() && self.writes_other_language(&subject)? => {
                 Product::Garbage(NO_OUTPUT.to_owned())
             }
+            Product::Rejected(rejection) => match rejection.line_with(&self.declines) {
+                Some(line) => Product::Declined(line.to_owned()),
+                None => Product::Rejected(rejection),
+            },
             product => product,
         };
-        match &product {
-            Product::Module(_) | Product::Accepted if subject.program().is_some() => {
-                self.recent.truncate(RECENT_MODULES - 1);
-                self.recent.push_front((subject, words.to_vec(), product.clone()));
-            }
-            Product::Rejected(rejection) => {
-                if let Some(line) = rejection.line_with(&self.declines) {
-                    return Ok(Product::Declined(line.to_owned()));
-                }
-            }
-            _ => {}
-        }
-        Ok(product)
+        Ok((product, cost))
+    }
+
+    /// One run in the worker, with nothing made of its product.
+    pub fn run(&mut self, subject: &Subject, words: &[u32], inputs: Box<Inputs>) -> Result<(Product, Cost), Fault> {
+        let (product, time) = if self.is_timed {
+            self.worker.ask(&Request::TransformTimed(subject.clone(), words.to_vec(), inputs))?
+        } else {
+            (self.worker.ask(&Request::Transform(subject.clone(), words.to_vec(), inputs))?, Duration::ZERO)
+        };
+        let bytes = match &product {
+            Product::Module(words) => size_of_val(words.as_slice()) as u64,
+            Product::Foreign(_, bytes) => *bytes,
+            _ => 0,
+        };
+        Ok((product, Cost { time, bytes }))
     }
 
     /// The module in hand cannot decide that, or a tool's garbage would excuse itself. In doubt a module is due.
@@ -210,7 +278,7 @@ impl RemoteSubject {
                     language = Some(Language::Spirv);
                     break;
                 }
-                Ok(Product::Foreign(_)) => language = Some(Language::Other),
+                Ok(Product::Foreign(..)) => language = Some(Language::Other),
                 Err(fault @ (Fault::Unavailable(_) | Fault::Interrupted)) => return Err(fault),
                 _ => {}
             }

@@ -5,7 +5,7 @@ use super::recipe::Recipe;
 use super::shape::Shape;
 use crate::case::Case;
 use crate::cause::{Blame, Cause, Kind};
-use crate::check::{Checker, Finding, Report, Verdict};
+use crate::check::{Checker, Finding, Measure, Report, Verdict};
 use crate::reduce::{Guard, Judge};
 use crate::verdict::WRONG_TRANSLATION;
 use shadewright_spirv::machine::Reason;
@@ -38,6 +38,7 @@ pub(super) fn is_vague(finding: &Finding) -> bool {
         Kind::Crash => finding.cause.stack.is_empty() && !names_its_place(&finding.cause.symptom),
         Kind::Rejected => finding.cause.symptom.starts_with("exit "),
         Kind::WrongResult | Kind::DeviceError | Kind::Hang | Kind::OutOfMemory => true,
+        Kind::Slower | Kind::Larger => !Measure::is_constant(&finding.cause),
         Kind::FrontEnd | Kind::Translation => finding.cause.symptom == WRONG_TRANSLATION,
         _ => false,
     }
@@ -59,7 +60,8 @@ pub(super) enum Trial {
 impl Failure {
     pub fn of(case: &Case, finding: &Finding, checker: &mut Checker) -> Self {
         let blame = &finding.cause.blame;
-        let mut recipe = checker.subject_for(case).filter(|_| blame.is_subject()).and_then(Recipe::of);
+        let subject = checker.subject_for(case).filter(|_| blame.is_subject() && checker.may_change_steps());
+        let mut recipe = subject.and_then(Recipe::of);
         let culprit = match &mut recipe {
             _ if !is_vague(finding) => None,
             Some(recipe) => recipe.end_at_culprit(case, finding, checker).map(str::to_owned),
@@ -90,7 +92,7 @@ impl Failure {
 
     fn check(&self, case: &Case, checker: &mut Checker) -> Report {
         match &self.recipe {
-            Some(recipe) => recipe.check(case, checker),
+            Some(recipe) => recipe.check(case, &self.finding, checker),
             None => checker.check_for(case, &self.finding),
         }
     }
@@ -104,6 +106,8 @@ impl Failure {
             Verdict::Failed(finding) if self.kind().is_abrupt() && finding.cause.blame == *self.blame() => {
                 Trial::Goes(Some(finding).filter(|_| self.recipe.is_none()))
             }
+            // An old crash would hide a wrong result too.
+            Verdict::Shared(old) if self.kind().is_abrupt() || old.kind() == Kind::WrongResult => Trial::Goes(None),
             Verdict::Inconclusive(_) if report.is_compiled && !self.needs_run() => Trial::Goes(None),
             // A reproducer often stores 0 over 0, where the tool stored something else.
             Verdict::Inconclusive(stop) if stop.reason == Reason::NothingWritten => Trial::Goes(None),
@@ -171,9 +175,19 @@ impl SameFailure<'_> {
             (Some(_), Some(recipe)) => !recipe.fails_before_last(case, first, checker),
             (Some(culprit), None) => culprit::find(case, &finding.cause.blame, checker) == culprit,
         };
-        let is_same =
-            is_alike(first, &finding) && shows_in_same_stage(case, first, &finding) && has_same_culprit(checker);
-        is_same.then_some((finding, replay_options))
+        let is_as_new = match (&finding.novelty, &first.novelty) {
+            (Some(now), Some(earlier)) => now.is_as_clear_as(**earlier),
+            _ => true,
+        };
+        let is_same = is_alike(first, &finding) && is_as_new && shows_in_same_stage(case, first, &finding);
+        if !is_same || !has_same_culprit(checker) {
+            return None;
+        }
+        // Once the baseline passes, it must go on passing.
+        if !finding.kind().is_cost() {
+            self.failure.finding.novelty.clone_from(&finding.novelty);
+        }
+        Some((finding, replay_options))
     }
 }
 

@@ -4,6 +4,7 @@
 //! result, a hang or a bare crash does not. Its *key* adds the culprit, which is the first pass that breaks the case, and
 //! stays the same while the case shrinks. Its signature adds the *trigger*: what the reduced case cannot do without.
 
+mod cost;
 mod culprit;
 mod failure;
 mod recipe;
@@ -89,8 +90,9 @@ pub fn triage(case: &Case, finding: &Finding, checker: &mut Checker, budget: imp
     let is_reducible = failure.is_reducible() && !left().is_zero() && !is_interrupted();
 
     let mut triaged = is_reducible.then(|| in_haste(|| reduce(&case, &failure, checker, left()))).flatten();
-    // Haste may take a slow tool for one that hangs, or blame a case for what another left in a driver.
-    let was_risky = failure.kind() == Kind::Hang || failure.blame().device().is_some();
+    // Haste may take a slow tool for one that hangs, trust too few timings, or blame a case for what another left
+    // in a driver.
+    let was_risky = matches!(failure.kind(), Kind::Hang | Kind::Slower) || failure.blame().device().is_some();
     if was_risky && triaged.as_mut().is_some_and(|triaged| !triaged.is_flaky && !triaged.confirm(checker)) {
         triaged = reduce(&case, &failure, checker, left());
     }
@@ -192,7 +194,11 @@ fn reduce(case: &Case, failure: &Failure, checker: &mut Checker, budget: Budget)
         reducer.shrink();
     }
     reducer.confirm();
-    let told = get_closer(&mut reducer);
+    let mut told = get_closer(&mut reducer);
+    if failure.kind().is_cost() {
+        let SameFailure { checker, failure } = &mut reducer.judge;
+        told.take_if(|(trigger, _)| !cost::trigger_explains(trigger, case, failure, checker));
+    }
     let is_sorted = !failure.is_vague() || told.is_some() && !is_interrupted();
     let (trigger, shape) = told.filter(|_| is_sorted).unwrap_or_default();
     let failure = reducer.judge.failure.clone();

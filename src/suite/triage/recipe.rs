@@ -53,12 +53,12 @@ impl Recipe {
         checker.with_subject(self.0.clone(), work)
     }
 
-    pub fn check(&self, case: &Case, checker: &mut Checker) -> Report {
-        self.apply(checker, |checker| checker.check(case))
+    pub fn check(&self, case: &Case, like: &Finding, checker: &mut Checker) -> Report {
+        self.apply(checker, |checker| checker.check_for(case, like))
     }
 
     fn fails(&self, case: &Case, like: &Finding, checker: &mut Checker) -> bool {
-        matches!(self.check(case, checker).verdict, Verdict::Failed(finding) if is_alike(like, &finding))
+        matches!(self.check(case, like, checker).verdict, Verdict::Failed(finding) if is_alike(like, &finding))
     }
 
     fn first(&self, count: usize) -> Self {

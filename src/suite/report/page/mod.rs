@@ -1,5 +1,6 @@
 //! `report.html`: one page that loads nothing and runs no script.
 
+mod builds;
 mod chart;
 mod coverage;
 mod findings;
@@ -21,6 +22,7 @@ pub fn render(summary: &Summary) -> String {
 <div class="columns">{}</div>
 {}
 {}
+{}
 <h2 id="cases">Cases</h2><div class="columns"><div class="card">{}</div><div class="card">{}</div></div>
 </main></body></html>
 "#,
@@ -30,6 +32,7 @@ pub fn render(summary: &Summary) -> String {
         tiles(summary),
         charts.map(|chart| chart(summary)).collect::<Html>(),
         findings::section(summary),
+        builds::section(summary),
         coverage::section(summary),
         verdicts(summary),
         facts(summary),
@@ -51,6 +54,8 @@ fn description(summary: &Summary) -> String {
             if names.is_empty() { "the recompiler".to_owned() } else { names.join(" and ") }
         ));
     }
+    let baseline = summary.tested.as_ref().and_then(|tools| tools.baseline.as_ref());
+    parts.extend(baseline.map(|baseline| format!("against {baseline}")));
     let seeds: std::collections::BTreeSet<_> = summary.runs.iter().map(|run| run.seed).chain([summary.seed]).collect();
     parts.push(match seeds.len() {
         1 => format!("seed {}", summary.seed),
@@ -91,6 +96,7 @@ fn verdicts(summary: &Summary) -> Html {
         (summary.only_compiled > 0).then(|| reason("only compiled, with no values compared", summary.only_compiled)),
     );
     rows.push((html!("Failed"), grouped(summary.failed)));
+    rows.extend((summary.shared_cases() > 0).then(|| reason("as with the baseline", summary.shared_cases())));
     rows.extend((summary.unexamined > 0).then(|| reason("not examined, for lack of time", summary.unexamined)));
     for (name, count, reasons) in [
         ("Inconclusive", summary.inconclusive, &summary.inconclusive_reasons),

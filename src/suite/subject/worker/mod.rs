@@ -4,6 +4,7 @@
 //! replaced after a [`Fault`]. When its input closes, as it does however its supervisor ends, it kills all that it has
 //! started and removes its folder.
 
+mod clock;
 mod fault;
 mod haste;
 #[cfg(unix)]
@@ -14,6 +15,7 @@ mod process;
 mod serve;
 pub(crate) mod stack;
 
+pub(crate) use clock::{time_children, time_own};
 pub(crate) use fault::{Fault, Transcript};
 pub(crate) use haste::{in_haste, is_in_haste};
 pub(crate) use os::{give_own_group, interrupt, kill_children, kill_group};
