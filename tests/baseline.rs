@@ -104,6 +104,8 @@ fn only_a_failure_that_the_baseline_lacks_is_a_finding() {
     Builds::new(error, "echo error: no types; exit 1").expect("check a.case", 1, "no registers");
     Builds::new("", crash).expect("check a.case", 0, "the baseline did not take 1 module");
     Builds::new(crash, crash).expect("reduce a.case", 2, "shows nothing new");
+    let fuzz = "fuzz --cases 1 --seed 1 --stage comp --reduce-checks 0";
+    Builds::new(crash, "kill -ABRT $$").expect(fuzz, 1, "may be old");
 }
 
 #[test]

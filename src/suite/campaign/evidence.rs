@@ -4,7 +4,7 @@ use super::workers::Failure;
 use super::{Campaign, SavedFinding};
 use crate::case::Case;
 use crate::cause::{Blame, Kind};
-use crate::check::{Checker, Finding, NamedModule};
+use crate::check::{Checker, Finding, NamedModule, Novelty};
 use crate::files::spirv_bytes;
 use crate::reduce::instruction_count;
 use crate::report::{AMBER_FILE, CaseNumber, Files, ORIGINAL_FILE, REDUCED_FILE};
@@ -54,6 +54,7 @@ impl Evidence {
             minimal: triaged.is_some_and(|triaged| triaged.is_complete),
             reduction_seconds: triaged.map_or(0.0, |triaged| triaged.time.as_secs_f64()),
             flaky: triaged.is_some_and(|triaged| triaged.is_flaky),
+            maybe_old: finding.novelty.as_deref() == Some(&Novelty::BaselineDiffers),
             trigger: triaged.map(|triaged| triaged.trigger.clone()).unwrap_or_default(),
             backtrace: finding.backtrace.clone(),
             lost: finding.lost.clone(),

@@ -69,6 +69,9 @@ pub struct SavedFinding {
     pub reduction_seconds: f64,
     #[serde(default)]
     pub flaky: bool,
+    /// The baseline fails on its case too, in another way, or gives no verdict. That may have hidden an old bug.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub maybe_old: bool,
     /// It passed when the campaign last resumed, and has not been seen since.
     #[serde(default)]
     pub fixed: bool,
@@ -333,6 +336,7 @@ impl SavedFinding {
         let caveats = [
             (self.fixed, "fixed"),
             (self.flaky, "flaky"),
+            (self.maybe_old, "may be old, since the baseline does not pass either"),
             (self.unsorted, "unsorted"),
             (self.has_case() && !self.reduced, "not reduced"),
             (self.reduced && !self.minimal && !self.flaky, "may shrink further"),

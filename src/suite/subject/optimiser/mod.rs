@@ -46,7 +46,6 @@ const PASSES: &[&str] = &[
     "eliminate-local-multi-store",
     "eliminate-local-single-block",
     "eliminate-local-single-store",
-    "fix-func-call-param",
     "fix-opextinst-opcodes",
     "fix-storage-class",
     "flatten-decorations",
@@ -103,9 +102,19 @@ const CHANGING_PASSES: &[&str] = &[
     "upgrade-memory-model",
 ];
 
-/// Each trips an assertion on a large share of modules (see docs/subjects.md), and a run that ends so tests nothing
+/// Each crashes or trips an assertion on a large share of modules (see docs/subjects.md), and a run that ends so tests nothing
 /// after it. They are chosen this many times less often than the others.
-const FRAGILE: ([&str; 4], usize) = (["amd-ext-to-khr", "compact-ids", "interpolate-fixup", "loop-peeling"], 12);
+const FRAGILE: ([&str; 6], usize) = (
+    [
+        "amd-ext-to-khr",
+        "compact-ids",
+        "interpolate-fixup",
+        "loop-fusion",
+        "loop-peeling",
+        "replace-desc-array-access-using-var-index",
+    ],
+    12,
+);
 
 fn all_names() -> impl Iterator<Item = &'static str> {
     [FOR_SPEED, FOR_SIZE, FOR_HLSL].iter().chain(PASSES).chain(CHANGING_PASSES).copied()
