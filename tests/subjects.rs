@@ -354,9 +354,15 @@ fn naga_is_a_subject() {
     bench.expect_listed("signed_constant_to_float", "naga", "wrong-result");
     bench.expect_listed("workgroup_array", "naga", "Invalid explicit layout");
     bench.expect_listed("barrier_without_memory", "naga", "OpControlBarrier-04650");
-    bench.command("fuzz --cases 20 --seed 1 --stage comp", "naga").output().unwrap();
+    let declined_by = |cases: u64| {
+        let line = format!("fuzz --cases {cases} --seed 1 --stage comp --spirv 0 --reduce-checks 0");
+        bench.command(&line, "naga").output().unwrap();
+        bench.summary()["declined"].as_u64().unwrap()
+    };
+    let first = declined_by(100);
     let reasons = bench.summary()["declined_reasons"].to_string();
-    assert!(reasons.len() > 2 && !reasons.contains("unsupported capability"), "{reasons}");
+    assert!(first > 25 && !reasons.contains("GroupNonUniform") && !reasons.contains("Image"), "{reasons}");
+    assert!(2 * (declined_by(200) - first) < first, "{}", bench.summary());
 }
 
 /// ci/setup installs the two tools.

@@ -75,6 +75,7 @@ impl CaseArguments {
         }
         cases.fit(lineup);
         cases.set_shares(self.maxwell, self.spirv);
+        cases.omit_for(lineup);
         if !self.seeds.is_empty() {
             cases.seeds = Some(Arc::new(Seeds::read(&self.seeds, self.stage, output)?));
         }

@@ -28,6 +28,7 @@ mod export;
 mod fuzz;
 mod generate;
 mod known;
+mod lessons;
 mod lineup;
 mod maxwell;
 mod module_arguments;

@@ -16,6 +16,7 @@ pub fn print(summary: &Summary, folder: &Path, as_json: bool) -> Status {
     } else {
         summary.seeds.iter().for_each(print_seeds);
         print_counts(summary);
+        summary.lessons.iter().for_each(super::lessons::print);
         print_shares(summary);
         print_coverage(summary);
         print_baseline(summary);
@@ -85,6 +86,7 @@ fn print_counts(summary: &Summary) {
         say!("  declined      {}", summary.declined);
         print_commonest(&summary.declined_reasons);
     }
+    summary.recent.iter().for_each(|recent| say!("  lately        {}", recent.sentence()));
     say!("  compared      {} values; {} more may be anything", summary.compared_cells, summary.skipped_cells);
     say!("  median module {} instructions, or {} over those fully optimised", median.all, median.optimised);
 }

@@ -158,7 +158,8 @@ pub fn ways(ingredient: &str) -> Vec<Way> {
     if ways.is_empty() { vec![Way::Omit] } else { ways }
 }
 
-fn name_of(view: &View<'_>, inst: &Instruction) -> &'static str {
+/// That of its opcode, or of its instruction in GLSL.std.450.
+pub fn name_of(view: &View<'_>, inst: &Instruction) -> &'static str {
     let is_glsl = inst.op() == Op::ExtInst && view.instruction_set(inst) == "GLSL.std.450";
     let extended = inst.literal(1).filter(|_| is_glsl).and_then(|it| GLSL_STD_450_INSTRUCTION_TABLE.lookup_opcode(it));
     extended.map_or(inst.class.opname, |row| row.opname)

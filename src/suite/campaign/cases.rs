@@ -7,7 +7,7 @@ use crate::files::{FileError, spirv_bytes, write_all};
 use crate::language::ir::generator;
 use crate::language::{maxwell, spirv};
 use crate::panic;
-use crate::report::{CaseNumber, fingerprint};
+use crate::report::fingerprint;
 use crate::subject::Lineup;
 use crate::subject::device::Description;
 use arbitrary::Unstructured;
@@ -50,6 +50,11 @@ impl Cases {
     pub fn fit(&mut self, lineup: &Lineup) {
         self.devices = lineup.devices().cloned().collect();
         self.as_written = lineup.subject().is_some();
+        self.options.comparable |= self.as_written || !self.devices.is_empty();
+    }
+
+    /// Leaves out what a built-in subject is known to decline, so that a campaign need not learn that first.
+    pub fn omit_for(&mut self, lineup: &Lineup) {
         for omission in lineup.subject().iter().flat_map(|subject| subject.omissions()) {
             // A stage that was asked for stays, and is then counted as declined.
             let fewer = self.options.without.and(omission);
@@ -57,7 +62,6 @@ impl Cases {
                 self.options.without = fewer;
             }
         }
-        self.options.comparable |= self.as_written || !self.devices.is_empty();
     }
 
     /// Gives Maxwell code and SPIR-V the shares that were asked for, or else those that suit the other options.
@@ -104,10 +108,9 @@ impl Cases {
         Dice::keyed(&[self.seed, index])
     }
 
-    /// The name of the seed that a case is a mutant of, if it is one of these cases.
-    pub(super) fn origin_of(&self, number: &CaseNumber) -> Option<&str> {
-        let seeds = self.seeds.as_ref().filter(|_| number.seed == self.seed && number.options == self.fingerprint())?;
-        Some(&seeds.choose(&mut self.dice_of_mutant(number.case)).name)
+    /// The name of the seed that case `index` is a mutant of.
+    pub(super) fn origin_of(&self, index: u64) -> Option<String> {
+        Some(self.seeds.as_ref()?.choose(&mut self.dice_of_mutant(index)).name.clone())
     }
 
     /// The error is a panic of the generator.
@@ -116,20 +119,8 @@ impl Cases {
             let case = panic::catch(|| seeds.case(self.dice_of_mutant(index), self.options.profile));
             return case.map(|case| self.as_asked_for(case)).map_err(|panic| Finding::panic(&panic));
         }
-        // The seed is mixed first, so that neighbouring seeds share no cases.
-        let mixed = Xoshiro256PlusPlus::seed_from_u64(self.seed).next_u64();
-        let mut bytes = vec![0; generator::BYTES];
-        Xoshiro256PlusPlus::seed_from_u64(mixed ^ index).fill_bytes(&mut bytes);
-        let generator::Options { stage, comparable, without, .. } = self.options;
-        let options = self.device_of(index).map_or(self.options.clone(), |position| generator::Options {
-            stage,
-            comparable,
-            without,
-            ..self.devices[position].generator_options()
-        });
-        let generate = self.generator_of(index);
-        let case = panic::catch(|| generate(&mut Unstructured::new(&bytes), &options));
-        let case = case.map_err(|panic| Finding::panic(&panic))?;
+        let bytes = self.bytes_of(index);
+        let case = self.generate(index, index, &bytes)?;
         if index % DAMAGE_INTERVAL == 1
             && self.allow_any_kind()
             && self.options.profile.is_none()
@@ -142,7 +133,30 @@ impl Cases {
                 return Ok(damaged);
             }
         }
-        Ok(self.as_asked_for(case))
+        Ok(case)
+    }
+
+    /// What the generator makes case `index` of.
+    pub(super) fn bytes_of(&self, index: u64) -> Vec<u8> {
+        // The seed is mixed first, so that neighbouring seeds share no cases.
+        let mixed = Xoshiro256PlusPlus::seed_from_u64(self.seed).next_u64();
+        let mut bytes = vec![0; generator::BYTES];
+        Xoshiro256PlusPlus::seed_from_u64(mixed ^ index).fill_bytes(&mut bytes);
+        bytes
+    }
+
+    /// With the generator of case `like`, for the device of case `index`. The error is a panic of the generator.
+    pub(super) fn generate(&self, like: u64, index: u64, bytes: &[u8]) -> Result<Case, Finding> {
+        let generator::Options { stage, comparable, without, .. } = self.options;
+        let options = self.device_of(index).map_or(self.options.clone(), |position| generator::Options {
+            stage,
+            comparable,
+            without,
+            ..self.devices[position].generator_options()
+        });
+        let generate = self.generator_of(like);
+        let case = panic::catch(|| generate(&mut Unstructured::new(bytes), &options));
+        case.map(|case| self.as_asked_for(case)).map_err(|panic| Finding::panic(&panic))
     }
 
     fn as_asked_for(&self, case: Case) -> Case {

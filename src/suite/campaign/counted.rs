@@ -2,7 +2,8 @@
 
 use super::Cases;
 use super::mutants::allow_for_seed;
-use crate::check::{Builds, Checker, Coverage, Judged, Report, Shares, Verdict};
+use crate::case::Case;
+use crate::check::{Builds, Checker, Coverage, Finding, Judged, Report, Shares, Verdict};
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::Optimisation;
 use std::cell::RefCell;
@@ -39,7 +40,7 @@ pub(crate) enum Ending {
 
 impl Counted {
     /// With the verdict, and the options that replay it.
-    pub fn of(report: Report, is_optimised: bool) -> (Self, Verdict, Vec<String>) {
+    pub fn of(report: Report, case: Option<&Case>) -> (Self, Verdict, Vec<String>) {
         let ending = match &report.verdict {
             Verdict::Pass => Ending::Passed,
             Verdict::Failed(_) | Verdict::BadCase(_) | Verdict::Trouble(_) => Ending::Failed,
@@ -52,7 +53,7 @@ impl Counted {
             has_uncompared_source: matches!(ending, Ending::Passed) && report.uncompared_source.is_some(),
             is_only_compiled: matches!(ending, Ending::Passed) && report.judged != Judged::Results,
             ending,
-            is_optimised,
+            is_optimised: case.is_some_and(|case| case.optimisation == Optimisation::Full),
             round_tripped: report.round_tripped,
             compared: report.compared,
             skipped: report.skipped,
@@ -66,22 +67,23 @@ impl Counted {
 }
 
 impl Cases {
-    pub(super) fn check(&self, index: u64, checker: &mut Checker) -> (Counted, Verdict, Vec<String>) {
+    /// Checks what has been drawn as case `index`.
+    pub(super) fn check(&self, index: u64, case: Result<&Case, &Finding>, checker: &mut Checker) -> Report {
         checker.choose_device(self.device_of(index));
-        let case = self.get(index);
-        let report = match &case {
+        let report = match case {
             Ok(case) if index.is_multiple_of(TEXT_INTERVAL) => checker.check_with_text(case),
             Ok(case) => checker.check(case),
             Err(finding) => Report { verdict: finding.clone().into(), ..Report::default() },
         };
-        let report = if self.seeds.is_some() { allow_for_seed(report) } else { report };
-        Counted::of(report, case.is_ok_and(|case| case.optimisation == Optimisation::Full))
+        if self.seeds.is_some() { allow_for_seed(report) } else { report }
     }
 
     /// On this recompiler alone, as a worker does it.
     pub(crate) fn count_unless_failing(&self, index: u64) -> Option<Counted> {
         thread_local!(static CHECKER: RefCell<Checker> = RefCell::default());
-        let (counted, ..) = CHECKER.with_borrow_mut(|checker| self.check(index, checker));
+        let case = self.get(index);
+        let report = CHECKER.with_borrow_mut(|checker| self.check(index, case.as_ref(), checker));
+        let (counted, ..) = Counted::of(report, case.as_ref().ok());
         (!matches!(counted.ending, Ending::Failed)).then_some(counted)
     }
 }

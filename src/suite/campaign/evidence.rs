@@ -63,7 +63,7 @@ impl Evidence {
             original_options: [&failure.options[..], &limits].concat(),
             ..SavedFinding::default()
         };
-        if let Some(seed) = campaign.cases.origin_of(number) {
+        if let Some(seed) = &failure.origin {
             saved.message += &format!("\nthe case is a mutant of {seed}");
         }
         saved.failing_pass = finding.cause.culprit.clone().or_else(|| saved.subject()?.last_pass());

@@ -3,6 +3,7 @@
 //! A failure is counted once it has been sorted. Until then its case stays among the run's unfinished ones, so any
 //! summary that is saved adds up, and a campaign that resumes from it loses nothing and counts nothing twice.
 
+use super::learning::Learning;
 use super::register::{Filed, Register};
 use super::sorter::{Answer, Task};
 use super::workers::{Checked, Schedule};
@@ -38,6 +39,7 @@ enum Work {
 pub struct Ledger<'a> {
     campaign: &'a Campaign,
     schedule: &'a Schedule,
+    learning: Option<&'a Learning<'a>>,
     register: Register<'a>,
     run: Run,
     /// Since the summary was last brought up to date.
@@ -57,7 +59,14 @@ pub struct Ledger<'a> {
 type Listener<'a> = dyn FnMut(Event<'_>) + 'a;
 
 impl<'a> Ledger<'a> {
-    pub fn new(campaign: &'a Campaign, schedule: &'a Schedule, folder: Folder, summary: Summary, run: Run) -> Self {
+    pub fn new(
+        campaign: &'a Campaign,
+        schedule: &'a Schedule,
+        learning: Option<&'a Learning<'a>>,
+        folder: Folder,
+        summary: Summary,
+        run: Run,
+    ) -> Self {
         let replays = summary.findings.iter().map(|finding| Work::Replay(Box::new(finding.clone())));
         let kept = summary.findings.iter().filter(|finding| !finding.reduced).flat_map(|finding| {
             finding.kept_cases().into_iter().map(|(number, file)| Work::Kept {
@@ -69,6 +78,7 @@ impl<'a> Ledger<'a> {
         Self {
             campaign,
             schedule,
+            learning,
             run,
             coverage: Coverage::default(),
             left_over: replays.chain([Work::Learn]).chain(kept).collect(),
@@ -98,6 +108,7 @@ impl<'a> Ledger<'a> {
                 let _ = tasks.send(task);
             }
             if self.workers == 0 && self.in_hand.is_none() {
+                self.learning.into_iter().for_each(Learning::finish);
                 return self.save(true).map(|()| self.register.summary);
             }
             if let Ok(message) = messages.recv_timeout(PROGRESS_INTERVAL) {
@@ -161,6 +172,7 @@ impl<'a> Ledger<'a> {
 
     pub fn save(&mut self, with_page: bool) -> Result<(), FileError> {
         self.sample();
+        self.learning.iter().for_each(|learning| learning.report(&mut self.register.summary));
         let runs = &mut self.register.summary.runs;
         runs.retain(|run| !run.is_same_sequence(&self.run));
         runs.push(self.run.clone());
@@ -175,28 +187,32 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn admit(&mut self, checked: Box<Checked>) {
+    fn admit(&mut self, mut checked: Box<Checked>) {
         self.checked += 1;
         self.run.reach(checked.position);
-        let Some(failure) = &checked.failure else { return self.count(&checked) };
+        let Some(failure) = &checked.failure else { return self.count(*checked) };
         // A flood of repeats whose words name their cause need not hold up the fuzzing.
         let signature = evident_signature(&failure.finding).filter(|_| matches!(self.campaign.budget, Budget::Time(_)));
         let number = self.number_of(&checked);
-        if self.left_over.is_empty()
-            && signature.is_some_and(|signature| self.register.count_plain_repeat(&signature, &number))
-        {
-            self.count(&checked);
+        let is_repeat =
+            |signature: &String| self.left_over.is_empty() && self.register.count_plain_repeat(signature, &number);
+        if let Some(signature) = signature.filter(is_repeat) {
+            checked.sighting.add_cause(&signature, None);
+            self.count(*checked);
         } else {
             self.waiting.insert(checked.position, checked);
         }
     }
 
-    fn count(&mut self, checked: &Checked) {
+    fn count(&mut self, checked: Checked) {
         self.run.unfinished.remove(&checked.position);
         self.register.summary.count(&checked.counted);
         self.coverage.add(&checked.counted.coverage);
         if checked.failure.is_some() {
             self.schedule.note_sorted();
+        }
+        if let Some(learning) = self.learning {
+            learning.hear(checked.position, checked.sighting, &self.run);
         }
     }
 
@@ -249,9 +265,12 @@ impl<'a> Ledger<'a> {
             (Some(Work::Replay(finding)), answer) => {
                 self.register.mark(&finding.folder, matches!(answer, Answer::Passes))
             }
-            (Some(Work::Failure(checked)), answer) => {
+            (Some(Work::Failure(mut checked)), answer) => {
+                if let Some((signature, reproducer)) = self.learning.and_then(|_| answer.cause()) {
+                    checked.sighting.add_cause(signature, reproducer);
+                }
                 let filed = self.register.file(answer, &self.number_of(&checked), seconds, None)?;
-                self.count(&checked);
+                self.count(*checked);
                 filed
             }
             (Some(Work::Kept { folder, number, file }), answer) => {

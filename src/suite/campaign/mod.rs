@@ -1,11 +1,12 @@
 //! Generates and checks many cases on many threads, and reduces what fails on one more.
 //!
-//! Case n depends on the seed and on n alone, and with a budget of cases failures are sorted in the order of their
+//! Case n depends on the seed, on n and on what has been learned, and with a budget of cases failures are sorted in the order of their
 //! numbers. So any number of jobs gives the same result, as long as no reduction runs out of time.
 
 mod cases;
 mod counted;
 mod evidence;
+mod learning;
 mod ledger;
 mod mutants;
 mod register;
@@ -28,6 +29,7 @@ use super::files::FileError;
 use super::panic::{self, Panic};
 use super::report::{Folder, Known, Shard, Tools};
 use super::subject::{Lineup, SetupError};
+use learning::Learning;
 use ledger::Ledger;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -134,15 +136,19 @@ impl Campaign {
         let (summary, run, start) = resume::open(self, &folder)?;
         let campaign = &Self { cases: Cases { seed: run.seed, ..self.cases.clone() }, ..self.clone() };
         let schedule = &workers::Schedule::new(campaign, &run);
-        let mut ledger = Ledger::new(campaign, schedule, folder, summary, run);
+        let learning = Learning::open(campaign, &summary, &run);
+        let learning = learning.as_ref();
+        let mut ledger = Ledger::new(campaign, schedule, learning, folder, summary, run);
         // This shows at once that the folder takes files.
         ledger.save(true)?;
         listener(Event::Started(&start));
         std::thread::scope(|scope| {
             let ((sender, messages), (tasks, to_sort)) = (mpsc::sync_channel(QUEUE_LENGTH), mpsc::channel());
             for _ in 0..self.jobs.get() {
-                self.spawn(scope, &sender, move |out| workers::work(campaign, schedule, &mut new_checker(), out))
-                    .inspect_err(|_| schedule.abandon())?;
+                self.spawn(scope, &sender, move |out| {
+                    workers::work(campaign, schedule, learning, &mut new_checker(), out)
+                })
+                .inspect_err(|_| schedule.abandon())?;
             }
             self.spawn(scope, &sender, move |out| sorter::work(campaign, &to_sort, &mut new_checker(), out))
                 .inspect_err(|_| schedule.abandon())?;

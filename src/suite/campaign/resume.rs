@@ -41,7 +41,10 @@ pub fn open(campaign: &Campaign, folder: &Folder) -> Result<(Summary, Run, Start
         earlier.findings.retain(|finding| finding.path.exists());
         match resumed_run(campaign, &earlier, &run) {
             Ok(resumed) => (run, summary) = (resumed, earlier),
-            Err(why) => set_aside = Some((folder.set_aside(earlier, &summary)?, why)),
+            Err(why) => {
+                summary.lessons = earlier.lessons.clone().filter(|_| why == WhyAfresh::Finished);
+                set_aside = Some((folder.set_aside(earlier, &summary)?, why));
+            }
         }
     }
     summary.runs.retain(|other| !other.is_same_sequence(&run));

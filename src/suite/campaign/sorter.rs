@@ -36,14 +36,27 @@ pub enum Answer {
     Unchanged,
 }
 
+impl Answer {
+    /// The signature that the failure is filed under, and its reduced case if it is a new one.
+    pub fn cause(&self) -> Option<(&str, Option<Case>)> {
+        match self {
+            Self::Repeat(signature, _) => Some((signature, None)),
+            Self::New(evidence) => {
+                let text = evidence.smallest_case().filter(|_| evidence.finding.reduced);
+                let case = text.and_then(|text| Case::parse(&String::from_utf8_lossy(&text)).ok());
+                Some((&evidence.finding.signature, case))
+            }
+            Self::Passes | Self::Unchanged => None,
+        }
+    }
+}
+
 /// Ends when there can be no more tasks.
 pub fn work(campaign: &Campaign, tasks: &Receiver<Task>, checker: &mut Checker, answers: &SyncSender<Message>) {
     let mut sorter = Sorter { campaign, checker, triager: Triager::default() };
     for task in tasks {
         let answer = match task {
-            Task::Sort(number, failure, budget) => {
-                sorter.sort(&number, &failure, campaign.cases.get(number.case).ok().as_ref(), budget)
-            }
+            Task::Sort(number, failure, budget) => sorter.sort(&number, &failure, budget),
             Task::SortFile(number, file, budget) => sorter.sort_file(&number, &file, budget),
             Task::Replay(finding) => sorter.replay(&finding),
             Task::Learn(causes) => {
@@ -65,8 +78,8 @@ struct Sorter<'a> {
 }
 
 impl Sorter<'_> {
-    /// There is no `case` if the generator failed.
-    fn sort(&mut self, number: &CaseNumber, failure: &Failure, case: Option<&Case>, budget: Budget) -> Answer {
+    fn sort(&mut self, number: &CaseNumber, failure: &Failure, budget: Budget) -> Answer {
+        let case = failure.case.as_ref();
         self.checker.choose_device(self.campaign.cases.device_of(number.case));
         let start = Instant::now();
         // A bug in the reducer must not cost the finding, or the rest of the night.
@@ -97,7 +110,15 @@ impl Sorter<'_> {
         let report = self.checker.check_with_text(&case);
         match report.verdict {
             Verdict::Failed(finding) if !is_interrupted() => {
-                self.sort(number, &Failure { finding, options: report.replay_options }, Some(&case), budget)
+                // The number tells the seed only if it still gives this case.
+                let cases = &self.campaign.cases;
+                let is_same = || cases.get(number.case).is_ok_and(|own| own.source.modules() == case.source.modules());
+                let origin = cases.origin_of(number.case).filter(|_| is_same());
+                self.sort(
+                    number,
+                    &Failure { finding, options: report.replay_options, case: Some(case), origin },
+                    budget,
+                )
             }
             _ => Answer::Unchanged,
         }

@@ -1,6 +1,8 @@
-//! The threads that generate and check cases. They share nothing but the schedule.
+//! The threads that generate and check cases. They share the schedule, and what has been learned.
 
+use super::learning::{Draft, Learning, Prober, Sighting};
 use super::{Budget, Campaign, Counted, Message};
+use crate::case::Case;
 use crate::check::{Checker, Finding, Verdict};
 use crate::report::Run;
 use crate::subject::rehearsal;
@@ -56,9 +58,12 @@ impl Schedule {
         is_late || is_interrupted() || self.is_abandoned.load(Ordering::Relaxed)
     }
 
-    fn take(&self) -> Option<u64> {
+    /// `use_wait` does some other work, and says whether there was any.
+    fn take(&self, mut use_wait: impl FnMut() -> bool) -> Option<u64> {
         while self.unsorted.load(Ordering::Relaxed) >= MAX_UNSORTED && !self.is_over() {
-            std::thread::sleep(PAUSE);
+            if !use_wait() {
+                std::thread::sleep(PAUSE);
+            }
         }
         if self.is_over() {
             return None;
@@ -72,11 +77,11 @@ impl Schedule {
     }
 }
 
-/// It does not hold the case, which can be generated again.
 pub struct Checked {
     pub position: u64,
     pub counted: Counted,
     pub failure: Option<Failure>,
+    pub sighting: Sighting,
 }
 
 #[derive(Clone)]
@@ -84,12 +89,23 @@ pub struct Failure {
     pub finding: Finding,
     /// What `shadewright check` needs to come to the same finding.
     pub options: Vec<String>,
+    /// Its number alone would not give it again. There is none if the generator failed.
+    pub case: Option<Case>,
+    /// The name of the seed that it is a mutant of.
+    pub origin: Option<String>,
 }
 
 /// Ends with the budget, or when nothing takes its results any more.
-pub fn work(campaign: &Campaign, schedule: &Schedule, checker: &mut Checker, results: &SyncSender<Message>) {
-    while let Some(position) = schedule.take() {
-        let message = check(campaign, position, checker).map_or_else(Message::Trouble, Message::Checked);
+pub fn work(
+    campaign: &Campaign,
+    schedule: &Schedule,
+    learning: Option<&Learning<'_>>,
+    checker: &mut Checker,
+    results: &SyncSender<Message>,
+) {
+    let mut prober = Prober::default();
+    while let Some(position) = schedule.take(|| learning.is_some_and(|learning| prober.probe(learning, checker))) {
+        let message = check(campaign, learning, position, checker).map_or_else(Message::Trouble, Message::Checked);
         if matches!(&message, Message::Checked(checked) if checked.failure.is_some()) {
             schedule.unsorted.fetch_add(1, Ordering::Relaxed);
         }
@@ -99,18 +115,33 @@ pub fn work(campaign: &Campaign, schedule: &Schedule, checker: &mut Checker, res
     }
 }
 
-fn check(campaign: &Campaign, position: u64, checker: &mut Checker) -> Result<Box<Checked>, String> {
+fn check(
+    campaign: &Campaign,
+    learning: Option<&Learning<'_>>,
+    position: u64,
+    checker: &mut Checker,
+) -> Result<Box<Checked>, String> {
     let index = campaign.shard.case_at(position);
     // A worker process has no seeds to make the case from.
     let is_for_worker = checker.has_no_subject() && campaign.cases.seeds.is_none();
     if let Some(counted) = is_for_worker.then(|| rehearsal::check(&campaign.cases, index)).flatten() {
-        return Ok(Box::new(Checked { position, counted, failure: None }));
+        return Ok(Box::new(Checked { position, counted, failure: None, sighting: Sighting::default() }));
     }
-    let (counted, verdict, options) = campaign.cases.check(index, checker);
+    let mut draft = match learning {
+        Some(learning) => learning.draw(index),
+        None => campaign.cases.get(index).map(|case| Draft::unread(case, index)),
+    };
+    let report = campaign.cases.check(index, draft.as_ref().map(|draft| &draft.case), checker);
+    let sighting = learning.zip(draft.as_mut().ok()).map(|(learning, draft)| learning.sighting(index, draft, &report));
+    let number = draft.as_ref().map_or(index, |draft| draft.number);
+    let case = draft.ok().map(|draft| draft.case);
+    let (counted, verdict, options) = Counted::of(report, case.as_ref());
     let failure = match verdict {
-        Verdict::Failed(finding) | Verdict::BadCase(finding) => Some(Failure { finding, options }),
+        Verdict::Failed(finding) | Verdict::BadCase(finding) => {
+            Some(Failure { finding, options, case, origin: campaign.cases.origin_of(number) })
+        }
         Verdict::Trouble(trouble) => return Err(trouble),
         _ => None,
     };
-    Ok(Box::new(Checked { position, counted, failure }))
+    Ok(Box::new(Checked { position, counted, failure, sighting: sighting.unwrap_or_default() }))
 }

@@ -11,6 +11,7 @@ mod handed;
 mod lost;
 mod meaning;
 mod module;
+mod offer;
 mod partial;
 mod shares;
 mod subjects;
@@ -77,6 +78,8 @@ pub struct Report {
     pub compared_on_devices: u64,
     /// Each subject compiled the modules, and a tool's own are valid. Only their results may be unknown.
     pub is_compiled: bool,
+    /// How many of the case's modules the tool took, before the first that it did not.
+    pub modules_taken: usize,
     /// Modules went back through the front end, and passed.
     pub round_tripped: bool,
     /// Why the translation of its Maxwell code or SPIR-V could not be compared with that source.

@@ -64,7 +64,7 @@ impl Subjects {
     fn check_each(&mut self, case: &Case, handed: &Handed<'_>, report: &mut Report) -> Step<()> {
         let (mut theirs, mut result) = (None, Ok(()));
         if let Some(tool) = &mut self.tool {
-            let products = transform(tool, self.baseline.as_mut(), case, handed);
+            let products = transform(tool, self.baseline.as_mut(), case, handed, &mut report.modules_taken);
             let products = products.map_err(|verdict| verdict.blaming(Blame::Tool))?;
             report.is_compiled = true;
             match products {
@@ -127,6 +127,7 @@ fn transform(
     mut baseline: Option<&mut Baseline>,
     case: &Case,
     handed: &Handed<'_>,
+    taken: &mut usize,
 ) -> Step<Option<Products>> {
     let (mut all_words, mut all_parsed, mut stand_ins) = (Vec::new(), Vec::new(), 0);
     tool.begin_case(handed.modules.iter().map(|module| module.words.to_vec()).collect(), handed.inputs);
@@ -134,6 +135,7 @@ fn transform(
         let answer = tool.transform(case, module.words);
         let cost = answer.as_ref().map(|&(_, cost)| cost).unwrap_or_default();
         let admitted = admit(module, answer.map(|(product, _)| product));
+        *taken += usize::from(admitted.is_ok() && stand_ins == 0);
         if let (true, Ok(Some((_, Ok(parsed))))) = (tool.is_recompiler(), &admitted) {
             meaning::check_as_subject(module.words, parsed, &case.inputs)?;
         }
@@ -163,17 +165,24 @@ fn transform(
 pub(super) fn admit(module: &HandedModule<'_>, answer: Result<Product, Fault>) -> Step<Returned> {
     let admitted = match answer {
         Ok(Product::Module(words)) => module.admit(&words).map(|parsed| Some((words, parsed))),
-        Ok(Product::Accepted) => Ok(None),
-        Ok(Product::Declined(message)) => Err(Verdict::declined(&message, message.clone())),
-        Ok(Product::Rejected(rejection)) => {
-            Err(Finding::new(Kind::Rejected, &rejection.symptom(), rejection.message()).into())
-        }
         Ok(Product::Garbage(cause) | Product::Foreign(cause, _)) => {
             Err(Finding::new(Kind::InvalidModule, &cause, &cause).into())
         }
+        Ok(product) => refusal(&product).map_or(Ok(None), Err),
         Err(fault) => Err(fault.into()),
     };
     admitted.map_err(|verdict| verdict.about(module.stage))
+}
+
+/// `None` unless the tool gave an error.
+pub(super) fn refusal(product: &Product) -> Option<Verdict> {
+    match product {
+        Product::Declined(message) => Some(Verdict::declined(message, message.clone())),
+        Product::Rejected(rejection) => {
+            Some(Finding::new(Kind::Rejected, &rejection.symptom(), rejection.message()).into())
+        }
+        Product::Module(_) | Product::Garbage(_) | Product::Foreign(..) | Product::Accepted => None,
+    }
 }
 
 pub(super) fn compare(handed: &Handed<'_>, theirs: &[Parsed], report: &mut Report) -> Step<()> {

@@ -1,6 +1,6 @@
 //! `--known`: the bugs that have been filed.
 
-use super::{SUMMARY_FILE, SavedFinding, Summary, folder};
+use super::{Lesson, Lessons, Obstacle, ObstacleKind, SUMMARY_FILE, SavedFinding, Summary, Tools, folder};
 use crate::files::{FileError, read_text};
 use crate::text::matches;
 use crate::triage::KnownCause;
@@ -15,6 +15,8 @@ pub struct Known {
     /// From campaigns, where a `*` is only itself.
     signatures: BTreeSet<String>,
     causes: Vec<KnownCause>,
+    /// Each with what its campaign tested.
+    lessons: Vec<(Option<Tools>, Lesson)>,
 }
 
 /// A signature, in which `*` stands for any text.
@@ -60,6 +62,8 @@ impl Known {
             self.causes.extend(finding.cause());
         }
         self.signatures.extend(summary.known.into_keys());
+        let lessons = summary.lessons.into_iter().filter(|lessons| lessons.version == Lessons::VERSION);
+        self.lessons.extend(lessons.flat_map(|lessons| lessons.learned).map(|it| (summary.tested.clone(), it)));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -69,6 +73,24 @@ impl Known {
     /// Those that come with their triggers.
     pub fn causes(&self) -> &[KnownCause] {
         &self.causes
+    }
+
+    /// What the campaigns had learned, each with what they tested.
+    pub(crate) fn lessons(&self) -> impl Iterator<Item = (Option<&Tools>, &Lesson)> {
+        self.lessons.iter().map(|(tested, lesson)| (tested.as_ref(), lesson))
+    }
+
+    /// The lines of lists that stand for one signature each.
+    pub(crate) fn plain_lines(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().map(Line::without_comment).filter(|line| !line.contains('*'))
+    }
+
+    /// Whether it is a known bug. No failure has matched a line by that.
+    pub(crate) fn names(&self, obstacle: &Obstacle) -> bool {
+        let reason = &obstacle.reason;
+        self.signatures.contains(reason)
+            || self.lines.iter().flat_map(Line::readings).any(|pattern| matches(pattern, reason.trim()))
+            || obstacle.kind == ObstacleKind::Rejected && self.causes.iter().any(|cause| cause.key == *reason)
     }
 
     pub fn covers(&self, finding: &SavedFinding) -> bool {

@@ -2,7 +2,7 @@
 
 use super::history::{Run, Timeline};
 use super::sizes::{MedianSizes, Sizes};
-use super::{Known, SavedFinding, SeedList};
+use super::{Known, Lessons, Recent, SavedFinding, SeedList};
 use crate::campaign::{Counted, Ending};
 use crate::check::{Builds, Coverage, Item, Shares};
 use crate::subject::{Flags, Lineup, Subject};
@@ -92,6 +92,11 @@ pub struct Summary {
     /// Those of the latest run that had any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seeds: Option<SeedList>,
+    /// Only a campaign on a subject or a device has these two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lessons: Option<Lessons>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recent: Option<Recent>,
     pub median_instructions: MedianSizes,
     pub compared_cells: u64,
     pub skipped_cells: u64,
@@ -279,6 +284,15 @@ impl Summary {
             more.iter().for_each(|(reason, &count)| add_reason(reasons, reason, count));
         }
         self.tested.take_if(|tools| Some(&*tools) != later.tested.as_ref());
+        if self.tested.is_none() {
+            // What one tool does not take says nothing of another.
+            self.lessons = None;
+        } else if let Some(lessons) = later.lessons {
+            self.lessons.get_or_insert_default().append(lessons);
+        }
+        if let Some(recent) = later.recent {
+            self.recent.get_or_insert_default().append(recent);
+        }
         self.versions.extend(later.versions);
         self.seeds = later.seeds.or(self.seeds.take());
         self.compared_outputs.add(&later.compared_outputs);

@@ -14,6 +14,7 @@ mod trigger;
 
 pub use triager::{KnownCause, Sorted, Triager};
 pub use trigger::Trigger;
+pub(crate) use trigger::instruction_for;
 
 use crate::case::Case;
 use crate::cause::{Blame, Kind};

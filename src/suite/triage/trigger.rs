@@ -7,6 +7,7 @@ use crate::cause::{Blame, Kind};
 use crate::check::{Checker, descriptors_of};
 use crate::language::Source;
 use crate::oracle;
+use rspirv::grammar::{GLSL_STD_450_INSTRUCTION_TABLE, INSTRUCTION_TABLE};
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::ir::{Mapping, Op};
 use shadewright_spirv::inputs::{self, binding_name};
@@ -17,6 +18,9 @@ use std::collections::BTreeSet;
 
 /// A signature names no more.
 const MAX_WORDS: usize = 4;
+/// Instructions that are no operation of the IR, and a signature's word for each.
+const FLOW_WORDS: [(&str, &str); 4] =
+    [("LoopMerge", "loop"), ("Switch", "switch"), ("BranchConditional", "branch"), ("Kill", "discard")];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -129,12 +133,25 @@ pub(super) fn word_for(instruction: &'static str) -> &'static str {
         Mapping::Glsl(own) => format!("{own:?}") == instruction,
         _ => false,
     };
-    match instruction {
-        "LoopMerge" => "loop",
-        "Switch" => "switch",
-        "BranchConditional" => "branch",
-        "Kill" => "discard",
-        _ => Op::ALL.iter().find(is_it).map_or(instruction, |op| op.name()),
+    match FLOW_WORDS.iter().find(|(name, _)| *name == instruction) {
+        Some((_, word)) => word,
+        None => Op::ALL.iter().find(is_it).map_or(instruction, |op| op.name()),
+    }
+}
+
+/// The reverse of [`word_for`].
+pub(crate) fn instruction_for(word: &str) -> Option<String> {
+    if let Some((name, _)) = FLOW_WORDS.iter().find(|(_, own)| *own == word) {
+        return Some((*name).to_owned());
+    }
+    match Op::from_name(word).map(|op| op.row().spirv) {
+        Some(Mapping::Core(own)) => Some(format!("{own:?}")),
+        Some(Mapping::Glsl(own)) => Some(format!("{own:?}")),
+        Some(_) => None,
+        None => {
+            let is_core = INSTRUCTION_TABLE.iter().any(|row| row.opname == word);
+            (is_core || GLSL_STD_450_INSTRUCTION_TABLE.iter().any(|row| row.opname == word)).then(|| word.to_owned())
+        }
     }
 }
 

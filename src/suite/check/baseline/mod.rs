@@ -176,6 +176,7 @@ impl Baseline {
                 // The given module has stood in for any that the subject failed on, and that is not its work.
                 *report = Report {
                     builds: report.builds,
+                    modules_taken: report.modules_taken,
                     module_sizes: std::mem::take(&mut report.module_sizes),
                     replay_options: std::mem::take(&mut report.replay_options),
                     ..Report::default()

@@ -5,6 +5,7 @@ mod chart;
 mod coverage;
 mod findings;
 mod html;
+mod lessons;
 
 use super::Summary;
 use html::{Html, duration, grouped, html, short};
@@ -23,6 +24,7 @@ pub fn render(summary: &Summary) -> String {
 {}
 {}
 {}
+{}
 <h2 id="cases">Cases</h2><div class="columns"><div class="card">{}</div><div class="card">{}</div></div>
 </main></body></html>
 "#,
@@ -33,6 +35,7 @@ pub fn render(summary: &Summary) -> String {
         charts.map(|chart| chart(summary)).collect::<Html>(),
         findings::section(summary),
         builds::section(summary),
+        lessons::section(summary),
         coverage::section(summary),
         verdicts(summary),
         facts(summary),
@@ -108,6 +111,7 @@ fn verdicts(summary: &Summary) -> Html {
         rows.push((html!("{}", name), grouped(count)));
         rows.extend(reasons.into_iter().take(REASONS_SHOWN).map(|(text, &count)| reason(text, count)));
     }
+    rows.extend(summary.recent.map(|recent| (html!("{}", recent.sentence()), String::new())));
     table(rows)
 }
 
