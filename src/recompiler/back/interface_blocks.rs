@@ -8,6 +8,9 @@ use spirv::{Decoration, Op, StorageClass};
 
 type Members<'a> = SmallVec<[(Var, &'a Attribute); 8]>;
 
+/// A struct, and the position of a member.
+type Holder = (Layout, u32);
+
 /// An interface variable that can be declared whole.
 struct Whole<'a> {
     layouts: &'a Layouts,
@@ -21,6 +24,10 @@ struct Whole<'a> {
     leaders: SmallVec<[&'a Attribute; 8]>,
     shapes: SmallVec<[(Layout, &'a Shape); 8]>,
     next_location: Option<u32>,
+    /// Some attribute has another precision than its leader, so the members that hold them must say which is relaxed.
+    has_mixed_precision: bool,
+    /// Each innermost member of a struct, and whether all the attributes there are relaxed.
+    holders: SmallVec<[(Holder, bool); 8]>,
 }
 
 impl<'a> Whole<'a> {
@@ -31,10 +38,19 @@ impl<'a> Whole<'a> {
         }
         let LayoutData::Struct { is_block, .. } = layouts[innermost] else { return None };
         let (block, is_lone_block) = (is_block.then_some(innermost), is_block && innermost == root);
-        let (leaders, shapes) = Default::default();
-        let mut whole =
-            Self { layouts, remaining: members, block, is_lone_block, leaders, shapes, next_location: None };
-        whole.visit(root, 0, false)?;
+        let (leaders, shapes, holders, next_location, has_mixed_precision) = Default::default();
+        let mut whole = Self {
+            layouts,
+            remaining: members,
+            block,
+            is_lone_block,
+            leaders,
+            shapes,
+            next_location,
+            has_mixed_precision,
+            holders,
+        };
+        whole.visit(root, (root, 0), 0, false)?;
 
         let first = members.first()?.1;
         let capture = members.iter().find_map(|(_, member)| member.capture).map(|it| (it.buffer, it.stride));
@@ -48,21 +64,40 @@ impl<'a> Whole<'a> {
     }
 
     /// `None` if the attributes do not make up the layout. A direct one is a member of a lone block.
-    fn visit(&mut self, layout: Layout, leader: usize, is_direct: bool) -> Option<()> {
+    fn visit(&mut self, layout: Layout, holder: Holder, leader: usize, is_direct: bool) -> Option<()> {
         match self.layouts[layout] {
-            LayoutData::Attribute => self.visit_attribute(layout, leader, is_direct),
+            LayoutData::Attribute => {
+                self.note_precision(holder, leader)?;
+                self.visit_attribute(layout, leader, is_direct)
+            }
             LayoutData::Array { element, length: Length::Fixed(length), .. } => {
-                (0..length).try_for_each(|_| self.visit(element, leader, false))
+                (0..length).try_for_each(|_| self.visit(element, holder, leader, false))
             }
             LayoutData::Struct { ref members, .. } if !members.is_empty() => {
                 let is_block = Some(layout) == self.block;
                 members.iter().enumerate().try_for_each(|(nth, &(_, member))| {
                     self.next_location.take_if(|_| is_block && self.is_lone_block);
-                    self.visit(member, if is_block { nth } else { leader }, is_block && self.is_lone_block)
+                    let leader = if is_block { nth } else { leader };
+                    self.visit(member, (layout, nth as u32), leader, is_block && self.is_lone_block)
                 })
             }
             _ => None,
         }
+    }
+
+    fn note_precision(&mut self, holder: Holder, leader: usize) -> Option<()> {
+        let is_relaxed = self.remaining.first()?.1.relaxed;
+        self.has_mixed_precision |= self.leaders.get(leader).is_some_and(|leader| leader.relaxed != is_relaxed);
+        match self.holders.iter_mut().find(|(known, _)| *known == holder) {
+            Some((_, are_all_relaxed)) => *are_all_relaxed &= is_relaxed,
+            None => self.holders.push((holder, is_relaxed)),
+        }
+        Some(())
+    }
+
+    /// What is said of the variable or the block's member that `leader` starts.
+    fn qualifiers_of(&self, leader: &Attribute) -> Attribute {
+        Attribute { relaxed: leader.relaxed && !self.has_mixed_precision, ..leader.clone() }
     }
 
     fn visit_attribute(&mut self, layout: Layout, leader: usize, is_direct: bool) -> Option<()> {
@@ -70,7 +105,7 @@ impl<'a> Whole<'a> {
         if leader == self.leaders.len() {
             self.leaders.push(attribute);
         }
-        let qualifiers = |it: &Attribute| (it.interpolation, it.sampling, it.relaxed, it.invariant);
+        let qualifiers = |it: &Attribute| (it.interpolation, it.sampling, it.invariant);
         let is_placed = match attribute.role {
             Role::BuiltIn(builtin) => is_direct && builtin.belongs_to_vertex(),
             Role::Generic(slot) => {
@@ -112,7 +147,7 @@ impl<'a> Writer<'a> {
                 if whole.is_lone_block {
                     self.decorate_role(Target::Member(block, member), leader.role);
                 }
-                self.qualify(Target::Member(block, member), class, leader);
+                self.qualify(Target::Member(block, member), class, &whole.qualifiers_of(leader));
             }
             let is_of_vertices = first.per_vertex && self.program.stage == crate::ir::Stage::Fragment;
             for (applies, decoration) in [(first.patch, Decoration::Patch), (is_of_vertices, Decoration::PerVertexKHR)]
@@ -122,7 +157,13 @@ impl<'a> Writer<'a> {
                 }
             }
         } else {
-            self.qualify(Target::Variable(id), class, first);
+            self.qualify(Target::Variable(id), class, &whole.qualifiers_of(first));
+        }
+        for &((layout, member), _) in
+            whole.holders.iter().filter(|&&(_, is_relaxed)| is_relaxed && whole.has_mixed_precision)
+        {
+            let holder = self.interface_struct(layout, var, &[]);
+            self.decorate_member(holder, member, Decoration::RelaxedPrecision, &[]);
         }
         self.decorate_destination(id, first.stream, members.iter().find_map(|(_, member)| member.capture));
         for &(member, attribute) in &members {
