@@ -244,3 +244,18 @@ fn a_warm_emitter_allocates_nothing_and_gives_the_same_module() {
     emit_in_turn();
     assert_eq!(allocation_counter::measure(&mut emit_in_turn).count_total, 0);
 }
+
+#[test]
+fn a_constant_of_a_type_that_the_host_lacks_is_named_even_behind_a_wider_one() {
+    let program = "stage comp
+        S0 = spec i8 -1 id=39 signed
+        S1 = spec i32 -1 = sext S0
+        @out = storage size=4
+        fn main() {
+            %wide: i32 = specialised S1
+            store @out, %wide
+            return
+        }";
+    let error = Shader::new(parse(program).unwrap(), &Profile::default()).unwrap_err();
+    assert!(error.to_string().contains("SpecId 39 needs a value"), "{error}");
+}

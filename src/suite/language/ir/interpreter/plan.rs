@@ -1,6 +1,6 @@
 //! A program, decoded once: where its values and variables live, and the order of its blocks.
 
-use super::arithmetic::Operation;
+use super::arithmetic::{Operation, computed};
 use super::expanded::Expanded;
 use super::inputs::{Source, Upstream};
 use super::outputs::Outputs;
@@ -111,6 +111,11 @@ fn default_cells(program: &Program) -> Arena<Spec, Cell> {
             continue;
         };
         let given = std::array::from_fn(|nth| operands.get(nth).map_or(Cell::known(0), |&operand| cells[operand]));
+        if *op == Op::Quantize {
+            // The verifier has held the default against the operand's.
+            cells.push(if given[0].is_known() { computed(constant.scalar, constant.default) } else { given[0] });
+            continue;
+        }
         let from = program.spec_constants[operands[0]].scalar;
         let operation = Operation::new(*op, from, constant.scalar, &program.modes.float_controls).unchecked(true);
         cells.push(if *op == Op::Select { select(given) } else { operation.apply(given) });
