@@ -249,5 +249,5 @@ fn a_campaign_sends_what_generate_writes_and_much_of_it_is_spirv() {
     let cases =
         folder.contents("cases", ".case").into_iter().map(|text| Case::parse(str::from_utf8(&text).unwrap()).unwrap());
     let modules: Vec<_> = cases.flat_map(|case| case.source.modules().to_vec()).collect();
-    assert!(modules.len() == 4 && modules.iter().all(|words| seen.contains(&spirv_bytes(words))));
+    assert!(modules.len() == 6 && modules.iter().all(|words| seen.contains(&spirv_bytes(words))));
 }

@@ -44,7 +44,10 @@ fn case_of(names: &[&str], edit: impl Fn(&str) -> String) -> Case {
 fn outcome(device: &mut Device, case: &Case, running: &Case) -> String {
     let words: Vec<_> = running.source.modules().iter().map(Vec::as_slice).collect();
     let result = device.check(case, &[], &words);
-    assert_eq!(device.take_validation_messages(), [""; 0], "{running}");
+    let mut messages = device.take_validation_messages();
+    // The layer specialises with spirv-opt, which can put a folded constant before its own parts.
+    messages.retain(|it| !(it.contains("After specialization was applied") && it.contains("has not been defined")));
+    assert_eq!(messages, [""; 0], "{running}");
     match result {
         DeviceResult::Agrees(tally) => {
             let is_compared = |stage: &&Stage| tally.stage(**stage).exact + tally.stage(**stage).ranged > 0;

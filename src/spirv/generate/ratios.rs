@@ -86,6 +86,8 @@ pub const RETURN_FROM_CONSTRUCT: u32 = 50;
 pub const BARE_EXIT: u32 = 25;
 /// A loop's header is also the merge block of an `if` that leaves.
 pub const HEADER_AS_MERGE: u32 = 20;
+/// A loop's test holds when it is done.
+pub const EXIT_ON_TRUE: u32 = 10;
 pub const COUNTING_DOWN: u32 = 25;
 pub const COUNTER_IN_PHI: u32 = 25;
 pub const COUNTER_AFTER_LOOP: u32 = 15;
@@ -94,6 +96,7 @@ pub const COUNTER_INDEX: u32 = 70;
 pub const STEPS_IN_TEST: u32 = 12;
 pub const STEPS_IN_LATCH: u32 = 15;
 pub const VOID_FUNCTION: u32 = 35;
+pub const STATIC_VARIABLE: u32 = 15;
 pub const KNOWN_FUNCTION: u32 = 40;
 pub const FUNCTION_CONTROL: u32 = 12;
 

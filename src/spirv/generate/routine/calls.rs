@@ -98,6 +98,13 @@ impl Generator {
         let exits = Exits { returns: Some(returns.clone()), ..Exits::default() };
         self.function.scope = Scope { variables, may_branch: true, exits, ..Scope::default() };
         let parameters: Vec<_> = callee.parameters.iter().map(|(ty, passing)| self.parameter(ty, *passing)).collect();
+        if self.dice.chance(ratios::STATIC_VARIABLE) {
+            // No other function names it, and yet it outlives each call.
+            let ty = callee.result.clone().unwrap_or_else(|| self.variable_type());
+            let start = self.plain_constant(&ty);
+            let variable = self.global_variable(&ty, Some(&start));
+            self.function.scope.variables.push(variable);
+        }
         self.steps(u32::from(callee.result.is_none()));
         if !self.function.has_ended {
             self.depth += 1;

@@ -44,6 +44,12 @@ struct Count {
     end: i32,
 }
 
+/// Whether a loop goes on.
+struct Decision {
+    condition: Value,
+    means_done: bool,
+}
+
 impl Count {
     fn range(self) -> RangeInclusive<i32> {
         let last = self.end - self.step;
@@ -85,8 +91,8 @@ impl Generator {
         }
         let stepped = self.advance(count, &counter, next);
         if test == Test::InLatch {
-            let goes_on = self.goes_on(count, &stepped);
-            self.end_block(format_args!("BranchConditional {goes_on} {header} {merge}"));
+            let decision = self.decide(count, &stepped);
+            self.branch_or_leave(&decision, &header, &merge);
         } else {
             self.fall_to(&header);
         }
@@ -160,9 +166,9 @@ impl Generator {
             generator.depth -= 1;
         });
         let stepped = self.advance(count, &counter, next);
-        let (goes_on, control) = (self.goes_on(count, &stepped), self.loop_control());
+        let (decision, control) = (self.decide(count, &stepped), self.loop_control());
         self.effect(format_args!("LoopMerge {merge} {header} {control}"));
-        self.end_block(format_args!("BranchConditional {goes_on} {header} {merge}"));
+        self.branch_or_leave(&decision, &header, &merge);
         self.label(&merge);
     }
 
@@ -192,18 +198,18 @@ impl Generator {
             }
         }
         let value = self.read_counter(counter);
-        let goes_on = self.goes_on(count, &value);
+        let decision = self.decide(count, &value);
         if test == Test::InBody {
             let done = self.module.fresh("done");
             self.merge_selection(body);
-            self.end_block(format_args!("BranchConditional {goes_on} {body} {done}"));
+            self.branch_or_leave(&decision, body, &done);
             self.label(&done);
             self.fall_to(merge);
         } else {
             if test == Test::InHeader {
                 self.effect(loop_merge);
             }
-            self.end_block(format_args!("BranchConditional {goes_on} {body} {merge}"));
+            self.branch_or_leave(&decision, body, merge);
         }
         self.label(body);
     }
@@ -234,11 +240,20 @@ impl Generator {
         new
     }
 
-    fn goes_on(&mut self, count: Count, counter: &Value) -> Value {
-        let Count { number, step, end, .. } = count;
+    fn branch_or_leave(&mut self, Decision { condition, means_done }: &Decision, next: &str, exit: &str) {
+        let [if_true, if_false] = if *means_done { [exit, next] } else { [next, exit] };
+        self.end_block(format_args!("BranchConditional {condition} {if_true} {if_false}"));
+    }
+
+    fn decide(&mut self, count: Count, counter: &Value) -> Decision {
+        let Count { number, start, step, end } = count;
         let (towards, mirrored) = if step > 0 { ("LessThan", "GreaterThan") } else { ("GreaterThan", "LessThan") };
-        let (sign, last) = (if number.signed { "S" } else { "U" }, end - step.signum());
+        // Both comparisons agree where no number is negative.
+        let is_flipped = start.min(end) > 0 && self.dice.chance(self.mix.mixed_signedness);
+        let (sign, last) = (if number.signed != is_flipped { "S" } else { "U" }, end - step.signum());
+        let means_done = self.dice.chance(ratios::EXIT_ON_TRUE);
         let (op, operands) = match self.dice.below(20) {
+            _ if means_done => (format!("{sign}{mirrored}Equal"), [counter.clone(), self.counted(number, end)]),
             0 => ("INotEqual".to_owned(), [counter.clone(), self.counted(number, end)]),
             1 => (format!("{sign}{mirrored}"), [self.counted(number, end), counter.clone()]),
             2..6 if last >= 0 => (format!("{sign}{towards}Equal"), [counter.clone(), self.counted(number, last)]),
@@ -246,7 +261,7 @@ impl Generator {
             _ => (format!("{sign}{towards}"), [counter.clone(), self.counted(number, end)]),
         };
         let truth = self.scalar(Number::BOOL);
-        self.op(&op, &truth, format_args!("{} {}", operands[0], operands[1]))
+        Decision { condition: self.op(&op, &truth, format_args!("{} {}", operands[0], operands[1])), means_done }
     }
 
     /// It is not above the count's end, but a compiler cannot tell what it is.
