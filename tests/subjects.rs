@@ -359,10 +359,10 @@ fn naga_is_a_subject() {
         bench.command(&line, "naga").output().unwrap();
         bench.summary()["declined"].as_u64().unwrap()
     };
-    let first = declined_by(100);
+    let first = declined_by(300);
     let reasons = bench.summary()["declined_reasons"].to_string();
-    assert!(first > 25 && !reasons.contains("GroupNonUniform") && !reasons.contains("Image"), "{reasons}");
-    assert!(2 * (declined_by(200) - first) < first, "{}", bench.summary());
+    assert!(first > 100 && !reasons.contains("GroupNonUniform") && !reasons.contains("Image"), "{reasons}");
+    assert!(6 * (declined_by(400) - first) < first, "{}", bench.summary());
 }
 
 /// ci/setup installs the two tools.
