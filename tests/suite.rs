@@ -13,5 +13,6 @@ mod oracles_meaning;
 mod pipeline_oracles;
 mod ranges;
 mod reduce;
+mod refusals;
 mod targets;
 mod validator_limits;

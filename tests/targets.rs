@@ -4,10 +4,11 @@ use crate::faults;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, RngExt, SeedableRng};
 use shadewright::suite::case::Case;
-use shadewright::suite::check::{Checker, Compilation, Evaluator};
+use shadewright::suite::check::{Checker, Compilation, Evaluator, Verdict};
 use shadewright::suite::libfuzzer::{Crash, Judgement, Target, case_from_artifact};
 use shadewright::{Error, Module, Observer};
 use spirv::Op;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 const MAX_SIZE: usize = 1 << 16;
@@ -88,6 +89,24 @@ fn weakened_hosts_give_both_modules_and_refusals() {
     assert!((20..58).contains(&passed), "{passed}");
 }
 
+#[test]
+fn any_state_gives_modules_and_refusals() {
+    let (mut passed, mut causes) = (0, BTreeSet::new());
+    for input in random_inputs(300) {
+        let Some(case) = Target::PipelineState.decode(&input).unwrap() else { continue };
+        Case::parse(&case.to_string()).unwrap();
+        match Checker::default().compile(&case) {
+            Ok(_) => passed += 1,
+            Err(Verdict::Refused(error)) => drop(causes.insert(Verdict::refusal_cause(&error))),
+            Err(other) => panic!("{other:?} for {case:?}"),
+        }
+    }
+    assert!(passed > 100, "{passed}");
+    for field in ["previous_stage", "xfb_varyings", "fixed_state_point_size"] {
+        assert!(causes.contains(&format!("state {field}")), "{causes:?}");
+    }
+}
+
 fn first_crash(target: Target, mut checker: Checker) -> Box<Crash> {
     let crash = |input: &Vec<u8>| match target.check_with(input, &mut checker) {
         Judgement::Failed(crash) => Some(crash),
@@ -107,7 +126,11 @@ fn planted_faults_print_their_cases_and_have_crash_states_of_their_own() {
         module.words.splice(5..5, [2 << 16 | Op::Capability as u32, spirv::Capability::ImageMSArray as u32]);
     };
     let panicking = |_: &Compilation<'_>, _: &mut dyn Observer| -> Result<Vec<Module>, Error> { panic!("planted") };
+    let refusing = |compilation: &Compilation<'_>, _: &mut dyn Observer| -> Result<Vec<Module>, Error> {
+        Err(Error::State { field: "xfb_varyings", stage: compilation.stages[0].stage, reason: "planted".to_owned() })
+    };
     let crashes = [
+        first_crash(Target::PipelineState, Checker::new(refusing, Evaluator)),
         first_crash(Target::Validate, tampering(|module| faults::replace_opcode(module, Op::IAdd, Op::FAdd))),
         first_crash(Target::Capabilities, tampering(surplus)),
         first_crash(Target::Structurize, tampering(|module| faults::replace_opcode(module, Op::IAdd, Op::ISub))),

@@ -63,6 +63,12 @@ pub enum Error {
         /// What is wrong, in words.
         reason: String,
     },
+    /// A descriptor needs a number, and its counter of [`Bindings`](crate::Bindings) has come to `u32::MAX`.
+    #[error("no binding number is left in set {set}")]
+    OutOfBindings {
+        /// The set that the counter is for.
+        set: u32,
+    },
     /// The stages given to [`emit_pipeline`](crate::emit_pipeline) are out of order, or mix compute with others.
     #[error("the stages are no pipeline: {0}")]
     Pipeline(String),

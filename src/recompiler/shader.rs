@@ -140,7 +140,7 @@ impl Shader {
         let mut specialised = Specialised::new(&self.program, &self.usage);
         passes::specialise(&mut specialised, &self.profile, runtime, self.optimisation, self.shades_samples, observer)?;
         let mut counters = *bindings;
-        self.bind_descriptors(stages, &mut counters, descriptors);
+        self.bind_descriptors(stages, &mut counters, descriptors)?;
         let Specialised { program, usage, .. } = &specialised;
         let previous_stage = runtime.previous_stage.as_ref();
         let source = Source { program, usage, profile: &self.profile, descriptors, previous_stage };
@@ -160,15 +160,28 @@ impl Shader {
     }
 
     /// New numbers skip those that any of the stages has bound itself.
-    fn bind_descriptors(&self, stages: &[&Self], bindings: &mut Bindings, bound: &mut Vec<(Var, Binding)>) {
+    fn bind_descriptors(
+        &self,
+        stages: &[&Self],
+        bindings: &mut Bindings,
+        bound: &mut Vec<(Var, Binding)>,
+    ) -> Result<(), Error> {
         let mut taken: Option<SmallVec<[Binding; 32]>> = None;
         let own_bindings = || stages.iter().flat_map(|stage| stage.descriptors()).filter_map(|(.., own)| own).collect();
         bound.clear();
         for (var, kind, own) in self.descriptors() {
-            let mut numbers = std::iter::repeat_with(|| bindings.take(kind, self.profile.unified_bindings));
-            let is_free = |binding: &Binding| !taken.get_or_insert_with(own_bindings).contains(binding);
-            bound.push((var, own.or_else(|| numbers.find(is_free)).expect("the numbers never end")));
+            let binding = match own {
+                Some(own) => own,
+                None => loop {
+                    let next = bindings.take(kind, self.profile.unified_bindings)?;
+                    if !taken.get_or_insert_with(own_bindings).contains(&next) {
+                        break next;
+                    }
+                },
+            };
+            bound.push((var, binding));
         }
+        Ok(())
     }
 }
 

@@ -179,6 +179,7 @@ impl<'a> Pipeline<'a> {
         observer: &mut dyn Observer,
     ) -> Result<Vec<Module>, FileError> {
         let runtime = self.setting("runtime state", &options.runtime, |case| &case.runtime)?;
+        let mut bindings = self.setting("numbering of bindings", &None, |case| &case.bindings)?;
         let optimisation = self.setting("optimisation", &options.optimisation, |case| &case.optimisation)?;
         let is_profile_stated = options.profile.is_some() || *profile != Profile::default();
         let (mut paths, mut shaders) = (Vec::new(), Vec::new());
@@ -193,12 +194,10 @@ impl<'a> Pipeline<'a> {
             paths.push(path);
         }
         let shaders: Vec<_> = shaders.iter().collect();
-        emit_pipeline(&shaders, &runtime, &mut Bindings::default(), &mut Emitter::default(), observer).map_err(
-            |error| {
-                let path = paths.get(stage_at_fault(&shaders, &runtime, &error)).copied();
-                FileError::new(path.unwrap_or(Path::new("")), error)
-            },
-        )
+        emit_pipeline(&shaders, &runtime, &mut bindings, &mut Emitter::default(), observer).map_err(|error| {
+            let path = paths.get(stage_at_fault(&shaders, &runtime, &error)).copied();
+            FileError::new(path.unwrap_or(Path::new("")), error)
+        })
     }
 }
 

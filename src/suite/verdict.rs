@@ -1,15 +1,14 @@
 //! What a check can conclude.
 
 use crate::cause::{Blame, Cause, Kind};
-use crate::check::Novelty;
-use crate::oracle::Complaint;
+use crate::check::{Compilation, Novelty};
+use crate::oracle::{self, Complaint};
 use crate::panic::Panic;
 use crate::subject::worker::Fault;
 use crate::text::{without_numbers, without_paths};
+use shadewright_recompiler::Error;
 use shadewright_recompiler::front::spirv;
-use shadewright_recompiler::ir::{Program, Scalar, Stage};
-use shadewright_recompiler::target::Feature;
-use shadewright_recompiler::{Error, Profile};
+use shadewright_recompiler::ir::Stage;
 use shadewright_spirv::machine::{Mismatch, Reason, Stop};
 use std::fmt::{self, Display};
 
@@ -120,19 +119,13 @@ impl Verdict {
         }
     }
 
-    /// A refusal stands only if it names a limit, state, or something that the profile lacks and no pass can replace.
-    pub(super) fn of_error(error: Error, profile: &Profile, stages: &[Program]) -> Self {
-        let is_justified = match &error {
-            Error::MissingCapability { feature, .. } | Error::MissingFeature { feature, .. } => {
-                !profile.has(*feature) && !can_do_without(*feature, stages)
-            }
-            Error::VersionTooOld { version, .. } => profile.spirv_version < *version,
-            Error::TooManyClipDistances { used, .. } => *used > profile.max_clip_distances,
-            Error::State { .. } | Error::TooLarge { .. } | Error::Specialisation { .. } => true,
-            Error::Pipeline(reason) => return Self::bad_case(reason, &error),
-            Error::Malformed(_) | Error::Spirv(_) => false,
-        };
-        if is_justified { Self::Refused(error) } else { Finding::refusal(&error).into() }
+    /// A refusal stands only if the oracle confirms what it claims.
+    pub(super) fn of_error(error: Error, compilation: &Compilation<'_>) -> Self {
+        match &error {
+            Error::Pipeline(reason) => Self::bad_case(reason, &error),
+            _ if oracle::is_justified(&error, compilation) => Self::Refused(error),
+            _ => Finding::refusal(&error).into(),
+        }
     }
 
     /// The finding that this is in a later step of a case that has compiled once, where nothing may be refused.
@@ -157,30 +150,6 @@ impl Verdict {
             Error::Malformed(error) => error.rule().to_owned(),
             other => without_numbers(&other.to_string()),
         }
-    }
-}
-
-/// docs/library.md lists what is lowered. Inputs and outputs keep their types, and so do floats with modes.
-fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
-    use Feature::*;
-    let mut attributes = stages.iter().flat_map(|it| it.variables.items()).filter_map(|it| it.kind.attribute());
-    let has_modes = |program: &Program| {
-        [Scalar::F16, Scalar::F32].iter().any(|&scalar| !program.modes.float_controls.of(scalar).is_ieee_default())
-    };
-    let has_addresses = stages.iter().flat_map(|it| it.variables.items()).any(|it| it.kind.is_addressed());
-    match feature {
-        // The word around a narrow scalar at an address may lie outside its buffer.
-        Storage8 | Storage16 | Int8 | Int16 if has_addresses => false,
-        Storage8 | Storage16 | Int8 | Demote | TrinaryMinMax | Float32AtomicAdd | Float64AtomicAdd => true,
-        UniformStorage8 | UniformStorage16 | PushConstant8 | PushConstant16 => true,
-        UniformStandardLayout | ScalarBlockLayout | VulkanMemoryModel | MemoryModelDeviceScope => true,
-        Float32AtomicMinMax | Float64AtomicMinMax | IntegerDotProduct | TerminateInvocation => true,
-        // A host that lacks the shuffles too is refused by their name.
-        SubgroupShuffleRelative | SubgroupArithmetic | SubgroupClustered | SubgroupQuad | SubgroupRotate => true,
-        SubgroupExtendedTypes | SubgroupExtensions | ZeroedWorkgroupMemory => true,
-        Float16 if stages.iter().any(has_modes) => false,
-        Int16 | Float16 => attributes.all(|attribute| attribute.shape.scalar.bits() != 16),
-        _ => false,
     }
 }
 

@@ -39,6 +39,7 @@ macro_rules! builtins {
         named_enum! {
             /// An input or output with a meaning of its own.
             #[non_exhaustive]
+            #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
             pub enum BuiltIn {$(
                 $(#[$meta])*
                 $(#[doc = concat!("SPIR-V's `", stringify!($spirv), "`.")])?

@@ -8,6 +8,8 @@
 mod builtin;
 mod descriptor;
 mod image;
+#[cfg(feature = "arbitrary")]
+pub mod likely;
 mod named;
 mod shape;
 mod stage;

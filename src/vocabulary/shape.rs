@@ -1,5 +1,7 @@
 //! The declared types of inputs and outputs, and the slots that they take.
 
+#[cfg(feature = "arbitrary")]
+use crate::likely;
 use crate::{Scalar, Type};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -7,6 +9,7 @@ use smallvec::SmallVec;
 /// The declared type of an input or output. Accesses see it as a flat array of scalars.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct Shape {
     /// Of 16 bits or more, except in some built-ins.
     pub scalar: Scalar,
@@ -14,9 +17,11 @@ pub struct Shape {
     #[serde(default)]
     pub signed: bool,
     /// Of the innermost vector: 1 to 4.
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::count))]
     pub lanes: u32,
     /// Array lengths, outermost first, without the one over vertices.
     #[serde(default)]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::dims))]
     pub dims: SmallVec<[u32; 2]>,
     /// The last of `dims` counts the columns of a matrix.
     #[serde(default)]
@@ -82,11 +87,14 @@ impl Shape {
 /// One 32-bit component of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct Slot {
     /// Below [`Slot::LOCATIONS`].
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::index))]
     pub location: u32,
     /// 0 to 3. A 64-bit scalar starts at an even one.
     #[serde(default)]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::index))]
     pub component: u32,
 }
 

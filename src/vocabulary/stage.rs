@@ -48,6 +48,7 @@ impl Stages {
 named_enum! {
     /// The primitives that a geometry shader takes.
     #[derive(Default)]
+    #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
     pub enum InputTopology {
         Points = "points",
         Lines = "lines",
@@ -85,6 +86,7 @@ named_enum! {
 
 named_enum! {
     /// The domain that the tessellator divides.
+    #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
     pub enum TessPrimitive {
         Isolines = "isolines",
         Triangles = "triangles",
@@ -94,6 +96,7 @@ named_enum! {
 
 named_enum! {
     /// How the tessellator divides an edge.
+    #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
     pub enum TessSpacing {
         /// Into equal segments, with the level rounded up.
         Equal = "equal",

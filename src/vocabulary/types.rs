@@ -4,6 +4,7 @@ use crate::named_enum;
 
 named_enum! {
     /// The type of one lane.
+    #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
     pub enum Scalar {
         Bool = "bool",
         I8 = "i8",

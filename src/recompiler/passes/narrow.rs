@@ -76,17 +76,23 @@ pub fn refuse_lacking_spec_constants(program: &Program, profile: &Profile) -> Re
     if !constants.handles().any(|spec| is_lacking(profile, constants[spec].scalar)) {
         return Ok(());
     }
-    let mut lacks = Arena::<Spec, bool>::default();
+    // For each, the one on its way that needs a value. To give one to any other would not help.
+    let mut culprits = Arena::<Spec, Option<Spec>>::default();
     for spec in constants.handles() {
-        let through_operand = match &constants[spec].origin {
-            SpecOrigin::Derived(_, operands) => operands.iter().any(|&operand| lacks[operand]),
-            _ => false,
+        let through = |&operand: &Spec| match constants[operand].origin {
+            SpecOrigin::Fixed => culprits[operand].and(Some(spec)),
+            _ => culprits[operand],
         };
-        lacks.push(through_operand || is_lacking(profile, constants[spec].scalar));
+        let culprit = match &constants[spec].origin {
+            _ if is_lacking(profile, constants[spec].scalar) => Some(spec),
+            SpecOrigin::Derived(_, operands) => operands.iter().find_map(through),
+            _ => None,
+        };
+        culprits.push(culprit);
     }
     for func in program.functions.items() {
-        let specialised = func.instructions().filter(|&value| func.op(value) == Op::Specialised);
-        if let Some(spec) = specialised.map(|value| func.inst(value).spec()).find(|&spec| lacks[spec]) {
+        let mut specialised = func.instructions().filter(|&value| func.op(value) == Op::Specialised);
+        if let Some(spec) = specialised.find_map(|value| culprits[func.inst(value).spec()]) {
             let constant = constants.describe(spec);
             return Err(Error::Specialisation { constant, purpose: "of a type that this host lacks" });
         }

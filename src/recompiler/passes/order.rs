@@ -211,7 +211,8 @@ pub fn specialise(
 ) -> Result<(), Error> {
     let mut has_new_constants = run!(observer, &s.program, "lower_modes", state::lower_modes(s, runtime)?);
     has_new_constants |= run!(observer, &s.program, "lower_input_types", state::lower_input_types(s, runtime)?);
-    has_new_constants |= run!(observer, &s.program, "lower_previous_stage", state::lower_previous_stage(s, runtime)?);
+    has_new_constants |=
+        run!(observer, &s.program, "lower_previous_stage", state::lower_previous_stage(s, profile, runtime)?);
     run!(observer, &s.program, "lower_point_size", state::lower_point_size(s, profile, runtime)?);
     let dropped = s.diagnostics.contains(&Diagnostic::PointSizeDropped);
     run!(observer, &s.program, "lower_depth_mode", state::lower_depth_mode(s, runtime));

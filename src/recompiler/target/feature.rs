@@ -223,6 +223,25 @@ impl Features {
     }
 }
 
+/// A byte for each feature, and most of its values keep the feature: few shaders run on a host that lacks half of them.
+#[cfg(feature = "arbitrary")]
+impl<'a> arbitrary::Arbitrary<'a> for Features {
+    fn arbitrary(bytes: &mut arbitrary::Unstructured<'a>) -> arbitrary::Result<Self> {
+        const FIRST_LACKING_BYTE: u8 = 240;
+        let mut features = Self::NONE;
+        for &feature in Feature::ALL {
+            if bytes.arbitrary::<u8>()? < FIRST_LACKING_BYTE {
+                features = features.with(feature);
+            }
+        }
+        Ok(features)
+    }
+
+    fn size_hint(_depth: usize) -> (usize, Option<usize>) {
+        (Feature::ALL.len(), Some(Feature::ALL.len()))
+    }
+}
+
 impl FromIterator<Feature> for Features {
     fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
         features.into_iter().fold(Self::NONE, Self::with)

@@ -2,17 +2,22 @@
 
 use crate::ir::{BuiltIn, Shape, Slot, is_declarable};
 use serde::{Deserialize, Serialize};
+#[cfg(feature = "arbitrary")]
+use shadewright_vocabulary::likely;
 
 /// The outputs of an emitted stage, as the next stage must declare them: Vulkan links whole variables.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct OutputLayout {
     /// The generic outputs on stream 0, but for those that only carry a copy to transform feedback.
     pub varyings: Vec<Varying>,
     /// The length of the clip distance output, or 0 if it is never written.
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::index))]
     pub clip_distances: u32,
     /// Likewise. Neither is above 8.
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::index))]
     pub cull_distances: u32,
 }
 
@@ -31,19 +36,21 @@ impl OutputLayout {
         if self.clip_distances.max(self.cull_distances) > 8 {
             return Err("there are more than 8 clip or cull distances".into());
         }
-        let mut taken = [0u8; 2 * Slot::LOCATIONS as usize];
-        for Varying { slot, shape, patch, .. } in &self.varyings {
+        // Outputs of the patch and of its vertices share the locations.
+        let mut taken = [0u8; Slot::LOCATIONS as usize];
+        for Varying { slot, shape, .. } in &self.varyings {
             let location = slot.location;
             if !is_declarable(shape, *slot) {
                 return Err(format!("the varying at location {location} has a type that no output there can have"));
             }
+            let earlier = taken;
             for Slot { location, component } in (0..shape.scalars()).map(|scalar| shape.slot_of(*slot, scalar)) {
-                let taken = &mut taken[2 * location as usize + usize::from(*patch)];
-                let components = ((1 << shape.components_per_scalar()) - 1) << component;
-                if *taken & components != 0 {
+                // A matrix has all of each of its locations.
+                let own = if shape.matrix { 0b1111 } else { ((1 << shape.components_per_scalar()) - 1) << component };
+                if earlier[location as usize] & own != 0 {
                     return Err(format!("two varyings overlap at location {location}"));
                 }
-                *taken |= components;
+                taken[location as usize] |= own;
             }
         }
         Ok(())
@@ -54,6 +61,7 @@ impl OutputLayout {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct Varying {
     /// Where its first scalar is.
     pub slot: Slot,
@@ -64,6 +72,7 @@ pub struct Varying {
     pub patch: bool,
     /// The scalars of the flat array that no instruction writes, in rising order.
     #[serde(default)]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::indices))]
     pub unwritten: Vec<u32>,
 }
 

@@ -3,11 +3,14 @@
 use super::{Feature, Features};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
+#[cfg(feature = "arbitrary")]
+use shadewright_vocabulary::likely;
 use shadewright_vocabulary::named_enum;
 
 named_enum! {
     /// Vulkan 1.0 takes SPIR-V 1.0, Vulkan 1.1 up to 1.3, Vulkan 1.2 up to 1.5 and Vulkan 1.3 up to 1.6.
     #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
     pub enum SpirvVersion {
         V1_0 = "1.0",
         V1_1 = "1.1",
@@ -30,6 +33,7 @@ impl SpirvVersion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "ProfileFile")]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct Profile {
     /// The version of every module, but for one that needs the [subgroups](crate::ir::SubgroupRules) of 1.5. What is not
     /// core in it comes by an extension, if one has it.
@@ -37,6 +41,7 @@ pub struct Profile {
     /// Those that are enabled on the device, not merely supported.
     pub features: Features,
     /// `maxClipDistances`. A longer array is shortened, and to use a later distance is an error.
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::distance_limit))]
     pub max_clip_distances: u32,
     /// The host reads uniform buffers as whole 16-byte rows.
     pub lower_ubo_vec4: bool,
@@ -46,6 +51,7 @@ pub struct Profile {
     pub unified_bindings: bool,
     /// A power of two up to 128, for guest code that has warps of its own. `None` gives code that suits any size.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = any_subgroup_size))]
     pub subgroup_size: Option<u32>,
 }
 
@@ -86,6 +92,12 @@ impl Default for Profile {
             subgroup_size: None,
         }
     }
+}
+
+/// Only a size that a profile's file may state.
+#[cfg(feature = "arbitrary")]
+fn any_subgroup_size(bytes: &mut arbitrary::Unstructured<'_>) -> arbitrary::Result<Option<u32>> {
+    Ok(bytes.arbitrary::<Option<u8>>()?.map(|power| 1 << (power % 8)))
 }
 
 /// A profile as people write it: every key is optional, and `enable` and `disable` adjust `features`.

@@ -3,11 +3,14 @@
 use super::OutputLayout;
 use crate::ir::{BuiltIn, InputTopology, Stage, TessPrimitive, TessSpacing};
 use serde::{Deserialize, Serialize};
+#[cfg(feature = "arbitrary")]
+use shadewright_vocabulary::likely;
 use shadewright_vocabulary::named_enum;
 
 named_enum! {
     /// What the host's format for a vertex attribute gives.
     #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
     pub enum AttributeType {
         /// A float or normalised format.
         Float = "float",
@@ -26,6 +29,7 @@ named_enum! {
 
 named_enum! {
     /// A test of `alpha FUNC reference`. Comparisons are ordered, so a NaN fails all but `Always`.
+    #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
     pub enum CompareFunction {
         Never = "never",
         Less = "less",
@@ -41,7 +45,8 @@ named_enum! {
 /// An `f32` that compares and hashes by its bits, so that state can be a cache key.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Float(pub f32);
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
+pub struct Float(#[cfg_attr(feature = "arbitrary", arbitrary(with = likely::float))] pub f32);
 
 impl PartialEq for Float {
     fn eq(&self, other: &Self) -> bool {
@@ -60,26 +65,34 @@ impl std::hash::Hash for Float {
 /// A run of an output's components that transform feedback captures. It has a `location` or a `builtin`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct XfbVarying {
     /// Of a generic output.
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::optional_index))]
     pub location: Option<u32>,
     /// A built-in output that the program declares.
     pub builtin: Option<BuiltIn>,
     /// The first 32-bit component of the location, or the first scalar of the built-in.
     #[serde(default)]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::index))]
     pub component: u32,
     /// How many there are. A generic run stays within its location.
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::count))]
     pub components: u32,
     /// 0 to 3. Runs in one buffer have one stride and one stream, and do not overlap.
     #[serde(default)]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::index))]
     pub buffer: u32,
     /// Bytes from one vertex to the next. It and `offset` are multiples of 4, or of 8 for 64-bit scalars.
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::stride))]
     pub stride: u32,
     /// Bytes from the start of a vertex. The run ends within the stride.
     #[serde(default)]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::offset))]
     pub offset: u32,
     /// The run is captured whenever a vertex is emitted to this stream.
     #[serde(default)]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::index))]
     pub stream: u32,
 }
 
@@ -87,6 +100,7 @@ pub struct XfbVarying {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+#[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
 pub struct RuntimeInfo {
     /// The formats of the vertex stage's inputs, by location. Those past the end are as declared.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -5,7 +5,7 @@ use crate::language::Source;
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::ir::Program;
 use shadewright_recompiler::ir::text::ParseError;
-use shadewright_recompiler::{Optimisation, Profile, RuntimeInfo};
+use shadewright_recompiler::{Bindings, Optimisation, Profile, RuntimeInfo};
 use shadewright_spirv::machine::Inputs;
 use shadewright_vocabulary::suggestion;
 use std::collections::BTreeSet;
@@ -29,6 +29,8 @@ struct Header {
     profile: Profile,
     #[serde(skip_serializing_if = "is_default")]
     runtime: RuntimeInfo,
+    #[serde(skip_serializing_if = "is_default")]
+    bindings: Bindings,
     #[serde(skip_serializing_if = "is_default")]
     inputs: Inputs,
 }
@@ -103,8 +105,9 @@ impl Case {
     pub fn parse_literally(text: &str) -> Result<Self, ParseError> {
         let start = Self::header_length(text);
         let header = &text[..start];
-        let Header { optimisation, round_trip, profile, runtime, inputs } = parse_versioned(header, Self::VERSION, &[])
-            .map_err(|error| misspelt_start(header).filter(|start| start.line == error.line).unwrap_or(error))?;
+        let Header { optimisation, round_trip, profile, runtime, bindings, inputs } =
+            parse_versioned(header, Self::VERSION, &[])
+                .map_err(|error| misspelt_start(header).filter(|start| start.line == error.line).unwrap_or(error))?;
         let source = Source::parse(text, start)?;
         let has_resources = !inputs.buffers.is_empty() || !inputs.images.is_empty();
         let has_selection = !inputs.entry_points.is_empty() || !inputs.constants.is_empty();
@@ -115,7 +118,7 @@ impl Case {
             Source::Maxwell(_) | Source::Ir(_) if has_selection => {
                 "only SPIR-V has the `entry_points` and `constants` of [inputs]"
             }
-            _ => return Ok(Self { profile, runtime, optimisation, round_trip, source, inputs }),
+            _ => return Ok(Self { profile, runtime, bindings, optimisation, round_trip, source, inputs }),
         };
         Err(ParseError::at(text, start, misfit))
     }
@@ -143,6 +146,7 @@ impl fmt::Display for Case {
             round_trip: self.round_trip,
             profile: self.profile,
             runtime: self.runtime.clone(),
+            bindings: self.bindings,
             inputs: self.inputs.clone(),
         };
         writeln!(out, "version = {}", Self::VERSION)?;

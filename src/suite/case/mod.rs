@@ -6,7 +6,7 @@ mod settings;
 
 use crate::language::Source;
 use shadewright_recompiler::ir::{Program, Stage};
-use shadewright_recompiler::{Optimisation, Profile, RuntimeInfo};
+use shadewright_recompiler::{Bindings, Optimisation, Profile, RuntimeInfo};
 use shadewright_spirv::machine::Inputs;
 
 pub use settings::{parse_profile, parse_runtime};
@@ -17,6 +17,8 @@ pub(super) use settings::{parse_settings, parse_versioned};
 pub struct Case {
     pub profile: Profile,
     pub runtime: RuntimeInfo,
+    /// Where the numbers of unbound descriptors start.
+    pub bindings: Bindings,
     pub optimisation: Optimisation,
     /// The as-written modules also go back through the SPIR-V front end, and are checked again.
     pub round_trip: bool,

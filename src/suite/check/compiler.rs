@@ -16,6 +16,7 @@ pub struct Compilation<'a> {
     pub stages: &'a [Program],
     pub profile: &'a Profile,
     pub runtime: &'a RuntimeInfo,
+    pub bindings: Bindings,
     pub optimisation: Optimisation,
 }
 
@@ -25,6 +26,7 @@ impl<'a> Compilation<'a> {
             stages: case.source.programs(),
             profile: &case.profile,
             runtime: &case.runtime,
+            bindings: case.bindings,
             optimisation: case.optimisation,
         }
     }
@@ -56,7 +58,8 @@ impl Compiler for Shadewright {
         let shaders = compilation.stages.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
         let shaders: Vec<_> = shaders.iter().collect();
         let mut emitter = self.emitter.take().unwrap_or_default();
-        let modules = emit_pipeline(&shaders, compilation.runtime, &mut Bindings::default(), &mut emitter, observer);
+        let mut bindings = compilation.bindings;
+        let modules = emit_pipeline(&shaders, compilation.runtime, &mut bindings, &mut emitter, observer);
         self.emitter = Some(emitter);
         modules
     }

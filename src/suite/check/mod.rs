@@ -289,9 +289,7 @@ impl Checker {
         match (verifier.0, result) {
             (Some(finding), _) => Err(finding.into()),
             (None, Err(panic)) => Err(Finding::panic(&panic).into()),
-            (None, Ok(result)) => {
-                result.map_err(|error| Verdict::of_error(error, compilation.profile, compilation.stages))
-            }
+            (None, Ok(result)) => result.map_err(|error| Verdict::of_error(error, compilation)),
         }
     }
 }
@@ -380,7 +378,8 @@ fn well_formed(case: &Case) -> Step<()> {
 
 fn accept(compilation: &Compilation<'_>, modules: Vec<Module>) -> Step<Accepted> {
     let programs: Vec<_> = compilation.stages.iter().collect();
-    let report = oracle::check_pipeline(&programs, &modules, compilation.profile, compilation.runtime);
+    let mut report = oracle::check_pipeline(&programs, &modules, compilation.profile, compilation.runtime);
+    report.complaints.extend(oracle::check_acceptance(compilation, &modules));
     match Finding::complaints(report.findings()) {
         Some(finding) => Err(finding.into()),
         None if report.modules.len() == modules.len() => Ok(Accepted { modules, parsed: report.modules }),

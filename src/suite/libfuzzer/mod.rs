@@ -6,6 +6,7 @@ mod graph;
 mod maxwell;
 mod module;
 mod mutate;
+mod restated;
 mod weakened;
 
 pub use crash::Crash;
@@ -16,6 +17,8 @@ use super::language::maxwell::Stream;
 use super::{panic, triage};
 use arbitrary::{Arbitrary, Unstructured};
 use graph::Graph;
+use restated::Restated;
+use shadewright_spirv::machine::Reason;
 use shadewright_vocabulary::named_enum;
 use std::path::Path;
 use weakened::Weakened;
@@ -36,6 +39,8 @@ named_enum! {
         MaxwellBytes = "maxwell_bytes",
         /// Well-formed Maxwell programs, through every oracle and against the Maxwell evaluator.
         MaxwellStreams = "maxwell_streams",
+        /// Generated programs under any host, state and bindings, through every oracle.
+        PipelineState = "pipeline_state",
     }
 }
 
@@ -68,6 +73,12 @@ impl Target {
             Verdict::Pass => Judgement::Passed,
             // Only what this crate makes up is promised to be a good case.
             Verdict::BadCase(_) if self == Self::SpirvInput || case_text(bytes).is_some() => Judgement::Unjudged,
+            // State need not suit a read whose result is unused, but the interpreter runs that too.
+            Verdict::BadCase(fault)
+                if self == Self::PipelineState && fault.cause.symptom == Reason::Malformed.name() =>
+            {
+                Judgement::Unjudged
+            }
             Verdict::Failed(finding) | Verdict::BadCase(finding) => {
                 let token = triage::first_key(&case, &finding, checker);
                 Judgement::Failed(Box::new(Crash { token, ..Crash::of(&finding, self.describe(bytes)) }))
@@ -84,6 +95,7 @@ impl Target {
             (Self::TextRoundTrip, Some(text)) => Case::parse_literally(text).ok(),
             (_, Some(text)) => Case::parse(text).ok(),
             (Self::Capabilities, None) => arbitrary::<Weakened>(bytes).map(|weakened| weakened.0),
+            (Self::PipelineState, None) => arbitrary::<Restated>(bytes).map(|restated| restated.0),
             (Self::Structurize, None) => arbitrary::<Graph>(bytes).map(|graph| graph.case()),
             (Self::MaxwellStreams, None) => arbitrary::<Stream>(bytes).map(|stream| stream.0),
             (Self::Validate | Self::Differential | Self::TextRoundTrip, None) => arbitrary(bytes),
@@ -103,7 +115,9 @@ impl Target {
 
     fn judge(self, case: &Case, checker: &mut Checker) -> Verdict {
         let result = match self {
-            Self::Differential | Self::Structurize | Self::MaxwellStreams => return checker.check(case).verdict,
+            Self::Differential | Self::Structurize | Self::MaxwellStreams | Self::PipelineState => {
+                return checker.check(case).verdict;
+            }
             Self::TextRoundTrip => check_text_form(case),
             Self::Validate | Self::Capabilities | Self::SpirvInput | Self::MaxwellBytes => {
                 checker.compile(case).and_then(|modules| {

@@ -6,10 +6,12 @@ mod complaint;
 mod info;
 mod interface;
 mod meaning;
+mod refusal;
 
 pub(crate) use capabilities::offered_capabilities;
 pub use complaint::{Complaint, ComplaintKind, Severity};
 pub use meaning::{Request, Rule, check_meaning};
+pub(crate) use refusal::{check_acceptance, declared_varyings, is_justified};
 
 use complaint::Complaints;
 use interface::Emitted;

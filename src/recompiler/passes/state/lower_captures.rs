@@ -16,13 +16,8 @@ pub fn lower_captures(s: &mut Specialised, profile: &Profile, runtime: &RuntimeI
         let is_captured = |program: &Program, var| output(program, var).capture.is_some();
         return Ok(has_captures && zero_untouched_distances(s, is_captured));
     }
+    check_clip_distances(&s.program, profile, runtime)?;
     let segments = find_segments(&s.program, &runtime.xfb_varyings).map_err(|reason| s.error(FIELD, reason))?;
-    // The array has been cut to the host's limit, but never to nothing.
-    if profile.max_clip_distances == 0
-        && runtime.xfb_varyings.iter().any(|run| run.builtin == Some(BuiltIn::ClipDistance))
-    {
-        return Err(Error::TooManyClipDistances { used: 1, limit: 0 });
-    }
     zero_untouched_distances(s, |_, var| segments.iter().any(|segment| segment.var == var));
     let (mut direct, mut copied) = (Vec::<Segment>::new(), Vec::new());
     for segment in segments {
@@ -52,6 +47,17 @@ pub fn lower_captures(s: &mut Specialised, profile: &Profile, runtime: &RuntimeI
     });
     s.spare_outputs = spare_outputs.ok_or_else(|| s.error(FIELD, "no location is free for a copy".into()))?;
     Ok(true)
+}
+
+/// The array has been cut to the host's limit, so a run past that says nothing of the array that the program declared.
+fn check_clip_distances(program: &Program, profile: &Profile, runtime: &RuntimeInfo) -> Result<(), Error> {
+    let runs = runtime.xfb_varyings.iter().filter(|run| run.builtin == Some(BuiltIn::ClipDistance));
+    let used = runs.map(|run| run.component.saturating_add(run.components)).max().unwrap_or(0);
+    let limit = profile.max_clip_distances;
+    if used > limit && program.variables.find_output(BuiltIn::ClipDistance).is_some() {
+        return Err(Error::TooManyClipDistances { used, limit });
+    }
+    Ok(())
 }
 
 fn output(program: &Program, var: Var) -> &Attribute {

@@ -21,7 +21,7 @@ pub fn lower_input_types(s: &mut Specialised, runtime: &RuntimeInfo) -> Result<b
     }
     let mut redirected = Vec::new();
     for (var, first, shape) in changing {
-        redirected.push((var, sources(s, first, &shape, type_at)?));
+        redirected.push((var, sources(s, var, first, &shape, type_at)?));
     }
     let changed = !redirected.is_empty();
     if changed {
@@ -41,6 +41,7 @@ fn declared_type(shape: &Shape) -> AttributeType {
 /// Declares a variable for each vector of the input that is enabled. The first location of a vector decides.
 fn sources(
     s: &mut Specialised,
+    original: Var,
     first: Slot,
     shape: &Shape,
     type_at: impl Fn(u32) -> Option<AttributeType>,
@@ -49,6 +50,7 @@ fn sources(
     for start in (0..shape.scalars()).step_by(shape.lanes as usize) {
         let slot = shape.slot_of(first, start);
         let host = type_at(slot.location).unwrap_or(declared_type(shape));
+        let defaults = (0..shape.lanes).map(|lane| Source::default_for(shape, first, lane));
         let (is_float, signed, conversion) = match host {
             AttributeType::Float => (true, false, None),
             AttributeType::SignedInt => (false, true, None),
@@ -56,7 +58,7 @@ fn sources(
             AttributeType::SignedScaled => (false, true, Some(Op::SToF)),
             AttributeType::UnsignedScaled => (false, false, Some(Op::UToF)),
             AttributeType::Disabled => {
-                sources.extend((0..shape.lanes).map(|lane| Source::default_for(shape, first, lane)));
+                sources.extend(defaults);
                 continue;
             }
         };
@@ -64,6 +66,11 @@ fn sources(
             (32, true) => Scalar::F32,
             (32, false) => Scalar::I32,
             _ if is_float == shape.scalar.is_float() && conversion.is_none() => shape.scalar,
+            // The format of a location that nothing reads does not matter.
+            _ if s.usage.var(original).scalars_read.run(start, shape.lanes) == 0 => {
+                sources.extend(defaults);
+                continue;
+            }
             _ => {
                 let reason = format!("location {} is declared as {}, not `{host}`", slot.location, shape.scalar);
                 return Err(s.error("generic_input_types", reason));

@@ -5,11 +5,11 @@ use super::inputs::{Source, redirect_inputs};
 use crate::Error;
 use crate::ir::{Attribute, BuiltIn, Interpolation, Role, Scalar, Slot, Stage, Var, VariableKind};
 use crate::passes::usage::Scalars;
-use crate::target::{OutputLayout, RuntimeInfo, Varying};
+use crate::target::{OutputLayout, Profile, RuntimeInfo, Varying};
 
 const FIELD: &str = "previous_stage";
 
-pub fn lower_previous_stage(s: &mut Specialised, runtime: &RuntimeInfo) -> Result<bool, Error> {
+pub fn lower_previous_stage(s: &mut Specialised, profile: &Profile, runtime: &RuntimeInfo) -> Result<bool, Error> {
     let has_producer = !matches!(s.program.stage, Stage::Vertex | Stage::Compute);
     let Some(layout) = runtime.previous_stage.as_ref().filter(|_| has_producer) else { return Ok(false) };
     layout.check().map_err(|reason| s.error(FIELD, reason))?;
@@ -24,6 +24,13 @@ pub fn lower_previous_stage(s: &mut Specialised, runtime: &RuntimeInfo) -> Resul
     };
     if changing.iter().all(|(var, input)| !s.usage.var(*var).read && !is_in_read_block(input)) {
         return Ok(false);
+    }
+    let (used, limit) = (layout.clip_distances, profile.max_clip_distances);
+    let takes_clip_distances = |(var, input): &(Var, Attribute)| {
+        input.role == Role::BuiltIn(BuiltIn::ClipDistance) && (s.usage.var(*var).read || is_in_read_block(input))
+    };
+    if used > limit && changing.iter().any(takes_clip_distances) {
+        return Err(Error::TooManyClipDistances { used, limit });
     }
     let mut linker = Linker { layout, declared: vec![None; layout.varyings.len()] };
     let mut redirected = Vec::new();
@@ -117,9 +124,13 @@ impl Linker<'_> {
             let reason = format!("location {} is written as {}, so it must be read flat", slot.location, shape.scalar);
             return Err(s.error(FIELD, reason));
         }
-        let kind = VariableKind::Input(input);
-        let var = *self.declared[index].get_or_insert_with(|| s.program.to_mut().variables.declare(kind.clone()));
-        if s.program.stage == Stage::Fragment && s.program.variables[var].kind != kind {
+        let variables = &mut s.program.to_mut().variables;
+        let var = *self.declared[index].get_or_insert_with(|| variables.declare(VariableKind::Input(input.clone())));
+        let VariableKind::Input(shared) = &mut variables[var].kind else { unreachable!("it was declared as one") };
+        // It is as precise as any of its readers needs.
+        shared.relaxed &= input.relaxed;
+        let is_read_alike = *shared == Attribute { relaxed: shared.relaxed, ..input };
+        if s.program.stage == Stage::Fragment && !is_read_alike {
             let reason = format!("the one output at location {} is read with different interpolations", slot.location);
             return Err(s.error(FIELD, reason));
         }

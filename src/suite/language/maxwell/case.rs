@@ -73,7 +73,8 @@ impl Translated {
         let inputs = Inputs { buffers: Vec::new(), images: Vec::new(), ..case.inputs.clone() };
         let (profile, runtime) = (case.profile, case.runtime.clone());
         let (optimisation, round_trip) = (case.optimisation, case.round_trip);
-        let mut case = Case { profile, runtime, optimisation, round_trip, inputs, ..Case::default() };
+        let mut case =
+            Case { profile, runtime, bindings: case.bindings, optimisation, round_trip, inputs, ..Case::default() };
         let (mut stages, mut all_bindings) = (Vec::new(), Vec::new());
         for stage in programs.chunk_by(is_vertex_pair) {
             let translation = panic::catch(|| translate(stage, &profile, is_well_formed));

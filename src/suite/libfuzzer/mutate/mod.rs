@@ -39,6 +39,11 @@ impl Target {
             (..75, Self::TextRoundTrip) => None,
             // An edit of a graph is better made in its bytes, where the walk still ends.
             (_, Self::Structurize) if !is_text => None,
+            (_, Self::PipelineState) if !is_text => None,
+            (_, Self::PipelineState) => {
+                let case = crate::language::translate(&self.decode(bytes).ok()??).ok()?;
+                Some(super::restated::restate(case, &fresh_bytes(random)).ok()?.to_string().into_bytes())
+            }
             (_, Self::MaxwellStreams) => {
                 Some(super::maxwell::mutate_text(self.decode(bytes).ok()??, &fresh_bytes(random), random)?.into_bytes())
             }

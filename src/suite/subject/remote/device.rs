@@ -7,7 +7,7 @@ use crate::subject::SetupError;
 use crate::subject::device::{Description, Device, DeviceResult, Observation};
 use crate::subject::worker::{Fault, Isolation, Worker, is_in_haste};
 use serde::{Deserialize, Serialize};
-use shadewright_recompiler::{Bindings, Emitter, Module, Shader, emit_pipeline};
+use shadewright_recompiler::{Emitter, Module, Shader, emit_pipeline};
 use shadewright_spirv::machine::{Outcome, Reason, Stop};
 
 #[derive(Serialize, Deserialize)]
@@ -63,7 +63,8 @@ fn compile(case: &Case) -> Result<Vec<Module>, shadewright_recompiler::Error> {
     let prepare = |program| Shader::with_options(program, &case.profile, case.optimisation, &mut ());
     let shaders = case.source.programs().iter().cloned().map(prepare).collect::<Result<Vec<_>, _>>()?;
     let shaders: Vec<_> = shaders.iter().collect();
-    emit_pipeline(&shaders, &case.runtime, &mut Bindings::default(), &mut Emitter::default(), &mut ())
+    let mut bindings = case.bindings;
+    emit_pipeline(&shaders, &case.runtime, &mut bindings, &mut Emitter::default(), &mut ())
 }
 
 /// Opens each device once.

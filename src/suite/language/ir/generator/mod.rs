@@ -107,7 +107,15 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     } else {
         profile
     };
-    Case { profile, runtime, optimisation, round_trip, source: Source::Ir(stages), inputs: setting.inputs }
+    Case {
+        profile,
+        runtime,
+        optimisation,
+        round_trip,
+        source: Source::Ir(stages),
+        inputs: setting.inputs,
+        ..Case::default()
+    }
 }
 
 /// Rarely takes away features that the programs may need, so that refusals are fuzzed too.

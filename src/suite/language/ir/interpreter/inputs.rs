@@ -27,6 +27,8 @@ enum Origin {
     Scaled(Port, Operation),
     /// A point size that the host cannot give.
     Missing,
+    /// An attribute of 16 or 64 bits whose format is of another kind. It does no harm until it is read.
+    Misfit(Port, AttributeType),
 }
 
 impl Source {
@@ -35,18 +37,18 @@ impl Source {
         input: &Attribute,
         context: &Context<'_>,
         upstream: &Option<Upstream>,
-    ) -> Result<Vec<Self>, Stop> {
+    ) -> Vec<Self> {
         let source = |index| {
             let port = port_of(input, index);
             if upstream.as_ref().is_some_and(|upstream| !upstream.may_write(port, input.patch)) {
-                return Ok(Self::because(StateField::PreviousStage, default_of(input, index)));
+                return Self::because(StateField::PreviousStage, default_of(input, index));
             }
-            Ok(match input.role {
+            match input.role {
                 Role::Generic(first) if program.stage == Stage::Vertex => {
                     // A 64-bit vector that takes two locations is one attribute.
                     let location = input.shape.slot_of(first, index - index % input.shape.lanes).location;
                     match context.state.generic_input_types.get(location as usize) {
-                        Some(&host_type) => Self::vertex_attribute(program, input, index, host_type)?,
+                        Some(&host_type) => Self::vertex_attribute(program, input, index, host_type),
                         None => Self::as_declared(Origin::Plain(port)),
                     }
                 }
@@ -61,29 +63,27 @@ impl Source {
                     Self::as_declared(Origin::Interpolated(port))
                 }
                 _ => Self::as_declared(Origin::Plain(port)),
-            })
+            }
         };
         (0..input.shape.scalars()).map(source).collect()
     }
 
-    fn vertex_attribute(program: &Program, input: &Attribute, index: u32, host: AttributeType) -> Result<Self, Stop> {
+    fn vertex_attribute(program: &Program, input: &Attribute, index: u32, host: AttributeType) -> Self {
         let (port, scalar) = (port_of(input, index), input.shape.scalar);
         let scaled =
             |op| Origin::Scaled(port, Operation::new(op, Scalar::I32, Scalar::F32, &program.modes.float_controls));
         let origin = match host {
             AttributeType::Disabled => default_of(input, index),
-            AttributeType::Float if scalar.is_float() => return Ok(Self::as_declared(Origin::Plain(port))),
+            AttributeType::Float if scalar.is_float() => return Self::as_declared(Origin::Plain(port)),
             AttributeType::SignedInt | AttributeType::UnsignedInt if scalar.is_int() => {
-                return Ok(Self::as_declared(Origin::Plain(port)));
+                return Self::as_declared(Origin::Plain(port));
             }
-            _ if scalar.bits() != 32 => {
-                return Err(Stop::new(Reason::Malformed, format!("the {scalar} input at {port} cannot be {host}")));
-            }
+            _ if scalar.bits() != 32 => Origin::Misfit(port, host),
             AttributeType::SignedScaled => scaled(Op::SToF),
             AttributeType::UnsignedScaled => scaled(Op::UToF),
             _ => Origin::Plain(port),
         };
-        Ok(Self::because(StateField::GenericInputTypes, origin))
+        Self::because(StateField::GenericInputTypes, origin)
     }
 
     fn as_declared(origin: Origin) -> Self {
@@ -228,6 +228,9 @@ impl Machine<'_> {
                     Sampling::Sample => SamplePoint::OwnSample,
                 });
                 self.group.interpolate(lane, port, scalar.bits(), input.interpolation == Interpolation::Smooth, point)
+            }
+            Origin::Misfit(port, host) => {
+                return Err(Stop::new(Reason::Malformed, format!("the {scalar} input at {port} cannot be {host}")));
             }
             Origin::Missing => {
                 return Err(Stop::new(Reason::Malformed, "the host cannot read the point size in this stage"));

@@ -88,7 +88,7 @@ impl<'a> Plan<'a> {
     pub fn new(expanded: &'a Expanded<'a>, context: &Context<'_>) -> Result<Self, Stop> {
         let (program, specialised) = (&*expanded.program, default_cells(expanded.source));
         let (mut rows, mut shared_cells, mut turns) = (Rows::default(), 0, 0);
-        let homes = place_variables(program, context, &mut rows, &mut shared_cells)?;
+        let homes = place_variables(program, context, &mut rows, &mut shared_cells);
         let outputs = Outputs::new(program, context, &homes, &mut rows)?;
         let converges = |func: &Function| func.instructions().any(|value| func.op(value).is(Traits::CONVERGENT));
         let honours_merges = expanded.source.functions.items().iter().any(converges);
@@ -141,12 +141,12 @@ fn place_variables(
     context: &Context<'_>,
     rows: &mut Rows,
     shared_cells: &mut usize,
-) -> Result<Arena<Var, Home>, Stop> {
+) -> Arena<Var, Home> {
     let upstream = Upstream::new(context);
     let is_control = program.stage == Stage::TessControl;
     let mut home = |var: Var, kind: &VariableKind| {
         let extent = kind.extent();
-        Ok(match kind {
+        match kind {
             VariableKind::Local(array) => {
                 let first = rows.take_zeroed_if(array.zeroed, extent);
                 let contents = program.variables[var].contents.as_deref().unwrap_or_default();
@@ -161,13 +161,13 @@ fn place_variables(
                 *shared_cells += extent as usize;
                 Home::Shared(*shared_cells - extent as usize)
             }
-            VariableKind::Input(input) => Home::Input(Source::of_each_scalar(program, input, context, &upstream)?),
+            VariableKind::Input(input) => Home::Input(Source::of_each_scalar(program, input, context, &upstream)),
             VariableKind::Storage(_) if kind.is_addressed() => Home::Addressed,
             VariableKind::Uniform(_) | VariableKind::Storage(_) => Home::Buffer,
             VariableKind::PushConstants { .. } => Home::PushConstants,
             VariableKind::Image(_) => Home::Image,
             VariableKind::Sampler(_) => Home::Sampler(SamplerId::named(&program.variables.label(var))),
-        })
+        }
     };
     program.variables.iter().map(|(var, variable)| home(var, &variable.kind)).collect()
 }

@@ -7,6 +7,7 @@ use shadewright_recompiler::{Optimisation, Profile};
 
 pub fn shorten_route(case: &mut Case, edit: &mut Edit<'_>) {
     edit.reset(&mut case.round_trip);
+    edit.reset(&mut case.bindings);
     edit.set(&mut case.optimisation, Optimisation::AsWritten);
 }
 
