@@ -33,6 +33,9 @@
 //! The words depend on the arguments alone, so [`Shader::relevant_state`] and the [`Bindings`] are a cache key for
 //! them. Bad input gives an [`Error`], and nothing recurses on its depth, so a stack of 256 KiB is enough.
 //!
+//! The `suite` feature adds `harness`, with which another SPIR-V compiler is fuzzed from its own `cargo fuzz` target.
+//! The `arbitrary` feature implements `Arbitrary` for [`Profile`], [`RuntimeInfo`] and [`Bindings`].
+//!
 //! What these pages show is stable. docs/library.md in the repository says what is not, and gives the limits.
 
 #![forbid(unsafe_code)]
@@ -43,6 +46,9 @@ pub use shadewright_recompiler::{
 };
 #[doc(hidden)]
 pub use shadewright_recompiler::{Rewrite, Rewrites};
+#[cfg(feature = "suite")]
+#[doc(inline)]
+pub use shadewright_suite::harness;
 // Public only for the program, the fuzz targets and the tests. It may change in any version.
 #[cfg(feature = "suite")]
 #[doc(hidden)]

@@ -1,5 +1,8 @@
 //! The programs in examples/ do what their comments say.
 
+use shadewright::front::spirv::words_from_bytes;
+use shadewright::harness::{TestModule, Verdict};
+use shadewright::suite::files::spirv_bytes;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -45,5 +48,32 @@ fn the_subject_is_right_but_for_its_planted_mistake() {
         std::fs::write(folder.path().join("it.case"), case).unwrap();
         let (code, printed) = run(PROGRAM, &["check", "it.case", "--subject", &subject], folder.path());
         assert!(code == Some(expected) && printed.contains(words), "{op}: {printed}");
+    }
+}
+
+#[test]
+fn a_failure_in_process_leaves_a_case_that_check_and_reduce_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let (tool, given, returned) = (example("subject"), folder.path().join("in.spv"), folder.path().join("out.spv"));
+    let compile = |words: &[u32]| {
+        std::fs::write(&given, spirv_bytes(words)).unwrap();
+        assert!(Command::new(&tool).args([&given, &returned]).status().unwrap().success());
+        words_from_bytes(&std::fs::read(&returned).unwrap())
+    };
+    let failure = (1..=255_u8).find_map(|seed| {
+        let bytes: Vec<u8> = (0..80_u8).map(|nth| nth.wrapping_mul(seed) ^ seed).collect();
+        let module: TestModule = arbitrary::Unstructured::new(&bytes).arbitrary().ok()?;
+        if let Verdict::Fail(failure) = module.check_compiler(compile) { Some(failure) } else { None }
+    });
+    let case = failure.unwrap().save(folder.path().join("findings")).unwrap();
+    assert_eq!(std::fs::read(case.with_extension("returned")).unwrap(), std::fs::read(&returned).unwrap());
+
+    let case = case.to_str().unwrap();
+    let subject = format!("cmd:{} {{in}} {{out}}", shlex::try_quote(tool.to_str().unwrap()).unwrap());
+    let reduce = ["reduce", case, "--subject", &subject, "--checks", "60", "-o", "small.case"];
+    assert_eq!(run(PROGRAM, &reduce, folder.path()).0, Some(0));
+    for file in [case, "small.case"] {
+        let (code, printed) = run(PROGRAM, &["check", file, "--subject", &subject], folder.path());
+        assert!(code == Some(1) && printed.contains("wrong-result"), "{printed}");
     }
 }

@@ -7,6 +7,7 @@ mod device;
 mod evaluator;
 mod faults;
 mod generator;
+mod harness;
 mod inputs;
 mod oracles;
 mod oracles_meaning;

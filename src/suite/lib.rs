@@ -9,6 +9,7 @@ pub mod case;
 pub mod cause;
 pub mod check;
 pub mod files;
+pub mod harness;
 pub mod input;
 pub mod language;
 pub mod libfuzzer;

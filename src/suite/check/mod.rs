@@ -13,6 +13,7 @@ mod meaning;
 mod module;
 mod offer;
 mod partial;
+mod returned;
 mod shares;
 mod subjects;
 
@@ -24,6 +25,7 @@ pub use coverage::{Coverage, Item, Usage};
 pub use handed::assess;
 pub use module::ModuleVerdict;
 pub(crate) use partial::{History, NamedModule};
+pub(crate) use returned::check_returned;
 pub use shares::{Share, Shares};
 
 use super::case::Case;
