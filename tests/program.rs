@@ -4,6 +4,8 @@ mod baseline;
 mod cli;
 mod examples;
 #[cfg(target_os = "linux")]
+mod feedback;
+#[cfg(target_os = "linux")]
 mod learning;
 mod mutate;
 #[cfg(target_os = "linux")]

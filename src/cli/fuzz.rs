@@ -5,7 +5,7 @@ use super::known::KnownArguments;
 use super::lineup::LineupArguments;
 use super::{CommandResult, counted, duration, duration_or_zero, printable, summary};
 use indicatif::{ProgressBar, ProgressStyle};
-use shadewright::suite::campaign::{Budget, Campaign, Event, Start, WhyAfresh, try_out};
+use shadewright::suite::campaign::{Budget, Campaign, Event, Feedback, Inheritance, Start, WhyAfresh, try_out};
 use shadewright::suite::check::Checker;
 use shadewright::suite::report::Shard;
 use shadewright::suite::subject::Lineup;
@@ -44,6 +44,9 @@ pub struct Arguments {
     /// A command that prints the subject's version, for the findings' reports
     #[arg(long, value_name = "CMD", requires = "subject")]
     subject_version: Option<String>,
+    /// Only count the edges of a subject that AFL++'s compilers built. By default they guide the campaign
+    #[arg(long, requires = "subject")]
+    unguided: bool,
     /// How often the reduction of one failure may run the subject. 0 reduces nothing
     #[arg(long, value_name = "N", default_value_t = Campaign::DEFAULT_REDUCE_CHECKS)]
     reduce_checks: u32,
@@ -80,6 +83,13 @@ pub fn run(arguments: Arguments) -> CommandResult {
     campaign.fit(&lineup, arguments.subject_version.as_deref())?;
     if lineup.subject().is_some() {
         try_out(&campaign.cases, &lineup)?;
+    }
+    match Feedback::of(&lineup) {
+        Ok(feedback) => campaign.feedback = feedback,
+        Err(error) => tell!("warning: no edges are counted: {}", printable(&error.to_string())),
+    }
+    if let Some(feedback) = &mut campaign.feedback {
+        feedback.is_guiding = !arguments.unguided;
     }
 
     let display = Display { campaign: &campaign, lineup: &lineup, bar: progress_bar(budget), is_quiet: arguments.json };
@@ -147,6 +157,8 @@ impl Display<'_> {
 
     fn start(&self, start: &Start) {
         let Campaign { jobs, shard, budget, folder, .. } = self.campaign;
+        let spoilt = start.inheritance.iter().flat_map(|inheritance| &inheritance.warning);
+        spoilt.for_each(|warning| tell!("warning: {}", printable(warning)));
         start.warning.iter().for_each(|warning| tell!("warning: {warning}"));
         if let Some((place, why)) = &start.set_aside {
             let why = if *why == WhyAfresh::Finished { "had run all these cases" } else { "tested something else" };
@@ -172,5 +184,22 @@ impl Display<'_> {
         if start.earlier_cases > 0 {
             say!("resuming {} after {}", folder.display(), counted(start.earlier_cases, "case"));
         }
+        if let Some((feedback, inheritance)) = self.campaign.feedback.as_ref().zip(start.inheritance.as_ref()) {
+            announce_feedback(feedback, inheritance);
+        }
+    }
+}
+
+fn announce_feedback(feedback: &Feedback, inheritance: &Inheritance) {
+    if !feedback.is_guiding {
+        say!("the subject is built with AFL++; its edges are counted, and guide nothing");
+        return;
+    }
+    say!("the subject is built with AFL++, so its edges guide the campaign; --unguided turns that off");
+    if inheritance.kept_cases > 0 {
+        say!("going on from {}", counted(inheritance.kept_cases as u64, "kept case"));
+    }
+    if inheritance.cases_to_run_again > 0 {
+        say!("first running {} of another build again", counted(inheritance.cases_to_run_again as u64, "kept case"));
     }
 }

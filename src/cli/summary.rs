@@ -2,7 +2,7 @@
 
 use super::{Status, counted, printable};
 use shadewright::suite::check::Builds;
-use shadewright::suite::report::{PAGE_FILE, SeedList, Summary};
+use shadewright::suite::report::{EdgeCoverage, PAGE_FILE, SeedList, Summary};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -20,6 +20,7 @@ pub fn print(summary: &Summary, folder: &Path, as_json: bool) -> Status {
         print_shares(summary);
         print_coverage(summary);
         print_baseline(summary);
+        summary.edges.iter().for_each(print_edges);
         print_findings(summary);
         say!("details in {}", folder.join(PAGE_FILE).display());
     }
@@ -138,6 +139,18 @@ pub fn costs(builds: &Builds) -> Vec<String> {
         lines.push(format!("the baseline did not take {} that the subject took", counted(builds.unmeasured, "module")));
     }
     lines
+}
+
+fn print_edges(edges: &EdgeCoverage) {
+    let reached = counted(edges.reached, "edge");
+    if edges.guided {
+        say!("{reached} of the subject reached, guided by them; {} kept", counted(edges.kept_cases, "case"));
+    } else {
+        say!("{reached} of the subject reached, unguided");
+    }
+    for other in edges.builds.iter().skip(1) {
+        say!("  and {} of another build, {}", other.reached, printable(&other.build));
+    }
 }
 
 fn print_findings(summary: &Summary) {

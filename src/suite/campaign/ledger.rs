@@ -3,6 +3,7 @@
 //! A failure is counted once it has been sorted. Until then its case stays among the run's unfinished ones, so any
 //! summary that is saved adds up, and a campaign that resumes from it loses nothing and counts nothing twice.
 
+use super::guide::Guide;
 use super::learning::Learning;
 use super::register::{Filed, Register};
 use super::sorter::{Answer, Task};
@@ -40,6 +41,7 @@ pub struct Ledger<'a> {
     campaign: &'a Campaign,
     schedule: &'a Schedule,
     learning: Option<&'a Learning<'a>>,
+    guide: Option<&'a Guide<'a>>,
     register: Register<'a>,
     run: Run,
     /// Since the summary was last brought up to date.
@@ -63,6 +65,7 @@ impl<'a> Ledger<'a> {
         campaign: &'a Campaign,
         schedule: &'a Schedule,
         learning: Option<&'a Learning<'a>>,
+        guide: Option<&'a Guide<'a>>,
         folder: Folder,
         summary: Summary,
         run: Run,
@@ -79,6 +82,7 @@ impl<'a> Ledger<'a> {
             campaign,
             schedule,
             learning,
+            guide,
             run,
             coverage: Coverage::default(),
             left_over: replays.chain([Work::Learn]).chain(kept).collect(),
@@ -168,6 +172,10 @@ impl<'a> Ledger<'a> {
 
     fn sample(&mut self) {
         self.register.summary.advance(self.seconds(), &std::mem::take(&mut self.coverage));
+        let Summary { edges, seconds, .. } = &mut self.register.summary;
+        if let Some((guide, edges)) = self.guide.zip(edges.as_mut()) {
+            guide.report(edges, *seconds);
+        }
     }
 
     pub fn save(&mut self, with_page: bool) -> Result<(), FileError> {

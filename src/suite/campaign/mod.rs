@@ -1,11 +1,13 @@
 //! Generates and checks many cases on many threads, and reduces what fails on one more.
 //!
-//! Case n depends on the seed, on n and on what has been learned, and with a budget of cases failures are sorted in the order of their
-//! numbers. So any number of jobs gives the same result, as long as no reduction runs out of time.
+//! Case n depends on the seed, on n and on what has been learned, and with a budget of cases failures are sorted in the
+//! order of their numbers. So any number of jobs gives the same result, as long as no reduction runs out of time. A
+//! campaign that its subject's edges guide is the exception.
 
 mod cases;
 mod counted;
 mod evidence;
+mod guide;
 mod learning;
 mod ledger;
 mod mutants;
@@ -20,6 +22,7 @@ mod workers;
 pub use super::report::{SavedFinding, Summary};
 pub use cases::Cases;
 pub(crate) use counted::{Counted, Ending};
+pub use guide::{Feedback, Inheritance};
 pub use resume::{Start, WhyAfresh};
 pub use seeds::Seeds;
 pub use try_out::try_out;
@@ -29,6 +32,7 @@ use super::files::FileError;
 use super::panic::{self, Panic};
 use super::report::{Folder, Known, Shard, Tools};
 use super::subject::{Lineup, SetupError};
+use guide::Guide;
 use learning::Learning;
 use ledger::Ledger;
 use std::collections::BTreeMap;
@@ -64,6 +68,7 @@ pub struct Campaign {
     /// A limit on each reduction besides, and on all that are left when a budget of time ends.
     pub reduce_time: Option<Duration>,
     pub known: Known,
+    pub feedback: Option<Feedback>,
     /// What `shadewright check` needs to replay any finding, such as the time after which a tool has hung.
     pub replay_options: Vec<String>,
     pub folder: PathBuf,
@@ -111,6 +116,7 @@ impl Campaign {
             reduce_checks: Self::DEFAULT_REDUCE_CHECKS,
             reduce_time: None,
             known: Known::default(),
+            feedback: None,
             replay_options: Vec::new(),
             folder: folder.into(),
             tools: Tools::default(),
@@ -133,12 +139,16 @@ impl Campaign {
         listener: &mut dyn FnMut(Event<'_>),
     ) -> Result<Summary, FileError> {
         let folder = Folder::lock(&self.folder)?;
-        let (summary, run, start) = resume::open(self, &folder)?;
+        let (summary, run, mut start) = resume::open(self, &folder)?;
         let campaign = &Self { cases: Cases { seed: run.seed, ..self.cases.clone() }, ..self.clone() };
         let schedule = &workers::Schedule::new(campaign, &run);
         let learning = Learning::open(campaign, &summary, &run);
         let learning = learning.as_ref();
-        let mut ledger = Ledger::new(campaign, schedule, learning, folder, summary, run);
+        let guide = self.feedback.as_ref().map(|feedback| Guide::open(feedback, &campaign.cases, &self.folder));
+        let (guide, inheritance) = guide.transpose()?.unzip();
+        let guide = guide.as_ref();
+        start.inheritance = inheritance;
+        let mut ledger = Ledger::new(campaign, schedule, learning, guide, folder, summary, run);
         // This shows at once that the folder takes files.
         ledger.save(true)?;
         listener(Event::Started(&start));
@@ -146,7 +156,7 @@ impl Campaign {
             let ((sender, messages), (tasks, to_sort)) = (mpsc::sync_channel(QUEUE_LENGTH), mpsc::channel());
             for _ in 0..self.jobs.get() {
                 self.spawn(scope, &sender, move |out| {
-                    workers::work(campaign, schedule, learning, &mut new_checker(), out)
+                    workers::work(campaign, schedule, learning, guide, &mut new_checker(), out)
                 })
                 .inspect_err(|_| schedule.abandon())?;
             }

@@ -9,7 +9,7 @@ use shadewright_spirv::dice::Dice;
 use shadewright_spirv::inputs::{Outlook, outlook};
 use shadewright_spirv::machine::{Inputs, Reason};
 use shadewright_spirv::module::Parsed;
-use shadewright_spirv::mutate;
+use shadewright_spirv::mutate::{self, Donors};
 
 /// The most mutations of each attempt at a case. Fewer are less likely to spoil a mutant.
 const ATTEMPTS: [u32; 6] = [u32::MAX, u32::MAX, 5, 3, 2, 1];
@@ -32,35 +32,48 @@ impl Seeds {
         let sets = seed.input_sets();
         let inputs = sets[dice.index(sets.len())].clone();
         let optimisation = if dice.chance(AS_WRITTEN) { Optimisation::AsWritten } else { Optimisation::Full };
-        let words = self.mutant(seed, &inputs, &mut dice);
+        let parsed = Parsed::from_words(&seed.words).expect("it was parsed when it was read");
+        let donors = |dice: &mut Dice| Parsed::from_words(&self.choose(dice).words).ok();
+        let words = mutant(&seed.words, &parsed, &inputs, &donors, 1, &mut dice).unwrap_or_else(|| seed.words.clone());
         let profile = profile.unwrap_or_else(|| Profile::for_module(&words));
         Case { profile, optimisation, inputs, source: Source::Spirv(vec![words]), ..Case::default() }
     }
+}
 
-    /// The first that does as well on the inputs as its seed. Failing that it is the best, since an undefined mutant
-    /// still tests for crashes and validity, and failing that the seed itself.
-    fn mutant(&self, seed: &Seed, inputs: &Inputs, dice: &mut Dice) -> Vec<u32> {
-        let parsed = Parsed::from_words(&seed.words).expect("it was parsed when it was read");
-        let donors = |dice: &mut Dice| Parsed::from_words(&self.choose(dice).words).ok();
-        let (wanted, steps) = outlook(&parsed, inputs, MOST_STEPS);
-        let most_steps = MOST_STEPS.min(LEAST_STEPS + GROWTH_OF_STEPS * steps);
-        let mut best = (Outlook::Endless, seed.words.clone());
-        for most in ATTEMPTS {
-            let words = mutate::mutant(&parsed, &donors, most, dice);
-            let Some(mutant) = flawless(&words).filter(|_| words[5..] != seed.words[5..]) else { continue };
-            if wanted == Outlook::Endless {
-                return words;
-            }
-            let (reached, _) = outlook(&mutant, inputs, most_steps);
-            if reached >= wanted {
-                return words;
-            }
-            if reached > best.0 {
-                best = (reached, words);
-            }
+/// The first that does as well on the inputs as its seed, which comes both as `words` and `parsed`. Failing that it is
+/// the best, since an undefined mutant still tests for crashes and validity. The first attempt has so many `rounds` of
+/// mutations, and each later one half as many.
+pub(super) fn mutant(
+    words: &[u32],
+    parsed: &Parsed,
+    inputs: &Inputs,
+    donors: Donors<'_>,
+    mut rounds: u32,
+    dice: &mut Dice,
+) -> Option<Vec<u32>> {
+    let (wanted, steps) = outlook(parsed, inputs, MOST_STEPS);
+    let most_steps = MOST_STEPS.min(LEAST_STEPS + GROWTH_OF_STEPS * steps);
+    let mut best = (Outlook::Endless, None);
+    for most in ATTEMPTS {
+        let mut changed = mutate::mutant(parsed, donors, most, dice);
+        for _ in 1..rounds {
+            let Ok(so_far) = Parsed::from_words(&changed) else { break };
+            changed = mutate::mutant(&so_far, donors, most, dice);
         }
-        best.1
+        rounds /= 2;
+        let Some(mutant) = flawless(&changed).filter(|_| changed[5..] != words[5..]) else { continue };
+        if wanted == Outlook::Endless {
+            return Some(changed);
+        }
+        let (reached, _) = outlook(&mutant, inputs, most_steps);
+        if reached >= wanted {
+            return Some(changed);
+        }
+        if reached > best.0 {
+            best = (reached, Some(changed));
+        }
     }
+    best.1
 }
 
 fn flawless(words: &[u32]) -> Option<Parsed> {

@@ -1,6 +1,6 @@
 //! Decides how a campaign goes on from what its folder holds. docs/fuzzing.md gives the rules.
 
-use super::{Campaign, Summary};
+use super::{Campaign, Inheritance, Summary};
 use crate::files::FileError;
 use crate::report::{Folder, Run};
 use std::path::PathBuf;
@@ -21,6 +21,8 @@ pub struct Start {
     pub cases_left: u64,
     /// Where the folder's campaign went, if this one does not add to it.
     pub set_aside: Option<(PathBuf, WhyAfresh)>,
+    /// Only for an instrumented subject.
+    pub inheritance: Option<Inheritance>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +35,12 @@ pub enum WhyAfresh {
 
 /// The summary to add to, and the run to go on with, which is not among the summary's.
 pub fn open(campaign: &Campaign, folder: &Folder) -> Result<(Summary, Run, Start), FileError> {
-    let mut run = Run::new(campaign.cases.seed, campaign.cases.fingerprint(), campaign.shard);
+    let mut options = campaign.cases.fingerprint();
+    if campaign.feedback.as_ref().is_some_and(|feedback| feedback.is_guiding) {
+        // The same numbers stand for other cases.
+        options += "-guided";
+    }
+    let mut run = Run::new(campaign.cases.seed, options, campaign.shard);
     let (mut summary, mut set_aside, mut warning) = (Summary::new(), None, None);
     if let Some(mut earlier) = folder.summary()?.filter(|earlier| earlier.cases > 0 || !earlier.findings.is_empty()) {
         warning = earlier.warning.take();
@@ -51,6 +58,10 @@ pub fn open(campaign: &Campaign, folder: &Folder) -> Result<(Summary, Run, Start
     summary.silence(&campaign.known);
     (summary.seed, summary.merged, summary.tested) = (run.seed, false, Some(campaign.tools.clone()));
     summary.versions.clone_from(&campaign.versions);
+    match &campaign.feedback {
+        Some(feedback) => summary.edges.get_or_insert_default().go_on_with(&feedback.build),
+        None => summary.edges = None,
+    }
     let mut have_seeds_changed = false;
     if let Some(seeds) = &campaign.cases.seeds {
         let earlier = summary.seeds.replace(seeds.list().clone());
@@ -65,6 +76,7 @@ pub fn open(campaign: &Campaign, folder: &Folder) -> Result<(Summary, Run, Start
         have_seeds_changed,
         cases_left,
         set_aside,
+        inheritance: None,
     };
     Ok((summary, run, start))
 }

@@ -1,5 +1,6 @@
-//! The threads that generate and check cases. They share the schedule, and what has been learned.
+//! The threads that generate and check cases. They share the schedule, what has been learned, and any guide.
 
+use super::guide::{Guide, Origin};
 use super::learning::{Draft, Learning, Prober, Sighting};
 use super::{Budget, Campaign, Counted, Message};
 use crate::case::Case;
@@ -91,7 +92,7 @@ pub struct Failure {
     pub options: Vec<String>,
     /// Its number alone would not give it again. There is none if the generator failed.
     pub case: Option<Case>,
-    /// The name of the seed that it is a mutant of.
+    /// The seed, or whatever else it is a mutant of.
     pub origin: Option<String>,
 }
 
@@ -100,12 +101,14 @@ pub fn work(
     campaign: &Campaign,
     schedule: &Schedule,
     learning: Option<&Learning<'_>>,
+    guide: Option<&Guide<'_>>,
     checker: &mut Checker,
     results: &SyncSender<Message>,
 ) {
     let mut prober = Prober::default();
     while let Some(position) = schedule.take(|| learning.is_some_and(|learning| prober.probe(learning, checker))) {
-        let message = check(campaign, learning, position, checker).map_or_else(Message::Trouble, Message::Checked);
+        let message =
+            check(campaign, learning, guide, position, checker).map_or_else(Message::Trouble, Message::Checked);
         if matches!(&message, Message::Checked(checked) if checked.failure.is_some()) {
             schedule.unsorted.fetch_add(1, Ordering::Relaxed);
         }
@@ -118,6 +121,7 @@ pub fn work(
 fn check(
     campaign: &Campaign,
     learning: Option<&Learning<'_>>,
+    guide: Option<&Guide<'_>>,
     position: u64,
     checker: &mut Checker,
 ) -> Result<Box<Checked>, String> {
@@ -127,18 +131,23 @@ fn check(
     if let Some(counted) = is_for_worker.then(|| rehearsal::check(&campaign.cases, index)).flatten() {
         return Ok(Box::new(Checked { position, counted, failure: None, sighting: Sighting::default() }));
     }
-    let mut draft = match learning {
-        Some(learning) => learning.draw(index),
-        None => campaign.cases.get(index).map(|case| Draft::unread(case, index)),
+    let guided = guide.zip(learning).and_then(|(guide, learning)| guide.draw(index, &learning.left_out()));
+    let (origin, mut draft) = match (guided, learning) {
+        (Some(guided), _) => guided,
+        (None, Some(learning)) => (Origin::FRESH, learning.draw(index)),
+        (None, None) => (Origin::FRESH, campaign.cases.get(index).map(|case| Draft::unread(case, index))),
     };
-    let report = campaign.cases.check(index, draft.as_ref().map(|draft| &draft.case), checker);
+    let report = match (guide, &draft) {
+        (Some(guide), Ok(draft)) => guide.check(index, &origin, draft, checker)?,
+        _ => campaign.cases.check(index, draft.as_ref().map(|draft| &draft.case), checker),
+    };
     let sighting = learning.zip(draft.as_mut().ok()).map(|(learning, draft)| learning.sighting(index, draft, &report));
     let number = draft.as_ref().map_or(index, |draft| draft.number);
     let case = draft.ok().map(|draft| draft.case);
     let (counted, verdict, options) = Counted::of(report, case.as_ref());
     let failure = match verdict {
         Verdict::Failed(finding) | Verdict::BadCase(finding) => {
-            Some(Failure { finding, options, case, origin: campaign.cases.origin_of(number) })
+            Some(Failure { finding, options, case, origin: origin.ancestor(campaign.cases.origin_of(number)) })
         }
         Verdict::Trouble(trouble) => return Err(trouble),
         _ => None,

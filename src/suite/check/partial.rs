@@ -6,7 +6,7 @@ use crate::cause::{Blame, Kind};
 use crate::language::Source;
 use crate::language::spirv::stage_name;
 use crate::panic;
-use crate::subject::{Product, RemoteDevice, Subject};
+use crate::subject::{Product, RemoteDevice, Subject, Trace};
 use shadewright_recompiler::front::spirv;
 use shadewright_recompiler::ir::{Binding, Program};
 use shadewright_recompiler::{Module, Observer, Optimisation, RuntimeInfo};
@@ -140,6 +140,15 @@ impl Checker {
     /// Whether only this recompiler is under test.
     pub(crate) fn has_no_subject(&self) -> bool {
         self.subjects.is_empty()
+    }
+
+    /// Runs `work`, and gives the edges that an instrumented subject took meanwhile.
+    pub(crate) fn tracing<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Vec<Trace>) {
+        if let Some(tool) = &mut self.subjects.tool {
+            tool.traces = Some(Vec::new());
+        }
+        let result = work(self);
+        (result, self.subjects.tool.as_mut().and_then(|tool| tool.traces.take()).unwrap_or_default())
     }
 
     /// Runs `work` with another subject in the same worker.

@@ -6,6 +6,7 @@
 
 use super::cases::{CaseNumber, KeptCase};
 use super::finding::{RECORD_FILE, TEXT_FILE, fingerprint};
+use super::kept::KEPT_FOLDER;
 use super::{SavedFinding, Summary, page, records, text};
 use crate::files::{FileError, cannot_write, free_name, json_bytes, make_folder};
 use serde::de::DeserializeOwned;
@@ -150,6 +151,10 @@ impl Folder {
             finding.locate(&aside.root).map_err(|cause| FileError::new(&place, cause))?;
             make_folder(&aside.root.join(FINDINGS_FOLDER))?;
             fs::rename(home, finding.home()).map_err(|error| cannot_write(finding.home(), error))?;
+        }
+        let (kept, kept_aside) = (self.root.join(KEPT_FOLDER), aside.root.join(KEPT_FOLDER));
+        if kept.exists() {
+            fs::rename(kept, &kept_aside).map_err(|error| cannot_write(&kept_aside, error))?;
         }
         aside.save_summary(&summary)?;
         aside.save_page(&summary)?;

@@ -1,6 +1,6 @@
 //! Makes one campaign's folder of several.
 
-use super::{Contents, Folder, Known, Run, Summary};
+use super::{Contents, Folder, KeptCases, Known, Run, Summary};
 use crate::files::FileError;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,17 +20,17 @@ pub struct Merged {
 ///
 /// Without `output`, one campaign only gets its page made again, and several go to `fallback`.
 pub fn merge(paths: &[PathBuf], output: Option<&Path>, fallback: &Path, known: &Known) -> Result<Merged, FileError> {
-    let mut sources = sources(paths, output.unwrap_or(fallback))?;
+    let sources = sources(paths, output.unwrap_or(fallback))?;
     let campaigns = sources.len();
     let target = output.map_or_else(|| if campaigns == 1 { sources[0].clone() } else { fallback.into() }, Into::into);
     let is_in_place = target.canonicalize().is_ok_and(|target| sources.contains(&target));
     if is_in_place && campaigns > 1 {
         return Err(FileError::new(&target, "this is one of the campaigns; merge them into another folder"));
     }
-    let mut summary = Summary::read(&sources.remove(0))?;
+    let mut summary = Summary::read(&sources[0])?;
     let mut repairs = Vec::from_iter(summary.warning.take());
-    for source in sources {
-        let mut later = Summary::read(&source)?;
+    for source in &sources[1..] {
+        let mut later = Summary::read(source)?;
         repairs.extend(later.warning.take());
         if summary.builds.is_some() && later.builds.is_some() && summary.tested != later.tested {
             repairs.push(format!("{} tested other builds, so the times and sizes are of a mixture", source.display()));
@@ -41,7 +41,7 @@ pub fn merge(paths: &[PathBuf], output: Option<&Path>, fallback: &Path, known: &
     summary.findings.sort_by(|a, b| a.signature.cmp(&b.signature));
     let folder = Folder::lock(&target)?;
     if !is_in_place {
-        replace_contents(&folder, &target, &mut summary)?;
+        replace_contents(&folder, &target, &mut summary, &sources, &mut repairs)?;
     }
     folder.save_page(&summary)?;
     let warnings = [repairs, if campaigns > 1 { warnings(&summary.runs) } else { Vec::new() }].concat();
@@ -67,13 +67,27 @@ fn sources(paths: &[PathBuf], output: &Path) -> Result<Vec<PathBuf>, FileError> 
     if sources.is_empty() { Err(FileError::new(output, "there is no campaign to report on")) } else { Ok(sources) }
 }
 
-fn replace_contents(folder: &Folder, path: &Path, summary: &mut Summary) -> Result<(), FileError> {
+fn replace_contents(
+    folder: &Folder,
+    path: &Path,
+    summary: &mut Summary,
+    sources: &[PathBuf],
+    warnings: &mut Vec<String>,
+) -> Result<(), FileError> {
     let earlier = path.join(super::SUMMARY_FILE).exists().then(|| Summary::read(path)).transpose()?;
     if earlier.as_ref().is_some_and(|earlier| !earlier.merged) {
         return Err(FileError::new(path, "a report would overwrite the campaign in this folder; give another with -o"));
     }
     earlier.iter().flat_map(|earlier| &earlier.findings).for_each(|old| folder.discard(old));
     summary.findings.iter_mut().chain(&mut summary.silenced).try_for_each(|finding| folder.import(finding))?;
+    let kept = KeptCases::of_campaign(path);
+    if earlier.is_some() {
+        kept.clear()?;
+    }
+    let count = kept.gather(sources, warnings)?;
+    if let Some(edges) = &mut summary.edges {
+        edges.kept_cases = count;
+    }
     summary.merged = true;
     folder.save_summary(summary)?;
     Ok(())

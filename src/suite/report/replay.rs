@@ -2,6 +2,7 @@
 
 use super::finding::RECORD_FILE;
 use super::folder::{EARLIER_FOLDER, FINDINGS_FOLDER, STAGING_FOLDER};
+use super::kept::KEPT_FOLDER;
 use super::{SUMMARY_FILE, SavedFinding, Summary};
 use crate::case::Case;
 use crate::check::{Checker, Verdict};
@@ -36,7 +37,9 @@ impl Contents {
                 let summary = Summary::read(folder)?;
                 findings.extend(summary.findings);
                 warnings.extend(summary.warning);
-                taken.extend([FINDINGS_FOLDER, EARLIER_FOLDER, STAGING_FOLDER].map(|name| folder.join(name)));
+                taken.extend(
+                    [FINDINGS_FOLDER, KEPT_FOLDER, EARLIER_FOLDER, STAGING_FOLDER].map(|name| folder.join(name)),
+                );
             } else {
                 findings.push(SavedFinding::read(folder)?);
                 taken.push(folder.clone());

@@ -2,7 +2,7 @@
 
 use super::history::{Run, Timeline};
 use super::sizes::{MedianSizes, Sizes};
-use super::{Known, Lessons, Recent, SavedFinding, SeedList};
+use super::{EdgeCoverage, Known, Lessons, Recent, SavedFinding, SeedList};
 use crate::campaign::{Counted, Ending};
 use crate::check::{Builds, Coverage, Item, Shares};
 use crate::subject::{Flags, Lineup, Subject};
@@ -97,6 +97,9 @@ pub struct Summary {
     pub lessons: Option<Lessons>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recent: Option<Recent>,
+    /// Only of an instrumented subject.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edges: Option<EdgeCoverage>,
     pub median_instructions: MedianSizes,
     pub compared_cells: u64,
     pub skipped_cells: u64,
@@ -133,7 +136,7 @@ fn add_reason(reasons: &mut Counts, reason: &str, count: u64) {
 }
 
 /// To the millisecond, which keeps the file short.
-fn rounded(seconds: f64) -> f64 {
+pub(super) fn rounded(seconds: f64) -> f64 {
     (seconds * 1000.0).round() / 1000.0
 }
 
@@ -257,6 +260,9 @@ impl Summary {
             }
         }
         later.findings.into_iter().for_each(|finding| self.append_finding(finding));
+        if let Some(edges) = later.edges {
+            self.edges.get_or_insert_default().append(edges, self.seconds);
+        }
         self.seconds += later.seconds;
         for (total, more) in [
             (&mut self.cases, later.cases),

@@ -1,6 +1,7 @@
 //! Any program as a subject. No shell is involved.
 
-use super::{Flags, Product, Rejection, SetupError, output};
+use super::fork_server::{self, Invocation};
+use super::{Edges, Flags, Instrumentation, Product, Rejection, SetupError, output};
 use crate::files::spirv_bytes;
 use crate::subject::worker::{Fault, Transcript, interrupt, kill_children};
 use serde::{Deserialize, Serialize};
@@ -126,14 +127,40 @@ impl Template {
 
     pub fn run(&self, words: &[u32], parent: &Path) -> Result<Product, Fault> {
         let folder = self.prepare(words, parent)?;
-        let product = match self.judge(folder.path()) {
-            Ok(Ok(())) if self.has(OUTPUT.0) => Ok(output::read(&folder.path().join(OUTPUT.1))),
+        self.product(self.judge(folder.path()), folder.path())
+    }
+
+    /// As [`Self::run`], through the program's fork server. A run that its server does not survive is made again without.
+    pub fn trace(&self, words: &[u32], parent: &Path) -> Result<(Product, Edges), Fault> {
+        if let Ok(folder) = self.prepare_for_server(words, parent)
+            && let Ok(run) = fork_server::run(&self.invocation(words, folder.path()))
+        {
+            let ending = judge_ending(run.status, &run.output, folder.path());
+            return Ok((self.product(ending, folder.path())?, run.edges));
+        }
+        Ok((self.run(words, parent)?, Edges::default()))
+    }
+
+    /// A program that turns out to have no fork server runs on `words`.
+    pub fn instrumentation(&self, words: &[u32], parent: &Path) -> Result<Instrumentation, Fault> {
+        let folder = self.prepare_for_server(words, parent)?;
+        Ok(fork_server::instrumentation(&self.invocation(words, folder.path())))
+    }
+
+    fn invocation<'a>(&self, words: &[u32], folder: &'a Path) -> Invocation<'a> {
+        let input = self.reads_standard_input().then(|| spirv_bytes(words));
+        Invocation { line: self.line_in(folder), input, folder }
+    }
+
+    fn product(&self, ending: Result<Result<(), Rejection>, Fault>, folder: &Path) -> Result<Product, Fault> {
+        let product = match ending {
+            Ok(Ok(())) if self.has(OUTPUT.0) => Ok(output::read(&folder.join(OUTPUT.1))),
             Ok(Ok(())) => Ok(Product::Accepted),
             Ok(Err(rejection)) => Ok(Product::Rejected(rejection)),
             Err(fault) => Err(fault),
         };
         // A tool that cannot write fails in all sorts of ways, or leaves half a module, and is not to blame.
-        self.write(&folder.path().join("room"), &[0; ROOM_BYTES])?;
+        self.write(&folder.join("room"), &[0; ROOM_BYTES])?;
         product
     }
 
@@ -172,7 +199,16 @@ impl Template {
     }
 
     fn prepare(&self, words: &[u32], parent: &Path) -> Result<TempDir, Fault> {
-        let folder = tempfile::tempdir_in(parent).map_err(|error| self.trouble(&error))?;
+        self.supply(tempfile::tempdir_in(parent), words)
+    }
+
+    /// A server's arguments are fixed, so the folder has the same name each time.
+    fn prepare_for_server(&self, words: &[u32], parent: &Path) -> Result<TempDir, Fault> {
+        self.supply(tempfile::Builder::new().prefix("traced").rand_bytes(0).tempdir_in(parent), words)
+    }
+
+    fn supply(&self, folder: io::Result<TempDir>, words: &[u32]) -> Result<TempDir, Fault> {
+        let folder = folder.map_err(|error| self.trouble(&error))?;
         self.write(&folder.path().join(INPUT.1), &spirv_bytes(words)).map(|()| folder)
     }
 
@@ -197,18 +233,22 @@ impl Template {
 
     fn judge(&self, folder: &Path) -> Result<Result<(), Rejection>, Fault> {
         let (status, output) = self.execute(&self.line_in(folder), folder, None)?;
-        if status.success() {
-            return Ok(Ok(()));
-        }
-        let output = without_temporary_names(&output, folder);
-        if let Some(line) = output.lines().find(|line| HOST_TROUBLE.iter().any(|words| line.contains(words))) {
-            return Err(Fault::Unavailable(line.to_owned()));
-        }
-        match Fault::of_failure(status, &output) {
-            Some(fault) => Err(fault),
-            None if output.trim().is_empty() => Ok(Err(Rejection::new(&status.to_string()))),
-            None => Ok(Err(Rejection::new(&output))),
-        }
+        judge_ending(status, &output, folder)
+    }
+}
+
+fn judge_ending(status: ExitStatus, output: &str, folder: &Path) -> Result<Result<(), Rejection>, Fault> {
+    if status.success() {
+        return Ok(Ok(()));
+    }
+    let output = without_temporary_names(output, folder);
+    if let Some(line) = output.lines().find(|line| HOST_TROUBLE.iter().any(|words| line.contains(words))) {
+        return Err(Fault::Unavailable(line.to_owned()));
+    }
+    match Fault::of_failure(status, &output) {
+        Some(fault) => Err(fault),
+        None if output.trim().is_empty() => Ok(Err(Rejection::new(&status.to_string()))),
+        None => Ok(Err(Rejection::new(&output))),
     }
 }
 
@@ -219,6 +259,7 @@ fn execute(
     folder: &Path,
     patience: Option<Duration>,
 ) -> io::Result<(ExitStatus, String)> {
+    fork_server::stop();
     let (reader, writer) = io::pipe()?;
     let mut child = Command::new(&line[0])
         .args(&line[1..])

@@ -3,7 +3,9 @@
 mod baseline;
 mod command;
 pub mod device;
+mod edges;
 mod flags;
+mod fork_server;
 #[cfg(feature = "naga")]
 mod naga;
 mod optimiser;
@@ -15,6 +17,7 @@ mod remote;
 pub mod worker;
 
 pub(crate) use baseline::Cost;
+pub(crate) use edges::{Edges, Instrumentation, Trace};
 pub use flags::{FlagList, Flags};
 pub use remote::{Lineup, Unobserved, serve};
 pub(crate) use remote::{RemoteDevice, RemoteSubject};
@@ -71,6 +74,8 @@ pub enum SetupError {
     MissingTool(String),
     #[error("the command `{0}` is a script that cannot be run: {1}")]
     BadScript(String, String),
+    #[error("`{0}` seems to be built with AFL++, but its fork server does not start: {1}")]
+    NoForkServer(String, String),
     #[error("{0}")]
     Device(String),
     #[error("{0}")]

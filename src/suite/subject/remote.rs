@@ -5,7 +5,8 @@ mod device;
 pub(crate) use device::RemoteDevice;
 pub use device::Unobserved;
 
-use super::{Cost, NO_OUTPUT, Product, SetupError, Subject, Tool, rehearsal};
+use super::command::Template;
+use super::{Cost, Edges, Instrumentation, NO_OUTPUT, Product, SetupError, Subject, Tool, Trace, rehearsal};
 use crate::case::Case;
 use crate::subject::device::Description;
 use crate::subject::worker::{self, Fault, Isolation, Worker};
@@ -22,6 +23,9 @@ pub(super) enum Request {
     Transform(Subject, Vec<u32>, Box<Inputs>),
     /// The same, answered with the time that it took.
     TransformTimed(Subject, Vec<u32>, Box<Inputs>),
+    /// A command through its fork server.
+    Trace(Template, Vec<u32>),
+    Instrumentation(Template),
     /// A command under the debugger, which interrupts it after so long.
     Debug(Subject, Vec<u32>, Duration),
     Device(device::Request),
@@ -35,6 +39,8 @@ enum Answer {
     Nothing,
     Transformed(Product),
     TransformedIn(Product, Duration),
+    Traced((Product, Edges)),
+    Instrumentation(Instrumentation),
     Debugged(String),
     Device(device::Answer),
     Rehearsed(rehearsal::Answer),
@@ -54,6 +60,10 @@ pub fn serve() -> std::io::Result<()> {
                 let (product, time) =
                     if subject.program().is_some() { worker::time_children(work) } else { worker::time_own(work) };
                 Answer::TransformedIn(product?, time)
+            }
+            Request::Trace(template, words) => Answer::Traced(template.trace(&words, folder)?),
+            Request::Instrumentation(template) => {
+                Answer::Instrumentation(template.instrumentation(&rehearsal::empty_module(Stage::Compute), folder)?)
             }
             Request::Debug(Subject(Tool::Command(template)), words, patience) => {
                 Answer::Debugged(template.debug(&words, folder, patience)?)
@@ -139,6 +149,14 @@ impl Lineup {
         self.devices.iter().map(|(_, description)| description)
     }
 
+    pub(crate) fn instrumentation(&self) -> Instrumentation {
+        let Some(Subject(Tool::Command(template))) = self.subject.as_ref().map(|it| it.with_steps(Vec::new())) else {
+            return Instrumentation::Absent;
+        };
+        let answer = Worker::new(self.isolation.clone()).ask_patiently(&Request::Instrumentation(template));
+        answer.unwrap_or_else(|fault| Instrumentation::Unusable(fault.to_string()))
+    }
+
     pub(crate) fn remote_subject(&self) -> Option<RemoteSubject> {
         self.subject.clone().map(|subject| self.remote(subject))
     }
@@ -156,6 +174,8 @@ impl Lineup {
             recent: VecDeque::new(),
             last_case: None,
             tried_out: Vec::new(),
+            traces: None,
+            tracer: Worker::new(self.isolation.clone()),
         }
     }
 }
@@ -172,6 +192,10 @@ pub(crate) struct RemoteSubject {
     last_case: Option<(Vec<Vec<u32>>, Inputs)>,
     /// What commands have written for empty shaders.
     tried_out: Vec<(Subject, Language)>,
+    /// While there is a list, a command runs through its fork server, and each run that ends is added.
+    pub traces: Option<Vec<Trace>>,
+    /// It has the fork server if the runs are timed, since that would count in their time.
+    tracer: Worker,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -212,6 +236,10 @@ impl RemoteSubject {
             return Ok(answer.clone());
         }
         let answer = self.transform_afresh(case, words)?;
+        if self.is_timed {
+            // A forked run could not be held against the baseline's time, so this one is for its edges alone.
+            let _ = self.trace(&subject, words);
+        }
         if matches!(answer.0, Product::Module(_) | Product::Accepted) && subject.program().is_some() {
             self.recent.truncate(RECENT_MODULES - 1);
             self.recent.push_front((subject, words.to_vec(), answer.clone()));
@@ -243,6 +271,8 @@ impl RemoteSubject {
     pub fn run(&mut self, subject: &Subject, words: &[u32], inputs: Box<Inputs>) -> Result<(Product, Cost), Fault> {
         let (product, time) = if self.is_timed {
             self.worker.ask(&Request::TransformTimed(subject.clone(), words.to_vec(), inputs))?
+        } else if let Some(product) = self.trace(subject, words) {
+            (product?, Duration::ZERO)
         } else {
             (self.worker.ask(&Request::Transform(subject.clone(), words.to_vec(), inputs))?, Duration::ZERO)
         };
@@ -252,6 +282,16 @@ impl RemoteSubject {
             _ => 0,
         };
         Ok((product, Cost { time, bytes }))
+    }
+
+    /// Through the fork server. `None` unless edges are wanted.
+    fn trace(&mut self, subject: &Subject, words: &[u32]) -> Option<Result<Product, Fault>> {
+        let (Some(traces), Tool::Command(template)) = (&mut self.traces, &subject.0) else { return None };
+        let worker = if self.is_timed { &mut self.tracer } else { &mut self.worker };
+        Some(worker.ask(&Request::Trace(template.clone(), words.to_vec())).map(|(product, edges)| {
+            traces.push(Trace { words: words.to_vec(), edges });
+            product
+        }))
     }
 
     /// The module in hand cannot decide that, or a tool's garbage would excuse itself. In doubt a module is due.

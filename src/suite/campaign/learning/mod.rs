@@ -15,7 +15,7 @@ mod steering;
 
 pub use probes::Prober;
 pub use sighting::Sighting;
-pub use steering::Draft;
+pub use steering::{Draft, head_of};
 
 use super::{Budget, Campaign, SavedFinding, Summary};
 use crate::check::{Finding, Report};
@@ -116,6 +116,11 @@ impl<'a> Learning<'a> {
         }
         let heeded = steering.heeded(&lessons);
         steering.case(&heeded)
+    }
+
+    /// The lessons that cases now heed.
+    pub fn left_out(&self) -> Arc<Vec<Lesson>> {
+        Arc::clone(&self.state().left_out)
     }
 
     /// What case `index` can teach, once it has been checked.

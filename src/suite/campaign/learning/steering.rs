@@ -37,7 +37,8 @@ pub struct Draft {
     pub modules: Vec<Module>,
     /// The number that chose its generator or its seed.
     pub number: u64,
-    bytes: Vec<u8>,
+    /// What its generator read, if that is known.
+    pub bytes: Vec<u8>,
 }
 
 pub struct Module {
@@ -86,7 +87,7 @@ fn as_written(case: &Case) -> Option<Vec<Vec<u32>>> {
     Some(panic::catch(compile).ok()??.into_iter().map(|module| module.words).collect())
 }
 
-fn head_of(case: &Case) -> usize {
+pub fn head_of(case: &Case) -> usize {
     if case.source.is_ir() { HEAD_OF_IR } else { HEAD_OF_OTHERS }
 }
 

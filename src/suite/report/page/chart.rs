@@ -1,6 +1,6 @@
-//! The two charts over time, as inline SVG.
+//! The charts over time, as inline SVG.
 
-use super::html::{Html, duration, html, short};
+use super::html::{Html, duration, grouped, html, short};
 use crate::report::Summary;
 
 /// The plot's place in a picture of 520 by 190.
@@ -27,18 +27,47 @@ pub fn throughput(summary: &Summary) -> Html {
     let cases_by = |index: usize| summary.timeline.cases_by(index as f64 * step);
     let rates: Vec<_> = (0..steps).map(|index| (cases_by(index + 1) - cases_by(index)) / step).collect();
     let middles = rates.iter().enumerate().map(|(index, &rate)| ((index as f64 + 0.5) / steps as f64, rate));
-    let unit = [3600.0, 60.0].into_iter().find(|unit| seconds >= 2.0 * unit).unwrap_or(1.0);
     Chart {
         title: "Throughput",
         note: format!("cases a second{}", if summary.findings.is_empty() { "" } else { "; a dot is a new finding" }),
         points: [(0.0, rates[0])].into_iter().chain(middles).chain([(1.0, rates[steps - 1])]).collect(),
         highest: rates.iter().copied().fold(0.0, f64::max),
-        labels: (ticks(seconds / unit).take_while(|at| at * unit <= seconds))
-            .map(|at| (at * unit / seconds, format!("{} {}", short(at), unit_name(unit))))
-            .collect(),
+        labels: time_labels(seconds),
         marks: summary.findings.iter().map(|it| (it.found_after / seconds, it.signature.clone())).collect(),
     }
     .draw()
+}
+
+/// Nothing unless the subject is instrumented.
+pub fn edges(summary: &Summary) -> Html {
+    let Some(edges) = &summary.edges else { return html!("") };
+    let (mut points, mut reached) = (vec![(0.0, 0.0)], 0.0);
+    for (seconds, total) in edges.growth() {
+        points.push((seconds / summary.seconds, reached));
+        reached = total as f64;
+        points.push((seconds / summary.seconds, reached));
+    }
+    points.push((1.0, reached));
+    let guidance = if edges.guided { "they guide the campaign" } else { "only counted" };
+    let builds = match edges.builds.len() {
+        0 | 1 => String::new(),
+        count => format!(", in the best of {count} builds"),
+    };
+    Chart {
+        title: "Edges",
+        note: format!("{} of the subject reached{builds}; {guidance}", grouped(edges.reached)),
+        points,
+        highest: reached,
+        labels: time_labels(summary.seconds),
+        marks: Vec::new(),
+    }
+    .draw()
+}
+
+fn time_labels(seconds: f64) -> Vec<(f64, String)> {
+    let unit = [3600.0, 60.0].into_iter().find(|unit| seconds >= 2.0 * unit).unwrap_or(1.0);
+    let within = ticks(seconds / unit).take_while(|at| at * unit <= seconds);
+    within.map(|at| (at * unit / seconds, format!("{} {}", short(at), unit_name(unit)))).collect()
 }
 
 fn unit_name(seconds: f64) -> &'static str {

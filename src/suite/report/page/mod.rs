@@ -11,8 +11,9 @@ use super::Summary;
 use html::{Html, duration, grouped, html, short};
 
 pub fn render(summary: &Summary) -> String {
-    let charts =
-        [chart::throughput, chart::coverage].into_iter().filter(|_| summary.cases > 0 && summary.seconds > 0.0);
+    let charts = [chart::edges, chart::throughput, chart::coverage]
+        .into_iter()
+        .filter(|_| summary.cases > 0 && summary.seconds > 0.0);
     let page = html!(
         r#"<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -128,6 +129,10 @@ fn facts(summary: &Summary) -> Html {
     }
     if let Some(seeds) = &summary.seeds {
         rows.push((html!("Seeds"), format!("{} read, {} skipped", grouped(seeds.read), seeds.skipped.len())));
+    }
+    if let Some(edges) = &summary.edges {
+        rows.extend(edges.builds.iter().map(|it| (html!("Edges of build {}", it.build), grouped(it.reached))));
+        rows.extend(edges.guided.then(|| (html!("Cases kept for their edges"), grouped(edges.kept_cases))));
     }
     rows.extend(summary.versions.iter().map(|(name, version)| (html!("{}", name), version.clone())));
     table(rows)

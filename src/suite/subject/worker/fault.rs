@@ -107,7 +107,7 @@ fn line_with<'a>(output: &'a str, words: &[&str]) -> Option<&'a str> {
 pub(crate) struct Transcript(JoinHandle<Vec<u8>>);
 
 impl Transcript {
-    const BYTES: usize = 1 << 16;
+    pub const BYTES: usize = 1 << 16;
 
     pub fn record(mut stream: impl Read + Send + 'static) -> Self {
         Self(std::thread::spawn(move || {

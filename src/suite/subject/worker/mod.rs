@@ -18,6 +18,8 @@ pub(crate) mod stack;
 pub(crate) use clock::{time_children, time_own};
 pub(crate) use fault::{Fault, Transcript};
 pub(crate) use haste::{in_haste, is_in_haste};
+#[cfg(target_os = "linux")]
+pub(crate) use os::children;
 pub(crate) use os::{give_own_group, interrupt, kill_children, kill_group};
 pub(crate) use process::Worker;
 pub(crate) use serve::serve;

@@ -70,6 +70,19 @@ mod unix {
         }
     }
 
+    /// Those of this process. Most kernels list them, which is far quicker than a look at every process.
+    #[cfg(target_os = "linux")]
+    pub fn children() -> Vec<u32> {
+        let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+        let lists = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
+        let lists: Vec<_> = lists.collect();
+        if lists.is_empty() {
+            let own = processes().into_iter().filter(|process| process.parent == std::process::id());
+            return own.map(|process| process.id).collect();
+        }
+        lists.iter().flat_map(|list| list.split_whitespace()).filter_map(|id| id.parse().ok()).collect()
+    }
+
     pub fn has_children(parent: u32) -> bool {
         processes().iter().any(|process| process.parent == parent)
     }
