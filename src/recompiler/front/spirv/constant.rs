@@ -114,8 +114,8 @@ impl<'a> Translator<'a> {
         let (inst, args) = (*func.inst(value), Values::from_slice(func.args(value)));
         let known: Option<SmallVec<[_; 4]>> =
             args.iter().map(|&arg| Some((func.ty(arg), func.lane_bits(arg)?))).collect();
-        // The semantics know no composed operation, so `derive` computes this one.
-        if let Some(operands) = known.filter(|_| inst.op != Op::Quantize) {
+        // The semantics have neither quantisation nor float modes, so `derive` sees to these.
+        if let Some(operands) = known.filter(|_| !matches!(inst.op, Op::Quantize | Op::FConvert)) {
             let bits = semantics::evaluate(&inst, &operands)
                 .ok_or_else(|| malformed!("the operation cannot make a constant"))?;
             return Ok(func.constant_of_lanes(inst.ty, &bits));
@@ -151,7 +151,8 @@ impl<'a> Translator<'a> {
         };
         let specs: SmallVec<[Spec; 3]> = operands.iter().map(as_spec).collect();
         let spec = self.program.spec_constants.derived(op, ty.scalar(), &specs);
-        if operands.iter().all(|&operand| self.scope.func.is_constant(operand)) {
+        let is_left_to_host = op == Op::FConvert && self.may_round_otherwise();
+        if !is_left_to_host && operands.iter().all(|&operand| self.scope.func.is_constant(operand)) {
             return self.scope.func.constant(ty, self.program.spec_constants[spec].default);
         }
         self.specialised(spec)

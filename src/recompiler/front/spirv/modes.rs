@@ -38,6 +38,12 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// Whether a mode may change what a conversion gives. Constants ask this before the modes are read.
+    pub fn may_round_otherwise(&self) -> bool {
+        let modes = [Mode::RoundingModeRTZ, Mode::DenormFlushToZero].map(|mode| mode as u32);
+        self.declarations.modes.iter().any(|inst| inst.operands.get(1).is_some_and(|mode| modes.contains(mode)))
+    }
+
     fn set_workgroup_length(&mut self, axis: usize, length: Value) {
         let spec = self.spec_of(length);
         let default = spec.map(|spec| self.program.spec_constants[spec].default.max(1));
