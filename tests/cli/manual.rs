@@ -166,3 +166,19 @@ fn every_command_that_is_shown_runs() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
+
+#[test]
+fn each_listed_bug_has_a_sound_reproducer() {
+    let (bugs, folder) = (Path::new(ROOT).join("docs/bugs"), Folder::new());
+    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
+    for tool in entries(&bugs).into_iter().filter(|path| path.is_dir()) {
+        let page = fs::read_to_string(tool.with_extension("md")).unwrap();
+        let reproducers = entries(&tool);
+        assert_eq!(page.lines().filter(|line| line.starts_with("| [`")).count(), reproducers.len(), "{tool:?}");
+        for path in reproducers {
+            assert!(page.contains(path.strip_prefix(&bugs).unwrap().to_str().unwrap()), "{path:?}");
+            let checked = folder.command("check").arg(&path).output().unwrap();
+            assert!(checked.status.success(), "{checked:?}");
+        }
+    }
+}
