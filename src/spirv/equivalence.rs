@@ -5,7 +5,7 @@
 
 mod estimates;
 
-use crate::evaluate::{Descriptor, Evaluator, FUEL, Floats, Lookups, evaluate, run_all, work_of};
+use crate::evaluate::{Descriptor, Evaluator, FUEL, Floats, Lookups, MISFIT, evaluate, run_all, work_of};
 use crate::machine::{
     Comparison, Inputs, Mismatch, Order, Outcome, Reason, Resources, Site, Stop, Undefined, compare, compare_written,
 };
@@ -82,6 +82,8 @@ impl Halt {
         let is_blamed = match stop.reason {
             Reason::Undefined(_) | Reason::BadInputs => true,
             Reason::OutOfFuel => reference.iter().all(|stage| stage.probe.most_fuel < MODEST_FUEL),
+            // The validator cannot count the parts of an array whose length is specialised.
+            Reason::Malformed => stop.detail.contains(MISFIT),
             // These show the evaluator's limits, since the module is valid.
             _ => false,
         };
@@ -204,7 +206,8 @@ impl Pair<'_> {
             let is_open = reference.iter().any(|stage| stage.probe.has_read_outside.get());
             Halt::Unknown(if is_open { Stop { reason: Reason::Unspecified, ..stop } } else { stop })
         })?;
-        let mut candidate = Evaluator::all(&self.candidate, Floats::Nominal).map_err(Halt::Unknown)?;
+        let mut candidate =
+            Evaluator::all(&self.candidate, Floats::Nominal).map_err(|stop| Halt::of_candidate(stop, &reference))?;
         let work_limit = patience(&reference);
         for (theirs, ours) in candidate.iter_mut().zip(&mut reference) {
             theirs.probe.work_limit = work_limit;

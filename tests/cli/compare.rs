@@ -93,6 +93,21 @@ fn a_difference_is_named_and_its_inputs_show_it_again() {
 }
 
 #[test]
+fn a_constant_with_too_few_parts_for_its_specialised_length_is_a_difference() {
+    let with_table = |parts: &str| {
+        let table = format!(
+            "%length = OpSpecConstant %int 2\n%Table = OpTypeArray %int %length\n%entry_of_table = OpSpecConstant %int 7\n\
+             %table = OpSpecConstantComposite %Table {parts}\n%Data = "
+        );
+        POLYNOMIAL.replace("%Data = ", &table).replace("OpStore", "%copy = OpCopyObject %Table %table\nOpStore")
+    };
+    let folder = Folder::new();
+    folder.write("whole.spvasm", with_table("%entry_of_table %entry_of_table"));
+    folder.write("short.spvasm", with_table("%entry_of_table"));
+    folder.expect("compare whole.spvasm short.spvasm", 1, "do not fit");
+}
+
+#[test]
 fn undefined_behaviour_is_named_with_its_line() {
     let folder = Folder::new();
     folder.write("a.spvasm", POLYNOMIAL);

@@ -22,6 +22,7 @@ mod trial;
 
 pub use observe::{run_within, seen_values};
 
+pub(crate) use compile::MISFIT;
 pub(crate) use lookups::Lookups;
 pub(crate) use machine::FUEL;
 pub(crate) use probe::{Lost, Probe};

@@ -249,7 +249,7 @@ impl Compiler<'_> {
     fn define_as(&mut self, inst: &Instruction, value: Value) -> Result<()> {
         let ty = inst.ty()?;
         if value.regs.len() != self.types.get(ty)?.scalars as usize {
-            return Err(malformed("the operands do not fit the result's type"));
+            return Err(malformed(MISFIT));
         }
         let entry = self.values.get_mut(inst.result()? as usize).ok_or_else(|| malformed("an id is past the bound"))?;
         *entry = Some(Value { ty, ..value });
@@ -283,6 +283,8 @@ impl Compiler<'_> {
         }
     }
 }
+
+pub(crate) const MISFIT: &str = "the operands do not fit the result's type";
 
 fn malformed(detail: impl Into<String>) -> Stop {
     Stop::new(Reason::Malformed, detail)
