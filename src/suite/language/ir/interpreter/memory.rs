@@ -11,6 +11,8 @@ use smallvec::SmallVec;
 
 const ROW_BYTES: u32 = 16;
 
+const LARGEST_PATCH: u32 = 32;
+
 impl Machine<'_> {
     pub(super) fn access(&mut self, step: &Step<'_>, form: AccessForm) -> Result<(), Stop> {
         let ty =
@@ -61,6 +63,11 @@ impl Machine<'_> {
             let is_input = matches!(kind, VariableKind::Input(_));
             // No guard can make another's vertex one's own, so `store` has to see the element as it is.
             if step.inst.op == Op::Store {
+                return Ok(element);
+            }
+            // Such an array has room for the largest patch. What lies beyond this one is only undefined.
+            let takes_patches = matches!(self.plan.program.stage, Stage::TessControl | Stage::TessEval);
+            if is_input && takes_patches && step.is_unchecked() && element < LARGEST_PATCH {
                 return Ok(element);
             }
             let vertices = if is_input { self.group.input_vertices() } else { self.group.lanes() };
