@@ -23,12 +23,17 @@ const BUILDS: [&str; 4] = ["--subject", "cmd:sh new.sh {in} {out}", "--baseline"
 const WITH_FLAGS: [&str; 4] =
     ["--subject", "cmd:sh new.sh {in} {out} {flags}", "--baseline", "cmd:sh old.sh {in} {out} {flags}"];
 
-/// `has` looks for the first word of an instruction. The scripts end by copying the module, unless they have exited.
+/// `has` looks for the first word of an instruction. `work` uses a fifth of a second of processor time, however busy
+/// the machine is. The scripts end by copying the module, unless they have exited.
 const PRELUDE: &str = r#"in=$1; out=$2; flags=" $* "
 has() { od -An -v -tx4 "$in" | grep -q "$1"; }
 flag() { case "$flags" in *" $1 "*) ;; *) false;; esac; }
 IADD=00050080; XOR=000500c6; STORE=0003003e
 text() { head -c "$1" /dev/zero | tr '\0' x >"$out"; exit; }
+is_empty() { test "$(wc -c <"$in")" -lt 400; }
+work() {
+    while read -r _ _ _ _ _ _ _ _ _ _ _ _ _ user kernel _ </proc/$$/stat && test $((user + kernel)) -lt 20; do :; done
+}
 "#;
 
 /// A folder to run in, with `a.case`, `new.sh` and `old.sh`.
@@ -105,7 +110,70 @@ fn only_a_failure_that_the_baseline_lacks_is_a_finding() {
     Builds::new("", crash).expect("check a.case", 0, "the baseline did not take 1 module");
     Builds::new(crash, crash).expect("reduce a.case", 2, "shows nothing new");
     let fuzz = "fuzz --cases 1 --seed 1 --stage comp --reduce-checks 0";
-    Builds::new(crash, "kill -ABRT $$").expect(fuzz, 1, "may be old");
+    Builds::new(crash, "is_empty || kill -ABRT $$").expect(fuzz, 1, "may be old");
+}
+
+#[test]
+fn a_build_that_no_longer_writes_a_module_is_a_finding() {
+    Builds::new("text 100", "").expect("check a.case", 1, "invalid-module: subject: comp: what it wrote is no module");
+    Builds::new("text 100", "text 100").expect("check a.case", 0, "size 100 bytes against 100");
+}
+
+#[test]
+fn declining_what_the_baseline_takes_is_a_finding() {
+    let (decline, check) = ("echo error: xor is not supported; exit 1", "check a.case --declines supported");
+    Builds::new(decline, "").expect(check, 1, "rejected: subject: comp: it declines the module");
+    Builds::new(decline, decline).expect(check, 125, "declined: ");
+    Builds::new(decline, "kill -SEGV $$").expect(check, 125, "declined: ");
+}
+
+#[test]
+fn excused_failures_that_leave_nothing_to_test_are_no_verdicts() {
+    let (fuzz, rejection) =
+        ("fuzz --cases 3 --seed 1 --jobs 1 --stage comp", "is_empty || { echo error: no; exit 1; }");
+    for failure in [rejection, "is_empty || kill -SEGV $$"] {
+        let builds = Builds::new(failure, failure);
+        builds.expect(&format!("{fuzz} -o night"), 125, "only 0 of 3 cases got a verdict");
+        assert_eq!(builds.summary("night")["shared_without_verdict"], 3);
+        builds.run(&["report", "night", "-o", "merged"], 125);
+    }
+    let mut builds = Builds::new(rejection, "");
+    builds.options = &BUILDS[..2];
+    builds.write("known.txt", "rejected: *");
+    builds.expect(&format!("{fuzz} --reduce-checks 0 --known known.txt"), 125, "only 0 of 3 cases got a verdict");
+}
+
+#[test]
+fn a_report_tells_two_builds_of_one_name_apart() {
+    let builds = Builds::new("", "");
+    let [subject, baseline] = [("new", "is_empty || kill -SEGV $$"), ("old", "")].map(|(name, body)| {
+        let folder = builds.folder.path().join(name);
+        fs::create_dir(&folder).unwrap();
+        builds.script(&format!("{name}/tool.sh"), body);
+        format!("cmd:sh '{}/tool.sh' {{in}} {{out}}", folder.display())
+    });
+    let mut words = Vec::from_iter("fuzz --cases 1 --seed 1 --stage comp --reduce-checks 0 -o night".split(' '));
+    words.extend(["--subject", &subject, "--baseline", &baseline]);
+    let said = builds.run(&words, 1);
+    assert!(said.contains("1 were not reduced") && !said.contains("lack of time"), "{said}");
+    let finding = builds.only_finding("night");
+    let report = builds.read(&format!("night/findings/{}/report.txt", finding["folder"].as_str().unwrap()));
+    for words in [
+        "sh tool.sh comp.spv comp.out.spv\nsh BASELINE/tool.sh comp.spv comp.baseline.spv\n# BASELINE/ stands for",
+        "--subject 'cmd:sh tool.sh {in} {out}' --baseline 'cmd:sh BASELINE/tool.sh {in} {out}'",
+    ] {
+        assert!(report.contains(words), "{report}");
+    }
+}
+
+#[test]
+fn merging_campaigns_on_other_subjects_gives_a_warning() {
+    let builds = Builds::new("text 100", "text 100");
+    for (folder, subject) in [("first", BUILDS[1]), ("same", BUILDS[1]), ("other", BUILDS[3])] {
+        builds.run(&["fuzz", "--cases", "1", "--seed", "1", "--stage", "comp", "--subject", subject, "-o", folder], 0);
+    }
+    assert!(!builds.run(&["report", "first", "same", "-o", "all"], 0).contains("tested something else"));
+    assert!(builds.run(&["report", "first", "other", "-o", "all"], 0).contains("other tested something else than"));
 }
 
 #[test]
@@ -169,7 +237,7 @@ fn a_larger_output_is_reduced_to_its_flag_and_its_instruction() {
 #[test]
 fn a_cost_that_does_not_come_back_is_no_finding() {
     Builds::new("has $XOR && mkdir once && text 4000; text 100", "text 100").expect("check a.case", 0, "ok");
-    Builds::new("has $XOR && mkdir once && sleep 0.3", "").expect("check a.case", 0, "ok");
+    Builds::new("has $XOR && mkdir once && work", "has $XOR && mkdir .").expect("check a.case --timeout 1m", 0, "ok");
 }
 
 #[test]
@@ -182,13 +250,13 @@ fn a_baseline_that_drops_code_is_no_measure() {
     builds.expect("check a.case", 0, "ok");
 }
 
-/// A busy machine only makes a sleep longer, and waiting for a processor does not count against the baseline.
+/// Waiting for a processor counts against neither build.
 #[test]
 fn a_slow_module_is_told_from_a_slow_start() {
-    Builds::new("has $XOR && sleep 0.3", "").expect("check a.case", 1, "slower: subject: comp: it takes");
-    let builds = Builds::new("sleep 0.3", "");
+    Builds::new("has $XOR && work", "").expect("check a.case --timeout 1m", 1, "slower: subject: comp: it takes");
+    let builds = Builds::new("work", "");
     builds.expect(
-        "fuzz --cases 3 --seed 1 --jobs 1 --stage comp --reduce-checks 0 -o night",
+        "fuzz --cases 3 --seed 1 --jobs 1 --stage comp --reduce-checks 0 --timeout 1m -o night",
         1,
         "even for an empty shader",
     );
@@ -259,10 +327,14 @@ fn a_finding_replays_with_its_baseline() {
 fn a_baseline_that_cannot_serve_is_an_error() {
     let builds = Builds::new("", "echo no such flag; exit 1");
     builds.expect("fuzz --cases 1 --stage comp", 2, "the baseline fails on an empty shader");
+    let crash = "kill -SEGV $$";
+    Builds::new(crash, crash).expect("fuzz --cases 1 --stage comp", 2, "the baseline fails on an empty shader");
     for (options, words) in [
         (&["--baseline", "spirv-opt"][..], "--subject"),
-        (&["--subject", "spirv-opt:-O", "--baseline", "cmd:./gone {in}"], "`./gone` is not a program"),
+        (&["--subject", "spirv-opt:-O", "--baseline", "cmd:./gone {in} {out}"], "`./gone` is not a program"),
         (&["--subject", "spirv-opt", "--baseline", BUILDS[3]], "the baseline needs {flags}"),
+        (&["--subject", BUILDS[1], "--baseline", "cmd:sh old.sh {in} /dev/null"], "the baseline needs {out}"),
+        (&["--subject", "cmd:sh new.sh {in} /dev/null", "--baseline", BUILDS[3]], "the subject has no {out}"),
     ] {
         let said = builds.run(&[&["check", "a.case"], options].concat(), 2);
         assert!(said.contains(words), "{said}");

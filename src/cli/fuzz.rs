@@ -113,7 +113,9 @@ pub fn run(arguments: Arguments) -> CommandResult {
     if summary.cases > 0 && summary.refused == summary.cases {
         return Err("every case was refused, so nothing was tested; the profile lacks what the stage needs".into());
     }
-    Ok(status.max(summary::thoroughness(summary.verdicts() - earlier_verdicts, summary.cases - earlier_cases)))
+    // Sorting may show that earlier failures were known rejections.
+    let verdicts = summary.verdicts().saturating_sub(earlier_verdicts);
+    Ok(status.max(summary::thoroughness(verdicts, summary.cases - earlier_cases)))
 }
 
 /// It draws only on a terminal.

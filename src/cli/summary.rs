@@ -32,7 +32,7 @@ pub fn thoroughness(verdicts: u64, cases: u64) -> Status {
     if cases > 0 && verdicts >= cases.div_ceil(2) {
         return Status::Clean;
     }
-    tell!("warning: only {verdicts} of {} passed or failed, so too little was tested", counted(cases, "case"));
+    tell!("warning: only {verdicts} of {} got a verdict, so too little was tested", counted(cases, "case"));
     Status::Undecided
 }
 
@@ -76,7 +76,7 @@ fn print_counts(summary: &Summary) {
     }
     match unexamined {
         0 => say!("  failed        {failed}"),
-        _ => say!("  failed        {failed}, of which {unexamined} were not examined, for lack of time"),
+        _ => say!("  failed        {failed}, of which {unexamined} were not reduced, so their causes are not known"),
     }
     if summary.shared_cases() > 0 {
         say!("                and {} of those fail alike with the baseline", summary.shared_cases());

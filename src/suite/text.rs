@@ -47,6 +47,25 @@ pub(crate) fn portable_command(words: &[String]) -> Vec<String> {
     words
 }
 
+/// It stands for the folder of an earlier build.
+pub(crate) const BASELINE_FOLDER: &str = "BASELINE/";
+
+/// As [`portable_command`], but a file that only its folder tells from the subject's is put in [`BASELINE_FOLDER`].
+pub(crate) fn portable_baseline(baseline: &[String], subject: &[String]) -> Vec<String> {
+    let mut words = portable_command(baseline);
+    for (position, (word, subjects)) in words.iter_mut().zip(portable_command(subject)).enumerate() {
+        if *word != subjects || baseline[position] == subject[position] {
+            continue;
+        }
+        let where_cut = |whole: &str| {
+            word.char_indices().zip(whole.chars()).find(|((_, kept), given)| kept != given).map(|((at, _), _)| at)
+        };
+        let cut = where_cut(&baseline[position]).or_else(|| where_cut(&subject[position]));
+        word.insert_str(if position == 0 { 0 } else { cut.unwrap_or(0) }, BASELINE_FOLDER);
+    }
+    words
+}
+
 /// Each number becomes `N`, with whatever is joined to its end: `%12` and `f32x4` give `%N` and `fN`.
 pub(crate) fn without_numbers(text: &str) -> String {
     let (mut result, mut in_number) = (String::new(), false);
@@ -79,6 +98,22 @@ mod tests {
         }
         for pattern in ["crash", "rash*", "crash: a*b (x)*)", "*b*a*", "crash: a?b (x)"] {
             assert!(!matches(pattern, "crash: a*b (x)"), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_baseline_stays_apart_from_a_subject_of_the_same_name() {
+        let words = |line: &str| Vec::from_iter(line.split(' ').map(str::to_owned));
+        for (baseline, subject, portable) in [
+            ("old/opt -I/usr/include", "opt -I/usr/include", "BASELINE/opt -Iinclude"),
+            (
+                "sh /old/run.sh --lib=/old/a.so",
+                "sh /new/run.sh --lib=/new/a.so",
+                "sh BASELINE/run.sh --lib=BASELINE/a.so",
+            ),
+            ("/bin/old -O", "/bin/new -O", "old -O"),
+        ] {
+            assert_eq!(portable_baseline(&words(baseline), &words(subject)), words(portable));
         }
     }
 

@@ -9,6 +9,7 @@ use crate::files::spirv_bytes;
 use crate::reduce::instruction_count;
 use crate::report::{AMBER_FILE, CaseNumber, Files, ORIGINAL_FILE, REDUCED_FILE};
 use crate::subject::Subject;
+use crate::text::{portable_baseline, portable_command};
 use crate::triage::{Triaged, evident_signature};
 use crate::{amber, panic};
 use shadewright_recompiler::Optimisation;
@@ -85,7 +86,7 @@ impl Evidence {
             }
             saved.tool_commands = tool_commands(finding, subject.as_ref(), &modules, &files);
             if let Some(baseline) = saved.baseline().filter(|_| finding.cause.blame == Blame::Tool) {
-                saved.tool_commands.extend(lines_of(&baseline, &modules, "baseline"));
+                saved.tool_commands.extend(lines_of(&baseline, subject.as_ref(), &modules));
             }
         }
         saved.path = files.first().map(|(name, _)| name.into()).unwrap_or_default();
@@ -130,17 +131,21 @@ fn tool_commands(finding: &Finding, subject: Option<&Subject>, modules: &[NamedM
         return Vec::new();
     }
     let Some(subject) = subject else { return vec![format!("shadewright recompile {REDUCED_FILE} -o out")] };
-    lines_of(subject, modules, "out")
+    lines_of(subject, None, modules)
 }
 
-/// One for each module, which writes `STAGE.OUTPUT.spv`.
-fn lines_of(subject: &Subject, modules: &[NamedModule], output: &str) -> Vec<String> {
+/// One for each module. `newer` is the build that `subject` is the baseline of, if it is one.
+fn lines_of(subject: &Subject, newer: Option<&Subject>, modules: &[NamedModule]) -> Vec<String> {
+    let output = if newer.is_some() { "baseline" } else { "out" };
     let line = |(stage, _): &NamedModule| {
         let words = subject.command_line(&format!("{stage}.spv"), &format!("{stage}.{output}.spv"));
         let words = words.unwrap_or_else(|| {
             ["shadewright", "recompile", &format!("{stage}.spv"), "-o", "out"].map(str::to_owned).into()
         });
-        let words = crate::text::portable_command(&words);
+        let words = match newer.and_then(|newer| newer.command_line("", "")) {
+            Some(newer) => portable_baseline(&words, &newer),
+            None => portable_command(&words),
+        };
         let line = shlex::try_join(words.iter().map(String::as_str)).ok()?;
         Some(if subject.reads_standard_input() { format!("{line} < {stage}.spv") } else { line })
     };

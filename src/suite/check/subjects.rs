@@ -134,6 +134,9 @@ fn transform(
     for (position, module) in handed.modules.iter().enumerate() {
         let answer = tool.transform(case, module.words);
         let cost = answer.as_ref().map(|&(_, cost)| cost).unwrap_or_default();
+        if let (Ok((product, _)), Some(baseline)) = (&answer, baseline.as_deref_mut()) {
+            baseline.check_nothing_is_lost(case, handed, position, product)?;
+        }
         let admitted = admit(module, answer.map(|(product, _)| product));
         *taken += usize::from(admitted.is_ok() && stand_ins == 0);
         if let (true, Ok(Some((_, Ok(parsed))))) = (tool.is_recompiler(), &admitted) {

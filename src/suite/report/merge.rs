@@ -12,7 +12,7 @@ pub struct Merged {
     pub campaigns: usize,
     /// Where the page is.
     pub folder: PathBuf,
-    /// Summaries that were damaged, shards that are missing, and cases that are counted twice.
+    /// Summaries that were damaged, campaigns on other tools, missing shards, and cases that are counted twice.
     pub warnings: Vec<String>,
 }
 
@@ -29,11 +29,16 @@ pub fn merge(paths: &[PathBuf], output: Option<&Path>, fallback: &Path, known: &
     }
     let mut summary = Summary::read(&sources[0])?;
     let mut repairs = Vec::from_iter(summary.warning.take());
+    let mut first_tested = summary.tested.clone().map(|tools| (&sources[0], tools));
     for source in &sources[1..] {
         let mut later = Summary::read(source)?;
         repairs.extend(later.warning.take());
-        if summary.builds.is_some() && later.builds.is_some() && summary.tested != later.tested {
-            repairs.push(format!("{} tested other builds, so the times and sizes are of a mixture", source.display()));
+        if let Some(tools) = &later.tested {
+            let (first, first_tools) = first_tested.get_or_insert_with(|| (source, tools.clone()));
+            if first_tools != tools {
+                let (source, first) = (source.display(), first.display());
+                repairs.push(format!("{source} tested something else than {first}, so the sums are of a mixture"));
+            }
         }
         summary.append(later);
     }

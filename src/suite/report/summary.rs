@@ -4,6 +4,7 @@ use super::history::{Run, Timeline};
 use super::sizes::{MedianSizes, Sizes};
 use super::{EdgeCoverage, Known, Lessons, Recent, SavedFinding, SeedList};
 use crate::campaign::{Counted, Ending};
+use crate::cause::Kind;
 use crate::check::{Builds, Coverage, Item, Shares};
 use crate::subject::{Flags, Lineup, Subject};
 use serde::{Deserialize, Serialize};
@@ -78,10 +79,13 @@ pub struct Summary {
     /// The failures that the baseline has too, by signature.
     #[serde(default, skip_serializing_if = "Counts::is_empty")]
     pub shared: Counts,
+    /// Those of them that show nothing: both builds rejected a module, or there was none that both took.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub shared_without_verdict: u64,
     /// Only a campaign with a baseline has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub builds: Option<Builds>,
-    /// Failures that there was no time to sort.
+    /// Failures that were not reduced, and so could not be sorted.
     #[serde(default)]
     pub unexamined: u64,
     /// `None` if the summary does not say, or is of campaigns that differ.
@@ -130,6 +134,14 @@ pub(super) fn add(total: &mut u64, more: u64) {
     *total = total.saturating_add(more);
 }
 
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+fn is_rejection(signature: &str) -> bool {
+    signature.split(':').next() == Some(Kind::Rejected.name())
+}
+
 fn add_reason(reasons: &mut Counts, reason: &str, count: u64) {
     let has_room = reasons.len() < MAX_REASONS || reasons.contains_key(reason);
     add(reasons.entry(if has_room { reason } else { "other" }.to_owned()).or_default(), count);
@@ -147,9 +159,13 @@ impl Summary {
         Self { version: Self::VERSION, ..Self::default() }
     }
 
-    /// How many cases passed or failed.
+    /// How many cases passed or failed, without the excused failures that kept the subject from being tested.
     pub fn verdicts(&self) -> u64 {
-        self.passed.saturating_add(self.failed)
+        let mut untested = self.shared_without_verdict;
+        for (_, &count) in self.known.iter().filter(|(signature, _)| is_rejection(signature)) {
+            add(&mut untested, count);
+        }
+        self.passed.saturating_add(self.failed.saturating_sub(untested))
     }
 
     /// How many of those that failed do so with the baseline too.
@@ -179,6 +195,10 @@ impl Summary {
         add(total, 1);
         if let Some((reasons, reason)) = reason {
             add_reason(reasons, reason, 1);
+        }
+        if let Ending::Shared(signature) = &case.ending {
+            let is_measured = case.builds.is_some_and(|builds| builds.modules > 0);
+            add(&mut self.shared_without_verdict, (is_rejection(signature) || !is_measured).into());
         }
         add(&mut self.cases, 1);
         add(&mut self.round_trips, case.round_tripped.into());
@@ -274,6 +294,7 @@ impl Summary {
             (&mut self.round_trips, later.round_trips),
             (&mut self.uncompared_sources, later.uncompared_sources),
             (&mut self.only_compiled, later.only_compiled),
+            (&mut self.shared_without_verdict, later.shared_without_verdict),
             (&mut self.unexamined, later.unexamined),
             (&mut self.compared_cells, later.compared_cells),
             (&mut self.skipped_cells, later.skipped_cells),

@@ -4,7 +4,7 @@ use super::folder::Files;
 use super::{REDUCED_FILE, SavedFinding};
 use crate::cause::Kind;
 use crate::subject::{Flags, Subject};
-use crate::text::{portable_command, printable_lines, without_paths};
+use crate::text::{BASELINE_FOLDER, portable_baseline, portable_command, printable_lines, without_paths};
 use shadewright_spirv::machine::Mismatch;
 
 /// `files` are the others of its folder.
@@ -22,7 +22,11 @@ pub(super) fn render(finding: &SavedFinding, files: &Files) -> String {
     for (name, contents) in files.iter().filter(|(name, _)| is_given(name)) {
         section(name, &text_of(contents));
     }
-    section("To reproduce it, in this folder", &finding.tool_commands);
+    let mut commands = finding.tool_commands.clone();
+    if commands.iter().any(|line| line.contains(BASELINE_FOLDER)) {
+        commands.push(format!("# {BASELINE_FOLDER} stands for the folder of the earlier build."));
+    }
+    section("To reproduce it, in this folder", &commands);
     section("What happens", &portable(&symptoms(finding)));
     section("Failing pass", finding.failing_pass.as_slice());
     let frames: Vec<_> =
@@ -76,8 +80,9 @@ fn record(finding: &SavedFinding) -> Vec<String> {
 
 /// The folder's record has each command's whole line.
 fn portable_replay(finding: &SavedFinding) -> String {
-    let portable = |line: &str| {
-        let words = portable_command(&shlex::split(line).unwrap_or_default());
+    let split = |line: &str| shlex::split(line).unwrap_or_default();
+    let subject = finding.option("--subject").and_then(|it| it.strip_prefix("cmd:")).map(split).unwrap_or_default();
+    let join = |words: Vec<String>| {
         let quoted = words.iter().map(|word| match word.as_str() {
             "{in}" | "{out}" | "{flags}" => word.into(),
             _ => shlex::try_quote(word).unwrap_or_default(),
@@ -88,8 +93,11 @@ fn portable_replay(finding: &SavedFinding) -> String {
     for option in finding.each_option() {
         let name = &option[0];
         let value = option.get(1).map(|value| match (name.as_str(), value.strip_prefix("cmd:")) {
-            ("--subject" | Subject::BASELINE_OPTION, Some(line)) => format!("cmd:{}", portable(line)),
-            ("--validator", _) => portable(value),
+            ("--subject", Some(_)) => format!("cmd:{}", join(portable_command(&subject))),
+            (Subject::BASELINE_OPTION, Some(line)) => {
+                format!("cmd:{}", join(portable_baseline(&split(line), &subject)))
+            }
+            ("--validator", _) => join(portable_command(&split(value))),
             (Flags::FIXED_OPTION, _) => without_paths(value),
             _ => value.clone(),
         });

@@ -19,7 +19,14 @@ impl Subject {
         self.takes_flags() || self.0 == Tool::Optimiser(None)
     }
 
-    /// Builds that ran different passes would differ for that reason alone.
+    fn has_output(&self) -> bool {
+        match &self.0 {
+            Tool::Command(template) => template.to_string().contains("{out}"),
+            _ => true,
+        }
+    }
+
+    /// Builds that ran different passes, or of which only one writes a file, would differ for that reason alone.
     pub(super) fn check_as_baseline_of(&self, subject: &Self) -> Result<(), SetupError> {
         let why = match (&self.0, &subject.0) {
             (Tool::Optimiser(None), Tool::Optimiser(_)) => return Ok(()),
@@ -31,6 +38,12 @@ impl Subject {
             }
             _ if !self.takes_flags() && subject.follows_steps() => {
                 "needs {flags} among its arguments, to get the flags or passes that each case gives the subject"
+            }
+            _ if subject.has_output() && !self.has_output() => {
+                "needs {out} among its arguments, since the subject gives an output to compare"
+            }
+            _ if self.has_output() && !subject.has_output() => {
+                "gives an output, but the subject has no {out}; give both builds one, or neither"
             }
             _ => return Ok(()),
         };
@@ -70,12 +83,15 @@ mod tests {
         for (new, old, fits) in [
             ("cmd:new {in}", "cmd:old {in}", true),
             ("cmd:new {flags}", "cmd:old {flags}", true),
-            ("spirv-opt", "cmd:old {flags}", true),
-            ("spirv-opt:-O", "cmd:old -O", true),
-            ("cmd:new -O", "spirv-opt:-O", true),
+            ("spirv-opt", "cmd:old {flags} {out}", true),
+            ("spirv-opt:-O", "cmd:old -O {out}", true),
+            ("cmd:new -O -o={out}", "spirv-opt:-O", true),
+            ("cmd:new -O", "spirv-opt:-O", false),
+            ("spirv-opt:-O", "cmd:old -O", false),
+            ("cmd:new {in} {out}", "cmd:old {in} /dev/null", false),
             ("cmd:new {flags}", "cmd:old", false),
             ("cmd:new", "cmd:old {flags}", false),
-            ("spirv-opt", "cmd:old -O", false),
+            ("spirv-opt", "cmd:old -O {out}", false),
             ("cmd:new {flags}", "spirv-opt", false),
         ] {
             assert_eq!(subject(old).check_as_baseline_of(&subject(new)).is_ok(), fits, "{new} against {old}");

@@ -17,7 +17,8 @@ use super::{Finding, Report, Step, Verdict};
 use crate::case::Case;
 use crate::cause::{Blame, Kind};
 use crate::subject::worker::{Fault, is_in_haste};
-use crate::subject::{Cost, Product, RemoteDevice, RemoteSubject, Subject};
+use crate::subject::{Cost, NO_MODULE, Product, RemoteDevice, RemoteSubject, Subject};
+use crate::text::without_paths;
 use costs::Measurements;
 use likeness::{all_mismatches, first_new, is_same_failure};
 use measure::Excess;
@@ -103,6 +104,26 @@ impl Baseline {
 
     pub fn note_subject_cost(&mut self, position: usize, cost: Cost) {
         self.modules[position].subject_cost = Some(cost);
+    }
+
+    /// A tool may decline a module, or write another language, unless its baseline shows that it could do better.
+    pub fn check_nothing_is_lost(
+        &mut self,
+        case: &Case,
+        handed: &Handed<'_>,
+        position: usize,
+        ours: &Product,
+    ) -> Step<()> {
+        let finding = match ours {
+            Product::Declined(message) if self.returned(case, handed, position)?.is_ok() => {
+                Finding::new(Kind::Rejected, &without_paths(message), format!("it declines the module: {message}"))
+            }
+            Product::Accepted if matches!(self.returned(case, handed, position)?, Ok(Some(_))) => {
+                Finding::new(Kind::InvalidModule, NO_MODULE, NO_MODULE)
+            }
+            _ => return Ok(()),
+        };
+        Err(new_failure(finding.about(handed.modules[position].stage), Ok(())))
     }
 
     /// The subject has failed on one module. The error is that failure, if it is new.

@@ -101,7 +101,7 @@ fn verdicts(summary: &Summary) -> Html {
     );
     rows.push((html!("Failed"), grouped(summary.failed)));
     rows.extend((summary.shared_cases() > 0).then(|| reason("as with the baseline", summary.shared_cases())));
-    rows.extend((summary.unexamined > 0).then(|| reason("not examined, for lack of time", summary.unexamined)));
+    rows.extend((summary.unexamined > 0).then(|| reason("not reduced, so of unknown cause", summary.unexamined)));
     for (name, count, reasons) in [
         ("Inconclusive", summary.inconclusive, &summary.inconclusive_reasons),
         ("Refused", summary.refused, &summary.refused_reasons),
