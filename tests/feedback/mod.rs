@@ -139,15 +139,19 @@ fn an_unguided_campaign_is_that_of_an_ordinary_command_and_its_shards_merge_by_u
 #[test]
 fn the_stages_of_generated_pipelines_are_kept_as_cases_that_pass() {
     let desk = Desk::new();
-    desk.expect(&format!("fuzz {SUBJECT} --seed 1 --cases 16 --spirv 0 -j 2 -o out"), 0, "0 findings");
-    let file = desk.kept("out").into_iter().find(|file| label(file)["recipe"]["records"].is_array()).unwrap();
-    let said = desk.command(&format!("check {SUBJECT}")).arg(file).output().unwrap();
+    desk.expect(&format!("fuzz {SUBJECT} --seed 1 --cases 16 --spirv 0 -j 1 -o out"), 0, "0 findings");
+    assert!(desk.kept("out").iter().any(|file| label(file)["recipe"]["records"].is_array()));
+    let said = desk.command(&format!("check {SUBJECT} out/kept-cases")).output().unwrap();
     assert!(matches!(said.status.code(), Some(0 | 125)), "{said:?}");
+    // They have their inputs, though a stage may be undefined without the one before it.
+    let passed = String::from_utf8_lossy(&said.stdout).matches(".case: ok").count();
+    assert!(5 * passed >= 4 * desk.kept("out").len(), "{said:?}");
     assert!(!desk.expect("check out", 0, "").contains("kept-cases"));
     // Those of other stages are neither mutated nor lost.
     let kept = desk.kept("out");
     let said = desk.expect(&format!("fuzz {SUBJECT} --seed 1 --cases 2 --stage comp -j 1 -o out"), 0, "resuming");
     assert!(!said.contains("going on from") && desk.kept("out").is_superset(&kept));
+    assert_eq!(desk.summary("out")["edges"]["kept_cases"], desk.kept("out").len());
 }
 
 #[test]
@@ -177,6 +181,7 @@ fn a_rebuilt_tool_gets_the_kept_cases_again_and_a_broken_one_costs_none() {
     desk.write("crash", "");
     desk.fuzz("--cases 12 --reduce-checks 0 -o out", 1, &again);
     assert_eq!(desk.kept("out"), kept);
+    assert_eq!(desk.summary("out")["edges"]["kept_cases"], kept.len());
 
     fs::remove_file(desk.path("crash")).unwrap();
     desk.fuzz(&format!("--cases {} -o out", 12 + kept.len()), 0, &again);

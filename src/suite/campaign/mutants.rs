@@ -10,6 +10,7 @@ use shadewright_spirv::inputs::{Outlook, outlook};
 use shadewright_spirv::machine::{Inputs, Reason};
 use shadewright_spirv::module::Parsed;
 use shadewright_spirv::mutate::{self, Donors};
+use std::sync::OnceLock;
 
 /// The most mutations of each attempt at a case. Fewer are less likely to spoil a mutant.
 const ATTEMPTS: [u32; 6] = [u32::MAX, u32::MAX, 5, 3, 2, 1];
@@ -20,6 +21,23 @@ const MOST_STEPS: u64 = 1 << 22;
 /// In percent of the cases, for this recompiler.
 const AS_WRITTEN: u32 = 15;
 
+/// Inputs of one module, and how it does on them. That takes a run, which all its mutants share.
+pub(super) struct Footing {
+    pub inputs: Inputs,
+    outlook_and_steps: OnceLock<(Outlook, u64)>,
+}
+
+impl Footing {
+    pub fn new(inputs: Inputs) -> Self {
+        Self { inputs, outlook_and_steps: OnceLock::new() }
+    }
+
+    /// `module` must be the same each time.
+    pub fn outlook_and_steps(&self, module: &Parsed) -> (Outlook, u64) {
+        *self.outlook_and_steps.get_or_init(|| outlook(module, &self.inputs, MOST_STEPS))
+    }
+}
+
 impl Seeds {
     /// The first use of a case's dice.
     pub(super) fn choose(&self, dice: &mut Dice) -> &Seed {
@@ -29,13 +47,14 @@ impl Seeds {
     /// Without a `profile`, the host is the one that the seed was written for.
     pub(super) fn case(&self, mut dice: Dice, profile: Option<Profile>) -> Case {
         let seed = self.choose(&mut dice);
-        let sets = seed.input_sets();
-        let inputs = sets[dice.index(sets.len())].clone();
+        let footings = seed.footings();
+        let footing = &footings[dice.index(footings.len())];
         let optimisation = if dice.chance(AS_WRITTEN) { Optimisation::AsWritten } else { Optimisation::Full };
         let parsed = Parsed::from_words(&seed.words).expect("it was parsed when it was read");
         let donors = |dice: &mut Dice| Parsed::from_words(&self.choose(dice).words).ok();
-        let words = mutant(&seed.words, &parsed, &inputs, &donors, 1, &mut dice).unwrap_or_else(|| seed.words.clone());
+        let words = mutant(&seed.words, &parsed, footing, &donors, 1, &mut dice).unwrap_or_else(|| seed.words.clone());
         let profile = profile.unwrap_or_else(|| Profile::for_module(&words));
+        let inputs = footing.inputs.clone();
         Case { profile, optimisation, inputs, source: Source::Spirv(vec![words]), ..Case::default() }
     }
 }
@@ -46,12 +65,12 @@ impl Seeds {
 pub(super) fn mutant(
     words: &[u32],
     parsed: &Parsed,
-    inputs: &Inputs,
+    footing: &Footing,
     donors: Donors<'_>,
     mut rounds: u32,
     dice: &mut Dice,
 ) -> Option<Vec<u32>> {
-    let (wanted, steps) = outlook(parsed, inputs, MOST_STEPS);
+    let (wanted, steps) = footing.outlook_and_steps(parsed);
     let most_steps = MOST_STEPS.min(LEAST_STEPS + GROWTH_OF_STEPS * steps);
     let mut best = (Outlook::Endless, None);
     for most in ATTEMPTS {
@@ -61,11 +80,14 @@ pub(super) fn mutant(
             changed = mutate::mutant(&so_far, donors, most, dice);
         }
         rounds /= 2;
-        let Some(mutant) = flawless(&changed).filter(|_| changed[5..] != words[5..]) else { continue };
+        if changed[5..] == words[5..] {
+            continue;
+        }
+        let Some(mutant) = flawless(&changed) else { continue };
         if wanted == Outlook::Endless {
             return Some(changed);
         }
-        let (reached, _) = outlook(&mutant, inputs, most_steps);
+        let (reached, _) = outlook(&mutant, &footing.inputs, most_steps);
         if reached >= wanted {
             return Some(changed);
         }

@@ -1,5 +1,6 @@
 //! The user's modules that a campaign mutates.
 
+use super::mutants::Footing;
 use crate::check::{Verdict, assess};
 use crate::files::{FileError, spirv_bytes};
 use crate::input::{Input, ModuleInput, ModuleOptions, cases_and_modules};
@@ -22,17 +23,21 @@ pub(super) struct Seed {
     pub name: String,
     pub words: Vec<u32>,
     /// Made when the seed is first mutated, so that a campaign on a large folder starts at once.
-    inputs: OnceLock<Vec<Inputs>>,
+    footings: OnceLock<Vec<Footing>>,
 }
 
 impl Seed {
-    /// At least one set for each entry point.
-    pub fn input_sets(&self) -> &[Inputs] {
-        self.inputs.get_or_init(|| {
+    /// At least one set of inputs for each entry point.
+    pub fn footings(&self) -> &[Footing] {
+        self.footings.get_or_init(|| {
             let module = ModuleInput::new(vec![(PathBuf::new(), self.words.clone())], &ModuleOptions::default());
             let entry_points = module.iter().flat_map(ModuleInput::each_entry_point);
             let sets: Vec<_> = entry_points.flat_map(|(_, entry)| entry.input_sets().unwrap_or_default()).collect();
-            if sets.is_empty() { vec![Inputs::default()] } else { sets }
+            if sets.is_empty() {
+                vec![Footing::new(Inputs::default())]
+            } else {
+                sets.into_iter().map(Footing::new).collect()
+            }
         })
     }
 }
@@ -62,7 +67,7 @@ impl Seeds {
                     return Err(FileError::new(path, "interrupted while the seeds were read"));
                 }
                 match outcome {
-                    Ok(words) => modules.push(Seed { name, words, inputs: OnceLock::new() }),
+                    Ok(words) => modules.push(Seed { name, words, footings: OnceLock::new() }),
                     Err(Unfit::Skipped(reason)) => skipped.push(SkippedSeed { file: name, reason }),
                     Err(Unfit::Trouble(trouble)) => return Err(FileError::new(&file, trouble)),
                 }

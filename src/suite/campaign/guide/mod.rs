@@ -4,6 +4,7 @@
 //! All jobs share one [`Guide`]. Its cases depend on what came before, so a failure carries its case along.
 
 mod feedback;
+mod lone;
 mod mix;
 mod parent;
 mod pool;
@@ -23,7 +24,7 @@ use crate::report::{EdgeCoverage, KeptCases, KeptFile, Label, Lesson, Recipe, fi
 use crate::subject::Trace;
 use crate::subject::worker::is_interrupted;
 use mix::{Mix, Way};
-use parent::{Parent, lone_module};
+use parent::{Parent, case_of};
 use pool::Pool;
 use shadewright_spirv::dice::Dice;
 use shadewright_spirv::module::Parsed;
@@ -87,6 +88,8 @@ struct State {
     pool: Pool<Arc<Parent>>,
     /// The smallest is last.
     to_run_again: Vec<Parent>,
+    /// How many in the folder this run has no use for, or has run again in vain.
+    idle: usize,
     mix: Mix,
     /// Reached since the summary was last brought up to date.
     unreported: Vec<u32>,
@@ -110,9 +113,11 @@ impl<'a> Guide<'a> {
     pub fn open(feedback: &'a Feedback, cases: &'a Cases, folder: &Path) -> Result<(Self, Inheritance), FileError> {
         let (folder, limits) = (KeptCases::of_campaign(folder), limits_of(cases));
         let (files, warning) = if feedback.is_guiding { folder.list()? } else { Default::default() };
-        let mut state = State { pool: Pool::new(), to_run_again: Vec::new(), mix: Mix::default(), unreported: vec![] };
+        let mut state =
+            State { pool: Pool::new(), to_run_again: Vec::new(), idle: 0, mix: Mix::default(), unreported: vec![] };
         for KeptFile { path, label } in files {
             if !limits.is_empty() && label.limits != limits {
+                state.idle += 1;
                 continue;
             }
             if label.tool != feedback.tool {
@@ -126,6 +131,8 @@ impl<'a> Guide<'a> {
             } else if label.limits == limits {
                 // A run was killed while it replaced this one.
                 KeptCases::remove(&path);
+            } else {
+                state.idle += 1;
             }
         }
         state.to_run_again.reverse();
@@ -216,49 +223,51 @@ impl<'a> Guide<'a> {
             Verdict::Inconclusive(_) => matches!(origin, Origin::Again(_)),
             _ => false,
         };
-        let (mut state, mut new_edges) = (self.state(), 0);
-        let mut is_settled = false;
+        let (mut new_edges, mut is_settled) = (0, false);
         let recipe = match origin {
             Origin::Made(_) => recipe_of(self.cases, draft),
             Origin::Again(old) => old.recipe.clone(),
         };
         for trace in traces {
+            let mut state = self.state();
             let new = state.pool.count_run(&trace.edges);
             new_edges += new.len();
             state.unreported.extend(new);
+            drop(state);
             if self.feedback.is_guiding && may_be_kept && trace.words.len() <= MAX_KEPT_WORDS {
-                self.keep(&mut state.pool, &draft.case, recipe.as_ref(), trace).map_err(|error| error.to_string())?;
+                self.keep(&draft.case, recipe.as_ref(), trace).map_err(|error| error.to_string())?;
                 is_settled = !trace.edges.is_empty();
             }
         }
         let words = traces.iter().map(|trace| trace.words.len()).sum();
         match origin {
-            Origin::Made(way) => state.mix.add(*way, new_edges, words),
+            Origin::Made(way) => self.state().mix.add(*way, new_edges, words),
             Origin::Again(old) if is_settled => KeptCases::remove(&old.file),
             // A broken build must not cost the cases, so it waits for the next run.
-            Origin::Again(_) => {}
+            Origin::Again(_) => self.state().idle += 1,
         }
         Ok(())
     }
 
     /// If it reaches an edge that no kept case does, or makes larger ones needless.
-    fn keep(
-        &self,
-        pool: &mut Pool<Arc<Parent>>,
-        case: &Case,
-        recipe: Option<&Recipe>,
-        trace: &Trace,
-    ) -> Result<(), FileError> {
+    fn keep(&self, case: &Case, recipe: Option<&Recipe>, trace: &Trace) -> Result<(), FileError> {
         let words = trace.words.len();
+        if !self.state().pool.has_use_for(&trace.edges, words) {
+            return Ok(());
+        }
+        // This runs the module, which the other jobs should not wait for.
+        let footing = lone::footing_of(case, &trace.words);
+        let text = case_of(trace.words.clone(), footing.inputs.clone()).to_string();
+        let pool = &mut self.state().pool;
         let (needless, edges) = pool.make_room(&trace.edges, words);
         if edges.is_empty() {
             return Ok(());
         }
         let (tool, limits) = (self.feedback.tool.clone(), self.limits.clone());
         let label = Label { version: Label::VERSION, tool, limits, words, edges, recipe: recipe.cloned() };
-        let lone = lone_module(case, &trace.words);
-        let file = self.folder.add(&label, &lone.to_string())?;
-        pool.insert(Arc::new(Parent::of_case(file, label.recipe, lone)), label.edges, words);
+        let file = self.folder.add(&label, &text)?;
+        let parent = Parent::of_module(file, label.recipe, trace.words.clone(), footing);
+        pool.insert(Arc::new(parent), label.edges, words);
         needless.iter().for_each(|parent| KeptCases::remove(&parent.file));
         Ok(())
     }
@@ -268,7 +277,7 @@ impl<'a> Guide<'a> {
         let mut state = self.state();
         if self.feedback.is_guiding {
             coverage.guided = true;
-            coverage.kept_cases = (state.pool.len() + state.to_run_again.len()) as u64;
+            coverage.kept_cases = (state.pool.len() + state.to_run_again.len() + state.idle) as u64;
         }
         if !state.unreported.is_empty() {
             coverage.add(&self.feedback.build, [(seconds, state.unreported.drain(..).collect())]);

@@ -21,6 +21,12 @@ struct Entry<T> {
     picks: u32,
 }
 
+impl<T> Entry<T> {
+    fn is_needless_beside(&self, reached: &Edges, words: usize) -> bool {
+        100 * words <= CLEARLY_SMALLER * self.words && reached.includes(&self.edges)
+    }
+}
+
 pub struct Pool<T> {
     entries: Vec<Entry<T>>,
     taken: FxHashSet<u32>,
@@ -55,10 +61,14 @@ impl<T> Pool<T> {
         edges.iter().filter(|edge| !self.taken.contains(edge)).collect()
     }
 
+    /// Whether a module of this size reaches an edge that no case is kept for, or makes one needless.
+    pub fn has_use_for(&self, reached: &Edges, words: usize) -> bool {
+        !self.untaken(reached).is_empty() || self.entries.iter().any(|entry| entry.is_needless_beside(reached, words))
+    }
+
     /// Takes out the cases that a module of this size makes needless. It gives them, and the edges to keep it for.
     pub fn make_room(&mut self, reached: &Edges, words: usize) -> (Vec<T>, Edges) {
-        let is_needless =
-            |entry: &mut Entry<T>| 100 * words <= CLEARLY_SMALLER * entry.words && reached.includes(&entry.edges);
+        let is_needless = |entry: &mut Entry<T>| entry.is_needless_beside(reached, words);
         let needless: Vec<_> = self.entries.extract_if(.., is_needless).collect();
         for edge in needless.iter().flat_map(|entry| entry.edges.iter()) {
             self.taken.remove(&edge);
@@ -108,6 +118,8 @@ mod tests {
         let mut pool = Pool::new();
         pool.insert("first", (0..4).collect(), 1000);
         pool.insert("second", (4..8).collect(), 1000);
+        assert!(!pool.has_use_for(&(0..6).collect(), 900));
+        assert!(pool.has_use_for(&(0..6).collect(), 500) && pool.has_use_for(&(0..9).collect(), 2000));
         assert_eq!(pool.make_room(&(0..6).collect(), 900), (vec![], (0..0).collect()));
         assert_eq!(pool.make_room(&(0..6).chain([9]).collect(), 500), (vec!["first"], (0..4).chain([9]).collect()));
     }
