@@ -114,6 +114,34 @@ fn a_repeated_run_has_the_same_cases_and_shards_pool_their_lessons() {
 }
 
 #[test]
+fn what_shards_have_inherited_counts_once() {
+    let desk = Desk::new(DECLINE);
+    let stopped = |summary: &Value| count(&summary["lessons"]["learned"][0], "stopped");
+    let inherited = stopped(&desk.fuzz("night", "--seed 1 --cases 80"));
+    for part in ["1", "2"] {
+        desk.fuzz(part, &format!("--seed 2 --cases 4 --shard {part}/2 --known night"));
+    }
+    desk.run("report 1 2 -o all");
+    let merged = stopped(&desk.summary("all"));
+    assert!(inherited > 4 && (inherited..=inherited + 4).contains(&merged), "{inherited} and {merged}");
+}
+
+#[test]
+fn a_lesson_about_declined_cases_goes_with_its_pattern() {
+    let desk = Desk::new(DECLINE);
+    let first = desk.fuzz("night", "--seed 1 --cases 80");
+    assert_eq!(status(&first), "next_run");
+    assert_eq!(status(&desk.fuzz("wider", "--seed 1 --cases 2 --declines other --known night")), "left_out");
+
+    let without_pattern = "fuzz --stage comp --reduce-checks 0 --seed 1";
+    desk.run(&format!("{without_pattern} --cases 80 --known night -o other"));
+    assert_eq!(desk.summary("other")["failed"], first["declined"]);
+    desk.run(&format!("{without_pattern} --cases 82 -o night"));
+    let lessons = desk.summary("night")["lessons"]["learned"].clone();
+    assert!(lessons.as_array().unwrap().iter().all(|lesson| lesson["kind"] != "declined"), "{lessons}");
+}
+
+#[test]
 fn a_rejection_is_left_out_until_its_finding_is_fixed() {
     let desk = Desk::new(REJECT);
     let first = desk.fuzz("out", "--seed 1 --cases 80");

@@ -35,7 +35,7 @@ use super::subject::{Lineup, SetupError};
 use guide::Guide;
 use learning::Learning;
 use ledger::Ledger;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::mpsc;
@@ -73,6 +73,8 @@ pub struct Campaign {
     pub replay_options: Vec<String>,
     pub folder: PathBuf,
     tools: Tools,
+    /// The patterns of `--declines`.
+    declines: BTreeSet<String>,
     versions: BTreeMap<String, String>,
 }
 
@@ -120,6 +122,7 @@ impl Campaign {
             replay_options: Vec::new(),
             folder: folder.into(),
             tools: Tools::default(),
+            declines: BTreeSet::new(),
             versions: versions::of_this_program(),
         }
     }
@@ -128,6 +131,7 @@ impl Campaign {
     /// `version_command` prints the subject's version.
     pub fn fit(&mut self, lineup: &Lineup, version_command: Option<&str>) -> Result<(), SetupError> {
         self.tools = Tools::of(lineup);
+        self.declines = lineup.declines.iter().cloned().collect();
         self.versions = versions::of_lineup(lineup, version_command)?;
         Ok(())
     }

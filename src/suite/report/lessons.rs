@@ -40,6 +40,18 @@ pub struct Lesson {
     /// How many got past it since the last that did not.
     pub passed_in_a_row: u64,
     pub status: LessonStatus,
+    /// The part of the counts that came with `--known`, and that other shards may therefore have too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) inherited: Option<Evidence>,
+    /// If the subject declined the cases, the patterns of `--declines` at the time.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) declines: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Evidence {
+    stopped: u64,
+    passed: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -113,12 +125,7 @@ impl Lessons {
         }
         for lesson in other.learned {
             match self.learned.iter_mut().find(|own| own.says_the_same(&lesson)) {
-                Some(own) => {
-                    add(&mut own.stopped, lesson.stopped);
-                    add(&mut own.passed, lesson.passed);
-                    own.passed_in_a_row = own.passed_in_a_row.min(lesson.passed_in_a_row);
-                    own.status = own.status.max(lesson.status);
-                }
+                Some(own) => own.append(lesson),
                 None => self.learned.push(lesson),
             }
         }
@@ -134,7 +141,35 @@ impl Obstacle {
 
 impl Lesson {
     pub(crate) fn new(features: BTreeSet<String>, obstacle: Obstacle) -> Self {
-        Self { features, obstacle, stopped: 0, passed: 0, passed_in_a_row: 0, status: LessonStatus::Unused }
+        Self {
+            features,
+            obstacle,
+            stopped: 0,
+            passed: 0,
+            passed_in_a_row: 0,
+            status: LessonStatus::Unused,
+            inherited: None,
+            declines: BTreeSet::new(),
+        }
+    }
+
+    /// As another campaign takes it over.
+    pub(crate) fn handed_down(&self) -> Self {
+        Self { inherited: Some(Evidence { stopped: self.stopped, passed: self.passed }), ..self.clone() }
+    }
+
+    /// What both have inherited counts once.
+    fn append(&mut self, other: Self) {
+        let (mine, theirs) = (self.inherited.unwrap_or_default(), other.inherited.unwrap_or_default());
+        add(&mut self.stopped, other.stopped.saturating_sub(mine.stopped.min(theirs.stopped)));
+        add(&mut self.passed, other.passed.saturating_sub(mine.passed.min(theirs.passed)));
+        if other.inherited.is_some() {
+            let (stopped, passed) = (mine.stopped.max(theirs.stopped), mine.passed.max(theirs.passed));
+            self.inherited = Some(Evidence { stopped, passed });
+        }
+        self.passed_in_a_row = self.passed_in_a_row.min(other.passed_in_a_row);
+        self.status = self.status.max(other.status);
+        self.declines.extend(other.declines);
     }
 
     pub(crate) fn says_the_same(&self, other: &Self) -> bool {
@@ -186,6 +221,26 @@ impl Recent {
         match self.rejected {
             0 => start,
             rejected => format!("{start}, and {}% more were rejected", percent(rejected)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_night_adds_only_its_own_evidence() {
+        let obstacle = Obstacle { kind: ObstacleKind::Declined, reason: "no".to_owned(), device: None };
+        let mut known = Lesson { stopped: 29, passed: 3, ..Lesson::new(["Switch".to_owned()].into(), obstacle) };
+        for night in 1..=3 {
+            let mut merged = Lessons::default();
+            for _shard in 0..4 {
+                let lesson = Lesson { stopped: known.stopped + 2, passed: known.passed + 1, ..known.handed_down() };
+                merged.append(Lessons { learned: vec![lesson], ..Lessons::default() });
+            }
+            known = merged.learned.remove(0);
+            assert_eq!((known.stopped, known.passed), (29 + 8 * night, 3 + 4 * night));
         }
     }
 }

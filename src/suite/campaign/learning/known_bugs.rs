@@ -18,7 +18,7 @@ pub fn add_lessons(lessons: &mut Vec<Lesson>, known: &Known, tools: &Tools, case
             ObstacleKind::Rejected | ObstacleKind::Failed => known.names(&lesson.obstacle),
         };
         if applies && !lessons.iter().any(|own| own.says_the_same(lesson)) {
-            lessons.push(lesson.clone());
+            lessons.push(lesson.handed_down());
         }
     }
 

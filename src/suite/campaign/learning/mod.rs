@@ -59,9 +59,12 @@ impl<'a> Learning<'a> {
         }
         let stored = summary.lessons.clone().filter(|lessons| lessons.version == Lessons::VERSION).unwrap_or_default();
         let has_findings = summary.open_findings().next().is_some();
+        // Without one of its patterns, what was declined may be a rejection, which has to show.
+        let still_holds = |lesson: &Lesson| lesson.declines.is_subset(&campaign.declines);
         let with_known = |mut lessons: Vec<Lesson>| {
+            lessons.retain(still_holds);
             known_bugs::add_lessons(&mut lessons, &campaign.known, &campaign.tools, &campaign.cases);
-            lessons.retain(|lesson| !lesson.features.is_empty());
+            lessons.retain(|lesson| still_holds(lesson) && !lesson.features.is_empty());
             lessons
         };
         let is_counted = matches!(campaign.budget, Budget::Cases(_));
@@ -202,7 +205,11 @@ impl<'a> Learning<'a> {
                 (false, true) => LessonStatus::NextRun,
                 (false, false) => LessonStatus::Unused,
             };
-            Lesson { status, ..lesson.clone() }
+            let mut lesson = Lesson { status, ..lesson.clone() };
+            if lesson.obstacle.kind == ObstacleKind::Declined && lesson.obstacle.device.is_none() {
+                lesson.declines.clone_from(&self.campaign.declines);
+            }
+            lesson
         };
         let mut lessons = Lessons {
             version: Lessons::VERSION,
