@@ -34,5 +34,9 @@ pub fn round_trip(words: &[u32]) -> Result<Vec<u32>, Box<dyn Error>> {
     };
     let module = front::spv::Frontend::new(words.iter().copied(), &reading).parse()?;
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;
+    if !module.overrides.is_empty() {
+        // naga's caller must give them their values. With the defaults, a case that sets one would get a wrong result.
+        return Err("specialisation constants are not supported, since naga writes none".into());
+    }
     Ok(back::spv::write_vec(&module, &info, &writing, None)?)
 }

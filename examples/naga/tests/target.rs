@@ -59,3 +59,17 @@ fn the_target_stops_at_a_bug_and_leaves_its_case() {
     let path = log.lines().find_map(|line| line.strip_prefix("The case is in ")).unwrap();
     assert_eq!(fs::read_to_string(folder.path().join(path)).unwrap(), failure.case());
 }
+
+#[test]
+fn a_specialisation_constant_is_declined_by_name() {
+    let words = [
+        [0x0723_0203, 0x1_0000, 0, 3, 0].as_slice(),
+        &[0x2_0011, 1],        // OpCapability Shader
+        &[0x3_000e, 0, 1],     // OpMemoryModel Logical GLSL450
+        &[0x4_0047, 2, 1, 0],  // OpDecorate %2 SpecId 0
+        &[0x4_0015, 1, 32, 0], // %1 = OpTypeInt 32 0
+        &[0x4_0032, 1, 2, 7],  // %2 = OpSpecConstant %1 7
+    ]
+    .concat();
+    assert!(round_trip(&words).unwrap_err().to_string().starts_with("specialisation constants"));
+}

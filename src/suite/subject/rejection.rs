@@ -32,9 +32,10 @@ impl Rejection {
     /// `' const highp double'`: the last word tells one fault from another, and the rest varies from case to case.
     pub fn symptom(&self) -> String {
         let headline = without_paths(&self.with_its_cause());
-        let is_closed = headline.matches('\'').count().is_multiple_of(2);
-        let pieces = headline
-            .split('\'')
+        let pieces = split_at_quotes(&headline);
+        let is_closed = pieces.len() % 2 == 1;
+        let pieces = pieces
+            .into_iter()
             .enumerate()
             .map(|(position, piece)| if is_closed && position % 2 == 1 { last_word(piece) } else { piece });
         pieces.collect::<Vec<_>>().join("'").chars().take(MAX_SYMPTOM_LETTERS).collect()
@@ -60,6 +61,19 @@ impl Rejection {
     }
 }
 
+/// An apostrophe between two letters, as in `can't`, is no quote.
+fn split_at_quotes(text: &str) -> Vec<&str> {
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    for (at, _) in text.match_indices('\'') {
+        if !(text[..at].ends_with(char::is_alphabetic) && text[at + 1..].starts_with(char::is_alphabetic)) {
+            pieces.push(&text[start..at]);
+            start = at + 1;
+        }
+    }
+    pieces.push(&text[start..]);
+    pieces
+}
+
 fn last_word(phrase: &str) -> &str {
     phrase.split_whitespace().next_back().unwrap_or_default()
 }
@@ -76,6 +90,13 @@ mod tests {
             assert_ne!(symptom("cannot fold xor"), symptom("out of registers"), "{start}");
         }
         assert_eq!(Rejection::new("error: no such type\n  %7 = OpIAdd").symptom(), "error: no such type");
+    }
+
+    #[test]
+    fn an_apostrophe_is_no_quote() {
+        let plain = "error: it can't be introduced - it's already in scope";
+        assert_eq!(Rejection::new(plain).symptom(), plain);
+        assert_eq!(Rejection::new("error: can't convert ' const double'").symptom(), "error: can't convert 'double'");
     }
 
     #[test]
