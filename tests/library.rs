@@ -256,6 +256,6 @@ fn a_constant_of_a_type_that_the_host_lacks_is_named_even_behind_a_wider_one() {
             store @out, %wide
             return
         }";
-    let error = Shader::new(parse(program).unwrap(), &Profile::default()).unwrap_err();
+    let error = Shader::new(parse(program).unwrap(), &without(Feature::Int8)).unwrap_err();
     assert!(error.to_string().contains("SpecId 39 needs a value"), "{error}");
 }

@@ -94,7 +94,7 @@ fn one_known_hang_hides_no_other() {
         "hang: timeout: ubit_extract (subject)\nhang: timeout (subject)",
     );
     assert_eq!((code, signatures(&summary)), (Some(1), vec!["hang: timeout: bit_reverse (subject)"]));
-    assert!(summary["known"]["hang: timeout: ubit_extract (subject)"].as_u64() > Some(0), "{summary:#}");
+    assert!(summary["lessons"].to_string().contains("BitFieldUExtract"), "{summary:#}");
 }
 
 /// The recompiler has no switch that makes it fail, so here every worker dies of what it is asked to rehearse.

@@ -9,7 +9,7 @@ use shadewright::suite::campaign::Cases;
 use shadewright::suite::case::Case;
 use shadewright::suite::input::{ModuleOptions, read_modules};
 use shadewright::suite::language::Source;
-use shadewright::suite::language::ir::generator::{Construct, Omission, Options};
+use shadewright::suite::language::ir::generator::{Omission, Options};
 use shadewright::suite::subject::device::{Device, DeviceResult};
 use shadewright::target::Feature;
 use shadewright_spirv::machine::{BuiltIn, Cell, Port, Stage};
@@ -128,11 +128,13 @@ fn what_a_device_wrote_can_be_seen() {
 #[test]
 fn most_generated_modules_are_compared_and_none_is_refused() {
     with_device(|device| {
-        // lavapipe crashes on these, and here it runs in the test's own process.
-        let fatal = [Omission::Feature(Feature::SparseResidency), Omission::Construct(Construct::VariablePointers)];
+        // lavapipe crashes on this, and here it runs in the test's own process.
+        let fatal = [Omission::Feature(Feature::SparseResidency)];
         let options = Options { without: fatal.into_iter().collect(), ..device.generator_options() };
         let cases = Cases { seed: 1, spirv_percent: 100, options, ..Cases::default() };
-        let all = (0..12).map(|index| cases.get(index).unwrap());
+        // The layer flattens groups with spirv-opt, which may never end.
+        let has_no_group = |case: &Case| !case.source.to_string().contains("OpDecorationGroup");
+        let all = (0..).map(|index| cases.get(index).unwrap()).filter(has_no_group).take(12);
         let found: Vec<_> = all.map(|case| outcome(device, &case, &case)).collect();
         assert!(found.iter().all(|it| !it.starts_with("refused")), "{found:#?}");
         assert!(found.iter().filter(|it| !it.starts_with("it was")).count() > 6, "{found:#?}");

@@ -228,12 +228,12 @@ pub mod weights {
     pub const EXTENDED: Weight = (10, 1);
     pub const LINEAR_ALGEBRA: Weight = (4, 0);
     pub const CORE: Weight = (4, 0);
-    pub const DOT_PRODUCT: Weight = (1, 0);
+    pub const DOT_PRODUCT: Weight = (2, 0);
     pub const PRECISION: Weight = (2, 1);
     pub const NARROW: Weight = (2, 1);
     pub const COMPOSITE: Weight = (3, 3);
     pub const ACCESS: Weight = (8, 8);
-    pub const ALIASES: Weight = (1, 0);
+    pub const ALIASES: Weight = (2, 0);
     pub const COHERENT: Weight = (2, 0);
     pub const TABLE: Weight = (1, 1);
     pub const LARGE_AGGREGATE: Weight = (1, 0);
@@ -244,13 +244,13 @@ pub mod weights {
     pub const CONSTRUCT: Weight = (3, 3);
     pub const DEAD_LOOP: Weight = (1, 1);
     pub const ATOMIC: Weight = (3, 1);
-    pub const BARRIER: Weight = (1, 0);
+    pub const BARRIER: Weight = (2, 0);
     pub const SUBGROUP: Weight = (7, 0);
     pub const QUAD: Weight = (1, 3);
-    pub const IMAGE: Weight = (2, 2);
+    pub const IMAGE: Weight = (3, 2);
     pub const VARIABLE_OFFSET: Weight = (1, 1);
     pub const SPARSE: Weight = (1, 1);
-    pub const STORAGE_IMAGE: Weight = (1, 0);
+    pub const STORAGE_IMAGE: Weight = (3, 0);
     pub const PASS_ON: Weight = (0, 8);
     pub const STENCIL: Weight = (0, 1);
 }

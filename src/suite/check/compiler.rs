@@ -8,7 +8,8 @@ use shadewright_recompiler::{
     emit_pipeline,
 };
 use shadewright_spirv::evaluate::{Descriptor, evaluate};
-use shadewright_spirv::machine::{Outcome, Stop};
+use shadewright_spirv::inputs::binding_name;
+use shadewright_spirv::machine::{Inputs, Outcome, Stop};
 
 /// One pipeline to compile.
 #[derive(Clone, Copy)]
@@ -62,6 +63,17 @@ impl Compiler for Shadewright {
         let modules = emit_pipeline(&shaders, compilation.runtime, &mut bindings, &mut emitter, observer);
         self.emitter = Some(emitter);
         modules
+    }
+}
+
+/// Renames the resources of one of our modules, which has no names, after their bindings.
+pub(crate) fn name_by_binding(inputs: &mut Inputs, module: &Module) {
+    let buffers = inputs.buffers.iter_mut().map(|buffer| (buffer.stage, &mut buffer.name));
+    let images = inputs.images.iter_mut().map(|image| (image.stage, &mut image.name));
+    for (_, name) in buffers.chain(images).filter(|(stage, _)| *stage == module.info.stage) {
+        if let Some(descriptor) = module.info.descriptors.iter().find(|descriptor| descriptor.name == *name) {
+            *name = binding_name(descriptor.set, descriptor.binding);
+        }
     }
 }
 

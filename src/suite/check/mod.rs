@@ -20,6 +20,7 @@ mod subjects;
 pub use super::verdict::{Finding, Verdict};
 pub use baseline::{Builds, Spent};
 pub(crate) use baseline::{Measure, Novelty};
+pub(crate) use compiler::name_by_binding;
 pub use compiler::{Compilation, Compiler, Evaluator, Runnable, Runner, Shadewright, descriptors_of};
 pub use coverage::{Coverage, Item, Usage};
 pub use handed::assess;

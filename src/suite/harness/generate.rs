@@ -3,7 +3,7 @@
 use super::{Config, TestModule};
 use crate::campaign::Cases;
 use crate::case::Case;
-use crate::check::{Compilation, Compiler, Shadewright};
+use crate::check::{Compilation, Compiler, Shadewright, name_by_binding};
 use crate::language::ir::generator::{self, BYTES, Options};
 use crate::language::{Source, spirv};
 use arbitrary::{Error, Result, Unstructured};
@@ -11,7 +11,7 @@ use shadewright_recompiler::ir::Stage;
 use shadewright_recompiler::target::Features;
 use shadewright_recompiler::{Module, Optimisation, Profile};
 use shadewright_spirv::dice::{RECORD, Records};
-use shadewright_spirv::inputs::{binding_name, by_binding};
+use shadewright_spirv::inputs::by_binding;
 use shadewright_spirv::machine::Inputs;
 use shadewright_spirv::module::Parsed;
 
@@ -53,13 +53,7 @@ fn test_module(words: Vec<u32>, inputs: Inputs, stage: Stage) -> TestModule {
 
 /// One module's part of its pipeline's inputs. Those name resources as the IR does, and the module has no names.
 fn inputs_of(module: &Module, mut inputs: Inputs) -> Result<Inputs> {
-    let buffers = inputs.buffers.iter_mut().map(|buffer| (buffer.stage, &mut buffer.name));
-    let images = inputs.images.iter_mut().map(|image| (image.stage, &mut image.name));
-    for (_, name) in buffers.chain(images).filter(|(stage, _)| *stage == module.info.stage) {
-        if let Some(descriptor) = module.info.descriptors.iter().find(|descriptor| descriptor.name == *name) {
-            *name = binding_name(descriptor.set, descriptor.binding);
-        }
-    }
+    name_by_binding(&mut inputs, module);
     let parsed = Parsed::from_words(&module.words).map_err(|_| Error::IncorrectFormat)?;
     Ok(by_binding(&[parsed], &inputs))
 }

@@ -2,10 +2,10 @@
 
 use crate::campaign::mutants::Footing;
 use crate::case::Case;
-use crate::check::{Compilation, Compiler, Shadewright};
+use crate::check::{Compilation, Compiler, Shadewright, name_by_binding};
 use crate::{language, panic};
 use shadewright_recompiler::Optimisation;
-use shadewright_spirv::inputs::{Outlook, binding_name, by_binding, made_up};
+use shadewright_spirv::inputs::{Outlook, by_binding, made_up};
 use shadewright_spirv::machine::Inputs;
 use shadewright_spirv::module::Parsed;
 use std::slice;
@@ -41,18 +41,11 @@ fn named_by_binding(case: &Case, words: &[u32]) -> Option<Inputs> {
     let compilation = Compilation { optimisation: Optimisation::AsWritten, ..Compilation::of(&case) };
     let modules = Shadewright::default().compile(&compilation, &mut ()).ok()?;
     let position = modules.iter().position(|module| module.words == words)?;
-    let info = &modules[position].info;
     let mut inputs = case.inputs.clone();
     if position > 0 {
         inputs.attributes.clear();
     }
-    let buffers = inputs.buffers.iter_mut().map(|buffer| (buffer.stage, &mut buffer.name));
-    let images = inputs.images.iter_mut().map(|image| (image.stage, &mut image.name));
-    for (_, name) in buffers.chain(images).filter(|(stage, _)| *stage == info.stage) {
-        if let Some(descriptor) = info.descriptors.iter().find(|descriptor| descriptor.name == *name) {
-            *name = binding_name(descriptor.set, descriptor.binding);
-        }
-    }
+    name_by_binding(&mut inputs, &modules[position]);
     Some(inputs)
 }
 

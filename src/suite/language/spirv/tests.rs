@@ -56,7 +56,7 @@ fn modules_have_all_that_must_keep_its_meaning() {
         Lod|Offset DerivativeGroupQuadsKHR DerivativeGroupLinearKHR OpUndef OpUnreachable OpGroupMemberDecorate OpLine
         OpMemberName DebugDeclare DebugInlinedAt OpTypeForwardPointer BufferBlock OpCopyLogical DontInline
         OpFUnordLessThan 0x1.8p+128";
-    let texts: Vec<_> = cases().take(1500).map(|case| text(&case)).collect();
+    let texts: Vec<_> = cases().take(2500).map(|case| text(&case)).collect();
     let missing: Vec<_> =
         WORDS.split_whitespace().filter(|word| !texts.iter().any(|text| text.contains(word))).collect();
     assert!(missing.is_empty(), "{missing:?}");
