@@ -8,7 +8,7 @@ use shadewright_spirv::module::{Operands, code_of};
 use spirv::{LoopControl, Op, SelectionControl, StorageClass, Word};
 
 /// A copy of no more vectors than this is never worth a loop.
-const SMALL_AGGREGATE: u64 = 16;
+const SMALL_AGGREGATE: u64 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Control {
