@@ -141,6 +141,7 @@ impl Machine<'_> {
         &mut self,
         place: Place,
         lane: usize,
+        op: spirv::Op,
         function: Option<Function>,
         number: Number,
         args: [Reg; 2],
@@ -149,6 +150,9 @@ impl Machine<'_> {
             return Ok(self.result_of_helper());
         }
         let (old, [operand, comparator]) = (self.read(place, lane)?, args.map(|arg| self.get(arg, lane)));
+        // An exchange that does not happen takes nothing from its operand, not even poison.
+        let differs = old.is_known() && comparator.is_known() && old.bits() != comparator.bits();
+        let operand = if op == spirv::Op::AtomicCompareExchange && differs { old } else { operand };
         let cells = [old, operand, comparator, Cell::known(0)];
         self.write(place, lane, function.map_or(operand, |function| self.apply(function, number, number, cells)))?;
         Ok(old)

@@ -217,7 +217,7 @@ impl Machine<'_> {
             }
             Step::Atomic { place, op, function, number, dst, args } => {
                 self.try_compute(dst, active, |m, lane| {
-                    let old = m.atomic(place, lane, function, number, args)?;
+                    let old = m.atomic(place, lane, op, function, number, args)?;
                     m.order_atomic(place, lane, op, old)
                 })?;
             }
