@@ -146,9 +146,10 @@ fn what_the_host_lacks_is_named() {
             .unwrap_err()
             .to_string()
     };
+    let atomic = "stage comp\n@data = storage size=8\nfn main() {\n%old = atomic_add @data, i64(1)\nreturn\n}";
     assert_eq!(
-        error(VERTEX, &without(Feature::Float64)),
-        "the shader needs the capability Float64, but the profile lacks `float64`"
+        error(atomic, &without(Feature::Int64)),
+        "the shader needs the capability Int64, but the profile lacks `int64`"
     );
     assert!(error(GEOMETRY, &without(Feature::Geometry)).contains("capability Geometry"));
     let mut small = Profile::default();

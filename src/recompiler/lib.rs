@@ -14,6 +14,7 @@ mod interner;
 pub mod ir;
 mod passes;
 mod shader;
+mod soft;
 pub mod target;
 
 pub use error::Error;

@@ -141,7 +141,18 @@ impl Shader {
         passes::specialise(&mut specialised, &self.profile, runtime, self.optimisation, self.shades_samples, observer)?;
         let mut counters = *bindings;
         self.bind_descriptors(stages, &mut counters, descriptors)?;
-        let Specialised { program, usage, .. } = &specialised;
+        // The info speaks of 64-bit inputs and outputs even where the module has their words.
+        let in_words = match passes::lacks_wide_types(&self.profile) {
+            true => passes::lower_wide_attributes(&specialised, &self.profile)?,
+            false => None,
+        };
+        let (program, usage) = match &in_words {
+            Some((program, usage)) => {
+                observer.after_pass("lower_wide_attributes", program);
+                (program, usage)
+            }
+            None => (&*specialised.program, &*specialised.usage),
+        };
         let previous_stage = runtime.previous_stage.as_ref();
         let source = Source { program, usage, profile: &self.profile, descriptors, previous_stage };
         let float_controls = buffers.emit(source, &mut module.words)?;

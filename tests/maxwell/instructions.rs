@@ -24,7 +24,7 @@ use std::fmt::Write;
 const VALUES: &str = include_str!("values.txt");
 const LANE_BYTES: usize = 64;
 
-fn value_lines() -> impl Iterator<Item = &'static str> {
+pub fn value_lines() -> impl Iterator<Item = &'static str> {
     VALUES.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
@@ -52,7 +52,7 @@ fn settings(text: &str) -> Vec<(String, bool, String)> {
 }
 
 /// Result n goes to word n of each lane's part of buffer 0.
-fn compute_shader(inputs: &str, code: &str, results: &str) -> String {
+pub fn compute_shader(inputs: &str, code: &str, results: &str) -> String {
     let lanes = if results.contains(',') { 4 } else { 1 };
     let mut text =
         format!("[inputs]\ndraw = {{ subgroup_size = 32 }}\nmaxwell comp workgroup_size={lanes} shared=16 local=16\n");
@@ -116,14 +116,17 @@ pub fn assert_no_faults(faults: impl Iterator<Item = String>) {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
+/// `head` starts the case, and `tail` follows the line's instructions.
+pub fn check_value_line(line: &str, head: &str, tail: &str) -> Result<(), String> {
+    let [inputs, code, results] = line.split(" | ").collect::<Vec<_>>()[..] else { panic!("{line}") };
+    let translated = passing(&format!("{head}{}", compute_shader(inputs, &format!("{code}{tail}"), results)))?;
+    check_results("translation", &translated.interpret().map_err(|stop| stop.to_string())?, results)?;
+    check_results("evaluator", &translated.evaluate().map_err(|stop| stop.to_string())?, results)
+}
+
 #[test]
 fn instructions_give_their_values() {
-    let check = |line: &str| {
-        let [inputs, code, results] = line.split(" | ").collect::<Vec<_>>()[..] else { panic!("{line}") };
-        let translated = passing(&compute_shader(inputs, code, results))?;
-        check_results("translation", &translated.interpret().map_err(|stop| stop.to_string())?, results)?;
-        check_results("evaluator", &translated.evaluate().map_err(|stop| stop.to_string())?, results)
-    };
+    let check = |line| check_value_line(line, "", "");
     assert_no_faults(value_lines().filter_map(|line| check(line).err().map(|fault| format!("{line}\n    {fault}"))));
 }
 

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod commands;
+mod fallbacks;
 mod front;
 mod instructions;
 mod operands;

@@ -120,7 +120,7 @@ impl Host<'_> {
     fn exchanges(&self, scalar: Scalar) -> bool {
         match scalar {
             Scalar::I32 | Scalar::F32 => true,
-            Scalar::Bool | Scalar::F64 => self.has_core_subgroups,
+            Scalar::Bool | Scalar::F64 => self.has_core_subgroups && self.has_arithmetic(scalar),
             _ => {
                 self.has_core_subgroups
                     && self.has_arithmetic(scalar)

@@ -23,8 +23,10 @@ pub fn lower_float_atomics(program: &mut Program, profile: &Profile) -> bool {
     let is_float_atomic = |func: &Function, value| {
         FLOAT_ATOMICS.contains(&func.op(value)) && func.accessed_type(value).scalar().is_float()
     };
-    let is_lacking =
-        |func: &Function, value| !profile.has(feature_for(func.op(value), func.accessed_type(value).scalar()));
+    let is_lacking = |func: &Function, value| {
+        let scalar = func.accessed_type(value).scalar();
+        !profile.has(feature_for(func.op(value), scalar)) || super::narrow::is_lacking(profile, scalar)
+    };
     // Workgroup memory has one type, so all of such a variable becomes integers.
     let mut retyped = FxHashSet::default();
     for func in program.functions.items() {

@@ -11,6 +11,7 @@ pub fn lower_narrow_locals(program: &mut Program, profile: &Profile, own_variabl
     let mut widened = rustc_hash::FxHashSet::<Var>::default();
     for var in program.variables.handles().skip(own_variables) {
         if let VariableKind::Local(array) = &mut program.variables[var].kind
+            && array.scalar.bits() < 32
             && is_lacking(profile, array.scalar)
         {
             array.scalar = if array.scalar.is_float() { Scalar::F32 } else { Scalar::I32 };

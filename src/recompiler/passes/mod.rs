@@ -39,12 +39,14 @@ mod state;
 mod structurize;
 mod survey;
 mod usage;
+mod wide;
 
 pub use order::{prepare, specialise};
 pub use rules::{Rewrite, Rewrites};
 pub use shader_info::{Spares, gather_info};
 pub use state::{Specialised, has_per_sample_input, shades_samples};
 pub use usage::{Scalars, Usage};
+pub use wide::{lacks_wide_types, lower_wide_attributes};
 
 use crate::ir::Program;
 

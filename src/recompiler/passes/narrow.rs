@@ -52,12 +52,14 @@ impl NarrowUse {
     }
 }
 
-/// Whether it is a narrow scalar that the host cannot compute with.
+/// Whether it is a scalar, narrow or wide, that the host cannot compute with.
 pub fn is_lacking(profile: &Profile, scalar: Scalar) -> bool {
     match scalar {
         Scalar::I8 => !profile.has(Feature::Int8),
         Scalar::I16 => !profile.has(Feature::Int16),
         Scalar::F16 => !profile.has(Feature::Float16),
+        Scalar::I64 => !profile.has(Feature::Int64),
+        Scalar::F64 => !profile.has(Feature::Float64),
         _ => false,
     }
 }

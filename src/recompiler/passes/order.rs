@@ -30,6 +30,7 @@ use super::opt_tables::opt_tables;
 use super::state::{self, Specialised};
 use super::structurize::structurize;
 use super::survey::Survey;
+use super::wide::{lacks_wide_types, lower_wide_types};
 use super::{Observer, Optimisation, Rewrite, Rewrites, Usage};
 use crate::ir::{Op, Program, SubgroupRules};
 use crate::target::{Feature, Profile, RuntimeInfo};
@@ -89,7 +90,7 @@ pub fn prepare(
     let mut survey = normalise(p);
     observer.after_pass("normalise", p);
     run!(observer, p, "lower_zeroed_workgroup", lower_zeroed_workgroup(p, profile));
-    let lacks_types = NARROW_SCALARS.into_iter().any(|scalar| is_lacking(profile, scalar));
+    let lacks_types = NARROW_SCALARS.into_iter().any(|scalar| is_lacking(profile, scalar)) || lacks_wide_types(profile);
     let may_lack_operation = survey.has_optional_operation()
         || (lacks_types || survey.has_checked_arithmetic) && survey.has_composed_operation();
     if run!(observer, p, "lower_composed", may_lack_operation && lower_composed(p, profile)) {
@@ -180,6 +181,8 @@ fn lower_features(
     let knows_of_helpers = changed || survey.has_typed_buffer_access || survey.has_any(&[Op::Demote, Op::IsHelper]);
     changed |= run!(observer, p, "lower_demote", knows_of_helpers && lower_demote(p, profile));
     refuse_lacking_spec_constants(p, profile)?;
+    // Before the narrow types, since a conversion to one keeps its last step.
+    changed |= run!(observer, p, "lower_wide_types", lacks_wide_types(profile) && lower_wide_types(p, profile)?);
     if must_lower_narrow_types(p, profile) {
         // `f16` becomes `i16`, which the host may lack too.
         changed |= run!(observer, p, "lower_float16", lower_float16(p, profile)?);

@@ -16,6 +16,7 @@ mod partial;
 mod returned;
 mod shares;
 mod subjects;
+mod words;
 
 pub use super::verdict::{Finding, Verdict};
 pub use baseline::{Builds, Spent};
@@ -230,6 +231,8 @@ impl Checker {
         let own = accept(&compilation, modules)?;
         meaning::check_case(original, &own.parsed)?;
 
+        let with_words = words::with_given_words(case);
+        let case = with_words.as_ref().unwrap_or(case);
         let mut executed = interpreter::Coverage::default();
         let expected = interpreter::interpret_covering(
             case.source.programs(),
@@ -313,7 +316,9 @@ impl Trial<'_> {
             Runnable { words: &module.words, parsed: parsed.module(), descriptors }
         });
         let actual = self.checker.runner.run(&stages.collect::<Vec<_>>(), self.case);
-        let comparison = compare(self.expected, &actual.map_err(|stop| Finding::stopped(&stop))?);
+        let mut actual = actual.map_err(|stop| Finding::stopped(&stop))?;
+        words::join_words(self.expected, &mut actual, &self.case.profile);
+        let comparison = compare(self.expected, &actual);
         if !self.checker.subjects.are_judged_alone() {
             self.report.compared += comparison.compared;
             self.report.skipped += comparison.skipped;

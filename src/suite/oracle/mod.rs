@@ -7,11 +7,13 @@ mod info;
 mod interface;
 mod meaning;
 mod refusal;
+mod words;
 
 pub(crate) use capabilities::offered_capabilities;
 pub use complaint::{Complaint, ComplaintKind, Severity};
 pub use meaning::{Request, Rule, check_meaning};
 pub(crate) use refusal::{check_acceptance, declared_varyings, is_justified};
+pub(crate) use words::{input_words, is_in_words};
 
 use complaint::Complaints;
 use interface::Emitted;

@@ -3,21 +3,23 @@
 use super::Fields;
 use super::touched::Touched;
 use crate::oracle::interface::Emitted;
-use shadewright_recompiler::AttributeUse;
+use crate::oracle::words::as_declared;
 use shadewright_recompiler::ir::Stage;
 use shadewright_recompiler::target::{OutputLayout, Varying};
+use shadewright_recompiler::{AttributeUse, Profile};
 use shadewright_spirv::module::{Port, builtin_name, components};
 use spirv::BuiltIn;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn check(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
+pub(super) fn check(stage: &Emitted<'_, '_>, profile: &Profile, fields: &mut Fields<'_>) {
     let Emitted { info, entry, .. } = stage;
     attribute_use("inputs_read", &info.inputs_read, stage, false, fields);
     attribute_use("outputs_written", &info.outputs_written, stage, true, fields);
     if matches!(entry.stage(), Some(Stage::Fragment | Stage::Compute)) {
         fields.compare("output_layout", &info.output_layout, &OutputLayout::default());
     } else {
-        output_layout(&info.output_layout, stage, fields);
+        let varyings = as_declared(&info.output_layout.varyings, profile);
+        output_layout(&OutputLayout { varyings, ..info.output_layout.clone() }, stage, fields);
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) fn check(stage: &Emitted<'_, '_>, profile: &Profile, complaints: &mut
     let Emitted { info, entry, analysis, .. } = stage;
     let fields = &mut Fields(complaints);
     fields.compare("stage", Some(info.stage), entry.stage());
-    attributes::check(stage, fields);
+    attributes::check(stage, profile, fields);
     resources::check(stage, fields);
     primitives(stage, fields);
     let writes =

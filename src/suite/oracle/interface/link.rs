@@ -2,9 +2,10 @@
 
 use super::Emitted;
 use crate::oracle::complaint::Complaints;
-use shadewright_recompiler::RuntimeInfo;
-use shadewright_recompiler::ir::{Shape, Slot, Stage};
+use crate::oracle::words::{as_declared, input_words};
+use shadewright_recompiler::ir::{Scalar, Shape, Slot, Stage};
 use shadewright_recompiler::target::AttributeType;
+use shadewright_recompiler::{Profile, RuntimeInfo};
 use shadewright_spirv::module::Entry;
 use shadewright_spirv::module::{Port, components};
 use spirv::BuiltIn;
@@ -26,13 +27,24 @@ pub(super) fn check_stages(producer: &Entry<'_>, consumer: &Entry<'_>, complaint
 }
 
 /// The first stage takes vertex attributes, or the outputs that the state describes.
-pub(super) fn check_first(stage: &Emitted<'_, '_>, runtime: &RuntimeInfo, complaints: &mut Complaints) {
+pub(super) fn check_first(
+    stage: &Emitted<'_, '_>,
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    complaints: &mut Complaints,
+) {
     match (stage.program.stage, &runtime.previous_stage) {
-        (Stage::Vertex, _) => stage.entry.inputs().for_each(|port| attribute(port, runtime, complaints)),
+        (Stage::Vertex, _) => {
+            let words = input_words(stage.program, profile, &RuntimeInfo::default());
+            for port in stage.entry.inputs() {
+                attribute(port, runtime, port.slot.is_some_and(|slot| words.contains(&slot)), complaints);
+            }
+        }
         (Stage::Compute, _) | (_, None) => {}
         (_, Some(layout)) => {
+            let varyings = as_declared(&layout.varyings, profile);
             let offers: Vec<_> =
-                layout.varyings.iter().map(|varying| (varying.slot, Some(&varying.shape), varying.patch)).collect();
+                varyings.iter().map(|varying| (varying.slot, Some(&varying.shape), varying.patch)).collect();
             generic_inputs(&offers, stage.entry, complaints);
             distances([layout.clip_distances, layout.cull_distances], stage.entry, complaints);
         }
@@ -72,8 +84,14 @@ fn builtin_block<'p, 'a: 'p>(ports: impl Iterator<Item = &'p Port<'a>>) -> Vec<(
     ports.filter(|port| port.member.is_some()).filter_map(|port| Some((port.builtin?, port.length()))).collect()
 }
 
-fn attribute(input: &Port<'_>, runtime: &RuntimeInfo, complaints: &mut Complaints) {
+fn attribute(input: &Port<'_>, runtime: &RuntimeInfo, is_words: bool, complaints: &mut Complaints) {
     let Some((first, shape)) = input.slot.zip(input.shape.as_ref()) else { return };
+    if is_words {
+        if shape.scalar != Scalar::I32 || shape.signed {
+            complaints.interface("attribute type", format!("{input} is {shape:?}, and not unsigned words"));
+        }
+        return;
+    }
     for slots in components(shape, first).step_by(shape.lanes as usize) {
         let Some(&given) = runtime.generic_input_types.get(slots[0].location as usize) else { continue };
         let fits = match given {

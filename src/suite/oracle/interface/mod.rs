@@ -44,7 +44,7 @@ pub(super) fn check_pipeline(
             Some(earlier)
                 if (earlier.program.stage == Stage::TessControl) != (stage.program.stage == Stage::TessEval) => {}
             Some(producer) => link::check_stages(producer.entry, stage.entry, complaints),
-            None => link::check_first(stage, runtime, complaints),
+            None => link::check_first(stage, profile, runtime, complaints),
         }
         modes::check(stage, profile, runtime, complaints);
         if last_before_rasterizer == Some(at) {

@@ -67,8 +67,17 @@ pub(super) fn check(pair: &Pair<'_>, breaches: &mut Breaches) {
     let stage = pair.source.entry.stage();
     let links = |key: &Key| stage != Some(if key.is_output { Stage::Fragment } else { Stage::Vertex });
     let is_generic = |key: &Key| matches!(key.position, Position::Generic { .. });
+    // A 64-bit type that the host lacks becomes words, in several variables and outside any block.
+    let has_words = |item: &Item| {
+        let ty = item.within.as_ref().unwrap_or(&item.ty);
+        ty.contains("f64") && !pair.offers(spirv::Capability::Float64)
+            || (ty.contains("i64") || ty.contains("u64")) && !pair.offers(spirv::Capability::Int64)
+    };
+    let follows_words = |key: &Key| before.range(..key).next_back().is_some_and(|(_, earlier)| has_words(earlier));
     for (key, new) in after.iter().filter(|(key, _)| links(key)) {
         match before.get(key) {
+            Some(old) if has_words(old) => {}
+            None if follows_words(key) => {}
             Some(old) => check_types(pair, key, old, new, breaches),
             None if is_generic(key) => breaches.add(Rule::InterfaceType, format!("the source lacks {key}")),
             None => {}

@@ -26,7 +26,7 @@ fn is_lacking(scalar: Scalar, profile: &Profile) -> bool {
         Scalar::I8 => !profile.has(Feature::Int8),
         Scalar::I16 => !profile.has(Feature::Int16),
         Scalar::F16 => !profile.has(Feature::Float16),
-        _ => false,
+        _ => crate::oracle::is_in_words(scalar, profile),
     }
 }
 

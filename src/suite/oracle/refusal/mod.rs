@@ -14,7 +14,7 @@ pub(crate) use linking::declared_varyings;
 use super::Complaint;
 use super::complaint::Complaints;
 use crate::check::Compilation;
-use shadewright_recompiler::ir::{BuiltIn, Program, Role, Scalar};
+use shadewright_recompiler::ir::{BuiltIn, Form, Op, Program, Role, Scalar};
 use shadewright_recompiler::target::Feature;
 use shadewright_recompiler::{Error, Module};
 use state::Fit;
@@ -70,6 +70,16 @@ fn most_clip_distances(compilation: &Compilation<'_>) -> u32 {
     declared.chain(captured).chain(given).max().unwrap_or(0)
 }
 
+/// An atomic of 64 bits, which for doubles may become one on integers, or an image of such texels.
+fn has_indivisible_wide_access(program: &Program) -> bool {
+    let has_atomic = program.functions.items().iter().any(|func| {
+        let accesses = func.instructions().filter(|&value| matches!(func.op(value).row().form, Form::Access(_)));
+        let mut atomics = accesses.filter(|&value| !matches!(func.op(value), Op::Load | Op::Store | Op::LoadMatrix));
+        atomics.any(|value| func.accessed_type(value).scalar().bits() == 64)
+    });
+    has_atomic || program.variables.items().iter().filter_map(|it| it.kind.image()).any(|image| image.wide)
+}
+
 /// docs/library.md lists what is lowered. Inputs and outputs keep their types, and so do floats with modes.
 fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
     use Feature::*;
@@ -88,6 +98,8 @@ fn can_do_without(feature: Feature, stages: &[Program]) -> bool {
         // A host that lacks the shuffles too is refused by their name.
         SubgroupShuffleRelative | SubgroupArithmetic | SubgroupClustered | SubgroupQuad | SubgroupRotate => true,
         SubgroupExtendedTypes | SubgroupExtensions | ZeroedWorkgroupMemory => true,
+        Float64 => true,
+        Int64 => !stages.iter().any(has_indivisible_wide_access),
         Float16 if stages.iter().any(has_modes) => false,
         Int16 | Float16 => attributes.all(|attribute| attribute.shape.scalar.bits() != 16),
         _ => false,

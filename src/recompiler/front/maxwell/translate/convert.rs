@@ -47,6 +47,9 @@ impl Translator<'_> {
     pub fn f2f(&mut self) {
         let (mut value, ty, rounding) =
             (self.float_to_convert(), self.float_type(Name::DestType), Rounding::of(&self.inst));
+        if self.is(Name::Integral) || ty == Type::F16 {
+            value = self.without_denormal(value);
+        }
         if self.is(Name::Integral) {
             value = self.op(rounding.to_integer(), &[value]);
         }
@@ -56,14 +59,26 @@ impl Translator<'_> {
         if is_move && self.is(Name::Flush) && self.has_exact_denormals && !self.flushes_by_hand {
             value = self.flush(value);
         }
-        let mut result = self.resized(value, ty);
-        if rounding != Rounding::Nearest && ty.scalar().bits() < source_ty.scalar().bits() {
-            let widened = self.resized(result, source_ty);
-            let error = self.op(Op::FSub, &[value, widened]);
-            result = self.redirect(result, error, rounding);
-        }
+        let result = self.rounded_to(ty, value, rounding);
         let result = self.finished(result);
         self.set_float(result);
+    }
+
+    fn rounded_to(&mut self, ty: Type, value: Value, rounding: Rounding) -> Value {
+        let source_ty = self.func.ty(value);
+        let is_directed = rounding != Rounding::Nearest && ty.scalar().bits() < source_ty.scalar().bits();
+        let may_need_denormals = matches!((source_ty, ty), (Type::F32, Type::F64) | (Type::F64, Type::F32))
+            && (is_directed || !self.is(Name::Flush));
+        if may_need_denormals && self.survey.flushes_by_mode {
+            return self.converted_in_integers(value, ty, rounding);
+        }
+        let nearest = self.resized(value, ty);
+        if !is_directed {
+            return nearest;
+        }
+        let widened = self.resized(nearest, source_ty);
+        let error = self.op(Op::FSub, &[value, widened]);
+        self.redirect(nearest, error, rounding)
     }
 
     /// Saturates. NaN gives 0, or the top bit alone if either type has 64 bits.
@@ -72,6 +87,7 @@ impl Translator<'_> {
             (self.float_to_convert(), self.integer_type(Name::DestType), Rounding::of(&self.inst));
         let is_wide = to.bits == 64 || self.func.ty(value) == Type::F64;
         if rounding != Rounding::TowardZero {
+            value = self.without_denormal(value);
             value = self.op(rounding.to_integer(), &[value]);
         }
         let ty = if to.bits == 64 { Type::I64 } else { Type::I32 };

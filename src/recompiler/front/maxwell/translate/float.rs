@@ -31,6 +31,9 @@ impl Translator<'_> {
         };
         let (mut value, ty) = (self.flushed(value), self.func.ty(value));
         self.float_types |= 1 << ty.scalar() as u8;
+        if (absolute || negate) && self.keeps_by_hand(value) {
+            return self.with_sign_bit(value, absolute, negate);
+        }
         if absolute {
             value = match self.func.bits(value) {
                 Some(bits) => self.func.constant(ty, bits & !ty.scalar().sign_bit()),
@@ -87,12 +90,16 @@ impl Translator<'_> {
         }
         let zero = self.number(self.func.ty(result), 0.0);
         let raised = self.op(Op::NMax, &[zero, result]);
-        self.float_with(Op::NMin, raised, 1.0)
+        let saturated = self.float_with(Op::NMin, raised, 1.0);
+        if self.keeps_by_hand(result) { self.saturated_with_denormals(result, saturated) } else { saturated }
     }
 
     /// Writes a finished float of any width, and its flags.
     pub fn set_float(&mut self, result: Value) {
-        self.set_float_flags(result);
+        if self.is(Name::SetCc) {
+            let tested = self.without_denormal(result);
+            self.set_float_flags(tested);
+        }
         match self.func.ty(result) {
             Type::F64 => self.set_wide_dest(result),
             Type::F32 => self.set_dest(result),
@@ -111,6 +118,7 @@ impl Translator<'_> {
     pub fn fadd(&mut self, ty: Type) {
         let (x, y) = (self.float(Name::A, ty), self.float(Name::B, ty));
         let sum = match Rounding::of(&self.inst) {
+            Rounding::Nearest if self.keeps_by_hand(x) => self.sum_with_denormals(x, y),
             Rounding::Nearest => self.op(Op::FAdd, &[x, y]),
             rounding => self.directed_sum(x, y, rounding),
         };
@@ -131,29 +139,37 @@ impl Translator<'_> {
         let (x, y) = (self.float(Name::A, ty), self.float(Name::B, ty));
         let [mut x, y] = self.factors(x, y);
         if self.is(Name::Scale) {
-            let scaled = self.float_with(Op::FMul, x, SCALES[self.get(Name::Scale) as usize]);
+            let scale = self.number(ty, SCALES[self.get(Name::Scale) as usize]);
+            let scaled = self.rounded_product(x, scale, Rounding::Nearest);
             x = self.flushed(scaled);
         }
-        let product = match Rounding::of(&self.inst) {
-            Rounding::Nearest => self.op(Op::FMul, &[x, y]),
-            rounding => self.directed_product(x, y, None, rounding),
-        };
+        let product = self.rounded_product(x, y, Rounding::of(&self.inst));
         self.finish_float(product);
+    }
+
+    #[inline]
+    fn rounded_product(&mut self, x: Value, y: Value, rounding: Rounding) -> Value {
+        match rounding {
+            Rounding::Nearest if !self.keeps_by_hand(x) => self.op(Op::FMul, &[x, y]),
+            _ => self.product_in_integers(x, y, rounding),
+        }
     }
 
     pub fn ffma(&mut self, ty: Type) {
         let (x, y, addend) = (self.float(Name::A, ty), self.float(Name::B, ty), self.float(Name::C, ty));
         let [x, y] = self.factors(x, y);
         let result = match Rounding::of(&self.inst) {
-            Rounding::Nearest => self.op(Op::Fma, &[x, y, addend]),
-            rounding => self.directed_product(x, y, Some(addend), rounding),
+            Rounding::Nearest if !self.keeps_by_hand(x) => self.op(Op::Fma, &[x, y, addend]),
+            rounding => self.fused_in_integers([x, y, addend], rounding),
         };
         self.finish_float(result);
     }
 
     pub fn fmnmx(&mut self, ty: Type) {
         let (x, y, wants_least) = (self.float(Name::A, ty), self.float(Name::B, ty), self.predicate(Name::PredC));
-        let result = self.either(wants_least, [Op::NMin, Op::NMax], |this, op| this.op(op, &[x, y]));
+        let result = self.either(wants_least, [Op::NMin, Op::NMax], |this, op| {
+            if this.keeps_by_hand(x) { this.extreme_with_denormals(op, x, y) } else { this.op(op, &[x, y]) }
+        });
         self.set_float(result);
     }
 

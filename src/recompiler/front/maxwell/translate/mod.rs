@@ -6,6 +6,7 @@ mod bits;
 mod cells;
 mod control;
 mod convert;
+mod denormals;
 mod descriptors;
 mod dispatch;
 mod emit;
@@ -101,7 +102,8 @@ struct Translator<'a> {
 
 /// Translates programs that run one after the other. The last has the stage's header.
 pub fn translate(units: &mut [Unit<'_>], profile: &Profile) -> Result<Translation, Error> {
-    let survey = Survey::of(units.iter().map(|unit| &unit.code));
+    let mut survey = Survey::of(units.iter().map(|unit| &unit.code));
+    survey.choose_denormal_mode(profile, units[0].environment.needs_exact_denormals());
     if survey.is_convergent {
         units.iter_mut().for_each(|unit| unit.graph.find_merge_points(&unit.code));
     }
@@ -137,7 +139,7 @@ impl<'a> Translator<'a> {
             junctions: Vec::new(),
             join_inputs: Vec::new(),
             parameters: Vec::new(),
-            flushes_by_hand: is_exact && !survey.flushes_by_mode(profile),
+            flushes_by_hand: is_exact && !survey.flushes_by_mode,
             has_exact_denormals: is_exact,
             normal_values: Vec::new(),
             float_types: 0,

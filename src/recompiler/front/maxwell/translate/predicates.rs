@@ -17,6 +17,7 @@ impl Translator<'_> {
     pub fn compare_floats(&mut self, x: Value, y: Value) -> Value {
         const ORDERED: [Op; 6] = [Op::FOrdLt, Op::FOrdEq, Op::FOrdLe, Op::FOrdGt, Op::FOrdNe, Op::FOrdGe];
         const UNORDERED: [Op; 6] = [Op::FUnordLt, Op::FUnordEq, Op::FUnordLe, Op::FUnordGt, Op::FUnordNe, Op::FUnordGe];
+        let [x, y] = self.comparable(x, y);
         match self.get(Name::Compare) as usize {
             test @ 1..=6 => self.op(ORDERED[test - 1], &[x, y]),
             test @ 9..=14 => self.op(UNORDERED[test - 9], &[x, y]),

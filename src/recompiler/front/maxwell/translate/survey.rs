@@ -6,11 +6,41 @@ use crate::front::maxwell::flow::Code;
 use crate::ir::{DenormMode, FloatControls, FloatMode, Scalar};
 use crate::target::Feature;
 
+/// About how many IR instructions it takes to flush the operands and the result of one instruction.
+const COST_OF_FLUSHING: u64 = 8;
+/// Likewise to round one result in integers.
+const COST_OF_ROUNDING: u64 = 100;
+
+/// Likewise to give an instruction its `f32` denormals in a module that flushes. `None` if it cannot tell them from zeros.
+#[inline]
+pub fn cost_of_keeping_denormals(inst: &Instruction) -> Option<u64> {
+    use Mnemonic::*;
+    match inst.mnemonic() {
+        Fadd | Fadd32i | Fmnmx | Fcmp | Fset | Fsetp => Some(32),
+        Fmul | Fmul32i => Some(COST_OF_ROUNDING),
+        Ffma | Ffma32i => Some(2 * COST_OF_ROUNDING),
+        F2f => match (inst.spelling(Name::Type), inst.spelling(Name::DestType)) {
+            ("F64", "F32") | ("F32", "F64") => Some(COST_OF_ROUNDING),
+            ("F32", _) => Some(8),
+            _ => None,
+        },
+        // Only rounding up or down can tell a denormal from zero.
+        F2i if inst.spelling(Name::Type) == "F32" && matches!(inst.get(Name::Round), 1 | 2) => Some(8),
+        // It may become a derivative, which obeys the mode, so no number of other instructions outweighs it.
+        Fswzadd => Some(u32::MAX.into()),
+        _ => None,
+    }
+}
+
 #[derive(Default)]
 pub struct Survey {
-    /// Some instruction flushes `f32` denormals; some needs them.
-    flushes: bool,
-    keeps_denormals: bool,
+    /// How many instructions flush `f32` denormals, and what those that need them cost in a module that flushes.
+    flushing: u32,
+    cost_of_keeping: u64,
+    /// SPIR-V flushes for a whole module or not at all. This one does.
+    pub flushes_by_mode: bool,
+    /// It does although some instruction needs denormals.
+    pub keeps_by_hand: bool,
     /// Which invocations run together shows.
     pub is_convergent: bool,
     /// Some instruction takes values from the other invocations of its quad.
@@ -39,20 +69,11 @@ impl Survey {
     fn note(&mut self, inst: &Instruction) {
         use Mnemonic::*;
         match inst.mnemonic() {
-            Fadd | Fadd32i | Fmul | Fmul32i | Ffma | Ffma32i | Fmnmx | Fcmp | Fset | Fsetp => {
-                self.note_denormals(inst, inst.is(Name::Round));
-            }
-            F2f => match (inst.spelling(Name::Type), inst.spelling(Name::DestType)) {
-                ("F64", "F32") => self.note_denormals(inst, inst.is(Name::Round)),
-                ("F32", _) => self.note_denormals(inst, false),
-                _ => {}
-            },
-            // Only rounding up or down can tell a denormal from zero.
-            F2i if inst.spelling(Name::Type) == "F32" && matches!(inst.get(Name::Round), 1 | 2) => {
-                self.note_denormals(inst, false)
+            Fadd | Fadd32i | Fmul | Fmul32i | Ffma | Ffma32i | Fmnmx | Fcmp | Fset | Fsetp | F2f | F2i => {
+                self.note_denormals(inst);
             }
             Fswzadd => {
-                self.note_denormals(inst, inst.is(Name::Round));
+                self.note_denormals(inst);
                 self.uses_quads = true;
             }
             Tex | Texs | Tmml => self.uses_quads = true,
@@ -82,15 +103,30 @@ impl Survey {
         }
     }
 
-    /// Directed rounding works with differences that may be denormal.
-    fn note_denormals(&mut self, inst: &Instruction, is_directed: bool) {
-        self.flushes |= inst.is(Name::Flush);
-        self.keeps_denormals |= is_directed || !inst.is(Name::Flush);
+    #[inline]
+    fn note_denormals(&mut self, inst: &Instruction) {
+        let Some(cost) = cost_of_keeping_denormals(inst) else { return };
+        if inst.is(Name::Flush) {
+            self.flushing += 1;
+        } else {
+            self.cost_of_keeping += cost;
+        }
+        // These round by differences that may be denormal, or else in integers.
+        let rounds_by_difference = || match inst.mnemonic() {
+            Mnemonic::F2f => inst.spelling(Name::Type) == "F64",
+            mnemonic => matches!(mnemonic, Mnemonic::Fadd | Mnemonic::Fswzadd),
+        };
+        if inst.is(Name::Round) && rounds_by_difference() {
+            self.cost_of_keeping += COST_OF_ROUNDING;
+        }
     }
 
-    /// SPIR-V flushes for a whole module or not at all.
-    pub fn flushes_by_mode(&self, profile: &Profile) -> bool {
-        self.flushes && !self.keeps_denormals && profile.has(Feature::DenormFlush32)
+    /// Takes the mode that leaves less to do by hand. Unless denormals must be exact, to flush by hand costs nothing.
+    pub fn choose_denormal_mode(&mut self, profile: &Profile, is_exact: bool) {
+        let cost_of_flushing = if is_exact { COST_OF_FLUSHING * u64::from(self.flushing) } else { 0 };
+        self.flushes_by_mode =
+            self.flushing > 0 && self.cost_of_keeping <= cost_of_flushing && profile.has(Feature::DenormFlush32);
+        self.keeps_by_hand = self.flushes_by_mode && self.cost_of_keeping > 0;
     }
 
     /// As much of the guest's behaviour as the host can promise, for each type in `float_types`.
@@ -103,8 +139,9 @@ impl Survey {
                 preserve_signed_zero_inf_nan: is_used && profile.has(special),
             }
         };
-        let mut f32 = mode(Scalar::F32, self.keeps_denormals, [Feature::DenormPreserve32, Feature::SignedZeroInfNan32]);
-        if self.flushes_by_mode(profile) {
+        let keeps_denormals = self.cost_of_keeping > 0;
+        let mut f32 = mode(Scalar::F32, keeps_denormals, [Feature::DenormPreserve32, Feature::SignedZeroInfNan32]);
+        if self.flushes_by_mode {
             f32.denorms = Some(DenormMode::Flush);
         }
         FloatControls {

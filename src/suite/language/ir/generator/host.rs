@@ -45,8 +45,10 @@ pub(crate) fn is_lowered(feature: Feature) -> bool {
         || matches!(feature, SubgroupExtensions | SubgroupExtendedTypes | Maintenance5)
 }
 
+/// The last field says whether programs use the 64-bit types that it lacks. Comparable ones do not, since a float that
+/// may lie anywhere in a range has no bits to compute with.
 #[derive(Clone, Copy)]
-pub(super) struct Host(pub Profile, pub Option<DeviceLimits>);
+pub(super) struct Host(pub Profile, pub Option<DeviceLimits>, pub bool);
 
 impl Host {
     pub fn has(self, feature: Feature) -> bool {
@@ -79,10 +81,13 @@ impl Host {
         features.iter().all(|&feature| self.has(feature))
     }
 
+    fn takes_wide(self, scalar: Scalar) -> bool {
+        self.has_arithmetic(scalar) || self.2 && self.device().is_none()
+    }
+
     pub fn computes(self, scalar: Scalar, modes: &FloatControls) -> bool {
         match scalar {
-            Scalar::I64 => self.has(Feature::Int64),
-            Scalar::F64 => self.has(Feature::Float64),
+            Scalar::I64 | Scalar::F64 => self.takes_wide(scalar),
             Scalar::F16 => self.has(Feature::Float16) || modes.f16.is_ieee_default() && modes.f32.is_ieee_default(),
             _ => true,
         }
@@ -94,6 +99,8 @@ impl Host {
             Scalar::I8 => self.has(Feature::Int8),
             Scalar::I16 => self.has(Feature::Int16),
             Scalar::F16 => self.has(Feature::Float16),
+            Scalar::I64 => self.has(Feature::Int64),
+            Scalar::F64 => self.has(Feature::Float64),
             _ => true,
         }
     }
@@ -116,8 +123,7 @@ impl Host {
             Scalar::I16 => self.has_all(&[Feature::InputOutput16, Feature::Int16]),
             Scalar::F16 => self.has_all(&[Feature::InputOutput16, Feature::Float16]),
             Scalar::I32 | Scalar::F32 => true,
-            Scalar::I64 => self.has(Feature::Int64),
-            Scalar::F64 => self.has(Feature::Float64),
+            Scalar::I64 | Scalar::F64 => self.takes_wide(scalar),
         }
     }
 
@@ -223,7 +229,7 @@ impl Host {
                 [DenormPreserve32, DenormFlush32, RoundNearestEven32, RoundTowardZero32, SignedZeroInfNan32],
             ),
             f64: mode(
-                self.has(Float64),
+                self.takes_wide(Scalar::F64),
                 [DenormPreserve64, DenormFlush64, RoundNearestEven64, RoundTowardZero64, SignedZeroInfNan64],
             ),
         }

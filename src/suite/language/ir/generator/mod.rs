@@ -68,7 +68,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let (stages, large) = pipeline::stages(&mut layout, options);
     let profile = options.without.restrict(options.profile.unwrap_or_else(|| host::profile(&mut for_host, &stages)));
     let profile = options.device.map_or(profile, |limits| device::weaken(&mut for_host, profile, &limits));
-    let host = Host(profile, options.device);
+    let host = Host(profile, options.device, !options.comparable);
     let mut draw = pipeline::draw(&mut layout);
     let scene = options.device.map(|limits| Scene::new(&mut layout, &stages, &mut draw, &limits));
     let mut blueprints = pipeline::blueprints(&mut layout, &mut records, &stages, host, &draw, options, scene);

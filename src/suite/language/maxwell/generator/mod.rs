@@ -29,6 +29,11 @@ const EXHIBITS: u32 = 20;
 /// The first of twelve registers that hold operands, for one statement.
 const TEMPORARIES: u32 = 36;
 
+/// The percentage of hosts without `int64`, and of those without `float64`.
+const LACKS_WIDE_TYPE: u32 = 25;
+/// The percentage of streams in which most float instructions flush, as in games.
+const MOSTLY_FLUSHES: u32 = 20;
+
 /// A first vertex program, with an input and an output that the second lacks. Its keys may start with `dksh=0`.
 const VERTEX_A: &str = "\
 inputs=0xb0..0xb8 outputs=0xe0..0xe8
@@ -84,9 +89,14 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     scripts
         .insert(stages.iter().position(|&stage| stage == large).unwrap_or(0), records.split(statements as usize + 1));
     let (is_wild, is_in_files, extras) = (layout.chance(4), layout.chance(20), Extras::new(&mut layout, &stages));
+    let flushing = if for_state.chance(MOSTLY_FLUSHES) { for_state.range(30..=120) } else { 0 };
     let programs = stages.iter().zip(scripts).map(|(&stage, mut records)| {
         let mut writer = Writer::new(stage, records.roll(), &draw, extras, has_edges);
         writer.may_end_early = stages.last() == Some(&stage);
+        if stage == large {
+            // Their number decides the module's mode, and the other instructions must then make up for it.
+            (0..flushing).for_each(|_| writer.line("FMUL.FTZ RZ, RZ, RZ"));
+        }
         while records.remaining() > 0 {
             writer.dice = records.roll();
             if is_wild && writer.dice.chance(15) { writer.any_instruction() } else { writer.statement() }
@@ -140,6 +150,8 @@ fn profile(dice: &mut Dice, stages: &[Stage], subgroup_size: u32) -> Profile {
         profile.features = needed.fold(profile.features, Features::with);
         profile.spirv_version = profile.spirv_version.max(SpirvVersion::V1_3);
         profile.max_clip_distances = 8;
+        let lacking = [Feature::Int64, Feature::Float64].into_iter().filter(|_| dice.chance(LACKS_WIDE_TYPE));
+        profile.features = lacking.fold(profile.features, Features::without);
     }
     profile
 }
