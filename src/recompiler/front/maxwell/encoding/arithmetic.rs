@@ -31,7 +31,8 @@ const HALF: &[&str] = &["", "H1"];
 const HALVES: &[&str] = &["", "H0", "H1"];
 const LOGIC: &[&str] = &["AND", "OR", "XOR", "PASS_B"];
 const ZERO_TESTS: &[&str] = &["", "T", "Z", "NZ"];
-const VIDEO_PARTS: &[&str] = &["B0", "B1", "B2", "B3", "H0", "H1", ""];
+/// The last two both select the whole word.
+const VIDEO_PARTS: &[&str] = &["B0", "B1", "B2", "B3", "H0", "H1", "", "WORD"];
 
 const SET_PREDICATES: &[Field] = &[COMBINE, predicate(PredDest, 3), predicate(PredDest2, 0), PRED_C];
 const SET_REGISTER: &[Field] = &[COMBINE, CC, DEST, PRED_C];
@@ -39,11 +40,14 @@ const FLOAT_SOURCES: &[Field] = &[A, bit(NegA, 48), bit(AbsA, 46), bit(NegB, 45)
 const CONVERSION: &[Field] = &[CC, DEST, bit(NegB, 45), bit(AbsB, 49)];
 const HALF_OUTPUT: Field = choice(Merge, 49, 2, &["", "F32", "MRG_H0", "MRG_H1"]);
 const HALF_B: Field = swizzle(PartB, 28);
-const VIDEO_A: &[Field] = &[A, choice(PartA, 36, 3, VIDEO_PARTS), sign(Signed, 48), sign(SignedB, 49)];
+const VIDEO_PART_A: Field = choice(PartA, 36, 3, VIDEO_PARTS);
+const VIDEO_A: &[Field] = &[A, VIDEO_PART_A, sign(Signed, 48), sign(SignedB, 49)];
 const VIDEO_B: &[Field] = &[B, choice(PartB, 28, 3, VIDEO_PARTS)];
 const VIDEO_SHORT: &[Field] = &[unsigned(Name::B, 20, 16)];
 const VIDEO_MERGE: Field = choice(Merge, 51, 3, &["MRG_16H", "MRG_16L", "MRG_8B0", "MRG_8B2", "ACC", "MIN", "MAX", ""]);
 const VIDEO_SIGN: Field = choice(SignedDest, 54, 1, &["UD", "SD"]);
+const VIDEO_SHIFT: &[Field] =
+    &[VIDEO_SIGN, bit(Wrap, 49), bit(Saturate, 55), VIDEO_MERGE, CC, DEST, A, VIDEO_PART_A, sign(Signed, 48), C];
 
 const fn logic(name: Name, start: u8) -> Field {
     choice(name, start, 2, &["AND", "OR", "XOR"])
@@ -137,7 +141,7 @@ pub const ROWS: &[Row] = &[
     row(Hadd2Imm, &[op(0x2c00, 7, &[HALF_WORD_B])], &[bit(Flush, 55), bit(Saturate, 52), DEST, A, swizzle(PartA, 53), bit(NegA, 56)]),
     row(Hmul2, &[
         op(0x5d08, 13, &[bit(Saturate, 32), B, HALF_B, bit(NegB, 31), bit(AbsB, 30)]),
-        op(0x7880, 9, &[bit(Saturate, 52), CONSTANT_B, bit(NegA, 43), bit(AbsB, 54)]),
+        op(0x7880, 9, &[bit(Saturate, 52), CONSTANT_B, bit(NegA, 43), bit(AbsB, 54)]).ignoring(56),
         op(0x7800, 9, &[bit(Saturate, 52), HALVES_B, bit(NegA, 43)]),
     ], &[HALF_OUTPUT, flush(39), DEST, A, swizzle(PartA, 47), bit(AbsA, 44)]),
     row(Hmul2Imm, &[op(0x2a00, 7, &[HALF_WORD_B])], &[flush(55), bit(Saturate, 52), DEST, A, swizzle(PartA, 53)]),
@@ -181,7 +185,8 @@ pub const ROWS: &[Row] = &[
     ], &[bit(Extended, 48), CC, DEST, A, C, bit(NegB, 50), bit(NegC, 49)]),
     row(Iscadd, &two(0x5c18, 13, &[INTEGER_B]), &[CC, DEST, A, bit(NegA, 49), bit(NegB, 48), unsigned(Shift, 39, 5)]),
     row(Iscadd32i, &[op(0x1400, 6, &[WORD_B])], &[LATE_CC, DEST, A, unsigned(Shift, 53, 5)]),
-    row(Lea, &two(0x5bd0, 13, &[INTEGER_B]), &[bit(Extended, 46), CC, predicate(PredDest, 48), DEST, A, bit(NegA, 45), unsigned(Shift, 39, 5)]),
+    row(Lea, &[op(0x5bd0, 13, &[B]), op(0x4bd0, 12, &[CONSTANT_B]), op(0x36d0, 13, &[INTEGER_B])],
+        &[bit(Extended, 46), CC, predicate(PredDest, 48), DEST, A, bit(NegA, 45), unsigned(Shift, 39, 5)]),
     row(Lea, &[
         op(0x5bd8, 13, &[marker(High, "HI"), bit(Extended, 38), B, bit(NegA, 37), unsigned(Shift, 28, 5)]),
         op(0x1800, 6, &[marker(High, "HI"), bit(Extended, 57), CONSTANT_B, bit(NegA, 56), unsigned(Shift, 51, 5)]),
@@ -198,10 +203,11 @@ pub const ROWS: &[Row] = &[
         op(0x4e00, 7, &[flag(Left, 55, "PSL"), flag(Merge, 56, "MRG"), choice(Mode, 50, 2, &["", "CLO", "CHI", "CSFU"]),
                         bit(Extended, 54), CONSTANT_B, choice(PartB, 52, 1, HALF), C]),
         op(0x3600, 10, &[flag(Left, 36, "PSL"), flag(Merge, 37, "MRG"), choice(Mode, 50, 3, &["", "CLO", "CHI", "CSFU", "CBCC"]),
-                         bit(Extended, 38), unsigned(Name::B, 20, 16), C]),
+                         bit(Extended, 38), unsigned(Name::B, 20, 16), C]).ignoring(56),
         op(0x5100, 9, &[choice(Mode, 50, 2, &["", "CLO", "CHI", "CSFU"]), bit(Extended, 54), LATE_B, choice(PartB, 52, 1, HALF), CONSTANT_C]),
     ], &[sign(Signed, 48), sign(SignedB, 49), CC, DEST, A, choice(PartA, 53, 1, HALF)]),
-    row(Idp, &[op(0x53f8, 13, &[B]), op(0x53d8, 13, &[CONSTANT_B])], &[DEST, A, C]),
+    row(Idp, &[op(0x53f8, 13, &[B]), op(0x53d8, 13, &[CONSTANT_B])],
+        &[choice(Mode, 48, 1, &["4A", "2A_LO", "?", "2A_HI"]).and(50, 1), sign(Signed, 49), sign(SignedB, 47), DEST, A, C]),
     row(Imnmx, &two(0x5c20, 13, &[INTEGER_B]), &[SIGNED, choice(Extended, 43, 2, &["", "XLO", "XMED", "XHI"]), CC, DEST, A, PRED_C]),
     row(Icmp, &three(0x5b40, 12, &[INTEGER_B, C]), &[INTEGER_COMPARE, SIGNED, DEST, A]),
     row(Iset, &two(0x5b50, 12, &[INTEGER_B]), &[bit(BoolFloat, 44), INTEGER_COMPARE, SIGNED, bit(Extended, 43), A]).with(SET_REGISTER),
@@ -221,9 +227,9 @@ pub const ROWS: &[Row] = &[
         &[SIGNED, bit(Wrap, 39), choice(Extended, 43, 2, &["", "XLO", "XMED", "XHI"]), bit(Reverse, 40), CC, DEST, A]),
     row(Shf, &[
         op(0x5bf8, 13, &[marker(Left, "L"), B]),
-        op(0x36f8, 13, &[marker(Left, "L"), unsigned(Name::B, 20, 6)]),
+        op(0x36f8, 13, &[marker(Left, "L"), unsigned(Name::B, 20, 6)]).ignoring(56),
         op(0x5cf8, 13, &[B]),
-        op(0x38f8, 13, &[unsigned(Name::B, 20, 6)]),
+        op(0x38f8, 13, &[unsigned(Name::B, 20, 6)]).ignoring(56),
     ], &[bit(Wrap, 50), choice(Type, 37, 2, &["", "?", "U64", "S64"]), bit(High, 48), bit(Extended, 49), CC, DEST, A, C]),
     row(Bfe, &two(0x5c00, 13, &[INTEGER_B]), &[SIGNED, bit(Reverse, 40), CC, DEST, A]),
     row(Bfi, &three(0x5bf0, 13, &[INTEGER_B, C]), &[CC, DEST, A]),
@@ -249,7 +255,7 @@ pub const ROWS: &[Row] = &[
     row(Vset, &video(0x4000, 7), &[choice(Compare, 54, 3, INTEGER_COMPARISONS), VIDEO_MERGE, CC, DEST, C]).with(VIDEO_A),
     row(Vsetp, &video(0x50f0, 13),
         &[choice(Compare, 43, 2, INTEGER_COMPARISONS).and(47, 1), COMBINE, predicate(PredDest, 3), predicate(PredDest2, 0), PRED_C]).with(VIDEO_A),
-    row(Vshl, &[op(0x5700, 8, &[])], &[DEST, A, C]),
-    row(Vshr, &[op(0x5600, 8, &[])], &[DEST, A, C]),
+    row(Vshl, &video(0x5700, 8), VIDEO_SHIFT),
+    row(Vshr, &video(0x5600, 8), VIDEO_SHIFT),
     row(Vabsdiff4, &[op(0x5000, 9, &[])], &[DEST, A, B, C]),
 ];

@@ -48,6 +48,11 @@ impl Variant {
     pub const fn when(self, bit: u32, value: u64) -> Self {
         Self { opcode: self.opcode | value << bit, mask: self.mask | 1 << bit, ..self }
     }
+
+    /// Frees a bit of the opcode that means nothing, such as the sign of an immediate that has none.
+    pub const fn ignoring(self, bit: u32) -> Self {
+        Self { mask: self.mask & !(1 << bit), ..self }
+    }
 }
 
 pub const fn register(name: Name, start: u8) -> Field {

@@ -100,26 +100,20 @@ impl Translator<'_> {
         if self.is(Name::Reverse) { self.op(Op::BitReverse, &[value]) } else { value }
     }
 
-    /// SHL, or SHR for a shift to the right.
-    pub fn plain_shift(&mut self, op: Op) -> Outcome {
-        if self.is(Name::Extended) {
-            return Err(ErrorKind::Unsupported("a shift with .X"));
-        }
+    /// SHL, or SHR for a shift to the right. In all shifts `.X` concerns only the zero flag.
+    pub fn plain_shift(&mut self, op: Op) {
         let (value, mut amount) = (self.reversed(), self.integer(Name::B));
         if self.is(Name::Wrap) {
             amount = self.int_with(Op::And, amount, 31);
         }
         let result = self.shift(if self.is(Name::Signed) { Op::SShr } else { op }, value, amount);
         self.set_integer(result);
-        Ok(())
     }
 
     /// Shifts the 64 bits of C and A. To the left it gives the high word, and to the right either.
     pub fn shf(&mut self) -> Outcome {
         let is_left = self.inst.has(Name::Left);
-        if self.is(Name::Extended) {
-            return Err(ErrorKind::Unsupported("a shift with .X"));
-        } else if is_left && self.is(Name::High) {
+        if is_left && self.is(Name::High) && !self.is(Name::Extended) {
             return Err(ErrorKind::Illegal("a shift to the left has no .HI"));
         }
         let (low, amount, high) = (self.integer(Name::A), self.integer(Name::B), self.integer(Name::C));
@@ -131,7 +125,7 @@ impl Translator<'_> {
             self.int_with(Op::UMin, amount, width)
         };
         let right = if self.inst.spelling(Name::Type) == "S64" { Op::SShr } else { Op::UShr };
-        let result = if self.is(Name::High) {
+        let result = if self.is(Name::High) && !is_left {
             self.shift(right, high, amount)
         } else {
             let (own, other, forth, back) =

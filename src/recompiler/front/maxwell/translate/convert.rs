@@ -47,13 +47,15 @@ impl Translator<'_> {
     pub fn f2f(&mut self) {
         let (mut value, ty, rounding) =
             (self.float_to_convert(), self.float_type(Name::DestType), Rounding::of(&self.inst));
-        if self.is(Name::Integral) || ty == Type::F16 {
+        let source_ty = self.func.ty(value);
+        // Between two widths, `.INT` means nothing.
+        let is_integral = self.is(Name::Integral) && source_ty == ty;
+        if is_integral || ty == Type::F16 {
             value = self.without_denormal(value);
         }
-        if self.is(Name::Integral) {
+        if is_integral {
             value = self.op(rounding.to_integer(), &[value]);
         }
-        let source_ty = self.func.ty(value);
         // A module's mode only flushes in arithmetic, and this may be a plain move.
         let is_move = [source_ty, ty] == [Type::F32; 2] && !self.is(Name::Integral);
         if is_move && self.is(Name::Flush) && self.has_exact_denormals && !self.flushes_by_hand {

@@ -13,7 +13,6 @@ macro_rules! refused {
             | Getcrsptr
             | Getlmembase
             | Ide
-            | Idp
             | Imadsp
             | Pexit
             | R2b
@@ -23,8 +22,6 @@ macro_rules! refused {
             | Stp
             | Txa
             | Vabsdiff4
-            | Vshl
-            | Vshr
     };
 }
 
@@ -69,16 +66,16 @@ impl Translator<'_> {
             I2f => self.i2f()?,
             I2i => self.i2i()?,
 
-            Iadd | Iadd32i | Iscadd | Iscadd32i | Lea => self.shifted_add()?,
-            Iadd3 => self.iadd3()?,
+            Iadd | Iadd32i | Iscadd | Iscadd32i | Lea => self.shifted_add(),
+            Iadd3 => self.iadd3(),
             Imul | Imul32i => self.imul(),
-            Imad | Imad32i => self.imad()?,
-            Xmad => self.xmad()?,
+            Imad | Imad32i => self.imad(),
+            Xmad => self.xmad(),
             Imnmx => self.imnmx(),
             Lop | Lop32i => self.lop(),
             Lop3 => self.lop3(),
-            Shl => self.plain_shift(Op::Shl)?,
-            Shr => self.plain_shift(Op::UShr)?,
+            Shl => self.plain_shift(Op::Shl),
+            Shr => self.plain_shift(Op::UShr),
             Shf => self.shf()?,
             Bfe => self.bfe(),
             Bfi => self.bfi(),
@@ -86,6 +83,8 @@ impl Translator<'_> {
             Popc => self.popc(),
             Prmt => self.prmt(),
             Vadd | Vabsdiff | Vmnmx | Vset => self.video(),
+            Vshl | Vshr => self.video_shift(),
+            Idp => self.idp(),
             Vmad => self.vmad(),
             Vsetp => self.vsetp(),
 

@@ -103,25 +103,25 @@ impl Translator<'_> {
     }
 
     fn half_comparisons(&mut self) -> [Value; 2] {
-        self.half_operands().map(|[x, y]| {
-            let holds = self.compare_floats(x, y);
-            self.combined(holds)
-        })
+        self.half_operands().map(|[x, y]| self.compare_floats(x, y))
     }
 
     pub fn hset2(&mut self) {
-        let ([low, high], truth) = (self.half_comparisons(), if self.is(Name::BoolFloat) { HALF_ONE } else { 0xffff });
+        let [low, high] = self.half_comparisons().map(|holds| self.combined(holds));
+        let truth = if self.is(Name::BoolFloat) { HALF_ONE } else { 0xffff };
         let (low, high) = (self.select_words(low, truth, 0), self.select_words(high, truth << 16, 0));
         let result = self.int(Op::Or, low, high);
         self.set_dest(result);
     }
 
+    /// `.H_AND` joins the two comparisons before `PredC` does.
     pub fn hsetp2(&mut self) {
         let [mut first, mut second] = self.half_comparisons();
         if self.is(Name::Merge) {
             first = self.and(first, second);
             second = self.not(first);
         }
+        let (first, second) = (self.combined(first), self.combined(second));
         self.set_predicate(Name::PredDest2, second);
         self.set_predicate(Name::PredDest, first);
     }

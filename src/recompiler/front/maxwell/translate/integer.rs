@@ -1,28 +1,41 @@
 //! Integer sums, products, minima and maxima.
 
+use super::Translator;
 use super::cells::{Cell, Recipe};
 use super::flags::Flag;
-use super::{Outcome, Translator};
-use crate::front::maxwell::ErrorKind;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Op, Type, Value};
 
 impl Translator<'_> {
-    /// The adder. It negates by inverting and carrying one in; `.X` carries the flag in instead, and both negations
-    /// together carry one in and invert nothing. Sets the flags for `.CC`, and gives the sum and its carry.
-    pub fn add(&mut self, x: Value, y: Value, negations: [bool; 2]) -> Outcome<(Value, Cell)> {
+    /// The adder. It negates by inverting and carrying one in, and both negations together carry one in and invert
+    /// nothing. `.X` carries the flag in instead. Sets the flags for `.CC`, and gives the sum and its carry.
+    #[inline]
+    pub fn add(&mut self, x: Value, y: Value, negations: [bool; 2]) -> (Value, Cell) {
+        let carry_in = if self.is(Name::Extended) {
+            Some(self.flag(Flag::Carry))
+        } else if negations == [true; 2] {
+            Some(self.truth(true))
+        } else {
+            None
+        };
+        self.add_carrying(x, y, negations, carry_in)
+    }
+
+    /// `y` plus the high word of the opposite of a 64-bit number. The one of the negation only gets past a low word of zero.
+    fn add_negated_high(&mut self, [low, high]: [Value; 2], y: Value) -> (Value, Cell) {
+        let carry_in = self.int_with(Op::IEq, low, 0);
+        self.add_carrying(high, y, [true, false], Some(carry_in))
+    }
+
+    /// A `carry_in` takes the place of the one that a negation adds.
+    fn add_carrying(&mut self, x: Value, y: Value, negations: [bool; 2], carry_in: Option<Value>) -> (Value, Cell) {
         let (x, y, subtracts) = match negations {
             [true, false] => (y, x, true),
             [first, second] => (x, y, second && !first),
         };
-        let plus_one = negations == [true; 2];
         let wants_carry = self.is(Name::SetCc) || self.writes_predicate(Name::PredDest);
         let (mut result, carry, equal);
-        if self.is(Name::Extended) || plus_one {
-            if self.is(Name::Extended) && plus_one {
-                return Err(ErrorKind::Unsupported("plus one together with .X"));
-            }
-            let carry_in = if plus_one { self.truth(true) } else { self.flag(Flag::Carry) };
+        if let Some(carry_in) = carry_in {
             let addend = if subtracts { self.complement(y) } else { y };
             let (sum, one) = (self.int(Op::IAdd, x, addend), self.select_words(carry_in, 1, 0));
             result = self.int(Op::IAdd, sum, one);
@@ -45,7 +58,7 @@ impl Translator<'_> {
             let overflow = self.lazy(overflow, Type::BOOL);
             self.set_flags([zero, sign, carry, overflow]);
         }
-        Ok((result, carry))
+        (result, carry)
     }
 
     fn carry_after(&mut self, carry_in: Value, x: Value, sum: Value) -> Cell {
@@ -54,31 +67,41 @@ impl Translator<'_> {
     }
 
     /// IADD, ISCADD and LEA.
-    pub fn shifted_add(&mut self) -> Outcome {
+    pub fn shifted_add(&mut self) {
         let (x, y, amount) = (self.integer(Name::A), self.integer(Name::B), self.get(Name::Shift));
-        let shifted = if self.inst.has(Name::High) {
-            let high = self.integer(Name::C);
-            let (upper, lower) = (self.shift_by(Op::Shl, high, amount), self.shift_by(Op::UShr, x, 32 - amount));
-            self.int(Op::Or, upper, lower)
+        let (sum, carry) = if self.inst.has(Name::High) {
+            self.add_shifted_high(x, y, amount)
         } else {
-            self.shift_by(Op::Shl, x, amount)
+            let shifted = self.shift_by(Op::Shl, x, amount);
+            self.add(shifted, y, [self.is(Name::NegA), self.is(Name::NegB)])
         };
-        let (sum, carry) = self.add(shifted, y, [self.is(Name::NegA), self.is(Name::NegB)])?;
         self.set_predicate_cell(Name::PredDest, carry);
         self.set_dest(sum);
-        Ok(())
     }
 
-    pub fn iadd3(&mut self) -> Outcome {
-        let operands = [
-            (Name::A, Name::PartA, Name::NegA),
-            (Name::B, Name::PartB, Name::NegB),
-            (Name::C, Name::PartC, Name::NegC),
-        ];
-        let [x, y, z] = operands.map(|(name, part, negation)| {
+    /// LEA.HI shifts the 64 bits of C and `low`, and adds their high word to `y`.
+    fn add_shifted_high(&mut self, low: Value, y: Value, amount: u32) -> (Value, Cell) {
+        let high = self.integer(Name::C);
+        let (kept, entering) = (self.shift_by(Op::Shl, high, amount), self.shift_by(Op::UShr, low, 32 - amount));
+        let high = self.int(Op::Or, kept, entering);
+        if self.is(Name::NegA) && !self.is(Name::Extended) {
+            let low = self.shift_by(Op::Shl, low, amount);
+            return self.add_negated_high([low, high], y);
+        }
+        self.add(high, y, [self.is(Name::NegA), false])
+    }
+
+    /// The adder takes C, and the sum of A and B. With `.X` a negation only inverts, as it does there.
+    pub fn iadd3(&mut self) {
+        let operands = [(Name::A, Name::PartA), (Name::B, Name::PartB), (Name::C, Name::PartC)];
+        let [x, y, z] = operands.map(|(name, part)| {
             let whole = self.integer(name);
-            let value = self.get(part).checked_sub(1).map_or(whole, |half| self.field(whole, 16 * half, 16, false));
-            if self.is(negation) { self.negative(value) } else { value }
+            self.get(part).checked_sub(1).map_or(whole, |half| self.field(whole, 16 * half, 16, false))
+        });
+        let [x, y] = [(x, Name::NegA), (y, Name::NegB)].map(|(value, negation)| match self.is(negation) {
+            true if self.is(Name::Extended) => self.complement(value),
+            true => self.negative(value),
+            false => value,
         });
         let mut first = self.int(Op::IAdd, x, y);
         match self.inst.spelling(Name::Mode) {
@@ -90,9 +113,8 @@ impl Translator<'_> {
             "LS" => first = self.shift_by(Op::Shl, first, 16),
             _ => {}
         }
-        let (sum, _) = self.add(first, z, [false; 2])?;
+        let (sum, _) = self.add(first, z, [false, self.is(Name::NegC)]);
         self.set_dest(sum);
-        Ok(())
     }
 
     /// The low or the high word of A times B.
@@ -117,19 +139,16 @@ impl Translator<'_> {
         self.set_integer(product);
     }
 
-    pub fn imad(&mut self) -> Outcome {
+    pub fn imad(&mut self) {
         let (x, y, addend) = (self.integer(Name::A), self.integer(Name::B), self.integer(Name::C));
-        let (mut product, mut negations) = (self.product(x, y), [self.is(Name::NegA), self.is(Name::NegC)]);
-        if self.is(Name::High) && !self.is(Name::Extended) && negations == [true, false] {
-            // The whole product is negated, so its low word decides whether one is carried.
-            let (low, inverted) = (self.int(Op::IMul, x, y), self.complement(product));
-            let carries = self.int_with(Op::IEq, low, 0);
-            let carry = self.select_words(carries, 1, 0);
-            (product, negations) = (self.int(Op::IAdd, inverted, carry), [false; 2]);
-        }
-        let (sum, _) = self.add(product, addend, negations)?;
+        let (product, negations) = (self.product(x, y), [self.is(Name::NegA), self.is(Name::NegC)]);
+        let (sum, _) = if self.is(Name::High) && !self.is(Name::Extended) && negations == [true, false] {
+            let low = self.int(Op::IMul, x, y);
+            self.add_negated_high([low, product], addend)
+        } else {
+            self.add(product, addend, negations)
+        };
         self.set_dest(sum);
-        Ok(())
     }
 
     pub fn imnmx(&mut self) {

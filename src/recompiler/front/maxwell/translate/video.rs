@@ -1,4 +1,4 @@
-//! The scalar video instructions, which work on selected bytes, halves or words without overflow.
+//! The scalar video instructions and IDP, which work on selected bytes, halves or words without overflow.
 
 use super::Translator;
 use crate::front::maxwell::encoding::{Mnemonic, Name};
@@ -13,21 +13,27 @@ struct Operands {
 }
 
 impl Translator<'_> {
+    /// The selected part of an operand, extended to 32 bits.
+    fn video_part(&mut self, name: Name, part: Name, signed: bool) -> Value {
+        // An immediate is a low half.
+        let (offset, count) = match self.inst.get_or(part, 4) {
+            byte @ ..4 => (8 * byte, 8),
+            half @ ..6 => (16 * (half - 4), 16),
+            _ => (0, 32),
+        };
+        let whole = self.integer(name);
+        self.field(whole, offset, count, signed)
+    }
+
     /// Only whole words need 64 bits, and only if `can_outgrow` or their signs differ.
     fn video_operands(&mut self, can_outgrow: bool, is_always_wide: bool) -> Operands {
         let operands = [(Name::A, Name::PartA, Name::Signed), (Name::B, Name::PartB, Name::SignedB)];
         let signs = operands.map(|(.., sign)| self.is(sign));
-        let has_word = operands.iter().any(|&(_, part, _)| self.get(part) == 6);
+        let has_word = operands.iter().any(|&(_, part, _)| self.get(part) >= 6);
         let is_wide = is_always_wide || has_word && (can_outgrow || signs[0] != signs[1]);
         let [x, y] = operands.map(|(name, part, sign)| {
-            // An immediate is a low half.
-            let (offset, count) = match self.inst.get_or(part, 4) {
-                byte @ ..4 => (8 * byte, 8),
-                half @ ..6 => (16 * (half - 4), 16),
-                _ => (0, 32),
-            };
-            let (whole, signed) = (self.integer(name), self.is(sign));
-            let value = self.field(whole, offset, count, signed);
+            let signed = self.is(sign);
+            let value = self.video_part(name, part, signed);
             self.checked().resize(value, if is_wide { Scalar::I64 } else { Scalar::I32 }, signed)
         });
         Operands { x, y, signed: is_wide || !has_word || signs[0] }
@@ -91,6 +97,46 @@ impl Translator<'_> {
             }
         };
         self.set_video_result(exact);
+    }
+
+    /// VSHL and VSHR. The amount is unsigned, and stops at 32 unless it wraps.
+    pub fn video_shift(&mut self) {
+        let signed = self.is(Name::Signed);
+        let (value, amount) =
+            (self.video_part(Name::A, Name::PartA, signed), self.video_part(Name::B, Name::PartB, false));
+        let amount =
+            if self.is(Name::Wrap) { self.int_with(Op::And, amount, 31) } else { self.int_with(Op::UMin, amount, 32) };
+        let op = match self.inst.mnemonic() {
+            Mnemonic::Vshl => Op::Shl,
+            _ if signed => Op::SShr,
+            _ => Op::UShr,
+        };
+        let exact = if self.is(Name::Saturate) {
+            let wide = self.checked().resize(value, Scalar::I64, signed);
+            let shifted = self.op(op, &[wide, amount]);
+            // An unsigned word can be shifted into the top bit.
+            if signed { shifted } else { self.int_with(Op::UMin, shifted, u32::MAX) }
+        } else {
+            self.shift(op, value, amount)
+        };
+        self.set_video_result(exact);
+    }
+
+    /// C plus the products of A's four bytes with B's, or of A's two halves with two of B's bytes.
+    pub fn idp(&mut self) {
+        let (x, y, mut sum) = (self.integer(Name::A), self.integer(Name::B), self.integer(Name::C));
+        let (bits, first_byte) = match self.inst.spelling(Name::Mode) {
+            "4A" => (8, 0),
+            "2A_LO" => (16, 0),
+            _ => (16, 2),
+        };
+        for term in 0..32 / bits {
+            let left = self.field(x, bits * term, bits, self.is(Name::Signed));
+            let right = self.field(y, 8 * (first_byte + term), 8, self.is(Name::SignedB));
+            let product = self.int(Op::IMul, left, right);
+            sum = self.int(Op::IAdd, sum, product);
+        }
+        self.set_dest(sum);
     }
 
     pub fn vsetp(&mut self) {

@@ -1,7 +1,7 @@
 //! XMAD, the 16-bit multiply and add. Compilers spell a 32-bit product as two or three, which become one `imul` here.
 
+use super::Translator;
 use super::cells::{Cell, Recipe};
-use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Op, Type, Value};
 
@@ -11,11 +11,10 @@ const HIGH_LOW: u8 = 2;
 const LOW_HIGH: u8 = 4;
 
 impl Translator<'_> {
-    pub fn xmad(&mut self) -> Outcome {
+    pub fn xmad(&mut self) {
         let (x, y, addend) = (self.source(Name::A), self.source(Name::B), self.source(Name::C));
         if let Some(link) = self.link_of_chain(x, y, addend) {
-            self.set_cells(&[link]);
-            return Ok(());
+            return self.set_cells(&[link]);
         }
         let (whole_y, addend) = (self.value(y, Type::I32), self.value(addend, Type::I32));
         let x = self.half_of(x, self.is(Name::PartA), self.is(Name::Signed));
@@ -32,10 +31,9 @@ impl Translator<'_> {
             }
             _ => addend,
         };
-        let (sum, _) = self.add(product, addend, [false; 2])?;
+        let (sum, _) = self.add(product, addend, [false; 2]);
         let result = if self.is(Name::Merge) { self.insert(sum, whole_y, 16, 16) } else { sum };
         self.set_dest(result);
-        Ok(())
     }
 
     fn half_of(&mut self, cell: Cell, high: bool, signed: bool) -> Value {

@@ -1,6 +1,6 @@
 //! Logic, shifts, bit fields, moves and predicates.
 
-use super::lane::{Lane, boolean};
+use super::lane::{Lane, ZERO, boolean};
 use shadewright_recompiler::front::maxwell::encoding::Mnemonic::*;
 use shadewright_recompiler::front::maxwell::encoding::Name::*;
 use shadewright_recompiler::front::maxwell::encoding::{Instruction, Name};
@@ -39,6 +39,16 @@ impl Lane<'_> {
         self.word(inst, A).map(|word| if inst.is(Reverse) { word.reverse_bits() } else { word })
     }
 
+    /// With `.X` it is a later word of a wider result, which is zero only if the earlier words were.
+    fn write_next_word(&mut self, inst: &Instruction, value: u32) -> Option<()> {
+        let earlier = self.flags[ZERO];
+        self.write(inst, value)?;
+        if inst.is(Extended) && value == 0 {
+            self.flags[ZERO] = earlier;
+        }
+        Some(())
+    }
+
     pub fn logic(&mut self, inst: &Instruction) -> Option<()> {
         let (a, b, c) = (self.inverted(inst, A, NotA)?, self.inverted(inst, B, NotB)?, self.word(inst, C)?);
         let row = |index| [a, b, c].into_iter().fold(0, |row, word| 2 * row + u32::from(bit(word, index)));
@@ -49,7 +59,7 @@ impl Lane<'_> {
         };
         let test = matches!((inst.spelling(Mode), result), ("T", _) | ("Z", 0) | ("NZ", 1..));
         self.set_predicate(inst, PredDest, Some(test));
-        self.write(inst, result)
+        self.write_next_word(inst, result)
     }
 
     pub fn shift(&mut self, inst: &Instruction) -> Option<()> {
@@ -65,7 +75,7 @@ impl Lane<'_> {
             _ if inst.spelling(Type) == "S64" => i128::from(wide as i64) >> amount >> (32 * inst.get(High)),
             _ => i128::from(wide) >> amount >> (32 * inst.get(High)),
         };
-        self.write(inst, result as u32)
+        self.write_next_word(inst, result as u32)
     }
 
     pub fn bit_field(&mut self, inst: &Instruction) -> Option<()> {

@@ -51,7 +51,8 @@ impl Lane<'_> {
         };
         let whole = value.round_to_integral(rounding(inst)).value;
         if inst.mnemonic() == F2f {
-            return self.write_rounded(inst, if inst.is(Integral) { whole } else { value });
+            let is_integral = inst.is(Integral) && from == type_of(inst, DestType).0;
+            return self.write_rounded(inst, if is_integral { whole } else { value });
         }
         let (to, is_signed) = type_of(inst, DestType);
         let (least, greatest) = limits(to, is_signed);

@@ -24,16 +24,13 @@ pub fn documented(inst: &Instruction) -> Documented {
 }
 
 fn is_obscure(inst: &Instruction) -> bool {
-    let negations = [NegA, NegB, NegC].into_iter().filter(|&name| inst.is(name)).count();
-    let (extended, high) = (inst.is(Extended), inst.is(High));
+    let extended = inst.is(Extended);
     match inst.mnemonic() {
         _ if inst.spelling(Test).contains("CSM") => true,
-        Iadd | Iadd32i => extended && (negations == 2 || inst.is(Saturate)),
-        Iadd3 => extended && (negations > 0 || inst.is(Mode)) || inst.spelling(Mode) == "RS" && negations > 0,
-        Lea => inst.get(PredDest) != 7 || inst.has(High) && negations > 0 && !extended,
-        Imad | Imad32i => inst.is(Saturate) || negations > 0 && extended || high && inst.is(NegC),
-        Lop | Lop32i | Lop3 | Shl | Shr => extended,
-        Shf => extended || high && inst.has(Left),
+        Iadd | Iadd32i => extended && inst.is(Saturate),
+        Lea => inst.get(PredDest) != 7,
+        Imad | Imad32i => inst.is(Saturate),
+        Shf => inst.has(Left) && inst.is(High) && !extended,
         F2f | F2i | I2f | I2i => is_obscure_conversion(inst),
         Mufu => inst.spelling(Op).ends_with("64H") && inst.is(Saturate),
         Atom | Red => inst.is(Merge) || is_obscure_atomic(inst),
@@ -68,7 +65,7 @@ fn is_obscure_conversion(inst: &Instruction) -> bool {
     from.min(to) < 32 && from.max(to) > 32
         || !part_bits.is_multiple_of(from)
         || match inst.mnemonic() {
-            F2f => is_immediate && from == 16 || inst.is(Integral) && from != to,
+            F2f => is_immediate && from == 16,
             F2i => is_immediate && from == 16 || to == 8,
             I2f => is_immediate && from == 64 || changes_unsigned,
             _ => changes_unsigned,
@@ -96,10 +93,10 @@ fn is_aligned(inst: &Instruction) -> bool {
 
 fn has_known_flags(inst: &Instruction) -> bool {
     match inst.mnemonic() {
-        Iadd | Iadd32i | Iscadd | Iscadd32i | Lea => !inst.is(Saturate),
+        Iadd | Iadd32i | Iscadd | Iscadd32i => !inst.is(Saturate),
+        Lea => !inst.has(High) || !inst.is(NegA) || inst.is(Extended),
         Imad | Imad32i => !inst.is(NegA) && !inst.is(NegC),
         Xmad => !inst.is(Merge) && matches!(inst.spelling(Mode), "" | "CLO" | "CHI"),
-        Iadd3 => !inst.is(NegC),
         Iset | Imnmx => !inst.is(Extended),
         _ => true,
     }

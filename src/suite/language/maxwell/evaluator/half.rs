@@ -1,6 +1,7 @@
 //! Pairs of `f16`s.
 //!
-//! An operand or a result may be one `f32`. Sources differ on where those are rounded, so only exact ones count.
+//! An operand or a result may be one `f32`. With such an operand the instruction works in `f32`, and without one it
+//! rounds to `f16` first.
 
 use super::float::{compute, flushed, from_cell, modified, saturated, to_cell};
 use super::integer::holds;
@@ -15,43 +16,53 @@ fn widen(value: F16) -> Single {
     value.convert(&mut false).value
 }
 
-/// And whether that changed nothing.
-fn narrow(value: Single) -> (F16, bool) {
-    let mut is_inexact = false;
-    (value.convert(&mut is_inexact).value, value.is_nan() || !is_inexact)
+fn narrow(value: Single) -> F16 {
+    value.convert(&mut false).value
+}
+
+const OPERANDS: [(Name, Name); 3] = [(A, PartA), (B, PartB), (C, PartC)];
+
+fn is_single(inst: &Instruction, name: Name, part: Name) -> bool {
+    inst.spelling(part) == "F32" || inst.form.field(name).is_some_and(|field| field.kind == Kind::Constant)
 }
 
 impl Lane<'_> {
-    fn halves(&self, inst: &Instruction, name: Name, part: Name) -> Option<[F16; 2]> {
-        let is_constant = inst.form.field(name).is_some_and(|field| field.kind == Kind::Constant);
+    /// After their modifiers, and widened.
+    fn halves(&self, inst: &Instruction, name: Name, part: Name) -> Option<[Single; 2]> {
         let cell = self.cell(inst, name);
+        if is_single(inst, name, part) {
+            let value = modified(inst, name, from_cell::<Single>(cell)?);
+            // Sources do not say below which width's least normal number it is flushed.
+            let least = if inst.is(Flush) { widen(F16::smallest_normalized()) } else { Single::smallest_normalized() };
+            let is_tiny = !value.is_zero() && value.abs() < least;
+            return (!is_tiny).then_some([value; 2]);
+        }
         let half = |index| from_cell(cell.half(16, index));
-        let pair = match if is_constant { "F32" } else { inst.spelling(part) } {
-            "F32" => {
-                let (value, is_exact) = narrow(from_cell(cell)?);
-                [(is_exact && !value.is_denormal()).then_some(value)?; 2]
-            }
+        let pair = match inst.spelling(part) {
             "H0_H0" => [half(0)?; 2],
             "H1_H1" => [half(1)?; 2],
             _ => [half(0)?, half(1)?],
         };
-        Some(pair.map(|value| flushed(inst, modified(inst, name, value))))
+        Some(pair.map(|value| widen(flushed(inst, modified(inst, name, value)))))
     }
 
     pub fn half_arithmetic(&mut self, inst: &Instruction) -> Option<()> {
-        let operands = [self.halves(inst, A, PartA)?, self.halves(inst, B, PartB)?, self.halves(inst, C, PartC)?];
+        let [a, b, c] = OPERANDS.map(|(name, part)| self.halves(inst, name, part));
+        let operands = [a?, b?, c?];
         let result = |index: usize| {
             let operands = operands.map(|pair| pair[index]);
-            let (direct, wide) = (compute(inst, operands)?, compute(inst, operands.map(widen))?);
+            let wide = compute(inst, operands)?;
+            if OPERANDS.iter().any(|&(name, part)| is_single(inst, name, part)) {
+                return (!wide.is_denormal()).then_some(wide);
+            }
             // A host without a fused operation of this width rounds twice.
-            let (again, is_exact) = narrow(wide);
-            let is_same = to_cell(direct) == to_cell(flushed(inst, again));
-            is_same.then_some((direct, is_exact && !again.is_denormal()))
+            let direct = compute(inst, operands.map(narrow))?;
+            (to_cell(direct) == to_cell(flushed(inst, narrow(wide)))).then(|| widen(direct))
         };
-        let cell = |index: usize| Some(saturated(inst, result(index)?.0));
+        let cell = |index: usize| Some(saturated(inst, flushed(inst, narrow(result(index)?))));
         let kept = |index: usize| self.cell(inst, Dest).half(16, index);
         let pair = match inst.spelling(Merge) {
-            "F32" => return self.write_cell(inst, saturated(inst, widen(result(0).filter(|it| it.1)?.0))),
+            "F32" => return self.write_cell(inst, saturated(inst, result(0)?)),
             "MRG_H0" => [cell(0)?, kept(1)],
             "MRG_H1" => [kept(0), cell(1)?],
             _ => [cell(0)?, cell(1)?],
@@ -63,15 +74,15 @@ impl Lane<'_> {
 
     pub fn compare_halves(&mut self, inst: &Instruction) -> Option<()> {
         let (a, b) = (self.halves(inst, A, PartA)?, self.halves(inst, B, PartB)?);
-        let [low, high] = [0, 1].map(|index| self.combined(inst, holds(inst, a[index].partial_cmp(&b[index]))));
-        let (low, high) = (low?, high?);
+        let [low, high] = [0, 1].map(|index| holds(inst, a[index].partial_cmp(&b[index])));
         if inst.has(Dest) {
             let truth = if inst.is(BoolFloat) { 0x3c00 } else { 0xffff };
+            let (low, high) = (self.combined(inst, low)?, self.combined(inst, high)?);
             self.write(inst, truth * (u32::from(low) | u32::from(high) << 16))
         } else if inst.is(Merge) {
-            self.write_predicates(inst, low && high, !(low && high))
+            self.write_condition(inst, low && high, !(low && high))
         } else {
-            self.write_predicates(inst, low, high)
+            self.write_condition(inst, low, high)
         }
     }
 }

@@ -38,7 +38,7 @@ impl Lane<'_> {
     /// The part of an operand that its suffix names.
     fn part(&self, inst: &Instruction, name: Name, part: Name, is_signed: bool) -> Option<i128> {
         let (start, width) = match inst.spelling(part) {
-            "" => (0, 32),
+            "" | "WORD" => (0, 32),
             "H0" => (0, 16),
             "H1" => (16, 16),
             _ => (8 * inst.get(part), 8),
@@ -67,38 +67,59 @@ impl Lane<'_> {
         Some(if inst.is(Saturate) { signed.clamp(i32::MIN.into(), i32::MAX.into()) as u32 } else { result })
     }
 
-    pub fn add(&mut self, inst: &Instruction) -> Option<()> {
-        let a = u64::from(self.word(inst, A)?);
-        let scaled = if inst.has(High) {
-            (u64::from(self.word(inst, C)?) << 32 | a) << inst.get(Shift) >> 32
-        } else {
-            a << inst.get(Shift)
-        };
-        let result = self.sum(inst, [scaled as u32, self.word(inst, B)?], [inst.is(NegA), inst.is(NegB)])?;
+    /// Adds one word of a 64-bit number to an operand. Without `.X`, a high word is taken after all of it is negated.
+    fn add_word_of(&mut self, inst: &Instruction, wide: i128, is_high: bool, other: Name, sign: Name) -> Option<()> {
+        let mut negated = [inst.is(NegA), inst.is(sign)];
+        let mut word = if is_high { wide >> 32 } else { wide };
+        if is_high && negated == [true, false] && !inst.is(Extended) {
+            (word, negated) = (-wide >> 32, [false; 2]);
+        }
+        let result = self.sum(inst, [word as u32, self.word(inst, other)?], negated)?;
         self.write_cell(inst, Cell::word(result))
     }
 
+    pub fn add(&mut self, inst: &Instruction) -> Option<()> {
+        let wide = self.number(inst, C, false)? << 32 | self.number(inst, A, false)?;
+        self.add_word_of(inst, wide << inst.get(Shift), inst.has(High), B, NegB)
+    }
+
+    /// The first sum has 33 bits. The carry comes into the second, which also gives the flags.
     pub fn add_three(&mut self, inst: &Instruction) -> Option<()> {
-        let term = |name, part, sign| Some(self.part(inst, name, part, false)? * if inst.is(sign) { -1 } else { 1 });
+        let term = |name, part, sign| {
+            let word = self.part(inst, name, part, false)? as u32;
+            let opposite = (!word).wrapping_add(u32::from(!inst.is(Extended)));
+            Some(u64::from(if inst.is(sign) { opposite } else { word }))
+        };
         let first = term(A, PartA, NegA)? + term(B, PartB, NegB)?;
         let shifted = match inst.spelling(Mode) {
             "RS" => first >> 16,
             "LS" => first << 16,
             _ => first,
         };
-        let result = self.sum(inst, [shifted as u32, term(C, PartC, NegC)? as u32], [false; 2])?;
+        let last = self.part(inst, C, PartC, false)?;
+        let result = self.sum(inst, [shifted as u32, last as u32], [false, inst.is(NegC)])?;
         self.write_cell(inst, Cell::word(result))
     }
 
     pub fn multiply(&mut self, inst: &Instruction) -> Option<()> {
         let product = self.number(inst, A, inst.is(Signed))? * self.number(inst, B, inst.is(SignedB))?;
-        let (half, negates) = match inst.is(High) {
-            true if inst.is(NegA) => (-product >> 32, false),
-            true => (product >> 32, false),
-            false => (product, inst.is(NegA)),
+        self.add_word_of(inst, product, inst.is(High), C, NegC)
+    }
+
+    /// As PTX's `dp4a` and `dp2a`.
+    pub fn dot_product(&mut self, inst: &Instruction) -> Option<()> {
+        let (a, b) = (self.word(inst, A)?.into(), self.word(inst, B)?.into());
+        let starts: &[(u32, u32)] = match inst.spelling(Mode) {
+            "2A_LO" => &[(0, 0), (16, 8)],
+            "2A_HI" => &[(0, 16), (16, 24)],
+            _ => &[(0, 0), (8, 8), (16, 16), (24, 24)],
         };
-        let result = self.sum(inst, [half as u32, self.word(inst, C)?], [negates, inst.is(NegC)])?;
-        self.write_cell(inst, Cell::word(result))
+        let width = 32 / starts.len() as u32;
+        let product = |&(in_a, in_b): &(u32, u32)| {
+            extract(a, in_a, width, inst.is(Signed)) * extract(b, in_b, 8, inst.is(SignedB))
+        };
+        let sum = starts.iter().map(product).sum::<i128>() + self.number(inst, C, false)?;
+        self.write(inst, sum as u32)
     }
 
     pub fn multiply_halves(&mut self, inst: &Instruction) -> Option<()> {
@@ -173,10 +194,13 @@ impl Lane<'_> {
             extract(inst.get(B).into(), 0, 16, inst.is(SignedB))
         };
         let is_true = holds(inst, Some(a.cmp(&b)));
+        let amount = if inst.is(Wrap) { b % 32 } else { b.min(32) };
         let first = match inst.mnemonic() {
             Vsetp => return self.write_condition(inst, is_true, !is_true),
             Vmad => return self.video_multiply(inst, a * b),
             Vset => is_true.into(),
+            Vshl => a << amount,
+            Vshr => a >> amount,
             Vabsdiff => (a - b).abs(),
             Vmnmx if inst.spelling(Op) == "MN" => a.min(b),
             Vmnmx => a.max(b),

@@ -11,9 +11,9 @@ use shadewright_recompiler::ir::{Scalar, Stage};
 const MNEMONICS: &[Mnemonic] = &[
     Iadd, Iadd32i, Iadd3, Iscadd, Iscadd32i, Lea, Imul, Imul32i, Imad, Imad32i, Xmad, Imnmx, Icmp, Iset, Isetp, Lop,
     Lop32i, Lop3, Shl, Shr, Shf, Bfe, Bfi, Flo, Popc, Prmt, Mov, Mov32i, Sel, P2r, R2p, Pset, Psetp, Cset, Csetp, Vadd,
-    Vabsdiff, Vmnmx, Vmad, Vset, Vsetp, Fadd, Fadd32i, Fmul, Fmul32i, Ffma, Ffma32i, Fmnmx, Fcmp, Fset, Fsetp, Mufu,
-    Dadd, Dmul, Dfma, Dmnmx, Dset, Dsetp, Hadd2, Hadd2Imm, Hmul2, Hmul2Imm, Hfma2, Hfma2Imm, Hset2, Hsetp2, F2f, F2i,
-    I2f, I2i,
+    Vabsdiff, Vmnmx, Vmad, Vset, Vsetp, Vshl, Vshr, Idp, Fadd, Fadd32i, Fmul, Fmul32i, Ffma, Ffma32i, Fmnmx, Fcmp,
+    Fset, Fsetp, Mufu, Dadd, Dmul, Dfma, Dmnmx, Dset, Dsetp, Hadd2, Hadd2Imm, Hmul2, Hmul2Imm, Hfma2, Hfma2Imm, Hset2,
+    Hsetp2, F2f, F2i, I2f, I2i,
 ];
 
 /// Those whose faults hide at the edges of their types.
@@ -74,7 +74,7 @@ impl Writer {
             }
             (Kind::Float, _, Scalar::F16) => dice.number(Scalar::F16) as u32,
             (Kind::Float | Kind::Double, _, scalar) => (dice.number(scalar) >> (scalar.bits() - width)) as u32,
-            (_, Shl | Shr, _) => dice.amount(32),
+            (_, Shl | Shr | Vshl | Vshr, _) => dice.amount(32),
             (_, Shf, _) => dice.amount(64),
             (_, Bfe | Bfi, _) => dice.amount(32) & 0xff | (dice.amount(32) & 0xff) << 8,
             (_, P2r | R2p, _) => dice.below(256),

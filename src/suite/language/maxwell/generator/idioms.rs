@@ -23,7 +23,7 @@ impl Writer {
         let [[dl, dh], [al, ah], [bl, bh]] = [d, a, b].map(|register| [register & !1, register | 1]);
         let (minus, sign) = (self.dice.pick(&["", "-"]), self.dice.pick(&["", ".U32"]));
         let (p, compare, shift) = (self.dice.below(5), self.dice.pick(&COMPARISONS), self.dice.below(32));
-        match self.dice.below(4) {
+        match self.dice.below(6) {
             0 => code!(self, "IADD.CC R{dl}, R{al}, {minus}R{bl}", "IADD.X.CC R{dh}, R{ah}, {minus}R{bh}"),
             1 => {
                 // Only equal high words let the low ones decide.
@@ -33,8 +33,20 @@ impl Writer {
             }
             2 => code!(
                 self,
-                "LEA.CC R31, R{al}, R{bl}, {shift}",
-                "LEA.HI.X R{dh}, R{al}, R{bh}, R{ah}, {shift}",
+                "LEA.CC R31, {minus}R{al}, R{bl}, {shift}",
+                "LEA.HI.X R{dh}, {minus}R{al}, R{bh}, R{ah}, {shift}",
+                "MOV R{dl}, R31"
+            ),
+            3 => code!(
+                self,
+                "IADD3.CC R31, R{al}, R{c}, {minus}R{bl}",
+                "IADD3.X.CC R{dh}, R{ah}, RZ, {minus}R{bh}",
+                "MOV R{dl}, R31"
+            ),
+            4 => code!(
+                self,
+                "SHF.L.U64.CC R31, RZ, {shift}, R{al}",
+                "SHF.L.U64.X.CC R{dh}, R{al}, {shift}, R{ah}",
                 "MOV R{dl}, R31"
             ),
             _ => code!(
