@@ -29,6 +29,9 @@ pub struct MaxwellArguments {
     /// Where in bank 0 the addresses of storage buffers start [default: as deko3d has it for the stage]
     #[arg(long, value_name = "OFFSET", value_parser = number)]
     storage_table: Option<u32>,
+    /// An unknown or unsupported instruction gives zeros and a warning, and no error
+    #[arg(long)]
+    lenient: bool,
 }
 
 fn number(text: &str) -> Result<u32, ParseIntError> {
@@ -50,6 +53,7 @@ impl MaxwellArguments {
         options.constants = self.constants;
         options.texture_bank = self.texture_bank;
         options.storage_table = self.storage_table;
+        options.lenient = self.lenient;
         options
     }
 }

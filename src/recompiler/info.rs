@@ -94,4 +94,23 @@ pub enum Diagnostic {
     /// Guest code works across a warp, and the host's subgroup holds only a part of one.
     #[error("votes and shuffles span the host's subgroup, which is narrower than the guest's warp of 32")]
     NarrowSubgroup,
+    /// Guest code has an instruction for which the host has only a stand-in, such as zero for a clock.
+    #[error("at {address:#06x}, word {word:#018x}: the host has only a stand-in for this instruction")]
+    InexactInstruction {
+        /// In bytes, as [`Environment::code`](crate::front::maxwell::Environment::code) counts them.
+        address: u32,
+        /// Its bits.
+        word: u64,
+    },
+    /// Lenient mode has put zeros in the place of an unknown or unsupported instruction of guest code.
+    #[error("at {address:#06x}, word {word:#018x}: this instruction is unknown or unsupported, and gives zeros")]
+    SkippedInstruction {
+        /// In bytes, as [`Environment::code`](crate::front::maxwell::Environment::code) counts them.
+        address: u32,
+        /// Its bits.
+        word: u64,
+    },
+    /// The header of a pass-through geometry shader has neither the guest's mask nor the stage before.
+    #[error("only the position and the listed inputs are passed through: nothing says what the stage before writes")]
+    UnknownPassThrough,
 }

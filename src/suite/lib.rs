@@ -21,5 +21,6 @@ pub mod report;
 pub mod run;
 pub mod subject;
 pub mod text;
+mod topology;
 pub mod triage;
 mod verdict;

@@ -11,7 +11,7 @@ const FRAGMENT: &str = "maxwell frag colours=0xf
 const RUNTIME: &str = r#"textures = [{ bank = 0, offset = 1680, type = "2d_array", format = "depth16" }]"#;
 
 /// The exit status, all that was printed, and `out/info.json` if there is one.
-fn run(files: &[(&str, &[u8])], arguments: &str) -> (i32, String, Value) {
+pub fn run(files: &[(&str, &[u8])], arguments: &str) -> (i32, String, Value) {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_shadewright"));

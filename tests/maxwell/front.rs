@@ -148,6 +148,8 @@ fn both_vertex_programs_read_the_inputs_and_write_outputs() {
          @2 = input f32x4 location=0
          @3 = output position
          fn main() {
+             store.unchecked @3[2], 0.0
+             store.unchecked @3[3], 1.0
              %a: f32 = load.unchecked @0
              store.unchecked @1, %a
              %b: f32 = load.unchecked @2

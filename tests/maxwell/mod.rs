@@ -6,4 +6,5 @@ mod fallbacks;
 mod front;
 mod instructions;
 mod operands;
+mod stages;
 mod streams;

@@ -86,6 +86,9 @@ pub struct Attribute {
     pub relaxed: bool,
     /// For one that its source declared within a block or a struct.
     pub member: Option<Member>,
+    /// For a generic attribute within one location: a number by which `previous_stage` links it, wherever the two
+    /// stages have it. For Maxwell code it is the address of the vector.
+    pub semantic: Option<u32>,
     /// For outputs, as are all that follow: the same expression gives the same bits in every shader.
     pub invariant: bool,
     /// The geometry stream, 0 to 3. The members of `gl_PerVertex` share one.
@@ -110,6 +113,7 @@ impl Attribute {
             sampling: Sampling::default(),
             relaxed: false,
             member: None,
+            semantic: None,
             invariant: false,
             stream: 0,
             blend_index: 0,

@@ -126,6 +126,9 @@ pub struct Modes {
     pub input_topology: InputTopology,
     /// Geometry: what it makes. Streams other than 0 need points.
     pub output_topology: OutputTopology,
+    /// Geometry: it makes the kind of primitive that it takes, also if pipeline state chooses that.
+    /// `output_topology` must be a strip, which rules out other streams than 0, and is otherwise not used.
+    pub keeps_topology: bool,
     /// Geometry: generic outputs are undefined after each `emit_vertex`, as in SPIR-V. Otherwise they keep their values.
     pub forgets_outputs: bool,
     /// Geometry: how often it runs for each primitive, at least once.
@@ -166,6 +169,7 @@ impl Default for Modes {
             tess_point_mode: false,
             input_topology: InputTopology::default(),
             output_topology: OutputTopology::default(),
+            keeps_topology: false,
             forgets_outputs: false,
             invocations: 1,
             early_fragment_tests: false,

@@ -134,7 +134,7 @@ fn add_to_layout(layout: &mut OutputLayout, spares: &mut Spares, output: &Attrib
             unwritten.clear();
             unwritten.extend((0..shape.scalars()).filter(|&scalar| !used.scalars_written.has(scalar)));
             let shape = Shape { dims: SmallVec::from_slice(&shape.dims), ..*shape };
-            layout.varyings.push(Varying { slot, shape, patch: output.patch, unwritten });
+            layout.varyings.push(Varying { slot, shape, patch: output.patch, semantic: output.semantic, unwritten });
         }
     }
 }

@@ -70,6 +70,10 @@ pub struct Varying {
     /// The whole patch shares it.
     #[serde(default)]
     pub patch: bool,
+    /// Its [`Attribute::semantic`](crate::ir::Attribute::semantic). Only an input with the same one reads it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "arbitrary", arbitrary(default))]
+    pub semantic: Option<u32>,
     /// The scalars of the flat array that no instruction writes, in rising order.
     #[serde(default)]
     #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::indices))]
@@ -79,6 +83,6 @@ pub struct Varying {
 impl Varying {
     /// An output that is not the patch's, and of which every scalar is written.
     pub fn new(slot: Slot, shape: Shape) -> Self {
-        Self { slot, shape, patch: false, unwritten: Vec::new() }
+        Self { slot, shape, patch: false, semantic: None, unwritten: Vec::new() }
     }
 }

@@ -24,6 +24,8 @@ pub struct Options {
     pub texture_bank: Option<u32>,
     /// Where in bank 0 the storage buffers' addresses start.
     pub storage_table: Option<u32>,
+    /// Unknown and unsupported instructions give zeros and a diagnostic.
+    pub lenient: bool,
 }
 
 /// The `textures` and `images` of a runtime file.
@@ -147,11 +149,22 @@ impl<'a> MachineCode<'a> {
     }
 }
 
+/// A pass-through geometry shader hands on what the stage before it writes.
+fn follow_into_pass_through(stages: &mut [MachineCode<'_>]) {
+    let Some(geometry) = stages.iter().position(|code| code.binary.header.is_pass_through()) else { return };
+    let earlier = stages.iter().filter(|code| code.binary.header.stage < Stage::Geometry);
+    let Some(previous) = earlier.max_by_key(|code| code.binary.header.stage) else { return };
+    let programs = previous.vertex_a.iter().map(|(_, a)| a).chain([&previous.binary]);
+    let headers: Vec<Header> = programs.map(|program| program.header.clone()).collect();
+    headers.iter().for_each(|header| stages[geometry].binary.header.follow(header));
+}
+
 /// Translates each stage. Patch varyings that would share locations with others are moved in both tessellation stages.
 pub(crate) fn translate_pipeline(
     stages: &mut [MachineCode<'_>],
     profile: &Profile,
 ) -> Result<Vec<Translation>, FileError> {
+    follow_into_pass_through(stages);
     let mut results: Vec<_> = stages.iter().map(|code| code.try_translate(profile)).collect();
     let find = |stage| stages.iter().position(|code| code.binary.header.stage == stage);
     let collides = |at: usize| results[at].as_ref().is_err_and(|it| matches!(it.kind, ErrorKind::SharedLocation(_)));
@@ -178,6 +191,7 @@ impl Options {
 
     fn complete(&self, mut binary: Binary) -> Result<Binary, FileError> {
         (binary.textures, binary.images) = (types(&self.handles.textures), types(&self.handles.images));
+        binary.lenient = self.lenient;
         binary.texture_bank = self.texture_bank.unwrap_or(binary.texture_bank);
         if let (Some(table), Some(offset)) = (&mut binary.storage_table, self.storage_table) {
             table.start.offset = offset;

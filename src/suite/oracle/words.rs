@@ -28,7 +28,7 @@ pub(super) fn as_declared(varyings: &[Varying], profile: &Profile) -> Vec<Varyin
         for (slot, shape) in word_variables(varying.slot, &varying.shape) {
             let words = (0..).zip(components(&shape, slot).flatten());
             let unwritten = words.filter(|(_, slot)| unwritten.contains(slot)).map(|(word, _)| word).collect();
-            declared.push(Varying { slot, shape, unwritten, patch: varying.patch });
+            declared.push(Varying { slot, shape, unwritten, patch: varying.patch, semantic: varying.semantic });
         }
     }
     declared

@@ -23,6 +23,8 @@ pub struct Binary {
     pub texture_bank: u32,
     /// The answer of [`Environment::storage_table`].
     pub storage_table: Option<StorageTable>,
+    /// The answer of [`Environment::is_lenient`].
+    pub lenient: bool,
     /// The program that runs before this vertex program, if one does.
     pub vertex_a: Option<Box<Self>>,
 }
@@ -50,7 +52,18 @@ impl Binary {
         let offset = [0xb0, 0x250, 0x3f0, 0x590, 0x730, 0x140][header.stage as usize];
         let storage_table = Some(StorageTable { start: BankPlace { bank: 0, offset }, entries: 16 });
         let (constants, textures, images) = Default::default();
-        Self { header, entry: 0, code, constants, textures, images, texture_bank: 0, storage_table, vertex_a: None }
+        Self {
+            header,
+            entry: 0,
+            code,
+            constants,
+            textures,
+            images,
+            texture_bank: 0,
+            storage_table,
+            lenient: false,
+            vertex_a: None,
+        }
     }
 
     /// A `.dksh` file if it starts as one, and otherwise raw code after its shader program header.
@@ -176,6 +189,10 @@ impl Environment for Binary {
 
     fn image(&self, place: BankPlace) -> Option<TextureType> {
         find(&self.images, place)
+    }
+
+    fn is_lenient(&self) -> bool {
+        self.lenient
     }
 
     fn texture_bank(&self) -> u32 {

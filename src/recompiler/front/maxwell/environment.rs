@@ -55,6 +55,11 @@ pub trait Environment {
         u32::MAX
     }
 
+    /// Whether an unknown or unsupported instruction gives zeros and a [`Diagnostic::SkippedInstruction`], and no error.
+    fn is_lenient(&self) -> bool {
+        false
+    }
+
     /// Whether `.FTZ` is worth extra instructions where no float mode of the host can stand for it.
     fn needs_exact_denormals(&self) -> bool {
         true

@@ -51,10 +51,10 @@ pub enum ErrorKind {
     /// The hardware would fault too.
     #[error("illegal: {0}")]
     Illegal(&'static str),
-    /// The stage has no attribute at this address, or the IR has none for it.
+    /// The address is not that of a word.
     #[error("attribute {0:#x} is not supported here")]
     Attribute(u32),
-    /// The stage has no system register with this number, or the host has nothing like it.
+    /// No longer given: a system register that the host lacks reads as zero.
     #[error("system register {0:#x} is not supported here")]
     SystemRegister(u32),
     /// For patch data, [`Header::separate_patches`](super::Header::separate_patches) is the cure.

@@ -1,5 +1,6 @@
 //! The shader program header of a graphics stage, and what stands in for it in a compute shader.
 
+use super::attribute_set::AttributeSet;
 use super::{Error, ErrorKind};
 use crate::ir::{Interpolation, Modes, OutputTopology, Stage, TexelKind};
 
@@ -24,6 +25,13 @@ pub struct Header {
     pub colour_kinds: [TexelKind; 8],
     /// The location of patch varying 0. Both tessellation stages need the same.
     pub first_patch_location: u32,
+    /// What a pass-through geometry shader hands on: bit n is for the attribute at address 4 n. It is the complement of
+    /// the guest's mask of skipped attributes.
+    pub pass_through_mask: Option<[u32; 8]>,
+    /// What the stage before writes, in the same form. [`Header::follow`] sets it.
+    pub previous_outputs: Option<[u32; 8]>,
+    /// The words of patch data that the stage before writes. [`Header::follow`] sets it.
+    pub previous_patch_words: u32,
     words: [u32; Self::WORDS],
 }
 
@@ -56,6 +64,12 @@ impl Header {
         let threads = words[2] >> 24;
         match stage {
             Stage::TessControl => header.modes.output_vertices = threads,
+            Stage::Geometry if header.is_pass_through() => {
+                header.modes.invocations = threads.max(1);
+                header.modes.output_vertices = 3;
+                header.modes.output_topology = OutputTopology::TriangleStrip;
+                header.modes.keeps_topology = true;
+            }
             Stage::Geometry => {
                 header.modes.invocations = threads.max(1);
                 header.modes.output_vertices = (words[4] & 0xfff).max(1);
@@ -82,6 +96,9 @@ impl Header {
             viewport_relative_layer: false,
             colour_kinds: [TexelKind::Float; 8],
             first_patch_location: 0,
+            pass_through_mask: None,
+            previous_outputs: None,
+            previous_patch_words: 0,
             words: [0; Self::WORDS],
         }
     }
@@ -93,6 +110,22 @@ impl Header {
         (control.first_patch_location, evaluation.first_patch_location) = (first, first);
     }
 
+    /// Tells this stage what the stage before it writes; for a vertex pair, call it with both programs. A pass-through
+    /// geometry shader hands those attributes on. Fixed-function inputs are then where that stage puts them, even
+    /// without [`RuntimeInfo::previous_stage`](crate::RuntimeInfo::previous_stage).
+    pub fn follow(&mut self, previous: &Self) {
+        let known = AttributeSet(self.previous_outputs.unwrap_or_default());
+        self.previous_outputs = Some((known | previous.listed_outputs()).0);
+        if previous.stage == Stage::TessControl {
+            self.previous_patch_words = previous.patch_words();
+        }
+    }
+
+    /// Whether this is a geometry shader that hands its primitive on, and emits no vertices itself.
+    pub fn is_pass_through(&self) -> bool {
+        self.stage == Stage::Geometry && self.bits(24, 1) != 0
+    }
+
     /// Refuses what the hardware could not run.
     pub(super) fn check(&self) -> Result<(), ErrorKind> {
         let invocations = self.modes.workgroup_size.iter().fold(1, |product: u32, &size| product.saturating_mul(size));
@@ -101,9 +134,6 @@ impl Header {
             Stage::TessControl if !(1..=32).contains(&self.modes.output_vertices) => "a patch has 1 to 32 vertices",
             Stage::Geometry if !(1..=32).contains(&self.modes.invocations) => "a primitive has 1 to 32 invocations",
             Stage::Geometry if self.modes.output_vertices > 1024 => "at most 1,024 vertices can be emitted",
-            Stage::Geometry if self.bits(24, 1) != 0 => {
-                return Err(ErrorKind::Unsupported("a pass-through geometry shader"));
-            }
             _ if self.shared_bytes > 96 << 10 => "there are at most 96 KiB of shared memory",
             _ if self.local_bytes > 512 << 10 => "there are at most 512 KiB of local memory",
             _ => return Ok(()),
@@ -132,6 +162,38 @@ impl Header {
     /// As [`Header::input_mask`], for what a stage before the rasterizer writes.
     pub(super) fn output_mask(&self, vector: u32) -> u32 {
         if self.stage < Stage::Fragment && vector <= 0x3a { self.bits(OUTPUT_MAP + 4 * vector, 4) } else { 0 }
+    }
+
+    pub(super) fn listed_inputs(&self) -> AttributeSet {
+        let mut inputs = AttributeSet::default();
+        for vector in 0..0x3a {
+            inputs.0[vector as usize / 8] |= self.input_mask(vector) << (vector % 8 * 4);
+        }
+        inputs
+    }
+
+    /// The output map of a stage before the rasterizer, and what leaves the stage whether or not the map has it.
+    pub(super) fn listed_outputs(&self) -> AttributeSet {
+        // The map starts in the middle of a word.
+        let halves = &self.words[OUTPUT_MAP as usize / 32..];
+        let word = |index: usize| halves[index] >> 16 | halves.get(index + 1).map_or(0, |next| next << 16);
+        let map = AttributeSet(std::array::from_fn(word));
+        match self.stage {
+            Stage::Vertex => map | AttributeSet::POSITION,
+            Stage::Geometry if self.is_pass_through() => map | self.passed_attributes(),
+            Stage::Fragment | Stage::Compute => AttributeSet::default(),
+            _ => map,
+        }
+    }
+
+    /// What a pass-through geometry shader hands on, unless its code stores it.
+    pub(super) fn passed_attributes(&self) -> AttributeSet {
+        let offered = match (self.previous_outputs, self.pass_through_mask) {
+            (Some(outputs), _) => AttributeSet(outputs),
+            (None, Some(_)) => self.listed_inputs() | AttributeSet::POSITION | AttributeSet::GENERICS,
+            (None, None) => self.listed_inputs() | AttributeSet::POSITION,
+        };
+        offered & AttributeSet(self.pass_through_mask.unwrap_or([u32::MAX; 8])) & AttributeSet::OF_VERTEX
     }
 
     fn interpolation_modes(&self, vector: u32) -> u32 {

@@ -3,6 +3,7 @@
 //! An emulator implements [`Environment`]; [`Binary`] is one for files. `flow` decodes the program with the table in
 //! `encoding` and finds its graph, and `translate` builds the IR.
 
+mod attribute_set;
 mod binary;
 #[doc(hidden)]
 pub mod encoding;

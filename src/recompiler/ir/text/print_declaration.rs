@@ -41,6 +41,7 @@ pub fn stage_line(out: &mut impl Write, program: &Program) -> fmt::Result {
     print_unless(out, "subgroup_rules", modes.subgroup_rules, default.subgroup_rules)?;
     print_unless(out, "input_topology", modes.input_topology, default.input_topology)?;
     print_unless(out, "output_topology", modes.output_topology, default.output_topology)?;
+    print_flag(out, "keeps_topology", modes.keeps_topology)?;
     print_flag(out, "forgets_outputs", modes.forgets_outputs)?;
     print_unless(out, "output_vertices", modes.output_vertices, default.output_vertices)?;
     print_unless(out, "invocations", modes.invocations, default.invocations)?;
@@ -141,6 +142,7 @@ fn attribute(out: &mut impl Write, attribute: &Attribute, stage: Stage, is_outpu
     print_flag(out, attribute.sampling.name(), attribute.sampling != Sampling::default())?;
     print_flag(out, "relaxed", attribute.relaxed)?;
     attribute.member.map_or(Ok(()), |member| write!(out, " member_of={:?} position={}", member.of, member.position))?;
+    print_optional(out, "semantic", attribute.semantic)?;
     print_flag(out, "invariant", attribute.invariant)?;
     print_unless(out, "stream", attribute.stream, 0)?;
     print_unless(out, "blend_index", attribute.blend_index, 0)?;

@@ -59,6 +59,10 @@ impl Interface {
             is_plain || input_of(Stage::Fragment) || is_varying,
             "only fragment inputs, and generic attributes between two stages, choose their interpolation"
         );
+        require!(
+            attribute.semantic.is_none() || is_varying && attribute.shape.locations() == 1,
+            "only generic attributes between two stages, and within one location, have a semantic"
+        );
         require!(!attribute.invariant || is_output, "only outputs are invariant");
         require!(
             attribute.stream == 0 || attribute.stream < 4 && output_of(Stage::Geometry),

@@ -88,7 +88,16 @@ fn own_modes(modes: Modes, stage: Stage) -> Modes {
         }
         Stage::Geometry => {
             let Modes { output_vertices, input_topology, output_topology, forgets_outputs, invocations, .. } = modes;
-            Modes { output_vertices, input_topology, output_topology, forgets_outputs, invocations, ..base }
+            let keeps_topology = modes.keeps_topology && output_topology != crate::ir::OutputTopology::Points;
+            Modes {
+                output_vertices,
+                input_topology,
+                output_topology,
+                keeps_topology,
+                forgets_outputs,
+                invocations,
+                ..base
+            }
         }
         Stage::Fragment => {
             let Modes { early_fragment_tests, depth_hint, interlock, .. } = modes;

@@ -2,7 +2,7 @@
 
 use super::Specialised;
 use crate::Error;
-use crate::ir::{BuiltIn, FloatControls, Op, Stage, Type, VariableKind};
+use crate::ir::{BuiltIn, FloatControls, InputTopology, Op, OutputTopology, Stage, Type, VariableKind};
 use crate::passes::opt_simplify::fold;
 use crate::passes::rewrite::{Action, rewrite_program};
 use crate::target::RuntimeInfo;
@@ -25,6 +25,14 @@ pub fn lower_modes(s: &mut Specialised, runtime: &RuntimeInfo) -> Result<bool, E
         Stage::Geometry => modes.input_topology = runtime.input_topology.unwrap_or(modes.input_topology),
         Stage::Fragment => modes.early_fragment_tests |= runtime.force_early_z,
         Stage::Vertex | Stage::Compute => {}
+    }
+    if modes.keeps_topology {
+        modes.output_topology = match modes.input_topology {
+            InputTopology::Points => OutputTopology::Points,
+            InputTopology::Lines | InputTopology::LinesAdjacency => OutputTopology::LineStrip,
+            InputTopology::Triangles | InputTopology::TrianglesAdjacency => OutputTopology::TriangleStrip,
+        };
+        modes.keeps_topology = false;
     }
     if modes.input_topology.vertices() < s.program.modes.input_topology.vertices() {
         check_vertices(s, modes.input_topology.vertices())?;

@@ -53,6 +53,7 @@ fn fits(input: &Attribute, read: Scalars, layout: &OutputLayout) -> bool {
         Role::BuiltIn(builtin) => layout.distances(builtin).is_none_or(|count| count == input.shape.scalars()),
         Role::Generic(slot) => layout.varyings.iter().any(|varying| {
             (varying.slot, &varying.shape, varying.patch) == (slot, &input.shape, input.patch)
+                && varying.semantic == input.semantic
                 && !varying.unwritten.iter().any(|&scalar| read.has(scalar))
         }),
     }
@@ -93,7 +94,7 @@ impl Linker<'_> {
             let slot = shape.slot_of(first, read);
             let halves =
                 (0..shape.components_per_scalar()).map(|half| Slot { component: slot.component + half, ..slot });
-            let Some((index, scalar)) = halves.into_iter().find_map(|slot| self.find(slot, input.patch)) else {
+            let Some((index, scalar)) = halves.into_iter().find_map(|slot| self.find(slot, input)) else {
                 continue;
             };
             let varying = &self.layout.varyings[index];
@@ -109,10 +110,14 @@ impl Linker<'_> {
         Ok(sources)
     }
 
-    /// The varying that covers a slot, and the scalar of it that does.
-    fn find(&self, slot: Slot, patch: bool) -> Option<(usize, u32)> {
-        let candidates = self.layout.varyings.iter().enumerate().filter(|(_, varying)| varying.patch == patch);
-        candidates.into_iter().find_map(|(index, varying)| Some((index, varying.shape.scalar_at(varying.slot, slot)?)))
+    /// The varying that covers a slot of an input, and the scalar of it that does. A semantic stands for the location.
+    fn find(&self, slot: Slot, input: &Attribute) -> Option<(usize, u32)> {
+        let is_alike = |varying: &Varying| (varying.patch, varying.semantic) == (input.patch, input.semantic);
+        let mut candidates = self.layout.varyings.iter().enumerate().filter(|(_, varying)| is_alike(varying));
+        candidates.find_map(|(index, varying)| {
+            let location = if input.semantic.is_some() { varying.slot.location } else { slot.location };
+            Some((index, varying.shape.scalar_at(varying.slot, Slot { location, ..slot })?))
+        })
     }
 
     fn declare(&mut self, s: &mut Specialised, index: usize, reader: &Attribute) -> Result<Var, Error> {

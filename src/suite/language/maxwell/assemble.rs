@@ -62,6 +62,7 @@ pub(crate) fn assemble_from(text: &str, start: usize) -> Result<Vec<Program>, Pa
         program.separate_patches(&mut programs);
         programs.push(program);
     }
+    super::linking::link(&mut programs);
     Ok(programs)
 }
 
@@ -79,6 +80,7 @@ impl Program {
         let (start, first) = lines[0];
         let keys = Keys::parse(first_word(first).1).map_err(|message| (start, message))?;
         let mut binary = Binary::new(keys.header().map_err(|message| (start, message))?, Vec::new());
+        binary.lenient = keys.lenient;
         let (directives, code): (Vec<Line<'_>>, Vec<_>) = lines[1..].iter().partition(|(_, line)| is_directive(line));
         binary.entry = match (keys.dksh, code.first().and_then(|(_, line)| listed(line))) {
             (Some(start), _) => file::entry(keys.modes.stage, start),

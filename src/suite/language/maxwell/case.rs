@@ -1,7 +1,7 @@
 //! Cases whose programs are Maxwell code: their translation, and its comparison with the evaluator.
 
 use super::bindings::{self, Bindings};
-use super::evaluator::StageEvaluator;
+use super::evaluator::{StageEvaluator, is_unknown};
 use super::{Program, assemble, file_checks, promise};
 use crate::case::Case;
 use crate::cause::Kind;
@@ -11,7 +11,8 @@ use crate::panic;
 use crate::verdict::{Finding, Verdict, WRONG_TRANSLATION};
 use shadewright_recompiler::front::maxwell::{self as front, ErrorKind, Translation};
 use shadewright_recompiler::ir::{Stage, verify};
-use shadewright_recompiler::{Profile, RuntimeInfo};
+use shadewright_recompiler::target::Feature;
+use shadewright_recompiler::{Diagnostic, Profile, RuntimeInfo};
 use shadewright_spirv::machine::{
     Comparison, Executor, Inputs, Outcome, Reason, Resources, Stop, Undefined, compare_specified, run_pipeline,
 };
@@ -23,6 +24,8 @@ pub struct Translated {
     /// One for each stage.
     bindings: Vec<Bindings>,
     is_well_formed: bool,
+    /// Lenient mode has skipped an instruction that the evaluator would run.
+    skips_known_code: bool,
 }
 
 fn refusal(error: &front::Error, is_well_formed: bool) -> Verdict {
@@ -76,9 +79,14 @@ impl Translated {
         let mut case =
             Case { profile, runtime, bindings: case.bindings, optimisation, round_trip, inputs, ..Case::default() };
         let (mut stages, mut all_bindings) = (Vec::new(), Vec::new());
+        let mut skips_known_code = false;
         for stage in programs.chunk_by(is_vertex_pair) {
             let translation = panic::catch(|| translate(stage, &profile, is_well_formed));
-            let Translation { program: ir, resources, .. } = translation.map_err(|panic| Finding::panic(&panic))??;
+            let Translation { program: ir, resources, diagnostics, .. } =
+                translation.map_err(|panic| Finding::panic(&panic))??;
+            let is_known =
+                |it: &Diagnostic| matches!(*it, Diagnostic::SkippedInstruction { word, .. } if !is_unknown(word));
+            skips_known_code |= diagnostics.iter().any(is_known);
             verify(&ir)
                 .map_err(|error| Finding::new(Kind::Translation, error.rule(), format!("{}: {error}", ir.stage)))?;
             // Memory is that of a stage's last program.
@@ -86,7 +94,7 @@ impl Translated {
             stages.push(ir);
         }
         case.source = Source::Ir(stages);
-        Ok(Self { case, programs, bindings: all_bindings, is_well_formed })
+        Ok(Self { case, programs, bindings: all_bindings, is_well_formed, skips_known_code })
     }
 
     /// The code knows nothing of the state that the host applies.
@@ -96,12 +104,19 @@ impl Translated {
 
     /// Runs the Maxwell code on the evaluator.
     pub fn evaluate(&self) -> Result<Outcome, Stop> {
+        if self.skips_known_code && !self.is_well_formed {
+            return Err(Stop::new(Reason::Unsupported, "lenient mode has skipped an instruction that has a meaning"));
+        }
         let resources = Resources::new(&self.case.inputs)?;
         let stages = self.programs.chunk_by(is_vertex_pair).zip(&self.bindings).map(|(programs, bindings)| {
             let mut modes = programs[0].keys.modes;
             if modes.stage == Stage::Geometry {
                 modes.input_topology = self.case.runtime.input_topology.unwrap_or_default();
             }
+            if programs[0].keys.pass_through {
+                modes.output_topology = crate::topology::kept(modes.input_topology);
+            }
+            modes.interlock = modes.interlock.filter(|_| self.case.profile.has(Feature::FragmentInterlock));
             let buffers = bindings.buffers.iter().map(|name| resources.find_buffers(modes.stage, name).start).collect();
             StageEvaluator { modes, programs, buffers, images: &bindings.images }
         });

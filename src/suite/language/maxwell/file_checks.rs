@@ -29,6 +29,10 @@ pub(super) fn read_back(a: Option<&Program>, program: &Program) -> Result<Binary
 /// Checks what a file holds, and adds what it does not. Program A's code runs on into B's.
 fn complete(read: &mut Binary, written: &Binary) -> Result<(), String> {
     read.header.first_patch_location = written.header.first_patch_location;
+    read.header.pass_through_mask = written.header.pass_through_mask;
+    read.header.previous_outputs = written.header.previous_outputs;
+    read.header.previous_patch_words = written.header.previous_patch_words;
+    read.lenient = written.lenient;
     (read.textures, read.images) = (written.textures.clone(), written.images.clone());
     let parts = [
         ("header", read.header == written.header),

@@ -1,8 +1,9 @@
 //! The line that starts a program, and the header that it stands for.
 
+use super::linking::Links;
 use super::syntax::integer;
 use shadewright_recompiler::front::maxwell::Header;
-use shadewright_spirv::machine::{Modes, OutputTopology, Stage, TessPrimitive, TessSpacing};
+use shadewright_spirv::machine::{Interlock, Modes, OutputTopology, Stage, TessPrimitive, TessSpacing};
 use std::collections::BTreeSet;
 
 /// The end of the attribute addresses that a header has bits for.
@@ -30,6 +31,12 @@ pub(super) struct Keys {
     pub first_patch_location: u32,
     /// The program is translated from a `.dksh` file, in whose code it starts at this byte.
     pub dksh: Option<u32>,
+    pub lenient: bool,
+    pub pass_through: bool,
+    pub pass_through_mask: Option<BTreeSet<u32>>,
+    /// The header is told of the stage before, by [`Header::follow`].
+    pub follows: bool,
+    pub links: Links,
 }
 
 fn number(text: &str) -> Option<u32> {
@@ -74,6 +81,9 @@ impl Keys {
         if keys.modes.tess_point_mode {
             keys.modes.tess_clockwise = Some(false);
         }
+        if keys.pass_through {
+            (keys.modes.output_vertices, keys.modes.output_topology) = (3, OutputTopology::TriangleStrip);
+        }
         Ok(keys)
     }
 
@@ -113,6 +123,11 @@ impl Keys {
             separate_patches,
             first_patch_location,
             dksh,
+            lenient: false,
+            pass_through: false,
+            pass_through_mask: None,
+            follows: false,
+            links: Links::default(),
         }
     }
 
@@ -126,10 +141,13 @@ impl Keys {
         match (key, modes.stage) {
             ("local", _) => self.local = below(1 << 24)?,
             ("dksh", _) => self.dksh = Some(below(1 << 16).filter(|start| start % 8 == 0)?),
+            ("lenient", _) => self.lenient = flag?,
             ("shared", Compute) => self.shared = number(value)?,
             ("workgroup_size", Compute) => modes.workgroup_size = workgroup_size(value)?,
             (_, Compute) => return None,
             ("inputs", _) => self.inputs = addresses(value)?,
+            ("follows", TessControl | TessEval | Geometry | Fragment) => self.follows = flag?,
+            ("interlock", Fragment) => modes.interlock = flag.map(|_| Some(Interlock::PixelOrdered))?,
             ("smooth", Fragment) => self.smooth = with_modes(value)?,
             ("no_perspective", Fragment) => self.no_perspective = with_modes(value)?,
             ("colours", Fragment) => self.colours = number(value)?,
@@ -149,6 +167,8 @@ impl Keys {
             ("tess_clockwise", TessEval) => modes.tess_clockwise = Some(flag?),
             ("tess_point_mode", TessEval) => modes.tess_point_mode = flag?,
             ("separate_patches", TessEval) => self.separate_patches = flag?,
+            ("pass_through", Geometry) => self.pass_through = flag?,
+            ("pass_through_mask", Geometry) => self.pass_through_mask = Some(addresses(value)?),
             ("viewport_relative", Geometry) => modes.layer_viewport_relative = flag?,
             _ => return None,
         }
@@ -168,6 +188,11 @@ impl Keys {
         header.modes.tess_point_mode = modes.tess_point_mode;
         header.viewport_relative_layer = modes.layer_viewport_relative;
         header.per_sample = self.per_sample;
+        header.pass_through_mask = self.pass_through_mask.as_ref().map(|addresses| {
+            let mut mask = [0; 8];
+            addresses.iter().for_each(|address| mask[*address as usize / 128] |= 1 << (address / 4 % 32));
+            mask
+        });
         Ok(header)
     }
 
@@ -188,7 +213,7 @@ impl Keys {
         match modes.stage {
             Stage::TessControl => words[2] = modes.output_vertices << 24,
             Stage::Geometry => {
-                words[0] |= 1 << 28;
+                words[0] |= 1 << 28 | u32::from(self.pass_through) << 24;
                 words[2] = modes.invocations << 24;
                 words[3] = [1, 6, 7][modes.output_topology as usize] << 24;
                 words[4] = modes.output_vertices;

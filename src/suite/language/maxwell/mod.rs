@@ -9,6 +9,7 @@ mod file;
 mod file_checks;
 mod generator;
 mod header;
+mod linking;
 mod promise;
 mod shrink;
 mod syntax;

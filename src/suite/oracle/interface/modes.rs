@@ -69,7 +69,8 @@ impl Expected {
     fn geometry(&mut self, modes: &Modes, runtime: &RuntimeInfo) {
         let topology = runtime.input_topology.unwrap_or(modes.input_topology);
         self.demand(INPUT_TOPOLOGIES.iter().filter(|row| row.0 == topology).map(|row| row.1));
-        self.demand([match modes.output_topology {
+        let output = if modes.keeps_topology { crate::topology::kept(topology) } else { modes.output_topology };
+        self.demand([match output {
             OutputTopology::Points => OutputPoints,
             OutputTopology::LineStrip => OutputLineStrip,
             OutputTopology::TriangleStrip => OutputTriangleStrip,

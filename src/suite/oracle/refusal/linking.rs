@@ -32,7 +32,11 @@ pub(crate) fn declared_varyings(producer: &Program) -> Vec<Varying> {
     let mut varyings = Vec::new();
     for (_, output) in producer.variables.outputs().filter(|(_, output)| output.stream == 0) {
         if let Role::Generic(slot) = output.role {
-            varyings.push(Varying { patch: output.patch, ..Varying::new(slot, output.shape.clone()) });
+            varyings.push(Varying {
+                patch: output.patch,
+                semantic: output.semantic,
+                ..Varying::new(slot, output.shape.clone())
+            });
         }
     }
     varyings
@@ -93,6 +97,8 @@ fn may_clash(consumer: &Program, varyings: &[Varying]) -> bool {
     let mut first_readers: BTreeMap<usize, &Attribute> = BTreeMap::new();
     for (var, input) in consumer.variables.inputs() {
         let Role::Generic(first) = input.role else { continue };
+        let linked = varyings.iter().find(|varying| input.semantic.is_some() && varying.semantic == input.semantic);
+        let first = linked.map_or(first, |varying| Slot { location: varying.slot.location, ..first });
         let read = scalars_read(consumer, var, input);
         let slots = (0..).zip(components(&input.shape, first)).filter(|(scalar, _)| read.contains(scalar));
         for slot in slots.flat_map(|(_, slots)| slots) {

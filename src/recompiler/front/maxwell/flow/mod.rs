@@ -5,12 +5,14 @@
 //! RET has one target, and a subroutine is expanded at each call.
 
 mod graph;
+mod interlock;
 mod order;
 mod scan;
 mod tables;
 
 use super::encoding::{Instruction, Mnemonic, Name};
 pub use graph::{End, Graph, Node};
+pub use interlock::{InterlockCall, ORDERING_TICKET};
 pub use order::RegisterSet;
 pub use scan::Code;
 
@@ -81,7 +83,7 @@ pub fn is_control(mnemonic: Mnemonic) -> bool {
 }
 
 /// The registers that an instruction may write: at least those that it does.
-fn written_registers(inst: &Instruction) -> impl Iterator<Item = u32> {
+pub fn written_registers(inst: &Instruction) -> impl Iterator<Item = u32> {
     use Mnemonic::*;
     let count = match inst.mnemonic() {
         Ldc | Ldl | Lds | Ldg | Ld => 1 << inst.get(Name::Size).saturating_sub(4),

@@ -2,7 +2,7 @@
 
 use super::tables::{self, Table};
 use super::{Flow, MAX_INSTRUCTIONS, is_conditional};
-use crate::front::maxwell::encoding::{BUNDLE, Instruction, Mnemonic, Name};
+use crate::front::maxwell::encoding::{BUNDLE, Form, Instruction, Mnemonic, Name};
 use crate::front::maxwell::{BankPlace, Environment, Error, ErrorKind, Site};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -114,10 +114,14 @@ impl Code {
             return Err(ErrorKind::TooLarge { what: "instructions", limit: MAX_INSTRUCTIONS }.into());
         }
         let word = environment.code(address).ok_or(ErrorKind::NoCode(address))?;
-        let Some(inst) = Instruction::decode(address, word) else {
-            return Err(Error { kind: ErrorKind::Unknown, site: Some(Site { address, word, mnemonic: None }) });
+        let refusal = match Instruction::decode(address, word) {
+            Some(inst) => match inst.illegal_field() {
+                Some(name) => ErrorKind::Reserved(name.name()).at(&inst),
+                None => return Ok(inst),
+            },
+            None => Error { kind: ErrorKind::Unknown, site: Some(Site { address, word, mnemonic: None }) },
         };
-        inst.illegal_field().map_or(Ok(inst), |name| Err(ErrorKind::Reserved(name.name()).at(&inst)))
+        if environment.is_lenient() { Ok(stand_in(address, word)) } else { Err(refusal) }
     }
 
     /// Of the last item, whose run starts at `first_item`.
@@ -165,6 +169,16 @@ impl Code {
         let ordinal = self.ordinal(target);
         environment.code(self.address(ordinal)).map(|_| ordinal).ok_or(ErrorKind::NoCode(target))
     }
+}
+
+/// Gives a word that means nothing the form of an instruction that the translation refuses, and so skips. B2R has its
+/// result and its guard where nearly all instructions do, and BPT has neither.
+#[cold]
+fn stand_in(address: u32, word: u64) -> Instruction {
+    let has_result = Instruction::decode(address, word).is_none_or(|inst| inst.has(Name::Dest));
+    let mnemonic = if has_result { Mnemonic::B2r } else { Mnemonic::Bpt };
+    let form = Form::all().iter().find(|form| form.mnemonic == mnemonic).expect("every mnemonic has a form");
+    Instruction { address, word, form }
 }
 
 /// What a target that comes from a constant counts from.

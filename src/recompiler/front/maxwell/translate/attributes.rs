@@ -36,6 +36,7 @@ impl Translator<'_> {
         if let Ok(address) = address
             && self.get(Name::Size) == 3
             && is_whole_vector(address, space)
+            && self.interface.handed_over.is_none_or(|set| set.components(address / 16) == 0)
         {
             let vector = self.load_attribute(address, space, 4, &mut vertex)?;
             cells.extend(self.unchecked().lanes(vector).into_iter().map(|lane| self.cell(lane)));
@@ -65,7 +66,13 @@ impl Translator<'_> {
         // The hardware keeps the coordinate among the outputs. A control shader's only patch data is its own.
         space.is_output &= space.is_patch || !TESS_COORD.contains(&address);
         space.is_output |= space.is_patch && self.stage == Stage::TessControl;
-        let target = self.target(address, space)?;
+        space.is_output |= self.interface.handed_over.is_some_and(|set| set.contains(address));
+        let Some(target) = self.target(address, space)? else {
+            return Ok(self.default_value(address, space, Type::F32.with_lanes(lanes)));
+        };
+        if space == Space::OUTPUT {
+            self.note_output_load(address, lanes);
+        }
         let element = target.per_vertex.then(|| *vertex.get_or_insert_with(|| self.vertex(space)));
         let mut builder = self.unchecked();
         let place = Place { element, ..builder.fixed_place(target.var, target.offset) };
@@ -101,12 +108,12 @@ impl Translator<'_> {
         let (space, words) = (Space { is_output: true, is_patch: self.is(Name::Patch) }, 0..=self.get(Name::Size));
         let address = match self.attribute_address() {
             Ok(address) if self.get(Name::Size) == 3 && is_whole_vector(address, space) => {
-                return self.store_attribute(address, space, 0..4);
+                return self.store_attribute(address, space, 0..4, true);
             }
             Ok(address) => {
-                return words
-                    .into_iter()
-                    .try_for_each(|word| self.store_attribute(address.wrapping_add(4 * word), space, word..word + 1));
+                return words.into_iter().try_for_each(|word| {
+                    self.store_attribute(address.wrapping_add(4 * word), space, word..word + 1, true)
+                });
             }
             Err(address) => address,
         };
@@ -115,7 +122,7 @@ impl Translator<'_> {
         let store = |this: &mut Self, position: usize| {
             for word in words.clone() {
                 if this.is_declared(addresses[position] + 4 * word, space) {
-                    this.store_attribute(addresses[position] + 4 * word, space, word..word + 1)?;
+                    this.store_attribute(addresses[position] + 4 * word, space, word..word + 1, false)?;
                 }
             }
             Ok(Cells::new())
@@ -123,8 +130,12 @@ impl Translator<'_> {
         self.switch(computed, cases, store).map(drop)
     }
 
-    fn store_attribute(&mut self, address: u32, space: Space, words: Range<u32>) -> Outcome {
-        let (target, first) = (self.target(address, space)?, self.get(Name::Data));
+    fn store_attribute(&mut self, address: u32, space: Space, words: Range<u32>, is_direct: bool) -> Outcome {
+        let Some(target) = self.target(address, space)? else { return Ok(()) };
+        if !space.is_patch {
+            self.note_store(address, words.end - words.start, is_direct);
+        }
+        let first = self.get(Name::Data);
         let value = self.registers_as_vector(first + words.start..first + words.end, target.ty);
         let element = target.per_vertex.then(|| self.invocation_id());
         let mut builder = self.unchecked();
@@ -141,18 +152,25 @@ impl Translator<'_> {
     }
 
     /// The system registers say that the primitive is the first of its warp, so a vertex's handle can be its index.
-    pub fn isberd(&mut self) -> Outcome {
+    /// The host has nothing like the rest of the stage's buffer.
+    pub fn isberd(&mut self) {
         if [Name::Output, Name::Mode, Name::Indexed, Name::Size].into_iter().any(|name| self.is(name)) {
-            return Err(ErrorKind::Unsupported("a read of the stage's buffer other than of a vertex's handle"));
+            self.note_inexact();
         }
         let index = self.source(Name::A);
         self.set_cells(&[index]);
-        Ok(())
     }
 
     pub fn out(&mut self) -> Outcome {
         self.require_stage(Stage::Geometry, "only a geometry shader emits vertices")?;
+        if self.header.is_pass_through() {
+            self.set_cells(&[Cell::ZERO]);
+            return Ok(());
+        }
         let (stream, actions) = (self.integer(Name::B), self.get(Name::Op));
+        if actions & 1 != 0 {
+            self.note_emitted_vertex();
+        }
         let stream = self.int_with(Op::And, stream, 3);
         let emit = |this: &mut Self, stream: usize| {
             for (_, op) in
@@ -177,7 +195,7 @@ impl Translator<'_> {
         (self.interface.has_stored, self.interface.has_loaded) = (false, false);
     }
 
-    fn shares_outputs(&self) -> bool {
+    pub fn shares_outputs(&self) -> bool {
         self.stage == Stage::TessControl && self.survey.reads_outputs
     }
 

@@ -35,6 +35,7 @@ impl Translator<'_> {
     /// Translates one program, from the current block. Says whether it can end; the current block is then its exit.
     pub fn walk(&mut self, code: &Code, graph: &Graph) -> Result<bool, Error> {
         let mut stops: Vec<Stop> = graph.nodes.iter().map(|_| Stop::default()).collect();
+        let counted_loops = self.loops_to_count(code, graph);
         self.registers.clear();
         self.registers.extend([Cell::FALSE; RegisterSet::FIRST_REGISTER]);
         self.go_to(&mut stops, Graph::ENTRY, graph.nodes[Graph::ENTRY].predecessors == 0);
@@ -51,6 +52,9 @@ impl Translator<'_> {
                 self.checked().jump(body, &[]);
                 self.block = body;
             }
+            if counted_loops.get(number) == Some(&true) {
+                self.count_round();
+            }
             (self.is_uniform, self.may_repeat) = (node.is_uniform, node.may_repeat);
             self.func.blocks[self.block].body.reserve(2 * node.items.len());
             for item in &code.items[node.items.clone()] {
@@ -58,7 +62,7 @@ impl Translator<'_> {
                 self.guarded_instruction().and_then(|()| self.check_size()).map_err(|kind| kind.at(&item.inst))?;
             }
             if number != Graph::EXIT {
-                self.leave(&mut stops, code, graph, node).map_err(|kind| kind.at(&self.inst))?;
+                self.leave(&mut stops, code, graph, node);
             }
         }
         Ok(true)
@@ -143,20 +147,20 @@ impl Translator<'_> {
         }
     }
 
-    fn leave(&mut self, stops: &mut [Stop], code: &Code, graph: &Graph, node: &Node) -> Outcome {
+    fn leave(&mut self, stops: &mut [Stop], code: &Code, graph: &Graph, node: &Node) {
         if node.successors.iter().any(|&next| !graph.nodes[next].is_uniform) || node.successors.len() > 1 {
             self.order_outputs_before_parting();
         }
         if let ([next], End::Jump) = (&node.successors[..], node.end) {
             self.go_to(stops, *next, graph.nodes[*next].predecessors == 1 && *next != Graph::ENTRY);
-            return Ok(());
+            return;
         }
         if let Some(merge) = node.branch_merge {
             self.func.blocks[self.block].merge = Merge::Selection(self.block_of(&mut stops[merge]));
         }
         let mut targets = &node.successors[..];
         if let (true, [taken @ .., next]) = (node.is_conditional, targets) {
-            let Condition { value, holds } = self.flow_condition()?;
+            let Condition { value, holds } = self.flow_condition();
             let table_block = (node.end != End::Jump).then(|| self.func.add_block());
             let taken_edge = match table_block {
                 Some(block) => block.into(),
@@ -173,33 +177,32 @@ impl Translator<'_> {
             let edges = (0..).zip(targets).map(|(nth, &target)| self.arrive(&mut stops[target], nth, false)).collect();
             self.checked().terminate(Terminator::Switch { selector, cases, edges });
         }
-        Ok(())
     }
 
     /// The guard, and the test of the condition code.
-    pub fn flow_condition(&mut self) -> Outcome<Condition> {
+    pub fn flow_condition(&mut self) -> Condition {
         if self.get(Name::Test) == 15 {
-            return Ok(self.condition(Name::Guard));
+            return self.condition(Name::Guard);
         }
-        let (guard, test) = (self.predicate(Name::Guard), self.test_flags()?);
-        Ok(Condition { value: self.and(guard, test), holds: true })
+        let (guard, test) = (self.predicate(Name::Guard), self.test_flags());
+        Condition { value: self.and(guard, test), holds: true }
     }
 
     /// An instruction without effects runs whatever its guard says, and its results are selected.
     fn guarded_instruction(&mut self) -> Outcome {
         self.order_outputs();
         if self.inst.get_or(Name::Guard, PT) == PT || is_control(self.inst.mnemonic()) {
-            return self.instruction();
+            return self.instruction_or_zeros();
         }
         let guard = self.condition(Name::Guard);
         if let Some(truth) = self.known(guard.value) {
-            return if (truth != 0) == guard.holds { self.instruction() } else { Ok(()) };
+            return if (truth != 0) == guard.holds { self.instruction_or_zeros() } else { Ok(()) };
         }
         self.guard = Some(guard);
         let junction = if self.needs_branch() {
-            Some(self.branch_around(guard, Self::instruction)?.0)
+            Some(self.branch_around(guard, Self::instruction_or_zeros)?.0)
         } else {
-            self.instruction().map(|()| None)?
+            self.instruction_or_zeros().map(|()| None)?
         };
         self.guard = None;
         for position in 0..self.guarded_writes.len() {
@@ -226,11 +229,12 @@ impl Translator<'_> {
         self.checked().branch(condition.value, yes, no);
         self.func.blocks[header].merge = Merge::Selection(after);
         self.block = taken;
-        let result = body(self)?;
+        // Lenient mode goes on after an error, so the branch is finished in any case. So is a switch.
+        let result = body(self);
         self.checked().jump(after, &[]);
         let edges = [(self.block, 0), (header, u32::from(condition.holds))];
         self.block = after;
-        Ok((self.add_junction(edges.into(), 2), result))
+        Ok((self.add_junction(edges.into(), 2), result?))
     }
 
     /// The cells that `body` gives where `condition` holds, and zeros elsewhere.
@@ -252,13 +256,14 @@ impl Translator<'_> {
         for position in 0..cases.len() {
             self.block = self.func.add_block();
             edges.push(self.block.into());
-            results.push(arm(self, position)?);
+            results.push(arm(self, position));
             self.checked().jump(after, &[]);
             ends.push((self.block, 0));
         }
         self.func.blocks[header].terminator = Terminator::Switch { selector, cases, edges };
         self.func.blocks[header].merge = Merge::Selection(after);
         self.block = after;
+        let results = results.into_iter().collect::<Outcome<Vec<_>>>()?;
         let junction = self.add_junction(ends, results.len() as u32 + 1);
         let inputs = |nth: usize| [Cell::ZERO].into_iter().chain(results.iter().map(|cells| cells[nth])).collect();
         let columns: Vec<Cells> = (0..results.first().map_or(0, Cells::len)).map(inputs).collect();

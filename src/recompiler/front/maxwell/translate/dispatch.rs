@@ -88,11 +88,11 @@ impl Translator<'_> {
             Vmad => self.vmad(),
             Vsetp => self.vsetp(),
 
-            Fset | Fsetp => self.set_truth(|this| Ok(this.float_comparison(Type::F32)))?,
-            Dset | Dsetp => self.set_truth(|this| Ok(this.float_comparison(Type::F64)))?,
-            Iset | Isetp => self.set_truth(|this| Ok(this.integer_comparison()))?,
-            Pset | Psetp => self.set_truth(|this| Ok(this.predicate_logic()))?,
-            Cset | Csetp => self.set_truth(Self::test_flags)?,
+            Fset | Fsetp => self.set_truth(|this| this.float_comparison(Type::F32)),
+            Dset | Dsetp => self.set_truth(|this| this.float_comparison(Type::F64)),
+            Iset | Isetp => self.set_truth(Self::integer_comparison),
+            Pset | Psetp => self.set_truth(Self::predicate_logic),
+            Cset | Csetp => self.set_truth(Self::test_flags),
             Fcmp => self.fcmp(),
             Icmp => self.icmp(),
             Sel => self.sel(),
@@ -105,11 +105,11 @@ impl Translator<'_> {
             Lds | Sts | Atoms => self.shared_access()?,
             Ldg | Stg | Ld | St | Atom | Red => self.global_access()?,
             Membar => self.membar(),
-            Bar => self.bar()?,
+            Bar => self.bar(),
             Ald => self.ald()?,
             Ast => self.ast()?,
             Al2p => self.al2p(),
-            Isberd => self.isberd()?,
+            Isberd => self.isberd(),
             Out => self.out()?,
             Ipa => self.ipa()?,
             Pixld => self.pixld()?,
@@ -121,17 +121,19 @@ impl Translator<'_> {
             Txq => self.txq()?,
             Suld | Sust | Sured | Suatom => self.surface_access()?,
 
-            S2r | Cs2r => self.s2r()?,
+            S2r | Cs2r => self.s2r(),
             Lepc => self.lepc(),
-            Vote => self.vote()?,
+            Vote => self.vote(),
             Shfl => self.shfl(),
             Fswzadd => self.fswzadd(),
-            Sam | Ram => self.quad_mode()?,
+            // SAM wakes the whole of each quad until RAM. The host has whole quads where derivatives are defined.
+            Sam | Ram => {}
+            Cal | Jcal => self.call(),
             // The host keeps instructions in order, and the survey has made memory coherent for a cache's sake.
             Nop | Depbar | Cctl | Cctll | Cctlt => {}
             // The graph stands for these.
             Ssy | Pbk | Pcnt | Pret | Plongjmp | Sync | Brk | Cont | Ret | Longjmp => {}
-            Bra | Jmp | Brx | Jmx | Cal | Jcal | Exit => {}
+            Bra | Jmp | Brx | Jmx | Exit => {}
             refused!() => return Err(ErrorKind::Unsupported("this instruction")),
         }
         Ok(())

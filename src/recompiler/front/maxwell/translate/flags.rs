@@ -1,8 +1,7 @@
 //! The condition code: four flags, which cost nothing unless they are read.
 
+use super::Translator;
 use super::cells::{Cell, Recipe};
-use super::{Outcome, Translator};
-use crate::front::maxwell::ErrorKind;
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::flow::RegisterSet;
 use crate::ir::{Op, Type, Value};
@@ -83,15 +82,15 @@ impl Translator<'_> {
     }
 
     /// The instruction's `Test`.
-    pub fn test_flags(&mut self) -> Outcome<Value> {
+    pub fn test_flags(&mut self) -> Value {
         let spelling = self.inst.spelling(Name::Test);
         let opposite = OPPOSITES.iter().find(|&&(test, _)| test == spelling);
-        let value = self.positive_test(opposite.map_or(spelling, |&(_, test)| test))?;
-        Ok(self.not_if(opposite.is_some(), value))
+        let value = self.positive_test(opposite.map_or(spelling, |&(_, test)| test));
+        self.not_if(opposite.is_some(), value)
     }
 
     /// The ordered tests take zero and sign together for NaN.
-    fn positive_test(&mut self, test: &str) -> Outcome<Value> {
+    fn positive_test(&mut self, test: &str) -> Value {
         use Flag::*;
         let mut pair = |op, x, y, y_holds: bool| {
             let (x, y) = (self.flag(x), self.flag(y));
@@ -99,22 +98,23 @@ impl Translator<'_> {
             self.logic(op, x, y)
         };
         let (op, partial, last) = match test {
-            "" => return Ok(self.truth(true)),
-            "EQU" => return Ok(self.flag(Zero)),
-            "SFT" => return Ok(self.flag(Sign)),
-            "HS" => return Ok(self.flag(Carry)),
-            "OFT" => return Ok(self.flag(Overflow)),
-            "EQ" => return Ok(pair(Op::LAnd, Zero, Sign, false)),
-            "NAN" => return Ok(pair(Op::LAnd, Zero, Sign, true)),
-            "HI" => return Ok(pair(Op::LAnd, Carry, Zero, false)),
-            "RLE" => return Ok(pair(Op::LOr, Zero, Sign, true)),
-            "LTU" => return Ok(pair(Op::LNe, Sign, Overflow, true)),
+            "" => return self.truth(true),
+            "EQU" => return self.flag(Zero),
+            "SFT" => return self.flag(Sign),
+            "HS" => return self.flag(Carry),
+            "OFT" => return self.flag(Overflow),
+            "EQ" => return pair(Op::LAnd, Zero, Sign, false),
+            "NAN" => return pair(Op::LAnd, Zero, Sign, true),
+            "HI" => return pair(Op::LAnd, Carry, Zero, false),
+            "RLE" => return pair(Op::LOr, Zero, Sign, true),
+            "LTU" => return pair(Op::LNe, Sign, Overflow, true),
             "LT" => (Op::LNe, pair(Op::LAnd, Sign, Zero, false), Overflow),
             "LE" => (Op::LNe, pair(Op::LOr, Zero, Overflow, true), Sign),
             "LEU" => (Op::LOr, pair(Op::LNe, Sign, Overflow, true), Zero),
-            _ => return Err(ErrorKind::Unsupported("a test of the clipper's state")),
+            // The rest ask what the clipper made of a `VOTE.VTG`. It has decided nothing.
+            _ => return self.truth(false),
         };
         let last = self.flag(last);
-        Ok(self.logic(op, partial, last))
+        self.logic(op, partial, last)
     }
 }

@@ -1,8 +1,8 @@
-//! Interpolation, pixel state, KIL, and the outputs that a fragment shader leaves in registers.
+//! Interpolation, pixel state, and the outputs that a fragment shader leaves in registers.
 
 use super::cells::Cell;
 use super::interface::{POSITION, Space, Target, vector_at};
-use super::operands::PT;
+use super::operands::{PT, RZ};
 use super::{Outcome, Translator};
 use crate::front::maxwell::ErrorKind;
 use crate::front::maxwell::encoding::Name;
@@ -57,7 +57,13 @@ impl Translator<'_> {
             return Err(ErrorKind::Unsupported("a predicate on the multiplication"));
         }
         let offset = (self.inst.spelling(Name::Mode) == "OFFSET").then(|| self.pixel_offset());
-        let address = if self.is(Name::Indexed) { self.attribute_address() } else { Ok(self.get(Name::Offset)) };
+        let address = if self.is(Name::Indexed) && self.get(Name::A) != RZ {
+            // The register holds the whole address.
+            let address = self.integer(Name::A);
+            self.known(address).ok_or(address)
+        } else {
+            Ok(self.get(Name::Offset))
+        };
         let mut cell = match address {
             Ok(address) => self.interpolate(address, offset)?,
             Err(address) => {
@@ -94,35 +100,53 @@ impl Translator<'_> {
     /// The hardware interpolates `attribute / w`, and the shader multiplies by the reciprocal of the interpolated
     /// `1 / w`. The host has done both, so where the two meet they cancel.
     fn interpolate(&mut self, address: u32, offset: Option<[Value; 2]>) -> Outcome<Cell> {
-        let target = self.target(address, Space::INPUT)?;
+        let Some(target) = self.target(address, Space::INPUT)? else {
+            let value = self.default_value(address, Space::INPUT, Type::F32);
+            return Ok(self.cell(value));
+        };
         let input = self.variables[target.var].kind.attribute().expect("an input");
         let (role, interpolation, sampling) = (input.role, input.interpolation, input.sampling);
         if target.ty != Type::F32 || interpolation == Interpolation::Flat {
             let value = self.unchecked().load_at(target.ty, target.var, target.offset);
-            let value = if target.ty == Type::BOOL { self.select_words(value, u32::MAX, 0) } else { value };
+            let value = match target.ty {
+                Type::BOOL => self.select_words(value, u32::MAX, 0),
+                // `.SC` leaves it to the shade model, which does not multiply what is flat.
+                Type::F32 if self.inst.spelling(Name::Op).is_empty() => {
+                    let factor = self.factor();
+                    self.op(Op::FMul, &[value, factor])
+                }
+                _ => value,
+            };
             return Ok(self.cell(value));
         }
         let (op, is_varying) =
             (self.inst.spelling(Name::Op), matches!(role, Role::Generic(_) | Role::BuiltIn(BuiltIn::ClipDistance)));
         if op == "CONSTANT" && is_varying {
-            return Err(ErrorKind::Unsupported("a flat read of an input that the header has interpolated"));
+            // The host gives an input in one way only, so this reads as `.PASS` does.
+            self.note_inexact();
         }
         let mut value =
             if is_varying { self.varying(target, sampling, offset) } else { self.screen_linear(target, offset) };
         if address == POSITION.end - 4 {
             self.interface.inverse_ws.push(value);
         }
-        let factor = matches!(op, "" | "SC").then(|| self.value(self.register(self.get(Name::B)), Type::F32));
+        let factor = matches!(op, "" | "SC").then(|| self.factor());
         let is_perspective = interpolation == Interpolation::Smooth && !POSITION.contains(&address);
         if !(is_perspective && factor.is_some_and(|factor| self.is_w(factor))) {
-            if is_perspective && is_varying {
-                let position = self.target(POSITION.end - 4, Space::INPUT)?;
+            if is_perspective
+                && is_varying
+                && let Some(position) = self.target(POSITION.end - 4, Space::INPUT)?
+            {
                 let inverse_w = self.screen_linear(position, offset);
                 value = self.op(Op::FMul, &[value, inverse_w]);
             }
             value = factor.map_or(value, |factor| self.op(Op::FMul, &[value, factor]));
         }
         Ok(self.cell(value))
+    }
+
+    fn factor(&mut self) -> Value {
+        self.value(self.register(self.get(Name::B)), Type::F32)
     }
 
     fn is_w(&self, value: Value) -> bool {
@@ -151,35 +175,28 @@ impl Translator<'_> {
         })
     }
 
+    /// A shader cannot ask the host how many samples there are, or where. So the pixel is said to have one, at its centre.
     pub fn pixld(&mut self) -> Outcome {
         self.require_stage(Stage::Fragment, "only a fragment shader has a pixel")?;
-        let value = match self.inst.spelling(Name::Mode) {
-            _ if self.writes_predicate(Name::PredDest) => {
-                return Err(ErrorKind::Unsupported("a predicate from the pixel"));
-            }
+        let mode = self.inst.spelling(Name::Mode);
+        let value = match mode {
             "COVMASK" => self.builtin(BuiltIn::SampleMask, 0),
-            "MY_INDEX" if self.header.per_sample == Some(false) => self.word(0),
-            "MY_INDEX" => self.builtin(BuiltIn::SampleId, 0),
-            _ => return Err(ErrorKind::Unsupported("the number and places of the samples")),
+            "MY_INDEX" if self.header.per_sample != Some(false) => self.builtin(BuiltIn::SampleId, 0),
+            "COUNT" => self.word(1),
+            _ => self.word(0),
         };
+        if !matches!(mode, "COVMASK" | "MY_INDEX") || self.writes_predicate(Name::PredDest) {
+            self.note_inexact();
+            let is_covered = if mode == "COVERED" { self.is_covered() } else { self.truth(false) };
+            self.set_predicate(Name::PredDest, is_covered);
+        }
         self.set_dest(value);
         Ok(())
     }
 
-    /// A killed invocation goes on as a helper only where its quad may need it, and never in a loop, which it might
-    /// then not leave.
-    pub fn kil(&mut self) -> Outcome {
-        self.require_stage(Stage::Fragment, "only a fragment shader has a pixel to kill")?;
-        let condition = self.flow_condition()?;
-        let dies = self.not_if(!condition.holds, condition.value);
-        if self.survey.uses_quads && !self.may_repeat {
-            self.only_if(dies, |this| {
-                this.op(Op::Demote, &[]);
-                Ok(Default::default())
-            })?;
-        } else {
-            self.discard_if(dies);
-        }
-        Ok(())
+    fn is_covered(&mut self) -> Value {
+        let (mask, sample) = (self.builtin(BuiltIn::SampleMask, 0), self.address());
+        let shifted = self.shift(Op::UShr, mask, sample);
+        self.bit(shifted, 0)
     }
 }

@@ -1,8 +1,10 @@
 //! The attribute address space, as inputs and outputs of the IR.
 
 use super::cells::Cell;
+use super::defaults::Stores;
 use super::{Outcome, Translator};
 use crate::front::maxwell::ErrorKind;
+use crate::front::maxwell::attribute_set::AttributeSet;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{
     Attribute, BuiltIn, Interpolation, Op, Role, Sampling, Shape, Slot, Stage, Type, Value, Var, VariableKind,
@@ -16,8 +18,9 @@ pub const CLIP_DISTANCES: Range<u32> = 0x2c0..0x2e0;
 /// Single values between the clip distances and the next array, which no index reaches.
 const SYSTEM_VALUES: Range<u32> = 0x2e0..0x300;
 const TEXTURE_COORDINATES: Range<u32> = 0x300..0x3a0;
-/// Of patch data, as is the next.
+/// Of patch data, as are the next two.
 pub const TESS_LEVELS: Range<u32> = 0..0x18;
+pub const PATCH_HEAD: Range<u32> = 0x18..0x20;
 pub const PATCH_GENERICS: Range<u32> = 0x20..0x200;
 
 /// One of the three sets of attributes that an instruction can name, in either direction.
@@ -29,6 +32,7 @@ pub struct Space {
 
 impl Space {
     pub const INPUT: Self = Self { is_output: false, is_patch: false };
+    pub const OUTPUT: Self = Self { is_output: true, is_patch: false };
 }
 
 /// A scalar of a variable.
@@ -45,7 +49,14 @@ pub struct Interface {
     /// The variable of each generic vector so far, by its space and its address / 16.
     vectors: SmallVec<[(Space, u32, Var); 8]>,
     /// A bit for each location of the inputs, and of the outputs.
-    locations: [u64; 2],
+    pub locations: [u64; 2],
+    /// Likewise a bit for each vector that gets its location at the end.
+    pub unplaced: [u64; 2],
+    /// By the headers of the programs so far.
+    pub listed_outputs: AttributeSet,
+    /// The generics that program A of a vertex pair writes, and that are no inputs of program B.
+    pub handed_over: Option<AttributeSet>,
+    pub stores: Stores,
     /// The values that stand for 1 / w somewhere in the pixel, in order.
     pub inverse_ws: Vec<Value>,
     /// A control shader has stored, or loaded, an output since its last barrier.
@@ -76,35 +87,65 @@ fn builtin_at(address: u32, is_patch: bool, stage: Stage) -> Option<(BuiltIn, u3
 }
 
 impl Translator<'_> {
-    /// The fixed-function colours, texture coordinates and fog take locations from the last down.
-    fn location(&self, address: u32, is_patch: bool) -> Option<u32> {
-        let vector = address / 16;
-        match (is_patch, address) {
-            (true, _) => {
-                PATCH_GENERICS.contains(&address).then(|| self.header.first_patch_location.min(32) + vector - 2)
-            }
-            (_, 0x80..0x280) => Some(vector - 8),
-            (_, 0x280..0x2c0) => Some(31 - (vector - 0x28)),
-            (_, 0x300..0x3a0) => Some(27 - (vector - 0x30)),
-            (_, 0x2e8) => Some(17),
-            _ => None,
+    /// At the start of each program of the stage.
+    pub fn begin_interface(&mut self, is_first: bool) {
+        if self.stage >= Stage::Fragment {
+            return;
+        }
+        let earlier = self.interface.listed_outputs;
+        if !is_first {
+            self.interface.handed_over = Some(earlier & AttributeSet::GENERICS & !self.header.listed_inputs());
+        }
+        self.interface.listed_outputs = earlier | self.header.listed_outputs();
+    }
+
+    /// Once all code is translated.
+    pub fn finish_interface(&mut self) {
+        if self.stage < Stage::Fragment {
+            self.add_defaults();
+        }
+        if self.interface.unplaced != [0; 2] {
+            self.place_varyings();
         }
     }
 
-    pub fn target(&mut self, address: u32, space: Space) -> Outcome<Target> {
-        let has_patches = self.stage == if space.is_output { Stage::TessControl } else { Stage::TessEval };
-        if space.is_patch && !has_patches || self.stage == Stage::Compute || !address.is_multiple_of(4) {
+    /// Of the generics, whose addresses say it.
+    fn location(&self, address: u32, is_patch: bool) -> Option<u32> {
+        if is_patch {
+            PATCH_GENERICS.contains(&address).then(|| self.header.first_patch_location.min(32) + address / 16 - 2)
+        } else {
+            GENERICS.contains(&address).then(|| address / 16 - 8)
+        }
+    }
+
+    fn takes_free_location(&self, address: u32, space: Space) -> bool {
+        if space.is_patch {
+            return PATCH_HEAD.contains(&address);
+        }
+        // Vertex buffers feed only the generics.
+        AttributeSet::FIXED_FUNCTION.contains(address) && (space.is_output || self.stage != Stage::Vertex)
+    }
+
+    /// `None` if the stage has nothing there, so that a load gives the default and a store is dropped.
+    pub fn target(&mut self, address: u32, space: Space) -> Outcome<Option<Target>> {
+        if self.stage == Stage::Compute || !address.is_multiple_of(4) {
             return Err(ErrorKind::Attribute(address));
-        } else if let Some(location) = self.location(address, space.is_patch) {
+        }
+        let has_patches = self.stage == if space.is_output { Stage::TessControl } else { Stage::TessEval };
+        let has_space = has_patches || !space.is_patch;
+        let location = self.location(address, space.is_patch);
+        if has_space && (location.is_some() || self.takes_free_location(address, space)) {
             let per_vertex = !space.is_patch && BuiltIn::Position.is_per_vertex(self.stage, space.is_output);
             let var = self.generic(address, space, location, per_vertex)?;
-            return Ok(Target { var, offset: address / 4 % 4, ty: Type::F32, per_vertex });
+            return Ok(var.map(|var| Target { var, offset: address / 4 % 4, ty: Type::F32, per_vertex }));
         }
         let is_there = |(builtin, _): &(BuiltIn, u32)| {
             if space.is_output { builtin.row().output_of } else { builtin.row().input_of }.has(self.stage)
         };
-        let (builtin, offset) =
-            builtin_at(address, space.is_patch, self.stage).filter(is_there).ok_or(ErrorKind::Attribute(address))?;
+        let Some((builtin, offset)) = builtin_at(address, space.is_patch, self.stage).filter(is_there) else {
+            self.note_inexact();
+            return Ok(None);
+        };
         let var = match space.is_output {
             true => self.variables.builtin_output(builtin, self.stage),
             false => self.variables.builtin_input(builtin, self.stage),
@@ -127,25 +168,43 @@ impl Translator<'_> {
                 _ => {}
             }
         }
-        Ok(Target {
+        Ok(Some(Target {
             var,
             offset,
             ty: builtin.row().ty.element(),
             per_vertex: builtin.is_per_vertex(self.stage, space.is_output),
-        })
+        }))
     }
 
-    fn generic(&mut self, address: u32, space: Space, location: u32, per_vertex: bool) -> Outcome<Var> {
-        let vector = address / 16;
+    /// Whether the header says that the stage before leaves an input's vector out.
+    fn is_unfed(&self, address: u32, space: Space) -> bool {
+        match self.header.previous_outputs {
+            Some(_) if space.is_output || self.stage == Stage::Vertex => false,
+            Some(_) if space.is_patch => address / 4 >= self.header.previous_patch_words,
+            Some(outputs) => AttributeSet(outputs).components(address / 16) == 0,
+            None => false,
+        }
+    }
+
+    fn generic(&mut self, address: u32, space: Space, location: Option<u32>, per_vertex: bool) -> Outcome<Option<Var>> {
+        let (vector, direction) = (address / 16, usize::from(space.is_output));
         if let Some(&(.., var)) = self.interface.vectors.iter().rfind(|known| (known.0, known.1) == (space, vector)) {
-            return Ok(var);
+            return Ok(Some(var));
+        } else if self.is_unfed(address, space) {
+            return Ok(None);
         }
-        let taken = &mut self.interface.locations[usize::from(space.is_output)];
-        if *taken >> location & 1 != 0 {
-            return Err(ErrorKind::SharedLocation(location));
+        let mut attribute =
+            Attribute { per_vertex, patch: space.is_patch, ..vector_at(location.unwrap_or(0), Type::F32) };
+        match location {
+            Some(location) if self.interface.locations[direction] >> location & 1 != 0 => {
+                return Err(ErrorKind::SharedLocation(location));
+            }
+            Some(location) => self.interface.locations[direction] |= 1 << location,
+            None => {
+                attribute.semantic = Some(16 * vector);
+                self.interface.unplaced[direction] |= 1 << vector;
+            }
         }
-        *taken |= 1 << location;
-        let mut attribute = Attribute { per_vertex, patch: space.is_patch, ..vector_at(location, Type::F32) };
         if self.stage == Stage::Fragment {
             (attribute.interpolation, attribute.sampling) = self.qualifiers(vector);
         }
@@ -155,7 +214,7 @@ impl Translator<'_> {
             VariableKind::Input(attribute)
         });
         self.interface.vectors.push((space, vector, var));
-        Ok(var)
+        Ok(Some(var))
     }
 
     /// Of a fragment shader's input. Where the header says nothing, the first instruction to read it decides.
@@ -204,9 +263,8 @@ impl Translator<'_> {
         }
         // Only the control stage's header counts the patch data, and neither says which words are used.
         let is_free = |location| location >= 32 || self.mask(location + 8, Space { is_patch: false, ..space }) == 0;
-        TESS_LEVELS.contains(&address)
-            || self.location(address, true).is_some_and(is_free)
-                && (!space.is_output || address / 4 < self.header.patch_words())
+        let is_varying = PATCH_HEAD.contains(&address) || self.location(address, true).is_some_and(is_free);
+        TESS_LEVELS.contains(&address) || is_varying && (!space.is_output || address / 4 < self.header.patch_words())
     }
 
     /// The cell that `load` gives for the address that `address` is; zero if it is none of the declared ones.

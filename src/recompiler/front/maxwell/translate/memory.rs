@@ -274,21 +274,6 @@ impl Translator<'_> {
         classes.set(MemoryClasses::WORKGROUP, is_compute);
         self.barrier(Op::MemoryBarrier, Scope::Subgroup, scope, classes);
     }
-
-    pub fn bar(&mut self) -> Outcome {
-        let (count, invocations) = (self.source(Name::B), self.header.modes.workgroup_size.iter().product::<u32>());
-        let is_for_all = self.constant_of(count).is_some_and(|count| count == 0 || count >= invocations);
-        match self.stage {
-            _ if self.inst.spelling(Name::Mode) != "SYNC" => {
-                return Err(ErrorKind::Unsupported("a barrier other than BAR.SYNC"));
-            }
-            _ if !is_for_all => return Err(ErrorKind::Unsupported("a barrier for a part of the workgroup")),
-            Stage::Compute => self.barrier(Op::Barrier, Scope::Workgroup, Scope::Workgroup, MemoryClasses::all()),
-            Stage::TessControl => self.patch_barrier(),
-            _ => return Err(ErrorKind::Illegal("this stage has no barriers")),
-        }
-        Ok(())
-    }
 }
 
 const EMPTY_ARRAY: Array = Array::new(Scalar::I32, 0);

@@ -2,10 +2,12 @@
 
 mod atomic;
 mod attributes;
+mod barrier;
 mod bits;
 mod cells;
 mod control;
 mod convert;
+mod defaults;
 mod denormals;
 mod descriptors;
 mod dispatch;
@@ -17,10 +19,15 @@ mod global;
 mod half;
 mod integer;
 mod interface;
+mod interlock;
+mod kill;
+mod locations;
 mod memory;
 mod operands;
+mod pass_through;
 mod predicates;
 mod rounding;
+mod shortfalls;
 mod surface;
 mod survey;
 mod system;
@@ -32,7 +39,7 @@ mod xmad;
 use super::encoding::Instruction;
 use super::flow::{Code, Graph};
 use super::{BankPlace, Dependencies, Environment, Error, ErrorKind, Header, Resources, Translation};
-use crate::ir::{Block, Function, Program, Stage, Terminator, Type, Value, VariableKind, Variables};
+use crate::ir::{Block, Function, Program, Stage, Terminator, Type, Value, Var, VariableKind, Variables};
 use crate::{Diagnostic, Profile};
 use cells::{Cell, CellData, Junction, Parameter};
 pub use dispatch::is_translated;
@@ -95,6 +102,9 @@ struct Translator<'a> {
     trusts_loops: bool,
     trusted: Vec<(Cell, BankPlace)>,
     invocation_id: Option<Value>,
+    /// The local in which a killed invocation counts its rounds of loops.
+    helper_rounds: Option<Var>,
+    shortfalls: Vec<Diagnostic>,
     images: Vec<(super::Resource, descriptors::Bound)>,
     resources: Resources,
     dependencies: Dependencies,
@@ -103,6 +113,9 @@ struct Translator<'a> {
 /// Translates programs that run one after the other. The last has the stage's header.
 pub fn translate(units: &mut [Unit<'_>], profile: &Profile) -> Result<Translation, Error> {
     let mut survey = Survey::of(units.iter().map(|unit| &unit.code));
+    if survey.reads_ticket {
+        interlock::recognise(units, &mut survey)?;
+    }
     survey.choose_denormal_mode(profile, units[0].environment.needs_exact_denormals());
     if survey.is_convergent {
         units.iter_mut().for_each(|unit| unit.graph.find_merge_points(&unit.code));
@@ -148,6 +161,8 @@ impl<'a> Translator<'a> {
             trusts_loops: true,
             trusted: Vec::new(),
             invocation_id: None,
+            helper_rounds: None,
+            shortfalls: Vec::new(),
             images: Vec::new(),
             resources: Resources::default(),
             dependencies: Dependencies::default(),
@@ -158,13 +173,18 @@ impl<'a> Translator<'a> {
         self.begin_fragment();
         for (position, unit) in units.iter().enumerate() {
             (self.environment, self.header) = (unit.environment, unit.environment.header());
+            self.begin_interface(position == 0);
             if !self.walk(&unit.code, &unit.graph)? {
                 break;
             } else if position == units.len() - 1 {
                 self.end_fragment();
+                if self.header.is_pass_through() {
+                    self.pass_primitive_on()?;
+                }
                 self.checked().terminate(Terminator::Return(None));
             }
         }
+        self.finish_interface();
         self.finish_parameters();
         Ok(self.check_size()?)
     }
@@ -182,7 +202,12 @@ impl<'a> Translator<'a> {
         }
         let mut modes = self.header.modes;
         modes.float_controls = self.survey.float_controls(self.profile, self.float_types);
+        modes.interlock = self.interlock_mode().or(modes.interlock);
         let narrow = self.profile.subgroup_size.filter(|&size| size < warp::WIDTH && self.survey.spans_warp);
+        let mut diagnostics = if narrow.is_some() { vec![Diagnostic::NarrowSubgroup] } else { Vec::new() };
+        if !self.shortfalls.is_empty() {
+            self.report_shortfalls(&mut diagnostics);
+        }
         Translation {
             program: Program {
                 stage: self.stage,
@@ -194,7 +219,7 @@ impl<'a> Translator<'a> {
             },
             resources: self.resources,
             dependencies: self.dependencies,
-            diagnostics: if narrow.is_some() { vec![Diagnostic::NarrowSubgroup] } else { Vec::new() },
+            diagnostics,
         }
     }
 

@@ -1,9 +1,9 @@
 //! Comparisons, and the instructions that move truths between predicates, flags and registers.
 
+use super::Translator;
 use super::cells::{Cell, Recipe};
 use super::flags::Flag;
 use super::operands::PT;
-use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::flow::RegisterSet;
 use crate::ir::{Op, Type, Value};
@@ -207,13 +207,12 @@ impl Translator<'_> {
     }
 
     /// Combines a truth with `PredC`, and writes it to a register or to predicates.
-    pub fn set_truth(&mut self, truth: impl FnOnce(&mut Self) -> Outcome<Value>) -> Outcome {
-        let holds = truth(self)?;
+    pub fn set_truth(&mut self, truth: impl FnOnce(&mut Self) -> Value) {
+        let holds = truth(self);
         if self.inst.has(Name::Dest) {
             self.set_boolean(holds);
         } else {
             self.set_predicates(holds);
         }
-        Ok(())
     }
 }

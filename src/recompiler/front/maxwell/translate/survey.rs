@@ -2,7 +2,7 @@
 
 use crate::Profile;
 use crate::front::maxwell::encoding::{Instruction, Mnemonic, Name};
-use crate::front::maxwell::flow::Code;
+use crate::front::maxwell::flow::{Code, InterlockCall, ORDERING_TICKET};
 use crate::ir::{DenormMode, FloatControls, FloatMode, Scalar};
 use crate::target::Feature;
 
@@ -50,6 +50,10 @@ pub struct Survey {
     /// Some instruction works on the host's lanes.
     pub uses_lanes: bool,
     pub reads_outputs: bool,
+    pub kills: bool,
+    /// It may have an interlock; and the calls that were found to begin and end one.
+    pub reads_ticket: bool,
+    pub interlock_calls: Vec<InterlockCall>,
     /// Invocations talk through buffers or images.
     pub orders_memory: bool,
     /// A bit for each attribute vector that is interpolated at the centroid, and for each that is anywhere else.
@@ -82,10 +86,12 @@ impl Survey {
                 (self.uses_quads, self.uses_lanes) = (true, true);
                 self.spans_warp |= !is_within_quad;
             }
-            Vote => (self.uses_lanes, self.spans_warp) = (true, true),
+            Vote if !inst.has(Name::Mode) => (self.uses_lanes, self.spans_warp) = (true, true),
             S2r | Cs2r if super::system::LANE_MASKS.contains(&inst.get(Name::System)) => {
                 (self.uses_lanes, self.spans_warp) = (true, true);
             }
+            S2r => self.reads_ticket |= inst.get(Name::System) == ORDERING_TICKET,
+            Kil => self.kills = true,
             Bar => (self.is_convergent, self.orders_memory) = (true, true),
             Membar | Cctl => self.orders_memory = true,
             Ald if inst.is(Name::Output) => (self.reads_outputs, self.is_convergent) = (true, true),

@@ -1,8 +1,8 @@
 //! System registers.
 
-use super::{Outcome, Translator};
-use crate::front::maxwell::ErrorKind;
+use super::Translator;
 use crate::front::maxwell::encoding::Name;
+use crate::front::maxwell::flow::ORDERING_TICKET;
 use crate::ir::{BuiltIn, Op, Stage, Value};
 use std::ops::RangeInclusive;
 
@@ -19,12 +19,15 @@ const W_SCALE_FACTORS: RangeInclusive<u32> = 0x1e..=0x1f;
 const PACKED_THREAD_ID: u32 = 0x20;
 const THREAD_ID: RangeInclusive<u32> = 0x21..=0x23;
 const GROUP_ID: RangeInclusive<u32> = 0x25..=0x27;
+const THREAD_COUNT: u32 = 0x28;
+const SHARED_SIZE: u32 = 0x32;
 /// The lanes equal to, less than, not greater than, greater than and not less than this one.
 pub const LANE_MASKS: RangeInclusive<u32> = 0x38..=0x3c;
 const ZERO: u32 = 0xff;
 
 impl Translator<'_> {
-    pub fn s2r(&mut self) -> Outcome {
+    /// Clocks, counters and what describes the machine read as zero.
+    pub fn s2r(&mut self) {
         let (register, is_compute) = (self.get(Name::System), self.stage == Stage::Compute);
         let has = |builtin: BuiltIn| builtin.row().input_of.has(self.stage);
         let value = match register {
@@ -36,11 +39,16 @@ impl Translator<'_> {
             INVOCATION_INFO if self.stage == Stage::Vertex => self.word(1 << 16),
             INVOCATION_ID if has(BuiltIn::InvocationId) => self.invocation_id(),
             Y_DIRECTION if !is_compute => self.builtin(BuiltIn::YDirection, 0),
+            Y_DIRECTION => self.word(1f32.to_bits()),
             THREAD_KILL if self.stage == Stage::Fragment => {
                 let is_helper = self.op(Op::IsHelper, &[]);
                 self.select_words(is_helper, u32::MAX, 0)
             }
-            INVOCATION_ID | THREAD_KILL | AFFINITY | ZERO => self.word(0),
+            INVOCATION_ID | INVOCATION_INFO | THREAD_KILL | AFFINITY | ZERO => self.word(0),
+            // Only the routines that the host's interlock replaces use it.
+            ORDERING_TICKET if !self.survey.interlock_calls.is_empty() => self.word(0),
+            THREAD_COUNT if is_compute => self.word(self.header.modes.workgroup_size.iter().product()),
+            SHARED_SIZE if is_compute => self.word(self.header.shared_bytes),
             _ if W_SCALE_FACTORS.contains(&register) => self.word(1f32.to_bits()),
             PACKED_THREAD_ID if is_compute => (0..).zip([0, 16, 26]).fold(self.word(0), |packed, (axis, start)| {
                 let id = self.thread_id(axis);
@@ -52,10 +60,12 @@ impl Translator<'_> {
                 self.builtin(BuiltIn::WorkgroupId, register - GROUP_ID.start())
             }
             _ if LANE_MASKS.contains(&register) => self.lane_mask(register - LANE_MASKS.start()),
-            _ => return Err(ErrorKind::SystemRegister(register)),
+            _ => {
+                self.note_inexact();
+                self.word(0)
+            }
         };
         self.set_dest(value);
-        Ok(())
     }
 
     fn thread_id(&mut self, axis: u32) -> Value {

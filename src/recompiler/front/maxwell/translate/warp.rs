@@ -1,10 +1,9 @@
 //! Votes, shuffles and quads. A warp is 32 lanes: a wider subgroup is cut into warps, and a narrower one is a warp whose
 //! other lanes are inactive.
 
+use super::Translator;
 use super::cells::{Cell, Recipe};
 use super::rounding::Rounding;
-use super::{Outcome, Translator};
-use crate::front::maxwell::ErrorKind;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{BuiltIn, Op, Stage, Type, Value};
 
@@ -43,9 +42,10 @@ impl Translator<'_> {
         self.op(Op::ExtractDynamic, &[words, warp])
     }
 
-    pub fn vote(&mut self) -> Outcome {
+    pub fn vote(&mut self) {
+        // `.VTG` lets the hardware cull a primitive early. The host's clipper does that by itself.
         if self.inst.has(Name::Mode) {
-            return Err(ErrorKind::Unsupported("a vote on culling"));
+            return;
         }
         let (holds, mode) = (self.predicate(Name::PredC), self.get(Name::Op));
         let ayes = self.ballot(holds);
@@ -63,7 +63,6 @@ impl Translator<'_> {
         };
         self.set_predicate(Name::PredDest, verdict);
         self.set_dest(ayes);
-        Ok(())
     }
 
     /// C has the last lane (for UP, the first) in its low five bits, and from bit 8 the lane bits that stay as they are.
@@ -168,15 +167,5 @@ impl Translator<'_> {
             cell = self.choice(takes_part, cell, self.register(self.get(Name::Dest)));
         }
         self.set_register(self.get(Name::Dest), cell);
-    }
-
-    /// SAM wakes the whole of each quad until RAM. The host has whole quads where derivatives are defined, and no way to
-    /// wake lanes anywhere else.
-    pub fn quad_mode(&mut self) -> Outcome {
-        if self.stage == Stage::Fragment {
-            Ok(())
-        } else {
-            Err(ErrorKind::Unsupported("quads outside a fragment shader"))
-        }
     }
 }

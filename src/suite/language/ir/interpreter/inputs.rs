@@ -39,10 +39,10 @@ impl Source {
         upstream: &Option<Upstream>,
     ) -> Vec<Self> {
         let source = |index| {
-            let port = port_of(input, index);
-            if upstream.as_ref().is_some_and(|upstream| !upstream.may_write(port, input.patch)) {
+            let own = port_of(input, index);
+            let Some(port) = upstream.as_ref().map_or(Some(own), |upstream| upstream.feeding(own, input)) else {
                 return Self::because(StateField::PreviousStage, default_of(input, index));
-            }
+            };
             match input.role {
                 Role::Generic(first) if program.stage == Stage::Vertex => {
                     // A 64-bit vector that takes two locations is one attribute.
@@ -128,6 +128,8 @@ fn default_of(input: &Attribute, index: u32) -> Origin {
 pub(super) struct Upstream {
     /// A mask of components for each location: those of vertices, then those of the patch.
     components: [[u8; Slot::LOCATIONS as usize]; 2],
+    /// The location and the semantic of each output that has one.
+    semantics: Vec<(u32, u32)>,
     clip_distances: u32,
     cull_distances: u32,
 }
@@ -135,8 +137,12 @@ pub(super) struct Upstream {
 impl Upstream {
     /// `None` if nothing is known about it.
     pub fn new(context: &Context<'_>) -> Option<Self> {
-        let mut upstream =
-            Self { components: [[0; Slot::LOCATIONS as usize]; 2], clip_distances: 0, cull_distances: 0 };
+        let mut upstream = Self {
+            components: [[0; Slot::LOCATIONS as usize]; 2],
+            semantics: Vec::new(),
+            clip_distances: 0,
+            cull_distances: 0,
+        };
         match context.producer {
             Some(producer) => upstream.add_stores(producer),
             None => upstream.add_layout(context.state.previous_stage.as_ref()?),
@@ -153,6 +159,7 @@ impl Upstream {
                 && shape.locations().saturating_add(slot.location) <= Slot::LOCATIONS
         };
         for varying in layout.varyings.iter().filter(|varying| fits(&varying.shape, varying.slot)) {
+            self.semantics.extend(varying.semantic.map(|semantic| (varying.slot.location, semantic)));
             for index in (0..varying.shape.scalars()).filter(|index| !varying.unwritten.contains(index)) {
                 self.add_scalar(&varying.shape, varying.slot, index, varying.patch);
             }
@@ -172,6 +179,7 @@ impl Upstream {
                     Role::BuiltIn(BuiltIn::CullDistance) => self.cull_distances = scalars,
                     Role::BuiltIn(_) => {}
                     Role::Generic(first) => {
+                        self.semantics.extend(output.semantic.map(|semantic| (first.location, semantic)));
                         let step = if access.stride == 0 { usize::MAX } else { access.stride.into() };
                         let starts = (access.offset..=scalars - lanes).step_by(step);
                         for index in starts.flat_map(|start| start..start + lanes) {
@@ -188,6 +196,21 @@ impl Upstream {
         if let Some(mask) = self.components[usize::from(patch)].get_mut(slot.location as usize) {
             *mask |= ((1 << shape.components_per_scalar()) - 1) << slot.component;
         }
+    }
+
+    /// The output that an input's port reads, if that may be written.
+    fn feeding(&self, port: Port, input: &Attribute) -> Option<Port> {
+        let port = match (port, input.semantic) {
+            (Port::Generic { component, .. }, Some(semantic)) => {
+                let &(location, _) = self.semantics.iter().find(|(_, own)| *own == semantic)?;
+                Port::Generic { location, component }
+            }
+            (Port::Generic { location, .. }, None) if self.semantics.iter().any(|(own, _)| *own == location) => {
+                return None;
+            }
+            _ => port,
+        };
+        self.may_write(port, input.patch).then_some(port)
     }
 
     fn may_write(&self, port: Port, patch: bool) -> bool {

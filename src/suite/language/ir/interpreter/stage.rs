@@ -37,6 +37,9 @@ impl<'a> StageInterpreter<'a> {
         let (program, plan) = (&*expanded.program, Plan::new(expanded, context)?);
         let mut modes = declared_modes(program);
         let mode_fields = apply_state(&mut modes, context.state);
+        if program.modes.keeps_topology {
+            modes.output_topology = crate::topology::kept(modes.input_topology);
+        }
         Ok(Self {
             expanded,
             modes,

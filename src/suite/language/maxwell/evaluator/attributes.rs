@@ -2,43 +2,10 @@
 
 use super::lane::{Lane, RZ, known};
 use super::{Machine, decided, not_modelled, result_registers};
+use crate::language::maxwell::linking::{VIEWPORT_MASK, is_fixed_function};
 use shadewright_recompiler::front::maxwell::encoding::Instruction;
 use shadewright_recompiler::front::maxwell::encoding::Name::*;
 use shadewright_spirv::machine::{BuiltIn, Cell, Emission, OutputTopology, Port, Stage, Stop};
-
-/// The header has no bit for it.
-const VIEWPORT_MASK: u32 = 0x3a0;
-
-fn generic(offset: u32) -> Port {
-    Port::Generic { location: offset / 16, component: offset / 4 % 4 }
-}
-
-/// What belongs to a vertex. Fixed-function colours, and then texture coordinates, count down from location 31.
-pub fn vertex_port(address: u32) -> Option<Port> {
-    let from_last = |vector: u32| Some(Port::Generic { location: 31 - vector, component: address / 4 % 4 });
-    match address {
-        0x60 => Some(Port::BuiltIn(BuiltIn::PrimitiveId, 0)),
-        0x64 => Some(Port::BuiltIn(BuiltIn::Layer, 0)),
-        0x68 => Some(Port::BuiltIn(BuiltIn::ViewportIndex, 0)),
-        0x280..0x2c0 => from_last((address - 0x280) / 16),
-        0x300..0x3a0 => from_last(4 + (address - 0x300) / 16),
-        VIEWPORT_MASK => Some(Port::BuiltIn(BuiltIn::ViewportMask, 0)),
-        0x6c => Some(Port::BuiltIn(BuiltIn::PointSize, 0)),
-        0x70..0x80 => Some(Port::BuiltIn(BuiltIn::Position, (address - 0x70) / 4)),
-        0x80..0x280 => Some(generic(address - 0x80)),
-        0x2c0..0x2e0 => Some(Port::BuiltIn(BuiltIn::ClipDistance, (address - 0x2c0) / 4)),
-        _ => None,
-    }
-}
-
-fn patch_port(address: u32, first_location: u32) -> Option<Port> {
-    match address {
-        0x00..0x10 => Some(Port::BuiltIn(BuiltIn::TessLevelOuter, address / 4)),
-        0x10..0x18 => Some(Port::BuiltIn(BuiltIn::TessLevelInner, (address - 0x10) / 4)),
-        0x20..0x200 => Some(generic(address - 0x20 + 16 * first_location)),
-        _ => None,
-    }
-}
 
 impl Lane<'_> {
     /// But for patch data, a register holds the whole address, and compilers give only arrays that way.
@@ -67,12 +34,18 @@ impl Machine<'_> {
 
     /// A vertex is named by the lane that writes it.
     fn output_of_patch(&self, lane: &Lane<'_>, inst: &Instruction, address: u32) -> Option<Cell> {
+        let links = &self.program.keys.links;
         let found = if inst.is(Patch) {
-            self.output.patch.get(patch_port(address, self.program.keys.first_patch_location)?)
+            self.output.patch.get(links.patch_port(address, true)?)
         } else {
-            self.output.lanes.get(lane.word(inst, C)? as usize)?.vertex.varyings.get(vertex_port(address)?)
+            self.output.lanes.get(lane.word(inst, C)? as usize)?.vertex.varyings.get(links.output_port(address)?)
         };
         found.map(|(_, cell)| cell)
+    }
+
+    fn own_output(&self, lane: &Lane<'_>, address: u32) -> Option<Cell> {
+        let varyings = &self.output.lanes[lane.index as usize].vertex.varyings;
+        varyings.get(self.program.keys.links.output_port(address)?).map(|(_, cell)| cell)
     }
 
     fn input(&self, lane: &Lane<'_>, inst: &Instruction, address: u32) -> Option<Cell> {
@@ -81,10 +54,21 @@ impl Machine<'_> {
         let builtin = |builtin, scalar| own(Port::BuiltIn(builtin, scalar));
         Some(match (keys.modes.stage, address) {
             (Stage::TessEval, 0x2f0 | 0x2f4) if !inst.is(Patch) => builtin(BuiltIn::TessCoord, (address - 0x2f0) / 4),
-            (Stage::TessEval, _) if inst.is(Patch) => own(patch_port(address, keys.first_patch_location)?),
+            (Stage::TessEval, _) if inst.is(Patch) => own(keys.links.patch_port(address, false)?),
             _ if self.reads_outputs(inst) => self.output_of_patch(lane, inst, address)?,
-            _ if inst.is(Output) || inst.is(Patch) || !keys.inputs.contains(&address) => return None,
-            (Stage::Vertex, 0x80..0x280) => own(vertex_port(address)?),
+            _ if inst.is(Patch) => return None,
+            (Stage::Vertex | Stage::TessEval, _) if inst.is(Output) => self.own_output(lane, address)?,
+            _ if inst.is(Output) => return None,
+            // Built-ins that the stage lacks.
+            (Stage::Vertex, 0x60..0x70 | 0x2f0 | 0x2f4) => Cell::word(0),
+            (Stage::TessControl | Stage::TessEval | Stage::Geometry, 0x64 | 0x68 | 0x2f8 | 0x2fc) => Cell::word(0),
+            (Stage::Vertex, 0x80..0x280)
+                if !keys.inputs.contains(&address) && keys.links.of_program_a.contains(&address) =>
+            {
+                self.own_output(lane, address)?
+            }
+            _ if !keys.inputs.contains(&address) => return None,
+            (Stage::Vertex, 0x80..0x280) => own(keys.links.input_port(address)?),
             // The guest counts instances from the draw's first.
             (Stage::Vertex, 0x2f8) => {
                 let [index, first] = [BuiltIn::InstanceIndex, BuiltIn::BaseInstance].map(|it| known(builtin(it, 0)));
@@ -93,7 +77,7 @@ impl Machine<'_> {
             (Stage::Vertex, 0x2fc) => builtin(BuiltIn::VertexIndex, 0),
             (Stage::Vertex | Stage::Fragment | Stage::Compute, _) => return None,
             (_, 0x60) => builtin(BuiltIn::PrimitiveId, 0),
-            _ => self.group.input(lane.index, vertex_port(address)?, Some(lane.word(inst, C)?), 32),
+            _ => self.group.input(lane.index, keys.links.input_port(address)?, Some(lane.word(inst, C)?), 32),
         })
     }
 
@@ -113,15 +97,22 @@ impl Machine<'_> {
         for index in 0..result_registers(inst) {
             let address = start + 4 * index;
             let (varyings, port, is_listed) = if inst.is(Patch) {
-                (&mut self.output.patch, patch_port(address, keys.first_patch_location), address / 4 < keys.patch_words)
+                (&mut self.output.patch, keys.links.patch_port(address, true), address / 4 < keys.patch_words)
             } else {
-                let vertex = &mut self.output.lanes[lane.index as usize].vertex;
+                let is_lacking = matches!(
+                    (keys.modes.stage, address),
+                    (Stage::TessControl, 0x60..0x6c | VIEWPORT_MASK) | (Stage::Vertex | Stage::TessEval, 0x60)
+                );
                 (
-                    &mut vertex.varyings,
-                    vertex_port(address),
+                    &mut self.output.lanes[lane.index as usize].vertex.varyings,
+                    keys.links.output_port(address).filter(|_| !is_lacking),
                     keys.outputs.contains(&address) || address == VIEWPORT_MASK,
                 )
             };
+            // The locations that are known here are those of code that keeps to its header.
+            if !is_listed && port.map_or(is_fixed_function(address), |port| keys.links.is_given_away(port)) {
+                return Err(not_modelled(inst));
+            }
             if let Some(port) = port {
                 varyings.set(port, 32, if is_listed { lane.cell_at(inst, Data, index) } else { Cell::UNSPECIFIED });
             }
@@ -135,6 +126,9 @@ impl Machine<'_> {
         let streams = if modes.output_topology == OutputTopology::Points { 4 } else { 1 };
         if modes.stage != Stage::Geometry || stream >= streams {
             return Err(not_modelled(inst));
+        }
+        if self.program.keys.pass_through {
+            return Ok(());
         }
         let output = &mut self.output.lanes[lane.index as usize];
         if inst.spelling(Op).starts_with("EMIT") {

@@ -144,7 +144,7 @@ impl Lane<'_> {
     /// Zero and sign together stand for a NaN.
     pub fn test_flags(&self, inst: &Instruction) -> Option<bool> {
         let test = inst.spelling(Test);
-        if matches!(test, "" | "F") {
+        if matches!(test, "" | "F") || test.contains("CSM") {
             return Some(test.is_empty());
         }
         let [zero, sign, carry, overflow] = self.flags;

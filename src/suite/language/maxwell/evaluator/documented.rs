@@ -26,7 +26,6 @@ pub fn documented(inst: &Instruction) -> Documented {
 fn is_obscure(inst: &Instruction) -> bool {
     let extended = inst.is(Extended);
     match inst.mnemonic() {
-        _ if inst.spelling(Test).contains("CSM") => true,
         Iadd | Iadd32i => extended && inst.is(Saturate),
         Lea => inst.get(PredDest) != 7,
         Imad | Imad32i => inst.is(Saturate),
@@ -39,9 +38,6 @@ fn is_obscure(inst: &Instruction) -> bool {
         }
         Atoms => inst.spelling(Mode).starts_with("CAST") || is_obscure_atomic(inst),
         Ld | St => inst.get(PredC) != 7,
-        Vote => inst.has(Mode),
-        Bar => inst.spelling(Mode) != "SYNC",
-        Isberd => [Output, Mode, Indexed, Size].into_iter().any(|name| inst.is(name)),
         _ => false,
     }
 }

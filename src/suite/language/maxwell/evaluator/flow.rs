@@ -31,7 +31,6 @@ impl Machine<'_> {
             Exit => self.end(lane),
             Kil if self.program.keys.modes.stage == Stage::Fragment => {
                 self.output.lanes[lane.index as usize].discarded = true;
-                lane.status = Status::Ended;
             }
             // The nearest entry of its own kind goes, with all that lie above it.
             pop => {
@@ -47,6 +46,8 @@ impl Machine<'_> {
         lane.status = Status::Ended;
         if self.program.keys.modes.stage == Stage::Fragment {
             self.write_fragment(lane);
+        } else if self.program.keys.pass_through {
+            self.pass_primitive_on(lane);
         }
     }
 }

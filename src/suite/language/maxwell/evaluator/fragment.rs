@@ -1,14 +1,17 @@
 //! What a fragment shader reads of its pixel, and what it leaves there.
 
 use super::Machine;
-use super::attributes::vertex_port;
 use super::float::{from_cell, saturated};
-use super::lane::{Lane, PT, known};
+use super::lane::{Lane, PT, RZ, known};
+use crate::language::maxwell::linking::is_varying;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Single;
 use shadewright_recompiler::front::maxwell::encoding::Instruction;
 use shadewright_recompiler::front::maxwell::encoding::Name::*;
 use shadewright_spirv::machine::{BuiltIn, Cell, Port, SamplePoint};
+
+/// The header has no mode for it.
+const FOG: u32 = 0x2e8;
 
 /// How far a few roundings and a reciprocal can move a product.
 const TOLERANCE: f64 = 1.0 / (1 << 20) as f64;
@@ -60,14 +63,14 @@ impl Machine<'_> {
     /// An input that is the same all over its primitive.
     fn flat_input(&self, lane: u32, address: u32) -> Option<Cell> {
         let keys = &self.program.keys;
-        match vertex_port(address) {
+        match keys.links.input_port(address) {
             None if address == 0x3fc => known(self.pixel_value(lane, BuiltIn::FrontFacing, 0))
                 .map(|is_front| Cell::word(is_front.wrapping_neg())),
             _ if !keys.inputs.contains(&address) => None,
             Some(port @ Port::BuiltIn(BuiltIn::PrimitiveId | BuiltIn::Layer | BuiltIn::ViewportIndex, _)) => {
                 Some(self.group.input(lane, port, None, 32))
             }
-            Some(port @ Port::Generic { .. }) if keys.is_interpolated_alike(address) => {
+            Some(port @ Port::Generic { .. }) if keys.is_interpolated_alike(address) && address != FOG => {
                 Some(self.group.input(lane, port, None, 32))
             }
             _ => None,
@@ -79,7 +82,7 @@ impl Machine<'_> {
         let (keys, point) = (&self.program.keys, self.sample_point(lane, inst)?);
         let on_screen = |builtin, scalar| self.on_screen(lane.index, builtin, scalar, point);
         let is_listed = keys.inputs.contains(&address);
-        let is_in_perspective = keys.smooth.contains(&address) || is_listed && (0x2c0..0x2e0).contains(&address);
+        let is_in_perspective = keys.smooth.contains(&address) || is_listed && matches!(address, 0x2c0..0x2e0 | FOG);
         let input = match address {
             0x70..0x80 if is_listed => on_screen(BuiltIn::FragCoord, address / 4 % 4)?,
             0x2e0 | 0x2e4 if is_listed && inst.spelling(Op) == "PASS" => {
@@ -87,26 +90,35 @@ impl Machine<'_> {
             }
             _ if !keys.is_interpolated_alike(address) => return None,
             _ if is_in_perspective || keys.no_perspective.contains(&address) => {
-                self.group.interpolate(lane.index, vertex_port(address)?, 32, is_in_perspective, point)
+                self.group.interpolate(lane.index, keys.links.input_port(address)?, 32, is_in_perspective, point)
             }
             _ => return None,
         };
         let one = Cell::float(1.0);
         let inverse_w = if is_in_perspective { on_screen(BuiltIn::FragCoord, 3)? } else { one };
         match inst.spelling(Op) {
-            "PASS" if !is_in_perspective => Some(input),
-            "PASS" => product(input, inverse_w, one),
-            "" => product(input, inverse_w, lane.cell(inst, B)),
-            _ => None,
+            "CONSTANT" if is_listed || inst.is(Indexed) => None,
+            "PASS" | "CONSTANT" if !is_in_perspective => Some(input),
+            "PASS" | "CONSTANT" => product(input, inverse_w, one),
+            _ => product(input, inverse_w, lane.cell(inst, B)),
         }
     }
 
     pub(super) fn interpolate(&self, lane: &mut Lane<'_>, inst: &Instruction) -> Option<()> {
-        let address = if inst.is(Indexed) { lane.attribute(inst)? } else { inst.get(Offset) };
-        let mut cell = match inst.spelling(Op) {
-            _ if inst.get(PredC) != PT || !address.is_multiple_of(4) => return None,
-            "CONSTANT" => self.flat_input(lane.index, address).filter(|_| !inst.is(Mode))?,
-            _ => self.interpolated_input(lane, inst, address)?,
+        let is_indexed = inst.is(Indexed) && inst.get(A) != RZ;
+        let in_array = |address: &u32| matches!(address, 0x80..0x2e0 | 0x300..0x3a0);
+        let address = if is_indexed { lane.word(inst, A).filter(in_array)? } else { inst.get(Offset) };
+        if inst.get(PredC) != PT || !address.is_multiple_of(4) {
+            return None;
+        }
+        let mut cell = match (self.flat_input(lane.index, address), inst.spelling(Op)) {
+            (Some(_), _) if inst.is(Mode) => return None,
+            (Some(flat), "") if is_varying(address) => product(flat, Cell::float(1.0), lane.cell(inst, B))?,
+            (Some(_), "") => return None,
+            (Some(flat), _) => flat,
+            // Built-ins that the stage lacks.
+            (None, _) if matches!(address, 0x6c | 0x2f0..0x300) => Cell::word(0),
+            (None, _) => self.interpolated_input(lane, inst, address)?,
         };
         if inst.is(Saturate) {
             cell = saturated(inst, from_cell::<Single>(cell).filter(|value| !value.is_denormal())?);
@@ -114,15 +126,22 @@ impl Machine<'_> {
         lane.write_cell(inst, cell)
     }
 
-    /// A shader that runs once for its pixel is that of sample 0.
+    /// A shader that runs once for its pixel is that of sample 0. The pixel counts as one sample, at its centre.
     pub(super) fn load_pixel(&self, lane: &mut Lane<'_>, inst: &Instruction) -> Option<()> {
+        let mask = self.pixel_value(lane.index, BuiltIn::SampleMask, 0);
         let cell = match inst.spelling(Mode) {
-            _ if inst.get(PredDest) != PT => return None,
-            "COVMASK" => self.pixel_value(lane.index, BuiltIn::SampleMask, 0),
+            "COVMASK" => mask,
             "MY_INDEX" if self.program.keys.per_sample == Some(false) => Cell::word(0),
             "MY_INDEX" => self.pixel_value(lane.index, BuiltIn::SampleId, 0),
-            _ => return None,
+            "COUNT" => Cell::word(1),
+            _ => Cell::word(0),
         };
+        let is_covered = || {
+            let sample = lane.word(inst, A)?.wrapping_add(inst.immediate(Offset));
+            Some(known(mask)?.checked_shr(sample).unwrap_or(0) & 1 == 1)
+        };
+        let predicate = if inst.spelling(Mode) == "COVERED" { is_covered() } else { None };
+        lane.set_predicate(inst, PredDest, predicate);
         lane.write_cell(inst, cell)
     }
 

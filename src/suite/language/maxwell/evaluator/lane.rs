@@ -38,6 +38,8 @@ pub struct Lane<'a> {
     /// How the words of a wide `IMNMX` have compared so far, while the flags say that in a way that is not known.
     pub order_so_far: Option<Ordering>,
     pub local: Words,
+    /// The instructions since it was killed.
+    pub steps_as_helper: u32,
 }
 
 pub fn known(cell: Cell) -> Option<u32> {
@@ -58,6 +60,7 @@ impl<'a> Lane<'a> {
             reduced: None,
             order_so_far: None,
             local: Words::default(),
+            steps_as_helper: 0,
         }
     }
 

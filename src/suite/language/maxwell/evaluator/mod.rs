@@ -16,11 +16,14 @@ mod half;
 mod integer;
 mod lane;
 mod memory;
+mod outputs;
+mod skipped;
 mod surface;
 mod texture;
 mod warp;
 
 pub(super) use documented::{Documented, documented, result_registers};
+pub(super) use skipped::is_unknown;
 pub(super) use surface::needed_format;
 pub(super) use texture::{Operand, axes, operands, stated_type};
 
@@ -63,6 +66,7 @@ impl Executor for StageEvaluator<'_> {
 
     fn run(&mut self, group: &Group<'_>, resources: &mut Resources, output: &mut GroupOutput) -> Result<(), Stop> {
         let (buffers, images) = (&self.buffers[..], self.images);
+        outputs::start_outputs(&self.programs[0].keys, output);
         self.programs.iter().try_for_each(|program| {
             Machine { program, buffers, images, group, resources, output, shared: Words::default(), fuel: FUEL }.run()
         })?;
@@ -90,7 +94,7 @@ impl Machine<'_> {
         while lanes.iter().any(|lane| lane.status == Status::Running) {
             for lane in &mut lanes {
                 while lane.status == Status::Running {
-                    self.step(lane)?;
+                    self.step_or_end(lane)?;
                 }
             }
             self.meet(&mut lanes)?;
@@ -111,6 +115,10 @@ impl Machine<'_> {
         self.fuel = self.fuel.checked_sub(1).ok_or_else(|| Stop::new(Reason::OutOfFuel, "the program does not end"))?;
         if lane.next.wrapping_sub(self.program.binary.entry).is_multiple_of(BUNDLE) {
             lane.next = lane.next.wrapping_add(8);
+        }
+        if self.skips(lane) {
+            lane.next = lane.next.wrapping_add(8);
+            return Ok(());
         }
         let inst = &self.fetch(lane.next)?;
         lane.next = lane.next.wrapping_add(8);
@@ -170,6 +178,8 @@ impl Machine<'_> {
             Al2p | Isberd => lane.attribute_address(inst),
             S2r | Cs2r => self.system_register(lane, inst),
             Lepc => lane.write(inst, inst.address),
+            Vote if inst.has(Name::Mode) => Some(()),
+            Bar if inst.spelling(Name::Mode) == "ARV" => Some(()),
             Vote | Shfl | Bar => lane.wait(inst),
             Bra | Jmp | Brx | Jmx | Cal | Jcal | Pret | Ssy | Pbk | Pcnt | Plongjmp | Sync | Brk | Cont | Ret
             | Longjmp | Kil | Exit => self.transfer(lane, inst).map(Some)?,

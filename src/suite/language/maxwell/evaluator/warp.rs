@@ -90,7 +90,9 @@ impl Machine<'_> {
             (0x10, Stage::TessControl | Stage::TessEval | Stage::Geometry) => self.group.input_vertices() << 8,
             (0x11, Stage::TessControl | Stage::Geometry) => builtin(BuiltIn::InvocationId, 0),
             (0x12, _) => 1f32.to_bits(),
-            (0x13, Stage::Fragment) => u32::from(self.group.is_helper(lane.index)).wrapping_neg(),
+            (0x13, Stage::Fragment) => {
+                u32::from(self.group.is_helper(lane.index) || self.is_killed(lane)).wrapping_neg()
+            }
             (0x1d, Stage::Vertex) => 1 << 16,
             // The low byte numbers the primitives of a batch, which only `ISBERD` makes sense of.
             (0x1d, Stage::TessControl | Stage::TessEval | Stage::Geometry) => self.group.input_vertices() << 16,
@@ -99,13 +101,16 @@ impl Machine<'_> {
             }
             (0x21..=0x23, Stage::Compute) => builtin(BuiltIn::LocalInvocationId, number - 0x21),
             (0x25..=0x27, Stage::Compute) => builtin(BuiltIn::WorkgroupId, number - 0x25),
+            (0x1e | 0x1f, _) => 1f32.to_bits(),
+            (0x28, Stage::Compute) => self.program.keys.modes.workgroup_size.iter().product(),
+            (0x32, Stage::Compute) => self.program.keys.shared,
             (0x38, _) => 1 << own?,
             (0x39, _) => below?,
             (0x3a, _) => up_to?,
             (0x3b, _) if is_wide => !up_to?,
             (0x3c, _) if is_wide => !below?,
-            (0xff, _) => 0,
-            _ => return None,
+            (0x3b | 0x3c, _) => return None,
+            _ => 0,
         };
         lane.write(inst, value)
     }

@@ -8,6 +8,7 @@ use shadewright_spirv::dice::Dice;
 
 const MAX_VERTICES: u32 = 4;
 const CLIP_DISTANCES: u32 = 0x2c0;
+const FOG: u32 = 0x2e8;
 /// The vector of patch data that a control shader writes.
 const PATCH: u32 = 0xc0;
 
@@ -20,6 +21,11 @@ pub struct Extras {
     /// The key that says how a fragment shader reads it.
     interpolation: &'static str,
     clip_distances: u32,
+    has_fog: bool,
+    /// The two words of patch data before the first vector are used.
+    has_patch_head: bool,
+    /// The geometry shader is a pass-through one.
+    passes_through: bool,
     /// The layer, the viewport index and, from a geometry shader, the primitive's number.
     has_layer: bool,
     has_viewport_mask: bool,
@@ -33,6 +39,9 @@ impl Extras {
             mask: dice.range(1..=20).min(15),
             interpolation: dice.pick(&["inputs", "smooth", "no_perspective"]),
             clip_distances: if dice.chance(40) { dice.range(1..=8) } else { 0 },
+            has_fog: dice.chance(25),
+            has_patch_head: dice.chance(40),
+            passes_through: dice.chance(30),
             has_layer: dice.chance(25),
             has_viewport_mask: dice.chance(8),
             last_before_rasterizer: stages
@@ -49,8 +58,9 @@ impl Extras {
             .map(move |component| self.vector + 4 * component)
     }
 
+    /// The clip distances and the fog, which are interpolated alike.
     fn distances(self) -> impl Iterator<Item = u32> + Clone {
-        (0..self.clip_distances).map(|index| CLIP_DISTANCES + 4 * index)
+        (0..self.clip_distances).map(|index| CLIP_DISTANCES + 4 * index).chain(self.has_fog.then_some(FOG))
     }
 
     /// What only the rasterizer reads.
@@ -69,10 +79,13 @@ impl Writer {
     pub(super) fn graphics_keys(&mut self) -> String {
         let (extras, dice, vertices) = (self.extras, &mut self.dice, self.patch_size);
         let more = list(extras.components().chain(extras.distances()));
+        let coordinates = if self.stage == Stage::TessEval { ",0x2f0..0x2f8" } else { "" };
         let (inputs, outputs) = (
-            format!("inputs=0x60,0x70..0xb0{more}"),
+            format!("inputs=0x60,0x70..0xb0{more}{coordinates}"),
             format!("outputs=0x70..0xe0{more}{}", list(extras.layers(self.stage))),
         );
+        let follows = if dice.chance(30) { " follows" } else { "" };
+        let inputs = inputs + follows;
         let mut flag = |key: &'static str| if dice.chance(30) { key } else { "" };
         match self.stage {
             Stage::Vertex => format!("inputs=0x80..0xb0,0x2f8,0x2fc {outputs},0x6c"),
@@ -81,7 +94,12 @@ impl Writer {
                 let flags = [" tess_clockwise", " tess_point_mode", " separate_patches"].map(flag).concat();
                 let primitive = dice.pick(&["isolines", "triangles", "quads"]);
                 let spacing = dice.pick(&["equal", "fractional_odd", "fractional_even"]);
-                format!("{inputs},0x2f0..0x2f8 {outputs} tess_primitive={primitive} tess_spacing={spacing}{flags}")
+                format!("{inputs} {outputs} tess_primitive={primitive} tess_spacing={spacing}{flags}")
+            }
+            Stage::Geometry if extras.passes_through => {
+                let has_mask = follows.is_empty() || dice.chance(30);
+                let mask = if has_mask { format!(" pass_through_mask=0x70..0xd0{more}") } else { String::new() };
+                format!("{inputs} outputs=0xc0..0xe0{} pass_through{mask}", list(extras.layers(self.stage)))
             }
             Stage::Geometry => {
                 let relative = if extras.has_layer { flag(" viewport_relative") } else { "" };
@@ -107,7 +125,7 @@ impl Writer {
                 let [flat, linear, smooth] = ["inputs", "no_perspective", "smooth"].map(extra);
                 let flat = format!("0x60..0x6c,0x70..0xa0,0x2e0..0x2e8{flat}{}", list(extras.distances()));
                 format!(
-                    "inputs={flat} no_perspective=0xa0..0xb0{linear} smooth=0xb0..0xc0{smooth} colours={colours}{flags}"
+                    "inputs={flat} no_perspective=0xa0..0xb0{linear} smooth=0xb0..0xc0{smooth} colours={colours}{flags}{follows}"
                 )
             }
         }
@@ -139,15 +157,22 @@ impl Writer {
 
     pub(super) fn write_vertex(&mut self) {
         let (vertex, extras) = (if self.stage == Stage::Geometry { "R34" } else { "RZ" }, self.extras);
-        for first in (0..EXHIBITS + 4).step_by(4) {
-            let address = 0x80 + 4 * first;
-            code!(self, "AST.128 [{address:#x}], {vertex}, R{first}");
+        if self.stage == Stage::Geometry && extras.passes_through {
+            return self.write_primitive();
         }
-        code!(self, "AST.128 [0x70], {vertex}, R8");
+        // What is left unwritten has its default.
+        for first in (0..EXHIBITS + 4).step_by(4) {
+            let (address, guard) = (0x80 + 4 * first, if first >= 16 { self.guard() } else { String::new() });
+            code!(self, "{guard}AST.128 [{address:#x}], {vertex}, R{first}");
+        }
+        let (guard, position_size) = (self.guard(), self.dice.pick(&[".128", ".128", ".128", ".128", ".96", ".64"]));
+        code!(self, "{guard}AST{position_size} [0x70], {vertex}, R8");
         let size = (self.stage == Stage::Vertex && self.dice.chance(20)).then_some(0x6c);
         for address in extras.components().chain(extras.distances()).chain(size).chain(extras.layers(self.stage)) {
             let source = if address < 0x6c { self.integer() } else { 8 + self.dice.below(4) };
-            code!(self, "AST [{address:#x}], {vertex}, R{source}");
+            if !(extras.components().any(|own| own == address) && self.dice.chance(10)) {
+                code!(self, "AST [{address:#x}], {vertex}, R{source}");
+            }
         }
         // Vulkan takes a mask or an index.
         if extras.has_viewport_mask && !extras.has_layer && self.stage == extras.last_before_rasterizer {
@@ -170,7 +195,20 @@ impl Writer {
         }
     }
 
+    /// What a pass-through geometry shader adds to each vertex that it hands on.
+    fn write_primitive(&mut self) {
+        let (first, guard) = (self.dice.pick(&[0, 4, 8, 16]), self.guard());
+        code!(self, "AST.128 [0xc0], R34, R{first}", "{guard}AST.128 [0xd0], R34, R{EXHIBITS}");
+        for address in self.extras.layers(self.stage) {
+            let source = self.integer();
+            code!(self, "AST [{address:#x}], R34, R{source}");
+        }
+    }
+
     fn write_patch(&mut self) {
+        if self.extras.has_patch_head {
+            code!(self, "@P6 AST.P.64 [0x18], RZ, R2");
+        }
         code!(self, "@P6 AST.P.128 [0x0], RZ, R8", "@P6 AST.P.64 [0x10], RZ, R8", "@P6 AST.P.128 [{PATCH:#x}], RZ, R0");
         if self.dice.chance(50) {
             let address = self.patch_element();
@@ -205,11 +243,15 @@ impl Writer {
         if self.dice.chance(50) {
             code!(self, "IADD R35, R35, -1", "IADD R31, R31, R35");
         }
-        code!(self, "ISBERD R35, R31");
+        let form = if self.dice.chance(10) { self.dice.pick(&[".O", ".SKEW", ".U16", ".PRIM"]) } else { "" };
+        code!(self, "ISBERD{form} R35, R31");
     }
 
     pub(super) fn stage_specific(&mut self) {
         let (dest, guard, component) = (self.integer(), self.guard(), 4 * self.dice.below(4));
+        if self.dice.chance(if self.stage == Stage::Compute { 60 } else { 25 }) {
+            return self.form_of_games();
+        }
         match (self.stage, self.dice.below(8)) {
             (Stage::Compute, _) | (_, 7) => {
                 let number = self.dice.pick(match self.stage {
@@ -224,6 +266,16 @@ impl Writer {
             (Stage::Fragment, 0 | 1) => self.flat_input(),
             (Stage::Fragment, _) => self.interpolated_input(),
             (Stage::Vertex, 0) => code!(self, "ALD R{dest}, [0x2f8], RZ"),
+            (Stage::Vertex, 1) => {
+                // A built-in that the stage lacks, what program A may have stored, and an output as it is so far.
+                let (size, address) = self.dice.pick(&[("", 0x60), ("", 0xe0), ("", 0xe4), (".O", 0x7c), (".O", 0x94)]);
+                let exhibit = self.exhibit();
+                code!(self, "{guard}ALD{size} R{exhibit}, [{address:#x}], RZ");
+            }
+            (Stage::TessEval, 4) if self.extras.has_patch_head => {
+                let address = 0x18 + component % 8;
+                code!(self, "ALD.P R{dest}, [{address:#x}], RZ");
+            }
             (Stage::Geometry, 0 | 1) if self.scope.depth == 0 && self.vertices + 1 < MAX_VERTICES => {
                 self.vertices += 1;
                 self.write_results();
@@ -261,7 +313,7 @@ impl Writer {
             }
             3 => code!(self, "{guard}ALD.64 R{pair}, [{generic:#x}], {vertex}"),
             _ => {
-                let others = extras.components().chain(extras.distances()).chain([0x60, 0x70, 0x7c]);
+                let others = extras.components().chain(extras.distances()).chain([0x60, 0x64, 0x70, 0x7c]);
                 let address = self.dice.among(others.filter(|_| !is_first)).unwrap_or(generic);
                 code!(self, "{guard}ALD R{dest}, [{address:#x}], {vertex}");
             }
@@ -295,15 +347,25 @@ impl Writer {
             0 => {
                 let mask = self.dice.pick(&[0xc, 0x1c]);
                 self.index_attribute(0x80, mask);
-                code!(self, "IPA.IDX.CONSTANT R{dest}, [R31], RZ, RZ");
+                let ignored = self.dice.pick(&[0, 0, 4]);
+                code!(self, "IPA.IDX.CONSTANT R{dest}, [R31+{ignored:#x}], RZ, RZ");
             }
             1 => {
-                let mode = self.dice.pick(&["COVMASK", "MY_INDEX"]);
+                let mode = self.dice.pick(&["COVMASK", "COVMASK", "MY_INDEX", "MY_INDEX", "COUNT", "OFFSET"]);
                 code!(self, "{guard}PIXLD.{mode} R{dest}, [0x0]");
+            }
+            2 if self.dice.chance(40) => {
+                let sample = self.dice.below(2);
+                code!(self, "PIXLD.COVERED P5, RZ, [{sample:#x}]", "PSET.AND R{dest}, P5");
+            }
+            3 if extras.interpolation == "inputs" => {
+                let (address, exhibit) = (self.dice.among(extras.components()).unwrap_or(0x80), self.exhibit());
+                let op = self.dice.pick(&["", "", ".SC", ".PASS"]);
+                code!(self, "MOV32I R35, 1.5", "IPA{op} R{exhibit}, [{address:#x}], R35, RZ");
             }
             _ => {
                 let own = extras.components().filter(|_| extras.interpolation == "inputs");
-                let others = [0x84, 0x98, 0x3fc, 0x3fc]
+                let others = [0x84, 0x98, 0x2fc, 0x3fc, 0x3fc]
                     .into_iter()
                     .chain(extras.layers(extras.last_before_rasterizer).collect::<Vec<_>>());
                 let address = self.dice.among(own.chain(others)).unwrap_or(0x80);
@@ -329,7 +391,10 @@ impl Writer {
         let (op, factor) = match self.dice.below(6) {
             0 => {
                 code!(self, "MOV32I R35, {factor}");
-                ("", "R35")
+                (self.dice.pick(&["", "", ".SC"]), "R35")
+            }
+            5 if (0xa0..0xc0).contains(&address) && mode.is_empty() && self.dice.chance(30) => {
+                return code!(self, "IPA.CONSTANT R{exhibit}, [{address:#x}], RZ, RZ");
             }
             1..5 if is_smooth => {
                 code!(self, "IPA.PASS{mode} R35, [0x7c], RZ, R{offset}", "MUFU.RCP R35, R35");

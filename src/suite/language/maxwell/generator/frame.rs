@@ -37,8 +37,11 @@ impl Writer {
             self.stage_specific();
         }
         self.write_results();
-        code!(self, "EXIT");
-        let body = std::mem::take(&mut self.code);
+        let mut body = std::mem::take(&mut self.code);
+        if self.stage == Stage::Fragment && !self.has_lost_lanes && self.dice.chance(12) {
+            body = self.interlocked(&body);
+        }
+        body += "    EXIT\n";
         self.find_lane();
         self.set_up_registers();
         self.set_up_memory();
@@ -59,7 +62,9 @@ impl Writer {
             }
             _ => self.graphics_keys(),
         };
-        format!(" {own}{}", if self.needs.contains(&Need::Local) { " local=48" } else { "" })
+        let more = [(Need::Local, " local=48"), (Need::Leniency, " lenient"), (Need::Interlock, " interlock")];
+        let more: String = more.into_iter().filter(|(need, _)| self.needs.contains(need)).map(|(_, key)| key).collect();
+        format!(" {own}{more}")
     }
 
     fn find_lane(&mut self) {
@@ -135,6 +140,7 @@ impl Writer {
                     );
                     self.directives.insert(format!(".buffer 1{numbers} 0x8001fe7f*{rest}"));
                 }
+                Need::Leniency | Need::Interlock => {}
                 Need::Tables => {
                     let tables = [2, 3, 16].map(|buffer| format!(".buffer {buffer}{}", self.numbers(8, Scalar::I32)));
                     self.directives.extend(tables);

@@ -8,6 +8,7 @@ mod attributes;
 mod edges;
 mod flow;
 mod frame;
+mod games;
 mod idioms;
 mod images;
 mod memory;
@@ -185,6 +186,8 @@ enum Need {
     Shared,
     Scratch,
     Tables,
+    Leniency,
+    Interlock,
 }
 
 /// One program.
