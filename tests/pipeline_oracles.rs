@@ -229,7 +229,7 @@ fn descriptors_do_not_collide() {
 #[test]
 fn each_field_of_the_info_is_checked() {
     type Lie = (usize, &'static str, fn(&mut ShaderInfo));
-    let lies: [Lie; 27] = [
+    let lies: [Lie; 28] = [
         (0, "stage", |info| info.stage = Stage::Geometry),
         (0, "inputs_read.locations", |info| info.inputs_read.locations.clear()),
         (0, "inputs_read.builtins", |info| info.inputs_read.builtins.extend([BuiltIn::VertexIndex])),
@@ -249,6 +249,7 @@ fn each_field_of_the_info_is_checked() {
         (1, "diagnostics", |info| info.diagnostics.push(Diagnostic::PointSizeDropped)),
         (2, "descriptors", |info| info.descriptors[1].written = false),
         (2, "descriptors", |info| info.descriptors[0].count = Some(1)),
+        (2, "descriptors.used_bytes", |info| info.descriptors[0].used_bytes = Some(0)),
         (2, "descriptors.name", |info| info.descriptors.swap(0, 1)),
         (2, "texture_count", |info| info.texture_count = 1),
         (2, "image_count", |info| info.image_count = 0),

@@ -81,6 +81,10 @@ pub struct DescriptorInfo {
     pub count: Option<u32>,
     /// An instruction stores to it or is an atomic on it.
     pub written: bool,
+    /// For a uniform buffer that is declared as 16-byte rows: the bytes up to the end of the last row that may be read,
+    /// which is all that must be bound. It is the same for every pipeline state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub used_bytes: Option<u32>,
 }
 
 /// A way in which a module falls short of its program on this host. The module is still valid.
@@ -113,4 +117,7 @@ pub enum Diagnostic {
     /// The header of a pass-through geometry shader has neither the guest's mask nor the stage before.
     #[error("only the position and the listed inputs are passed through: nothing says what the stage before writes")]
     UnknownPassThrough,
+    /// Guest code jumps through a table by an index that could not be shown to stay within it.
+    #[error("the index of a jump table may leave it, which ends the invocation")]
+    UnboundedJump,
 }

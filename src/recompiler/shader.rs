@@ -156,7 +156,7 @@ impl Shader {
         let previous_stage = runtime.previous_stage.as_ref();
         let source = Source { program, usage, profile: &self.profile, descriptors, previous_stage };
         let float_controls = buffers.emit(source, &mut module.words)?;
-        passes::gather_info(&mut module.info, spares, &specialised, descriptors, float_controls);
+        passes::gather_info(&mut module.info, spares, &specialised, &self.usage, descriptors, float_controls);
         *bindings = counters;
         Ok(())
     }

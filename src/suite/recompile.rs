@@ -242,6 +242,9 @@ struct Bound {
     /// The place of a second word, which is ORed into the handle.
     #[serde(skip_serializing_if = "Option::is_none")]
     sampler: Option<BankPlace>,
+    /// For a constant bank: how much of it must be bound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    used_bytes: Option<u32>,
 }
 
 impl Bound {
@@ -254,7 +257,14 @@ impl Bound {
             Some(Resource::Texture { handle, sampler }) => (Some(handle.bank), Some(handle.offset), sampler),
             None => (None, None, None),
         };
-        Self { set: descriptor.set, binding: descriptor.binding, bank, offset, sampler }
+        Self {
+            set: descriptor.set,
+            binding: descriptor.binding,
+            used_bytes: bank.and(descriptor.used_bytes),
+            bank,
+            offset,
+            sampler,
+        }
     }
 }
 

@@ -32,7 +32,7 @@ fn descriptors_are_named_by_their_places_in_banks() {
     assert_eq!((status, printed.as_str()), (0, ""));
     let (vertex, fragment) = (&info["stages"]["vert"], &info["stages"]["frag"]);
     assert_eq!(vertex["storage_buffers"], json!([{"set": 0, "binding": 0, "bank": 0, "offset": 0xc0}]));
-    assert_eq!(vertex["uniform_buffers"], json!([{"set": 0, "binding": 1, "bank": 2}]));
+    assert_eq!(vertex["uniform_buffers"], json!([{"set": 0, "binding": 1, "bank": 2, "used_bytes": 16}]));
     assert_eq!(fragment["textures"], json!([{"set": 0, "binding": 2, "bank": 0, "offset": 1680}]));
     assert_eq!(fragment["images"], json!([{"set": 0, "binding": 3, "bank": 0, "offset": 1808}]));
 

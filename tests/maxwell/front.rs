@@ -41,16 +41,21 @@ fn check_words(translated: &Translated, expected: &str) -> Result<(), String> {
     })
 }
 
-fn check(text: &str) -> Result<(), String> {
+/// A program, and what its `store` line adds.
+pub fn with_ending(text: &str) -> String {
+    let address = "S2R R62, 0x21\nISCADD.CC R62, R62, c[0x0][0x140], 2\nIADD.X R63, RZ, c[0x0][0x144]";
+    let registers = text.lines().filter_map(|line| line.strip_prefix("#> store "));
+    let ending: String = registers.map(|register| format!("{address}\nSTG.E [R62], {register}\nEXIT\n")).collect();
+    format!("{text}\n{ending}")
+}
+
+pub fn check(text: &str) -> Result<(), String> {
     let lines = |kind: &'static str| text.lines().filter_map(move |line| line.strip_prefix("#> ")?.strip_prefix(kind));
     if let Some(expected) = lines("error ").next() {
         let found = translate(&program(text).binary, &Profile::default()).err().ok_or("it is translated")?.to_string();
         return if found.contains(expected) { Ok(()) } else { Err(found) };
     }
-    let address = "S2R R62, 0x21\nISCADD.CC R62, R62, c[0x0][0x140], 2\nIADD.X R63, RZ, c[0x0][0x144]";
-    let ending: String =
-        lines("store ").map(|register| format!("{address}\nSTG.E [R62], {register}\nEXIT\n")).collect();
-    let case = Case::parse(&format!("{text}\n{ending}")).map_err(|error| error.to_string())?;
+    let case = Case::parse(&with_ending(text)).map_err(|error| error.to_string())?;
     let translated = Translated::of(&case).map_err(|verdict| format!("{verdict:?}"))?;
     match check_case(&translated.case).verdict {
         Verdict::Pass => {}

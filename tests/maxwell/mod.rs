@@ -5,6 +5,7 @@ mod commands;
 mod fallbacks;
 mod front;
 mod instructions;
+mod memory;
 mod operands;
 mod stages;
 mod streams;

@@ -111,6 +111,9 @@ pub struct Buffer {
     pub volatile: bool,
     /// For storage buffers: the application may bind its memory to another variable that is aliased too.
     pub aliased: bool,
+    /// For storage buffers: where a scalar of an unchecked access is outside the bound range, it reads as zero and is
+    /// not written.
+    pub robust: bool,
     /// For coherent storage buffers.
     pub visibility: Visibility,
     /// For storage buffers: it is no descriptor, but lies at the device address that each access has as its element.
@@ -127,6 +130,7 @@ impl Buffer {
             coherent: false,
             volatile: false,
             aliased: false,
+            robust: false,
             visibility: Visibility::default(),
             address_alignment: None,
         }

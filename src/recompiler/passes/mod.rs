@@ -15,6 +15,7 @@ mod lower_layouts;
 mod lower_narrow_ints;
 mod lower_narrow_locals;
 mod lower_persistent_outputs;
+mod lower_robust_buffers;
 mod lower_rounded_halves;
 mod lower_trinary;
 mod lower_ubo_vec4;

@@ -14,6 +14,7 @@ use super::lower_layouts::{lower_layouts, merge_aliases};
 use super::lower_narrow_ints::lower_narrow_ints;
 use super::lower_narrow_locals::lower_narrow_locals;
 use super::lower_persistent_outputs::lower_persistent_outputs;
+use super::lower_robust_buffers::{has_loop, has_robust_buffer, lower_robust_buffers};
 use super::lower_rounded_halves::{ROUNDED_HALVES, lower_rounded_halves};
 use super::lower_trinary::{TRINARY, lower_trinary};
 use super::lower_ubo_vec4::lower_ubo_vec4;
@@ -27,8 +28,9 @@ use super::opt_inline::opt_inline;
 use super::opt_simplify::{opt_fold, opt_simplify};
 use super::opt_ssa::{Locals, opt_ssa};
 use super::opt_tables::opt_tables;
+use super::rewrite::sort_blocks;
 use super::state::{self, Specialised};
-use super::structurize::structurize;
+use super::structurize::{sort_structured, structurize};
 use super::survey::Survey;
 use super::wide::{lacks_wide_types, lower_wide_types};
 use super::{Observer, Optimisation, Rewrite, Rewrites, Usage};
@@ -108,10 +110,19 @@ pub fn prepare(
     if lower_features(p, &survey, profile, observer)? && full {
         optimise(p, observer)?;
     }
+    // As late as it can be, since a branch for each access would slow every pass after it.
+    let has_guards = has_robust_buffer(p);
+    let guards_first = has_guards && has_loop(p);
+    if guards_first {
+        run!(observer, p, "lower_robust_buffers", lower_robust_buffers(p, profile, sort_blocks));
+    }
     check_blocks(p)?;
     let own_variables = p.variables.items().len();
     // Late, since every pass before it may then reshape the graph freely.
     run!(observer, p, "structurize", structurize(p)?);
+    if has_guards && !guards_first {
+        run!(observer, p, "lower_robust_buffers", lower_robust_buffers(p, profile, sort_structured));
+    }
     run!(observer, p, "lower_narrow_locals", lacks_types && lower_narrow_locals(p, profile, own_variables));
     Ok(())
 }

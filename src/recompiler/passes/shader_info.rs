@@ -21,6 +21,7 @@ pub fn gather_info(
     info: &mut ShaderInfo,
     spares: &mut Spares,
     s: &Specialised,
+    in_any_state: &Usage,
     descriptors: &[(Var, Binding)],
     float_controls: FloatControls,
 ) {
@@ -48,7 +49,7 @@ pub fn gather_info(
         }
     }
     for &(var, binding) in descriptors {
-        add_descriptor(info, spares.names.pop().unwrap_or_default(), program, usage, var, binding);
+        add_descriptor(info, spares.names.pop().unwrap_or_default(), program, usage, in_any_state, var, binding);
     }
 }
 
@@ -144,6 +145,7 @@ fn add_descriptor(
     mut name: String,
     program: &Program,
     usage: &Usage,
+    in_any_state: &Usage,
     var: Var,
     Binding { set, binding }: Binding,
 ) {
@@ -155,9 +157,17 @@ fn add_descriptor(
         Count::Unbounded => None,
     };
     let written = usage.var(var).written;
+    let used_bytes = match variable {
+        VariableKind::Uniform(buffer)
+            if program.variables[var].layout.is_none() && !in_any_state.var(var).has_aliases =>
+        {
+            Some((in_any_state.var(var).last_offset.min(buffer.size - 1) | 15).saturating_add(1))
+        }
+        _ => None,
+    };
     name.clear();
     program.variables.append_label(var, &mut name);
-    info.descriptors.push(DescriptorInfo { name, kind, set, binding, count, written });
+    info.descriptors.push(DescriptorInfo { name, kind, set, binding, count, written, used_bytes });
     info.writes_memory |= written;
     let bit = 1u64.checked_shl(binding).unwrap_or(0);
     let (total, mask) = match kind {

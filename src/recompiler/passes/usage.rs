@@ -69,6 +69,8 @@ pub struct VariableUse {
     /// For attributes, as is `scalars_written`. For a uniform buffer: the words at fixed places, by [`Scalars::of_word`].
     pub scalars_read: Scalars,
     pub scalars_written: Scalars,
+    /// For a uniform buffer: the greatest offset at which an access may start.
+    pub last_offset: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -127,6 +129,7 @@ impl Usage {
             vectors: 0,
             scalars_read: NONE,
             scalars_written: NONE,
+            last_offset: 0,
         })
     }
 
@@ -185,7 +188,9 @@ impl Usage {
                     }
                     VariableKind::Uniform(_) if access.stride == 0 => {
                         entry.scalars_read.add(Scalars::of_word(access.offset), 1);
+                        entry.last_offset = entry.last_offset.max(access.offset);
                     }
+                    VariableKind::Uniform(_) => entry.last_offset = u32::MAX,
                     kind @ VariableKind::Storage(_) if writes => {
                         self.writes_memory = true;
                         self.writes_by_address |= kind.is_addressed();

@@ -53,6 +53,14 @@ pub struct Profile {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "arbitrary", arbitrary(with = any_subgroup_size))]
     pub subgroup_size: Option<u32>,
+    /// `minStorageBufferOffsetAlignment`, for guest code: a power of two up to 256. The host binds each storage buffer
+    /// from its address rounded down to a multiple of this, and the shader adds the rest.
+    #[serde(skip_serializing_if = "is_one")]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = any_alignment))]
+    pub storage_buffer_alignment: u32,
+    /// `robustBufferAccess2` is enabled, so the host itself guards a robust buffer's loads and stores of words.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub robust_buffer_access2: bool,
 }
 
 impl Profile {
@@ -90,6 +98,8 @@ impl Default for Profile {
             per_vertex_block: false,
             unified_bindings: true,
             subgroup_size: None,
+            storage_buffer_alignment: 1,
+            robust_buffer_access2: false,
         }
     }
 }
@@ -98,6 +108,16 @@ impl Default for Profile {
 #[cfg(feature = "arbitrary")]
 fn any_subgroup_size(bytes: &mut arbitrary::Unstructured<'_>) -> arbitrary::Result<Option<u32>> {
     Ok(bytes.arbitrary::<Option<u8>>()?.map(|power| 1 << (power % 8)))
+}
+
+/// Only an alignment that a profile's file may state.
+#[cfg(feature = "arbitrary")]
+fn any_alignment(bytes: &mut arbitrary::Unstructured<'_>) -> arbitrary::Result<u32> {
+    Ok(1 << (bytes.arbitrary::<u8>()? % 9))
+}
+
+fn is_one(number: &u32) -> bool {
+    *number == 1
 }
 
 /// A profile as people write it: every key is optional, and `enable` and `disable` adjust `features`.
@@ -116,6 +136,8 @@ struct ProfileFile {
     per_vertex_block: Option<bool>,
     unified_bindings: Option<bool>,
     subgroup_size: Option<u32>,
+    storage_buffer_alignment: Option<u32>,
+    robust_buffer_access2: Option<bool>,
 }
 
 /// A version looks like a number, so it may be written as one.
@@ -144,6 +166,10 @@ impl TryFrom<ProfileFile> for Profile {
         if let Some(size) = file.subgroup_size.filter(|size| !size.is_power_of_two() || *size > 128) {
             return Err(format!("`subgroup_size` is a power of two up to 128, not {size}"));
         }
+        let alignment = file.storage_buffer_alignment.unwrap_or(default.storage_buffer_alignment);
+        if !alignment.is_power_of_two() || alignment > 256 {
+            return Err(format!("`storage_buffer_alignment` is a power of two up to 256, not {alignment}"));
+        }
         let features = file.enable.iter().fold(file.features.unwrap_or(default.features), Features::with);
         Ok(Self {
             spirv_version: file.spirv_version.unwrap_or(default.spirv_version),
@@ -153,6 +179,8 @@ impl TryFrom<ProfileFile> for Profile {
             per_vertex_block: file.per_vertex_block.unwrap_or(default.per_vertex_block),
             unified_bindings: file.unified_bindings.unwrap_or(default.unified_bindings),
             subgroup_size: file.subgroup_size,
+            storage_buffer_alignment: alignment,
+            robust_buffer_access2: file.robust_buffer_access2.unwrap_or(default.robust_buffer_access2),
         })
     }
 }

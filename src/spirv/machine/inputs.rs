@@ -32,6 +32,9 @@ pub struct Inputs {
     /// For a run that is to allow all that a device may do. It is no part of a case's file.
     #[serde(skip)]
     pub latitude: Option<Latitude>,
+    /// The host has `robustBufferAccess2`. A case's file says that in its profile.
+    #[serde(skip)]
+    pub has_robust_buffers: bool,
 }
 
 impl Inputs {

@@ -50,6 +50,8 @@ pub struct Resources {
     pub image_keys: Vec<ResourceKey>,
     /// The device address of each buffer that has one.
     pub buffer_addresses: Vec<Option<u64>>,
+    /// Past the end of a storage buffer, a load gives zero and a store does nothing.
+    pub has_robust_buffers: bool,
 }
 
 impl Resources {
@@ -68,6 +70,7 @@ impl Resources {
             push_constants: Buffer::from_words(&inputs.push_constants.0),
             buffers: buffers.iter().map(|buffer| Buffer::from_words(&buffer.words.0)).collect(),
             buffer_addresses: buffers.iter().map(|buffer| buffer.address).collect(),
+            has_robust_buffers: inputs.has_robust_buffers,
             images,
             buffer_keys,
             image_keys,

@@ -20,10 +20,10 @@ pub fn parse_settings<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> 
     parse_versioned(text, SETTINGS_VERSION, &[])
 }
 
-/// Reads a runtime file. `textures` and `images` describe the handles of guest code, and are left to
+/// Reads a runtime file. `textures`, `images` and `draw_parameters` describe the banks of guest code, and are left to
 /// [`Handles`](crate::input::machine_code::Handles).
 pub fn parse_runtime(text: &str) -> Result<RuntimeInfo, ParseError> {
-    parse_versioned(text, SETTINGS_VERSION, &["textures", "images"])
+    parse_versioned(text, SETTINGS_VERSION, &["draw_parameters", "textures", "images"])
 }
 
 /// The optional `version` is read first, so that a newer file is refused as that and not for its new keys.

@@ -104,6 +104,9 @@ pub struct Evaluator;
 impl Runner for Evaluator {
     fn run(&mut self, stages: &[Runnable<'_>], case: &Case) -> Result<Outcome, Stop> {
         let stages: Vec<_> = stages.iter().map(|stage| (stage.parsed, stage.descriptors.as_slice())).collect();
+        if case.profile.robust_buffer_access2 {
+            return evaluate(&stages, &Inputs { has_robust_buffers: true, ..case.inputs.clone() });
+        }
         evaluate(&stages, &case.inputs)
     }
 }

@@ -28,12 +28,13 @@ pub struct Options {
     pub lenient: bool,
 }
 
-/// The `textures` and `images` of a runtime file.
+/// The `textures`, `images` and `draw_parameters` of a runtime file.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Handles {
     textures: Vec<Handle>,
     images: Vec<Handle>,
+    draw_parameters: maxwell::DrawParameters,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -192,6 +193,7 @@ impl Options {
     fn complete(&self, mut binary: Binary) -> Result<Binary, FileError> {
         (binary.textures, binary.images) = (types(&self.handles.textures), types(&self.handles.images));
         binary.lenient = self.lenient;
+        binary.draw_parameters = self.handles.draw_parameters;
         binary.texture_bank = self.texture_bank.unwrap_or(binary.texture_bank);
         if let (Some(table), Some(offset)) = (&mut binary.storage_table, self.storage_table) {
             table.start.offset = offset;

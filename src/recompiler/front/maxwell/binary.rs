@@ -1,6 +1,6 @@
 //! Programs in files: deko3d's `.dksh` container, and raw code after its header.
 
-use super::{BankPlace, Environment, Error, ErrorKind, Header, StorageTable, TextureType};
+use super::{BankPlace, DrawParameters, Environment, Error, ErrorKind, Header, StorageTable, TextureType};
 use crate::ir::{Stage, TessPrimitive, TessSpacing};
 
 /// An [`Environment`] that holds all its answers. Banks are laid out as deko3d does, until the fields say otherwise.
@@ -25,6 +25,8 @@ pub struct Binary {
     pub storage_table: Option<StorageTable>,
     /// The answer of [`Environment::is_lenient`].
     pub lenient: bool,
+    /// The answer of [`Environment::draw_parameters`].
+    pub draw_parameters: DrawParameters,
     /// The program that runs before this vertex program, if one does.
     pub vertex_a: Option<Box<Self>>,
 }
@@ -62,6 +64,7 @@ impl Binary {
             texture_bank: 0,
             storage_table,
             lenient: false,
+            draw_parameters: DrawParameters::default(),
             vertex_a: None,
         }
     }
@@ -123,7 +126,8 @@ impl Binary {
 
     fn from_dksh_program(stage: Stage, entry: u32, bytes: &[u8], state: [u32; 8]) -> Result<Self, Error> {
         if stage == Stage::Compute {
-            let [x, y, z, shared_bytes, local_bytes, ..] = state;
+            let [x, y, z, shared_bytes, low, high, call_stack, _] = state;
+            let local_bytes = Header::local_bytes_of(low, high, call_stack);
             return Ok(Self {
                 entry,
                 ..Self::from_code(Header::compute([x, y, z], shared_bytes, local_bytes), bytes)?
@@ -197,6 +201,10 @@ impl Environment for Binary {
 
     fn texture_bank(&self) -> u32 {
         self.texture_bank
+    }
+
+    fn draw_parameters(&self) -> DrawParameters {
+        self.draw_parameters
     }
 
     fn storage_table(&self) -> Option<StorageTable> {

@@ -50,6 +50,12 @@ pub trait Environment {
         None
     }
 
+    /// The words of banks that stand for the draw's parameters, where the host cannot fill them in, as in an indirect
+    /// draw. A vertex stage then reads the host's built-ins in their place.
+    fn draw_parameters(&self) -> DrawParameters {
+        DrawParameters::default()
+    }
+
     /// A bit for each bank that a load which computes its bank may read. The others read as zeros there.
     fn bound_banks(&self) -> u32 {
         u32::MAX
@@ -67,7 +73,8 @@ pub trait Environment {
 }
 
 /// A place in a constant bank, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct BankPlace {
     /// The bank's number.
     pub bank: u32,
@@ -88,6 +95,19 @@ pub struct StorageTable {
     pub start: BankPlace,
     /// How many there are.
     pub entries: u32,
+}
+
+/// Where the guest's driver keeps the parameters of a draw. `None` leaves the word to its bank.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct DrawParameters {
+    /// The word that stands for `BaseVertex`.
+    pub base_vertex: Option<BankPlace>,
+    /// The one for `BaseInstance`.
+    pub base_instance: Option<BankPlace>,
+    /// The one for `DrawIndex`.
+    pub draw_index: Option<BankPlace>,
 }
 
 /// What is behind a handle.
@@ -143,7 +163,8 @@ pub struct Resources(pub(super) Vec<(std::sync::Arc<str>, Resource)>);
 pub enum Resource {
     /// The constant bank with this number.
     Bank(u32),
-    /// The buffer whose address is at this place, from that address on.
+    /// The buffer whose address is at this place, from that address on, rounded down to a multiple of
+    /// [`Profile::storage_buffer_alignment`](crate::Profile::storage_buffer_alignment).
     StorageBuffer(BankPlace),
     /// The texture and sampler whose handle is at `handle`. With a `sampler`, the handle is the OR of the two words.
     Texture {
@@ -183,4 +204,6 @@ pub struct Dependencies {
     pub textures: Vec<(BankPlace, Option<TextureType>)>,
     /// Those of [`Environment::image`].
     pub images: Vec<(BankPlace, Option<TextureType>)>,
+    /// That of [`Environment::draw_parameters`], which only a vertex stage asks.
+    pub draw_parameters: Option<DrawParameters>,
 }

@@ -13,9 +13,9 @@ pub struct Header {
     pub stage: Stage,
     /// Its execution modes. The translation chooses the float controls itself.
     pub modes: Modes,
-    /// The local memory of each invocation.
+    /// The local memory of each invocation: see [`Header::local_bytes_of`]. 0 stands for 128.
     pub local_bytes: u32,
-    /// The shared memory of a workgroup.
+    /// The shared memory of a workgroup. 0 stands for 4,096.
     pub shared_bytes: u32,
     /// Whether a fragment shader runs for each sample. If that is not known, it does when it asks for its sample.
     pub per_sample: Option<bool>,
@@ -60,7 +60,9 @@ impl Header {
             (2, 5) => Stage::Fragment,
             _ => return bad("its type and shader type name no stage"),
         };
-        let mut header = Self { stage, words: *words, ..Self::compute([1; 3], 0, words[1] & 0xff_ffff) };
+        let [low, high, call_stack] = [1, 2, 3].map(|word| words[word] & 0xff_ffff);
+        let local_bytes = Self::local_bytes_of(low, high, call_stack);
+        let mut header = Self { stage, words: *words, ..Self::compute([1; 3], 0, local_bytes) };
         let threads = words[2] >> 24;
         match stage {
             Stage::TessControl => header.modes.output_vertices = threads,
@@ -83,6 +85,11 @@ impl Header {
             _ => {}
         }
         Ok(header)
+    }
+
+    /// An invocation's local memory, from the three sizes that a header or a launch gives. The call stack's is a warp's.
+    pub fn local_bytes_of(low: u32, high: u32, call_stack: u32) -> u32 {
+        low.saturating_add(high).saturating_add(call_stack / 32)
     }
 
     /// What a launch says of a compute shader.

@@ -18,7 +18,7 @@ use crate::Profile;
 use crate::ir::Stage;
 pub use binary::Binary;
 pub use environment::{
-    BankPlace, Dependencies, Environment, Resource, Resources, StorageTable, TextureType, Translation,
+    BankPlace, Dependencies, DrawParameters, Environment, Resource, Resources, StorageTable, TextureType, Translation,
 };
 pub use error::{Error, ErrorKind, Site};
 pub use header::Header;

@@ -253,6 +253,7 @@ fn buffer(given: &mut Qualifiers<'_>) -> Parsed<Buffer> {
         coherent: given.flag("coherent")?,
         volatile: given.flag("volatile")?,
         aliased: given.flag("aliased")?,
+        robust: given.flag("robust")?,
         visibility: given.choice("visibility", Visibility::ALL)?.unwrap_or_default(),
         address_alignment: given.number("address_alignment")?,
     })

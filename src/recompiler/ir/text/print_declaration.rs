@@ -161,6 +161,7 @@ fn buffer(out: &mut impl Write, keyword: &str, buffer: &Buffer) -> fmt::Result {
     print_flag(out, "volatile", buffer.volatile)?;
     print_unless(out, "visibility", buffer.visibility, Visibility::default())?;
     print_optional(out, "address_alignment", buffer.address_alignment)?;
+    print_flag(out, "robust", buffer.robust)?;
     print_flag(out, "aliased", buffer.aliased)
 }
 

@@ -167,6 +167,13 @@ impl Instruction<'_> {
             let is_atomic = !matches!(self.inst.op, Op::Load | Op::Store | Op::LoadMatrix);
             check_alignment(access, if is_atomic { ty.scalar().bytes() } else { ty.scalar().bytes().min(4) })?;
         }
+        if matches!(kind, VariableKind::Storage(buffer) if buffer.robust) {
+            let variable = &self.program.variables[access.var];
+            let is_plain = variable.layout.is_none() && variable.alias_of.is_none() && !kind.has_elements();
+            require!(is_plain, "a robust buffer is a single descriptor, with no layout, and no alias");
+            let is_split = ty.scalar().bits() == 64 && matches!(self.inst.op, Op::Load | Op::Store | Op::LoadMatrix);
+            require!(!is_split, "only atomics take 64-bit scalars of a robust buffer");
+        }
         let (start, limit) = match *kind {
             VariableKind::PushConstants { start, end } => (start, end),
             VariableKind::Storage(_) if self.inst.flags.contains(Flags::UNCHECKED) => (0, u32::MAX),

@@ -143,6 +143,7 @@ impl<'a> Seen<'a> {
                 );
                 require!(!buffer.coherent && !buffer.volatile, "a uniform buffer is neither coherent nor volatile");
                 require!(!buffer.aliased, "a uniform buffer is not aliased");
+                require!(!buffer.robust, "only a storage buffer is robust");
                 require!(buffer.address_alignment.is_none(), "only a storage buffer is reached by its address");
             }
             VariableKind::Storage(buffer) => {

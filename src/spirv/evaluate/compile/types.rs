@@ -131,7 +131,9 @@ impl Types {
             _ => u32::from(self.number(id)?.width / 8),
         };
         let most = u32::MAX.checked_div(stride).ok_or_else(|| malformed(format!("%{id} has no stride")))?;
-        Ok(Elements { ty, length: if length == 0 { most } else { length.min(most) }, stride: stride.into() })
+        // A pointer may go some way past the largest buffer, since a robust host lets an access there do nothing.
+        let length = if length == 0 { most.saturating_mul(2) } else { length.min(most) };
+        Ok(Elements { ty, length, stride: stride.into() })
     }
 
     /// The type, offset and units of a member or element.

@@ -106,7 +106,19 @@ impl Races {
 }
 
 impl Machine<'_> {
+    /// Whether `robustBufferAccess2` catches a load or a store.
+    fn misses_robust_buffer(&mut self, place: Place, lane: usize) -> Result<bool> {
+        if !self.resources.has_robust_buffers || place.space != Space::Descriptor {
+            return Ok(false);
+        }
+        let (handle, byte) = self.byte_at(place, lane)?;
+        Ok(self.binding_kind(handle)? == BindingKind::Storage && byte >= self.buffer(handle)?.size().into())
+    }
+
     pub(super) fn load(&mut self, place: Place, lane: usize) -> Result<Cell> {
+        if self.misses_robust_buffer(place, lane)? {
+            return Ok(Cell::known(0));
+        }
         let cell = self.read(place, lane)?;
         let cell = self.touch_place(place, lane, Touch::Load)?.result(cell);
         let is_racy = place.space == Space::Shared && self.races.read(self.register_at(place, lane)?, lane);
@@ -120,7 +132,7 @@ impl Machine<'_> {
         {
             return Err(Stop::undefined(Undefined::DataRace, format!("no barrier comes before lane {lane}'s store")));
         }
-        if place.space.is_buffer() && self.lanes[lane].is_helper {
+        if place.space.is_buffer() && self.lanes[lane].is_helper || self.misses_robust_buffer(place, lane)? {
             return Ok(());
         }
         let doubt = self.touch_place(place, lane, Touch::Store([cell; 4]))?;

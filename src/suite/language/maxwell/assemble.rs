@@ -29,6 +29,8 @@ pub struct Program {
 pub(super) struct GlobalBuffer {
     /// Where its address and size are.
     pub place: BankPlace,
+    /// The low word of its address.
+    pub low: u32,
     pub words: Vec<u32>,
 }
 
@@ -138,6 +140,7 @@ impl Program {
                 a.binary.textures.extend(&self.binary.textures);
                 a.binary.images.extend(&self.binary.images);
                 (a.banks, a.buffers) = (self.banks.clone(), self.buffers.clone());
+                a.binary.draw_parameters = self.binary.draw_parameters;
                 a.binary.constants.clone_from(&self.binary.constants);
                 Ok(())
             }
@@ -162,14 +165,40 @@ impl Program {
             let number = integer(text).and_then(|number| u32::try_from(number).ok()).filter(|&number| number < end);
             number.ok_or_else(|| format!("`{text}` is not {what}"))
         };
+        let place_at = |bank: &str, offset: &str| {
+            Ok::<_, String>(BankPlace {
+                bank: below(bank, BANKS, "a bank")?,
+                offset: below(offset, 1 << 16, "an offset")?,
+            })
+        };
         match name {
             ".bank" => {
                 let (offset, rest) = first_word(rest);
-                let place =
-                    BankPlace { bank: below(first, BANKS, "a bank")?, offset: below(offset, 1 << 16, "an offset")? };
+                let place = place_at(first, offset)?;
                 self.write_bank(place, &values(rest, labels)?)
             }
-            ".buffer" => self.add_buffer(below(first, BUFFERS, "a buffer's number")?, values(rest, labels)?),
+            ".buffer" => {
+                let (name, skew) = first.split_once('+').unwrap_or((first, "0"));
+                let skew = below(skew, 256, "a distance below 256")?;
+                let in_bank = name.strip_prefix("c[").and_then(|it| it.strip_suffix(']')?.split_once("]["));
+                let (number, place) = match in_bank {
+                    Some((bank, offset)) => (BUFFERS + self.buffers.len() as u32, Some(place_at(bank, offset)?)),
+                    None => (below(name, BUFFERS, "a buffer's number")?, None),
+                };
+                self.add_buffer(number, place, skew, values(rest, labels)?)
+            }
+            ".draw_parameter" => {
+                let (bank, offset) = first_word(rest);
+                let parameters = &mut self.binary.draw_parameters;
+                let parameter = match first {
+                    "base_vertex" => &mut parameters.base_vertex,
+                    "base_instance" => &mut parameters.base_instance,
+                    "draw_index" => &mut parameters.draw_index,
+                    _ => return Err(format!("`{first}` is not base_vertex, base_instance or draw_index")),
+                };
+                *parameter = Some(place_at(bank, offset)?);
+                Ok(())
+            }
             ".texture" | ".image" => {
                 let place =
                     BankPlace { bank: self.binary.texture_bank, offset: 4 * below(first, 1 << 13, "a handle")? };
@@ -192,16 +221,26 @@ impl Program {
         Ok(())
     }
 
-    /// Odd buffers lie across a multiple of 4 GiB, so that a lost carry shows.
-    fn add_buffer(&mut self, number: u32, words: Vec<u32>) -> Result<(), String> {
+    /// Odd buffers lie across a multiple of 4 GiB, so that a lost carry shows. A pointer that has a place of its own has no
+    /// size after it.
+    fn add_buffer(
+        &mut self,
+        number: u32,
+        own_place: Option<BankPlace>,
+        skew: u32,
+        words: Vec<u32>,
+    ) -> Result<(), String> {
         let table = self.binary.storage_table.ok_or("there is no table of buffers")?.start;
-        let place = BankPlace { offset: table.offset + 16 * number, ..table };
+        let place = own_place.unwrap_or(BankPlace { offset: table.offset + 16 * number, ..table });
         if words.is_empty() || self.buffers.iter().any(|buffer| buffer.place == place) {
-            return Err(format!("buffer {number} is empty, or given twice"));
+            return Err(format!("the buffer at {place} is empty, or given twice"));
+        } else if !skew.is_multiple_of(16) {
+            return Err("a buffer starts at a multiple of 16".to_owned());
         }
-        let low = if number % 2 == 1 { 0xffff_ff00 } else { (number + 1) << 20 };
-        self.write_bank(place, &[low, 2 * number, 4 * words.len() as u32])?;
-        self.buffers.push(GlobalBuffer { place, words });
+        let low = skew + if number % 2 == 1 { 0xffff_ff00 } else { (number + 1) << 20 };
+        let entry = [low, 2 * number, 4 * words.len() as u32];
+        self.write_bank(place, &entry[..if own_place.is_some() { 2 } else { 3 }])?;
+        self.buffers.push(GlobalBuffer { place, low, words });
         Ok(())
     }
 }

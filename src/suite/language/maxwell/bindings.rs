@@ -1,7 +1,9 @@
 //! The inputs of a translation: what a program's directives give, under the names of the IR's variables.
 
 use super::Program;
+use super::assemble::GlobalBuffer;
 use crate::case::blank_inputs;
+use shadewright_recompiler::Profile;
 use shadewright_recompiler::front::maxwell::{BankPlace, Resource, Resources, TextureType};
 use shadewright_recompiler::ir::{self, Dim, ImageOperand, ImageUse, Op, Var};
 use shadewright_spirv::machine::{BufferInput, ImageInput, Inputs, Words};
@@ -48,14 +50,20 @@ impl Gathers {
 }
 
 /// What a translation has missed is supplied too, so that it is compared.
-pub(super) fn supply(inputs: &mut Inputs, program: &Program, ir: &ir::Program, resources: &Resources) -> Bindings {
+pub(super) fn supply(
+    inputs: &mut Inputs,
+    program: &Program,
+    ir: &ir::Program,
+    resources: &Resources,
+    profile: &Profile,
+) -> Bindings {
     let mut supplier = Supplier { inputs, ir, variables: Vec::new() };
     for (name, resource) in resources.iter() {
         let variable = ir.variables.iter().find(|(_, variable)| variable.name.as_deref() == Some(name));
         supplier.variables.extend(variable.map(|(var, _)| (var, resource)));
     }
     supplier.banks(program);
-    let buffers = program.buffers.iter().map(|buffer| supplier.buffer(buffer.place, &buffer.words)).collect();
+    let buffers = program.buffers.iter().map(|buffer| supplier.buffer(buffer, profile)).collect();
     let mut images: Vec<BoundImage> = Vec::new();
     for (types, is_storage) in [(&program.binary.textures, false), (&program.binary.images, true)] {
         for &(place, ty) in types {
@@ -95,10 +103,13 @@ impl Supplier<'_> {
         }
     }
 
-    fn buffer(&mut self, place: BankPlace, words: &[u32]) -> String {
+    /// The host binds it from an aligned address, and so with some words before it that are not the program's.
+    fn buffer(&mut self, buffer: &GlobalBuffer, profile: &Profile) -> String {
+        let (place, slack) = (buffer.place, buffer.low % profile.storage_buffer_alignment.max(1));
+        let words = [&vec![0xbad0_bad0; slack as usize / 4], &buffer.words[..]].concat();
         let declared = self.variables.iter().find(|(_, resource)| *resource == Resource::StorageBuffer(place));
         let name = declared.map_or_else(|| format!("unbound_{:x}", place.offset), |it| self.ir.variables.label(it.0));
-        self.add_buffer(name.clone(), words.to_vec());
+        self.add_buffer(name.clone(), words);
         name
     }
 

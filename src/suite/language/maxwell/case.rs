@@ -90,7 +90,7 @@ impl Translated {
             verify(&ir)
                 .map_err(|error| Finding::new(Kind::Translation, error.rule(), format!("{}: {error}", ir.stage)))?;
             // Memory is that of a stage's last program.
-            all_bindings.push(bindings::supply(&mut case.inputs, &stage[stage.len() - 1], &ir, &resources));
+            all_bindings.push(bindings::supply(&mut case.inputs, &stage[stage.len() - 1], &ir, &resources, &profile));
             stages.push(ir);
         }
         case.source = Source::Ir(stages);

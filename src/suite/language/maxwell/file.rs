@@ -41,7 +41,12 @@ impl Program {
         control.extend([kind, start(self), 255, code_size, bank_size, 0]);
         match (modes.tess_primitive.zip(modes.tess_spacing), a) {
             _ if modes.stage == Stage::Compute => {
-                control.extend(modes.workgroup_size.into_iter().chain([keys.shared, keys.local]));
+                control.extend(modes.workgroup_size.into_iter().chain([
+                    keys.shared,
+                    keys.local,
+                    keys.local_high,
+                    keys.call_stack,
+                ]));
             }
             (Some((primitive, spacing)), _) => {
                 let output = if modes.tess_point_mode { 0 } else { 2 + u32::from(modes.tess_clockwise == Some(true)) };

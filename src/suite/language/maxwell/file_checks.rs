@@ -34,6 +34,7 @@ fn complete(read: &mut Binary, written: &Binary) -> Result<(), String> {
     read.header.previous_patch_words = written.header.previous_patch_words;
     read.lenient = written.lenient;
     (read.textures, read.images) = (written.textures.clone(), written.images.clone());
+    read.draw_parameters = written.draw_parameters;
     let parts = [
         ("header", read.header == written.header),
         ("entry point", read.entry == written.entry),
@@ -90,6 +91,7 @@ pub(super) fn only_dependencies(binary: &Binary, used: &Dependencies) -> Binary 
         for (types, answers) in [(&mut binary.textures, &used.textures), (&mut binary.images, &used.images)] {
             *types = answers.iter().filter_map(|&(place, ty)| Some((place, ty?))).collect();
         }
+        binary.draw_parameters = used.draw_parameters.unwrap_or_default();
         binary
     };
     let vertex_a = binary.vertex_a.as_ref().map(|a| Box::new(cut(a, &used.vertex_a_code)));

@@ -13,7 +13,10 @@ const MAPPED: u32 = 0x3a0;
 #[derive(Clone, Debug)]
 pub(super) struct Keys {
     pub modes: Modes,
+    /// The three sizes of local memory. The last is a warp's.
     pub local: u32,
+    pub local_high: u32,
+    pub call_stack: u32,
     pub shared: u32,
     /// Attribute addresses. A fragment shader's generic inputs are flat, unless one of the next two has them.
     pub inputs: BTreeSet<u32>,
@@ -110,6 +113,8 @@ impl Keys {
         Self {
             modes,
             local,
+            local_high: 0,
+            call_stack: 0,
             shared,
             inputs,
             smooth,
@@ -140,6 +145,8 @@ impl Keys {
             |value| addresses(value).filter(|all| all.iter().all(|it| matches!(it, 0x80..0x2a0 | 0x300..)));
         match (key, modes.stage) {
             ("local", _) => self.local = below(1 << 24)?,
+            ("local_high", _) => self.local_high = below(1 << 24)?,
+            ("call_stack", _) => self.call_stack = below(1 << 24)?,
             ("dksh", _) => self.dksh = Some(below(1 << 16).filter(|start| start % 8 == 0)?),
             ("lenient", _) => self.lenient = flag?,
             ("shared", Compute) => self.shared = number(value)?,
@@ -175,10 +182,14 @@ impl Keys {
         Some(())
     }
 
+    pub fn local_bytes(&self) -> u32 {
+        self.local + self.local_high + self.call_stack / 32
+    }
+
     pub fn header(&self) -> Result<Header, String> {
         let modes = &self.modes;
         let Some(words) = self.header_words() else {
-            return Ok(Header::compute(modes.workgroup_size, self.shared, self.local));
+            return Ok(Header::compute(modes.workgroup_size, self.shared, self.local_bytes()));
         };
         let mut header = Header::graphics(&words).map_err(|error| error.to_string())?;
         header.modes.early_fragment_tests = modes.early_fragment_tests;
@@ -223,6 +234,8 @@ impl Keys {
             }
             _ => {}
         }
+        words[2] |= self.local_high;
+        words[3] |= self.call_stack;
         let mut put = |bit: u32, value: u32| words[bit as usize / 32] |= value << (bit % 32);
         self.outputs.iter().for_each(|address| put(400 + address / 4, 1));
         for address in self.inputs.iter().chain(&self.smooth).chain(&self.no_perspective).copied() {

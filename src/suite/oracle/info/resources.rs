@@ -2,16 +2,18 @@
 
 use super::Fields;
 use crate::oracle::interface::Emitted;
-use shadewright_recompiler::ir::Binding;
+use shadewright_recompiler::ir::{Binding, Variable};
 use shadewright_recompiler::target::DescriptorKind::{self, *};
 use shadewright_spirv::module::Descriptor;
-use shadewright_spirv::module::{Layout, Operands, View};
+use shadewright_spirv::module::{Index, Layout, Operands, View};
 use spirv::{Op, StorageClass};
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 pub(super) fn check(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
     descriptors(stage, fields);
     names(stage, fields);
+    used_sizes(stage, fields);
     let info = stage.info;
     let of_kinds = |kinds: &'static [DescriptorKind]| {
         stage.analysis.descriptors.iter().filter(move |descriptor| kinds.contains(&descriptor.kind))
@@ -71,6 +73,40 @@ fn names(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
         };
         return fields.wrong("descriptors.name", format!("`{}` {reason}", info.name));
     }
+}
+
+/// A used size covers every row that the module can read, and no more than the block. It may cover rows that only
+/// another pipeline state reads.
+fn used_sizes(stage: &Emitted<'_, '_>, fields: &mut Fields<'_>) {
+    let variables = &stage.program.variables;
+    for info in &stage.info.descriptors {
+        let binding = Binding { set: info.set, binding: info.binding };
+        let declared = stage.analysis.descriptors.iter().filter(|it| it.binding == binding && it.kind == UniformBuffer);
+        let bounds: Vec<_> = declared.filter_map(|descriptor| bytes_read(stage, descriptor)).collect();
+        let is_right = match info.used_bytes {
+            Some(used) => info.kind == UniformBuffer && bounds.iter().any(|bounds| bounds.contains(&used.into())),
+            None => {
+                let keeps_type = |it: &Variable| it.layout.is_some() || it.alias_of.is_some();
+                info.kind != UniformBuffer || variables.items().iter().any(keeps_type)
+            }
+        };
+        if !is_right {
+            let reason = format!("`{}` has {:?}, and the module allows {bounds:?}", info.name, info.used_bytes);
+            fields.wrong("descriptors.used_bytes", reason);
+        }
+    }
+}
+
+/// For a block of rows: from the end of the last row that an access can name, to the end of the block.
+fn bytes_read(stage: &Emitted<'_, '_>, descriptor: &Descriptor<'_>) -> Option<RangeInclusive<u64>> {
+    let view = &stage.analysis.view;
+    let size = Layout::new(view, view.without_arrays(descriptor.variable.pointee))?.size();
+    let accesses = stage.entry.accesses.iter().filter(|access| access.place.variable == descriptor.variable.id);
+    let ends = accesses.map(|access| match access.place.path.get(1 + usize::from(descriptor.is_array)) {
+        Some(&Index::Constant(row)) => 16 * (u64::from(row) + 1),
+        _ => size,
+    });
+    Some(ends.max().unwrap_or(0)..=size)
 }
 
 /// From the first byte of the block's members to their end, in the whole words that Vulkan's ranges take.

@@ -65,6 +65,14 @@ impl Graph {
     pub const ENTRY: usize = 1;
 
     pub fn new(code: &Code) -> Result<Self, Error> {
+        let mut graph = Self::without_order(code)?;
+        graph.analyse(code);
+        Ok(graph)
+    }
+
+    /// Only the nodes and their edges.
+    #[inline(always)]
+    pub(super) fn without_order(code: &Code) -> Result<Self, Error> {
         let (order, frames, numbers, frame_numbers) = Default::default();
         let mut graph = Self { nodes: vec![Node::default(), Node::default()], order, frames, numbers, frame_numbers };
         let (mut next, mut instructions) = (Self::ENTRY, 0);
@@ -76,13 +84,13 @@ impl Graph {
             }
             next += 1;
         }
-        graph.analyse(code);
         Ok(graph)
     }
 
-    /// The values that choose the successors of a node that ends in a table.
+    /// For a node that ends in a table: the values that choose its successors after the first, which is the default.
     pub fn cases(code: &Code, table: u32) -> Vec<u32> {
-        code.tables[table as usize].cases.iter().map(|&(value, _)| value).collect()
+        let table = &code.tables[table as usize];
+        table.cases.keys().copied().skip(usize::from(!table.exits_by_default())).collect()
     }
 
     fn follow(&mut self, code: &Code, node: usize) -> Result<(), Error> {
@@ -117,7 +125,11 @@ impl Graph {
             }
             Flow::Table => {
                 self.nodes[node].end = End::Table(item.target);
-                for &(_, target) in &code.tables[item.target as usize].cases {
+                let table = &code.tables[item.target as usize];
+                if table.exits_by_default() {
+                    self.connect(node, Self::EXIT);
+                }
+                for &target in table.cases.values() {
                     self.add_edge(code, node, target, stack)?;
                 }
             }

@@ -2,13 +2,16 @@
 //!
 //! `scan` decodes all that the entry point can reach. `graph` then follows the hardware's control stack (SSY, PBK, PCNT,
 //! calls) at translation time: a node is a place in the code together with the stack there. So each SYNC, BRK, CONT and
-//! RET has one target, and a subroutine is expanded at each call.
+//! RET has one target, and a subroutine is expanded at each call. `tables` finds the targets of indirect branches.
 
+mod facts;
 mod graph;
 mod interlock;
 mod order;
 mod scan;
+mod search;
 mod tables;
+mod values;
 
 use super::encoding::{Instruction, Mnemonic, Name};
 pub use graph::{End, Graph, Node};

@@ -17,7 +17,6 @@ pub struct Code {
     pub(super) entry: u32,
     /// By their first ordinals.
     runs: BTreeMap<u32, Run>,
-    table_entries: usize,
 }
 
 pub struct Item {
@@ -37,26 +36,37 @@ struct Run {
 impl Code {
     pub fn scan(environment: &dyn Environment) -> Result<Self, Error> {
         let (tables, constants, runs) = Default::default();
-        let mut code = Self {
-            items: Vec::with_capacity(64),
-            tables,
-            constants,
-            entry: environment.entry(),
-            runs,
-            table_entries: 0,
-        };
-        // Lowest first, so that runs are as long as they can be.
-        let mut pending = BinaryHeap::new();
-        let mut next = Some(Reverse(code.ordinal(code.entry)));
+        let mut code = Self { items: Vec::with_capacity(64), tables, constants, entry: environment.entry(), runs };
+        code.scan_all(environment, code.ordinal(code.entry), BinaryHeap::new())?;
+        if !code.tables.is_empty() {
+            code.fill_tables(environment)?;
+        }
+        Ok(code)
+    }
+
+    /// Decodes all that these ordinals lead to, but for the cases of tables.
+    pub(super) fn scan_from(&mut self, environment: &dyn Environment, ordinals: Vec<u32>) -> Result<(), Error> {
+        let mut pending: BinaryHeap<_> = ordinals.into_iter().map(Reverse).collect();
+        pending.pop().map_or(Ok(()), |Reverse(first)| self.scan_all(environment, first, pending))
+    }
+
+    /// Lowest first, so that runs are as long as they can be.
+    #[inline(always)]
+    fn scan_all(
+        &mut self,
+        environment: &dyn Environment,
+        first: u32,
+        mut pending: BinaryHeap<Reverse<u32>>,
+    ) -> Result<(), Error> {
+        let mut next = Some(Reverse(first));
         while let Some(Reverse(ordinal)) = next {
-            match code.item_at(ordinal) {
-                Some(item) => code.items[item].is_leader = true,
-                None => code.scan_run(environment, ordinal, &mut pending)?,
+            match self.item_at(ordinal) {
+                Some(item) => self.items[item].is_leader = true,
+                None => self.scan_run(environment, ordinal, &mut pending)?,
             }
             next = pending.pop();
         }
-        code.tables.iter().try_for_each(|table| table.check_is_straight(&code.items))?;
-        Ok(code)
+        Ok(())
     }
 
     /// Counts instructions and skips scheduling words. The address of one of those stands for the instruction after it.
@@ -99,7 +109,7 @@ impl Code {
             self.items.push(Item { inst, flow, is_leader: end == start, target: 0 });
             end += 1;
             if flow != Flow::Next {
-                self.note_targets(environment, first_item, pending).map_err(|kind| kind.at(&inst))?;
+                self.note_targets(environment, pending).map_err(|kind| kind.at(&inst))?;
                 if !matches!(flow, Flow::Push(_) | Flow::Call) && !is_conditional(&inst) {
                     break;
                 }
@@ -124,11 +134,10 @@ impl Code {
         if environment.is_lenient() { Ok(stand_in(address, word)) } else { Err(refusal) }
     }
 
-    /// Of the last item, whose run starts at `first_item`.
+    /// Of the last item.
     fn note_targets(
         &mut self,
         environment: &dyn Environment,
-        first_item: usize,
         pending: &mut BinaryHeap<Reverse<u32>>,
     ) -> Result<(), ErrorKind> {
         let last = self.items.len() - 1;
@@ -136,16 +145,8 @@ impl Code {
         match flow {
             Flow::Next | Flow::Pop(_) | Flow::Exit => {}
             Flow::Table => {
-                let table = tables::find(&self.items, first_item, environment, &mut self.constants)?;
-                self.table_entries += table.cases.len();
-                if self.table_entries.max(self.constants.len()) > MAX_INSTRUCTIONS {
-                    return Err(ErrorKind::TooLarge { what: "entries in jump tables", limit: MAX_INSTRUCTIONS });
-                }
-                for &(_, target) in &table.cases {
-                    pending.push(Reverse(self.checked_ordinal(environment, target)?));
-                }
                 self.items[last].target = self.tables.len() as u32;
-                self.tables.push(table);
+                self.tables.push(Table::default());
             }
             Flow::Push(_) | Flow::Jump | Flow::Call => {
                 let target = match inst.target() {
@@ -162,7 +163,7 @@ impl Code {
         Ok(())
     }
 
-    fn checked_ordinal(&self, environment: &dyn Environment, target: u32) -> Result<u32, ErrorKind> {
+    pub(super) fn checked_ordinal(&self, environment: &dyn Environment, target: u32) -> Result<u32, ErrorKind> {
         if !target.wrapping_sub(self.entry).is_multiple_of(8) {
             return Err(ErrorKind::Illegal("a target is not the address of a word"));
         }

@@ -1,32 +1,27 @@
-//! The targets of BRX and JMX, found by working out every value that the code before one can give its register.
+//! The targets of BRX and JMX.
+//!
+//! A table's targets depend on the ways to its branch, and new targets open new ways. So the code is decoded in
+//! rounds, until no table gains a case.
 
-use super::scan::{Item, origin};
-use super::{ALWAYS, Flow, guard_and_test, is_conditional, written_registers};
-use crate::front::maxwell::encoding::{Instruction, Kind, Mnemonic, Name};
+use super::scan::{Code, origin};
+use super::search::{Point, Predecessors, Purpose, Search};
+use super::values::MAX_LISTED;
+use super::{End, Graph, MAX_INSTRUCTIONS};
+use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::{BankPlace, Environment, Error, ErrorKind};
-use std::ops::Range;
+use std::collections::BTreeMap;
 
-const MAX_ENTRIES: u32 = 1024;
-/// How many instructions before the branch are searched.
-const WINDOW: usize = 64;
+/// The instructions that all rounds together may pass.
+const MAX_STEPS: usize = 1 << 24;
 const UNBOUNDED: ErrorKind = ErrorKind::Unsupported("an indirect branch whose targets cannot be bounded");
+const TOO_MANY_ENTRIES: ErrorKind = ErrorKind::TooLarge { what: "entries in jump tables", limit: MAX_INSTRUCTIONS };
 
+#[derive(Default)]
 pub struct Table {
-    /// Each value of the register, in order, and the address that it leads to.
-    pub cases: Vec<(u32, u32)>,
-    /// From the first instruction that the values rest on to the branch.
-    items: Range<usize>,
-}
-
-impl Table {
-    /// The values hold only if nothing jumps into the code that computes them.
-    pub fn check_is_straight(&self, items: &[Item]) -> Result<(), Error> {
-        let items = &items[self.items.clone()];
-        match items.last() {
-            Some(branch) if items[1..].iter().any(|item| item.is_leader) => Err(UNBOUNDED.at(&branch.inst)),
-            _ => Ok(()),
-        }
-    }
+    /// Each value of the register, and the address that it leads to.
+    pub cases: BTreeMap<u32, u32>,
+    /// The register may hold other values, which end the invocation.
+    pub is_open: bool,
 }
 
 pub fn read_constant(
@@ -42,122 +37,140 @@ pub fn read_constant(
     Ok(value)
 }
 
-/// For the last item, whose run starts at `first_item`.
-pub fn find(
-    items: &[Item],
-    first_item: usize,
-    environment: &dyn Environment,
-    constants: &mut Vec<(BankPlace, u32)>,
-) -> Result<Table, ErrorKind> {
-    let last = items.len() - 1;
-    let branch = items[last].inst;
-    let floor = first_item.max(last.saturating_sub(WINDOW));
-    let mut search = Search { items, floor, earliest: last, environment, constants };
-    let mut values = search.values(branch.get(Name::A), last)?;
-    values.sort_unstable();
-    values.dedup();
-    let mut case = |value: u32| match branch.target() {
-        Some(base) => Ok((value, base.wrapping_add(value))),
-        None => Ok((value, origin(&branch).wrapping_add(search.load(&branch, value)?))),
-    };
-    let cases = values.into_iter().map(&mut case).collect::<Result<_, ErrorKind>>()?;
-    Ok(Table { cases, items: search.earliest..last + 1 })
+/// The graph of the code that is known so far.
+struct Round {
+    graph: Graph,
+    predecessors: Predecessors,
+    /// Each branch through a table. One in a subroutine is here for each call.
+    branches: Vec<(Point, usize)>,
 }
 
-/// The operand B, if it is an integer in the instruction.
-fn immediate(inst: &Instruction) -> Option<u32> {
-    let field = inst.form.field(Name::B).filter(|field| matches!(field.kind, Kind::Signed | Kind::Unsigned))?;
-    Some(field.immediate(inst.word))
-}
-
-struct Search<'a> {
-    items: &'a [Item],
-    floor: usize,
-    earliest: usize,
-    environment: &'a dyn Environment,
-    constants: &'a mut Vec<(BankPlace, u32)>,
-}
-
-impl Search<'_> {
-    fn load(&mut self, inst: &Instruction, base: u32) -> Result<u32, ErrorKind> {
-        let place = BankPlace { bank: inst.get(Name::Bank), offset: base.wrapping_add(inst.immediate(Name::Offset)) };
-        read_constant(self.environment, place, self.constants)
-    }
-
-    /// What `register` can hold when item `before` runs. Each step goes back, so the window bounds the depth.
-    fn values(&mut self, register: u32, before: usize) -> Result<Vec<u32>, ErrorKind> {
-        if register == 255 {
-            return Ok(vec![0]);
+impl Round {
+    fn new(code: &Code) -> Result<Self, Error> {
+        let graph = Graph::without_order(code)?;
+        let mut predecessors: Predecessors = vec![Default::default(); graph.nodes.len()];
+        let mut branches = Vec::new();
+        for (number, node) in graph.nodes.iter().enumerate() {
+            for (edge, &to) in node.successors.iter().enumerate() {
+                predecessors[to].push((number, edge));
+            }
+            if let End::Table(table) = node.end {
+                branches.push((Point { node: number, item: node.items.end - 1 }, table as usize));
+            }
         }
-        let may_write = |item: &Item| {
-            matches!(item.inst.mnemonic(), Mnemonic::Cal | Mnemonic::Jcal)
-                || written_registers(&item.inst).any(|written| written == register)
-        };
-        let writer = self.items[self.floor..before].iter().rposition(may_write).map(|index| self.floor + index);
-        let unchanged = writer.map_or(self.floor, |writer| writer + 1)..before;
-        let written = writer.ok_or(UNBOUNDED).and_then(|writer| self.results(writer));
-        written.or_else(|error| {
-            let (comparison, count) = self.bound_by_branch(register, unchanged).ok_or(error)?;
-            self.earliest = comparison;
-            Ok((0..count).collect())
-        })
+        Ok(Self { graph, predecessors, branches })
+    }
+}
+
+impl Code {
+    /// Finds the cases of every table that control can reach, and decodes the code that they lead to.
+    pub(super) fn fill_tables(&mut self, environment: &dyn Environment) -> Result<(), Error> {
+        let (mut steps, mut entries) = (0, 0);
+        loop {
+            let round = Round::new(self)?;
+            steps += round.graph.nodes.iter().map(|node| node.items.len() + node.successors.len()).sum::<usize>();
+            let (new, old): (Vec<_>, Vec<_>) =
+                round.branches.iter().partition(|&&(_, table)| self.tables[table].cases.is_empty());
+            let mut targets = Vec::new();
+            for branches in [new, old] {
+                // The old ones are looked at again only when the new ones lead nowhere.
+                if !targets.is_empty() {
+                    break;
+                }
+                for (point, table) in branches {
+                    let branch = self.items[point.item].inst;
+                    let found = self.search(&round, point, environment, &mut steps).map_err(|kind| kind.at(&branch))?;
+                    self.add_cases(table, found, environment, &mut targets).map_err(|kind| kind.at(&branch))?;
+                    if entries + targets.len() > MAX_INSTRUCTIONS {
+                        return Err(TOO_MANY_ENTRIES.into());
+                    }
+                }
+            }
+            if targets.is_empty() {
+                return Ok(());
+            }
+            entries += targets.len();
+            self.constants.sort_unstable();
+            self.constants.dedup();
+            self.scan_from(environment, targets)?;
+        }
     }
 
-    /// Finds a branch in `span` that leaves if `register` is too large: where the comparison is, and how many values
-    /// pass it.
-    fn bound_by_branch(&self, register: u32, span: Range<usize>) -> Option<(usize, u32)> {
-        let items = &self.items[span.clone()];
-        (0..items.len()).rev().find_map(|branch| {
-            let (guard, test) = guard_and_test(&items[branch].inst);
-            let leaves = matches!(items[branch].flow, Flow::Jump | Flow::Pop(_) | Flow::Exit) && test == ALWAYS.1;
-            let predicate = Some(guard & 7).filter(|&predicate| leaves && predicate != 7)?;
-            let writes = |inst: &Instruction, name| inst.get_or(name, 7) == predicate;
-            let position = items[..branch].iter().rposition(|Item { inst, .. }| {
-                inst.mnemonic() == Mnemonic::R2p || writes(inst, Name::PredDest) || writes(inst, Name::PredDest2)
-            })?;
-            let inst = &items[position].inst;
-            let is_plain = inst.mnemonic() == Mnemonic::Isetp
-                && !is_conditional(inst)
-                && !writes(inst, Name::PredDest2)
-                && (inst.get(Name::A), inst.get(Name::PredC)) == (register, 7)
-                && ![Name::Signed, Name::Extended, Name::Combine].into_iter().any(|name| inst.is(name));
-            let limit = immediate(inst).filter(|&limit| is_plain && limit < MAX_ENTRIES)?;
-            let count = match (inst.spelling(Name::Compare), guard == predicate) {
-                ("GE", true) | ("LT", false) => limit,
-                ("GT", true) | ("LE", false) => limit + 1,
-                _ => 0,
+    /// The cases of the branch at `point`. Where only a signed bound limits them, it has those that are not negative.
+    fn search(
+        &mut self,
+        round: &Round,
+        point: Point,
+        environment: &dyn Environment,
+        steps: &mut usize,
+    ) -> Result<Table, ErrorKind> {
+        let branch = self.items[point.item].inst;
+        let purpose = if branch.has(Name::Target) { Purpose::Target } else { Purpose::Index };
+        for trusts_signs in [false, true] {
+            if *steps > MAX_STEPS {
+                return Err(ErrorKind::TooLarge { what: "steps in the search of its jump tables", limit: MAX_STEPS });
+            }
+            let mut search = Search {
+                items: &self.items,
+                graph: &round.graph,
+                predecessors: &round.predecessors,
+                environment,
+                constants: &mut self.constants,
+                trusts_signs,
+                is_open: trusts_signs,
+                steps: 0,
+                narrowing_steps: 0,
             };
-            (count > 0).then_some((span.start + position, count))
-        })
+            let selectors = search.selectors(point, purpose)?.listed();
+            let mut cases = BTreeMap::new();
+            for &value in selectors.iter().flatten() {
+                let target = match branch.target() {
+                    Some(base) => Some(base.wrapping_add(value)),
+                    None => {
+                        let offset = value.wrapping_add(branch.immediate(Name::Offset));
+                        search.load(branch.get(Name::Bank), offset, 4)?.map(|word| origin(&branch).wrapping_add(word))
+                    }
+                };
+                match target.filter(|target| target.wrapping_sub(self.entry).is_multiple_of(8)) {
+                    Some(target) => drop(cases.insert(value, target)),
+                    None => search.is_open = true,
+                }
+            }
+            *steps += search.steps;
+            if selectors.is_some() {
+                return Ok(Table { cases, is_open: search.is_open });
+            }
+        }
+        Err(UNBOUNDED)
     }
 
-    /// What the item at `position` can write.
-    fn results(&mut self, position: usize) -> Result<Vec<u32>, ErrorKind> {
-        let inst = self.items[position].inst;
-        self.earliest = position;
-        let modifiers = [Name::NegA, Name::NegB, Name::NotA, Name::NotB, Name::Extended, Name::Saturate, Name::Reverse];
-        if is_conditional(&inst) || modifiers.into_iter().any(|name| inst.is(name)) {
-            return Err(UNBOUNDED);
+    /// Adds the ordinals of the new cases' targets to `targets`.
+    fn add_cases(
+        &mut self,
+        table: usize,
+        found: Table,
+        environment: &dyn Environment,
+        targets: &mut Vec<u32>,
+    ) -> Result<(), ErrorKind> {
+        self.tables[table].is_open |= found.is_open;
+        for (value, target) in found.cases {
+            if self.tables[table].cases.insert(value, target).is_none() {
+                targets.push(self.checked_ordinal(environment, target)?);
+            }
         }
-        let kind = inst.form.field(Name::B).map(|field| field.kind);
-        let mut source = |name| self.values(inst.get(name), position);
-        let is_whole_move = inst.get(Name::Mask) == 15;
-        Ok(match (inst.mnemonic(), immediate(&inst)) {
-            (Mnemonic::Mov | Mnemonic::Mov32i, Some(value)) if is_whole_move => vec![value],
-            (Mnemonic::Mov, None) if is_whole_move && kind == Some(Kind::Register) => source(Name::B)?,
-            // A signed minimum bounds only an index that is not negative, which the compiler has made sure of.
-            (Mnemonic::Imnmx, Some(last @ ..MAX_ENTRIES)) if inst.get(Name::PredC) == 7 => (0..=last).collect(),
-            (Mnemonic::Lop | Mnemonic::Lop32i, Some(mask @ ..MAX_ENTRIES)) if inst.get(Name::Op) == 0 => {
-                (0..=mask).filter(|value| value & !mask == 0).collect()
-            }
-            (Mnemonic::Shl, Some(amount @ ..32)) => source(Name::A)?.iter().map(|value| value << amount).collect(),
-            (Mnemonic::Iadd | Mnemonic::Iadd32i | Mnemonic::Iscadd | Mnemonic::Iscadd32i, Some(addend)) => {
-                source(Name::A)?.iter().map(|value| (value << inst.get(Name::Shift)).wrapping_add(addend)).collect()
-            }
-            (Mnemonic::Ldc, _) if !inst.is(Name::Mode) && inst.get(Name::Size) == 4 => {
-                source(Name::A)?.into_iter().map(|base| self.load(&inst, base)).collect::<Result<_, _>>()?
-            }
-            _ => return Err(UNBOUNDED),
-        })
+        if self.tables[table].cases.len() > MAX_LISTED { Err(UNBOUNDED) } else { Ok(()) }
+    }
+
+    /// Whether some index could not be shown to stay within its table.
+    pub fn has_open_table(&self) -> bool {
+        self.tables.iter().any(|table| table.is_open)
+    }
+}
+
+impl Table {
+    /// Whether the default case ends the invocation. Otherwise the first case is the default, since the register has no
+    /// other values. A branch that no invocation takes has no cases.
+    pub fn exits_by_default(&self) -> bool {
+        self.is_open || self.cases.is_empty()
     }
 }

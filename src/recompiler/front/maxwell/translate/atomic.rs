@@ -1,10 +1,11 @@
 //! ATOM, ATOMS and RED, and the part of SUATOM and SURED that is alike.
 
 use super::cells::{Cell, Cells};
+use super::operands::RZ;
 use super::{Outcome, Translator};
 use crate::front::maxwell::ErrorKind;
 use crate::front::maxwell::encoding::Name;
-use crate::ir::{Op, Stage, Type, Value, Var};
+use crate::ir::{Op, Scalar, Stage, Type, Value, Values, Var};
 
 impl Translator<'_> {
     /// The first register of the data. A compare-and-swap has the expected value there, and then the new one.
@@ -30,31 +31,53 @@ impl Translator<'_> {
     }
 
     pub fn atomic(&mut self, var: Var, address: Value) -> Outcome<Cells> {
-        let (kind, first) = (self.inst.spelling(Name::Type), self.atomic_register());
-        let is_wide = kind.ends_with("64") || self.is(Name::Size);
-        if self.inst.spelling(Name::Mode).starts_with("CAST") {
-            return Err(ErrorKind::Unsupported("a compare and store"));
-        } else if self.is(Name::Merge) {
-            return Err(ErrorKind::Unsupported("a compare and swap with RZ for one operand"));
-        } else if is_wide && !self.variables[var].kind.is_byte_addressed() {
-            return Err(ErrorKind::Unsupported("a 64-bit atomic on shared memory"));
-        }
+        let kind = self.inst.spelling(Name::Type);
+        let ty = if self.access_bytes() == 8 { Type::I64 } else { Type::I32 };
+        let is_half_of_pair = ty == Type::I32 && self.variables[var].kind.scalar() == Some(Scalar::I64);
         let Some([op, _]) = self.integer_atomic(kind.starts_with('S')).filter(|_| !kind.starts_with('F')) else {
             return self.atomic_by_loop(|this, new, guess| {
-                let (place, mut builder) = this.place(var, address, 4, 1);
-                builder.access(Op::AtomicCompareExchange, Type::I32, place, &[new, guess])
+                if is_half_of_pair {
+                    return this.exchange_in_pair(var, address, new, guess);
+                }
+                let place = this.place(var, address, 4);
+                this.unchecked().access(Op::AtomicCompareExchange, Type::I32, place, &[new, guess])
             });
         };
-        let ty = if is_wide { Type::I64 } else { Type::I32 };
-        let operand = |this: &mut Self, nth: u32| match is_wide {
-            true => this.wide_value([0, 1].map(|word| this.register(first + 2 * nth + word)), ty),
-            false => this.value(this.register(first + nth), ty),
+        let data = self.atomic_operands(op, ty);
+        let mut result = if is_half_of_pair {
+            self.atomic_in_pair(op, var, address, &data)
+        } else {
+            let place = self.place(var, address, ty.scalar().bytes());
+            self.unchecked().access(op, ty, place, &data)
         };
-        let last = u32::from(op == Op::AtomicCompareExchange);
-        let data: crate::ir::Values = (0..=last).rev().map(|nth| operand(self, nth)).collect();
-        let (place, mut builder) = self.place(var, address, ty.scalar().bytes(), 1);
-        let old = builder.access(op, ty, place, &data);
-        Ok(if is_wide { Cells::from_slice(&self.words(old)) } else { Cells::from_slice(&[self.cell(old)]) })
+        // A compare and store gives only whether it has stored.
+        if self.inst.spelling(Name::Mode).starts_with("CAST") {
+            let has_stored = self.int(Op::IEq, result, data[1]);
+            let (one, zero) = (self.func.constant(ty, 1), self.func.constant(ty, 0));
+            result = self.select(has_stored, one, zero);
+        }
+        Ok(if ty == Type::I64 {
+            Cells::from_slice(&self.words(result))
+        } else {
+            Cells::from_slice(&[self.cell(result)])
+        })
+    }
+
+    /// In the IR's order: for a compare-and-swap, the new value and then the expected one.
+    fn atomic_operands(&mut self, op: Op, ty: Type) -> Values {
+        let first = self.atomic_register();
+        let second = first + ty.scalar().bytes() / 4;
+        let registers: &[u32] = match self.inst.spelling(Name::Merge) {
+            _ if op != Op::AtomicCompareExchange => &[first],
+            "RZ_NEW" => &[RZ, first],
+            "RZ_EXPECTED" => &[first, RZ],
+            _ => &[second, first],
+        };
+        let operand = |&register: &u32| match ty {
+            Type::I64 => self.wide_value([self.register(register), self.register(register + 1)], ty),
+            _ => self.value(self.register(register), ty),
+        };
+        registers.iter().map(operand).collect()
     }
 
     /// For operations that SPIR-V lacks. `exchange` takes the new word and the expected one.

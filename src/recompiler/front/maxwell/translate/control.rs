@@ -172,8 +172,7 @@ impl Translator<'_> {
             (self.block, targets) = (table_block.unwrap_or(self.block), taken);
         }
         if let End::Table(table) = node.end {
-            // The register has no other values, so the first case can be the default.
-            let (selector, cases) = (self.integer(Name::A), Graph::cases(code, table).split_off(1));
+            let (selector, cases) = (self.integer(Name::A), Graph::cases(code, table));
             let edges = (0..).zip(targets).map(|(nth, &target)| self.arrive(&mut stops[target], nth, false)).collect();
             self.checked().terminate(Terminator::Switch { selector, cases, edges });
         }

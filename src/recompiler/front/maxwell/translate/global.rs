@@ -1,13 +1,13 @@
 //! Global memory. The guest has addresses where the host has buffers, so each address is traced back to the place in a
-//! bank that it was computed from. Where that fails, the shader searches the driver's table when it runs.
+//! bank that it was computed from. Where that fails, the shader searches the driver's table when it runs,
+//! and any other pointers that the address may have come from.
 
-use super::cells::{Cell, Recipe};
-use super::memory::empty_buffer;
+use super::cells::{Cell, Cells, Recipe};
 use super::operands::PT;
 use super::{Outcome, Translator, make_coherent};
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::{BankPlace, ErrorKind, Resource, StorageTable};
-use crate::ir::{Op, Type, Value, Var, VariableKind};
+use crate::ir::{Buffer, Op, Type, Value, Var, VariableKind};
 use smallvec::SmallVec;
 
 /// How many cells and values one trace looks at.
@@ -119,7 +119,7 @@ impl StorageTable {
             .filter(|place| place.bank < 32 && place.offset < 1 << 16 && place.offset.is_multiple_of(4))
     }
 
-    fn has(self, place: BankPlace) -> bool {
+    pub(super) fn has(self, place: BankPlace) -> bool {
         let distance = place.offset.wrapping_sub(self.start.offset);
         place.bank == self.start.bank && distance.is_multiple_of(ENTRY_BYTES) && distance / ENTRY_BYTES < self.entries
     }
@@ -137,25 +137,25 @@ impl Translator<'_> {
         }
     }
 
-    /// Outside the table, an address is known by its high word, which comes from the next word of the bank.
-    fn trace_address(&self, [low, high]: [Cell; 2]) -> Option<(BankPlace, bool)> {
+    fn trace_address(&self, words: [Cell; 2]) -> Option<(BankPlace, bool)> {
         let table = self.environment.storage_table();
-        table.and_then(|table| self.trace(low, &|place| table.has(place))).or_else(|| {
-            let is_high_word =
-                |it: BankPlace| it.offset % 8 == 4 && table.is_none_or(|table| table.start.bank == it.bank);
-            let (next, _) = self.trace(high, &is_high_word)?;
-            self.trace(low, &|place| place == BankPlace { offset: next.offset - 4, ..next })
+        table.and_then(|table| self.trace(words[0], &|place| table.has(place))).or_else(|| {
+            let pointer = self.only_pointer(words)?;
+            self.trace(words[0], &|place| place == pointer)
         })
     }
 
     pub fn trust_was_kept(&self) -> bool {
         self.trusted.iter().all(|&(low, place)| self.trace(low, &|other| other == place).is_some())
+            && self.searches_were_complete()
     }
 
     fn buffer(&mut self, place: BankPlace) -> Var {
         let known = self.memory.buffers.iter().find(|(own, _)| *own == place).map(|&(_, var)| var);
         let var = known.unwrap_or_else(|| {
-            let var = self.declare_resource(Resource::StorageBuffer(place), VariableKind::Storage(empty_buffer()));
+            // No binding is empty, so the first word needs no guard.
+            let buffer = Buffer { robust: true, ..Buffer::new(4) };
+            let var = self.declare_resource(Resource::StorageBuffer(place), VariableKind::Storage(buffer));
             self.memory.buffers.push((place, var));
             var
         });
@@ -203,22 +203,25 @@ impl Translator<'_> {
             Some((place, is_provisional)) => {
                 if is_provisional {
                     self.trusted.push((words[0], place));
+                    self.note_address_in_loop(words);
                 }
                 let (var, offset) = (self.buffer(place), self.offset_in_buffer(words[0], place));
-                self.access(var, offset)?
+                self.buffer_access(var, place, offset)?
             }
             None => {
-                let places: Vec<_> =
+                let mut places: Vec<_> =
                     self.environment.storage_table().into_iter().flat_map(StorageTable::places).collect();
+                let table_entries = places.len();
+                places.extend(self.pointers_to_search(words));
                 if places.is_empty() {
                     return Err(ErrorKind::Unsupported(
                         "an address that cannot be traced, with no storage table to search",
                     ));
                 }
-                let (entry, offset) = self.search(words, &places);
+                let (entry, offset) = self.search(words, &places, table_entries);
                 self.switch(entry, (0..places.len() as u32).collect(), |this, entry| {
                     let var = this.buffer(places[entry]);
-                    this.access(var, offset)
+                    this.buffer_access(var, places[entry], offset)
                 })?
             }
         };
@@ -226,8 +229,40 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// How far before the guest's buffer the host's binding starts, if it can.
+    fn slack(&mut self, place: BankPlace) -> Option<Value> {
+        let alignment = self.profile.storage_buffer_alignment;
+        (alignment > 1).then(|| {
+            let base = self.bank_word(place, 0);
+            self.int_with(Op::And, base, alignment - 1)
+        })
+    }
+
+    /// The instruction's access, `offset` bytes from the address at `place`.
+    fn buffer_access(&mut self, var: Var, place: BankPlace, mut offset: Value) -> Outcome<Cells> {
+        if self.known(offset).is_some_and(|offset| (offset as i32) < 0) {
+            return Ok(self.missed_access());
+        }
+        if let Some(slack) = self.slack(place) {
+            // The bytes before the buffer are not the guest's to touch, so a negative offset stays one.
+            let (is_before, shifted) = (self.int_with(Op::SLt, offset, 0), self.int(Op::IAdd, offset, slack));
+            offset = self.select(is_before, offset, shifted);
+        }
+        self.access(var, offset)
+    }
+
+    /// A pointer outside the table has no size beside it, so its buffer is as long as the host has bound it.
+    fn bound_size(&mut self, place: BankPlace) -> Value {
+        let var = self.buffer(place);
+        let start = self.unchecked().fixed_place(var, 0);
+        let size = self.unchecked().access(Op::BufferSize, Type::I32, start, &[]);
+        let Some(slack) = self.slack(place) else { return size };
+        let skipped = self.int(Op::UMin, slack, size);
+        self.int(Op::ISub, size, skipped)
+    }
+
     /// The first entry whose buffer holds the address, or all ones; and the offset in that buffer.
-    fn search(&mut self, words: [Cell; 2], places: &[BankPlace]) -> (Value, Value) {
+    fn search(&mut self, words: [Cell; 2], places: &[BankPlace], table_entries: usize) -> (Value, Value) {
         let ([base, base_high], distance) =
             (words.map(|cell| self.value(cell, Type::I32)), self.inst.immediate(Name::Offset));
         let low = self.int_with(Op::IAdd, base, distance);
@@ -236,7 +271,8 @@ impl Translator<'_> {
         let high = self.int(Op::IAdd, base_high, change);
         let (mut found, mut offset) = (self.word(u32::MAX), self.word(0));
         for (entry, &place) in places.iter().enumerate().rev() {
-            let (start, size) = (self.bank_word(place, 0), self.bank_word(place, 8));
+            let start = self.bank_word(place, 0);
+            let size = if entry < table_entries { self.bank_word(place, 8) } else { self.bound_size(place) };
             let own_offset = self.int(Op::ISub, low, start);
             let mut is_inside = self.int(Op::ULt, own_offset, size);
             if self.is(Name::Wide) {

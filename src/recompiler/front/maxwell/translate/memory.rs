@@ -1,21 +1,21 @@
-//! Constant banks, local and shared memory, and the loads and stores that global memory has in common with them.
+//! Constant banks, barriers, and the loads and stores that global, local and shared memory have in common.
 
 use super::cells::{Cell, Cells, Recipe};
 use super::operands::RZ;
+use super::pointers::Pointers;
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
-use crate::front::maxwell::{BankPlace, ErrorKind, Resource};
+use crate::front::maxwell::{BankPlace, DrawParameters, Environment, ErrorKind, Resource};
 use crate::ir::{
-    Access, Array, Barrier, Buffer, Builder, MemoryClasses, Op, Place, Scalar, Scope, Stage, Type, Value, Var,
-    VariableKind,
+    Access, Barrier, Buffer, BuiltIn, MemoryClasses, Op, Place, Scalar, Scope, Stage, Type, Value, Var, VariableKind,
 };
 
 const BANKS: u32 = 18;
 const BANK_BYTES: u32 = 1 << 16;
 /// The banks that `LDC.ISL` can reach.
 const USER_BANKS: u32 = 14;
-/// A constant offset makes a storage buffer's least size grow, up to this. Past it, the real size is asked.
-const MAX_BUFFER_BYTES: u32 = 1 << 16;
+/// How far [`Translator::greatest`] looks.
+const BOUND_DEPTH: u32 = 4;
 
 #[derive(Default)]
 pub struct Memory {
@@ -25,17 +25,30 @@ pub struct Memory {
     recent_words: [Option<Cell>; 16],
     /// Each word that was loaded from a computed address, with its bank and that address.
     pub indexed_words: Vec<(Value, u32, Value)>,
-    local: Option<Var>,
-    shared: Option<Var>,
+    /// Only if a bank's word stands for one.
+    draw_parameters: Option<DrawParameters>,
+    pub local: Option<Var>,
+    pub shared: Option<Var>,
     pub buffers: Vec<(BankPlace, Var)>,
+    pub pointers: Pointers,
 }
 
 /// The bytes of a load or store, and whether it extends a sign.
-fn size_of(field: u32) -> (u32, bool) {
+pub fn size_of(field: u32) -> (u32, bool) {
     [(1, false), (1, true), (2, false), (2, true), (4, false), (8, false), (16, false), (16, false)][field as usize]
 }
 
 impl Translator<'_> {
+    /// Only a vertex stage has the host's draw parameters.
+    #[inline]
+    pub fn ask_for_draw_parameters(&mut self, environment: &dyn Environment) {
+        if self.stage == Stage::Vertex {
+            let answer = environment.draw_parameters();
+            self.dependencies.draw_parameters = Some(answer);
+            self.memory.draw_parameters = (answer != DrawParameters::default()).then_some(answer);
+        }
+    }
+
     pub fn bank_cell(&mut self, place: BankPlace) -> Cell {
         if place.offset >= BANK_BYTES {
             return Cell::ZERO;
@@ -51,20 +64,26 @@ impl Translator<'_> {
     /// The bank's variable, made to reach `end`.
     fn bank(&mut self, bank: u32, end: u32) -> Var {
         let var = self.memory.banks[bank as usize].unwrap_or_else(|| {
-            let var = self.declare_resource(Resource::Bank(bank), VariableKind::Uniform(empty_buffer()));
+            let var = self.declare_resource(Resource::Bank(bank), VariableKind::Uniform(Buffer::new(0)));
             *self.memory.banks[bank as usize].insert(var)
         });
-        self.grow(var, end);
+        if let VariableKind::Uniform(buffer) = &mut self.variables[var].kind {
+            buffer.size = buffer.size.max(end);
+        }
         var
     }
 
-    fn grow(&mut self, var: Var, end: u32) {
-        if let VariableKind::Uniform(buffer) | VariableKind::Storage(buffer) = &mut self.variables[var].kind {
-            buffer.size = buffer.size.max(end.next_multiple_of(4));
-        }
-    }
-
     pub fn load_bank(&mut self, place: BankPlace) -> Value {
+        if let Some(DrawParameters { base_vertex, base_instance, draw_index }) = self.memory.draw_parameters {
+            let builtins = [
+                (base_vertex, BuiltIn::BaseVertex),
+                (base_instance, BuiltIn::BaseInstance),
+                (draw_index, BuiltIn::DrawIndex),
+            ];
+            if let Some((_, builtin)) = builtins.into_iter().find(|(own, _)| *own == Some(place)) {
+                return self.builtin(builtin, 0);
+            }
+        }
         let var = self.bank(place.bank, place.offset + 4);
         self.unchecked().load_at(Type::I32, var, place.offset)
     }
@@ -92,6 +111,28 @@ impl Translator<'_> {
             (value, sum) = (rest, sum.wrapping_add(addend));
         }
         (value, sum)
+    }
+
+    /// A number that an `i32` surely does not pass, as an unsigned one.
+    pub fn greatest(&self, value: Value) -> u32 {
+        self.greatest_within(value, BOUND_DEPTH).unwrap_or(u32::MAX)
+    }
+
+    fn greatest_within(&self, value: Value, depth: u32) -> Option<u32> {
+        if let Some(bits) = self.known(value) {
+            return Some(bits);
+        }
+        let (depth, args) = (depth.checked_sub(1)?, self.func.args(value));
+        let of = |position: usize| self.greatest_within(args[position], depth);
+        match self.func.op(value) {
+            Op::And | Op::UMin => of(0).into_iter().chain(of(1)).min(),
+            Op::IAdd => of(0)?.checked_add(of(1)?),
+            Op::IMul => of(0)?.checked_mul(of(1)?),
+            Op::Shl => of(0)?.checked_mul(1u32.checked_shl(self.known(args[1])?)?),
+            Op::UShr => of(0).unwrap_or(u32::MAX).checked_shr(self.known(args[1])?),
+            Op::UBitExtract => Some(super::emit::low_mask(self.known(args[2])?)),
+            _ => None,
+        }
     }
 
     pub fn ldc(&mut self) {
@@ -136,8 +177,13 @@ impl Translator<'_> {
                 .map(|word| self.bank_cell(BankPlace { bank, offset: (offset & !3).saturating_add(4 * word) }))
                 .collect();
         }
-        let (var, index) = (self.bank(bank, BANK_BYTES), self.shift_by(Op::UShr, address, 2));
-        let index = self.int_with(Op::UMin, index, BANK_BYTES / 4 - words.end);
+        // The bank reaches only as far as the address can, so that the host has less to bind.
+        let (last_index, mut index) = (self.greatest(address) / 4, self.shift_by(Op::UShr, address, 2));
+        let last_in_bank = BANK_BYTES / 4 - words.end;
+        if last_index > last_in_bank {
+            index = self.int_with(Op::UMin, index, last_in_bank);
+        }
+        let var = self.bank(bank, 4 * (last_index.min(last_in_bank) + words.end));
         let load = |word| {
             let place = Place { access: Access { var, stride: 4, offset: 4 * word }, index, element: None };
             let value = self.unchecked().load(Type::I32, place);
@@ -150,13 +196,13 @@ impl Translator<'_> {
     }
 
     /// Where in its word a byte or a half is.
-    fn bit_offset(&mut self, address: Value, bytes: u32) -> Value {
+    pub fn bit_offset(&mut self, address: Value, bytes: u32) -> Value {
         let byte = self.int_with(Op::And, address, 4 - bytes);
         self.shift_by(Op::Shl, byte, 3)
     }
 
     /// Takes a byte or a half from the word that holds it.
-    fn narrow_load(&mut self, mut words: Cells, address: Value) -> Cells {
+    pub fn narrow_load(&mut self, mut words: Cells, address: Value) -> Cells {
         if let (bytes @ ..4, signed) = size_of(self.get(Name::Size)) {
             let args = [self.value(words[0], Type::I32), self.bit_offset(address, bytes), self.word(8 * bytes)];
             let value = self.op(if signed { Op::SBitExtract } else { Op::UBitExtract }, &args);
@@ -165,101 +211,81 @@ impl Translator<'_> {
         words
     }
 
-    /// The place of `count` scalars of `size` bytes at a byte address, which is rounded down to one of them, and a
-    /// builder that checks the access if it may be out of range.
-    pub fn place(&mut self, var: Var, address: Value, size: u32, count: u32) -> (Place, Builder<'_>) {
-        let kind = &self.variables[var].kind;
-        let (stride, length) =
-            if kind.is_byte_addressed() { (size, MAX_BUFFER_BYTES / size) } else { (1, kind.extent()) };
+    /// The place of a scalar of `size` bytes at a byte address, which is rounded down to one of them.
+    pub fn place(&mut self, var: Var, address: Value, size: u32) -> Place {
+        let stride = if self.variables[var].kind.is_byte_addressed() { size } else { 1 };
         let index = self.shift_by(Op::UShr, address, size.ilog2());
-        match self.known(index).filter(|&index| index <= length - count) {
-            Some(index) => {
-                self.grow(var, (index + count) * size);
-                let mut builder = self.unchecked();
-                (builder.fixed_place(var, index * stride), builder)
-            }
-            None => {
-                self.grow(var, count * size);
-                (
-                    Place { access: Access { var, stride: stride as u16, offset: 0 }, index, element: None },
-                    self.checked(),
-                )
-            }
+        match self.known(index) {
+            Some(index) => self.unchecked().fixed_place(var, index * stride),
+            None => Place { access: Access { var, stride: stride as u16, offset: 0 }, index, element: None },
         }
     }
 
-    /// The instruction's load, store or atomic, at a byte address of a variable.
+    pub fn is_atomic(&self) -> bool {
+        self.inst.has(Name::Op) || self.inst.has(Name::Mode)
+    }
+
+    /// The bytes that the instruction's load, store or atomic takes.
+    pub fn access_bytes(&self) -> u32 {
+        match self.is_atomic() {
+            true if self.inst.spelling(Name::Type).ends_with("64") || self.is(Name::Size) => 8,
+            true => 4,
+            false => size_of(self.get(Name::Size)).0,
+        }
+    }
+
+    /// What the instruction gives where there is no memory.
+    pub fn missed_access(&self) -> Cells {
+        Cells::from_elem(
+            Cell::ZERO,
+            if self.inst.has(Name::Dest) { self.access_bytes().div_ceil(4) as usize } else { 0 },
+        )
+    }
+
+    /// The instruction's load, store or atomic, at a byte address of a robust buffer, or one that is within an array.
     pub fn access(&mut self, var: Var, address: Value) -> Outcome<Cells> {
-        if self.inst.has(Name::Op) || self.inst.has(Name::Mode) {
+        if self.is_atomic() {
             return self.atomic(var, address);
         }
         let bytes = size_of(self.get(Name::Size)).0;
         let count = bytes.div_ceil(4);
         if self.inst.has(Name::Dest) {
-            let (place, mut builder) = self.place(var, address, 4, count);
-            let loaded = builder.load(Type::I32.with_lanes(count), place);
-            let words = builder.lanes(loaded).into_iter().map(|word| self.cell(word)).collect();
+            let place = self.place(var, address, 4);
+            let loaded = self.unchecked().load(Type::I32.with_lanes(count), place);
+            let words = self.unchecked().lanes(loaded).into_iter().map(|word| self.cell(word)).collect();
             return Ok(self.narrow_load(words, address));
         }
         let data = self.registers_as_vector(self.get(Name::Data)..self.get(Name::Data) + count, Type::I32);
         if bytes < 4 {
             self.narrow_store(var, address, bytes, data);
         } else {
-            let (place, mut builder) = self.place(var, address, 4, count);
-            builder.store(place, data);
+            let place = self.place(var, address, 4);
+            self.unchecked().store(place, data);
         }
         Ok(Cells::new())
     }
 
     fn narrow_store(&mut self, var: Var, address: Value, bytes: u32, data: Value) {
         if self.variables[var].kind.is_byte_addressed() {
-            let (place, mut builder) = self.place(var, address, bytes, 1);
-            let data = builder.resize(data, if bytes == 1 { Scalar::I8 } else { Scalar::I16 }, false);
-            return builder.store(place, data);
+            let place = self.place(var, address, bytes);
+            let data = self.unchecked().resize(data, if bytes == 1 { Scalar::I8 } else { Scalar::I16 }, false);
+            return self.unchecked().store(place, data);
         }
-        let (offset, count) = (self.bit_offset(address, bytes), self.word(8 * bytes));
+        let (offset, count, place) =
+            (self.bit_offset(address, bytes), self.word(8 * bytes), self.place(var, address, 4));
         if let VariableKind::Local(array) = &mut self.variables[var].kind {
             // The rest of the word is read, and must not make the stored part undefined.
             array.zeroed = true;
-            let (place, mut builder) = self.place(var, address, 4, 1);
-            let old = builder.load(Type::I32, place);
+            let old = self.unchecked().load(Type::I32, place);
             let new = self.op(Op::BitInsert, &[old, data, offset, count]);
-            let (place, mut builder) = self.place(var, address, 4, 1);
-            return builder.store(place, new);
+            return self.unchecked().store(place, new);
         }
         // Other invocations may be writing the rest of the word.
         let (ones, zeros) = (self.word(u32::MAX), self.word(0));
         for (op, base, part) in [(Op::AtomicAnd, ones, zeros), (Op::AtomicOr, zeros, data)] {
             let operand = self.op(Op::BitInsert, &[base, part, offset, count]);
-            let (place, mut builder) = self.place(var, address, 4, 1);
-            builder.access(op, Type::I32, place, &[operand]);
+            self.unchecked().access(op, Type::I32, place, &[operand]);
         }
-    }
-
-    /// Makes an array at least `bytes` long, in whole 16-byte rows, and does the instruction's access to it.
-    fn array_access(&mut self, var: Var, bytes: u32) -> Outcome {
-        if let VariableKind::Local(array) | VariableKind::Workgroup(array) = &mut self.variables[var].kind {
-            array.length = array.length.max(bytes.next_multiple_of(16) / 4);
-        }
-        let address = self.address();
-        self.access(var, address).map(|cells| self.set_cells(&cells))
-    }
-
-    pub fn local_access(&mut self) -> Outcome {
-        if self.header.local_bytes == 0 {
-            return Err(ErrorKind::Illegal("the header gives the program no local memory"));
-        }
-        let var = *self.memory.local.get_or_insert_with(|| self.variables.declare(VariableKind::Local(EMPTY_ARRAY)));
-        self.array_access(var, self.header.local_bytes)
-    }
-
-    pub fn shared_access(&mut self) -> Outcome {
-        if self.stage != Stage::Compute || self.header.shared_bytes == 0 {
-            return Err(ErrorKind::Illegal("the program has no shared memory"));
-        }
-        let var =
-            *self.memory.shared.get_or_insert_with(|| self.variables.declare(VariableKind::Workgroup(EMPTY_ARRAY)));
-        self.array_access(var, self.header.shared_bytes)
     }
 
     pub fn barrier(&mut self, op: Op, execution: Scope, memory: Scope, classes: MemoryClasses) {
@@ -274,10 +300,4 @@ impl Translator<'_> {
         classes.set(MemoryClasses::WORKGROUP, is_compute);
         self.barrier(Op::MemoryBarrier, Scope::Subgroup, scope, classes);
     }
-}
-
-const EMPTY_ARRAY: Array = Array::new(Scalar::I32, 0);
-
-pub fn empty_buffer() -> Buffer {
-    Buffer::new(0)
 }

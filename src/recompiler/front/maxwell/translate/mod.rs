@@ -1,5 +1,6 @@
 //! Instructions to IR, in SSA form from the start. `cells` says how registers are kept, and `control` walks the graph.
 
+mod arrays;
 mod atomic;
 mod attributes;
 mod barrier;
@@ -25,8 +26,10 @@ mod locations;
 mod memory;
 mod operands;
 mod pass_through;
+mod pointers;
 mod predicates;
 mod rounding;
+mod shared_pairs;
 mod shortfalls;
 mod surface;
 mod survey;
@@ -123,7 +126,9 @@ pub fn translate(units: &mut [Unit<'_>], profile: &Profile) -> Result<Translatio
     let mut translator = Translator::new(&units[0], profile, &survey);
     translator.run(units)?;
     if !translator.trust_was_kept() {
+        let pointers = translator.pointers_from_back_edges();
         translator = Translator { trusts_loops: false, ..Translator::new(&units[0], profile, &survey) };
+        translator.memory.pointers.from_back_edges = pointers;
         translator.run(units)?;
     }
     Ok(translator.finish(units))
@@ -170,6 +175,7 @@ impl<'a> Translator<'a> {
     }
 
     fn run(&mut self, units: &[Unit<'a>]) -> Result<(), Error> {
+        self.ask_for_draw_parameters(units[units.len() - 1].environment);
         self.begin_fragment();
         for (position, unit) in units.iter().enumerate() {
             (self.environment, self.header) = (unit.environment, unit.environment.header());
@@ -207,6 +213,9 @@ impl<'a> Translator<'a> {
         let mut diagnostics = if narrow.is_some() { vec![Diagnostic::NarrowSubgroup] } else { Vec::new() };
         if !self.shortfalls.is_empty() {
             self.report_shortfalls(&mut diagnostics);
+        }
+        if units.iter().any(|unit| unit.code.has_open_table()) {
+            diagnostics.push(Diagnostic::UnboundedJump);
         }
         Translation {
             program: Program {

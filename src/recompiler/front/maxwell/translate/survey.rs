@@ -56,6 +56,7 @@ pub struct Survey {
     pub interlock_calls: Vec<InterlockCall>,
     /// Invocations talk through buffers or images.
     pub orders_memory: bool,
+    pub has_wide_shared_atomics: bool,
     /// A bit for each attribute vector that is interpolated at the centroid, and for each that is anywhere else.
     pub at_centroid: u64,
     pub elsewhere: u64,
@@ -93,6 +94,7 @@ impl Survey {
             S2r => self.reads_ticket |= inst.get(Name::System) == ORDERING_TICKET,
             Kil => self.kills = true,
             Bar => (self.is_convergent, self.orders_memory) = (true, true),
+            Atoms => self.has_wide_shared_atomics |= inst.is(Name::Size) || inst.spelling(Name::Type).ends_with("64"),
             Membar | Cctl => self.orders_memory = true,
             Ald if inst.is(Name::Output) => (self.reads_outputs, self.is_convergent) = (true, true),
             Ipa => {

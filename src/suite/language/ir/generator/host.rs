@@ -23,6 +23,8 @@ pub(crate) fn profile(dice: &mut Dice, stages: &[Stage]) -> Profile {
         per_vertex_block: dice.chance(50),
         unified_bindings: dice.chance(50),
         subgroup_size: None,
+        storage_buffer_alignment: 1,
+        robust_buffer_access2: false,
     }
 }
 

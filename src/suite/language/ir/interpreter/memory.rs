@@ -105,9 +105,14 @@ impl Machine<'_> {
             _ if step.inst.op == Op::LoadRow => u64::from(kind.extent()).next_multiple_of(ROW_BYTES.into()),
             _ => u64::from(kind.extent()),
         };
-        let length = ty.lanes() * kind.lane_size(ty.scalar());
+        let mut length = ty.lanes() * kind.lane_size(ty.scalar());
         let mut start = offset + if stride == 0 { 0 } else { decided(index, "the index")? * stride };
-        if start + u64::from(length) > extent {
+        if step.is_unchecked() && matches!(kind, VariableKind::Storage(buffer) if buffer.robust) {
+            // The span is cut to the scalars that are inside.
+            start = start.min(extent);
+            let room = (extent - start) as u32;
+            length = length.min(room - room % ty.scalar().bytes());
+        } else if start + u64::from(length) > extent {
             if step.is_unchecked() {
                 return Err(Stop::undefined(Undefined::OutOfRange, format!("place {start} of {extent}")));
             }
@@ -170,6 +175,7 @@ impl Machine<'_> {
                 Home::Input(sources) => {
                     self.read_input(lane, (span.var, span.element), sources[start as usize], point)?
                 }
+                _ if start - span.start >= span.length => Cell::known(0),
                 _ if step.inst.op == Op::LoadRow && start >= kind.extent() => Cell::UNDEFINED,
                 _ => self.read(lane, Span { start, ..span }, scalar)?,
             };
@@ -189,7 +195,7 @@ impl Machine<'_> {
         }
         let length = kind.lane_size(scalar);
         let is_patch_output = self.plan.program.stage == Stage::TessControl && matches!(kind, VariableKind::Output(_));
-        for (row, component) in data.rows().zip(0..) {
+        for (row, component) in data.rows().zip(0..span.length / length) {
             let (span, cell) =
                 (Span { start: span.start + component * length, length, ..span }, self.registers.get(row, lane));
             // Where such a store becomes atomics on a word, the evaluator cannot keep the other bytes apart from it.
@@ -259,6 +265,10 @@ impl Machine<'_> {
     ) -> Result<(), Stop> {
         for &lane in step.lanes {
             let span = locate(self, lane)?;
+            if span.length == 0 {
+                self.registers.set(step.result.row, lane, Cell::known(0));
+                continue;
+            }
             let cell = match self.read(lane, span, step.inst.ty.scalar())? {
                 _ if self.lanes[lane].is_helper => Cell::UNDEFINED,
                 cell if self.races.observe(lane, span)? => cell,
@@ -285,6 +295,10 @@ impl Machine<'_> {
             let span = locate(self, lane)?;
             if self.lanes[lane].is_helper {
                 self.registers.set_vector(step.result, lane, [Cell::UNDEFINED]);
+                continue;
+            }
+            if span.length == 0 {
+                self.registers.set_vector(step.result, lane, [Cell::known(0)]);
                 continue;
             }
             let (old, operand) = (self.read(lane, span, scalar)?, self.registers.get(data.row, lane));

@@ -32,11 +32,10 @@ fn is_obscure(inst: &Instruction) -> bool {
         Shf => inst.has(Left) && inst.is(High) && !extended,
         F2f | F2i | I2f | I2i => is_obscure_conversion(inst),
         Mufu => inst.spelling(Op).ends_with("64H") && inst.is(Saturate),
-        Atom | Red => inst.is(Merge) || is_obscure_atomic(inst),
+        Atom | Atoms | Red => is_obscure_atomic(inst),
         Suatom | Sured => {
             inst.spelling(Type).starts_with("SD") || inst.spelling(Type).ends_with("64") || is_obscure_atomic(inst)
         }
-        Atoms => inst.spelling(Mode).starts_with("CAST") || is_obscure_atomic(inst),
         Ld | St => inst.get(PredC) != 7,
         _ => false,
     }

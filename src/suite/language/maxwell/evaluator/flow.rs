@@ -21,6 +21,8 @@ impl Machine<'_> {
             inst.target().unwrap_or(0).wrapping_add(index)
         };
         match inst.mnemonic() {
+            // An index that has left its table, and found no word's address.
+            Brx | Jmx if !target.wrapping_sub(self.program.binary.entry).is_multiple_of(8) => self.end(lane),
             Bra | Jmp | Brx | Jmx => lane.next = target,
             Cal | Jcal => lane.stack.push((Ret, std::mem::replace(&mut lane.next, target))),
             Pret => lane.stack.push((Ret, target)),

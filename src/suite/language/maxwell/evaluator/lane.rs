@@ -3,6 +3,7 @@
 use super::memory::Words;
 use super::result_registers;
 use crate::language::maxwell::Program;
+use shadewright_recompiler::front::maxwell::BankPlace;
 use shadewright_recompiler::front::maxwell::encoding::{Instruction, Kind, Mnemonic, Name};
 use shadewright_spirv::machine::{Cell, State};
 use std::cmp::Ordering;
@@ -40,6 +41,8 @@ pub struct Lane<'a> {
     pub local: Words,
     /// The instructions since it was killed.
     pub steps_as_helper: u32,
+    /// The words of banks that the host replaces.
+    pub draw_parameters: Vec<(BankPlace, u32)>,
 }
 
 pub fn known(cell: Cell) -> Option<u32> {
@@ -61,6 +64,7 @@ impl<'a> Lane<'a> {
             order_so_far: None,
             local: Words::default(),
             steps_as_helper: 0,
+            draw_parameters: Vec::new(),
         }
     }
 
@@ -82,7 +86,14 @@ impl<'a> Lane<'a> {
         }
     }
 
+    pub fn draw_parameter(&self, bank: u32, offset: u32) -> Option<u32> {
+        self.draw_parameters.iter().find(|(place, _)| *place == BankPlace { bank, offset }).map(|&(_, value)| value)
+    }
+
     pub fn constant(&self, bank: u32, offset: u32) -> u32 {
+        if let Some(value) = self.draw_parameter(bank, offset) {
+            return value;
+        }
         self.program.banks.get(&bank).and_then(|words| words.get(offset as usize / 4)).copied().unwrap_or(0)
     }
 

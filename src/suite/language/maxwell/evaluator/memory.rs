@@ -10,20 +10,33 @@ use rustc_hash::FxHashMap;
 use shadewright_recompiler::front::maxwell::encoding::Instruction;
 use shadewright_recompiler::front::maxwell::encoding::Mnemonic::*;
 use shadewright_recompiler::front::maxwell::encoding::Name::*;
-use shadewright_spirv::machine::{Cell, Stop, Undefined};
+use shadewright_spirv::machine::{BuiltIn, Cell, Port, Stage, Stop, Undefined};
 
 /// The words that have been written, by their addresses.
 pub type Words = FxHashMap<u32, Cell>;
 
 const BANK_BYTES: u32 = 1 << 16;
+/// Less than this is a null pointer and an offset: the case lacks the buffer that was meant.
+const FIRST_ADDRESS: u64 = 1 << 16;
 
 #[derive(Clone, Copy)]
 enum Space {
     Bank(u32),
     Local,
     Shared,
-    /// An index into the resources' buffers.
-    Buffer(usize),
+    /// An index into the resources' buffers, and the bytes of that which are the guest's.
+    Buffer {
+        index: usize,
+        start: u32,
+        end: u32,
+    },
+    /// Loads give zeros, and nothing is stored.
+    Nowhere,
+}
+
+/// Local or shared memory is whole rows of 16 bytes, and has `default` bytes if the header gives it none.
+fn memory_size(stated: u32, default: u32) -> u64 {
+    u64::from(if stated == 0 { default } else { stated }).next_multiple_of(16)
 }
 
 /// The bytes that an access moves, and whether a short one is signed.
@@ -79,7 +92,44 @@ pub fn updated(inst: &Instruction, old: Cell, operand: Cell, second: Cell) -> Op
 }
 
 impl Machine<'_> {
-    /// The hardware faults on an access that is out of range or not aligned.
+    /// The bank's words that stand for the draw's parameters have those.
+    pub(super) fn set_draw_parameters(&self, lane: &mut Lane<'_>) {
+        let places = self.program.binary.draw_parameters;
+        let builtins = [
+            (places.base_vertex, BuiltIn::BaseVertex),
+            (places.base_instance, BuiltIn::BaseInstance),
+            (places.draw_index, BuiltIn::DrawIndex),
+        ];
+        for (place, builtin) in builtins.into_iter().filter(|_| self.program.keys.modes.stage == Stage::Vertex) {
+            let value = || known(self.group.input(lane.index, Port::BuiltIn(builtin, 0), None, 32));
+            lane.draw_parameters.extend(place.and_then(|place| Some((place, value()?))));
+        }
+    }
+
+    /// The buffer that an address is in or near. `None` where the address does not say which buffer was meant.
+    fn buffer_at(&self, lane: &Lane<'_>, inst: &Instruction, address: u64) -> Option<(Space, u32)> {
+        let buffers = self.program.buffers.iter().zip(self.buffers).map(|(buffer, &index)| {
+            let word = |step| u64::from(lane.constant(buffer.place.bank, buffer.place.offset + step));
+            (word(4) << 32 | word(0), 4 * buffer.words.len() as u32, index)
+        });
+        let distance = |base: u64| i32::try_from(address.wrapping_sub(base) as i64).ok();
+        let near = buffers.clone().filter_map(|(base, length, index)| Some((distance(base)?, base, length, index)));
+        let misses = |offset: i32, length: u32| offset as u32 >= length;
+        let (offset, base, length, index) = near.min_by_key(|&(offset, _, length, _)| misses(offset, length))?;
+        if !misses(offset, length) {
+            // The host may have bound some bytes before the buffer.
+            let end = self.resources.buffers[index].size();
+            return Some((Space::Buffer { index, start: end - length, end }, offset as u32));
+        }
+        // A translation that has traced the address goes by its low word alone.
+        let is_in_another = buffers.clone().any(|(other, length, _)| {
+            (other as u32).abs_diff(base as u32) > 256 && (address as u32).wrapping_sub(other as u32) < length
+        });
+        let is_null_store = address < FIRST_ADDRESS && !matches!(inst.mnemonic(), Ldg | Ld);
+        (inst.is(Wide) && !is_in_another && !is_null_store).then_some((Space::Nowhere, 0))
+    }
+
+    /// The hardware faults on an access that is not aligned.
     fn locate(&self, lane: &Lane<'_>, inst: &Instruction) -> Result<(Space, u32), Stop> {
         let base = if inst.is(Wide) { lane.pair(inst, A) } else { lane.cell(inst, A) };
         let base = decided(base.is_known().then_some(base.bits()), inst)?;
@@ -88,10 +138,13 @@ impl Machine<'_> {
         let bytes = u64::from(size(inst).0);
         let within = |space, start: u64, length: u32| {
             let offset = address.checked_sub(start).filter(|offset| offset.saturating_add(bytes) <= length.into())?;
-            offset.is_multiple_of(bytes).then_some((space, offset as u32))
+            Some((space, offset as u32))
         };
         let keys = &self.program.keys;
+        let in_array =
+            |space, size| if address + bytes <= size { (space, address as u32) } else { (Space::Nowhere, 0) };
         let found = match inst.mnemonic() {
+            _ if !address.is_multiple_of(bytes) => None,
             Ldc if inst.is(Mode) => {
                 // Sources differ on an offset that carries into the bank's number, and on the banks past the user's.
                 let bank = inst.get(Bank) + (address >> 16) as u32;
@@ -100,13 +153,10 @@ impl Machine<'_> {
             }
             Ldc if inst.get(A) == 255 => within(Space::Bank(inst.get(Bank)), address & !0xffff, BANK_BYTES),
             Ldc => within(Space::Bank(inst.get(Bank)), 0, BANK_BYTES),
-            Ldl | Stl => within(Space::Local, 0, keys.local),
-            Lds | Sts | Atoms => within(Space::Shared, 0, keys.shared),
-            _ => self.program.buffers.iter().zip(self.buffers).find_map(|(buffer, &index)| {
-                let [low, high] =
-                    [0, 4].map(|step| u64::from(lane.constant(buffer.place.bank, buffer.place.offset + step)));
-                within(Space::Buffer(index), high << 32 | low, 4 * buffer.words.len() as u32)
-            }),
+            Ldl | Stl => Some(in_array(Space::Local, memory_size(keys.local_bytes(), 128))),
+            Lds | Sts | Atoms if keys.modes.stage != Stage::Compute => Some((Space::Nowhere, 0)),
+            Lds | Sts | Atoms => Some(in_array(Space::Shared, memory_size(keys.shared, 4096))),
+            _ => self.buffer_at(lane, inst, address),
         };
         found.ok_or_else(|| Stop::undefined(Undefined::OutOfRange, format!("at {:#x}, `{inst}`", inst.address)))
     }
@@ -116,7 +166,10 @@ impl Machine<'_> {
             Space::Bank(bank) => Cell::word(lane.constant(bank, offset)),
             Space::Local => lane.local.get(&offset).copied().unwrap_or_default(),
             Space::Shared => self.shared.get(&offset).copied().unwrap_or_default(),
-            Space::Buffer(index) => self.resources.buffers[index].load(offset.into(), 32).unwrap_or_default(),
+            Space::Buffer { index, start, end } if start + offset < end => {
+                self.resources.buffers[index].load((start + offset).into(), 32).unwrap_or_default()
+            }
+            Space::Buffer { .. } | Space::Nowhere => Cell::word(0),
         }
     }
 
@@ -124,8 +177,8 @@ impl Machine<'_> {
         match space {
             Space::Local => drop(lane.local.insert(offset, cell)),
             Space::Shared => drop(self.shared.insert(offset, cell)),
-            Space::Buffer(index) if !self.group.is_helper(lane.index) => {
-                self.resources.buffers[index].store(offset.into(), 32, cell).expect("the access has been located");
+            Space::Buffer { index, start, end } if start + offset < end && !self.group.is_helper(lane.index) => {
+                self.resources.buffers[index].store((start + offset).into(), 32, cell).expect("it is before the end");
             }
             _ => {}
         }
@@ -135,6 +188,11 @@ impl Machine<'_> {
         let ((space, offset), (bytes, is_signed)) = (self.locate(lane, inst)?, size(inst));
         for index in 0..bytes.div_ceil(4) {
             let mut cell = self.read(lane, space, (offset & !3) + 4 * index);
+            // Only a load from a fixed place is sure to get a draw parameter.
+            let is_parameter = |bank| lane.draw_parameter(bank, (offset & !3) + 4 * index).is_some();
+            if matches!(space, Space::Bank(bank) if inst.get(A) != RZ && is_parameter(bank)) {
+                cell = Cell::UNSPECIFIED;
+            }
             if bytes < 4 {
                 let part = known(cell).map(|word| extract(word.into(), offset % 4 * 8, 8 * bytes, is_signed) as u32);
                 cell = part.map_or(Cell::UNSPECIFIED, Cell::word);
@@ -159,16 +217,31 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// A compare-and-swap has the value to compare first, and the new one in the registers after it.
+    /// A compare-and-swap has the value to compare first, and the new one in the registers after it. A compare and
+    /// store gives 1 if it has stored, and else 0.
     pub(super) fn atomic(&mut self, lane: &mut Lane<'_>, inst: &Instruction) -> Result<(), Stop> {
-        let ((space, offset), words) = (self.locate(lane, inst)?, result_registers(inst));
+        let ((mut space, offset), words) = (self.locate(lane, inst)?, result_registers(inst));
+        if matches!(space, Space::Buffer { start, end, .. } if start + offset + 4 * words > end) {
+            space = Space::Nowhere;
+        }
         let whole =
             |word: &dyn Fn(u32) -> Cell| if words == 2 { Cell::from_halves([word(0), word(1)], 32) } else { word(0) };
         let source = if inst.has(Data) { Data } else { B };
         let old = whole(&|index| self.read(lane, space, offset + 4 * index));
         let [operand, second] = [0, words].map(|first| whole(&|index| lane.cell_at(inst, source, first + index)));
+        let [operand, second] = match inst.spelling(Merge) {
+            "RZ_NEW" => [operand, Cell::known(0)],
+            "RZ_EXPECTED" => [Cell::known(0), operand],
+            _ => [operand, second],
+        };
         let new = updated(inst, old, operand, second).unwrap_or(Cell::UNSPECIFIED);
-        let old = if self.group.is_helper(lane.index) { Cell::UNSPECIFIED } else { old };
+        let old = match space {
+            _ if self.group.is_helper(lane.index) => Cell::UNSPECIFIED,
+            Space::Nowhere => Cell::known(0),
+            _ if !inst.spelling(Mode).starts_with("CAST") => old,
+            _ if old.is_known() && operand.is_known() => Cell::known((old.bits() == operand.bits()).into()),
+            _ => Cell::UNSPECIFIED,
+        };
         for index in 0..words {
             let [old, new] = [old, new].map(|cell| if words == 2 { cell.half(32, index as usize) } else { cell });
             self.write(lane, space, offset + 4 * index, new);

@@ -91,6 +91,7 @@ impl Machine<'_> {
     /// Each lane runs until it needs the others, and then all go on together.
     fn run(&mut self) -> Result<(), Stop> {
         let mut lanes: Vec<_> = (0..self.group.lanes()).map(|index| Lane::new(self.program, index)).collect();
+        lanes.iter_mut().for_each(|lane| self.set_draw_parameters(lane));
         while lanes.iter().any(|lane| lane.status == Status::Running) {
             for lane in &mut lanes {
                 while lane.status == Status::Running {

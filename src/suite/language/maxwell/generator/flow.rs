@@ -104,10 +104,19 @@ impl Writer {
         if has_continue { code!(self, "CONT", "{end}:") } else { code!(self, "BRA {head}", "{end}:") }
     }
 
-    /// Leaves in R31 one of the first `last + 1` multiples of four, in one of the ways that bound a table.
-    fn table_offset(&mut self, last: u32) {
-        let selector = self.integer();
-        match self.dice.below(6) {
+    /// Leaves in R31 a number up to `last`, in one of the ways that bound a table. With `may_be_negative`, it can be -1.
+    fn table_index(&mut self, last: u32, may_be_negative: bool) {
+        let (selector, condition) = (self.integer(), self.condition());
+        match self.dice.below(12) {
+            _ if may_be_negative => {
+                // The sum of a lane's number and its negation is opaque to the search, and 0.
+                code!(self, "LOP.AND R31, R{selector}, 3", "IADD3 R31, R31, R26, -R26", "IADD R31, R31, -1");
+                if self.dice.chance(50) {
+                    code!(self, "IMNMX R31, R31, {last}")
+                } else {
+                    code!(self, "ISETP.GT P5, R31, {last}", "@P5 BRK")
+                }
+            }
             0 if last != 2 => code!(self, "LOP.AND R31, R{selector}, {last}"),
             1 => code!(self, "MOV32I R31, {last}"),
             2 | 3 => {
@@ -115,7 +124,34 @@ impl Writer {
                 let (compare, limit, not) = self.dice.pick(&tests);
                 code!(self, "BFE.U32 R31, R{selector}, 0x200", "ISETP.{compare}.U32 P5, R31, {limit}", "@{not}P5 BRK");
             }
+            4 => code!(self, "IMNMX R31, R{selector}, RZ, !PT", "IMNMX R31, R31, {last}"),
+            5 => code!(self, "MOV32I R31, {last}", "SEL R31, R31, RZ, {condition}"),
+            6 => code!(self, "IMNMX.U32 R31, R{selector}, 1", "@{condition} MOV32I R31, {last}"),
+            7 => {
+                let (other, joined) = (self.label("other"), self.label("bounded"));
+                code!(self, "SSY {joined}", "@{condition} BRA {other}", "SHR.U32 R31, R{selector}, 31", "SYNC");
+                code!(self, "{other}:", "IMNMX.U32 R31, R{selector}, {last}", "SYNC", "{joined}:");
+            }
+            8 => {
+                code!(self, "SHR R31, R{selector}, 29", "ISETP.GE P5, R31, RZ");
+                code!(self, "ISETP.LE P5, R31, {last}, P5", "@!P5 BRK");
+            }
             _ => code!(self, "LOP.AND R31, R{selector}, 3", "IMNMX.U32 R31, R31, {last}"),
+        }
+    }
+
+    /// Leaves in R31 four times such a number.
+    fn table_offset(&mut self, last: u32, may_be_negative: bool) {
+        if !may_be_negative && self.dice.chance(10) {
+            // A scheduler has moved the shift above the branch that bounds its operand.
+            let selector = self.integer();
+            code!(self, "BFE.U32 R35, R{selector}, 0x300", "SHL R31, R35, 2");
+            return code!(self, "ISETP.GT.U32 P5, R35, {last}", "@P5 BRK");
+        }
+        self.table_index(last, may_be_negative);
+        if self.dice.chance(25) {
+            let (skip, branch, other) = (self.label("skip"), self.sometimes("BRA"), self.integer());
+            code!(self, "{branch} {skip}", "IADD R{other}, R{other}, 1", "{skip}:");
         }
         match self.dice.below(3) {
             0 => code!(self, "ISCADD R35, R31, 12, 2", "IADD R35, R35, -12", "MOV R31, R35"),
@@ -125,12 +161,18 @@ impl Writer {
 
     /// Cases may share code and fall through.
     fn switch(&mut self) {
+        let may_be_negative = self.may_end_early && self.dice.chance(12);
+        if may_be_negative {
+            // The word before the table is no address, so the lanes that find it end.
+            self.jump_targets.push("1".to_owned());
+            self.has_lost_lanes = true;
+        }
         let (end, table, guard) = (self.label("end"), 4 * self.jump_targets.len(), self.guard());
         let cases: Vec<_> = (0..self.dice.range(2..=3)).map(|_| self.label("case")).collect();
         let last = self.dice.range(1..=3);
         self.jump_targets.extend((0..=last).map(|_| cases[self.dice.index(cases.len())].clone()));
         code!(self, "PBK {end}");
-        self.table_offset(last);
+        self.table_offset(last, may_be_negative);
         match self.dice.below(8) {
             0 | 1 => code!(self, "{guard}JMX c[0x1][R31+{table:#x}]"),
             2 => code!(self, "{guard}JMP c[0x1][{table:#x}]"),

@@ -16,6 +16,9 @@ pub const OWN_BYTES: u32 = 48;
 const RESULT_BYTES: u32 = 256;
 const FIRST_OBSERVED: u32 = EXHIBITS + 4;
 
+/// Ways to get at least 48 bytes of local memory.
+const LOCAL_KEYS: [&str; 5] = [" local=48", " local=48", " local=36", " local=16 local_high=16 call_stack=512", ""];
+
 /// Where the bank has numbers of a type.
 pub fn region(scalar: Scalar) -> u32 {
     4 * REGION_WORDS
@@ -58,11 +61,15 @@ impl Writer {
         let (size, [y, z]) = (self.workgroup_size, self.rows);
         let own = match self.stage {
             Stage::Compute => {
-                format!("workgroup_size={}x{y}x{z} shared={}", size / y / z, OWN_BYTES * size * self.workgroups)
+                // A program gets 4 KiB if it asks for none.
+                let needed = OWN_BYTES * size * self.workgroups;
+                let shared = if needed <= 4096 && self.dice.chance(10) { 0 } else { needed };
+                format!("workgroup_size={}x{y}x{z} shared={shared}", size / y / z)
             }
             _ => self.graphics_keys(),
         };
-        let more = [(Need::Local, " local=48"), (Need::Leniency, " lenient"), (Need::Interlock, " interlock")];
+        let local = self.dice.pick(&LOCAL_KEYS);
+        let more = [(Need::Local, local), (Need::Leniency, " lenient"), (Need::Interlock, " interlock")];
         let more: String = more.into_iter().filter(|(need, _)| self.needs.contains(need)).map(|(_, key)| key).collect();
         format!(" {own}{more}")
     }
@@ -138,11 +145,12 @@ impl Writer {
                         self.numbers(OWN_BYTES / 4, Scalar::I32),
                         OWN_BYTES / 4 * self.workgroup_size * self.workgroups,
                     );
-                    self.directives.insert(format!(".buffer 1{numbers} 0x8001fe7f*{rest}"));
+                    self.directives.insert(format!(".buffer 1+0x10{numbers} 0x8001fe7f*{rest}"));
                 }
                 Need::Leniency | Need::Interlock => {}
                 Need::Tables => {
-                    let tables = [2, 3, 16].map(|buffer| format!(".buffer {buffer}{}", self.numbers(8, Scalar::I32)));
+                    let tables =
+                        [2, 3, 16].map(|buffer| format!(".buffer {buffer}+0x30{}", self.numbers(8, Scalar::I32)));
                     self.directives.extend(tables);
                 }
             }

@@ -19,14 +19,19 @@ impl Writer {
             return self.walk();
         } else if self.stage == Stage::Fragment && self.dice.chance(10) {
             return self.count();
+        } else if self.stage == Stage::Vertex && self.dice.chance(30) {
+            return self.draw_parameter();
+        } else if self.dice.chance(20) {
+            return self.near_an_end();
         }
         let mnemonic =
             if self.stage == Stage::Compute { self.dice.pick(&in_compute) } else { self.dice.pick(&anywhere) };
+        self.access(mnemonic, Self::address);
+    }
+
+    /// An instruction of any size and kind. `address` is as [`Writer::address`].
+    pub(super) fn access(&mut self, mnemonic: Mnemonic, address: fn(&mut Self, Mnemonic, &mut Word, u32, u32) -> u32) {
         let mut word = self.documented_word(mnemonic, |_, word| word);
-        // The front end documents that it refuses these, so they are left to the streams that may be refused.
-        while mnemonic == Atoms && result_registers(&word.at(0)) == 2 {
-            word = self.documented_word(mnemonic, |_, word| word);
-        }
         let inst = word.at(0);
         let (registers, is_float) = (result_registers(&inst), inst.spelling(Name::Type).starts_with('F'));
         let bytes = match inst.spelling(Name::Size) {
@@ -34,7 +39,7 @@ impl Writer {
             "U16" | "S16" => 2,
             _ => 4 * registers,
         };
-        let sources = if inst.spelling(Name::Mode) == "CAS" { 2 * registers } else { registers };
+        let sources = if inst.spelling(Name::Mode).starts_with("CAS") { 2 * registers } else { registers };
         for (name, count) in [(Name::Dest, registers), (Name::Data, registers), (Name::B, sources)] {
             let register = match inst.spelling(Name::Type) {
                 "F32" => 8 + self.dice.below(4),
@@ -50,9 +55,9 @@ impl Writer {
         } else {
             (self.dice.pick(&[0, 15]) & !(bytes - 1), self.dice.below(16 / bytes + 1) * bytes)
         };
-        let offset = self.address(mnemonic, &mut word, mask, offset);
+        let offset = address(self, mnemonic, &mut word, mask, offset);
         word.set(Name::Offset, if mnemonic == Atoms { offset / 4 } else { offset });
-        if self.dice.chance(12) {
+        if word.at(0).get(Name::Guard) == 7 && self.dice.chance(12) {
             word.set(Name::Guard, self.dice.below(5));
         }
         self.word(word);
@@ -100,11 +105,15 @@ impl Writer {
                 word.set(Name::Bank, BANK - 1);
             }
             Ldc => word.set(Name::Bank, BANK),
-            Ldl | Stl => drop(self.needs.insert(Need::Local)),
+            Ldl | Stl => {
+                self.needs.insert(Need::Local);
+                self.stray(word, index, &[0x40, 0x80, 0x8000_0000, 0xffff_ffc0]);
+            }
             Lds | Sts | Atoms => {
                 self.needs.insert(Need::Shared);
                 code!(self, "IADD R31, R27, {index}");
                 word.set(Name::A, 31);
+                self.stray(word, "R31", &[0x1_0000, 0x8000_0000, 0xffff_0000]);
             }
             _ => {
                 let is_own = !matches!(mnemonic, Ldg | Ld) || self.stage == Stage::Compute && self.dice.chance(50);
@@ -120,6 +129,28 @@ impl Writer {
             }
         }
         offset
+    }
+
+    /// Now and then, makes some lanes add one of `distances` to the base of an access, and so leave the memory.
+    fn stray(&mut self, word: &mut Word, base: &str, distances: &[u32]) {
+        if self.dice.chance(20) {
+            let (distance, condition) = (self.dice.pick(distances), self.condition());
+            code!(self, "MOV R31, {base}", "@{condition} IADD32I R31, R31, {distance:#x}");
+            word.set(Name::A, 31);
+        }
+    }
+
+    /// Reads a word of bank 0 that stands for a parameter of the draw, or its neighbour.
+    fn draw_parameter(&mut self) {
+        let (register, which) = (self.integer(), self.dice.index(3));
+        let (name, offset) = (["base_vertex", "base_instance", "draw_index"][which], 0x1640 + 4 * which);
+        self.directives.insert(format!(".draw_parameter {name} 0 {offset:#x}"));
+        let pair = offset & !7;
+        match self.dice.below(3) {
+            0 => code!(self, "LDC.64 R32, c[0x0][{pair:#x}]", "IADD R{register}, R32, -R33"),
+            1 => code!(self, "LDC R{register}, c[0x0][{offset:#x}]"),
+            _ => code!(self, "IADD R{register}, R{register}, c[0x0][{offset:#x}]"),
+        }
     }
 
     /// Points R32 and R33 into the lane's own memory, or into one of two tables. Some cannot be traced to a buffer.

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod attributes;
 mod edges;
+mod ends;
 mod flow;
 mod frame;
 mod games;
@@ -82,8 +83,18 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     let mut workgroups = [1; 3];
     workgroups[layout.index(3)] += u32::from(!has_edges && layout.chance(20));
     let (first_instance, instance) = (layout.below(3), layout.below(3));
-    let draw =
-        Draw { subgroup_size, workgroups, vertices: 6, fragments: 8, first_instance, instance, ..Draw::default() };
+    let (first_vertex, draw_index) = (layout.pick(&[0, 0, 5]), layout.pick(&[0, 7]));
+    let draw = Draw {
+        subgroup_size,
+        workgroups,
+        vertices: 6,
+        fragments: 8,
+        first_vertex,
+        first_instance,
+        instance,
+        draw_index,
+        ..Draw::default()
+    };
 
     let mut scripts: Vec<_> = (1..stages.len()).map(|_| records.split(layout.range(1..=3) as usize)).collect();
     let statements = if !has_edges && layout.chance(8) { layout.range(25..=60) } else { layout.range(4..=24) };
@@ -146,6 +157,8 @@ fn pipeline(dice: &mut Dice, large: Stage) -> Vec<Stage> {
 fn profile(dice: &mut Dice, stages: &[Stage], subgroup_size: u32) -> Profile {
     let mut profile = host::profile(dice, stages);
     profile.subgroup_size = dice.maybe(50, &[subgroup_size]);
+    profile.storage_buffer_alignment = dice.pick(&[1, 1, 1, 16, 64, 256]);
+    profile.robust_buffer_access2 = dice.chance(20);
     if dice.chance(92) {
         let needed = Feature::ALL.iter().copied().filter(|&feature| !host::is_lowered(feature));
         profile.features = needed.fold(profile.features, Features::with);
