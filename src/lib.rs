@@ -41,8 +41,8 @@
 #![forbid(unsafe_code)]
 
 pub use shadewright_recompiler::{
-    AttributeUse, Bindings, DescriptorInfo, Diagnostic, Emitter, Error, Module, Observer, Optimisation, Profile,
-    RuntimeInfo, Shader, ShaderInfo, emit_pipeline, front, ir, target,
+    AttributeUse, Bindings, DescriptorInfo, Diagnostic, DrawValues, Emitter, Error, FittedPipeline, Module, Observer,
+    Optimisation, Profile, RuntimeInfo, Shader, ShaderInfo, emit_pipeline, fit_pipeline, front, ir, target,
 };
 #[doc(hidden)]
 pub use shadewright_recompiler::{Rewrite, Rewrites};

@@ -8,6 +8,7 @@ mod evaluator;
 mod faults;
 mod generator;
 mod harness;
+mod hosts;
 mod inputs;
 mod oracles;
 mod oracles_meaning;

@@ -20,6 +20,9 @@ pub struct ShaderInfo {
     pub descriptors: Vec<DescriptorInfo>,
     /// The bytes `start..end` of the push constants that the module declares.
     pub push_constants: Option<(u32, u32)>,
+    /// What the host must put among those for each draw.
+    #[serde(skip_serializing_if = "DrawValues::is_empty")]
+    pub draw_values: DrawValues,
     /// Combined image samplers, sampled images and uniform texel buffers. An array counts as its length, and an
     /// unbounded one as 1.
     pub texture_count: u32,
@@ -47,6 +50,24 @@ pub struct ShaderInfo {
     pub workgroup_size: Option<[u32; 3]>,
     /// What was left out because the host cannot have it.
     pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Where a module reads the values that change from draw to draw, each as a byte of the push constants. One that is
+/// absent is not read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(not(feature = "internals"), non_exhaustive)]
+pub struct DrawValues {
+    /// Two `f32`s: 2 / width and 2 / height of the viewport, in the program's pixels.
+    pub viewport_scale: Option<u32>,
+    /// One `f32`: the height of the frame, in the host's pixels.
+    pub frame_height: Option<u32>,
+}
+
+impl DrawValues {
+    /// Whether the module reads none.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// The inputs or outputs that instructions may touch. A dynamic index counts for every place that it can name in the
@@ -120,4 +141,13 @@ pub enum Diagnostic {
     /// Guest code jumps through a table by an index that could not be shown to stay within it.
     #[error("the index of a jump table may leave it, which ends the invocation")]
     UnboundedJump,
+    /// The stage chooses a viewport, and the host has only one.
+    #[error("the viewport index is dropped: the host lacks `multi_viewport`")]
+    ViewportIndexDropped,
+    /// The stage has a viewport mask, or a layer that is relative to the viewport, and the host has neither.
+    #[error("the viewport mask, or the viewport's part in the layer, is dropped: the host lacks viewport masks")]
+    ViewportMaskDropped,
+    /// The stage writes colours after the two that dual-source blending takes.
+    #[error("the colours from 2 on are dropped: dual-source blending has one target")]
+    ColoursDropped,
 }

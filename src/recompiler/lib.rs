@@ -18,9 +18,9 @@ mod soft;
 pub mod target;
 
 pub use error::Error;
-pub use info::{AttributeUse, DescriptorInfo, Diagnostic, ShaderInfo};
+pub use info::{AttributeUse, DescriptorInfo, Diagnostic, DrawValues, ShaderInfo};
 pub use passes::{Observer, Optimisation};
 #[doc(hidden)]
 pub use passes::{Rewrite, Rewrites};
-pub use shader::{Emitter, Module, Shader, emit_pipeline};
+pub use shader::{Emitter, FittedPipeline, Module, Shader, emit_pipeline, fit_pipeline};
 pub use target::{Bindings, Profile, RuntimeInfo};

@@ -1,5 +1,9 @@
 //! Translate once, emit many times.
 
+mod fit;
+
+pub use fit::{FittedPipeline, fit_pipeline};
+
 use crate::back::{self, Source};
 use crate::front;
 use crate::ir::{self, Binding, BuiltIn, Program, Role, Stage, SubgroupRules, Var};
@@ -106,7 +110,25 @@ impl Shader {
         state.y_negate &= read_inputs().any(|input| input.role == Role::BuiltIn(BuiltIn::YDirection));
         state.rasterizes_points &= state.fixed_state_point_size.is_none();
         state.alpha_test_reference = state.alpha_test_reference.filter(|_| state.alpha_test_func.is_some());
+        if state.needs_draw_values() || !state.colour_types.is_empty() {
+            self.drop_idle_state(&mut state);
+        }
         state
+    }
+
+    #[cold]
+    fn drop_idle_state(&self, state: &mut RuntimeInfo) {
+        let variables = &self.program.variables;
+        let end_of_colours = variables.outputs().filter_map(|(_, output)| match output.role {
+            Role::Generic(first) => Some(first.location + output.shape.locations()),
+            Role::BuiltIn(_) => None,
+        });
+        state.colour_types.truncate(end_of_colours.max().unwrap_or(0) as usize);
+        let (coordinate, position) =
+            (variables.find_input(BuiltIn::FragCoord), variables.find_output(BuiltIn::Position));
+        state.lower_left_origin &= coordinate.is_some_and(|var| self.usage.var(var).scalars_read.has(1));
+        state.disable_viewport_transform &= position.is_some_and(|var| self.usage.var(var).written);
+        state.draw_values_offset = state.draw_values_offset.filter(|_| state.needs_draw_values());
     }
 
     /// Emits this stage alone. A vertex, tessellation evaluation or geometry stage takes itself for the last before
@@ -199,6 +221,9 @@ impl Shader {
 /// Emits the stages of one pipeline, given in pipeline order. Each gets its part of `runtime`, and the output layout of
 /// the stage before it; `runtime.previous_stage` is for the first. Stages may be left out, as when they come from
 /// elsewhere: a stage is linked only to one that can come right before it.
+///
+/// There is a module for each stage, and one more if the host needs a geometry stage to write the layer. See
+/// [`fit_pipeline`].
 pub fn emit_pipeline(
     stages: &[&Shader],
     runtime: &RuntimeInfo,
@@ -206,6 +231,18 @@ pub fn emit_pipeline(
     emitter: &mut Emitter,
     observer: &mut dyn Observer,
 ) -> Result<Vec<Module>, Error> {
+    check_order(stages)?;
+    if fit::may_need_fitting(stages, runtime)
+        && let Some(fitted) = fit::fit(stages, runtime, observer)?
+    {
+        let stages: Vec<&Shader> = fitted.stages.iter().map(|shader| &**shader).collect();
+        return emit_stages(&stages, &fitted.runtime, bindings, emitter, observer).map_err(|error| fitted.blame(error));
+    }
+    emit_stages(stages, runtime, bindings, emitter, observer)
+}
+
+#[inline]
+fn check_order(stages: &[&Shader]) -> Result<(), Error> {
     for (earlier, later) in stages.iter().zip(stages.iter().skip(1)).map(|(a, b)| (a.stage(), b.stage())) {
         if earlier >= later {
             return Err(Error::Pipeline(format!("a {later} stage cannot come after a {earlier} stage")));
@@ -213,6 +250,16 @@ pub fn emit_pipeline(
             return Err(Error::Pipeline(format!("a {later} stage stands alone, but there is a {earlier} stage too")));
         }
     }
+    Ok(())
+}
+
+fn emit_stages(
+    stages: &[&Shader],
+    runtime: &RuntimeInfo,
+    bindings: &mut Bindings,
+    emitter: &mut Emitter,
+    observer: &mut dyn Observer,
+) -> Result<Vec<Module>, Error> {
     let last_before_rasterizer = stages.iter().map(|shader| shader.stage()).rfind(|&stage| stage < Stage::Fragment);
     let (mut modules, mut counters) = (Vec::<Module>::with_capacity(stages.len()), *bindings);
     for shader in stages {

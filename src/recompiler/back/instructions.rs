@@ -3,6 +3,7 @@
 use super::functions::function_id;
 use super::{Id, Writer};
 use crate::ir::{AccessForm, Flags, Form, Function, Mapping, Op, Scalar, Type, Value};
+use crate::target::Workaround;
 use smallvec::SmallVec;
 use spirv::{Capability, Decoration, FPRoundingMode, Op as Spirv, PackedVectorFormat};
 
@@ -82,6 +83,11 @@ impl Writer<'_> {
     }
 
     fn computation(&mut self, func: &Function, value: Value, mapping: Mapping) -> Id {
+        if self.profile.workarounds.has(Workaround::SignedOperations)
+            && let Some(id) = self.on_signed_types(func, value, mapping)
+        {
+            return id;
+        }
         let (inst, args) = (func.inst(value), func.args(value));
         // Two words are left free before the operands, for those that some mappings put first.
         let mut words = [0; 8];

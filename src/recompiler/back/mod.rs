@@ -17,6 +17,7 @@ mod locals;
 mod memory;
 mod module;
 mod section;
+mod signed;
 mod spec_constants;
 mod subgroups;
 mod types;

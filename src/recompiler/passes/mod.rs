@@ -1,6 +1,7 @@
 //! Passes over the IR, one to a file. `order` lists them.
 
 mod folding;
+mod layer_stage;
 mod limits;
 mod lower_bit_ops;
 mod lower_buffer_access;
@@ -9,9 +10,11 @@ mod lower_demote;
 mod lower_distances;
 mod lower_float16;
 mod lower_float_atomics;
+mod lower_gathers;
 mod lower_guards;
 mod lower_index_guards;
 mod lower_layouts;
+mod lower_loop_bound;
 mod lower_narrow_ints;
 mod lower_narrow_locals;
 mod lower_persistent_outputs;
@@ -19,6 +22,7 @@ mod lower_robust_buffers;
 mod lower_rounded_halves;
 mod lower_trinary;
 mod lower_ubo_vec4;
+mod lower_workarounds;
 mod lower_zeroed_workgroup;
 mod narrow;
 mod normalise;
@@ -42,10 +46,11 @@ mod survey;
 mod usage;
 mod wide;
 
+pub use layer_stage::{has_misplaced_outputs, hide_outputs, split_off_layer_stage};
 pub use order::{prepare, specialise};
 pub use rules::{Rewrite, Rewrites};
 pub use shader_info::{Spares, gather_info};
-pub use state::{Specialised, has_per_sample_input, shades_samples};
+pub use state::{Specialised, first_free_push_constant, has_per_sample_input, shades_samples};
 pub use usage::{Scalars, Usage};
 pub use wide::{lacks_wide_types, lower_wide_attributes};
 

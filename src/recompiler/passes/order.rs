@@ -8,9 +8,11 @@ use super::lower_demote::lower_demote;
 use super::lower_distances::lower_distances;
 use super::lower_float_atomics::{FLOAT_ATOMICS, lower_float_atomics};
 use super::lower_float16::lower_float16;
+use super::lower_gathers::lower_gathers;
 use super::lower_guards::lower_guards;
 use super::lower_index_guards::lower_index_guards;
 use super::lower_layouts::{lower_layouts, merge_aliases};
+use super::lower_loop_bound::lower_loop_bound;
 use super::lower_narrow_ints::lower_narrow_ints;
 use super::lower_narrow_locals::lower_narrow_locals;
 use super::lower_persistent_outputs::lower_persistent_outputs;
@@ -18,6 +20,7 @@ use super::lower_robust_buffers::{has_loop, has_robust_buffer, lower_robust_buff
 use super::lower_rounded_halves::{ROUNDED_HALVES, lower_rounded_halves};
 use super::lower_trinary::{TRINARY, lower_trinary};
 use super::lower_ubo_vec4::lower_ubo_vec4;
+use super::lower_workarounds::lower_workarounds;
 use super::lower_zeroed_workgroup::lower_zeroed_workgroup;
 use super::narrow::{NARROW_SCALARS, is_lacking, must_lower_narrow_types, refuse_lacking_spec_constants};
 use super::normalise::normalise;
@@ -34,9 +37,9 @@ use super::structurize::{sort_structured, structurize};
 use super::survey::Survey;
 use super::wide::{lacks_wide_types, lower_wide_types};
 use super::{Observer, Optimisation, Rewrite, Rewrites, Usage};
+use crate::Error;
 use crate::ir::{Op, Program, SubgroupRules};
-use crate::target::{Feature, Profile, RuntimeInfo};
-use crate::{Diagnostic, Error};
+use crate::target::{Feature, Profile, RuntimeInfo, Workaround};
 use std::borrow::Cow;
 
 /// Real shaders settle in a round or two, but a chain of branches on constants takes one for each link. Rounds go on
@@ -91,6 +94,18 @@ pub fn prepare(
     }
     let mut survey = normalise(p);
     observer.after_pass("normalise", p);
+    let has_workarounds = !profile.workarounds.is_empty();
+    // A computed lane of a uniform buffer is then one of a row that has been loaded.
+    let in_rows;
+    let profile = if profile.workarounds.has(Workaround::VectorIndexing) {
+        in_rows = Profile { lower_ubo_vec4: true, ..*profile };
+        &in_rows
+    } else {
+        profile
+    };
+    if (has_workarounds || profile.max_loop_iterations.is_some()) && lower_source(p, profile, observer)? {
+        survey = Survey::of(p);
+    }
     run!(observer, p, "lower_zeroed_workgroup", lower_zeroed_workgroup(p, profile));
     let lacks_types = NARROW_SCALARS.into_iter().any(|scalar| is_lacking(profile, scalar)) || lacks_wide_types(profile);
     let may_lack_operation = survey.has_optional_operation()
@@ -124,7 +139,20 @@ pub fn prepare(
         run!(observer, p, "lower_robust_buffers", lower_robust_buffers(p, profile, sort_structured));
     }
     run!(observer, p, "lower_narrow_locals", lacks_types && lower_narrow_locals(p, profile, own_variables));
+    if has_workarounds {
+        run!(observer, p, "lower_workarounds", lower_workarounds(p, profile.workarounds));
+    }
     Ok(())
+}
+
+/// The passes that are defined on the program as its source has it.
+#[cold]
+fn lower_source(p: &mut Program, profile: &Profile, observer: &mut dyn Observer) -> Result<bool, Error> {
+    let mut changed = run!(observer, p, "lower_gathers", lower_gathers(p, profile.workarounds));
+    if let Some(bound) = profile.max_loop_iterations {
+        changed |= run!(observer, p, "lower_loop_bound", lower_loop_bound(p, bound)?);
+    }
+    Ok(changed)
 }
 
 /// The passes that replace one instruction at a time, and leave nothing behind if it is dead. Each builds only unchecked
@@ -228,18 +256,46 @@ pub fn specialise(
     has_new_constants |=
         run!(observer, &s.program, "lower_previous_stage", state::lower_previous_stage(s, profile, runtime)?);
     run!(observer, &s.program, "lower_point_size", state::lower_point_size(s, profile, runtime)?);
-    let dropped = s.diagnostics.contains(&Diagnostic::PointSizeDropped);
+    if runtime.needs_draw_values() || runtime.invariant_position || !state::has_viewport_masks(profile) {
+        has_new_constants |= lower_window_state(s, profile, runtime, observer)?;
+    }
     run!(observer, &s.program, "lower_depth_mode", state::lower_depth_mode(s, runtime));
-    // Captures see the point size and the converted depth.
+    // Captures see the point size and the converted position.
     run!(observer, &s.program, "lower_captures", state::lower_captures(s, profile, runtime)?);
     run!(observer, &s.program, "lower_alpha_test", state::lower_alpha_test(s, runtime)?);
+    // The alpha test sees colour 0 as the program declares it.
+    if runtime.dual_source_blend || !runtime.colour_types.is_empty() {
+        run!(observer, &s.program, "lower_colours", state::lower_colours(s, runtime)?);
+    }
+    // Each diagnostic of these passes is about an output that is gone.
+    let dropped = !s.diagnostics.is_empty();
     if (has_new_constants || dropped) && optimisation == Optimisation::Full {
         let p = s.program.to_mut();
         run!(observer, p, "opt_fold", opt_fold(p));
         run!(observer, p, "opt_dead_code", opt_dead_code(p));
         s.usage = Cow::Owned(Usage::of(p));
     }
+    if !profile.workarounds.is_empty() && matches!(s.program, Cow::Owned(_)) {
+        // State adds comparisons, and folding uncovers sums. It adds no read of the face.
+        let workarounds = profile.workarounds.without(Workaround::FrontFacing);
+        run!(observer, &s.program, "lower_workarounds", s.edit(|program| lower_workarounds(program, workarounds)));
+    }
     // Last, since it adds dead code on purpose.
     run!(observer, &s.program, "keep_sample_shading", shades_samples && state::keep_sample_shading(s));
     Ok(())
+}
+
+/// The rarer state about where a vertex or a fragment lies. Says whether an input may have become a constant.
+#[cold]
+fn lower_window_state(
+    s: &mut Specialised,
+    profile: &Profile,
+    runtime: &RuntimeInfo,
+    observer: &mut dyn Observer,
+) -> Result<bool, Error> {
+    let has_new_constants = run!(observer, &s.program, "lower_viewports", state::lower_viewports(s, profile, runtime));
+    run!(observer, &s.program, "lower_invariance", state::lower_invariance(s, runtime));
+    run!(observer, &s.program, "lower_viewport_transform", state::lower_viewport_transform(s, runtime)?);
+    run!(observer, &s.program, "lower_origin", state::lower_origin(s, runtime)?);
+    Ok(has_new_constants)
 }

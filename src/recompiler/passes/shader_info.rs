@@ -30,6 +30,7 @@ pub fn gather_info(
     s.diagnostics.iter().for_each(|&diagnostic| info.diagnostics.push(diagnostic));
     (info.stage, info.float_controls) = (program.stage, float_controls);
     (info.active_stream_mask, info.uses_end_primitive) = (usage.streams, usage.ends_primitives);
+    info.draw_values = s.draw_values;
     info.writes_memory = usage.writes_by_address;
     info.workgroup_size = (program.stage == Stage::Compute).then_some(program.modes.workgroup_size);
     for (var, variable) in program.variables.iter() {
@@ -71,6 +72,7 @@ fn clear(info: &mut ShaderInfo, spares: &mut Spares) {
         layer_viewport_relative,
         diagnostics,
         stage: _,
+        draw_values: _,
         active_stream_mask: _,
         uses_end_primitive: _,
         float_controls: _,

@@ -1,6 +1,6 @@
 //! The host: fixed for each device.
 
-use super::{Feature, Features};
+use super::{Feature, Features, Workarounds};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 #[cfg(feature = "arbitrary")]
@@ -61,6 +61,13 @@ pub struct Profile {
     /// `robustBufferAccess2` is enabled, so the host itself guards a robust buffer's loads and stores of words.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub robust_buffer_access2: bool,
+    /// The forms that the driver gets wrong.
+    #[serde(skip_serializing_if = "Workarounds::is_empty")]
+    pub workarounds: Workarounds,
+    /// An invocation leaves a loop once it has come to the loop's test so often, so that no shader can hang the GPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = likely::optional_index))]
+    pub max_loop_iterations: Option<u32>,
 }
 
 impl Profile {
@@ -100,6 +107,8 @@ impl Default for Profile {
             subgroup_size: None,
             storage_buffer_alignment: 1,
             robust_buffer_access2: false,
+            workarounds: Workarounds::NONE,
+            max_loop_iterations: None,
         }
     }
 }
@@ -138,6 +147,9 @@ struct ProfileFile {
     subgroup_size: Option<u32>,
     storage_buffer_alignment: Option<u32>,
     robust_buffer_access2: Option<bool>,
+    #[serde(default)]
+    workarounds: Workarounds,
+    max_loop_iterations: Option<u32>,
 }
 
 /// A version looks like a number, so it may be written as one.
@@ -181,6 +193,8 @@ impl TryFrom<ProfileFile> for Profile {
             subgroup_size: file.subgroup_size,
             storage_buffer_alignment: alignment,
             robust_buffer_access2: file.robust_buffer_access2.unwrap_or(default.robust_buffer_access2),
+            workarounds: file.workarounds,
+            max_loop_iterations: file.max_loop_iterations,
         })
     }
 }

@@ -28,6 +28,20 @@ named_enum! {
 }
 
 named_enum! {
+    /// What the format of a colour target holds.
+    #[cfg_attr(not(feature = "internals"), non_exhaustive)]
+    #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
+    pub enum ColourType {
+        /// A float or normalised format.
+        Float = "float",
+        /// A `SINT` format.
+        SignedInt = "signed_int",
+        /// A `UINT` format.
+        UnsignedInt = "unsigned_int",
+    }
+}
+
+named_enum! {
     /// A test of `alpha FUNC reference`. Comparisons are ordered, so a NaN fails all but `Always`.
     #[cfg_attr(feature = "arbitrary", derive(arbitrary::Arbitrary))]
     pub enum CompareFunction {
@@ -105,7 +119,8 @@ pub struct RuntimeInfo {
     /// The formats of the vertex stage's inputs, by location. Those past the end are as declared.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub generic_input_types: Vec<AttributeType>,
-    /// Replaces a geometry shader's input mode, and so the length of its input arrays.
+    /// Replaces a geometry shader's input mode, and so the length of its input arrays. A [layer stage](crate::fit_pipeline)
+    /// after a vertex stage takes it too.
     pub input_topology: Option<InputTopology>,
     /// Replaces the evaluation stage's mode. The control stage then declares none.
     pub tess_primitive: Option<TessPrimitive>,
@@ -137,6 +152,33 @@ pub struct RuntimeInfo {
     /// The producer's [layout](crate::ShaderInfo::output_layout), to which the inputs are fitted.
     /// [`emit_pipeline`](crate::emit_pipeline) sets it for all stages but the first.
     pub previous_stage: Option<OutputLayout>,
+    /// The formats of the colour targets. Each output takes its target's type, and keeps its bits. Those past the end
+    /// are as declared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub colour_types: Vec<ColourType>,
+    /// Colour 1 is the second source of target 0, and later colours are dropped.
+    #[serde(skip_serializing_if = "is_false")]
+    pub dual_source_blend: bool,
+    /// The program gives x and y in pixels. Each leaves as `x * scale - w`, with the draw's
+    /// [`viewport_scale`](crate::DrawValues::viewport_scale).
+    #[serde(skip_serializing_if = "is_false")]
+    pub disable_viewport_transform: bool,
+    /// The y of [`BuiltIn::FragCoord`] counts from the bottom of the draw's
+    /// [`frame_height`](crate::DrawValues::frame_height).
+    #[serde(skip_serializing_if = "is_false")]
+    pub lower_left_origin: bool,
+    /// The byte of the push constants at which the [`DrawValues`](crate::DrawValues) start. If absent, they come after
+    /// the programs' own push constants, at a multiple of 32.
+    #[cfg_attr(feature = "arbitrary", arbitrary(with = any_draw_values_offset))]
+    pub draw_values_offset: Option<u32>,
+    /// Every stage's position is `Invariant`, so that two passes over the same geometry agree.
+    #[serde(skip_serializing_if = "is_false")]
+    pub invariant_position: bool,
+}
+
+#[cfg(feature = "arbitrary")]
+fn any_draw_values_offset(bytes: &mut arbitrary::Unstructured<'_>) -> arbitrary::Result<Option<u32>> {
+    if bytes.arbitrary()? { likely::stride(bytes).map(Some) } else { Ok(None) }
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -156,7 +198,9 @@ impl RuntimeInfo {
             state.fixed_state_point_size = self.fixed_state_point_size;
             state.rasterizes_points = self.rasterizes_points;
             state.xfb_varyings.clone_from(&self.xfb_varyings);
+            state.disable_viewport_transform = self.disable_viewport_transform;
         }
+        state.invariant_position = self.invariant_position && stage < Stage::Fragment;
         match stage {
             Stage::Vertex => state.generic_input_types.clone_from(&self.generic_input_types),
             Stage::TessControl | Stage::TessEval => {
@@ -169,9 +213,23 @@ impl RuntimeInfo {
                 state.alpha_test_func = self.alpha_test_func;
                 state.alpha_test_reference = self.alpha_test_reference;
                 state.force_early_z = self.force_early_z;
+                if !self.colour_types.is_empty() {
+                    state.colour_types.clone_from(&self.colour_types);
+                }
+                state.dual_source_blend = self.dual_source_blend;
+                state.lower_left_origin = self.lower_left_origin;
             }
             Stage::Compute => {}
         }
+        if state.needs_draw_values() {
+            state.draw_values_offset = self.draw_values_offset;
+        }
         state
+    }
+
+    /// Whether a module may read [`DrawValues`](crate::DrawValues) under this state.
+    #[inline]
+    pub fn needs_draw_values(&self) -> bool {
+        self.disable_viewport_transform || self.lower_left_origin
     }
 }

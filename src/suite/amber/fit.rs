@@ -26,6 +26,10 @@ pub(super) fn fit_case(
     if modules.is_empty() {
         return Err(Refusal::Uncompiled("it has no stage".to_owned()));
     }
+    if let Some(whole) = crate::language::ir::layer_stage::case_with_layer_stage(&case, modules.len()) {
+        notes.push("The geometry stage that writes the layer is written out as a stage of the case.".to_owned());
+        (modules, case) = (checker.compile(&whole)?, whole);
+    }
     let mut adopt = |fitted: Case, case: &mut Case, note: String| {
         // Where the lowering is refused, the capability stays, and is later given as the reason.
         let Ok(again) = checker.compile(&fitted) else { return };

@@ -1,6 +1,7 @@
 //! A case: one pipeline with all that is needed to compile and run it. docs/text-form.md describes its file.
 
 pub(super) mod blank_inputs;
+pub(crate) mod draw_values;
 mod file;
 mod settings;
 
@@ -47,5 +48,6 @@ impl Case {
     pub(crate) fn supply_blank_inputs(&mut self) {
         blank_inputs::name_indices_by_binding(&mut self.inputs, self.source.modules());
         self.source.programs().iter().for_each(|program| blank_inputs::supply(&mut self.inputs, program));
+        self.supply_draw_values();
     }
 }

@@ -5,7 +5,7 @@ use crate::language::ir::interpreter::{self, StateField};
 use crate::oracle::offered_capabilities;
 use serde::{Deserialize, Serialize};
 use shadewright_recompiler::ir::{BuiltIn, Form, Op, Program, Role, Stage, VariableKind};
-use shadewright_recompiler::target::{Feature, SpirvVersion};
+use shadewright_recompiler::target::{Feature, SpirvVersion, Workaround};
 use shadewright_recompiler::{Optimisation, Rewrite, Rewrites};
 use shadewright_spirv::module::Parsed;
 use shadewright_vocabulary::named_enum;
@@ -41,11 +41,13 @@ pub enum Item {
 /// The name of an option, and whether a case has it on.
 type Switch = (&'static str, fn(&Case) -> bool);
 
-const OPTIONS: [Switch; 5] = [
+const OPTIONS: [Switch; 7] = [
     ("lower_ubo_vec4", |case| case.profile.lower_ubo_vec4),
     ("per_vertex_block", |case| case.profile.per_vertex_block),
     ("unified_bindings", |case| case.profile.unified_bindings),
     ("max_clip_distances below 8", |case| case.profile.max_clip_distances < 8),
+    ("max_loop_iterations", |case| case.profile.max_loop_iterations.is_some()),
+    ("invariant_position", |case| case.runtime.invariant_position),
     ("as_written", |case| case.optimisation == Optimisation::AsWritten),
 ];
 
@@ -81,6 +83,7 @@ impl Item {
     pub fn expected() -> impl Iterator<Item = Self> {
         let ops = Op::ALL.iter().filter(|op| !matches!(op.row().form, Form::Constant | Form::Parameter));
         let flags = Feature::ALL.iter().map(|feature| feature.name()).chain(OPTIONS.map(|(name, _)| name));
+        let flags = flags.chain(Workaround::ALL.iter().map(|workaround| workaround.name()));
         let usages = |capability| Usage::ALL.iter().map(move |&usage| Self::BuiltIn(capability, usage));
         (Stage::ALL.iter().copied().map(Self::Stage))
             .chain(ops.copied().map(Self::Op))
@@ -151,6 +154,7 @@ impl Coverage {
         items.extend(rules.iter().map(Item::Rewrite));
         items.push(Item::Version(case.profile.spirv_version));
         items.extend(Feature::ALL.iter().map(|&feature| Item::Flag(feature.name(), case.profile.has(feature))));
+        items.extend(Workaround::ALL.iter().map(|&it| Item::Flag(it.name(), case.profile.workarounds.has(it))));
         items.extend(OPTIONS.map(|(name, is_on)| Item::Flag(name, is_on(case))));
         for (position, (program, module)) in case.source.programs().iter().zip(modules).enumerate() {
             if executed.stages().any(|stage| stage == program.stage) {

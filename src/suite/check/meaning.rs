@@ -3,6 +3,7 @@
 use super::{Finding, Step};
 use crate::case::Case;
 use crate::oracle::{Request, check_meaning};
+use shadewright_recompiler::target::Workaround;
 use shadewright_recompiler::{Profile, RuntimeInfo};
 use shadewright_spirv::machine::Inputs;
 use shadewright_spirv::module::Parsed;
@@ -10,7 +11,13 @@ use shadewright_spirv::module::Parsed;
 /// A case in another language passes.
 pub(super) fn check_case(case: &Case, outputs: &[Parsed]) -> Step<()> {
     let has_state = case.runtime != RuntimeInfo::default() || outputs.len() > 1;
-    let request = Request { profile: &case.profile, inputs: &case.inputs, has_state };
+    // A bound takes back what a loop's controls promise, and makes an endless loop end.
+    if case.profile.max_loop_iterations.is_some() {
+        return Ok(());
+    }
+    let reads_rows = case.profile.lower_ubo_vec4 || case.profile.workarounds.has(Workaround::VectorIndexing);
+    let profile = &Profile { lower_ubo_vec4: reads_rows, ..case.profile };
+    let request = Request { profile, inputs: &case.inputs, has_state };
     let sources: Vec<_> = case.source.modules().iter().filter_map(|words| Parsed::from_words(words).ok()).collect();
     outputs.iter().try_for_each(|output| check(&sources, output, request))
 }

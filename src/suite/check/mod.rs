@@ -29,9 +29,11 @@ pub use module::ModuleVerdict;
 pub(crate) use partial::{History, NamedModule};
 pub(crate) use returned::check_returned;
 pub use shares::{Share, Shares};
+pub(crate) use words::{join_words, with_given_words};
 
 use super::case::Case;
 use super::language::ir::interpreter;
+use super::language::ir::layer_stage::case_with_layer_stage;
 use super::oracle;
 use super::subject::Lineup;
 use crate::cause::{Blame, Kind};
@@ -233,11 +235,13 @@ impl Checker {
 
         let with_words = words::with_given_words(case);
         let case = with_words.as_ref().unwrap_or(case);
+        let with_layer_stage = case_with_layer_stage(case, own.modules.len());
+        let run = with_layer_stage.as_ref().unwrap_or(case);
         let mut executed = interpreter::Coverage::default();
         let expected = interpreter::interpret_covering(
-            case.source.programs(),
+            run.source.programs(),
             &case.profile,
-            &case.runtime,
+            &run.runtime,
             &case.inputs,
             &mut executed,
         );
@@ -266,7 +270,7 @@ impl Checker {
             }
             self.subjects.check(case, &Handed::emitted(&own, &case.inputs), report)?;
         }
-        Ok(Coverage::of(case, &executed, &own.parsed, self.rewrites))
+        Ok(Coverage::of(run, &executed, &own.parsed, self.rewrites))
     }
 
     /// Our recompiler has no part in it.
@@ -341,6 +345,10 @@ impl Trial<'_> {
         }
         let compilation = Compilation { optimisation: Optimisation::AsWritten, ..Compilation::of(self.case) };
         let as_written = self.checker.compile_verified(&compilation).and_then(|modules| accept(&compilation, modules));
+        // A store that is dead needs no layer stage once it is optimised away, so the two cannot be compared.
+        if as_written.as_ref().is_ok_and(|accepted| accepted.modules.len() != own.modules.len()) {
+            return Ok(());
+        }
         match as_written.and_then(|accepted| self.compare(&accepted, &accepted.modules).map(|()| accepted)) {
             Ok(accepted) => self.read_back(&accepted.modules).map_err(|verdict| verdict.blaming(Blame::RoundTrip)),
             // Dead code can need a feature that the optimised modules do without.
@@ -354,8 +362,9 @@ impl Trial<'_> {
         let translate = |module: &Module| spirv::translate(&module.words, &spirv::Options::default());
         let programs = modules.iter().map(translate).collect::<Result<Vec<_>, _>>();
         let programs = programs.map_err(|error| Finding::front_end(&error))?;
-        let runtime = RuntimeInfo::default();
+        let (profile, runtime) = (interpreter::without_built_in_rules(&self.case.profile), RuntimeInfo::default());
         let compilation = Compilation {
+            profile: &profile,
             stages: &programs,
             runtime: &runtime,
             optimisation: Optimisation::Full,

@@ -4,6 +4,8 @@ use super::{Checker, Compilation, Finding, Report, Verdict, accept, catching, ch
 use crate::case::Case;
 use crate::cause::{Blame, Kind};
 use crate::language::Source;
+use crate::language::ir::interpreter::without_built_in_rules;
+use crate::language::ir::layer_stage::case_with_layer_stage;
 use crate::language::spirv::stage_name;
 use crate::panic;
 use crate::subject::{Product, RemoteDevice, Subject, Trace};
@@ -80,7 +82,9 @@ impl Checker {
     /// of the case's resources must have names.
     pub(crate) fn read_back_case(&mut self, case: &Case) -> Option<Case> {
         let modules = self.compile(&Case { optimisation: Optimisation::AsWritten, ..case.clone() }).ok()?;
+        let case = &case_with_layer_stage(case, modules.len()).unwrap_or_else(|| case.clone());
         let mut again = Case {
+            profile: without_built_in_rules(&case.profile),
             runtime: RuntimeInfo::default(),
             optimisation: Optimisation::Full,
             round_trip: false,

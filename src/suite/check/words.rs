@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 const VERTICES_OF_PRIMITIVE: u32 = 32;
 
 /// What is made up for an input depends on its width, so such inputs are given outright. `None` if there are none.
-pub(super) fn with_given_words(case: &Case) -> Option<Case> {
+pub(crate) fn with_given_words(case: &Case) -> Option<Case> {
     let slots = input_words(case.source.programs().first()?, &case.profile, &case.runtime);
     let locations: BTreeSet<u32> = slots.iter().map(|slot| slot.location).collect();
     if locations.is_empty() {
@@ -36,7 +36,7 @@ pub(super) fn with_given_words(case: &Case) -> Option<Case> {
 }
 
 /// Joins each pair of words in `actual` that `expected` has as one scalar. Other oracles judge the declared types.
-pub(super) fn join_words(expected: &Outcome, actual: &mut Outcome, profile: &Profile) {
+pub(crate) fn join_words(expected: &Outcome, actual: &mut Outcome, profile: &Profile) {
     if !is_in_words(Scalar::I64, profile) && !is_in_words(Scalar::F64, profile) {
         return;
     }

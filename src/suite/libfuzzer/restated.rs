@@ -59,6 +59,7 @@ pub(super) fn restate(mut case: Case, bytes: &[u8]) -> Result<Case> {
         dice.weighted(&CHANGES)(&mut case, dice, bytes)?;
     }
     drop_unused_inputs(&mut case);
+    case.supply_draw_values();
     Ok(case)
 }
 
@@ -103,7 +104,13 @@ fn change_field(case: &mut Case, dice: &mut Dice, bytes: &mut Unstructured<'_>) 
         alpha_test_func,
         alpha_test_reference,
         y_negate,
-        force_early_z
+        force_early_z,
+        colour_types,
+        dual_source_blend,
+        disable_viewport_transform,
+        lower_left_origin,
+        draw_values_offset,
+        invariant_position
     );
     Ok(())
 }

@@ -15,6 +15,7 @@ pub use meaning::{Request, Rule, check_meaning};
 pub(crate) use refusal::{check_acceptance, declared_varyings, is_justified};
 pub(crate) use words::{input_words, is_in_words};
 
+use crate::language::ir::layer_stage::with_layer_stage;
 use complaint::Complaints;
 use interface::Emitted;
 use shadewright_recompiler::ir::Program;
@@ -99,6 +100,10 @@ pub fn check_pipeline(
 ) -> Assessment {
     let mut complaints = Complaints::default();
     if programs.len() != modules.len() {
+        let own: Vec<Program> = programs.iter().copied().cloned().collect();
+        if let Some((programs, runtime)) = with_layer_stage(&own, profile, runtime, modules.len()) {
+            return check_pipeline(&programs.iter().collect::<Vec<_>>(), modules, profile, &runtime);
+        }
         complaints.interface("stage count", format!("{} programs gave {} modules", programs.len(), modules.len()));
     }
     let mut parsed = Vec::with_capacity(modules.len());

@@ -1,9 +1,10 @@
 //! Finds the first pass after which the IR no longer computes what the source does.
 
-use crate::case::Case;
+use crate::case::{Case, draw_values};
 use crate::cause::Blame;
-use crate::check::{Checker, History};
-use crate::language::ir::interpreter::{interpret, interpret_lowered};
+use crate::check::{Checker, History, join_words, with_given_words};
+use crate::language::ir::interpreter::{interpret, interpret_lowered, without_built_in_rules};
+use crate::language::ir::layer_stage::case_with_layer_stage;
 use crate::panic;
 use crate::reduce::name_resources;
 use shadewright_recompiler::ir::{Program, VariableKind};
@@ -17,16 +18,24 @@ pub(super) const FRONT_END: &str = "front end";
 /// The passes that build state into a program, in their order, each with the state that the interpreter must then no
 /// longer apply. They are judged even where they changed nothing, since that may be their fault.
 type StatePass = (&'static str, fn(&mut RuntimeInfo));
-const STATE_PASSES: [StatePass; 7] = [
+const STATE_PASSES: [StatePass; 12] = [
     // It does not report the modes that it sets, and to set them again does no harm.
     ("lower_modes", |state| state.y_negate = false),
     ("lower_input_types", |state| state.generic_input_types.clear()),
     ("lower_previous_stage", |state| state.previous_stage = None),
     ("lower_point_size", |state| (state.fixed_state_point_size, state.rasterizes_points) = (None, false)),
+    ("lower_viewports", |_| {}),
+    ("lower_invariance", |state| state.invariant_position = false),
+    ("lower_viewport_transform", |state| state.disable_viewport_transform = false),
+    ("lower_origin", |state| state.lower_left_origin = false),
     ("lower_depth_mode", |state| state.convert_depth_mode = false),
     ("lower_captures", |state| state.xfb_varyings.clear()),
     ("lower_alpha_test", |state| (state.alpha_test_func, state.alpha_test_reference) = (None, None)),
+    ("lower_colours", |state| (state.colour_types, state.dual_source_blend) = (Vec::new(), false)),
 ];
+
+/// The passes that build rules of the host into a program. They come first, and count as one for all stages.
+const HOST_PASSES: [&str; 2] = ["lower_gathers", "lower_loop_bound"];
 
 /// One step of a compilation.
 struct Change<'a> {
@@ -38,9 +47,13 @@ struct Change<'a> {
 /// The changes that need no state come first, then each state pass for all stages, then what tidies up after those.
 fn changes(history: &History) -> Vec<Change<'_>> {
     let (mut early, mut late, mut specialised) = (Vec::new(), Vec::new(), Vec::new());
+    let host_pass = history.iter().map(|&(pass, _)| pass).find(|pass| HOST_PASSES.contains(pass));
+    early.extend(host_pass.map(|pass| Change { pass, programs: Vec::new(), takes_state: None }));
     for &(pass, ref program) in history {
         let change = Change { pass, programs: vec![program], takes_state: None };
-        if STATE_PASSES.iter().any(|&(name, _)| name == pass) {
+        if host_pass.is_some() && (pass == "normalise" || HOST_PASSES.contains(&pass)) {
+            early[0].programs.push(program);
+        } else if STATE_PASSES.iter().any(|&(name, _)| name == pass) {
             specialised.push(program.stage);
         } else if specialised.contains(&program.stage) {
             late.push(change);
@@ -57,6 +70,13 @@ fn changes(history: &History) -> Vec<Change<'_>> {
 
 fn after(case: &Case, changes: &[Change<'_>]) -> Case {
     let mut changed = case.clone();
+    if changes.iter().any(|change| HOST_PASSES.contains(&change.pass)) {
+        changed.profile = without_built_in_rules(&case.profile);
+    }
+    // The values stay where they are when a pass adds some to one stage's push constants.
+    if case.runtime.needs_draw_values() && changes.iter().any(|change| change.takes_state.is_some()) {
+        changed.runtime.draw_values_offset = Some(draw_values::offset(case.source.programs(), &case.runtime));
+    }
     for program in changed.source.programs_mut() {
         let mut versions = changes.iter().flat_map(|change| &change.programs);
         versions.rfind(|version| version.stage == program.stage).into_iter().for_each(|&last| program.clone_from(last));
@@ -84,7 +104,8 @@ fn pad_uniform_buffers(case: &mut Case) {
 /// The interpreter may know less about a lowered program than about its source, and that is nobody's fault.
 fn is_broken(case: &Case, expected: &Outcome) -> bool {
     match panic::catch(|| interpret_lowered(case.source.programs(), &case.profile, &case.runtime, &case.inputs)).ok() {
-        Some(Ok(outcome)) => {
+        Some(Ok(mut outcome)) => {
+            join_words(expected, &mut outcome, &case.profile);
             let is_lost = |kind: &str| kind.ends_with("-poison") || kind.ends_with("-undefined");
             compare(expected, &outcome).mismatch.is_some_and(|first| is_lost(&first.kind) || differ(expected, &outcome))
         }
@@ -113,6 +134,10 @@ pub(super) fn find(case: &Case, blame: &Blame, checker: &mut Checker) -> &'stati
     let mut case = case.clone();
     name_resources(&mut case);
     pad_uniform_buffers(&mut case);
+    // Its passes are then those of a stage of the case.
+    let modules = checker.compile(&case).map_or(0, |modules| modules.len());
+    let case = case_with_layer_stage(&case, modules).unwrap_or(case);
+    let case = with_given_words(&case).unwrap_or(case);
     let Some(expected) = expected_of(&case) else { return EMITTER };
     let direct = compiled_directly(&case, blame, checker);
     let Some(case) = direct.filter(|direct| *blame != Blame::RoundTrip || !is_broken(direct, &expected)) else {

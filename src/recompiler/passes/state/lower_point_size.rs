@@ -9,11 +9,16 @@ use crate::target::{Feature, Profile, RuntimeInfo};
 use crate::{Diagnostic, Error};
 use spirv::Capability;
 
+/// The size that state starts each vertex at.
+#[inline]
+pub fn first_point_size(profile: &Profile, runtime: &RuntimeInfo) -> Option<f32> {
+    let demanded = (runtime.rasterizes_points && !profile.has(Feature::Maintenance5)).then_some(1.0);
+    runtime.fixed_state_point_size.map(|size| size.0).or(demanded)
+}
+
 pub fn lower_point_size(s: &mut Specialised, profile: &Profile, runtime: &RuntimeInfo) -> Result<bool, Error> {
     let stage = s.program.stage;
-    let demanded = (runtime.rasterizes_points && !profile.has(Feature::Maintenance5)).then_some(1.0);
-    let first_value =
-        runtime.fixed_state_point_size.map(|size| size.0).or(demanded).filter(|_| stage.feeds_rasterizer());
+    let first_value = first_point_size(profile, runtime).filter(|_| stage.feeds_rasterizer());
     if let Some(size) = first_value.filter(|&size| !size.is_finite() || size <= 0.0) {
         return Err(
             s.error("fixed_state_point_size", format!("it is {size}, and Vulkan takes only finite sizes above 0"))

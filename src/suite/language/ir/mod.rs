@@ -2,6 +2,7 @@
 
 pub mod generator;
 pub mod interpreter;
+pub(crate) mod layer_stage;
 pub(crate) mod shrink;
 
 /// Whether a line is the first of a program. In TOML an `=` would follow the word `stage`.

@@ -6,7 +6,7 @@ use super::{Program, assemble, file_checks, promise};
 use crate::case::Case;
 use crate::cause::Kind;
 use crate::language::Source;
-use crate::language::ir::interpreter::interpret;
+use crate::language::ir::interpreter::{host_of_source, interpret};
 use crate::panic;
 use crate::verdict::{Finding, Verdict, WRONG_TRANSLATION};
 use shadewright_recompiler::front::maxwell::{self as front, ErrorKind, Translation};
@@ -94,6 +94,7 @@ impl Translated {
             stages.push(ir);
         }
         case.source = Source::Ir(stages);
+        case.supply_draw_values();
         Ok(Self { case, programs, bindings: all_bindings, is_well_formed, skips_known_code })
     }
 
@@ -129,7 +130,12 @@ impl Translated {
 
     /// Runs the translation on the IR's interpreter.
     pub fn interpret(&self) -> Result<Outcome, Stop> {
-        interpret(self.case.source.programs(), &self.case.profile, &self.source_state(), &self.case.inputs)
+        interpret(
+            self.case.source.programs(),
+            &host_of_source(&self.case.profile),
+            &self.source_state(),
+            &self.case.inputs,
+        )
     }
 
     /// Compares those two runs. The inner error says why they could not be compared.

@@ -3,7 +3,7 @@
 use crate::case::Case;
 use crate::cause::Kind;
 use crate::language::Source;
-use crate::language::ir::interpreter::interpret;
+use crate::language::ir::interpreter::{host_of_source, interpret};
 use crate::verdict::{Finding, Verdict, WRONG_TRANSLATION};
 use crate::{oracle, panic};
 use shadewright_recompiler::RuntimeInfo;
@@ -101,7 +101,7 @@ pub(super) fn check_reading(case: &Case, read: &[Vec<u32>]) -> Result<(Case, Opt
         Err(stop) => return Ok((translated, Some(stop))),
     };
     // The modules know nothing of the state that the host applies.
-    match interpret(translated.source.programs(), &case.profile, &RuntimeInfo::default(), &inputs) {
+    match interpret(translated.source.programs(), &host_of_source(&case.profile), &RuntimeInfo::default(), &inputs) {
         Ok(actual) => match compare_specified(&expected, &actual).mismatch {
             Some(mismatch) if is_poison_of_source(&mismatch, &actual, &pipeline, &inputs) => Ok((translated, None)),
             Some(mismatch) => {

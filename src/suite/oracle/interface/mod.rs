@@ -2,13 +2,16 @@
 
 mod captures;
 mod descriptors;
+mod host_state;
 mod link;
 mod modes;
+mod workarounds;
 
 pub(super) use modes::{float_controls, works_with_floats};
 
 use super::Origin;
 use super::complaint::Complaints;
+use crate::case::draw_values;
 use shadewright_recompiler::ir::{Program, Stage};
 use shadewright_recompiler::{Profile, RuntimeInfo, ShaderInfo};
 use shadewright_spirv::module::{Analysis, Entry};
@@ -38,6 +41,7 @@ pub(super) fn check_pipeline(
     // One tessellation stage without the other leaves a gap, which a stage from elsewhere fills.
     let last_before_rasterizer = stages.iter().rposition(|stage| stage.program.stage < Stage::Fragment);
     let last_before_rasterizer = last_before_rasterizer.filter(|&at| stages[at].program.stage.feeds_rasterizer());
+    let draw_values = draw_values::offset(stages.iter().map(|stage| stage.program), runtime);
     for (at, stage) in stages.iter().enumerate() {
         complaints.stage = Some(stage.program.stage);
         match stages[..at].last() {
@@ -53,6 +57,9 @@ pub(super) fn check_pipeline(
         } else if stage.entry.has_mode(spirv::ExecutionMode::Xfb) {
             complaints.interface("capturing stage", "only the last stage before the rasterizer may have Xfb".into());
         }
+        let state = runtime.for_stage(stage.program.stage, last_before_rasterizer == Some(at));
+        host_state::check(stage, profile, &state, draw_values, complaints);
+        workarounds::check(stage, profile, complaints);
         descriptors::check(stage, &stages[..at], profile, complaints);
     }
 }

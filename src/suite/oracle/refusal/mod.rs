@@ -8,12 +8,14 @@ mod captures;
 mod constants;
 mod linking;
 mod state;
+mod viewports;
 
 pub(crate) use linking::declared_varyings;
 
 use super::Complaint;
 use super::complaint::Complaints;
 use crate::check::Compilation;
+use crate::language::ir::layer_stage::with_layer_stage;
 use shadewright_recompiler::ir::{BuiltIn, Form, Op, Program, Role, Scalar};
 use shadewright_recompiler::target::Feature;
 use shadewright_recompiler::{Error, Module};
@@ -24,7 +26,9 @@ pub(crate) fn is_justified(error: &Error, compilation: &Compilation<'_>) -> bool
     let Compilation { stages, profile, .. } = *compilation;
     match error {
         Error::MissingCapability { feature, .. } | Error::MissingFeature { feature, .. } => {
-            !profile.has(*feature) && !can_do_without(*feature, stages)
+            !profile.has(*feature)
+                && !can_do_without(*feature, stages)
+                && !viewports::can_do_without(*feature, compilation)
         }
         Error::VersionTooOld { version, .. } => profile.spirv_version < *version,
         Error::TooManyClipDistances { used, limit } => {
@@ -46,6 +50,10 @@ pub(crate) fn is_justified(error: &Error, compilation: &Compilation<'_>) -> bool
 
 /// For a pipeline that was not refused: its state breaks no rule, and its descriptors have the numbers that were next.
 pub(crate) fn check_acceptance(compilation: &Compilation<'_>, modules: &[Module]) -> Vec<Complaint> {
+    let Compilation { stages, profile, runtime, .. } = *compilation;
+    if let Some((stages, runtime)) = with_layer_stage(stages, profile, runtime, modules.len()) {
+        return check_acceptance(&Compilation { stages: &stages, runtime: &runtime, ..*compilation }, modules);
+    }
     let mut complaints = Complaints::default();
     for (position, program) in compilation.stages.iter().enumerate() {
         complaints.stage = Some(program.stage);

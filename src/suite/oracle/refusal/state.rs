@@ -1,9 +1,10 @@
 //! The rules for each field of pipeline state that can be refused.
 
 use super::{captures, linking};
+use crate::case::draw_values;
 use crate::check::Compilation;
 use shadewright_recompiler::ir::{Attribute, Flags, Program, Role, Scalar, Stage, Var, VariableKind};
-use shadewright_recompiler::target::{AttributeType, CompareFunction};
+use shadewright_recompiler::target::{AttributeType, ColourType, CompareFunction};
 use std::collections::BTreeSet;
 
 /// How a field's value stands to one stage.
@@ -27,13 +28,15 @@ impl Fit {
 type Rules = fn(&Compilation<'_>, usize) -> Fit;
 
 /// Every other field suits every stage.
-pub(super) const RULES: [(&str, Rules); 6] = [
+pub(super) const RULES: [(&str, Rules); 8] = [
     ("generic_input_types", attribute_types),
     ("previous_stage", linking::fit),
     ("input_topology", input_topology),
     ("fixed_state_point_size", point_size),
     ("alpha_test_func", alpha_test),
     ("xfb_varyings", captures::fit),
+    ("colour_types", colour_types),
+    ("draw_values_offset", draw_values_offset),
 ];
 
 pub(super) fn fit(field: &str, compilation: &Compilation<'_>, position: usize) -> Fit {
@@ -139,4 +142,38 @@ fn alpha_test(compilation: &Compilation<'_>, position: usize) -> Fit {
         }
     }
     Fit::Suits
+}
+
+/// A 16- or 64-bit colour that is written keeps its kind.
+fn colour_types(compilation: &Compilation<'_>, position: usize) -> Fit {
+    let (program, runtime) = (&compilation.stages[position], compilation.runtime);
+    if program.stage != Stage::Fragment {
+        return Fit::Suits;
+    }
+    let pairs_sources = runtime.dual_source_blend && program.variables.outputs().all(|(_, it)| it.blend_index == 0);
+    for (var, output) in program.variables.outputs().filter(|(_, output)| output.shape.scalar.bits() != 32) {
+        let (Role::Generic(first), shape) = (output.role, &output.shape) else { continue };
+        for scalar in scalars_read(program, var, output) {
+            let target = match first.location + scalar / shape.lanes * shape.locations_per_vector() {
+                1 if pairs_sources => 0,
+                2.. if pairs_sources => continue,
+                location => location,
+            };
+            let ty = runtime.colour_types.get(target as usize);
+            if ty.is_some_and(|&ty| (ty == ColourType::Float) != shape.scalar.is_float()) {
+                return Fit::MayClash;
+            }
+        }
+    }
+    Fit::Suits
+}
+
+/// It only matters to a stage whose live code needs a value.
+fn draw_values_offset(compilation: &Compilation<'_>, position: usize) -> Fit {
+    let (program, runtime) = (&compilation.stages[position], compilation.runtime);
+    let may_read = runtime.lower_left_origin && program.stage == Stage::Fragment
+        || runtime.disable_viewport_transform && is_last_before_rasterizer(compilation.stages, position);
+    let offset = draw_values::offset(compilation.stages, runtime);
+    let is_free = (draw_values::least_offset(program)..=draw_values::MAX_OFFSET).contains(&offset);
+    Fit::clashing_if(may_read && !(is_free && offset.is_multiple_of(4)))
 }

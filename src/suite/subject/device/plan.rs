@@ -9,6 +9,7 @@ use super::stages::{Part, Stages};
 use super::{Halt, bindings, draw, inputs};
 use crate::case::Case;
 use crate::language::ir::interpreter;
+use crate::language::ir::layer_stage::case_with_layer_stage;
 use shadewright_recompiler::ir::Stage;
 use shadewright_spirv::machine::{Inputs, Latitude, Order, Outcome, Reason, Resources, Stop};
 use shadewright_spirv::pipeline::{BoundModule, Pipeline};
@@ -58,7 +59,9 @@ impl Plan {
         let mut program = program(&all, &inputs)?;
         let mut bindings = bindings::bindings(&all, &program.slots, (&inputs, &start), &mut latitude)?;
         let pointees = addresses::pointees(&all, &start, host.heap_address, &mut latitude)?;
-        let interpret = || interpreter::interpret(case.source.programs(), &case.profile, &case.runtime, &inputs);
+        let with_layer_stage = case_with_layer_stage(case, stages.parts.len()).filter(|_| is_interpreted);
+        let run = with_layer_stage.as_ref().unwrap_or(case);
+        let interpret = || interpreter::interpret(run.source.programs(), &case.profile, &run.runtime, &inputs);
         let nominal = is_interpreted.then(interpret).transpose()?;
         // The interpreter knows which values depend on the order of invocations. Without it the evaluator must.
         latitude.order = (!is_interpreted).then(Order::default);

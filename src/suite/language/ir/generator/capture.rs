@@ -4,7 +4,7 @@ use super::host::Host;
 use super::interface::Port;
 use super::pipeline::Blueprint;
 use shadewright_recompiler::ir::{BuiltIn, Capture, Role, Slot, Stage};
-use shadewright_recompiler::target::XfbVarying;
+use shadewright_recompiler::target::{Feature, XfbVarying};
 use shadewright_spirv::dice::Dice;
 
 /// The four buffers, as they fill.
@@ -35,7 +35,10 @@ impl Buffers {
 }
 
 fn can_capture(host: Host, stage: Stage, output: &Port) -> bool {
-    let is_dropped = output.is(BuiltIn::PointSize) && !host.has_builtin(BuiltIn::PointSize, stage);
+    let has_masks = host.has(Feature::MultiViewport) && host.has(Feature::ViewportMask);
+    let is_dropped = output.is(BuiltIn::PointSize) && !host.has_builtin(BuiltIn::PointSize, stage)
+        || output.is(BuiltIn::ViewportIndex) && !host.has(Feature::MultiViewport)
+        || output.is(BuiltIn::ViewportMask) && !has_masks;
     output.attribute.shape.scalar.bits() >= 32 && !is_dropped
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use shadewright_recompiler::ir::{
     BuiltIn, InputTopology, Modes, OutputTopology, Role, Stage, TessPrimitive, TessSpacing,
 };
-use shadewright_recompiler::target::{Feature, Float, Profile, RuntimeInfo, SpirvVersion};
+use shadewright_recompiler::target::{Feature, Float, Profile, RuntimeInfo, SpirvVersion, Workaround};
 use shadewright_spirv::dice::Dice;
 use shadewright_spirv::machine::{Assembly, Draw};
 
@@ -51,6 +51,8 @@ pub(super) fn weaken(dice: &mut Dice, device: Profile, limits: &DeviceLimits) ->
         SubgroupVote | SubgroupBallot => limits.subgroup_extensions || spirv_version >= SpirvVersion::V1_3,
         DenormPreserve16 | DenormFlush16 | RoundNearestEven16 | RoundTowardZero16 | DenormPreserve64
         | DenormFlush64 | RoundNearestEven64 | RoundTowardZero64 => limits.independent_float_modes,
+        // A device's programs only use these where it has them.
+        LayerOutsideGeometry | MultiViewport | ViewportMask => true,
         _ => !host::is_lowered(feature) || dice.chance(percent),
     };
     Profile {
@@ -59,6 +61,8 @@ pub(super) fn weaken(dice: &mut Dice, device: Profile, limits: &DeviceLimits) ->
         lower_ubo_vec4: dice.chance(30),
         per_vertex_block: dice.chance(50),
         unified_bindings: dice.chance(50),
+        // The evaluator's ranges for a division would leave open which texels are gathered.
+        workarounds: host::workarounds(dice).without(Workaround::GatherRounding),
         ..device
     }
 }

@@ -4,7 +4,7 @@ use super::device::DeviceLimits;
 use shadewright_recompiler::ir::{
     BuiltIn, DenormMode, FloatControls, FloatMode, Form, Format, Mapping, Op, RoundingMode, Scalar, Stage, Traits,
 };
-use shadewright_recompiler::target::{Feature, Features, Profile, SpirvVersion};
+use shadewright_recompiler::target::{Feature, Features, Profile, SpirvVersion, Workaround, Workarounds};
 use shadewright_spirv::dice::Dice;
 
 /// A host that can run `stages`.
@@ -25,7 +25,15 @@ pub(crate) fn profile(dice: &mut Dice, stages: &[Stage]) -> Profile {
         subgroup_size: None,
         storage_buffer_alignment: 1,
         robust_buffer_access2: false,
+        workarounds: workarounds(dice),
+        max_loop_iterations: None,
     }
+}
+
+/// A third of hosts have some.
+pub(super) fn workarounds(dice: &mut Dice) -> Workarounds {
+    let percent = dice.pick(&[0, 0, 0, 0, 30, 70]);
+    Workaround::ALL.iter().copied().filter(|_| dice.chance(percent)).collect()
 }
 
 pub(super) fn stage_feature(stage: Stage) -> Option<Feature> {
@@ -45,6 +53,7 @@ pub(crate) fn is_lowered(feature: Feature) -> bool {
         || matches!(feature, UniformStandardLayout | ScalarBlockLayout | VulkanMemoryModel | MemoryModelDeviceScope)
         || matches!(feature, SubgroupShuffleRelative | SubgroupArithmetic | SubgroupClustered | SubgroupRotate)
         || matches!(feature, SubgroupExtensions | SubgroupExtendedTypes | Maintenance5)
+        || matches!(feature, LayerOutsideGeometry | MultiViewport | ViewportMask)
 }
 
 /// The last field says whether programs use the 64-bit types that it lacks. Comparable ones do not, since a float that
@@ -185,6 +194,8 @@ impl Host {
             B::PointSize if stage != Stage::Vertex => &[TessGeometryPointSize],
             B::ClipDistance => &[ClipDistance],
             B::CullDistance => &[CullDistance],
+            // What the host lacks of these is dropped, or goes through a layer stage.
+            B::Layer | B::ViewportIndex | B::ViewportMask if self.device().is_none() => &[Geometry],
             B::Layer | B::ViewportIndex if outside_geometry => &[Geometry, MultiViewport, LayerOutsideGeometry],
             B::Layer => &[Geometry],
             B::ViewportIndex => &[Geometry, MultiViewport],

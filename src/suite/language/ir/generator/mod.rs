@@ -10,6 +10,7 @@ mod damage;
 mod device;
 pub(crate) mod host;
 mod interface;
+pub(crate) mod loop_bound;
 mod mutate;
 mod pipeline;
 mod state;
@@ -89,6 +90,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
         next_binding: for_options.chance(50).then_some(0),
     };
     state::attributes(&mut for_state, &blueprints[0], &mut setting.inputs);
+    state::add_emulation(&mut for_state, host, &mut runtime, &mut blueprints);
     // The large stage comes last in the bytes, so that it is what grows as a fuzzer appends to them.
     let mut scripts: Vec<Records<'_>> =
         (1..stages.len()).map(|_| records.split(layout.range(SMALL_STAGE) as usize)).collect();
@@ -107,7 +109,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     } else {
         profile
     };
-    Case {
+    let mut case = Case {
         profile,
         runtime,
         optimisation,
@@ -115,7 +117,12 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
         source: Source::Ir(stages),
         inputs: setting.inputs,
         ..Case::default()
+    };
+    case.supply_draw_values();
+    if options.profile.is_none() && scene.is_none() {
+        loop_bound::bound_loops(&mut for_options, &mut case);
     }
+    case
 }
 
 /// Rarely takes away features that the programs may need, so that refusals are fuzzed too.

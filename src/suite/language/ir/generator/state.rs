@@ -5,7 +5,7 @@ use super::host::Host;
 use super::pipeline::Blueprint;
 use super::varyings::slot;
 use shadewright_recompiler::ir::{InputTopology, Scalar, Stage, TessPrimitive, TessSpacing};
-use shadewright_recompiler::target::{AttributeType, CompareFunction, Feature, Float, RuntimeInfo};
+use shadewright_recompiler::target::{AttributeType, ColourType, CompareFunction, Feature, Float, RuntimeInfo};
 use shadewright_spirv::dice::Dice;
 use shadewright_spirv::machine::{AttributeInput, Inputs};
 
@@ -57,6 +57,47 @@ pub(super) fn runtime(dice: &mut Dice, host: Host, stages: &mut [Blueprint]) -> 
         }
     }
     state
+}
+
+/// The state that stands in for what a guest's GPU has and Vulkan lacks. A device's vertices stay in their
+/// tiles.
+pub(super) fn add_emulation(dice: &mut Dice, host: Host, state: &mut RuntimeInfo, stages: &mut [Blueprint]) {
+    let percent = if stages[0].stage == Stage::Compute { 2 } else { dice.pick(&[0, 15, 30]) };
+    let is_tiled = stages.iter().any(|stage| stage.scene.is_some_and(|scene| scene.tiled.is_some()));
+    state.disable_viewport_transform = dice.chance(percent) && !is_tiled;
+    state.lower_left_origin = dice.chance(percent);
+    state.invariant_position = dice.chance(percent);
+    if state.needs_draw_values() && host.device().is_none() {
+        // The programs' own push constants end before these.
+        state.draw_values_offset = dice.maybe(25, &[128, 132, 256]);
+    }
+    let Some(fragment) = stages.last_mut().filter(|last| last.stage == Stage::Fragment) else { return };
+    state.dual_source_blend = dice.chance(percent) && host.device().is_none_or(|limits| limits.dual_source);
+    // The checksum's own colour may be one that is dropped.
+    fragment.reports_to_buffer |= state.dual_source_blend;
+    if dice.chance(2 * percent) {
+        state.colour_types = colour_types(dice, fragment, state.dual_source_blend);
+    }
+}
+
+/// Only a colour of 32 bits can change its kind, so the list may have to end before a narrower one.
+fn colour_types(dice: &mut Dice, fragment: &Blueprint, is_dual_source: bool) -> Vec<ColourType> {
+    let mut types = Vec::new();
+    for target in 0..dice.range(1..=6) {
+        let chosen = dice.pick(ColourType::ALL);
+        let last = if is_dual_source && target == 0 { 1 } else { target };
+        let suits = fragment.interface.outputs.iter().map(|port| &port.attribute).all(|output| {
+            let Some(first) = slot(output) else { return true };
+            let is_there = first.location <= last && target < first.location + output.shape.locations();
+            let scalar = output.shape.scalar;
+            !is_there || scalar.bits() == 32 || scalar.is_float() == (chosen == ColourType::Float)
+        });
+        if !suits {
+            break;
+        }
+        types.push(chosen);
+    }
+    types
 }
 
 /// Without its float mode, a comparison with an infinity or a NaN may go either way.

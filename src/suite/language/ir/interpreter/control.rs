@@ -3,7 +3,8 @@
 use super::machine::{Machine, Step, decided};
 use super::plan::{FunctionPlan, Plan};
 use super::schedule::Turn;
-use shadewright_recompiler::ir::{Block, Edge, Func, Function, Op, Program, Terminator, Value};
+use rustc_hash::FxHashMap;
+use shadewright_recompiler::ir::{Block, Edge, Func, Function, Op, Program, Terminator, Type, Value};
 use shadewright_spirv::machine::{Cell, Reason, Stop, Undefined};
 
 /// How many instructions a group may step through; lanes that run one together count once.
@@ -65,6 +66,14 @@ pub(super) struct Control<'a, 'm> {
     /// The arguments of an edge, which may be the parameters that they replace.
     in_flight: Vec<Cell>,
     fuel: usize,
+    /// How often each lane has come to each checkpoint of a bounded loop.
+    visits: FxHashMap<(Checkpoint, usize), u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Checkpoint {
+    Test(Func, Block),
+    Head(Func, Block),
 }
 
 impl<'a, 'm> Control<'a, 'm> {
@@ -72,7 +81,8 @@ impl<'a, 'm> Control<'a, 'm> {
         let (plan, lanes) = (machine.plan, machine.lanes.len());
         let waiting = Waiting { first: vec![NOBODY; plan.turns], next: vec![NOBODY; lanes] };
         let active = (0..lanes).collect();
-        Self { machine, plan, taken, waiting, active, callers: Vec::new(), in_flight: Vec::new(), fuel }
+        let visits = FxHashMap::default();
+        Self { machine, visits, plan, taken, waiting, active, callers: Vec::new(), in_flight: Vec::new(), fuel }
     }
 
     /// Gives the fuel that is left.
@@ -110,7 +120,7 @@ impl<'a, 'm> Control<'a, 'm> {
             self.machine.execute(&step).map_err(|stop| locate(stop, &format_args!("{} {value:?}", step.inst.op)))?;
         }
         for index in 0..self.active.len() {
-            let ended = self.terminate(function, at.turn, &block.terminator, self.active[index]);
+            let ended = self.terminate(function, at, &block.terminator, self.active[index]);
             ended.map_err(|stop| locate(stop, &"the terminator"))?;
         }
         Ok(None)
@@ -119,12 +129,12 @@ impl<'a, 'm> Control<'a, 'm> {
     fn terminate(
         &mut self,
         function: &FunctionPlan<'_>,
-        turn: usize,
+        at: Cursor,
         terminator: &Terminator,
         lane: usize,
     ) -> Result<(), Stop> {
         let choice = |value: Value| decided(self.machine.registers.get(function.rows[value], lane), "the condition");
-        let edge = match terminator {
+        let mut edge = match terminator {
             Terminator::Jump(edge) => edge,
             Terminator::Branch { condition, edges } => &edges[usize::from(choice(*condition)? == 0)],
             Terminator::Switch { selector, cases, edges } => {
@@ -148,9 +158,35 @@ impl<'a, 'm> Control<'a, 'm> {
                 return Err(Stop::undefined(Undefined::Unreachable, format!("lane {lane} gets there")));
             }
         };
+        if let Some(&way_out) = function.checkpoints.tests.get(&at.block)
+            && self.is_past_bound(Checkpoint::Test(at.func, at.block), lane)
+        {
+            edge = &terminator.edges()[way_out];
+        }
+        let is_head = function.checkpoints.heads.contains(&edge.target);
+        if is_head && self.is_past_bound(Checkpoint::Head(at.func, edge.target), lane) {
+            self.return_zeros(function, lane);
+            return Ok(());
+        }
         self.pass_arguments(function, edge, lane);
-        self.waiting.push(function.first_turn + function.schedule.turn_after_jump(turn, edge.target), lane);
+        self.waiting.push(function.first_turn + function.schedule.turn_after_jump(at.turn, edge.target), lane);
         Ok(())
+    }
+
+    /// Counts one more visit.
+    fn is_past_bound(&mut self, checkpoint: Checkpoint, lane: usize) -> bool {
+        let visits = self.visits.entry((checkpoint, lane)).or_default();
+        *visits += 1;
+        self.plan.max_loop_iterations.is_some_and(|bound| *visits > bound)
+    }
+
+    fn return_zeros(&mut self, function: &FunctionPlan<'_>, lane: usize) {
+        if let Some(caller) = self.callers.last().filter(|_| function.func.result != Type::VOID) {
+            let outer = &self.plan.functions[caller.func];
+            let call = outer.func.blocks[caller.block].body[caller.next - 1];
+            self.machine.registers.set_vector(outer.operand(call), lane, std::iter::repeat(Cell::known(0)));
+        }
+        self.waiting.push(function.first_turn + function.schedule.leave_turn(), lane);
     }
 
     fn pass_arguments(&mut self, function: &FunctionPlan<'_>, edge: &Edge, lane: usize) {

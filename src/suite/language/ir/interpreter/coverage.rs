@@ -30,6 +30,14 @@ named_enum! {
         ForceEarlyZ = "force_early_z",
         /// A vertex was captured.
         XfbVaryings = "xfb_varyings",
+        /// A colour left for a target of another kind.
+        ColourTypes = "colour_types",
+        /// Colour 1 left as a second source.
+        DualSourceBlend = "dual_source_blend",
+        /// A vertex left with an x or a y that was converted, and is specified.
+        DisableViewportTransform = "disable_viewport_transform",
+        /// A fragment's y was loaded.
+        LowerLeftOrigin = "lower_left_origin",
     }
 }
 

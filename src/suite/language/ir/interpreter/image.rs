@@ -1,5 +1,6 @@
 //! Operations on textures, storage images and input attachments.
 
+use super::gathers::Operands;
 use super::machine::{Machine, Operand, Step, decided};
 use super::memory::bounded;
 use super::plan::Home;
@@ -158,16 +159,31 @@ impl Machine<'_> {
             ImageForm::Gather => (LookupKind::Gather(access.component.into()), declared.texel_kind),
             _ => (LookupKind::Sample, declared.texel_kind),
         };
-        let mut lookup = Lookup::new(kind, self.chosen_image(step, lane)?.1, sampler);
-        for (name, role) in LOOKUP_OPERANDS {
-            if let Some(operand) = step.named(name) {
-                lookup.add(role, self.registers.vector(operand, lane));
+        let image = self.chosen_image(step, lane)?.1;
+        let result = |lookup: Lookup| {
+            if declared.wide && texel_kind != TexelKind::Float {
+                lookup.wide_result()
+            } else {
+                lookup.result(texel_kind)
             }
+        };
+        let given = LOOKUP_OPERANDS.into_iter().filter_map(|(name, role)| Some((role, step.named(name)?)));
+        let mut lookup = Lookup::new(kind, image, sampler);
+        if form != ImageForm::Gather || self.plan.workarounds.is_empty() {
+            given.for_each(|(role, operand)| lookup.add(role, self.registers.vector(operand, lane)));
+            return Ok(result(lookup));
         }
-        Ok(if declared.wide && texel_kind != TexelKind::Float {
-            lookup.wide_result()
-        } else {
-            lookup.result(texel_kind)
+        let mut operands =
+            given.map(|(role, operand)| (role, self.registers.vector(operand, lane).collect())).collect();
+        self.nudge_gather(&mut operands, declared.dim, image);
+        let gather = |operands: Operands| {
+            let mut lookup = lookup;
+            operands.into_iter().for_each(|(role, cells)| lookup.add(role, cells));
+            result(lookup)
+        };
+        Ok(match self.split_gather(&operands).filter(|_| !access.residency) {
+            Some(four) => four.map(|operands| gather(operands)[3]),
+            None => gather(operands),
         })
     }
 }

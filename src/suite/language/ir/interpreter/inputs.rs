@@ -4,6 +4,7 @@ use super::StateField;
 use super::arithmetic::{Operation, reinterpreted};
 use super::machine::Machine;
 use super::plan::{Context, is_distance};
+use crate::case::draw_values::FRAME_HEIGHT;
 use shadewright_recompiler::ir::{
     Attribute, BuiltIn, Interpolation, Op, Program, Role, Sampling, Scalar, Shape, Slot, Stage, Var, VariableKind,
 };
@@ -25,6 +26,8 @@ enum Origin {
     Interpolated(Port),
     /// An integer attribute that is converted to `f32`.
     Scaled(Port, Operation),
+    /// The y of a fragment, which is taken from the height at this byte of the push constants.
+    Flipped(Port, u32),
     /// A point size that the host cannot give.
     Missing,
     /// An attribute of 16 or 64 bits whose format is of another kind. It does no harm until it is read.
@@ -56,6 +59,13 @@ impl Source {
                     Self::because(StateField::YNegate, Origin::Constant(Cell::float(-1.0).bits()))
                 }
                 Role::BuiltIn(BuiltIn::YDirection) => Self::as_declared(Origin::Constant(Cell::float(1.0).bits())),
+                Role::BuiltIn(BuiltIn::FragCoord) if index == 1 && context.state.lower_left_origin => {
+                    let height = context.draw_values.saturating_add(FRAME_HEIGHT);
+                    Self::because(StateField::LowerLeftOrigin, Origin::Flipped(port, height))
+                }
+                Role::BuiltIn(BuiltIn::ViewportIndex) if !context.profile.has(Feature::MultiViewport) => {
+                    Self::as_declared(Origin::Constant(0))
+                }
                 Role::BuiltIn(BuiltIn::PointSize) if !context.profile.has(Feature::TessGeometryPointSize) => {
                     Self::as_declared(Origin::Missing)
                 }
@@ -226,6 +236,13 @@ impl Upstream {
 }
 
 impl Machine<'_> {
+    /// The float that the host has put at a byte of the push constants.
+    pub(super) fn draw_value(&self, offset: u32) -> Result<Cell, Stop> {
+        let lacking =
+            || Stop::new(Reason::BadInputs, format!("the push constants lack the draw's value at byte {offset}"));
+        self.resources.push_constants.load(offset.into(), 32).ok_or_else(lacking)
+    }
+
     /// `point` overrides where the input declares that it is interpolated.
     pub(super) fn read_input(
         &mut self,
@@ -244,6 +261,9 @@ impl Machine<'_> {
             Origin::Constant(bits) => Cell::known(bits),
             Origin::Plain(port) => reinterpreted(plain(port), scalar),
             Origin::Scaled(port, conversion) => conversion.apply([plain(port)]),
+            Origin::Flipped(port, height) => {
+                self.operation(Op::FSub, Scalar::F32).apply([self.draw_value(height)?, plain(port)])
+            }
             Origin::Interpolated(port) => {
                 let point = point.unwrap_or(match input.sampling {
                     Sampling::Center => SamplePoint::Center,

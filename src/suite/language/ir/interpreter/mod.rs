@@ -13,8 +13,10 @@ mod control;
 mod convergent;
 mod coverage;
 mod expanded;
+mod gathers;
 mod image;
 mod inputs;
+mod loop_bound;
 mod machine;
 mod memory;
 mod outputs;
@@ -28,11 +30,13 @@ mod trace;
 pub use coverage::{Coverage, StateField};
 pub(crate) use trace::Trace;
 
+use crate::case::draw_values;
 use control::FUEL;
 use expanded::Expanded;
 use plan::Context;
 use rustc_hash::FxHashMap;
 use shadewright_recompiler::ir::{Binding, Program, Stage, VariableKind};
+use shadewright_recompiler::target::{Feature, Workaround};
 use shadewright_recompiler::{Profile, RuntimeInfo};
 use shadewright_spirv::machine::{Executor, Inputs, Outcome, Reason, Stop, run_pipeline};
 use stage::StageInterpreter;
@@ -89,6 +93,19 @@ pub(crate) fn interpret_lowered(
         .map(|(outcome, _)| outcome)
 }
 
+/// The host without the rules that change what a program does, for one that has them built in.
+pub(crate) fn without_built_in_rules(profile: &Profile) -> Profile {
+    let workarounds = profile.workarounds.without(Workaround::GatherOffsets).without(Workaround::GatherRounding);
+    Profile { workarounds, max_loop_iterations: None, ..*profile }
+}
+
+/// The host on which a translation does what its source does, which knows nothing of bounds and dropped outputs.
+pub(crate) fn host_of_source(profile: &Profile) -> Profile {
+    let features =
+        profile.features.with(Feature::LayerOutsideGeometry).with(Feature::MultiViewport).with(Feature::ViewportMask);
+    Profile { features, ..without_built_in_rules(profile) }
+}
+
 #[derive(Clone, Copy)]
 struct Rules {
     fuel: usize,
@@ -112,11 +129,12 @@ fn run_to_end<'a>(
     rules: Rules,
 ) -> Result<(Outcome, Vec<StageInterpreter<'a>>), Stop> {
     let last_before_rasterizer = stages.iter().rposition(|stage| stage.source.stage < Stage::Fragment);
+    let draw_values = draw_values::offset(stages.iter().map(|stage| stage.source), runtime);
     let prepare = |(index, stage): (usize, &'a Expanded<'a>)| {
         let (program, producer) = (stage.source, stages[..index].last().map(|producer| producer.source));
         let last_before_rasterizer = last_before_rasterizer == Some(index) && program.stage.feeds_rasterizer();
         let state = &runtime.for_stage(program.stage, last_before_rasterizer);
-        let context = Context { profile, state, producer, last_before_rasterizer };
+        let context = Context { profile, state, producer, last_before_rasterizer, draw_values };
         let interpreter = check_bindings(program).and_then(|()| StageInterpreter::new(stage, &context, rules));
         interpreter.map_err(|stop| Stop { stage: Some(program.stage), ..stop })
     };

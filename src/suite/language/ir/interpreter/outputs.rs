@@ -5,8 +5,9 @@ use super::arithmetic::Operation;
 use super::inputs::port_of;
 use super::machine::{Machine, decided};
 use super::plan::{Context, Home, Rows};
+use crate::case::draw_values::VIEWPORT_SCALE;
 use shadewright_recompiler::ir::{Arena, BuiltIn, Op, Program, Role, Scalar, Stage, Var};
-use shadewright_recompiler::target::{CompareFunction, Feature, XfbVarying};
+use shadewright_recompiler::target::{ColourType, CompareFunction, Feature, XfbVarying};
 use shadewright_spirv::machine::{Captured, Cell, Emission, Port, Reason, Stop, Undefined, Varyings, Vertex};
 
 const POINT_SIZE: Port = Port::BuiltIn(BuiltIn::PointSize, 0);
@@ -51,6 +52,10 @@ pub(super) struct Outputs {
     /// The row, the size that state starts it at, and which state.
     point_size: Option<(usize, Cell, StateField)>,
     alpha_test: Option<AlphaTest>,
+    /// The row of the position's x, if that and y are in pixels, and the byte of the push constants that has their scale.
+    window_position: Option<(usize, u32)>,
+    /// The state that has changed the place or the type of a colour.
+    colour_fields: Vec<StateField>,
 }
 
 impl Outputs {
@@ -77,6 +82,14 @@ impl Outputs {
         }
         if let Some(function) = state.alpha_test_func {
             outputs.add_alpha_test(function, state.alpha_test_reference.map(|reference| reference.0))?;
+        }
+        if state.disable_viewport_transform {
+            let x = outputs.find(Port::BuiltIn(BuiltIn::Position, 0));
+            outputs.window_position = x.map(|x| (x.at, context.draw_values.saturating_add(VIEWPORT_SCALE)));
+        }
+        outputs.of_vertex.retain(|output| !is_dropped(output.port, program.stage, context));
+        if program.stage == Stage::Fragment {
+            outputs.route_colours(context);
         }
         Ok(outputs)
     }
@@ -149,6 +162,27 @@ impl Outputs {
         if done == run.components { Ok(()) } else { Err(malformed()) }
     }
 
+    /// The bits stay as they are, whatever the types.
+    fn route_colours(&mut self, context: &Context<'_>) {
+        let has_own_sources = self.of_vertex.iter().any(|output| matches!(output.port, Port::SecondSource { .. }));
+        if context.state.dual_source_blend && !has_own_sources {
+            self.of_vertex.retain(|output| !matches!(output.port, Port::Generic { location: 2.., .. }));
+            for output in &mut self.of_vertex {
+                if let Port::Generic { location: 1, component } = output.port {
+                    output.port = Port::SecondSource { location: 0, component };
+                    self.colour_fields.push(StateField::DualSourceBlend);
+                }
+            }
+        }
+        for output in &self.of_vertex {
+            let (Port::Generic { location, .. } | Port::SecondSource { location, .. }) = output.port else { continue };
+            let target = context.state.colour_types.get(location as usize);
+            if target.is_some_and(|&target| (target == ColourType::Float) != output.scalar.is_float()) {
+                self.colour_fields.push(StateField::ColourTypes);
+            }
+        }
+    }
+
     fn add_alpha_test(&mut self, function: CompareFunction, reference: Option<f32>) -> Result<(), Stop> {
         let alpha = self.find(Port::Generic { location: 0, component: 3 });
         let compares = !matches!(function, CompareFunction::Never | CompareFunction::Always);
@@ -160,6 +194,18 @@ impl Outputs {
     }
 }
 
+/// Whether the host has no such output in this stage. The layer of the last stage is never lost.
+fn is_dropped(port: Port, stage: Stage, context: &Context<'_>) -> bool {
+    let has = |feature| context.profile.has(feature);
+    let is_unseen = !has(Feature::LayerOutsideGeometry) && stage != Stage::Geometry && !context.last_before_rasterizer;
+    match port {
+        Port::BuiltIn(BuiltIn::Layer, _) => is_unseen,
+        Port::BuiltIn(BuiltIn::ViewportIndex, _) => is_unseen || !has(Feature::MultiViewport),
+        Port::BuiltIn(BuiltIn::ViewportMask, _) => !has(Feature::MultiViewport) || !has(Feature::ViewportMask),
+        _ => false,
+    }
+}
+
 impl Machine<'_> {
     pub(super) fn emit_vertex(&mut self, lane: usize, stream: u32) -> Result<(), Stop> {
         let limit = self.plan.program.modes.output_vertices;
@@ -167,7 +213,7 @@ impl Machine<'_> {
         if self.lanes[lane].emitted > limit {
             return Err(Stop::undefined(Undefined::TooManyVertices, format!("lane {lane} emits more than {limit}")));
         }
-        let vertex = self.leaving_vertex(lane, stream);
+        let vertex = self.leaving_vertex(lane, stream)?;
         self.output.lanes[lane].emissions.push(Emission::Vertex { stream, vertex });
         if self.plan.program.modes.forgets_outputs {
             for output in self.plan.outputs.of_vertex.iter().filter(|it| matches!(it.port, Port::Generic { .. })) {
@@ -193,16 +239,27 @@ impl Machine<'_> {
                 self.output.lanes[lane].discarded = true;
                 self.coverage.mark_field(StateField::AlphaTestFunc);
             }
-            self.output.lanes[lane].vertex = self.leaving_vertex(lane, 0);
+            self.output.lanes[lane].vertex = self.leaving_vertex(lane, 0)?;
         }
         Ok(())
     }
 
-    fn leaving_vertex(&mut self, lane: usize, stream: u32) -> Vertex {
+    fn leaving_vertex(&mut self, lane: usize, stream: u32) -> Result<Vertex, Stop> {
         let outputs = &self.plan.outputs;
+        outputs.colour_fields.iter().for_each(|&field| self.coverage.mark_field(field));
+        let window = match outputs.window_position {
+            Some((x, scale)) => Some((x, self.clip_position(lane, x, scale)?)),
+            None => None,
+        };
         let depth = outputs.converted_depth.map(|z| (z, self.converted_depth(lane, z)));
-        let mut leaving = |row| match depth {
-            Some((z, converted)) if z == row => {
+        let mut leaving = |row| match (depth, window) {
+            (_, Some((x, clip))) if (x..x + 2).contains(&row) => {
+                if clip[row - x].is_specified() {
+                    self.coverage.mark_field(StateField::DisableViewportTransform);
+                }
+                clip[row - x]
+            }
+            (Some((z, converted)), _) if z == row => {
                 if converted.is_specified() {
                     self.coverage.mark_field(StateField::ConvertDepthMode);
                 }
@@ -227,7 +284,17 @@ impl Machine<'_> {
         if outputs.captures_by_state && !captures.is_empty() {
             self.coverage.mark_field(StateField::XfbVaryings);
         }
-        Vertex { varyings, captures }
+        Ok(Vertex { varyings, captures })
+    }
+
+    /// The x and y that the viewport transform takes back to the pixels that the program gave.
+    fn clip_position(&self, lane: usize, x: usize, scale: u32) -> Result<[Cell; 2], Stop> {
+        let scales = [self.draw_value(scale)?, self.draw_value(scale.saturating_add(4))?];
+        Ok([0, 1].map(|axis| {
+            let scaled =
+                self.operation(Op::FMul, Scalar::F32).apply([self.registers.get(x + axis, lane), scales[axis]]);
+            self.operation(Op::FSub, Scalar::F32).apply([scaled, self.registers.get(x + 3, lane)])
+        }))
     }
 
     fn converted_depth(&self, lane: usize, z: usize) -> Cell {

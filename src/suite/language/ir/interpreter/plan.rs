@@ -3,6 +3,7 @@
 use super::arithmetic::{Operation, computed};
 use super::expanded::Expanded;
 use super::inputs::{Source, Upstream};
+use super::loop_bound::Checkpoints;
 use super::outputs::Outputs;
 use super::pure::select;
 use super::schedule::Schedule;
@@ -10,6 +11,7 @@ use shadewright_recompiler::ir::{
     Arena, Attribute, BuiltIn, Func, Function, Op, Program, Role, Spec, SpecOrigin, Stage, Traits, Value, Var,
     VariableKind,
 };
+use shadewright_recompiler::target::Workarounds;
 use shadewright_recompiler::{Profile, RuntimeInfo};
 use shadewright_spirv::machine::{Cell, SamplerId, Stop};
 use std::ops::Range;
@@ -21,6 +23,8 @@ pub(super) struct Context<'a> {
     pub state: &'a RuntimeInfo,
     pub producer: Option<&'a Program>,
     pub last_before_rasterizer: bool,
+    /// The byte of the push constants at which the values of the draw start.
+    pub draw_values: u32,
 }
 
 /// Where a variable's contents are.
@@ -72,6 +76,8 @@ pub(super) struct FunctionPlan<'a> {
     pub schedule: Schedule,
     /// The number of its first turn among those of all functions.
     pub first_turn: usize,
+    /// Empty unless loops are bounded.
+    pub checkpoints: Checkpoints,
 }
 
 pub(super) struct Plan<'a> {
@@ -82,6 +88,8 @@ pub(super) struct Plan<'a> {
     pub shared_cells: usize,
     pub homes: Arena<Var, Home>,
     pub outputs: Outputs,
+    pub workarounds: Workarounds,
+    pub max_loop_iterations: Option<u32>,
 }
 
 impl<'a> Plan<'a> {
@@ -92,13 +100,18 @@ impl<'a> Plan<'a> {
         let outputs = Outputs::new(program, context, &homes, &mut rows)?;
         let converges = |func: &Function| func.instructions().any(|value| func.op(value).is(Traits::CONVERGENT));
         let honours_merges = expanded.source.functions.items().iter().any(converges);
-        let plan_function = |func| {
+        let Profile { workarounds, max_loop_iterations, .. } = *context.profile;
+        let plan_function = |(handle, func)| {
             let (schedule, first_turn) = (Schedule::new(func, honours_merges), turns);
             turns += schedule.turns.len();
-            FunctionPlan { func, rows: place_values(func, &specialised, &mut rows), schedule, first_turn }
+            let checkpoints = max_loop_iterations.map_or_else(Checkpoints::default, |_| {
+                let source_blocks = expanded.source.functions[handle].blocks.handles();
+                Checkpoints::new(func, &source_blocks.filter_map(|block| expanded.start_of(handle, block)).collect())
+            });
+            FunctionPlan { func, checkpoints, rows: place_values(func, &specialised, &mut rows), schedule, first_turn }
         };
-        let functions = program.functions.items().iter().map(plan_function).collect();
-        Ok(Self { program, functions, turns, rows, shared_cells, homes, outputs })
+        let functions = program.functions.iter().map(plan_function).collect();
+        Ok(Self { program, functions, turns, rows, shared_cells, homes, outputs, workarounds, max_loop_iterations })
     }
 }
 

@@ -9,6 +9,7 @@ use super::schedule::Turn;
 use super::{Coverage, Rules, StateField, Trace};
 use shadewright_recompiler::RuntimeInfo;
 use shadewright_recompiler::ir::{Arena, Block, DerivativeGroup, Func, Function, Op, Program, Stage, Var};
+use shadewright_recompiler::target::Feature;
 use shadewright_spirv::machine::{Executor, Group, GroupOutput, Modes, Reason, Resources, Stop};
 use std::ops::Range;
 
@@ -40,6 +41,8 @@ impl<'a> StageInterpreter<'a> {
         if program.modes.keeps_topology {
             modes.output_topology = crate::topology::kept(modes.input_topology);
         }
+        modes.layer_viewport_relative &=
+            context.profile.has(Feature::MultiViewport) && context.profile.has(Feature::ViewportMask);
         Ok(Self {
             expanded,
             modes,

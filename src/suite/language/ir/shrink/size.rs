@@ -60,7 +60,8 @@ fn unusual_settings(case: &Case) -> usize {
         own.per_vertex_block != usual.per_vertex_block,
         own.unified_bindings != usual.unified_bindings,
         case.optimisation != Optimisation::AsWritten,
+        own.max_loop_iterations.is_some(),
         case.round_trip,
     ];
-    features.chain(others).filter(|&differs| differs).count()
+    features.chain(others).filter(|&differs| differs).count() + own.workarounds.iter().count()
 }

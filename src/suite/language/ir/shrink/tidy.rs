@@ -40,7 +40,9 @@ pub fn tidy(case: &mut Case, sweeps: bool) {
         .retain(|buffer| is_declared(buffer.stage, &buffer.name) || buffer.address.is_some() && has_addresses);
     case.inputs.images.retain(|image| is_declared(image.stage, &image.name));
     let mut all = case.source.programs().iter().flat_map(|program| program.variables.items());
-    if !all.any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. })) {
+    if !case.runtime.needs_draw_values()
+        && !all.any(|variable| matches!(variable.kind, VariableKind::PushConstants { .. }))
+    {
         case.inputs.push_constants.0.clear();
     }
 }

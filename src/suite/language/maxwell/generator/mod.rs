@@ -16,11 +16,11 @@ mod memory;
 
 use crate::case::Case;
 use crate::language::Source;
-use crate::language::ir::generator::{BYTES, Options, host};
+use crate::language::ir::generator::{BYTES, Options, host, loop_bound};
 use arbitrary::{Arbitrary, Unstructured};
 use attributes::Extras;
 use shadewright_recompiler::ir::{InputTopology, Stage};
-use shadewright_recompiler::target::{CompareFunction, Feature, Features, Float, SpirvVersion};
+use shadewright_recompiler::target::{ColourType, CompareFunction, Feature, Features, Float, SpirvVersion};
 use shadewright_recompiler::{Optimisation, Profile, RuntimeInfo};
 use shadewright_spirv::dice::{Dice, Records};
 use shadewright_spirv::machine::{Draw, Inputs};
@@ -167,6 +167,7 @@ fn profile(dice: &mut Dice, stages: &[Stage], subgroup_size: u32) -> Profile {
         let lacking = [Feature::Int64, Feature::Float64].into_iter().filter(|_| dice.chance(LACKS_WIDE_TYPE));
         profile.features = lacking.fold(profile.features, Features::without);
     }
+    profile.max_loop_iterations = loop_bound::any_loop_bound(dice);
     profile
 }
 
@@ -179,6 +180,13 @@ fn runtime(dice: &mut Dice, stages: &[Stage]) -> RuntimeInfo {
         alpha_test_func: dice.maybe(percent, &[CompareFunction::Never, CompareFunction::Always]),
         y_negate: dice.chance(percent),
         force_early_z: dice.chance(percent),
+        colour_types: (0..dice.maybe(2 * percent, &[1, 3, 8]).unwrap_or(0))
+            .map(|_| dice.pick(ColourType::ALL))
+            .collect(),
+        dual_source_blend: dice.chance(percent),
+        disable_viewport_transform: dice.chance(percent),
+        lower_left_origin: dice.chance(percent),
+        invariant_position: dice.chance(percent),
         ..RuntimeInfo::default()
     }
 }

@@ -23,7 +23,11 @@ pub fn drop_state(case: &mut Case, edit: &mut Edit<'_>) {
     }
     reset!(generic_input_types input_topology tess_primitive tess_spacing tess_clockwise convert_depth_mode);
     reset!(fixed_state_point_size rasterizes_points alpha_test_func alpha_test_reference y_negate force_early_z);
-    reset!(previous_stage);
+    reset!(previous_stage colour_types dual_source_blend disable_viewport_transform lower_left_origin);
+    reset!(draw_values_offset invariant_position);
+    if !state.colour_types.is_empty() && edit.takes_next() {
+        state.colour_types.pop();
+    }
     state.xfb_varyings.retain(|_| !edit.takes_next());
     if !state.generic_input_types.is_empty() && edit.takes_next() {
         state.generic_input_types.pop();
@@ -58,6 +62,8 @@ pub fn restore_profile(case: &mut Case, edit: &mut Edit<'_>) {
     edit.set(&mut own.lower_ubo_vec4, usual.lower_ubo_vec4);
     edit.set(&mut own.per_vertex_block, usual.per_vertex_block);
     edit.set(&mut own.unified_bindings, usual.unified_bindings);
+    edit.reset(&mut own.max_loop_iterations);
+    own.workarounds = own.workarounds.iter().filter(|_| !edit.takes_next()).collect();
     for &feature in Feature::ALL {
         if own.has(feature) != usual.has(feature) && edit.takes_next() {
             own.features = if usual.has(feature) { own.features.with(feature) } else { own.features.without(feature) };
