@@ -86,7 +86,13 @@ fn options_give_the_stage_and_the_profile() {
                 .iter()
                 .all(|program| matches!(program.stage, Stage::Vertex | Stage::Fragment | Stage::Compute))
         );
-        assert!(functions(&[fitted]).all(|func| func.instructions().all(|value| func.ty(value).scalar().bits() < 64)));
+        // Only a comparable case keeps to the host's types; the others have theirs lowered.
+        options.comparable = true;
+        let comparable = [case(seed, &options)];
+        assert!(
+            functions(&comparable).all(|func| func.instructions().all(|value| func.ty(value).scalar().bits() < 64))
+        );
+        options.comparable = false;
 
         let stage = Stage::ALL[seed as usize % Stage::ALL.len()];
         (options.stage, options.profile) = (Some(stage), None);

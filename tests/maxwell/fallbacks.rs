@@ -1,8 +1,12 @@
 //! Hosts without 64-bit types, and modules that flush although some instruction must not.
 
 use super::instructions::{assert_no_faults, check_value_line, compute_shader, passing, value_lines};
+use crate::passes::wide::{operands, rounds};
 use shadewright::Shader;
-use shadewright::ir::DenormMode;
+use shadewright::ir::{DenormMode, Scalar};
+use shadewright::suite::case::Case;
+use shadewright::suite::check::{Verdict, check_case};
+use shadewright_spirv::dice::Dice;
 
 const NO_WIDE_TYPES: &str = "[profile]\ndisable = [\"int64\", \"int64_atomics\", \"float64\"]\n";
 
@@ -47,6 +51,45 @@ fn instructions_keep_denormals_among_many_that_flush() {
     let floats = value_lines().filter(|line| uses_any(line, &["FADD", "FMUL", "FFMA", "FMNMX", "FSET", "FCMP", "F2"]));
     assert_no_faults(faults(floats.chain(DENORMAL.lines()), "", &flushing));
     assert_no_faults(faults(DENORMAL.lines(), "", ""));
+}
+
+/// Runs each instruction on the operands R2, R4 and R6 of 128 lanes, and holds the results against the evaluator's.
+fn check_against_evaluator(head: &str, flushing: usize, instructions: &[String], scalar: Scalar, seed: u64) {
+    const LANES: usize = 128;
+    let mut dice = Dice::keyed(&[seed]);
+    let lanes = (0..LANES).map(|_| operands(&mut dice, "fma", scalar)).flat_map(|[x, y, z]| [x, y, z, 0]);
+    let words: String = lanes.map(|bits| format!(" {:#x} {:#x}", bits as u32, bits >> 32)).collect();
+    let mut text = format!("{head}maxwell comp workgroup_size={LANES}\n.buffer 0 0*{}\n.buffer 2{words}\n", 16 * LANES);
+    text += "S2R R8, 0x21\nISCADD R10, R8, c[0x0][0x160], 5\nMOV R11, c[0x0][0x164]\n";
+    text += "LDG.E.64 R2, [R10]\nLDG.E.64 R4, [R10+8]\nLDG.E.64 R6, [R10+16]\n";
+    text += "ISCADD R10, R8, c[0x0][0x140], 6\nMOV R11, c[0x0][0x144]\nMOV R1, RZ\n";
+    text += &"FMUL.FTZ RZ, RZ, RZ\n".repeat(flushing);
+    for (nth, instruction) in instructions.iter().enumerate() {
+        text += &format!("{instruction}\nSTG.E.64 [R10+{}], R0\n", 8 * nth);
+    }
+    let report = check_case(&Case::parse(&(text + "EXIT\n")).unwrap());
+    assert!(matches!(report.verdict, Verdict::Pass), "{instructions:?}: {:?}", report.verdict);
+    assert!(report.uncompared_source.is_none() && 20 * report.skipped < report.compared, "{instructions:?}");
+}
+
+#[test]
+fn every_rounding_agrees_with_the_evaluator() {
+    let rounded = |name: &str, flags: &[&str], operands: &str| -> Vec<String> {
+        let modifiers = flags.iter().flat_map(|flag| ["", ".RM", ".RP", ".RZ"].map(|mode| format!("{flag}{mode}")));
+        modifiers.map(|modifiers| format!("{name}{modifiers} R0, {operands}")).collect()
+    };
+    for seed in 0..rounds() {
+        for (name, operands) in [("ADD", "R2, R4"), ("MUL", "R2, R4"), ("FMA", "R2, R4, R6")] {
+            let singles = rounded(&format!("F{name}"), &["", ".FTZ"], operands);
+            let doubles = rounded(&format!("D{name}"), &[""], operands);
+            for (head, flushing) in [("", 0), (NO_WIDE_TYPES, 150)] {
+                check_against_evaluator(head, flushing, &singles, Scalar::F32, seed);
+                check_against_evaluator(head, flushing, &doubles, Scalar::F64, seed);
+            }
+        }
+        check_against_evaluator("", 150, &rounded("F2F.F32.F64", &["", ".FTZ"], "R2"), Scalar::F64, seed);
+        check_against_evaluator("", 150, &rounded("F2F.F16.F32", &["", ".FTZ"], "R2"), Scalar::F32, seed);
+    }
 }
 
 #[test]

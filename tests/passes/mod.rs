@@ -6,7 +6,7 @@
 
 mod large_graphs;
 mod rules;
-mod wide;
+pub mod wide;
 
 use shadewright::ir::Program;
 use shadewright::suite::case::Case;

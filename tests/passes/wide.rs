@@ -14,7 +14,7 @@ const NO_WIDE_TYPES: &str = r#""int64", "float64""#;
 const LANE_BYTES: usize = 32;
 
 /// `WIDE_ROUNDS=100 cargo test --test recompiler wide` tries more operands.
-fn rounds() -> u64 {
+pub fn rounds() -> u64 {
     std::env::var("WIDE_ROUNDS").map_or(1, |text| text.parse().unwrap())
 }
 
@@ -50,11 +50,11 @@ fn operand(dice: &mut Dice, scalar: Scalar, near: u64) -> u64 {
     dice.bits() & scalar.sign_bit() | (exponent as u64) << fraction_bits | fraction
 }
 
-fn operands(dice: &mut Dice, op: &str, from: Scalar) -> [u64; 3] {
+pub fn operands(dice: &mut Dice, op: &str, from: Scalar) -> [u64; 3] {
     let x = operand(dice, from, 0);
     let y = if op.ends_with("shl") || op.ends_with("shr") { dice.below(70).into() } else { operand(dice, from, x) };
     // An addend that all but cancels the product shows whether that was rounded.
-    let opposite = (-f64::from_bits(x) * f64::from_bits(y)).to_bits();
+    let opposite = if from.is_float() { from.float_bits(-from.float_value(x) * from.float_value(y)) } else { y };
     [x, y, if op == "fma" && dice.chance(30) { opposite } else { operand(dice, from, opposite) }]
 }
 
