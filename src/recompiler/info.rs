@@ -150,4 +150,7 @@ pub enum Diagnostic {
     /// The stage writes colours after the two that dual-source blending takes.
     #[error("the colours from 2 on are dropped: dual-source blending has one target")]
     ColoursDropped,
+    /// Guest code asks about a texture's format, sampler or sample positions, which no host tells a shader.
+    #[error("a query of a texture's format, sampler or sample positions gives zeros")]
+    TextureQueryUnanswered,
 }

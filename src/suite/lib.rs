@@ -21,6 +21,7 @@ pub mod report;
 pub mod run;
 pub mod subject;
 pub mod text;
+mod texture_info;
 mod topology;
 pub mod triage;
 mod verdict;

@@ -4,6 +4,7 @@ use super::case::Case;
 use super::files::{FileError, is_same_file, read, spirv_bytes, write_all};
 use super::input::machine_code::{self, MachineCode, is_machine_code};
 use super::input::{Input, Selection, Selector, with_spec_hint};
+use super::texture_info::TextureInfo;
 use serde::Serialize;
 use shadewright_recompiler::front::maxwell::{BankPlace, Resource, Resources};
 use shadewright_recompiler::ir::{Program, Stage};
@@ -228,6 +229,9 @@ struct StageInfo<'a> {
     storage_buffers: Vec<Bound>,
     textures: Vec<Bound>,
     images: Vec<Bound>,
+    /// Those of guest code, which has only a pool of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    samplers: Vec<Bound>,
 }
 
 #[derive(Serialize)]
@@ -245,6 +249,8 @@ struct Bound {
     /// For a constant bank: how much of it must be bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     used_bytes: Option<u32>,
+    #[serde(flatten)]
+    texture: TextureInfo,
 }
 
 impl Bound {
@@ -255,7 +261,11 @@ impl Bound {
                 (Some(place.bank), Some(place.offset), None)
             }
             Some(Resource::Texture { handle, sampler }) => (Some(handle.bank), Some(handle.offset), sampler),
-            None => (None, None, None),
+            Some(Resource::TextureView { handle, .. } | Resource::ImageView { handle, .. }) => {
+                let place = handle.used_words().next().map(|word| word.place);
+                (place.map(|place| place.bank), place.map(|place| place.offset), None)
+            }
+            _ => (None, None, None),
         };
         Self {
             set: descriptor.set,
@@ -264,6 +274,7 @@ impl Bound {
             bank,
             offset,
             sampler,
+            texture: TextureInfo::new(descriptor, resources),
         }
     }
 }
@@ -281,6 +292,7 @@ impl<'a> StageInfo<'a> {
             storage_buffers: list(&[Kind::StorageBuffer]),
             textures: list(&[Kind::CombinedImageSampler, Kind::SampledImage, Kind::UniformTexelBuffer]),
             images: list(&[Kind::StorageImage, Kind::StorageTexelBuffer]),
+            samplers: if resources.iter().next().is_some() { list(&[Kind::Sampler]) } else { Vec::new() },
         }
     }
 }

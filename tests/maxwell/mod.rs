@@ -9,3 +9,4 @@ mod memory;
 mod operands;
 mod stages;
 mod streams;
+mod textures;

@@ -20,10 +20,14 @@ pub fn parse_settings<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> 
     parse_versioned(text, SETTINGS_VERSION, &[])
 }
 
-/// Reads a runtime file. `textures`, `images` and `draw_parameters` describe the banks of guest code, and are left to
+/// Reads a runtime file. The keys about the textures and banks of guest code are left to
 /// [`Handles`](crate::input::machine_code::Handles).
 pub fn parse_runtime(text: &str) -> Result<RuntimeInfo, ParseError> {
-    parse_versioned(text, SETTINGS_VERSION, &["draw_parameters", "textures", "images"])
+    parse_versioned(
+        text,
+        SETTINGS_VERSION,
+        &["draw_parameters", "textures", "images", "texture_pool", "sampler_pool", "resolution_scaling"],
+    )
 }
 
 /// The optional `version` is read first, so that a newer file is refused as that and not for its new keys.

@@ -28,13 +28,18 @@ pub struct Options {
     pub lenient: bool,
 }
 
-/// The `textures`, `images` and `draw_parameters` of a runtime file.
+/// What a runtime file says of textures, storage images and draw parameters.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Handles {
     textures: Vec<Handle>,
     images: Vec<Handle>,
     draw_parameters: maxwell::DrawParameters,
+    #[serde(deserialize_with = "pool_length::<_, { 1 << 20 }>")]
+    texture_pool: Option<u32>,
+    #[serde(deserialize_with = "pool_length::<_, 4096>")]
+    sampler_pool: Option<u32>,
+    resolution_scaling: bool,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -46,6 +51,17 @@ struct Handle {
     ty: TextureType,
     #[serde(default, deserialize_with = "format")]
     format: Option<Format>,
+    #[serde(default)]
+    unnormalised: bool,
+}
+
+fn pool_length<'de, D: Deserializer<'de>, const MOST: u32>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    let length = u32::deserialize(deserializer)?;
+    if (1..=MOST).contains(&length) {
+        Ok(Some(length))
+    } else {
+        Err(D::Error::custom(format!("the pool has 1 to {MOST} entries")))
+    }
 }
 
 fn texture_type<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextureType, D::Error> {
@@ -86,7 +102,8 @@ pub fn read_runtime(path: &Path) -> Result<(RuntimeInfo, Handles), FileError> {
 }
 
 fn types(handles: &[Handle]) -> Vec<(BankPlace, TextureType)> {
-    let entry = |&Handle { bank, offset, ty, format }| {
+    let entry = |&Handle { bank, offset, ty, format, unnormalised }| {
+        let ty = TextureType { unnormalised, ..ty };
         (BankPlace { bank, offset }, format.map_or(ty, |format| ty.with_format(format)))
     };
     handles.iter().map(entry).collect()
@@ -194,6 +211,9 @@ impl Options {
         (binary.textures, binary.images) = (types(&self.handles.textures), types(&self.handles.images));
         binary.lenient = self.lenient;
         binary.draw_parameters = self.handles.draw_parameters;
+        binary.pool_sizes.textures = self.handles.texture_pool.unwrap_or(binary.pool_sizes.textures);
+        binary.pool_sizes.samplers = self.handles.sampler_pool.unwrap_or(binary.pool_sizes.samplers);
+        binary.scales_resolution = self.handles.resolution_scaling;
         binary.texture_bank = self.texture_bank.unwrap_or(binary.texture_bank);
         if let (Some(table), Some(offset)) = (&mut binary.storage_table, self.storage_table) {
             table.start.offset = offset;

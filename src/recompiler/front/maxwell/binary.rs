@@ -1,7 +1,12 @@
 //! Programs in files: deko3d's `.dksh` container, and raw code after its header.
 
-use super::{BankPlace, DrawParameters, Environment, Error, ErrorKind, Header, StorageTable, TextureType};
+use super::{
+    BankPlace, ComposedHandle, DrawParameters, Environment, Error, ErrorKind, Header, PoolSizes, StorageTable,
+    TextureType,
+};
 use crate::ir::{Stage, TessPrimitive, TessSpacing};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// An [`Environment`] that holds all its answers. Banks are laid out as deko3d does, until the fields say otherwise.
 #[derive(Clone, Debug)]
@@ -19,6 +24,13 @@ pub struct Binary {
     pub textures: Vec<(BankPlace, TextureType)>,
     /// What is behind each storage image's handle.
     pub images: Vec<(BankPlace, TextureType)>,
+    /// The words of the banks that handles are read from, if they are known. A handle that is not listed above, or
+    /// that is composed, then names what is listed at a word with the same index in its low 20 bits.
+    pub handle_banks: BTreeMap<u32, Vec<u32>>,
+    /// The answer of [`Environment::pool_sizes`].
+    pub pool_sizes: PoolSizes,
+    /// The answer of [`Environment::scales_resolution`].
+    pub scales_resolution: bool,
     /// The answer of [`Environment::texture_bank`].
     pub texture_bank: u32,
     /// The answer of [`Environment::storage_table`].
@@ -61,6 +73,9 @@ impl Binary {
             constants,
             textures,
             images,
+            handle_banks: BTreeMap::new(),
+            pool_sizes: PoolSizes::default(),
+            scales_resolution: false,
             texture_bank: 0,
             storage_table,
             lenient: false,
@@ -162,8 +177,25 @@ fn apply_dksh_state(header: &mut Header, first: u32) -> Result<(), Error> {
     Ok(())
 }
 
-fn find(types: &[(BankPlace, TextureType)], place: BankPlace) -> Option<TextureType> {
-    types.iter().find(|(own, _)| *own == place).map(|&(_, ty)| ty)
+impl Binary {
+    fn handle_word(&self, place: BankPlace) -> u32 {
+        self.handle_banks
+            .get(&place.bank)
+            .and_then(|words| words.get(place.offset as usize / 4))
+            .map_or(0, |&word| word)
+    }
+
+    /// A word that is not known reads 0, so that index names nothing.
+    fn find_by_index(&self, types: &[(BankPlace, TextureType)], handle: u32) -> Option<TextureType> {
+        let index = Some(handle & ComposedHandle::TEXTURE_BITS).filter(|&index| index != 0)?;
+        let has_index = |place| self.handle_word(place) & ComposedHandle::TEXTURE_BITS == index;
+        types.iter().find(|&&(place, _)| has_index(place)).map(|&(_, ty)| ty)
+    }
+
+    fn find(&self, types: &[(BankPlace, TextureType)], place: BankPlace) -> Option<TextureType> {
+        let listed = types.iter().find(|(own, _)| *own == place).map(|&(_, ty)| ty);
+        listed.or_else(|| self.find_by_index(types, self.handle_word(place)))
+    }
 }
 
 impl Environment for Binary {
@@ -188,11 +220,34 @@ impl Environment for Binary {
     }
 
     fn texture(&self, place: BankPlace) -> Option<TextureType> {
-        find(&self.textures, place)
+        self.find(&self.textures, place)
     }
 
     fn image(&self, place: BankPlace) -> Option<TextureType> {
-        find(&self.images, place)
+        self.find(&self.images, place)
+    }
+
+    fn composed_texture(&self, handle: ComposedHandle) -> Option<TextureType> {
+        self.find_by_index(&self.textures, handle.value(|place| self.handle_word(place)))
+    }
+
+    fn composed_image(&self, handle: ComposedHandle) -> Option<TextureType> {
+        self.find_by_index(&self.images, handle.value(|place| self.handle_word(place)))
+    }
+
+    fn handle_span(&self, bank: u32) -> Range<u32> {
+        let listed = self.textures.iter().chain(&self.images).filter(|(place, _)| place.bank == bank);
+        let known = self.handle_banks.get(&bank).map(|words| 0..4 * words.len() as u32);
+        let spans = listed.map(|(place, _)| place.offset..place.offset.saturating_add(4)).chain(known);
+        spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end)).unwrap_or(0..0)
+    }
+
+    fn pool_sizes(&self) -> PoolSizes {
+        self.pool_sizes
+    }
+
+    fn scales_resolution(&self) -> bool {
+        self.scales_resolution
     }
 
     fn is_lenient(&self) -> bool {

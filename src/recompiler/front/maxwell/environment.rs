@@ -1,6 +1,6 @@
 //! What an emulator tells the front end, and what it is told in return.
 
-use super::Header;
+use super::{ComposedHandle, Header, PoolSizes};
 use crate::ir::{Dim, Format, Program, TexelKind};
 use crate::{DescriptorInfo, Diagnostic};
 use std::fmt;
@@ -24,7 +24,8 @@ pub trait Environment {
         None
     }
 
-    /// A word of a constant bank. It is asked only for jump tables; all else is read when the shader runs.
+    /// A word of a constant bank. It is asked for jump tables, and in bank 1 for the masks of handles and the offsets of
+    /// lookups. All else is read when the shader runs.
     fn constant(&self, _place: BankPlace) -> Option<u32> {
         None
     }
@@ -37,6 +38,34 @@ pub trait Environment {
     /// As [`Environment::texture`], for a surface instruction's image.
     fn image(&self, _place: BankPlace) -> Option<TextureType> {
         None
+    }
+
+    /// The texture behind a handle that the shader puts together from several parts. An emulator reads its words, and
+    /// looks up [`ComposedHandle::value`]. Without an answer, [`Environment::texture`] is asked about each word that may
+    /// name the texture, and the answer that fits the instruction is taken.
+    fn composed_texture(&self, _handle: ComposedHandle) -> Option<TextureType> {
+        None
+    }
+
+    /// As [`Environment::composed_texture`], for a surface instruction's image.
+    fn composed_image(&self, _handle: ComposedHandle) -> Option<TextureType> {
+        None
+    }
+
+    /// The bytes of a bank outside which it has no handles, such as the size that is bound. An array of handles whose
+    /// index has no small bound is looked for in all of them.
+    fn handle_span(&self, _bank: u32) -> Range<u32> {
+        0..1 << 16
+    }
+
+    /// The lengths of [`Resource::TexturePool`] and the other pools.
+    fn pool_sizes(&self) -> PoolSizes {
+        PoolSizes::default()
+    }
+
+    /// Whether the host may draw at another resolution than the guest's. The shader then reads [`Resource::Scales`].
+    fn scales_resolution(&self) -> bool {
+        false
     }
 
     /// The bank of the handles that instructions name by their offset.
@@ -124,12 +153,15 @@ pub struct TextureType {
     pub texel_kind: TexelKind,
     /// A storage image is declared with it, so that the host need not read or write without a format.
     pub format: Option<Format>,
+    /// Lookups give its coordinates in texels, as for a rectangle texture. The shader divides them by its size, so the
+    /// host binds it with an ordinary sampler.
+    pub unnormalised: bool,
 }
 
 impl TextureType {
     /// Of floats, with one sample.
     pub fn new(dim: Dim, arrayed: bool) -> Self {
-        Self { dim, arrayed, multisampled: false, texel_kind: TexelKind::Float, format: None }
+        Self { dim, arrayed, multisampled: false, texel_kind: TexelKind::Float, format: None, unnormalised: false }
     }
 
     /// The same, with this format and its kind of texel.
@@ -168,13 +200,38 @@ pub enum Resource {
     StorageBuffer(BankPlace),
     /// The texture and sampler whose handle is at `handle`. With a `sampler`, the handle is the OR of the two words.
     Texture {
-        /// The word that names the texture.
+        /// The word that names the texture, as far as the environment can tell the two apart.
         handle: BankPlace,
         /// The word that names the sampler, if that is another.
         sampler: Option<BankPlace>,
     },
     /// The storage image whose handle is at this place, viewed in the format that its variable has, if any.
     Image(BankPlace),
+    /// The texture and sampler behind [`ComposedHandle::value`]. It is also how a texture is named whose own type the
+    /// instruction cannot use.
+    TextureView {
+        /// How to work out the handle.
+        handle: ComposedHandle,
+        /// As the shader declares it. If the texture has no such view, bind a blank one.
+        ty: TextureType,
+    },
+    /// As [`Resource::TextureView`], for a storage image.
+    ImageView {
+        /// How to work out the handle.
+        handle: ComposedHandle,
+        /// As the shader declares it.
+        ty: TextureType,
+    },
+    /// An array of sampled images or uniform texel buffers, which handles index when the shader runs. Element n is entry
+    /// n of the guest's texture pool viewed as this type, or a blank texture if it has no such view.
+    TexturePool(TextureType),
+    /// As [`Resource::TexturePool`], of storage images or storage texel buffers.
+    ImagePool(TextureType),
+    /// An array of samplers. Element n is entry n of the guest's sampler pool.
+    SamplerPool,
+    /// A uniform buffer of `f32`s, each the host's size of something over the guest's. The first is for the render
+    /// targets, and [`Resources::scale_offset`] places the others. It has [`Resources::scales_bytes`] bytes.
+    Scales,
 }
 
 impl Resources {
@@ -186,6 +243,24 @@ impl Resources {
     /// What to bind to one of [`ShaderInfo::descriptors`](crate::ShaderInfo::descriptors).
     pub fn of(&self, descriptor: &DescriptorInfo) -> Option<Resource> {
         self.0.iter().find(|(name, _)| **name == *descriptor.name).map(|&(_, resource)| resource)
+    }
+
+    /// The byte of [`Resource::Scales`] at which the host puts the scale of this texture or storage image. `None` for
+    /// any other descriptor, and if the shader reads no scales. The scale of an image that is written must be 1.
+    pub fn scale_offset(&self, descriptor: &DescriptorInfo) -> Option<u32> {
+        use Resource::{Image, ImageView, Scales, Texture, TextureView};
+        let position = self.0.iter().position(|(name, _)| **name == *descriptor.name)?;
+        let is_single = matches!(self.0[position].1, Texture { .. } | Image(_) | TextureView { .. } | ImageView { .. });
+        (is_single && self.iter().any(|(_, resource)| resource == Scales)).then(|| Self::scale_offset_at(position))
+    }
+
+    /// The size of [`Resource::Scales`], which has a word for each of [`Resources::iter`] after its first.
+    pub fn scales_bytes(&self) -> u32 {
+        Self::scale_offset_at(self.0.len()).next_multiple_of(16)
+    }
+
+    pub(super) fn scale_offset_at(position: usize) -> u32 {
+        4 * (position as u32 + 1)
     }
 }
 
@@ -206,4 +281,10 @@ pub struct Dependencies {
     pub images: Vec<(BankPlace, Option<TextureType>)>,
     /// That of [`Environment::draw_parameters`], which only a vertex stage asks.
     pub draw_parameters: Option<DrawParameters>,
+    /// Those of [`Environment::composed_texture`], in the order of their handles.
+    pub composed_textures: Vec<(ComposedHandle, Option<TextureType>)>,
+    /// Those of [`Environment::composed_image`].
+    pub composed_images: Vec<(ComposedHandle, Option<TextureType>)>,
+    /// Those of [`Environment::handle_span`], by bank.
+    pub handle_spans: Vec<(u32, Range<u32>)>,
 }

@@ -71,6 +71,9 @@ pub enum ErrorKind {
         /// What the instruction does not say by itself.
         needed: &'static str,
     },
+    /// A handle must index a pool, and the profile has no features for that.
+    #[error("a handle that cannot be traced to a bank needs `dynamic_indexing` and `descriptor_indexing`")]
+    UntracedHandle,
     /// The program passes one of the limits that bound a translation's time and memory.
     #[error("the shader has more than {limit} {what}")]
     TooLarge {

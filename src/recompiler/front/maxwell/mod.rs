@@ -10,6 +10,7 @@ pub mod encoding;
 mod environment;
 mod error;
 mod flow;
+mod handle;
 mod header;
 mod listing;
 mod translate;
@@ -21,6 +22,7 @@ pub use environment::{
     BankPlace, Dependencies, DrawParameters, Environment, Resource, Resources, StorageTable, TextureType, Translation,
 };
 pub use error::{Error, ErrorKind, Site};
+pub use handle::{ComposedHandle, HandleWord, PoolSizes};
 pub use header::Header;
 pub use listing::disassemble;
 use translate::Unit;

@@ -2,11 +2,12 @@
 
 use super::encode::{offset_of, schedule};
 use super::file;
+use super::handles::{self, TextureHost};
 use super::header::Keys;
 use super::syntax::{Labels, first_word, integer, listed, parse_instruction, word_value};
-use shadewright_recompiler::front::maxwell::{BankPlace, Binary, Header, TextureType};
+use shadewright_recompiler::front::maxwell::{BankPlace, Binary, Header};
+use shadewright_recompiler::ir::Stage;
 use shadewright_recompiler::ir::text::ParseError;
-use shadewright_recompiler::ir::{Dim, Format, Stage};
 use std::collections::BTreeMap;
 
 const BANKS: u32 = 18;
@@ -23,6 +24,7 @@ pub struct Program {
     /// What is past the end of a bank's words reads as zeros.
     pub(super) banks: BTreeMap<u32, Vec<u32>>,
     pub(super) buffers: Vec<GlobalBuffer>,
+    pub(super) texture_host: TextureHost,
 }
 
 #[derive(Clone, Debug)]
@@ -112,11 +114,13 @@ impl Program {
         });
         binary.code = schedule(&words.collect::<Result<Vec<_>, _>>()?);
 
-        let mut program = Self { binary, keys, banks: BTreeMap::new(), buffers: Vec::new() };
+        let mut program =
+            Self { binary, keys, banks: BTreeMap::new(), buffers: Vec::new(), texture_host: TextureHost::default() };
         for (offset, line) in directives {
             program.directive(line, &labels).map_err(|message| (offset, message))?;
         }
         program.binary.constants = program.banks.get(&1).cloned().unwrap_or_default();
+        program.complete_handles();
         Ok(program)
     }
 
@@ -139,6 +143,8 @@ impl Program {
             [.., a] if is_vertex(a) => {
                 a.binary.textures.extend(&self.binary.textures);
                 a.binary.images.extend(&self.binary.images);
+                handles::copy_answers(&self.binary, &mut a.binary);
+                a.texture_host = self.texture_host.clone();
                 (a.banks, a.buffers) = (self.banks.clone(), self.buffers.clone());
                 a.binary.draw_parameters = self.binary.draw_parameters;
                 a.binary.constants.clone_from(&self.binary.constants);
@@ -202,10 +208,10 @@ impl Program {
             ".texture" | ".image" => {
                 let place =
                     BankPlace { bank: self.binary.texture_bank, offset: 4 * below(first, 1 << 13, "a handle")? };
-                let types = if name == ".image" { &mut self.binary.images } else { &mut self.binary.textures };
-                types.push((place, texture_type(rest)?));
-                Ok(())
+                self.list_handle(place, name == ".image", rest)
             }
+            ".scale" => self.set_scale(first_word(line).1),
+            ".pools" => self.set_pools(first, rest),
             _ => Err(format!("`{name}` is not a directive")),
         }
     }
@@ -262,18 +268,4 @@ fn values(text: &str, labels: &Labels<'_>) -> Result<Vec<u32>, String> {
         words.extend(std::iter::repeat_n(value, count));
     }
     Ok(words)
-}
-
-/// `2d arrayed rgba8`.
-fn texture_type(text: &str) -> Result<TextureType, String> {
-    let (dim, rest) = first_word(text);
-    let mut ty = TextureType::new(Dim::from_name(dim).ok_or_else(|| format!("`{dim}` is not a dimension"))?, false);
-    for word in rest.split_whitespace() {
-        match word {
-            "arrayed" => ty.arrayed = true,
-            "multisampled" => ty.multisampled = true,
-            _ => ty = ty.with_format(Format::from_name(word).ok_or_else(|| format!("`{word}` is not a format"))?),
-        }
-    }
-    Ok(ty)
 }

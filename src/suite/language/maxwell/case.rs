@@ -34,7 +34,8 @@ fn refusal(error: &front::Error, is_well_formed: bool) -> Verdict {
         ErrorKind::NoCode(_) => "no code".to_owned(),
         kind => kind.to_string(),
     };
-    if is_well_formed {
+    // A host without pools may refuse any program. `check_tracing` has the others need none.
+    if is_well_formed && error.kind != ErrorKind::UntracedHandle {
         let message = format!("well-formed code is refused: {error}");
         return Finding::new(Kind::Translation, &format!("refuses {mnemonic} {cause}"), message).into();
     }
@@ -89,6 +90,9 @@ impl Translated {
             skips_known_code |= diagnostics.iter().any(is_known);
             verify(&ir)
                 .map_err(|error| Finding::new(Kind::Translation, error.rule(), format!("{}: {error}", ir.stage)))?;
+            if is_well_formed {
+                super::handles::check_tracing(&stage[stage.len() - 1], &resources)?;
+            }
             // Memory is that of a stage's last program.
             all_bindings.push(bindings::supply(&mut case.inputs, &stage[stage.len() - 1], &ir, &resources, &profile));
             stages.push(ir);

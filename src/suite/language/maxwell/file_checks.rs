@@ -35,6 +35,7 @@ fn complete(read: &mut Binary, written: &Binary) -> Result<(), String> {
     read.lenient = written.lenient;
     (read.textures, read.images) = (written.textures.clone(), written.images.clone());
     read.draw_parameters = written.draw_parameters;
+    super::handles::copy_answers(written, read);
     let parts = [
         ("header", read.header == written.header),
         ("entry point", read.entry == written.entry),
@@ -88,9 +89,7 @@ pub(super) fn only_dependencies(binary: &Binary, used: &Dependencies) -> Binary 
         for (word, offset) in binary.constants.iter_mut().zip((0..).step_by(4)) {
             *word = used.constants.iter().find(|(place, _)| place.offset == offset).map_or(1, |&(_, word)| word);
         }
-        for (types, answers) in [(&mut binary.textures, &used.textures), (&mut binary.images, &used.images)] {
-            *types = answers.iter().filter_map(|&(place, ty)| Some((place, ty?))).collect();
-        }
+        super::handles::keep_only_answers(&mut binary, used);
         binary.draw_parameters = used.draw_parameters.unwrap_or_default();
         binary
     };

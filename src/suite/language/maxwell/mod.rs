@@ -2,12 +2,14 @@
 
 mod assemble;
 mod bindings;
+mod bound_images;
 mod case;
 mod encode;
 mod evaluator;
 mod file;
 mod file_checks;
 mod generator;
+mod handles;
 mod header;
 mod linking;
 mod promise;

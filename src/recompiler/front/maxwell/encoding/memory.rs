@@ -191,6 +191,7 @@ pub const ROWS: &[Row] = &[
     row(Suatom, &[
         op(0xea00, 10, &[choice(Op, 29, 4, ATOMICS), choice(Type, 51, 3, SURFACE_TYPES), HANDLE]),
         op(0xea60, 13, &[choice(Op, 29, 4, ATOMICS), choice(Type, 36, 3, SURFACE_TYPES), flag(Raw, 52, "D"), C]),
+        op(0xeb80, 10, &[choice(Op, 29, 4, ATOMICS), choice(Type, 36, 3, SURFACE_TYPES), SPARSE, C]),
         op(0xea80, 10, &[CAS, choice(Type, 51, 3, SURFACE_TYPES), HANDLE]),
         op(0xeac0, 13, &[CAS, choice(Type, 36, 3, SURFACE_TYPES), flag(Raw, 52, "D"), C]),
     ], &[bit(Bytes, 28), DEST, B]).with(SURFACE),

@@ -81,7 +81,7 @@ impl Translator<'_> {
             let first = self.builtin(BuiltIn::BaseInstance, 0);
             value = self.int(Op::ISub, value, first);
         }
-        Ok(value)
+        Ok(if space.is_patch { value } else { self.unscaled_attribute(address, value) })
     }
 
     /// An input's vertex is what ISBERD gave. An output's is the lane of the invocation that writes it.
@@ -137,6 +137,7 @@ impl Translator<'_> {
         }
         let first = self.get(Name::Data);
         let value = self.registers_as_vector(first + words.start..first + words.end, target.ty);
+        let value = if space.is_patch { value } else { self.scaled_attribute(address, value) };
         let element = target.per_vertex.then(|| self.invocation_id());
         let mut builder = self.unchecked();
         let place = Place { element, ..builder.fixed_place(target.var, target.offset) };

@@ -127,6 +127,7 @@ impl Translator<'_> {
         }
         let mut value =
             if is_varying { self.varying(target, sampling, offset) } else { self.screen_linear(target, offset) };
+        value = self.unscaled_attribute(address, value);
         if address == POSITION.end - 4 {
             self.interface.inverse_ws.push(value);
         }

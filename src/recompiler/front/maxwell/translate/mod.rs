@@ -18,6 +18,7 @@ mod float;
 mod fragment;
 mod global;
 mod half;
+mod handles;
 mod integer;
 mod interface;
 mod interlock;
@@ -29,6 +30,7 @@ mod pass_through;
 mod pointers;
 mod predicates;
 mod rounding;
+mod scaling;
 mod shared_pairs;
 mod shortfalls;
 mod surface;
@@ -108,7 +110,8 @@ struct Translator<'a> {
     /// The local in which a killed invocation counts its rounds of loops.
     helper_rounds: Option<Var>,
     shortfalls: Vec<Diagnostic>,
-    images: Vec<(super::Resource, descriptors::Bound)>,
+    images: descriptors::Images,
+    tracing: handles::Tracing,
     resources: Resources,
     dependencies: Dependencies,
 }
@@ -125,10 +128,17 @@ pub fn translate(units: &mut [Unit<'_>], profile: &Profile) -> Result<Translatio
     }
     let mut translator = Translator::new(&units[0], profile, &survey);
     translator.run(units)?;
-    if !translator.trust_was_kept() {
-        let pointers = translator.pointers_from_back_edges();
-        translator = Translator { trusts_loops: false, ..Translator::new(&units[0], profile, &survey) };
-        translator.memory.pointers.from_back_edges = pointers;
+    let mut back_edge_pointers = None;
+    loop {
+        let (was_kept, tracing) = (translator.trust_was_kept(), translator.corrected_tracing());
+        if was_kept && tracing.is_none() {
+            break;
+        } else if !was_kept {
+            back_edge_pointers = Some(translator.pointers_from_back_edges());
+        }
+        let (trusts_loops, tracing) = (back_edge_pointers.is_none(), tracing.unwrap_or_default());
+        translator = Translator { trusts_loops, tracing, ..Translator::new(&units[0], profile, &survey) };
+        translator.memory.pointers.from_back_edges = back_edge_pointers.clone().unwrap_or_default();
         translator.run(units)?;
     }
     Ok(translator.finish(units))
@@ -168,7 +178,8 @@ impl<'a> Translator<'a> {
             invocation_id: None,
             helper_rounds: None,
             shortfalls: Vec::new(),
-            images: Vec::new(),
+            images: descriptors::Images::default(),
+            tracing: handles::Tracing::default(),
             resources: Resources::default(),
             dependencies: Dependencies::default(),
         }
@@ -211,6 +222,9 @@ impl<'a> Translator<'a> {
         modes.interlock = self.interlock_mode().or(modes.interlock);
         let narrow = self.profile.subgroup_size.filter(|&size| size < warp::WIDTH && self.survey.spans_warp);
         let mut diagnostics = if narrow.is_some() { vec![Diagnostic::NarrowSubgroup] } else { Vec::new() };
+        if self.images.has_unanswered_query {
+            diagnostics.push(Diagnostic::TextureQueryUnanswered);
+        }
         if !self.shortfalls.is_empty() {
             self.report_shortfalls(&mut diagnostics);
         }

@@ -86,7 +86,8 @@ impl Machine<'_> {
         let cells: Vec<_> =
             (0..result_registers(inst)).map(|index| self.input(lane, inst, address + 4 * index)).collect();
         for (cell, index) in cells.into_iter().zip(0..) {
-            lane.set_register(inst.get(Dest) + index, cell.unwrap_or(Cell::UNSPECIFIED));
+            let cell = self.unscaled(inst, address + 4 * index, cell.unwrap_or(Cell::UNSPECIFIED));
+            lane.set_register(inst.get(Dest) + index, cell);
         }
         Some(())
     }
@@ -114,7 +115,8 @@ impl Machine<'_> {
                 return Err(not_modelled(inst));
             }
             if let Some(port) = port {
-                varyings.set(port, 32, if is_listed { lane.cell_at(inst, Data, index) } else { Cell::UNSPECIFIED });
+                let cell = lane.scaled(inst, address, lane.cell_at(inst, Data, index));
+                varyings.set(port, 32, if is_listed { cell } else { Cell::UNSPECIFIED });
             }
         }
         Ok(())

@@ -84,7 +84,7 @@ impl Machine<'_> {
         let is_listed = keys.inputs.contains(&address);
         let is_in_perspective = keys.smooth.contains(&address) || is_listed && matches!(address, 0x2c0..0x2e0 | FOG);
         let input = match address {
-            0x70..0x80 if is_listed => on_screen(BuiltIn::FragCoord, address / 4 % 4)?,
+            0x70..0x80 if is_listed => self.unscaled(inst, address, on_screen(BuiltIn::FragCoord, address / 4 % 4)?),
             0x2e0 | 0x2e4 if is_listed && inst.spelling(Op) == "PASS" => {
                 on_screen(BuiltIn::PointCoord, address / 4 % 4)?
             }

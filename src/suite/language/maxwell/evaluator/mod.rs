@@ -20,6 +20,7 @@ mod outputs;
 mod skipped;
 mod surface;
 mod texture;
+mod views;
 mod warp;
 
 pub(super) use documented::{Documented, documented, result_registers};
@@ -28,7 +29,7 @@ pub(super) use surface::needed_format;
 pub(super) use texture::{Operand, axes, operands, stated_type};
 
 use super::Program;
-use super::bindings::BoundImage;
+use super::bound_images::BoundImage;
 use lane::{Lane, Status};
 use memory::Words;
 use rustc_apfloat::ieee::{Double, Single};

@@ -1,23 +1,20 @@
 //! Texture instructions, on the models of texels and filtering that all executors share.
 
 use super::lane::{Lane, RZ, known};
+use super::views::{Seen, nearest, ordinary};
 use super::{Machine, integer::extract};
-use crate::language::maxwell::bindings::{BoundImage, Gathers};
+use crate::language::maxwell::bound_images::{BoundImage, Gathers, shape};
 use half::f16;
 use shadewright_recompiler::front::maxwell::TextureType;
 use shadewright_recompiler::front::maxwell::encoding::Mnemonic::*;
 use shadewright_recompiler::front::maxwell::encoding::{Instruction, Name};
-use shadewright_spirv::machine::{
-    Cell, Dim, Image, Lookup, LookupKind, LookupOperand, SamplerId, Stage, TexelAddress, TexelKind,
-};
-
-/// The bits of a handle that name the texture. The rest name the sampler.
-const TEXTURE_BITS: u32 = (1 << 20) - 1;
+use shadewright_spirv::machine::{Cell, Dim, Image, Lookup, LookupKind, LookupOperand, Stage, TexelAddress, TexelKind};
 
 /// What one register gives a texture instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operand {
     Handle,
+    /// In the low half. The high one has any clamp on the level.
     Layer,
     Coordinate,
     /// Or a bias.
@@ -27,7 +24,7 @@ pub enum Operand {
     Sample,
     /// Along x and then along y, for each coordinate in turn.
     Gradient,
-    /// The layer in the low half, and the offsets in the high one.
+    /// The layer in the low half, and the offsets in the high one. With a clamp on the level, 12, 8 and 12 bits.
     LayerAndOffsets,
 }
 
@@ -53,6 +50,21 @@ pub fn axes(dim: Dim) -> usize {
     }
 }
 
+fn clamps_level(inst: &Instruction) -> bool {
+    matches!(inst.mnemonic(), Tex | Txd) && inst.is(Name::Clamp)
+}
+
+/// Whether any host can do the lookup to a texture of this type.
+fn is_possible(inst: &Instruction, ty: TextureType) -> bool {
+    let compares = operands(inst)[1].contains(&Operand::Reference);
+    match inst.mnemonic() {
+        Tld | Tlds => ty.dim != Dim::Cube,
+        _ if ty.multisampled => false,
+        Tld4 | Tld4s => matches!(ty.dim, Dim::D2 | Dim::Cube),
+        _ => ty.dim != Dim::Buffer && !(compares && ty.dim == Dim::D3),
+    }
+}
+
 /// What the registers from A on hold, and those from B on.
 pub fn operands(inst: &Instruction) -> [Vec<Operand>; 2] {
     use Operand::{Coordinate as X, *};
@@ -62,7 +74,7 @@ pub fn operands(inst: &Instruction) -> [Vec<Operand>; 2] {
     let [a, b]: [&[Operand]; 2] = match (inst.mnemonic(), inst.spelling(Name::Mode)) {
         (Txq, _) => return [runs(&[(Handle, handle), (Level, 1)]), Vec::new()],
         (Txd, _) => {
-            let last = (LayerAndOffsets, usize::from(ty.arrayed || has_offsets));
+            let last = (LayerAndOffsets, usize::from(ty.arrayed || has_offsets || clamps_level(inst)));
             return [runs(&[(Handle, handle), (X, axes(ty.dim)), last]), vec![Gradient; 2 * axes(ty.dim)]];
         }
         (Tex | Tld | Tld4 | Tmml, _) => {
@@ -73,7 +85,7 @@ pub fn operands(inst: &Instruction) -> [Vec<Operand>; 2] {
                 (Reference, has_depth.into()),
                 (Sample, ty.multisampled.into()),
             ]);
-            return [runs(&[(Layer, ty.arrayed.into()), (X, axes(ty.dim))]), b];
+            return [runs(&[(Layer, usize::from(ty.arrayed || clamps_level(inst))), (X, axes(ty.dim))]), b];
         }
         (Tld4s, _) if has_offsets && has_depth => [&[X, X], &[Offsets, Reference]],
         (Tld4s, _) if has_offsets => [&[X, X], &[Offsets]],
@@ -130,14 +142,24 @@ impl Request<'_> {
     }
 
     fn layer(&self) -> Option<u32> {
-        Some((self.word(Operand::Layer)? | self.word(Operand::LayerAndOffsets)?) & 0xffff)
+        let shared = self.word(Operand::LayerAndOffsets)? % (1 << self.offsets_start());
+        Some(self.word(Operand::Layer)? & 0xffff | shared)
+    }
+
+    fn offsets_start(&self) -> u32 {
+        if clamps_level(self.inst) { 12 } else { 16 }
+    }
+
+    fn least_level(&self) -> Option<f32> {
+        let steps = self.word(Operand::Layer)? >> 16 & 0xfff | self.word(Operand::LayerAndOffsets)? >> 20;
+        Some(steps as f32 / 256.0)
     }
 
     /// Empty if there are none. A gather has six bits of a byte for each, and the others four bits.
     fn offsets(&self) -> Option<Vec<u32>> {
         let mut words = self.all(Operand::Offsets).map(known).collect::<Option<Vec<_>>>()?;
         if self.inst.mnemonic() == Txd && self.inst.is(Name::Offsets) {
-            words.push(self.word(Operand::LayerAndOffsets)? >> 16);
+            words.push(self.word(Operand::LayerAndOffsets)? >> self.offsets_start());
         }
         let (stride, width) = if self.inst.has(Name::Component) { (8, 6) } else { (4, 4) };
         let each = if words.len() == 2 { 4 } else { axes(self.ty.dim) as u32 };
@@ -145,76 +167,14 @@ impl Request<'_> {
         (words.is_empty() || self.ty.dim != Dim::Cube).then(|| words.iter().flat_map(fields).collect())
     }
 
-    /// With the coordinates and the reference.
-    fn lookup(&self, kind: LookupKind, image: usize) -> Option<Lookup> {
-        let mut lookup = Lookup::new(kind, image, SamplerId::COMBINED);
-        let has_layer = self.ty.arrayed && kind != LookupKind::QueryLevel;
-        let layer = if has_layer { Some(Cell::float(self.layer()? as f32)) } else { None };
-        lookup.add(LookupOperand::Coordinate, self.all(Operand::Coordinate).chain(layer));
-        lookup.add(LookupOperand::Reference, self.all(Operand::Reference));
-        (self.first(Operand::Reference).is_none() || self.ty.texel_kind == TexelKind::Float).then_some(lookup)
-    }
-
-    /// Without derivatives, the level that a lookup starts from is 0.
-    fn sample(&self, image: usize, has_derivatives: bool) -> Option<[Cell; 4]> {
-        let mut lookup = self.lookup(LookupKind::Sample, image)?;
-        lookup.add(LookupOperand::Offset, self.offsets()?.into_iter().map(Cell::word));
-        if self.inst.mnemonic() == Txd {
-            lookup.add(LookupOperand::GradientX, self.all(Operand::Gradient).step_by(2));
-            lookup.add(LookupOperand::GradientY, self.all(Operand::Gradient).skip(1).step_by(2));
-        } else if has_derivatives && !["LZ", "LL", "LLA"].iter().any(|level| says(self.inst, level)) {
-            lookup.add(LookupOperand::Bias, self.all(Operand::Level));
-        } else {
-            lookup.add(LookupOperand::Level, [self.first(Operand::Level).unwrap_or(Cell::float(0.0))]);
-        }
-        let texel = lookup.result(self.ty.texel_kind);
-        let compared = [texel[0], texel[0], texel[0], Cell::float(1.0)];
-        Some(if self.first(Operand::Reference).is_some() { compared } else { texel })
-    }
-
-    fn gather(&self, image: usize, gathers: Gathers) -> Option<[Cell; 4]> {
-        let channel = if self.inst.is(Name::Depth) { 0 } else { self.inst.get(Name::Component) };
-        let lookup = self.lookup(LookupKind::Gather(channel), image)?;
-        let offsets: Vec<_> = self.offsets()?.into_iter().map(Cell::word).collect();
-        let at = |offsets: &[Cell]| {
-            let mut lookup = lookup;
-            lookup.add(LookupOperand::Offset, offsets.iter().copied());
-            lookup.result(self.ty.texel_kind)
-        };
-        match gathers {
-            _ if offsets.len() < 8 => Some(at(&offsets)),
-            Gathers::Whole => {
-                let mut lookup = lookup;
-                lookup.add(LookupOperand::OffsetsX, offsets.iter().copied().step_by(2));
-                lookup.add(LookupOperand::OffsetsY, offsets.iter().copied().skip(1).step_by(2));
-                Some(lookup.result(self.ty.texel_kind))
-            }
-            // A gather's last texel is the one at its offset.
-            Gathers::Apart => Some([0, 2, 4, 6].map(|first| at(&offsets[first..first + 2])[3])),
-            Gathers::Mixed => None,
-        }
-    }
-
-    /// The level that is computed and the one that is used, in 256ths.
-    fn levels(&self, image: usize) -> Option<[Cell; 4]> {
-        let [used, computed, ..] = self.lookup(LookupKind::QueryLevel, image)?.result(TexelKind::Float);
-        let fixed = |cell| Some(Cell::word((f32::from_bits(known(cell)?) * 256.0).round_ties_even() as u32));
-        Some([fixed(computed)?, fixed(used)?, Cell::UNSPECIFIED, Cell::UNSPECIFIED])
-    }
-
-    fn fetch(&self, image: &Image) -> Option<[Cell; 4]> {
+    /// The integer address of a fetch.
+    fn address(&self) -> Option<TexelAddress> {
         let mut position = self.all(Operand::Coordinate).map(known).collect::<Option<Vec<_>>>()?;
         position.iter_mut().zip(self.offsets()?).for_each(|(axis, offset)| *axis = axis.wrapping_add(offset));
         position.push(self.layer()?);
         let (level, sample) = (self.word(Operand::Level)?, self.word(Operand::Sample)?);
-        let address = TexelAddress::new(self.ty.dim, self.ty.arrayed, &position, level, sample);
-        if level != 0 && (self.ty.multisampled || self.ty.dim == Dim::Buffer) {
-            None
-        } else if self.inst.is(Name::Clamp) {
-            image.locate(nearest(image, address)).map(|texel| image.load(texel))
-        } else {
-            Some(image.locate(address).map_or([Cell::word(0); 4], |texel| image.load(texel)))
-        }
+        let has_level = level == 0 || !self.ty.multisampled && self.ty.dim != Dim::Buffer;
+        has_level.then(|| TexelAddress::new(self.ty.dim, self.ty.arrayed, &position, level, sample))
     }
 
     /// A storage cube is an array of its faces.
@@ -235,12 +195,101 @@ impl Request<'_> {
     }
 }
 
-/// The same level and sample, of the texel that is nearest to signed coordinates.
-pub fn nearest(image: &Image, mut address: TexelAddress) -> TexelAddress {
-    for (axis, length) in address.position.iter_mut().zip(image.extent(address.level)) {
-        *axis = (*axis as i32).clamp(0, length as i32 - 1) as u32;
+/// A request that filters, and its texture.
+struct Filter<'a> {
+    request: &'a Request<'a>,
+    seen: Seen,
+    /// Of level 0.
+    guest_extent: [u32; 3],
+    host_extent: [u32; 3],
+}
+
+impl Filter<'_> {
+    /// The host has no coordinates in texels.
+    fn normalised(&self, cells: impl Iterator<Item = Cell>) -> Vec<Cell> {
+        let ty = self.request.ty;
+        let divided = |(cell, length)| ordinary(cell, |texels| texels / length as f32);
+        if ty.unnormalised && ty.dim != Dim::Cube {
+            cells.zip(self.guest_extent).map(divided).collect()
+        } else {
+            cells.collect()
+        }
     }
-    TexelAddress { layer: address.layer.min(image.layers() - 1), ..address }
+
+    fn position(&self) -> Vec<Cell> {
+        self.normalised(self.request.all(Operand::Coordinate))
+    }
+
+    /// With the coordinates and the reference.
+    fn lookup(&self, kind: LookupKind, position: Vec<Cell>) -> Option<Lookup> {
+        let (request, mut lookup) = (self.request, Lookup::new(kind, self.seen.host, self.seen.sampler));
+        let has_layer = request.ty.arrayed && kind != LookupKind::QueryLevel;
+        let layer = if has_layer { Some(Cell::float(request.layer()? as f32)) } else { None };
+        lookup.add(LookupOperand::Coordinate, position.into_iter().chain(layer));
+        lookup.add(LookupOperand::Reference, request.all(Operand::Reference));
+        (request.first(Operand::Reference).is_none() || request.ty.texel_kind == TexelKind::Float).then_some(lookup)
+    }
+
+    /// Without derivatives, the level that a lookup starts from is 0.
+    fn sample(&self, has_derivatives: bool) -> Option<[Cell; 4]> {
+        let (request, mut lookup) = (self.request, self.lookup(LookupKind::Sample, self.position())?);
+        let least = if clamps_level(request.inst) { Some(request.least_level()?) } else { None };
+        lookup.add(LookupOperand::Offset, request.offsets()?.into_iter().map(Cell::word));
+        if request.inst.mnemonic() == Txd {
+            lookup.add(LookupOperand::GradientX, self.normalised(request.all(Operand::Gradient).step_by(2)));
+            lookup.add(LookupOperand::GradientY, self.normalised(request.all(Operand::Gradient).skip(1).step_by(2)));
+            lookup.add(LookupOperand::MinLevel, least.map(Cell::float));
+        } else if has_derivatives && !["LZ", "LL", "LLA"].iter().any(|level| says(request.inst, level)) {
+            if self.seen.ways.takes_gradients && request.inst.is(Name::Offsets) {
+                return None;
+            }
+            lookup.add(LookupOperand::Bias, request.all(Operand::Level));
+            lookup.add(LookupOperand::MinLevel, least.map(Cell::float));
+        } else {
+            let level = request.first(Operand::Level).unwrap_or(Cell::float(0.0));
+            lookup.add(LookupOperand::Level, [least.map_or(level, |least| ordinary(level, |it| it.max(least)))]);
+        }
+        let texel = lookup.result(request.ty.texel_kind);
+        let compared = [texel[0], texel[0], texel[0], Cell::float(1.0)];
+        Some(if request.first(Operand::Reference).is_some() { compared } else { texel })
+    }
+
+    fn gather(&self) -> Option<[Cell; 4]> {
+        let (inst, texel_kind) = (self.request.inst, self.request.ty.texel_kind);
+        let kind = LookupKind::Gather(if inst.is(Name::Depth) { 0 } else { inst.get(Name::Component) });
+        let offsets = self.request.offsets()?;
+        let at = |offsets: &[u32]| {
+            let (mut position, moves) = (self.position(), self.seen.ways.moves_gathers);
+            for ((cell, &texels), length) in position.iter_mut().zip(offsets).zip(self.host_extent).filter(|_| moves) {
+                *cell = ordinary(*cell, |start| start + texels as i32 as f32 / length as f32);
+            }
+            let mut lookup = self.lookup(kind, position)?;
+            lookup.add(LookupOperand::Offset, offsets.iter().filter(|_| !moves).copied().map(Cell::word));
+            Some(lookup.result(texel_kind))
+        };
+        match self.seen.ways.gathers {
+            _ if offsets.len() < 8 => at(&offsets),
+            Gathers::Whole => {
+                let mut lookup = self.lookup(kind, self.position())?;
+                lookup.add(LookupOperand::OffsetsX, offsets.iter().copied().step_by(2).map(Cell::word));
+                lookup.add(LookupOperand::OffsetsY, offsets.iter().copied().skip(1).step_by(2).map(Cell::word));
+                Some(lookup.result(texel_kind))
+            }
+            // A gather's last texel is the one at its offset.
+            Gathers::Apart => {
+                let corners = offsets.chunks(2).map(|offset| Some(at(offset)?[3]));
+                corners.collect::<Option<Vec<_>>>()?.try_into().ok()
+            }
+            Gathers::Mixed => None,
+        }
+    }
+
+    /// The level that is computed and the one that is used, in 256ths.
+    fn levels(&self) -> Option<[Cell; 4]> {
+        let [used, computed, ..] = self.lookup(LookupKind::QueryLevel, self.position())?.result(TexelKind::Float);
+        let fixed = |cell| Some(Cell::word((f32::from_bits(known(cell)?) * 256.0).round_ties_even() as u32));
+        Some([fixed(computed)?, fixed(used)?, Cell::UNSPECIFIED, Cell::UNSPECIFIED])
+    }
 }
 
 /// Two floats as halves, unless one does not stay an ordinary number.
@@ -252,30 +301,29 @@ fn packed(pair: &[Cell]) -> Option<Cell> {
     Some(Cell::word(half(&pair[0])? | pair.get(1).map_or(Some(0), half)? << 16))
 }
 
-impl<'a> Machine<'a> {
-    /// The image that the instruction names, or that `handle` does: the only one whose word of the bank it matches.
-    pub(super) fn image_of(
-        &self,
-        lane: &Lane<'_>,
-        inst: &Instruction,
-        handle: Option<Cell>,
-        is_storage: bool,
-    ) -> Option<&'a BoundImage> {
-        let handle = handle.and_then(known).map(|handle| handle & TEXTURE_BITS);
-        let mut named = self.images.iter().filter(|image| image.is_storage == is_storage).filter(|image| {
-            if inst.has(Name::Handle) {
-                image.place.offset == 4 * inst.get(Name::Handle)
-            } else {
-                handle.is_some_and(|it| {
-                    it != 0 && it == lane.constant(image.place.bank, image.place.offset) & TEXTURE_BITS
-                })
-            }
-        });
-        named.next().filter(|_| named.next().is_none())
+impl Machine<'_> {
+    fn fetch_texel(&self, lane: &Lane<'_>, request: &Request<'_>, seen: Seen) -> Option<[Cell; 4]> {
+        let (guest, mut address) = (&self.resources.images[seen.guest], request.address()?);
+        if request.inst.is(Name::Clamp) {
+            address = nearest(guest, address);
+        } else if guest.locate(address).is_none() {
+            return Some([Cell::word(0); 4]);
+        }
+        Some(self.resources.images[seen.host].load(self.host_texel(lane, seen, address)?))
     }
 
-    pub(super) fn index_of(&self, image: &BoundImage) -> Option<usize> {
-        self.resources.find_images(self.program.keys.modes.stage, image.name.as_ref()?).next()
+    /// A query does not say what type it takes a pool's entry for, and is right only about the commonest.
+    fn query_image(&self, request: &Request<'_>, bound: &BoundImage) -> Option<[Cell; 4]> {
+        let inst = request.inst;
+        let is_commonest = shape(bound.ty) == (Dim::D2, false, false)
+            && !bound.is_storage
+            && inst.spelling(Name::Mode) == "DIMENSION"
+            && inst.get(Name::Mask) & 4 == 0;
+        let is_answered = matches!(inst.spelling(Name::Mode), "DIMENSION" | "TEXTURE_TYPE");
+        if !is_answered || bound.may_be_pooled && !inst.has(Name::Handle) && !is_commonest {
+            return None;
+        }
+        request.query(&self.resources.images[self.index_of(&bound.unbound, 0)?], bound.is_storage)
     }
 
     fn texel(&self, lane: &Lane<'_>, inst: &Instruction) -> Option<[Cell; 4]> {
@@ -284,24 +332,30 @@ impl<'a> Machine<'a> {
         });
         let (stated, mnemonic) = (stated_type(inst), inst.mnemonic());
         let request = Request { inst, given: given.collect(), ty: stated };
-        let named = |is_storage| self.image_of(lane, inst, request.first(Operand::Handle), is_storage);
+        let handle = request.first(Operand::Handle);
+        let named = |is_storage| self.image_of(lane, inst, handle, is_storage);
         let bound = match (named(false), named(true)) {
             (Some(_), Some(_)) if mnemonic == Txq => None,
             (None, image) if mnemonic == Txq => image,
             (texture, _) => texture,
         }?;
-        let (index, ty) = (self.index_of(bound)?, bound.ty);
-        let (request, image) = (Request { ty, ..request }, &self.resources.images[index]);
+        if mnemonic == Txq {
+            return self.query_image(&Request { ty: bound.ty, ..request }, bound);
+        }
+        let ty = if is_possible(inst, bound.ty) { bound.ty } else { stated };
+        let (request, seen) = (&Request { ty, ..request }, self.view_of(bound, inst, handle, ty)?);
+        let [guest_extent, host_extent] = [seen.guest, seen.host].map(|index| self.resources.images[index].extent(0));
+        let filter = Filter { request, seen, guest_extent, host_extent };
+        let has_derivatives = self.program.keys.modes.stage == Stage::Fragment;
         // A buffer is fetched as a texture of one dimension.
         let dim = if ty.dim == Dim::Buffer { Dim::D1 } else { ty.dim };
         match mnemonic {
-            Txq => request.query(image, bound.is_storage),
-            _ if (dim, ty.arrayed, ty.multisampled) != (stated.dim, stated.arrayed, stated.multisampled) => None,
+            _ if (dim, ty.arrayed, ty.multisampled) != shape(stated) => None,
             _ if inst.has(Name::Half) && ty.texel_kind != TexelKind::Float => None,
-            Tld | Tlds => request.fetch(image),
-            Tld4 | Tld4s => request.gather(index, bound.gathers),
-            Tmml => request.levels(index),
-            _ => request.sample(index, self.program.keys.modes.stage == Stage::Fragment),
+            Tld | Tlds => self.fetch_texel(lane, request, seen),
+            Tld4 | Tld4s => filter.gather(),
+            Tmml => filter.levels().filter(|_| has_derivatives),
+            _ => filter.sample(has_derivatives),
         }
     }
 

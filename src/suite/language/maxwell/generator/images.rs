@@ -1,5 +1,6 @@
-//! Texture and surface instructions. Each kind of image has a handle of its own, so that all its uses agree.
+//! Texture and surface instructions, with their operands and the types of their images.
 
+use super::handles::{COMPILER_CONSTANTS, Listing, PARTS_BANK, Route};
 use super::{EXHIBITS, TEMPORARIES, Writer, code};
 use crate::language::maxwell::Word;
 use crate::language::maxwell::evaluator::{Operand, axes, needed_format, operands, result_registers, stated_type};
@@ -11,13 +12,13 @@ use shadewright_recompiler::ir::{Dim, Stage};
 
 /// The first of the registers for `A`, and of those for `B`.
 const OPERANDS: [u32; 2] = [TEMPORARIES, TEMPORARIES + 6];
-/// Handles take the words of bank 0 before the first table of buffers.
-const HANDLES: u32 = 0xb0 / 4;
-/// The most words that one instruction's handles take, with a gap that ends an array.
-const ARRAY_WORDS: u32 = 5;
 
 fn is_surface(inst: &Instruction) -> bool {
     matches!(inst.mnemonic(), Suld | Sust | Suatom | Sured)
+}
+
+fn is_written(inst: &Instruction) -> bool {
+    matches!(inst.mnemonic(), Sust | Suatom | Sured)
 }
 
 fn needs_quads(inst: &Instruction) -> bool {
@@ -31,8 +32,8 @@ fn is_meaningful(inst: &Instruction) -> bool {
     let is_fit = match inst.mnemonic() {
         Tld => dim != Dim::Cube && (!multisampled || dim == Dim::D2 && !inst.is(Level)),
         Tld4 => matches!(dim, Dim::D2 | Dim::Cube),
-        Txq => matches!(inst.spelling(Mode), "DIMENSION" | "TEXTURE_TYPE"),
-        _ => is_surface(inst) || !inst.is(Clamp),
+        Txd => !(dim == Dim::D3 && inst.is(Clamp) && inst.is(Offsets)),
+        _ => true,
     };
     is_fit && !(dim == Dim::Cube && inst.is(Offsets) || dim == Dim::D3 && inst.is(Depth))
 }
@@ -41,80 +42,81 @@ impl Writer {
     fn meaningful_word(&mut self) -> Word {
         let (is_fragment, is_uniform) = (self.stage == Stage::Fragment, self.is_uniform());
         let mnemonic = match self.stage {
+            _ if self.scales_resolution() && self.dice.chance(40) => self.dice.pick(&[Tld, Tlds, Tlds, Txq]),
             Stage::Compute if self.dice.chance(40) => self.dice.pick(&[Suld, Suld, Sust, Sust, Suatom, Sured]),
             Stage::Fragment if is_uniform && self.dice.chance(60) => self.dice.pick(&[Tex, Tex, Texs, Tmml]),
-            _ => self.dice.pick(&[Tex, Texs, Tld, Tld, Tlds, Tld4, Tld4s, Txd, Txq, Suld]),
+            // A fragment has levels to ask about only where its quad is whole.
+            _ if !is_fragment && self.dice.chance(3) => Tmml,
+            _ => self.dice.pick(&[Tex, Texs, Tld, Tld, Tlds, Tld4, Tld4s, Txd, Txq, Txq, Suld]),
         };
         loop {
             let word = self.documented_word(mnemonic, |_, word| word);
-            if is_meaningful(&word.at(0)) && (is_uniform || !is_fragment || !needs_quads(&word.at(0))) {
+            let inst = word.at(0);
+            // Most kinds of query have no answer.
+            let is_dull = mnemonic == Txq && !matches!(inst.spelling(Mode), "DIMENSION" | "TEXTURE_TYPE");
+            let has_quads = is_uniform || !is_fragment || !needs_quads(&inst);
+            if is_meaningful(&inst) && has_quads && (!is_dull || self.dice.chance(5)) {
                 return word;
             }
         }
     }
 
-    /// A directive and its type, for an image that the instruction can use.
-    fn image_type(&mut self, inst: &Instruction) -> (&'static str, String) {
+    /// The shape of an image that the instruction can use.
+    fn image_shape(&mut self, inst: &Instruction, is_pooled: bool) -> String {
         let TextureType { dim, arrayed, multisampled, .. } = stated_type(inst);
-        let (dice, mnemonic) = (&mut self.dice, inst.mnemonic());
-        let any = ["1d", "1d arrayed", "2d", "2d arrayed", "3d", "cube", "cube", "cube arrayed", "buffer"];
-        let shape = match (mnemonic, dim, arrayed) {
-            (Txq, ..) if dice.chance(30) => return (".image", dice.pick(&any).to_owned()),
-            (Txq, ..) if dice.chance(25) => dice.pick(&["2d multisampled", "2d arrayed multisampled"]).to_owned(),
-            (Txq, ..) => dice.pick(&any).to_owned(),
-            (Tld | Tlds, Dim::D1, false) if operands(inst)[1].is_empty() && dice.chance(50) => "buffer".to_owned(),
-            (_, Dim::D2, true) if is_surface(inst) && dice.chance(50) => {
-                dice.pick(&["cube", "cube arrayed"]).to_owned()
-            }
-            _ => format!(
-                "{dim}{}{}",
-                if arrayed { " arrayed" } else { "" },
-                if multisampled { " multisampled" } else { "" }
-            ),
-        };
-        if is_surface(inst) {
-            let format = needed_format(inst).map_or(dice.pick(&["", "rgba32f", "rgba8i", "rg32ui"]), |it| it.name());
-            return (".image", format!("{shape} {format}"));
-        }
-        let needs_floats = inst.has(Half) || operands(inst)[1].contains(&Operand::Reference);
-        (".texture", format!("{shape} {}", if needs_floats { "" } else { dice.pick(&["", "", "rgba8ui", "rgba8i"]) }))
-    }
-
-    fn declare_handle(&mut self, handle: u32, (directive, ty): &(&str, String)) {
-        self.directives.insert(format!("{directive} {handle:#x} {}", ty.trim_end()));
-        self.directives.insert(format!(".bank 0 {:#x} {:#x}", 4 * handle, 0x100 + handle));
-    }
-
-    /// The handle of an image of this type that is used in this way.
-    fn handle(&mut self, ty: &(&str, String), usage: &str) -> u32 {
-        let (next, key) = (self.next_handle, format!("{ty:?} {usage}"));
-        let handle = *self.handles.entry(key).or_insert(next);
-        self.next_handle += u32::from(handle == next);
-        self.declare_handle(handle, ty);
-        handle
-    }
-
-    /// Loads a handle by itself, with a sampler's, or from an array.
-    fn load_handle(&mut self, register: u32, ty: &(&str, String), usage: &str) {
-        match self.dice.below(4) {
-            0 => {
-                let (first, step, source) = (self.next_handle, self.dice.range(1..=2), self.integer());
-                self.next_handle += ARRAY_WORDS;
-                [first, first + step].into_iter().for_each(|handle| self.declare_handle(handle, ty));
-                let (offset, mask) = (4 * first, 4 * step);
-                code!(self, "LOP.AND R31, R{source}, {mask:#x}", "LDC R{register}, c[0x0][R31+{offset:#x}]");
-            }
-            1 if ty.0 == ".texture" => {
-                let texture = format!("c[0x0][{:#x}]", 4 * self.handle(ty, &format!("{usage} with a sampler")));
-                self.directives.insert(".bank 3 0x10 0x300000".to_owned());
-                let [first, second] = self.dice.pick(&[[&*texture, "c[0x3][0x10]"], ["c[0x3][0x10]", &*texture]]);
-                code!(self, "MOV R31, {first}", "LOP.OR R{register}, R31, {second}");
-            }
+        let any = ["1d", "1d arrayed", "2d", "2d", "2d arrayed", "3d", "cube", "cube", "cube arrayed", "buffer"];
+        let may_be_buffer = matches!(inst.mnemonic(), Tld | Tlds)
+            && operands(inst)[1].iter().all(|&operand| operand == Operand::Handle);
+        let shapes: &[&str] = match (inst.mnemonic(), dim, arrayed) {
+            (Txq, ..) if is_pooled => &["2d"],
+            (Txq, ..) if self.dice.chance(20) => &["2d multisampled", "2d arrayed multisampled"],
+            (Txq, ..) => &any,
+            (_, Dim::D1, false) if may_be_buffer && (is_pooled || self.dice.chance(50)) => &["buffer"],
+            (_, Dim::D2, true) if is_surface(inst) && !is_pooled && self.dice.chance(40) => &["cube", "cube arrayed"],
             _ => {
-                let offset = 4 * self.handle(ty, usage);
-                code!(self, "MOV R{register}, c[0x0][{offset:#x}]");
+                let has_samples =
+                    multisampled || is_surface(inst) && dim == Dim::D2 && !is_pooled && self.dice.chance(30);
+                let (layers, samples) =
+                    (if arrayed { " arrayed" } else { "" }, if has_samples { " multisampled" } else { "" });
+                return format!("{dim}{layers}{samples}");
             }
+        };
+        self.dice.pick(shapes).to_owned()
+    }
+
+    /// What a game may have left in the slot: a texture that the instruction cannot use.
+    fn stale_shape(&mut self, inst: &Instruction) -> &'static str {
+        match inst.mnemonic() {
+            Tld | Tlds => "cube",
+            Tld4 | Tld4s => self.dice.pick(&["1d", "3d", "buffer"]),
+            _ => self.dice.pick(&["buffer", "2d multisampled"]),
         }
+    }
+
+    /// A pool's entries are taken to be as the instruction says, with floats in them.
+    fn listing(&mut self, inst: &Instruction, is_pooled: bool) -> Listing {
+        let is_query = inst.mnemonic() == Txq;
+        if !is_surface(inst) && !is_query && !is_pooled && self.dice.chance(5) {
+            return (".texture", self.stale_shape(inst).to_owned());
+        }
+        let mut words = vec![self.image_shape(inst, is_pooled)];
+        let is_storage = is_surface(inst) || is_query && !is_pooled && self.dice.chance(30);
+        let needs_floats = inst.has(Half) || operands(inst)[1].contains(&Operand::Reference);
+        let format = match needed_format(inst).filter(|_| is_surface(inst)) {
+            Some(format) => format.name(),
+            None if is_pooled || is_query || !is_storage && needs_floats => "",
+            None if is_storage => self.dice.pick(&["", "rgba32f", "rgba8i", "rg32ui"]),
+            None => self.dice.pick(&["", "", "rgba8ui", "rgba8i"]),
+        };
+        words.push(format.to_owned());
+        if !is_storage && !is_pooled && self.dice.chance(15) {
+            words.push("unnormalised".to_owned());
+        }
+        if words[0].starts_with("2d") && self.scales_resolution() && !is_written(inst) {
+            words.extend(self.dice.maybe(75, &["scale=2", "scale=3", "scale=1.5"]).map(str::to_owned));
+        }
+        words.retain(|word| !word.is_empty());
+        (if is_storage { ".image" } else { ".texture" }, words.join(" "))
     }
 
     /// A number that is mostly within an image. `margin` lets it fall a little outside.
@@ -127,23 +129,56 @@ impl Writer {
         }
     }
 
-    /// Only a gather or a fetch may have offsets that are not constant.
+    /// Known when the program is translated: in the instruction, or in the compiler's bank.
+    fn constant_offsets(&mut self, register: u32, bits: u32) {
+        if self.dice.chance(70) {
+            return code!(self, "MOV32I R{register}, {bits:#x}");
+        }
+        self.labels += 1;
+        let offset = COMPILER_CONSTANTS + 8 + 4 * self.labels;
+        self.directives.insert(format!(".bank 1 {offset:#x} {bits:#x}"));
+        code!(self, "MOV R{register}, c[0x1][{offset:#x}]");
+    }
+
+    /// Few bits vary, since some hosts get a lookup for each value.
+    fn varying_offsets(&mut self, register: u32) {
+        let (source, mask, condition) = (self.integer(), self.dice.pick(&[0x9, 0x93, 0x818]), self.condition());
+        match self.dice.below(3) {
+            0 => code!(self, "MOV32I R31, 0x1e2", "SEL R{register}, R31, 0xf37, {condition}"),
+            1 => {
+                self.directives.insert(format!(".bank {PARTS_BANK} 0x300 0x889"));
+                code!(self, "MOV R31, c[{PARTS_BANK:#x}][0x300]", "LOP.AND R{register}, R31, {mask:#x}");
+            }
+            _ => code!(self, "LOP.AND R{register}, R{source}, {mask:#x}"),
+        }
+    }
+
     fn texture_operand(&mut self, inst: &Instruction, register: u32, operand: Operand, has_varying_offsets: bool) {
         let is_exact = matches!(inst.mnemonic(), Tld | Tlds | Txq);
         let (source, float, bits) = (self.integer(), 8 + self.dice.below(4), self.dice.bits() as u32);
         match operand {
             Operand::Handle => {}
+            Operand::Layer if inst.mnemonic() == Tex && inst.is(Clamp) => {
+                code!(self, "LOP32I.AND R{register}, R{source}, 0x7ff0001");
+            }
             Operand::Layer => {
                 let mask = self.dice.pick(&[1, 0x1_0001, 0x3_0003]);
                 code!(self, "LOP.AND R{register}, R{source}, {mask:#x}");
             }
-            Operand::LayerAndOffsets => code!(self, "MOV32I R31, {bits:#x}", "BFI R{register}, R{source}, 0x1000, R31"),
+            Operand::LayerAndOffsets if has_varying_offsets => {
+                code!(self, "LOP32I.AND R{register}, R{source}, 0x1899001")
+            }
+            Operand::LayerAndOffsets => {
+                let layer_field = if inst.is(Clamp) { 0xc00 } else { 0x1000 };
+                self.constant_offsets(31, bits);
+                code!(self, "BFI R{register}, R{source}, {layer_field:#x}, R31");
+            }
             Operand::Offsets if has_varying_offsets && is_exact => code!(self, "LOP.AND R{register}, R{source}, 0x111"),
+            Operand::Offsets if has_varying_offsets && inst.mnemonic() == Tex => self.varying_offsets(register),
             Operand::Offsets if has_varying_offsets => code!(self, "MOV R{register}, R{source}"),
             Operand::Offsets => {
                 let near = (0..3).map(|axis| self.dice.pick(&[0, 1, 1, 2, 15]) << (4 * axis)).sum();
-                let bits = if is_exact { near } else { bits };
-                code!(self, "MOV32I R{register}, {bits:#x}");
+                self.constant_offsets(register, if is_exact { near } else { bits });
             }
             _ if is_exact => self.small_integer(register, inst.mnemonic() != Txq),
             _ if self.dice.chance(50) => code!(self, "MOV R{register}, R{float}"),
@@ -156,7 +191,7 @@ impl Writer {
 
     /// Gives the register that takes the handle, and what tells this use of a texture from others.
     fn texture_operands(&mut self, inst: &Instruction) -> (u32, &'static str) {
-        let varies = matches!(inst.mnemonic(), Tld | Tlds | Tld4 | Tld4s) && self.dice.chance(35);
+        let varies = self.dice.chance(35);
         let mut handle = 255;
         for (first, operands) in OPERANDS.into_iter().zip(operands(inst)) {
             for (register, operand) in (first..).zip(operands) {
@@ -164,7 +199,12 @@ impl Writer {
                 handle = if operand == Operand::Handle { register } else { handle };
             }
         }
-        (handle, if inst.spelling(Offsets) == "PTP" && !varies { "with four offsets" } else { "" })
+        let usage = match inst.spelling(Offsets) {
+            "PTP" if !varies => "with four offsets",
+            "AOFFI" if varies && inst.mnemonic() == Tex => "with varying offsets",
+            _ => "",
+        };
+        (handle, usage)
     }
 
     fn surface_operands(&mut self, inst: &Instruction) {
@@ -186,37 +226,37 @@ impl Writer {
     }
 
     pub(super) fn image(&mut self) {
-        if self.next_handle + ARRAY_WORDS > HANDLES {
+        if !self.has_room_for_handles() {
             return self.arithmetic();
         }
         let mut word = self.meaningful_word();
         let (inst, [a, b]) = (word.at(0), OPERANDS);
-        let (mnemonic, ty) = (inst.mnemonic(), self.image_type(&inst));
-        let is_written = matches!(mnemonic, Sust | Suatom | Sured);
+        let route = if inst.has(Handle) { Route::Plain } else { Route::draw(&mut self.dice) };
+        let (mnemonic, listing) = (inst.mnemonic(), self.listing(&inst, route.may_index_pool()));
         let (register, usage) = if is_surface(&inst) {
             self.surface_operands(&inst);
-            (b + 4, if is_written { "written" } else { "" })
+            (b + 4, if is_written(&inst) { "written" } else { "" })
         } else {
             self.texture_operands(&inst)
         };
-        if inst.has(Handle) {
-            word.set(Handle, self.handle(&ty, usage));
-        } else {
-            self.load_handle(register, &ty, usage);
-        }
         let (dest2, mask) = match mnemonic {
             Texs | Tlds if self.dice.chance(50) => (255, self.dice.below(8)),
             Texs | Tlds | Tld4s => (EXHIBITS + 2, self.dice.below(5)),
-            Tmml => (255, self.dice.range(1..=3)),
-            Txq if inst.spelling(Mode) != "DIMENSION" => (255, 4),
+            Tmml if self.dice.chance(70) => (255, self.dice.range(1..=3)),
+            Txq if inst.spelling(Mode) != "DIMENSION" && self.dice.chance(70) => (255, 4),
             _ => (255, self.dice.range(1..=20).min(15)),
         };
         // P6 holds in one lane, so that no two write a texel.
-        let guard = if is_written { 6 } else { 7 };
+        let guard = if is_written(&inst) { 6 } else { 7 };
         let fields =
             [(Dest, EXHIBITS), (Dest2, dest2), (A, a), (B, b), (Data, b), (C, register), (Mask, mask), (Guard, guard)];
         fields.into_iter().for_each(|(name, value)| word.set(name, value));
-        self.word(word);
+        if inst.has(Handle) {
+            word.set(Handle, self.handle(&listing, usage));
+            self.word(word);
+        } else {
+            self.with_handle(register, route, (&listing, usage), |this| this.word(word));
+        }
         if inst.mnemonic() == Suatom && inst.has(Mode) {
             // The second swap finds what it expects.
             code!(self, "MOV R{b}, R{EXHIBITS}");

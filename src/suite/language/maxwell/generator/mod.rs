@@ -10,6 +10,7 @@ mod ends;
 mod flow;
 mod frame;
 mod games;
+mod handles;
 mod idioms;
 mod images;
 mod memory;
@@ -166,6 +167,11 @@ fn profile(dice: &mut Dice, stages: &[Stage], subgroup_size: u32) -> Profile {
         profile.max_clip_distances = 8;
         let lacking = [Feature::Int64, Feature::Float64].into_iter().filter(|_| dice.chance(LACKS_WIDE_TYPE));
         profile.features = lacking.fold(profile.features, Features::without);
+        for (feature, percent) in [(Feature::VariableOffsets, 50), (Feature::GatherExtended, 15)] {
+            if dice.chance(percent) {
+                profile.features = profile.features.without(feature);
+            }
+        }
     }
     profile.max_loop_iterations = loop_bound::any_loop_bound(dice);
     profile
@@ -260,6 +266,7 @@ impl Writer {
             true => dice.pick(&[32, 40, 64]),
             false => dice.pick(&[1, 4, 6, 8, 8]),
         };
+        let directives = handles::host_directives(&mut dice);
         Self {
             stage,
             workgroup_size,
@@ -278,7 +285,7 @@ impl Writer {
             subroutines: Vec::new(),
             jump_targets: Vec::new(),
             needs: BTreeSet::new(),
-            directives: BTreeSet::new(),
+            directives,
             vertices: 0,
             handles: BTreeMap::new(),
             next_handle: 1,

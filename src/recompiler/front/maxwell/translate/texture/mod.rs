@@ -1,6 +1,7 @@
 //! Texture instructions. Each packs its operands into registers in a way of its own; here they become a [`Lookup`].
 
 mod lookup;
+mod offsets;
 mod query;
 
 use super::cells::{Cell, Cells};
@@ -8,14 +9,18 @@ use super::operands::RZ;
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::{Mnemonic, Name};
 use crate::front::maxwell::{ErrorKind, TextureType};
-use crate::ir::{Dim, Type};
-use lookup::{Kind, Level, Lookup, Offsets};
+use crate::ir::{Dim, Type, Value};
+use lookup::{Kind, Level, Lookup};
+use offsets::Offsets;
 
 /// The components that a short instruction writes, by its `Mask`: without a second destination, and with one.
 const SHORT_MASKS: [[u32; 8]; 2] = [
     [0b0001, 0b0010, 0b0100, 0b1000, 0b0011, 0b1001, 0b1010, 0b1100],
     [0b0111, 0b1011, 0b1101, 0b1110, 0b1111, 0, 0, 0],
 ];
+
+/// A clamp on the level has four bits before the point, and eight after it.
+const CLAMP_BITS: u32 = 12;
 
 /// Consecutive registers, which are read one after the other.
 struct Registers(u32);
@@ -60,18 +65,23 @@ impl Translator<'_> {
         registers.next_if(!self.inst.has(Name::Handle), self).unwrap_or(Cell::ZERO)
     }
 
-    /// A has the layer and then the coordinates. B starts with the handle.
-    fn long_lookup(&self, kind: Kind) -> (Lookup, Registers) {
+    fn bits_of(&mut self, cell: Cell, start: u32, count: u32) -> Value {
+        let word = self.value(cell, Type::I32);
+        self.field(word, start, count, false)
+    }
+
+    /// A has one word for the layer and any clamp on the level, and then the coordinates. B starts with the handle.
+    fn long_lookup(&mut self, kind: Kind) -> (Lookup, Registers) {
         let ([mut a, mut b], ty) = (self.operand_registers(), self.stated_type());
-        let (layer, coordinates) = (a.next_if(ty.arrayed, self), a.take(coordinate_count(ty.dim), self));
-        (
-            Lookup {
-                layer,
-                handle: self.handle_from(&mut b),
-                ..Lookup::new(kind, ty, coordinates, self.get(Name::Mask))
-            },
-            b,
-        )
+        let clamps = kind == Kind::Sample && self.is(Name::Clamp);
+        let (first, coordinates) = (a.next_if(ty.arrayed || clamps, self), a.take(coordinate_count(ty.dim), self));
+        let lookup = Lookup {
+            layer: first.filter(|_| ty.arrayed),
+            least_level: first.filter(|_| clamps).map(|first| self.bits_of(first, 16, CLAMP_BITS)),
+            handle: self.handle_from(&mut b),
+            ..Lookup::new(kind, ty, coordinates, self.get(Name::Mask))
+        };
+        (lookup, b)
     }
 
     fn set_lookup(&mut self, lookup: &Lookup) -> Outcome {
@@ -85,7 +95,6 @@ impl Translator<'_> {
     /// TEX, TLD and TLD4. After the handle, B has the level, the offsets, and the reference or the sample.
     pub fn tex(&mut self) -> Outcome {
         let kind = match self.inst.mnemonic() {
-            Mnemonic::Tex if self.is(Name::Clamp) => return Err(ErrorKind::Unsupported("a clamp on the level")),
             Mnemonic::Tex => Kind::Sample,
             Mnemonic::Tld => Kind::Fetch { clamps: self.is(Name::Clamp) },
             _ => Kind::Gather { component: self.get(Name::Component) as u8 },
@@ -107,21 +116,27 @@ impl Translator<'_> {
         self.set_lookup(&lookup)
     }
 
-    /// A has the handle, the coordinates, and one word for the layer and the offsets. B has both derivatives of each
-    /// coordinate in turn.
+    /// A has the handle, the coordinates, and one word for the layer, the offsets and the clamp. B has both derivatives
+    /// of each coordinate in turn.
     pub fn txd(&mut self) -> Outcome {
-        if self.is(Name::Clamp) {
-            return Err(ErrorKind::Unsupported("a clamp on the level"));
-        }
         let ([mut a, mut b], ty) = (self.operand_registers(), self.stated_type());
         let (handle, count) = (self.handle_from(&mut a), coordinate_count(ty.dim));
         let (coordinates, last) = (a.take(count, self), a.next(self));
         let derivatives = b.take(2 * count, self);
+        let (mut layer, mut start, mut least_level) = (last, 16, None);
+        if self.is(Name::Clamp) {
+            if self.is(Name::Offsets) && count == 3 {
+                return Err(ErrorKind::Unsupported("three offsets beside a clamp on the level"));
+            }
+            let narrow_layer = self.bits_of(last, 0, 12);
+            (layer, start, least_level) = (self.cell(narrow_layer), 12, Some(self.bits_of(last, 20, CLAMP_BITS)));
+        }
         let lookup = Lookup {
             handle,
-            layer: ty.arrayed.then_some(last),
+            layer: ty.arrayed.then_some(layer),
+            least_level,
             level: Level::Gradients([0, 1].map(|axis| derivatives.iter().skip(axis).step_by(2).copied().collect())),
-            offsets: if self.is(Name::Offsets) { Offsets::Packed { cell: last, start: 16 } } else { Offsets::None },
+            offsets: if self.is(Name::Offsets) { Offsets::Packed { cell: last, start } } else { Offsets::None },
             ..Lookup::new(Kind::Sample, ty, coordinates, self.get(Name::Mask))
         };
         self.set_lookup(&lookup)

@@ -1,33 +1,39 @@
 //! TXQ and TMML.
 
 use super::lookup::Kind;
-use crate::front::maxwell::ErrorKind;
+use crate::front::maxwell::TextureType;
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::translate::cells::{Cell, Cells};
-use crate::front::maxwell::translate::descriptors::Bound;
+use crate::front::maxwell::translate::descriptors::{Bound, Range};
+use crate::front::maxwell::translate::handles::Need;
 use crate::front::maxwell::translate::{Outcome, Translator};
 use crate::ir::{Dim, ImageOperand, Op, Stage, Type, Value};
 
+/// The component of a query's mask that asks for the depth or the layers, or for the samples.
+const THIRD: u32 = 4;
+
+fn chosen(all: [Cell; 4], mask: u32) -> Cells {
+    (0..4).filter(|nth| mask >> nth & 1 != 0).map(|nth| all[nth]).collect()
+}
+
 impl Translator<'_> {
-    /// The computed level, signed, and then the level that is read; both with eight bits of fraction.
+    /// The computed level, signed, and then the level that is read; both with eight bits of fraction. No source says
+    /// what the other two components are. Without derivatives, the level is 0.
     pub fn tmml(&mut self) -> Outcome {
         let (lookup, _) = self.long_lookup(Kind::Sample);
-        if self.stage != Stage::Fragment || lookup.mask > 3 {
-            return Err(ErrorKind::Unsupported("a query of anything but a fragment's levels"));
+        let mut cells = chosen([Cell::ZERO; 4], lookup.mask);
+        if self.stage == Stage::Fragment && lookup.mask & 3 != 0 {
+            let levels = self.with_handle(lookup.handle, self.need_of(&lookup), |this, named| {
+                let bound = &this.bind_texture(named, lookup.type_for(named)?)?;
+                let position = this.normalised(&lookup.coordinates, bound);
+                let operands = [(ImageOperand::Coordinate, this.checked().construct(&position))];
+                let ty = Type::F32.with_lanes(2);
+                let levels = this.image_op(bound, Range::Unchecked, (Op::QueryLevel, 0), ty, &operands);
+                let asked = (0..2).filter(|nth| lookup.mask >> nth & 1 != 0);
+                Ok(asked.map(|nth| this.fixed_point_level(levels, 1 - nth)).collect())
+            })?;
+            cells[..levels.len()].copy_from_slice(&levels);
         }
-        let cells = self.with_handle(lookup.handle, false, |this, handle| {
-            let bound = this.bind_texture(handle, handle.ty.unwrap_or(lookup.ty))?;
-            if !bound.image.has_levels() {
-                return Err(ErrorKind::Illegal("the texture has no levels"));
-            }
-            let operands = [(ImageOperand::Coordinate, this.vector(&lookup.coordinates, bound.image.spatial_lanes()))];
-            let levels =
-                this.unchecked().image(Op::QueryLevel, Type::F32.with_lanes(2), (bound.var, None), 0, &operands);
-            Ok((0..2)
-                .filter(|nth| lookup.mask >> nth & 1 != 0)
-                .map(|nth| this.fixed_point_level(levels, 1 - nth))
-                .collect())
-        })?;
         self.set_cells(&cells);
         Ok(())
     }
@@ -42,42 +48,51 @@ impl Translator<'_> {
         self.cell(fixed)
     }
 
+    /// A host can tell a shader a texture's sizes, levels and samples, and nothing of its format or its sampler.
     pub fn txq(&mut self) -> Outcome {
         let ([mut a, _], mask) = (self.operand_registers(), self.get(Name::Mask));
         let (handle, level) = (self.handle_from(&mut a), a.next(self));
-        let wants_size = match self.inst.spelling(Name::Mode) {
-            "DIMENSION" => true,
-            "TEXTURE_TYPE" if mask == 4 => false,
-            _ => return Err(ErrorKind::Unsupported("a query of anything but sizes, levels and samples")),
+        let (wants_size, answered) = match self.inst.spelling(Name::Mode) {
+            "DIMENSION" => (true, mask),
+            "TEXTURE_TYPE" => (false, mask & THIRD),
+            _ => (false, 0),
         };
-        let cells = self.with_handle(handle, false, |this, handle| {
+        self.images.has_unanswered_query |= answered != mask;
+        if answered == 0 {
+            self.set_cells(&chosen([Cell::ZERO; 4], mask));
+            return Ok(());
+        }
+        let likeliest = TextureType {
+            multisampled: !wants_size,
+            ..TextureType::new(if wants_size && mask & THIRD != 0 { Dim::D3 } else { Dim::D2 }, false)
+        };
+        let cells = self.with_handle(handle, Need::QUERY, |this, named| {
             // The size of a storage image is asked in the same way.
-            let image_type = this.type_at(handle.place, true);
-            let bound =
-                this.bind_texture(handle, handle.ty.or(image_type).ok_or_else(|| handle.unknown("dimension"))?)?;
-            if !wants_size {
-                return Ok(Cells::from_slice(&[this.count(bound, Op::ImageSamples, bound.image.multisampled)]));
+            let image_type = this.image_type(named.source);
+            let ty = named.ty.or(image_type).or_else(|| this.declared_type(named)).unwrap_or(likeliest);
+            let bound = &this.bind_texture(named, ty)?;
+            let mut all = [Cell::ZERO; 4];
+            if wants_size {
+                all[..3].copy_from_slice(&this.size(bound, level, image_type.is_some()));
+                all[3] = this.count(bound, Op::ImageLevels, mask >= 8 && bound.image.has_levels());
+            } else {
+                all[2] = this.count(bound, Op::ImageSamples, bound.image.multisampled);
             }
-            let mut all = this.size(bound, level, image_type.is_some());
-            all.push(this.count(bound, Op::ImageLevels, mask >= 8 && bound.image.has_levels()));
-            Ok((0..4).filter(|nth| mask >> nth & 1 != 0).map(|nth| all[nth]).collect())
+            Ok(chosen(all, mask))
         })?;
         self.set_cells(&cells);
         Ok(())
     }
 
     /// The levels or the samples, of which a texture that cannot be asked has one.
-    fn count(&mut self, bound: Bound, query: Op, applies: bool) -> Cell {
-        let count =
-            if applies { self.unchecked().image(query, Type::I32, (bound.var, None), 0, &[]) } else { self.word(1) };
+    fn count(&mut self, bound: &Bound, query: Op, applies: bool) -> Cell {
+        let count = if applies { self.image_count(bound, query) } else { self.word(1) };
         self.cell(count)
     }
 
     /// Three numbers. The guest keeps a storage cube as an array of its faces.
-    fn size(&mut self, bound: Bound, level: Cell, counts_faces: bool) -> Cells {
-        let level = bound.image.has_levels().then(|| (ImageOperand::Level, self.value(level, Type::I32)));
-        let size = self.checked().image(Op::ImageSize, bound.image.size_type(), (bound.var, None), 0, level.as_slice());
-        let mut lanes = self.checked().lanes(size);
+    fn size(&mut self, bound: &Bound, level: Cell, counts_faces: bool) -> Cells {
+        let mut lanes = self.guest_size(bound, level);
         lanes.resize(3, self.word(1));
         if counts_faces && bound.image.dim == Dim::Cube {
             lanes[2] = self.int_with(Op::IMul, lanes[2], 6);
