@@ -5,7 +5,7 @@ use super::operands::RZ;
 use super::pointers::Pointers;
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
-use crate::front::maxwell::{BankPlace, DrawParameters, Environment, ErrorKind, Resource};
+use crate::front::maxwell::{BankPlace, DrawParameters, Environment, Resource};
 use crate::ir::{
     Access, Barrier, Buffer, BuiltIn, MemoryClasses, Op, Place, Scalar, Scope, Stage, Type, Value, Var, VariableKind,
 };
