@@ -52,7 +52,8 @@ impl Loop {
         let Terminator::Branch { edges, .. } = &func.blocks[block].terminator else { return None };
         edges.iter().position(|edge| {
             let target = &func.blocks[edge.target];
-            !self.holds(edge.target) && !(target.body.is_empty() && target.terminator == Terminator::Unreachable)
+            let is_dead_end = target.body.is_empty() && target.terminator == Terminator::Unreachable;
+            !self.holds(edge.target) && !is_dead_end
         })
     }
 }
