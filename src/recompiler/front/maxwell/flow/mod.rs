@@ -66,7 +66,8 @@ impl Flow {
             Mnemonic::Exit => Self::Exit,
             _ => return Self::Next,
         };
-        if matches!(guard_and_test(inst), (15, _) | (_, 0)) { Self::Next } else { flow }
+        // `!PT`, `.F` and the tests of the clipper's state never hold.
+        if matches!(guard_and_test(inst), (15, _) | (_, 0 | 24..=29)) { Self::Next } else { flow }
     }
 }
 
