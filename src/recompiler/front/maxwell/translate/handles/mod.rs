@@ -59,6 +59,9 @@ impl Need {
     }
 }
 
+/// Handles, each after the index that names it if it is in an array.
+type Choices = Vec<(u32, Named)>;
+
 type Body<'a, 'b> = &'a mut dyn FnMut(&mut Translator<'b>, Named) -> Outcome<Cells>;
 
 impl<'a> Translator<'a> {
@@ -103,9 +106,9 @@ impl<'a> Translator<'a> {
     }
 
     /// All that a handle can be. If an index tells them apart, that is given too, and each has its value of it.
-    fn choices(&mut self, register: Cell, need: Need, limit: usize) -> Option<(Vec<(u32, Named)>, Option<Value>)> {
+    fn choices(&mut self, register: Cell, need: Need, limit: usize) -> Option<(Choices, Option<Value>)> {
         let traced = self.trace_bits(register, Role::Handle, u32::MAX)?;
-        let mut choices: Vec<(u32, Named)> = Vec::new();
+        let mut choices = Choices::new();
         for pattern in &traced.patterns {
             let found = match pattern.array {
                 Some(array) => self.elements(pattern.handle, array, need, limit).filter(|found| !found.is_empty())?,
