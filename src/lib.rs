@@ -33,6 +33,8 @@
 //! The words depend on the arguments alone, so [`Shader::relevant_state`] and the [`Bindings`] are a cache key for
 //! them. Bad input gives an [`Error`], and nothing recurses on its depth, so a stack of 256 KiB is enough.
 //!
+//! A prepared shader can be kept in a [`cache`] on disk. Hosts in other languages have a C API, in `shadewright-capi`.
+//!
 //! The `suite` feature adds `harness`, with which another SPIR-V compiler is fuzzed from its own `cargo fuzz` target.
 //! The `arbitrary` feature implements `Arbitrary` for [`Profile`], [`RuntimeInfo`] and [`Bindings`].
 //!
@@ -42,7 +44,7 @@
 
 pub use shadewright_recompiler::{
     AttributeUse, Bindings, DescriptorInfo, Diagnostic, DrawValues, Emitter, Error, FittedPipeline, Module, Observer,
-    Optimisation, Profile, RuntimeInfo, Shader, ShaderInfo, emit_pipeline, fit_pipeline, front, ir, target,
+    Optimisation, Profile, RuntimeInfo, Shader, ShaderInfo, cache, emit_pipeline, fit_pipeline, front, ir, target,
 };
 #[doc(hidden)]
 pub use shadewright_recompiler::{Rewrite, Rewrites};

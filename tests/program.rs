@@ -2,6 +2,8 @@
 
 mod baseline;
 mod cli;
+#[cfg(target_os = "linux")]
+mod cpp_host;
 mod examples;
 #[cfg(target_os = "linux")]
 mod feedback;

@@ -10,6 +10,9 @@ pub enum Error {
     /// The input of [`Shader::from_spirv`](crate::Shader::from_spirv) could not be translated.
     #[error(transparent)]
     Spirv(#[from] crate::front::spirv::Error),
+    /// The input of [`Prepared::new`](crate::front::maxwell::Prepared::new) could not be translated.
+    #[error(transparent)]
+    Maxwell(#[from] crate::front::maxwell::Error),
     /// The program fails [`verify`](crate::ir::verify).
     #[error("the program is not well-formed: {0}")]
     Malformed(#[from] VerifyError),

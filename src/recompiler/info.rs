@@ -2,7 +2,7 @@
 
 use crate::ir::{BuiltIn, FloatControls, Stage};
 use crate::target::{DescriptorKind, OutputLayout};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Facts about an emitted module, gathered after optimisation: what only dead code touched is not here.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -109,7 +109,7 @@ pub struct DescriptorInfo {
 }
 
 /// A way in which a module falls short of its program on this host. The module is still valid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum Diagnostic {

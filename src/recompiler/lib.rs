@@ -7,6 +7,7 @@
 #![warn(missing_docs)]
 
 mod back;
+pub mod cache;
 mod error;
 pub mod front;
 mod info;

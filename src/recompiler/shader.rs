@@ -1,6 +1,7 @@
 //! Translate once, emit many times.
 
 mod fit;
+mod stored;
 
 pub use fit::{FittedPipeline, fit_pipeline};
 
@@ -18,6 +19,8 @@ pub struct Shader {
     program: Program,
     usage: Usage,
     profile: Profile,
+    /// The host's own, where `profile` has a lower one.
+    host_version: SpirvVersion,
     optimisation: Optimisation,
     shades_samples: bool,
 }
@@ -79,12 +82,17 @@ impl Shader {
         let shades_samples =
             passes::has_per_sample_input(&program) && passes::shades_samples(&program, &Usage::of(&program));
         passes::prepare(&mut program, profile, optimisation, observer)?;
-        let (usage, mut profile) = (Usage::of(&program), *profile);
+        Ok(Self::of_prepared(program, profile, optimisation, shades_samples))
+    }
+
+    #[inline]
+    fn of_prepared(program: Program, host: &Profile, optimisation: Optimisation, shades_samples: bool) -> Self {
+        let (usage, mut profile) = (Usage::of(&program), *host);
         // In a module of 1.6, the size of subgroups may vary.
         if usage.uses_subgroups && program.modes.subgroup_rules != SubgroupRules::Varying {
             profile.spirv_version = profile.spirv_version.min(SpirvVersion::V1_5);
         }
-        Ok(Self { usage, program, profile, optimisation, shades_samples })
+        Self { usage, program, profile, host_version: host.spirv_version, optimisation, shades_samples }
     }
 
     /// The stage of the program that it was made from.

@@ -24,6 +24,7 @@ named_enum! {
         FrontEnd = "front-end",
         Translation = "translation",
         Text = "text",
+        Cache = "cache",
         BadCase = "bad-case",
         Rejected = "rejected",
         Crash = "crash",

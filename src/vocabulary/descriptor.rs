@@ -1,6 +1,7 @@
 //! The kinds of descriptor, and where one is bound.
 
 use crate::named_enum;
+use serde::{Deserialize, Serialize};
 
 named_enum! {
     /// Vulkan's descriptor types.
@@ -20,7 +21,7 @@ named_enum! {
 }
 
 /// A place in the pipeline's layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Binding {
     /// The number of the descriptor set.
     pub set: u32,

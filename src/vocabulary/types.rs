@@ -1,6 +1,7 @@
 //! The types of values: scalars, vectors of two to four lanes, and matrices. Integers have no sign; operations do.
 
 use crate::named_enum;
+use serde::{Deserialize, Serialize};
 
 named_enum! {
     /// The type of one lane.
@@ -106,7 +107,7 @@ impl Scalar {
 }
 
 /// A scalar, a vector, a matrix, or [`Type::VOID`] for an instruction without a result.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Type(u8);
 
 impl Type {

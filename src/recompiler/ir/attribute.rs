@@ -1,10 +1,11 @@
 //! Inputs and outputs: how they meet their other ends, and their qualifiers.
 
 use super::{BuiltIn, Layout, Shape, Slot, Stage};
+use serde::{Deserialize, Serialize};
 use shadewright_vocabulary::named_enum;
 
 /// How an input or output meets its other end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     /// By the slot of its first scalar.
     Generic(Slot),
@@ -41,7 +42,7 @@ named_enum! {
 }
 
 /// Where transform feedback writes a whole output, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Capture {
     /// Captures in one buffer have one stride and one stream, and do not overlap.
     pub buffer: u32,
@@ -55,7 +56,7 @@ pub struct Capture {
 ///
 /// The module has that block or struct if all its members are still there, as it needs them. Otherwise each stands
 /// alone at its location.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
     /// The type of the whole, without the array over vertices. No other input or output has this one.
     pub of: Layout,
@@ -64,7 +65,7 @@ pub struct Member {
 }
 
 /// An input or an output.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Attribute {
     /// Its location, or the built-in that it is.

@@ -1,6 +1,7 @@
 //! Basic blocks and the edges between them.
 
 use super::{Block, Value};
+use serde::{Deserialize, Serialize};
 use shadewright_vocabulary::named_enum;
 use smallvec::SmallVec;
 
@@ -17,7 +18,7 @@ pub fn each_lane(lanes: u32, mut value: impl FnMut(u32) -> Value) -> Values {
 }
 
 /// Straight code, and where it goes on.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct BlockData {
     /// Values that each edge to the block supplies, in the place of phis. See
@@ -83,7 +84,7 @@ impl LoopHint {
 ///
 /// Before the structurizer this is the source's wish: any block may have one or none, and one that cannot be met is
 /// ignored. After it, this is exactly SPIR-V's merge instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum Merge {
     /// Invocations meet at a block that several edges lead to, and after a loop.
@@ -111,7 +112,7 @@ impl Merge {
 }
 
 /// A jump, with a value for each parameter of its target.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edge {
     /// Any block but the entry.
     pub target: Block,
@@ -133,7 +134,7 @@ impl From<Block> for Edge {
 }
 
 /// How a block ends.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 #[repr(u8)] // A tag of its own is quicker to match than a niche.
 pub enum Terminator {

@@ -1,5 +1,6 @@
 //! Typed `u32` handles, and the vectors that they index.
 
+use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
@@ -13,7 +14,7 @@ pub trait Handle: Copy {
 macro_rules! handles {
     ($($(#[$meta:meta])* $name:ident $prefix:literal;)*) => {$(
         $(#[$meta])*
-        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(#[doc = "Its position, from 0."] pub u32);
 
         impl Handle for $name {
@@ -50,7 +51,7 @@ handles! {
 }
 
 /// A vector indexed by one kind of handle: the owner of the entities, or a side table about them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Arena<H, T> {
     items: Vec<T>,
     handle: PhantomData<H>,

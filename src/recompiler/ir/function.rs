@@ -1,9 +1,11 @@
 //! A function: the owner of its values and blocks.
 
+mod stored;
+
 use super::{
     Arena, Block, BlockData, Flags, Form, ImageOperand, Inst, Merge, Op, Place, Scalar, Terminator, Type, Value,
 };
-use crate::interner::{Hash, Interner};
+use crate::interner::{Hash, Interner, Vacancy};
 use std::sync::Arc;
 
 /// A graph of blocks, and the values in them. A [`Builder`](super::Builder) adds instructions.
@@ -165,7 +167,7 @@ impl Function {
     #[inline(never)]
     fn find_constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.scalar().mask();
-        let lane = self.intern(ty.element(), bits, bits, &[]);
+        let lane = self.intern(ty.element(), bits, &[]);
         if bits == 0 && ty == Type::I32 {
             self.zero = Some(lane);
         }
@@ -175,8 +177,7 @@ impl Function {
     /// The vector of two to four scalar constants of one type.
     #[inline(never)]
     pub(crate) fn vector_constant(&mut self, lanes: &[Value]) -> Value {
-        let key = lanes.iter().fold(0, |key: u64, lane| key.rotate_left(16) ^ u64::from(lane.0));
-        self.intern(self.ty(lanes[0]).with_lanes(lanes.len() as u32), key, 0, lanes)
+        self.intern(self.ty(lanes[0]).with_lanes(lanes.len() as u32), 0, lanes)
     }
 
     /// The constant with these bits in its lanes; further ones are ignored.
@@ -189,12 +190,18 @@ impl Function {
     }
 
     #[inline(always)]
-    fn intern(&mut self, ty: Type, key: u64, imm: u64, lanes: &[Value]) -> Value {
+    fn look_up_constant(&self, ty: Type, imm: u64, lanes: &[Value]) -> Result<usize, Vacancy> {
+        let key = lanes.iter().fold(imm, |key, lane| key.rotate_left(16) ^ u64::from(lane.0));
         let is_equal = |&known: &u32| {
             let known = &self.insts[Value(known)];
             known.imm == imm && known.ty == ty && (lanes.is_empty() || self.args_of(known).iter().eq(lanes))
         };
-        match self.constants.find(Hash::of(key, ty.index() as u64), is_equal) {
+        self.constants.find(Hash::of(key, ty.index() as u64), is_equal)
+    }
+
+    #[inline(always)]
+    fn intern(&mut self, ty: Type, imm: u64, lanes: &[Value]) -> Value {
+        match self.look_up_constant(ty, imm, lanes) {
             Ok(position) => Value(self.constants[position]),
             Err(vacancy) => {
                 let value = self.create(Op::Const, ty, Flags::empty(), imm, lanes);

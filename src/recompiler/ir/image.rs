@@ -1,9 +1,10 @@
 //! The declarations of textures, storage images and input attachments.
 
 use super::{Descriptor, Dim, Format, Scalar, TexelKind, Type, Visibility};
+use serde::{Deserialize, Serialize};
 
 /// The kind of descriptor behind an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum ImageUse {
     /// A texture with a sampler of its own. Never [`Dim::Buffer`].
@@ -27,7 +28,7 @@ pub enum ImageUse {
 }
 
 /// The declaration of a texture, storage image, texel buffer or input attachment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Image {
     /// Where it is bound, and whether it is an array of images.

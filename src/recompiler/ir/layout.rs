@@ -4,11 +4,12 @@
 //! that it needs the same of the host, and lets the driver see whole vectors and matrices.
 
 use super::{Arena, Function, Layout, Op, Place, Scalar, Spec, Type, Value};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// One type. It names only layouts that come before it. Distances are in bytes, and are 0 in an interface.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum LayoutData {
     /// A scalar or a vector in a buffer.
@@ -43,7 +44,7 @@ pub enum LayoutData {
 }
 
 /// How many elements a [`LayoutData::Array`] has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum Length {
     /// So many, at least 1.

@@ -140,3 +140,4 @@ pub use row::{AccessForm, ImageForm, Lanes, Mapping, Rule, Signature, Traits};
 pub use shadewright_vocabulary::{BuiltInLength, ScalarSet, Stages};
 #[doc(hidden)]
 pub use verifier::is_declarable;
+pub(crate) use verifier::is_well_formed;

@@ -94,7 +94,7 @@ impl FloatControls {
 }
 
 /// Execution modes. Those of other stages than the program's stay at their defaults.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Modes {
     /// For any stage. Each mode needs its [`Feature`](crate::target::Feature).

@@ -3,6 +3,7 @@
 use super::row::Rule::{Bools, Chosen, Element, Fixed, T, Words};
 use super::row::{AccessForm, Form, ImageForm, Lanes, Mapping, Row, Rule, Signature, Traits, Width};
 use super::{Scalar, ScalarSet, Stages, Type};
+use serde::{Deserialize, Serialize};
 
 const BOOL: ScalarSet = ScalarSet::of(&[Scalar::Bool]);
 const INT: ScalarSet = ScalarSet::of(&[Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64]);
@@ -90,7 +91,7 @@ macro_rules! opcodes {
         ///
         /// Each takes the operands of the SPIR-V instruction that is named here, and gives its result, unless it says
         /// otherwise. Where SPIR-V leaves a result undefined, docs/ir.md defines it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[cfg_attr(not(feature = "internals"), non_exhaustive)]
         pub enum Op {
             $(

@@ -4,9 +4,10 @@ use super::{
     Arena, Array, Attribute, BuiltIn, Func, Function, Layouts, Modes, Role, SpecConstants, Stage, Type, Var, Variable,
     VariableKind,
 };
+use serde::{Deserialize, Serialize};
 
 /// One stage of a pipeline. `Display` writes its [text form](super::text).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Program {
     /// It decides which built-ins, operations and modes there are.

@@ -2,11 +2,12 @@
 
 use super::semantics::LaneOperation;
 use super::{Arena, Op, Scalar, Spec};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// A scalar that is known once the application has made its choices. [`Op::Specialised`] reads one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct SpecConstant {
     /// Its type.
@@ -18,7 +19,7 @@ pub struct SpecConstant {
 }
 
 /// Where the value of a [`SpecConstant`] comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum SpecOrigin {
     /// It always has its default. It is there as an operand of others.

@@ -1,11 +1,12 @@
 //! Everything that a program declares outside its functions.
 
 use super::{Attribute, Binding, Image, Layout, Scalar, Spec, Var};
+use serde::{Deserialize, Serialize};
 use shadewright_vocabulary::named_enum;
 use std::sync::Arc;
 
 /// Memory, an input or output, or a descriptor. [`Variables::declare`](super::Variables::declare) adds one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Variable {
     /// Unique in the program: a letter or `_`, then those and digits. Text shows the index where there is none.
@@ -45,7 +46,7 @@ named_enum! {
 }
 
 /// Where a variable lives. Buffers and push constants are addressed in bytes, and all other memory in scalars.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 #[repr(u8)] // A tag of its own is quicker to match than a niche.
 pub enum VariableKind {
@@ -75,7 +76,7 @@ pub enum VariableKind {
 }
 
 /// A flat array of scalars.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Array {
     /// The type of every access, or of its lanes.
@@ -98,7 +99,7 @@ impl Array {
 }
 
 /// Bytes, which any type but `bool` may access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Buffer {
     /// Where it is bound, and whether it is an array of buffers.
@@ -138,7 +139,7 @@ impl Buffer {
 }
 
 /// How a buffer, image or sampler is bound. The default is a single one, numbered at emission.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Descriptor {
     /// `None` takes the next number from `Bindings` at emission.
@@ -150,7 +151,7 @@ pub struct Descriptor {
 }
 
 /// Whether a binding is an array of descriptors.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Count {
     /// No array, so accesses name no element.
     #[default]

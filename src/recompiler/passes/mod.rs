@@ -55,9 +55,10 @@ pub use usage::{Scalars, Usage};
 pub use wide::{lacks_wide_types, lower_wide_attributes};
 
 use crate::ir::Program;
+use serde::{Deserialize, Serialize};
 
 /// Which passes run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum Optimisation {
     /// Also inlines, builds SSA, simplifies and removes dead code.

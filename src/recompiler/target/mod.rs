@@ -6,6 +6,9 @@ mod feature;
 mod layout;
 mod profile;
 mod runtime;
+#[cfg(feature = "settings")]
+#[doc(hidden)]
+pub mod settings;
 mod workaround;
 
 pub use bindings::Bindings;
@@ -15,8 +18,3 @@ pub use profile::{Profile, SpirvVersion};
 pub use runtime::{AttributeType, ColourType, CompareFunction, Float, RuntimeInfo, XfbVarying};
 pub use shadewright_vocabulary::DescriptorKind;
 pub use workaround::{Workaround, Workarounds};
-
-/// The version of the profile and runtime files. A file may state it as `version`.
-#[cfg(feature = "internals")]
-#[doc(hidden)]
-pub const SETTINGS_VERSION: u32 = 1;

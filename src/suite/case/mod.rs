@@ -3,15 +3,14 @@
 pub(super) mod blank_inputs;
 pub(crate) mod draw_values;
 mod file;
-mod settings;
 
 use crate::language::Source;
 use shadewright_recompiler::ir::{Program, Stage};
 use shadewright_recompiler::{Bindings, Optimisation, Profile, RuntimeInfo};
 use shadewright_spirv::machine::Inputs;
 
-pub use settings::{parse_profile, parse_runtime};
-pub(super) use settings::{parse_settings, parse_versioned};
+pub use shadewright_recompiler::target::settings::{parse_profile, parse_runtime};
+pub(super) use shadewright_recompiler::target::settings::{parse_settings, parse_versioned};
 
 /// `Display` and `Debug` both write the file that [`Case::parse`] reads.
 #[derive(Clone, Default)]

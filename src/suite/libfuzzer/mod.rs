@@ -1,6 +1,7 @@
 //! What the libFuzzer targets in `fuzz/` do with their bytes, so that tests and the reducer run the same code.
 //! docs/continuous-fuzzing.md describes them.
 
+mod cache;
 mod crash;
 mod graph;
 mod maxwell;
@@ -41,6 +42,8 @@ named_enum! {
         MaxwellStreams = "maxwell_streams",
         /// Generated programs under any host, state and bindings, through every oracle.
         PipelineState = "pipeline_state",
+        /// Saved shaders, whole, damaged and stale; and any bytes that start as one, with a right checksum.
+        CacheEntries = "cache_entries",
     }
 }
 
@@ -64,6 +67,13 @@ impl Target {
 
     /// As [`Target::check`], with another compiler.
     pub fn check_with(self, bytes: &[u8], checker: &mut Checker) -> Judgement {
+        if let (Self::CacheEntries, Some(entry)) = (self, cache::as_entry(bytes)) {
+            return match panic::catch(|| cache::loads(&entry, &Default::default())) {
+                Ok(true) => Judgement::Passed,
+                Ok(false) => Judgement::Unjudged,
+                Err(panic) => Judgement::Failed(Box::new(Crash::of(&Finding::panic(&panic), self.describe(bytes)))),
+            };
+        }
         let case = match self.decode(bytes) {
             Ok(Some(case)) => case,
             Ok(None) => return Judgement::Unjudged,
@@ -80,7 +90,10 @@ impl Target {
                 Judgement::Unjudged
             }
             Verdict::Failed(finding) | Verdict::BadCase(finding) => {
-                let token = triage::first_key(&case, &finding, checker);
+                let token = match self {
+                    Self::CacheEntries => finding.signature(),
+                    _ => triage::first_key(&case, &finding, checker),
+                };
                 Judgement::Failed(Box::new(Crash { token, ..Crash::of(&finding, self.describe(bytes)) }))
             }
             _ => Judgement::Unjudged,
@@ -98,7 +111,9 @@ impl Target {
             (Self::PipelineState, None) => arbitrary::<Restated>(bytes).map(|restated| restated.0),
             (Self::Structurize, None) => arbitrary::<Graph>(bytes).map(|graph| graph.case()),
             (Self::MaxwellStreams, None) => arbitrary::<Stream>(bytes).map(|stream| stream.0),
-            (Self::Validate | Self::Differential | Self::TextRoundTrip, None) => arbitrary(bytes),
+            (Self::CacheEntries, None) if cache::as_entry(bytes).is_some() => None,
+            (Self::CacheEntries, None) if bytes.len() % 8 < 4 => arbitrary::<Stream>(bytes).map(|stream| stream.0),
+            (Self::Validate | Self::Differential | Self::TextRoundTrip | Self::CacheEntries, None) => arbitrary(bytes),
         };
         panic::catch(decode).map_err(|panic| Finding::panic(&panic))
     }
@@ -119,6 +134,9 @@ impl Target {
                 return checker.check(case).verdict;
             }
             Self::TextRoundTrip => check_text_form(case),
+            Self::CacheEntries => {
+                panic::catch(|| cache::check(case)).unwrap_or_else(|it| Err(Finding::panic(&it).into()))
+            }
             Self::Validate | Self::Capabilities | Self::SpirvInput | Self::MaxwellBytes => {
                 checker.compile(case).and_then(|modules| {
                     let is_huge = modules.iter().any(|module| module.words.len() > MAX_VALIDATED_WORDS);

@@ -140,7 +140,7 @@ pub struct DrawParameters {
 }
 
 /// What is behind a handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct TextureType {
     /// The shape of one layer.
@@ -190,7 +190,7 @@ pub struct Translation {
 pub struct Resources(pub(super) Vec<(std::sync::Arc<str>, Resource)>);
 
 /// What to bind to a descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum Resource {
     /// The constant bank with this number.
@@ -266,7 +266,7 @@ impl Resources {
 
 /// The answers that a translation used, to the questions that name a place. While these, the other answers and the
 /// profile stay the same, so does the translation.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Dependencies {
     /// The addresses of the code that was read, in order. Scheduling words do not matter, even within a range.

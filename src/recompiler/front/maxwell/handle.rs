@@ -6,7 +6,7 @@ use super::BankPlace;
 ///
 /// Its low 20 bits are the texture's index in the guest's pool, and the 12 above them are the sampler's. Either word
 /// may give either, so only [`ComposedHandle::value`] says what is behind it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct ComposedHandle {
     /// Those that are not needed are [`HandleWord::UNUSED`], and come last.
     pub words: [HandleWord; 2],
@@ -15,7 +15,7 @@ pub struct ComposedHandle {
 }
 
 /// What one word of a bank gives a handle: the word, shifted and then masked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct HandleWord {
     /// Where the word is.
     pub place: BankPlace,

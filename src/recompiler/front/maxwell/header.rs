@@ -6,7 +6,7 @@ use crate::ir::{Interpolation, Modes, OutputTopology, Stage, TexelKind};
 
 /// What the hardware is told about a program. State that lives in the guest's registers (early tests, the tessellation
 /// modes, sample shading) starts at its default, and may be set here.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub struct Header {
     /// The stage that the program is for.

@@ -13,6 +13,7 @@ mod flow;
 mod handle;
 mod header;
 mod listing;
+mod prepared;
 mod translate;
 
 use crate::Profile;
@@ -25,6 +26,7 @@ pub use error::{Error, ErrorKind, Site};
 pub use handle::{ComposedHandle, HandleWord, PoolSizes};
 pub use header::Header;
 pub use listing::disassemble;
+pub use prepared::Prepared;
 use translate::Unit;
 #[doc(hidden)]
 pub use translate::is_translated;

@@ -124,6 +124,11 @@ pub fn verify(program: &Program) -> Result<(), VerifyError> {
     })
 }
 
+/// As [`verify`], without the words for what is wrong.
+pub(crate) fn is_well_formed(program: &Program) -> bool {
+    check(program).is_ok()
+}
+
 fn check(program: &Program) -> Located {
     at(Site::Program, tables::check(program))?;
     declaration::check(program)?;

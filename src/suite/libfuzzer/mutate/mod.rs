@@ -24,6 +24,9 @@ impl Target {
         let mutate = || match self {
             Self::SpirvInput => mutate_module(bytes, random),
             Self::MaxwellBytes => super::maxwell::mutate(bytes, &fresh_bytes(random), random),
+            // The engine changes an entry's bytes, and now and then a case becomes one.
+            Self::CacheEntries if super::cache::as_entry(bytes).is_some() => None,
+            Self::CacheEntries if random.random_ratio(1, 4) => super::cache::entry_of(&self.decode(bytes).ok()??),
             _ => self.mutate_case(bytes, random),
         };
         // A panic in a mutator would leave no artifact. The target will meet it too.

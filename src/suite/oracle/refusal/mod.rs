@@ -44,7 +44,7 @@ pub(crate) fn is_justified(error: &Error, compilation: &Compilation<'_>) -> bool
         Error::OutOfBindings { set } => bindings::may_run_out(*set, compilation),
         // What the passes make of a program cannot be counted without them.
         Error::TooLarge { .. } => true,
-        Error::Pipeline(_) | Error::Malformed(_) | Error::Spirv(_) => false,
+        Error::Pipeline(_) | Error::Malformed(_) | Error::Spirv(_) | Error::Maxwell(_) => false,
     }
 }
 

@@ -1,12 +1,14 @@
 //! Profile and runtime files, and the versioned TOML that they share with a case's header.
 
+use crate::ir::text::ParseError;
+use crate::{Profile, RuntimeInfo};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use shadewright_recompiler::ir::text::ParseError;
-use shadewright_recompiler::target::SETTINGS_VERSION;
-use shadewright_recompiler::{Profile, RuntimeInfo};
 use shadewright_vocabulary::suggestion;
 use toml::de::{DeTable, Deserializer, ValueDeserializer};
+
+/// The version of the profile and runtime files. A file may state it as `version`.
+pub const SETTINGS_VERSION: u32 = 1;
 
 /// The TOML parser takes some hundred bytes for each value.
 const MAX_SEPARATORS: usize = 1_000_000;
@@ -21,7 +23,7 @@ pub fn parse_settings<T: DeserializeOwned>(text: &str) -> Result<T, ParseError> 
 }
 
 /// Reads a runtime file. The keys about the textures and banks of guest code are left to
-/// [`Handles`](crate::input::machine_code::Handles).
+/// the caller.
 pub fn parse_runtime(text: &str) -> Result<RuntimeInfo, ParseError> {
     parse_versioned(
         text,
