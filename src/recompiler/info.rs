@@ -139,7 +139,7 @@ pub enum Diagnostic {
     #[error("only the position and the listed inputs are passed through: nothing says what the stage before writes")]
     UnknownPassThrough,
     /// Guest code jumps through a table by an index that could not be shown to stay within it.
-    #[error("the index of a jump table may leave it, which ends the invocation")]
+    #[error("the index of a jump table may leave it, where no case is known")]
     UnboundedJump,
     /// The stage chooses a viewport, and the host has only one.
     #[error("the viewport index is dropped: the host lacks `multi_viewport`")]

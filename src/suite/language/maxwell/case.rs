@@ -24,8 +24,8 @@ pub struct Translated {
     /// One for each stage.
     bindings: Vec<Bindings>,
     is_well_formed: bool,
-    /// Lenient mode has skipped an instruction that the evaluator would run.
-    skips_known_code: bool,
+    /// Lenient mode has skipped an instruction that the evaluator would run, and nothing promises that it need not.
+    may_skip_known_code: bool,
 }
 
 fn refusal(error: &front::Error, is_well_formed: bool) -> Verdict {
@@ -68,6 +68,16 @@ fn translate(programs: &[Program], profile: &Profile, is_well_formed: bool) -> R
     Err(Finding::new(Kind::Translation, "dependencies", "the translation rests on more than it lists").into())
 }
 
+fn skips_known(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|it| matches!(*it, Diagnostic::SkippedInstruction { word, .. } if !is_unknown(word)))
+}
+
+/// Such a host may refuse well-formed code, and lenient mode then skips it.
+fn skips_for_lack_of_pools(programs: &[Program], profile: &Profile) -> bool {
+    let features = profile.features.with(Feature::DynamicIndexing).with(Feature::DescriptorIndexing);
+    translate(programs, &Profile { features, ..*profile }, true).is_ok_and(|it| !skips_known(&it.diagnostics))
+}
+
 impl Translated {
     /// Translates the case's Maxwell code. The error is a refusal, a panic or IR that is not well-formed.
     pub fn of(case: &Case) -> Result<Self, Verdict> {
@@ -80,14 +90,14 @@ impl Translated {
         let mut case =
             Case { profile, runtime, bindings: case.bindings, optimisation, round_trip, inputs, ..Case::default() };
         let (mut stages, mut all_bindings) = (Vec::new(), Vec::new());
-        let mut skips_known_code = false;
+        let mut may_skip_known_code = false;
         for stage in programs.chunk_by(is_vertex_pair) {
             let translation = panic::catch(|| translate(stage, &profile, is_well_formed));
             let Translation { program: ir, resources, diagnostics, .. } =
                 translation.map_err(|panic| Finding::panic(&panic))??;
-            let is_known =
-                |it: &Diagnostic| matches!(*it, Diagnostic::SkippedInstruction { word, .. } if !is_unknown(word));
-            skips_known_code |= diagnostics.iter().any(is_known);
+            if skips_known(&diagnostics) {
+                may_skip_known_code |= !is_well_formed || skips_for_lack_of_pools(stage, &profile);
+            }
             verify(&ir)
                 .map_err(|error| Finding::new(Kind::Translation, error.rule(), format!("{}: {error}", ir.stage)))?;
             if is_well_formed {
@@ -99,7 +109,7 @@ impl Translated {
         }
         case.source = Source::Ir(stages);
         case.supply_draw_values();
-        Ok(Self { case, programs, bindings: all_bindings, is_well_formed, skips_known_code })
+        Ok(Self { case, programs, bindings: all_bindings, is_well_formed, may_skip_known_code })
     }
 
     /// The code knows nothing of the state that the host applies.
@@ -109,7 +119,7 @@ impl Translated {
 
     /// Runs the Maxwell code on the evaluator.
     pub fn evaluate(&self) -> Result<Outcome, Stop> {
-        if self.skips_known_code && !self.is_well_formed {
+        if self.may_skip_known_code {
             return Err(Stop::new(Reason::Unsupported, "lenient mode has skipped an instruction that has a meaning"));
         }
         let resources = Resources::new(&self.case.inputs)?;

@@ -26,6 +26,8 @@ pub struct Node {
     /// If `is_conditional`, the last is the next instruction's.
     pub successors: SmallVec<[usize; 2]>,
     pub is_conditional: bool,
+    /// No invocation takes the edge to its first successor.
+    pub(super) has_dead_edge: bool,
     pub predecessors: u32,
     /// Where a back edge leads here: the registers that may change on the way round.
     pub loop_writes: Option<Box<RegisterSet>>,
@@ -126,6 +128,7 @@ impl Graph {
             Flow::Table => {
                 self.nodes[node].end = End::Table(item.target);
                 let table = &code.tables[item.target as usize];
+                self.nodes[node].has_dead_edge = table.cases.is_empty() && !table.is_open;
                 if table.exits_by_default() {
                     self.connect(node, Self::EXIT);
                 }

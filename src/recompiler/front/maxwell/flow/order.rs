@@ -95,7 +95,8 @@ impl Graph {
         // For each position, the furthest target of an edge from before it.
         let mut furthest = vec![0; self.nodes.len() + 1];
         for (node, &own) in self.nodes.iter().zip(position) {
-            furthest[own + 1] = node.successors.iter().fold(furthest[own + 1], |most, &next| most.max(position[next]));
+            let taken = &node.successors[usize::from(node.has_dead_edge)..];
+            furthest[own + 1] = taken.iter().fold(furthest[own + 1], |most, &next| most.max(position[next]));
         }
         (1..furthest.len()).for_each(|index| furthest[index] = furthest[index].max(furthest[index - 1]));
         for (node, &own) in self.nodes.iter_mut().zip(position) {

@@ -9,6 +9,7 @@ use super::values::MAX_LISTED;
 use super::{End, Graph, MAX_INSTRUCTIONS};
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::{BankPlace, Environment, Error, ErrorKind};
+use crate::ir::Stage;
 use std::collections::BTreeMap;
 
 /// The instructions that all rounds together may pass.
@@ -22,6 +23,8 @@ pub struct Table {
     pub cases: BTreeMap<u32, u32>,
     /// The register may hold other values, which end the invocation.
     pub is_open: bool,
+    /// Those take the first case instead. An invocation of a patch that ended would cost the others their barriers.
+    keeps_invocations: bool,
 }
 
 pub fn read_constant(
@@ -138,7 +141,7 @@ impl Code {
             }
             *steps += search.steps;
             if selectors.is_some() {
-                return Ok(Table { cases, is_open: search.is_open });
+                return Ok(Table { cases, is_open: search.is_open, ..Table::default() });
             }
         }
         Err(UNBOUNDED)
@@ -153,6 +156,7 @@ impl Code {
         targets: &mut Vec<u32>,
     ) -> Result<(), ErrorKind> {
         self.tables[table].is_open |= found.is_open;
+        self.tables[table].keeps_invocations = environment.header().stage == Stage::TessControl;
         for (value, target) in found.cases {
             if self.tables[table].cases.insert(value, target).is_none() {
                 targets.push(self.checked_ordinal(environment, target)?);
@@ -171,6 +175,6 @@ impl Table {
     /// Whether the default case ends the invocation. Otherwise the first case is the default, since the register has no
     /// other values. A branch that no invocation takes has no cases.
     pub fn exits_by_default(&self) -> bool {
-        self.is_open || self.cases.is_empty()
+        self.is_open && !self.keeps_invocations || self.cases.is_empty()
     }
 }

@@ -22,7 +22,12 @@ impl Machine<'_> {
         };
         match inst.mnemonic() {
             // An index that has left its table, and found no word's address.
-            Brx | Jmx if !target.wrapping_sub(self.program.binary.entry).is_multiple_of(8) => self.end(lane),
+            Brx | Jmx if !target.wrapping_sub(self.program.binary.entry).is_multiple_of(8) => {
+                if self.program.keys.modes.stage == Stage::TessControl {
+                    return Err(not_modelled(inst));
+                }
+                self.end(lane);
+            }
             Bra | Jmp | Brx | Jmx => lane.next = target,
             Cal | Jcal => lane.stack.push((Ret, std::mem::replace(&mut lane.next, target))),
             Pret => lane.stack.push((Ret, target)),
