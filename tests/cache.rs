@@ -99,6 +99,26 @@ fn an_entry_fits_until_something_that_it_rests_on_changes() {
 }
 
 #[test]
+fn a_constant_that_becomes_known_makes_an_entry_stale() {
+    let mut guest = guest(
+        "maxwell frag colours=0xf\nMOV R8, c[0x3][0x0]\nLOP.AND R8, R8, c[0x1][0x0]\nTEX.2D R0, R4, R8, 0xf\nEXIT",
+    );
+    let prepared = Prepared::new(&guest, &Profile::default()).unwrap();
+    guest.constants = vec![0xfffff];
+    assert!(!prepared.fits(&guest));
+}
+
+#[test]
+fn a_large_function_comes_back_whole() {
+    for count in [200, 40_000] {
+        let stores: String = (0..count).map(|nth| format!("store @out[{}], {nth}\n", 4 * nth)).collect();
+        let program = format!("stage comp\n@out = storage size={}\nfn main() {{\n{stores}return\n}}", 4 * count);
+        let shader = Shader::new(text::parse(&program).unwrap(), &Profile::default()).unwrap();
+        assert!(emit(&Shader::load(&shader.save(), &Profile::default()).unwrap()) == emit(&shader));
+    }
+}
+
+#[test]
 fn program_a_is_part_of_what_an_entry_rests_on() {
     let program = "maxwell vert outputs=0x70..0x80\nAST [0x70], RZ, R0\nEXIT\n";
     let (mut pair, alone) = (guest(&program.repeat(2)), guest(program));

@@ -97,8 +97,9 @@ pub unsafe extern "C" fn sw_emit_pipeline(
     })
 }
 
-/// Emits one stage alone, for a host that keeps modules by sw_stage_key. It generates no stage for the layer. The state
-/// is the whole pipeline's, and `is_last` is true if no stage but a fragment shader follows.
+/// Emits one stage alone, for a host that keeps modules by sw_stage_key. The state is the whole pipeline's, and
+/// `is_last` is true if no stage but a fragment shader follows. On a host without `layer_outside_geometry`, a stage that
+/// writes the layer before the geometry stage is refused, and needs sw_emit_pipeline.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sw_emit_stage(
     emitter: Option<&mut SwEmitter>,

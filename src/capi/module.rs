@@ -37,6 +37,9 @@ pub struct SwModuleInfo {
     /// For each location, a bit for each 32-bit component.
     pub inputs_read: [u8; 128],
     pub outputs_written: [u8; 128],
+    /// For each location: what the output there stands for, or SW_NONE for a plain one. For Maxwell code that is the address
+    /// of a fixed-function attribute's vector. Transform feedback names such an output by its location.
+    pub output_semantics: [u32; 128],
     /// An SW_STAGE.
     pub stage: u32,
     /// The first byte and the end of the push constants. Both are 0 without any.
@@ -66,6 +69,16 @@ fn components(attributes: &AttributeUse) -> [u8; 128] {
         masks[location as usize] = mask;
     }
     masks
+}
+
+fn semantics(layout: &OutputLayout) -> [u32; 128] {
+    let mut semantics = [SW_NONE; 128];
+    for varying in &layout.varyings {
+        if let Some(semantic) = varying.semantic {
+            semantics[varying.slot.location as usize] = semantic;
+        }
+    }
+    semantics
 }
 
 impl SwModule {
@@ -99,6 +112,7 @@ impl SwModule {
             builtins_written_count: self.builtins_written.len(),
             inputs_read: components(&info.inputs_read),
             outputs_written: components(&info.outputs_written),
+            output_semantics: semantics(&info.output_layout),
             stage: info.stage.number(),
             push_constants: info.push_constants.unwrap_or_default().into(),
             viewport_scale_offset: info.draw_values.viewport_scale.unwrap_or(SW_NONE),

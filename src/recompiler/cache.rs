@@ -8,8 +8,8 @@
 use crate::Profile;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::hash::{Hash, Hasher};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
+use xxhash_rust::xxh3::xxh3_64;
 
 /// Why an entry was not loaded. The cure is always to translate the shader again.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,11 +47,29 @@ const SOURCE_HASH: u64 = match u64::from_str_radix(env!("SHADEWRIGHT_SOURCE_HASH
 const HEADER_BYTES: usize = 24;
 const CHECKSUM_BYTES: usize = 8;
 
-/// It may differ between platforms, which only makes an entry stale.
-pub(crate) fn digest(value: &impl Hash) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+/// Gathers all that is hashed, since XXH3 is far quicker on the whole than on each field. A hash may differ between
+/// platforms, which only makes an entry stale.
+pub(crate) struct Digest(Vec<u8>);
+
+impl Default for Digest {
+    fn default() -> Self {
+        Self(Vec::with_capacity(1000))
+    }
+}
+
+impl Hasher for Digest {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        xxh3_64(&self.0)
+    }
+}
+
+fn digest(profile: &Profile) -> u64 {
+    BuildHasherDefault::<Digest>::default().hash_one(profile)
 }
 
 fn header(kind: Kind, profile: &Profile) -> Vec<u8> {

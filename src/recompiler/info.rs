@@ -153,4 +153,7 @@ pub enum Diagnostic {
     /// Guest code asks about a texture's format, sampler or sample positions, which no host tells a shader.
     #[error("a query of a texture's format, sampler or sample positions gives zeros")]
     TextureQueryUnanswered,
+    /// A handle of guest code indexes the whole pool, so the type of its texture is not known before the shader runs.
+    #[error("a handle indexes the texture pool, and what it names is taken to have the type of that descriptor")]
+    PoolTypeAssumed,
 }

@@ -97,6 +97,16 @@ fn long_arrays_are_reached_to_their_ends() {
     check(&format!("{}#> gives {pools} | {lookup}", long_array(130))).unwrap();
 }
 
+#[test]
+fn a_pool_has_the_type_of_the_array_that_is_too_long() {
+    let text = format!("{START}{}EXIT", long_array(130).replace(" 2d\n", " 2d rgba8ui\n"));
+    let translation = translate(&program(&text).binary, &Profile::default()).unwrap();
+    let integers = TextureType::new(Dim::D2, false).with_format(Format::Rgba8ui);
+    let is_pool = |it| matches!(it, Resource::TexturePool(ty) if ty.texel_kind == integers.texel_kind);
+    assert!(translation.resources.iter().any(|(_, resource)| is_pool(resource)));
+    assert_eq!(translation.diagnostics, [Diagnostic::PoolTypeAssumed]);
+}
+
 /// As an emulator does, it finds a texture for any word: entry 0 of its pool is 2D, and entry 1 is a cube of integers.
 struct Emulator {
     binary: Binary,

@@ -1,12 +1,11 @@
 //! An instruction, and the meanings of its immediate.
 
 use super::{Func, Op, Spec, Type, Value, Var};
-use serde::{Deserialize, Serialize};
 use shadewright_vocabulary::named_enum;
 
 bitflags::bitflags! {
     /// What an instruction promises or demands beyond its operation.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Flags: u8 {
         /// On a partial operation: the program promises that the operands need no guard.
         const UNCHECKED = 1;
@@ -35,7 +34,7 @@ impl Flags {
 }
 
 /// An instruction, block parameter or constant. Its operands are in the function that owns it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Inst {
     /// What it does.
     pub op: Op,
@@ -44,7 +43,6 @@ pub struct Inst {
     /// Only those that apply to `op`.
     pub flags: Flags,
     pub(super) arg_count: u8,
-    #[serde(skip)]
     pub(super) first_arg: u32,
     /// What is known of the operation before it runs: the bits of a scalar constant, the lane of an `extract` or
     /// `insert`, the number of a column, a geometry stream, a callee or a specialisation constant, or what

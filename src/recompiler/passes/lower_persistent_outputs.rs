@@ -50,7 +50,7 @@ fn counting_on_old_values(program: &Program, mut outputs: Vec<Var>) -> Vec<Var> 
 }
 
 pub fn keep_across_emits(program: &mut Program, outputs: &[Var]) -> bool {
-    if program.stage != Stage::Geometry {
+    if program.stage != Stage::Geometry || outputs.is_empty() {
         return false;
     }
     let usage = Usage::of(program);

@@ -281,6 +281,8 @@ pub struct Dependencies {
     pub images: Vec<(BankPlace, Option<TextureType>)>,
     /// That of [`Environment::draw_parameters`], which only a vertex stage asks.
     pub draw_parameters: Option<DrawParameters>,
+    /// The places at which [`Environment::constant`] had no answer, in order.
+    pub unknown_constants: Vec<BankPlace>,
     /// Those of [`Environment::composed_texture`], in the order of their handles.
     pub composed_textures: Vec<(ComposedHandle, Option<TextureType>)>,
     /// Those of [`Environment::composed_image`].

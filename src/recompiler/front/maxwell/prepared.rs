@@ -2,11 +2,10 @@
 
 use super::encoding::BUNDLE;
 use super::{Dependencies, Environment, Resources, Translation, translate};
-use crate::cache::{self, Kind};
+use crate::cache::{self, Digest, Kind};
 use crate::{Diagnostic, Error, Profile, Shader};
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
-use xxhash_rust::xxh3::Xxh3Default;
 
 /// A translated and prepared program, which can be [saved](Prepared::save) to a cache on disk.
 #[derive(Clone, Debug)]
@@ -54,7 +53,7 @@ impl Prepared {
 }
 
 fn hash_answers(environment: &dyn Environment, used: &Dependencies) -> u64 {
-    let mut hasher = Xxh3Default::new();
+    let mut hasher = Digest::default();
     hash_program(environment, &used.code, used, &mut hasher);
     if let Some(a) = environment.vertex_a() {
         hash_program(a, &used.vertex_a_code, used, &mut hasher);
@@ -63,11 +62,12 @@ fn hash_answers(environment: &dyn Environment, used: &Dependencies) -> u64 {
 }
 
 /// The dependencies do not say which program of a pair asked about a place, so each is asked about all.
-fn hash_program(environment: &dyn Environment, code: &[Range<u32>], used: &Dependencies, hasher: &mut Xxh3Default) {
+fn hash_program(environment: &dyn Environment, code: &[Range<u32>], used: &Dependencies, hasher: &mut Digest) {
     let Dependencies {
         code: _,
         vertex_a_code: _,
         constants,
+        unknown_constants,
         textures,
         images,
         composed_textures,
@@ -81,14 +81,18 @@ fn hash_program(environment: &dyn Environment, code: &[Range<u32>], used: &Depen
     (environment.is_lenient(), environment.needs_exact_denormals()).hash(hasher);
     draw_parameters.map(|_| environment.draw_parameters()).hash(hasher);
     constants.iter().for_each(|&(place, _)| environment.constant(place).hash(hasher));
+    unknown_constants.iter().for_each(|&place| environment.constant(place).hash(hasher));
     textures.iter().for_each(|&(place, _)| environment.texture(place).hash(hasher));
     images.iter().for_each(|&(place, _)| environment.image(place).hash(hasher));
     composed_textures.iter().for_each(|&(handle, _)| environment.composed_texture(handle).hash(hasher));
     composed_images.iter().for_each(|&(handle, _)| environment.composed_image(handle).hash(hasher));
     handle_spans.iter().for_each(|&(bank, _)| environment.handle_span(bank).hash(hasher));
 
-    let addresses = code.iter().flat_map(|range| range.clone().step_by(8));
-    let instructions = addresses.filter(|address| !address.wrapping_sub(entry).is_multiple_of(BUNDLE));
-    // The words end where the memory does, and their count is hashed too.
-    instructions.map_while(|address| environment.code(address)).collect::<Vec<u64>>().hash(hasher);
+    for address in code.iter().flat_map(|range| range.clone().step_by(8)) {
+        if address.wrapping_sub(entry).is_multiple_of(BUNDLE) {
+            continue;
+        }
+        let Some(word) = environment.code(address) else { return "the code ends".hash(hasher) };
+        word.hash(hasher);
+    }
 }

@@ -25,6 +25,7 @@ pub struct Images {
     pub scales: Option<Var>,
     /// A query has given zeros, since no host can answer it.
     pub has_unanswered_query: bool,
+    pub indexes_pool: bool,
 }
 
 /// A declared image, or an entry of a pool.

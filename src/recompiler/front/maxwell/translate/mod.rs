@@ -222,6 +222,9 @@ impl<'a> Translator<'a> {
         modes.interlock = self.interlock_mode().or(modes.interlock);
         let narrow = self.profile.subgroup_size.filter(|&size| size < warp::WIDTH && self.survey.spans_warp);
         let mut diagnostics = if narrow.is_some() { vec![Diagnostic::NarrowSubgroup] } else { Vec::new() };
+        if self.images.indexes_pool {
+            diagnostics.push(Diagnostic::PoolTypeAssumed);
+        }
         if self.images.has_unanswered_query {
             diagnostics.push(Diagnostic::TextureQueryUnanswered);
         }

@@ -88,8 +88,12 @@ impl<'a> Translator<'a> {
         let limit = if has_pools { MAX_CHOICES } else { MAX_RESOURCES };
         let handle = self.value(register, Type::I32);
         let Some((choices, index)) = self.choices(register, need, limit) else {
-            let named = Named { source: Source::Pool(handle), ty: None };
-            return if has_pools { body(self, named) } else { Err(ErrorKind::UntracedHandle) };
+            if !has_pools {
+                return Err(ErrorKind::UntracedHandle);
+            }
+            self.images.indexes_pool = true;
+            let ty = self.likeliest_type(register, need);
+            return body(self, Named { source: Source::Pool(handle), ty });
         };
         let (selector, cases) = match (index, &choices[..]) {
             (Some(index), _) => (index, choices.iter().map(|&(index, _)| index).collect()),
@@ -103,6 +107,17 @@ impl<'a> Translator<'a> {
             this.check_size()?;
             body(this, choices[position].1)
         })
+    }
+
+    /// For a handle that can be too many things: the type of the first, which in an array is that of all its elements.
+    fn likeliest_type(&mut self, register: Cell, need: Need) -> Option<TextureType> {
+        let traced = self.trace_bits(register, Role::Handle, u32::MAX)?;
+        let first = traced.patterns.first()?;
+        let handle = match first.array {
+            Some(array) => array.element(first.handle, 0)?,
+            None => first.handle,
+        };
+        self.name(handle, need).ty.filter(|&ty| need.fits(ty))
     }
 
     /// All that a handle can be. If an index tells them apart, that is given too, and each has its value of it.

@@ -20,7 +20,7 @@ fn remembered<K: Ord + Copy, V: Clone>(answers: &mut Vec<(K, V)>, key: K, ask: i
 
 impl Array {
     /// The handle at an index, unless that is outside the bank.
-    fn element(self, mut handle: ComposedHandle, index: u32) -> Option<ComposedHandle> {
+    pub(super) fn element(self, mut handle: ComposedHandle, index: u32) -> Option<ComposedHandle> {
         for (word, _) in handle.words.iter_mut().zip(self.moves).filter(|&(_, moves)| moves) {
             word.place.offset = Some(word.place.offset.wrapping_add(index) & !3).filter(|&it| it < BANK_BYTES)?;
         }

@@ -359,7 +359,13 @@ impl<'a, 'b> Trace<'a, 'b> {
 impl Translator<'_> {
     /// A word of the compiler's own bank, if the environment knows it. The translation then rests on it.
     pub fn compiler_constant(&mut self, place: BankPlace) -> Option<u32> {
-        let word = (place.bank == COMPILER_BANK).then(|| self.environment.constant(place))??;
+        let Some(word) = (place.bank == COMPILER_BANK).then(|| self.environment.constant(place))? else {
+            let unknown = &mut self.dependencies.unknown_constants;
+            if let Err(position) = unknown.binary_search(&place) {
+                unknown.insert(position, place);
+            }
+            return None;
+        };
         if self.dependencies.constants.last() != Some(&(place, word)) {
             self.dependencies.constants.push((place, word));
         }
