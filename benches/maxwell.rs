@@ -27,16 +27,21 @@ fn translated(binary: &maxwell::Binary) -> Option<Shader> {
 }
 
 #[inline(never)]
-fn loaded(entry: &[u8], binary: &maxwell::Binary) -> Option<Shader> {
-    let prepared = maxwell::Prepared::load(entry, &Profile::default()).ok()?;
-    prepared.fits(binary).then_some(prepared.shader)
+fn loaded(entry: &[u8]) -> Option<maxwell::Prepared> {
+    maxwell::Prepared::load(entry, &Profile::default()).ok()
+}
+
+#[inline(never)]
+fn fits(prepared: &maxwell::Prepared, binary: &maxwell::Binary) -> bool {
+    prepared.fits(binary)
 }
 
 /// The size of the program's cache entry, which must give the same module as a translation.
 fn entry_size(binary: &maxwell::Binary, state: &RuntimeInfo) -> Option<usize> {
     let entry = maxwell::Prepared::new(binary, &Profile::default()).ok()?.save();
     let emit = |shader: Shader| shader.emit(state, &mut Bindings::default(), &mut Emitter::default()).ok();
-    (emit(loaded(&entry, binary)?)? == emit(translated(binary)?)?).then_some(entry.len())
+    let prepared = loaded(&entry).filter(|prepared| fits(prepared, binary))?;
+    (emit(prepared.shader)? == emit(translated(binary)?)?).then_some(entry.len())
 }
 
 /// Runs this program under callgrind, and gives the instructions within one of its functions.
@@ -84,8 +89,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         [_, _] => {
             let (sizes, total) = count("counted", &arguments)?;
             println!("{sizes}our instructions: {total}");
-            let (translating, loading) = (count("translated", &arguments)?.1, count("loaded", &arguments)?.1);
-            println!("to translate and prepare: {translating}; to load and to check that it fits: {loading}");
+            for (function, work) in
+                [("translated", "translate and prepare"), ("loaded", "load"), ("fits", "see that an entry fits")]
+            {
+                println!("to {work}: {}", count(function, &arguments)?.1);
+            }
             println!("callgrind's profiles are in {}", env!("CARGO_TARGET_TMPDIR"));
             Ok(())
         }

@@ -81,10 +81,16 @@ impl Typing {
     #[inline(always)]
     pub fn is_met<V: Copy>(&self, args: &[V], type_of: impl Fn(V) -> Type, result: Type) -> bool {
         let Some(t) = args.get(usize::from(self.controlling)).map(|&arg| type_of(arg)) else { return false };
-        args.len() == usize::from(self.count)
-            && self.accepted.unbounded_shr(t.index() as u32) & 1 != 0
-            && self.result.resolve(t) == result
-            && args.iter().zip(&self.operands).all(|(&arg, masks)| type_of(arg) == masks.resolve(t))
+        if args.len() != usize::from(self.count) || self.accepted.unbounded_shr(t.index() as u32) & 1 == 0 {
+            return false;
+        }
+        // Unlike `all`, a loop is inlined.
+        for (&arg, masks) in args.iter().zip(&self.operands) {
+            if type_of(arg) != masks.resolve(t) {
+                return false;
+            }
+        }
+        self.result.resolve(t) == result
     }
 }
 
