@@ -152,11 +152,16 @@ std::pair<std::string, std::string> describe(const SwDescriptor& descriptor) {
         entry << ", \"bank\": " << place.bank << ", \"offset\": " << place.offset << "}";
         return std::pair<std::string, std::string>(list, entry.str());
     };
+    const auto with_handle = [&](const char* list) {
+        const SwHandleWord& word = descriptor.handle.words[0];
+        const bool is_constant = word.mask == 0;
+        return is_constant ? std::pair<std::string, std::string>(list, entry.str() + "}") : with_place(list, word.place);
+    };
     switch (descriptor.resource) {
     case SW_RESOURCE_BANK: return {"uniform_buffers", entry.str() + ", \"bank\": " + std::to_string(descriptor.place.bank) + "}"};
     case SW_RESOURCE_STORAGE_BUFFER: return with_place("storage_buffers", descriptor.place);
-    case SW_RESOURCE_TEXTURE: return with_place("textures", descriptor.handle.words[0].place);
-    case SW_RESOURCE_IMAGE: return with_place("images", descriptor.handle.words[0].place);
+    case SW_RESOURCE_TEXTURE: return with_handle("textures");
+    case SW_RESOURCE_IMAGE: return with_handle("images");
     case SW_RESOURCE_TEXTURE_POOL: return {"textures", entry.str() + "}"};
     case SW_RESOURCE_IMAGE_POOL: return {"images", entry.str() + "}"};
     case SW_RESOURCE_SAMPLER_POOL: return {"samplers", entry.str() + "}"};

@@ -78,7 +78,7 @@ Program::Program(const std::string& file, const State& state, bool is_vertex_a)
     if (stage == SW_STAGE_COMPUTE) {
         std::memcpy(environment.workgroup_size, program.by_stage, sizeof environment.workgroup_size);
         environment.shared_bytes = program.by_stage[3];
-        environment.local_bytes = program.by_stage[4];
+        environment.local_bytes = program.by_stage[4] + program.by_stage[5] + program.by_stage[6] / 32;
         return;
     }
     require(read_at(code, environment.entry, &header), "the entry point is outside the code section");

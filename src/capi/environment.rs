@@ -52,9 +52,10 @@ pub struct SwEnvironment {
     pub draw_index: *const SwPlace,
     /// The address of the program's first scheduling word, which comes after the header.
     pub entry: u32,
-    /// These three are for a compute shader.
+    /// This and the next two are for a compute shader.
     pub workgroup_size: [u32; 3],
     pub shared_bytes: u32,
+    /// The low and the high size of an invocation's local memory, and a 32nd of the size of a warp's call stack.
     pub local_bytes: u32,
     /// The bank of the handles that instructions name by their offset.
     pub texture_bank: u32,
