@@ -8,6 +8,7 @@ mod facts;
 mod graph;
 mod interlock;
 mod order;
+mod results;
 mod scan;
 mod search;
 mod tables;

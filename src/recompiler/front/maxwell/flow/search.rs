@@ -4,12 +4,13 @@
 //! the branches in between rule out. Whatever is too deep, too far or unknown may be any value, so the answer is never
 //! too small, unless [`Search::is_open`] says so.
 
-use super::facts::Facts;
+use super::facts::{Comparisons, Facts};
+use super::results::{bit_field, converted, extreme, logic_of_three, masked, sum_of_three};
 use super::scan::Item;
 use super::tables::read_constant;
-use super::values::{MAX_LISTED, Values, number};
+use super::values::Values;
 use super::{ALWAYS, Graph, guard_and_test, written_registers};
-use crate::front::maxwell::encoding::{Instruction, Kind, Mnemonic, Name};
+use crate::front::maxwell::encoding::{Kind, Mnemonic, Name};
 use crate::front::maxwell::{BankPlace, Environment, ErrorKind};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
@@ -41,6 +42,8 @@ pub enum Purpose {
     Target,
     Index,
     Narrowing,
+    /// An operand of a comparison. The search for it looks for no further ones.
+    Limit,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +54,12 @@ struct Goal {
 
 impl Goal {
     fn narrowing(self) -> Self {
-        Self { purpose: Purpose::Narrowing, depth: self.depth.min(NARROWING_DEPTH) }
+        let purpose = if self.purpose == Purpose::Limit { Purpose::Limit } else { Purpose::Narrowing };
+        Self { purpose, depth: self.depth.min(NARROWING_DEPTH) }
+    }
+
+    fn only_narrows(self) -> bool {
+        matches!(self.purpose, Purpose::Narrowing | Purpose::Limit)
     }
 
     fn reads(self, bank: u32) -> bool {
@@ -67,6 +75,10 @@ pub struct Search<'a> {
     pub constants: &'a mut Vec<(BankPlace, u32)>,
     /// A number that has a signed upper bound is taken not to be negative.
     pub trusts_signs: bool,
+    /// A limit may be in a register or in the compiler's bank. That costs steps, and ties the translation to more words.
+    pub seeks_limits: bool,
+    /// The values of A and B of the comparisons that were met.
+    pub compared: BTreeMap<Point, [Values; 2]>,
     /// Some value was left out, since it is no place in a bank.
     pub is_open: bool,
     pub steps: usize,
@@ -98,6 +110,7 @@ impl Search<'_> {
     pub fn selectors(&mut self, point: Point, purpose: Purpose) -> Result<Values, ErrorKind> {
         let (branch, mut facts) = (self.items[point.item].inst, Facts::default());
         facts.assume(branch.get(Name::Guard), true);
+        facts.assume_test(&branch, true);
         self.values(branch.get(Name::A), point, &facts, Goal { purpose, depth: MAX_DEPTH })
     }
 
@@ -123,7 +136,8 @@ impl Search<'_> {
                 break;
             }
             let (inst, allowed) = (self.items[point.item].inst, facts.values_of(register));
-            facts.undo(&inst, self.trusts_signs);
+            let comparisons = facts.undo(&inst);
+            self.apply(comparisons, point, &mut facts, goal);
             if facts.assume(inst.get_or(Name::Guard, ALWAYS.0), true) {
                 let goal = Goal { depth: goal.depth - 1, ..if allowed.are_few() { goal.narrowing() } else { goal } };
                 let written = self.results(register, point, &facts, goal)?.unwrap_or_else(Values::any);
@@ -139,14 +153,12 @@ impl Search<'_> {
         let mut next = Some((start, facts.clone()));
         while let Some((point, facts)) = next {
             let steps_before = self.steps;
-            let at_start = self.walk_node(register, point, facts, &mut writers);
+            let at_start = self.walk_node(register, point, facts, goal, &mut writers);
             self.steps += 1 + self.predecessors[point.node].len();
-            if goal.purpose == Purpose::Narrowing {
+            if goal.only_narrows() {
                 self.narrowing_steps += self.steps - steps_before;
             }
-            if self.steps > MAX_STEPS
-                || goal.purpose == Purpose::Narrowing && self.narrowing_steps > MAX_NARROWING_STEPS
-            {
+            if self.steps > MAX_STEPS || goal.only_narrows() && self.narrowing_steps > MAX_NARROWING_STEPS {
                 return None;
             }
             if let Some(facts) = at_start {
@@ -167,12 +179,20 @@ impl Search<'_> {
     }
 
     /// Gives what is known at the node's start, unless the register is surely written between there and `point`.
-    fn walk_node(&mut self, register: u32, point: Point, mut facts: Facts, writers: &mut Writers) -> Option<Facts> {
+    fn walk_node(
+        &mut self,
+        register: u32,
+        point: Point,
+        mut facts: Facts,
+        goal: Goal,
+        writers: &mut Writers,
+    ) -> Option<Facts> {
         for item in (self.graph.nodes[point.node].items.start..point.item).rev() {
             self.steps += 1;
             let inst = &self.items[item].inst;
             if !written_registers(inst).any(|written| written == register) {
-                facts.pass(inst, self.trusts_signs);
+                let comparisons = facts.pass(inst);
+                self.apply(comparisons, Point { item, ..point }, &mut facts, goal);
                 continue;
             }
             arrive(&mut writers.points, Point { item, ..point }, facts.clone());
@@ -183,13 +203,70 @@ impl Search<'_> {
         Some(facts)
     }
 
+    /// Adds what follows from the comparisons that the instruction at `point` has made.
+    fn apply(&mut self, comparisons: Comparisons, point: Point, facts: &mut Facts, goal: Goal) {
+        for comparison in comparisons.into_iter().flatten() {
+            let operands = self.compared_values(point, goal);
+            facts.apply(&self.items[point.item].inst, comparison, &operands, self.trusts_signs);
+        }
+    }
+
+    fn compared_values(&mut self, point: Point, goal: Goal) -> [Values; 2] {
+        if let Some(known) = self.compared.get(&point) {
+            return known.clone();
+        }
+        // At no depth, only immediates and RZ are known.
+        let follows_registers = self.seeks_limits && goal.purpose != Purpose::Limit && self.steps <= MAX_STEPS;
+        let goal = Goal { purpose: Purpose::Limit, depth: if follows_registers { NARROWING_DEPTH } else { 0 } };
+        let narrowing_steps = self.narrowing_steps;
+        let operands = [Name::A, Name::B].map(|name| {
+            self.narrowing_steps = 0;
+            // The comparison may have nothing to do with the table, so a word that the host lacks is no error.
+            self.operand(name, point, &Facts::default(), goal).unwrap_or_else(|_| Values::any())
+        });
+        self.narrowing_steps = narrowing_steps;
+        if follows_registers {
+            self.compared.insert(point, operands.clone());
+        }
+        operands
+    }
+
     fn before_edge(&self, from: usize, edge: usize, mut facts: Facts) -> Option<Facts> {
         let node = &self.graph.nodes[from];
-        let (guard, test) = guard_and_test(&self.items[node.items.end - 1].inst);
+        if !node.is_conditional {
+            return Some(facts);
+        }
+        let branch = &self.items[node.items.end - 1].inst;
+        let (guard, test) = guard_and_test(branch);
         let is_taken = edge + 1 < node.successors.len();
-        // A branch that also tests the flags may be passed whatever its guard says.
-        let tells = node.is_conditional && (is_taken || test == ALWAYS.1);
-        (!tells || facts.assume(guard, is_taken)).then_some(facts)
+        // A branch that has both a guard and a test may be passed for either.
+        if is_taken || guard == ALWAYS.0 {
+            facts.assume_test(branch, is_taken);
+        }
+        let tells_guard = is_taken || test == ALWAYS.1;
+        (!tells_guard || facts.assume(guard, is_taken)).then_some(facts)
+    }
+
+    /// Whether a word at a fixed place of the bank is read.
+    fn reads_fixed(&self, bank: u32, goal: Goal) -> bool {
+        goal.reads(bank) || self.seeks_limits && bank == COMPILER_BANK
+    }
+
+    fn operands(&mut self, point: Point, facts: &Facts, goal: Goal) -> Result<[Values; 3], ErrorKind> {
+        let mut operand = |name| self.operand(name, point, facts, goal);
+        Ok([operand(Name::A)?, operand(Name::B)?, operand(Name::C)?])
+    }
+
+    /// Of SEL. Its predicate may bound the operand that it chooses.
+    fn selected(&mut self, point: Point, facts: &Facts, goal: Goal) -> Result<Values, ErrorKind> {
+        let mut all = Values::NONE;
+        for (name, holds) in [(Name::A, true), (Name::B, false)] {
+            let mut facts = facts.clone();
+            if facts.assume(self.items[point.item].inst.get(Name::PredC), holds) {
+                all = all.union(&self.operand(name, point, &facts, goal)?);
+            }
+        }
+        Ok(all)
     }
 
     fn operand(&mut self, name: Name, point: Point, facts: &Facts, goal: Goal) -> Result<Values, ErrorKind> {
@@ -197,7 +274,7 @@ impl Search<'_> {
         let field = inst.get(name);
         Ok(match inst.form.field(name).map(|field| field.kind) {
             Some(Kind::Register) => self.values(field, point, facts, goal)?,
-            Some(Kind::Constant) if goal.reads(field >> 14) => {
+            Some(Kind::Constant) if self.reads_fixed(field >> 14, goal) => {
                 self.load(field >> 14, (field & 0x3fff) * 4, 4)?.into_iter().collect()
             }
             Some(Kind::Constant) => Values::any(),
@@ -218,7 +295,11 @@ impl Search<'_> {
         let mut operand = |name, goal| self.operand(name, point, facts, goal);
         Ok(match inst.mnemonic() {
             Mov | Mov32i if inst.get(Name::Mask) == 15 => Some(operand(B, goal)?),
-            Sel => Some(operand(A, goal)?.union(&operand(B, goal)?)),
+            Icmp | Fcmp => Some(operand(A, goal)?.union(&operand(B, goal)?)),
+            Iset | Fset | Dset | Pset | Cset => {
+                Some([0, if inst.is(Name::BoolFloat) { 1f32.to_bits() } else { u32::MAX }].into_iter().collect())
+            }
+            I2i if !inst.is(NegB) && !inst.is(Name::AbsB) => converted(&inst, &operand(B, goal)?),
             Imnmx => extreme(&inst, [operand(A, narrowing)?, operand(B, narrowing)?], trusts_signs),
             Lop | Lop32i if inst.spelling(Name::Op) == "AND" => {
                 Some(masked(&operand(A, narrowing)?, &operand(B, narrowing)?))
@@ -231,6 +312,11 @@ impl Search<'_> {
                     _ => bit_field(&source, field[0] & 0xff, field[0] >> 8 & 0xff, signed),
                 })
             }
+            Sel => Some(self.selected(point, facts, goal)?),
+            // What is known of this invocation's way says nothing of another's.
+            Shfl => Some(self.operand(A, point, &Facts::default(), goal)?),
+            Iadd3 | Imad | Xmad => sum_of_three(&inst, &self.operands(point, facts, goal)?),
+            Lop3 => Some(logic_of_three(&inst, &self.operands(point, facts, narrowing)?)),
             Lea if inst.has(High) => None,
             Lop | Lop32i | Shl | Iadd | Iadd32i | Iscadd | Iscadd32i | Lea | Imul | Imul32i => {
                 self.arithmetic(point, facts, goal)?
@@ -267,7 +353,8 @@ impl Search<'_> {
             _ => 4,
         };
         let part = |words: &Values, byte: u32| bit_field(words, 8 * byte, 8 * bytes, size.starts_with('S'));
-        let bases = match goal.reads(bank) {
+        let is_read = if inst.get(Name::A) == 255 { self.reads_fixed(bank, goal) } else { goal.reads(bank) };
+        let bases = match is_read {
             true => self.operand(Name::A, point, facts, Goal { purpose: Purpose::Index, ..goal })?.listed(),
             false => None,
         };
@@ -285,40 +372,4 @@ impl Search<'_> {
         }
         Ok(Some(all.into_iter().collect()))
     }
-}
-
-/// Of IMNMX, if its predicate is fixed.
-fn extreme(inst: &Instruction, [x, y]: [Values; 2], trusts_signs: bool) -> Option<Values> {
-    let signed = inst.is(Name::Signed);
-    let ((x_least, x_greatest), (y_least, y_greatest)) = (x.bounds(signed), y.bounds(signed));
-    let (least, greatest) = match inst.get(Name::PredC) {
-        7 if trusts_signs => (0, x_greatest.min(y_greatest)),
-        7 => (x_least.min(y_least), x_greatest.min(y_greatest)),
-        15 => (x_least.max(y_least), x_greatest.max(y_greatest)),
-        _ => return None,
-    };
-    Some(x.union(&y).intersection(&Values::between(least, greatest)))
-}
-
-fn masked(x: &Values, y: &Values) -> Values {
-    let within_mask = |values: &Values| {
-        let mask = values.listed()?.into_iter().fold(0, |all, value| all | value);
-        let parts = std::iter::successors(Some(mask), |part| Some(part.checked_sub(1)? & mask));
-        (1u64 << mask.count_ones() <= MAX_LISTED as u64).then(|| parts.collect())
-    };
-    let exact = x.combined(y, |x, y| x & y).or_else(|| within_mask(y)).or_else(|| within_mask(x));
-    exact.unwrap_or_else(|| Values::between(0, x.bounds(false).1.min(y.bounds(false).1)))
-}
-
-/// `None` unless the field has bits, and lies within the word.
-fn bit_field(source: &Values, offset: u32, count: u32, signed: bool) -> Option<Values> {
-    if count == 0 || offset.checked_add(count)? > 32 {
-        return None;
-    }
-    let extract = |word: u32| (number(word << (32 - offset - count), signed) >> (32 - count)) as u32;
-    Some(match source.listed() {
-        Some(words) => words.into_iter().map(extract).collect(),
-        None if signed => Values::between(-(1 << (count - 1)), (1 << (count - 1)) - 1),
-        None => Values::between(0, ((1 << count) - 1).min(source.bounds(false).1 >> offset)),
-    })
 }

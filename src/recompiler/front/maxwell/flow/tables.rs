@@ -109,7 +109,7 @@ impl Code {
     ) -> Result<Table, ErrorKind> {
         let branch = self.items[point.item].inst;
         let purpose = if branch.has(Name::Target) { Purpose::Target } else { Purpose::Index };
-        for trusts_signs in [false, true] {
+        for (seeks_limits, trusts_signs) in [(false, false), (false, true), (true, false), (true, true)] {
             if *steps > MAX_STEPS {
                 return Err(ErrorKind::TooLarge { what: "steps in the search of its jump tables", limit: MAX_STEPS });
             }
@@ -120,6 +120,8 @@ impl Code {
                 environment,
                 constants: &mut self.constants,
                 trusts_signs,
+                seeks_limits,
+                compared: BTreeMap::new(),
                 is_open: trusts_signs,
                 steps: 0,
                 narrowing_steps: 0,
@@ -151,10 +153,17 @@ impl Code {
     fn add_cases(
         &mut self,
         table: usize,
-        found: Table,
+        mut found: Table,
         environment: &dyn Environment,
         targets: &mut Vec<u32>,
     ) -> Result<(), ErrorKind> {
+        // A loose bound reaches past the table, into other constants. If no entry leads to code, the code is missing.
+        let leads_to_code = |target: &u32| self.checked_ordinal(environment, *target).is_ok();
+        if found.cases.values().any(leads_to_code) {
+            let entries = found.cases.len();
+            found.cases.retain(|_, target| leads_to_code(target));
+            found.is_open |= found.cases.len() < entries;
+        }
         self.tables[table].is_open |= found.is_open;
         self.tables[table].keeps_invocations = environment.header().stage == Stage::TessControl;
         for (value, target) in found.cases {

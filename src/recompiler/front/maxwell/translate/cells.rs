@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 /// Recipes refer to other cells no deeper than this, which bounds the recursion here.
 const MAX_DEPTH: u8 = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cell(u32);
 
 pub type Cells = SmallVec<[Cell; 4]>;

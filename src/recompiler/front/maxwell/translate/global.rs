@@ -20,6 +20,8 @@ enum Origin {
     Place(BankPlace),
     /// Whatever the other ways to the join give: this one goes round a loop.
     Loop,
+    /// It adds or subtracts several pointers, so no sum with it is traced.
+    Mixed,
     Unknown,
 }
 
@@ -27,6 +29,7 @@ impl Origin {
     fn either(self, other: Self) -> Self {
         match (self, other) {
             (Self::Loop, origin) | (origin, Self::Loop) => origin,
+            (Self::Mixed, _) | (_, Self::Mixed) => Self::Mixed,
             _ if self == other => self,
             _ => Self::Unknown,
         }
@@ -34,7 +37,7 @@ impl Origin {
 
     fn sum(self, other: Self) -> Self {
         match (self, other) {
-            (Self::Place(_), Self::Place(_)) => Self::Unknown,
+            (Self::Place(_), Self::Place(_)) | (Self::Mixed, _) | (_, Self::Mixed) => Self::Mixed,
             (Self::Place(_), _) | (_, Self::Unknown) => self,
             _ => other,
         }
@@ -94,11 +97,22 @@ impl Trace<'_> {
         origin
     }
 
+    #[cold]
+    fn may_hold_pointer(&self, value: Value) -> bool {
+        self.translator.known(value).is_none() && self.translator.bank_words_in(value).into_iter().any(self.is_address)
+    }
+
     fn value(&mut self, value: Value) -> Origin {
         let Translator { func, parameters, .. } = self.translator;
         match (func.op(value), func.args(value)) {
             _ if self.is_spent() => Origin::Unknown,
             (Op::IAdd, &[x, y]) => self.value(x).sum(self.value(y)),
+            (Op::ISub, &[x, y]) if self.may_hold_pointer(y) => match (self.value(x), self.value(y)) {
+                // A distance within one buffer is a plain number.
+                (Origin::Place(first), Origin::Place(second)) if first == second => Origin::Unknown,
+                _ => Origin::Mixed,
+            },
+            (Op::INeg | Op::Not, &[x]) if self.may_hold_pointer(x) => Origin::Mixed,
             (Op::ISub | Op::Bitcast, &[x, ..]) => self.value(x),
             (Op::Select, &[_, yes, no]) => self.value(yes).either(self.value(no)),
             (Op::Param, _) => match parameters.binary_search_by_key(&value, |parameter| parameter.value) {
@@ -146,6 +160,10 @@ impl Translator<'_> {
     }
 
     pub fn trust_was_kept(&self) -> bool {
+        // A second attempt trusts nothing, and its searches have the pointers of the back edges from the start.
+        if !self.trusts_loops {
+            return true;
+        }
         self.trusted.iter().all(|&(low, place)| self.trace(low, &|other| other == place).is_some())
             && self.searches_were_complete()
     }
@@ -203,7 +221,11 @@ impl Translator<'_> {
             Some((place, is_provisional)) => {
                 if is_provisional {
                     self.trusted.push((words[0], place));
-                    self.note_address_in_loop(words);
+                    if self.environment.storage_table().is_some_and(|table| table.has(place)) {
+                        self.note_table_address_in_loop(words);
+                    } else {
+                        self.note_address_in_loop(words);
+                    }
                 }
                 let (var, offset) = (self.buffer(place), self.offset_in_buffer(words[0], place));
                 self.buffer_access(var, place, offset)?

@@ -1,14 +1,19 @@
 //! Pointers outside the driver's table. Nothing marks one, so it is known by its use: two neighbouring words of a bank
-//! go into the low and the high word of an address.
+//! go into the low and the high word of an address. Any operation may lie between, but the shifts on the way must cancel
+//! out, which tells a pointer from an index.
 
 use super::Translator;
 use super::cells::{Cell, Recipe};
 use crate::front::maxwell::BankPlace;
 use crate::front::maxwell::encoding::Name;
-use crate::ir::{Op, Value, Var, VariableKind};
+use crate::ir::{Op, Type, Value, Var, VariableKind};
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
 
-/// How many cells and values are looked at for one word of an address, and how many of the latest spills.
-const MAX_STEPS: usize = 256;
+/// How many cells and values are looked at for one word of an address. As many again may be shifted.
+const MAX_STEPS: usize = 512;
+/// How many of the latest spills a load may give back.
+const MAX_SPILLS: usize = 256;
 /// How many pointers one search tries.
 const MAX_POINTERS: usize = 16;
 
@@ -17,6 +22,8 @@ pub struct Pointers {
     spills: Vec<Spill>,
     /// Addresses that go round a loop, each with how many pointers it was known to come from before the loop's end.
     in_loops: Vec<(Address, usize)>,
+    /// Those that were traced to the driver's table instead. Their pointers matter only if a back edge undoes that.
+    in_table: Vec<Address>,
     /// What an earlier attempt at the translation found on back edges.
     pub from_back_edges: Vec<BankPlace>,
 }
@@ -35,13 +42,16 @@ struct Address {
     high: Option<Cell>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Source {
     Cell(Cell),
     Value(Value),
 }
 
-/// What is added, masked or chosen to make one word.
+/// A source, and how many bits to the left it is moved.
+type Part = (Source, i32);
+
+/// What goes into one word without being shifted in the end.
 #[derive(Default)]
 struct Sources {
     places: Vec<BankPlace>,
@@ -68,7 +78,7 @@ impl Translator<'_> {
     /// The pointer that the instruction's address comes from, if it can come from no other.
     pub fn only_pointer(&self, words: [Cell; 2]) -> Option<BankPlace> {
         let address = self.address_in(words);
-        let sources = self.sources(address.high.unwrap_or(address.low));
+        let sources = self.sources(Source::Cell(address.high.unwrap_or(address.low)));
         match self.pointers(address)[..] {
             [pointer] if sources.places.len() == 1 && !sources.has_others => Some(pointer),
             _ => None,
@@ -95,32 +105,45 @@ impl Translator<'_> {
         self.memory.pointers.in_loops.push((address, known));
     }
 
+    pub fn note_table_address_in_loop(&mut self, words: [Cell; 2]) {
+        let address = self.address_in(words);
+        self.memory.pointers.in_table.push(address);
+    }
+
     /// Whether no back edge has brought another pointer to an address.
     pub fn searches_were_complete(&self) -> bool {
         self.memory.pointers.in_loops.iter().all(|&(address, known)| self.pointers(address).len() <= known)
     }
 
-    /// The pointers of the addresses for which the last does not hold.
+    /// The pointers that back edges may have brought to addresses.
     pub fn pointers_from_back_edges(&self) -> Vec<BankPlace> {
-        let found = self.memory.pointers.in_loops.iter().map(|&(address, known)| (self.pointers(address), known));
+        let Pointers { in_loops, in_table, .. } = &self.memory.pointers;
+        let addresses = in_loops.iter().copied().chain(in_table.iter().map(|&address| (address, 0)));
+        let found = addresses.map(|(address, known)| (self.pointers(address), known));
         found.filter(|(pointers, known)| pointers.len() > *known).flat_map(|(pointers, _)| pointers).collect()
+    }
+
+    /// The bank words that would be pointers, if `value` were an address.
+    pub fn bank_words_in(&self, value: Value) -> Vec<BankPlace> {
+        self.sources(Source::Value(value)).places
     }
 
     fn pointers(&self, address: Address) -> Vec<BankPlace> {
         let table = self.environment.storage_table();
-        let mut places = self.sources(address.low).places;
-        places.retain(|&place| place.offset.is_multiple_of(8) && !table.is_some_and(|table| table.has(place)));
+        let mut places = self.sources(Source::Cell(address.low)).places;
+        places.retain(|&place| place.offset.is_multiple_of(4) && !table.is_some_and(|table| table.has(place)));
         if let Some(high) = address.high.filter(|_| !places.is_empty()) {
-            let high_words = self.sources(high).places;
+            let high_words = self.sources(Source::Cell(high)).places;
             places.retain(|&place| high_words.contains(&BankPlace { offset: place.offset + 4, ..place }));
         }
         places
     }
 
-    fn sources(&self, word: Cell) -> Sources {
-        let (mut found, mut queue, mut next) = (Sources::default(), vec![Source::Cell(word)], 0);
-        while let Some(&source) = queue.get(next) {
-            next += 1;
+    fn sources(&self, word: Source) -> Sources {
+        let (mut found, mut seen, mut queue) = (Sources::default(), FxHashSet::default(), VecDeque::from([(word, 0)]));
+        // Shifted parts have steps of their own, so that a long computation of an index cannot hide the pointer.
+        let (mut unshifted_steps, mut shifted_steps) = (0, 0);
+        while let Some((source, shift)) = queue.pop_front() {
             let place = match source {
                 Source::Cell(Cell::UNKNOWN) => continue,
                 Source::Cell(cell) => match self.recipe(cell) {
@@ -130,71 +153,90 @@ impl Translator<'_> {
                 Source::Value(value) => self.bank_place(value),
             };
             if let Some(place) = place {
-                if !found.places.contains(&place) {
+                if shift == 0 && !found.places.contains(&place) {
                     found.places.push(place);
                 }
                 continue;
             }
+            let mut is_from_memory = false;
             let parts = match source {
                 Source::Cell(cell) => self.parts_of_cell(cell),
-                Source::Value(value) => self.parts_of_value(value, &mut found.has_others),
+                Source::Value(value) => self.parts_of_value(value, &mut is_from_memory),
             };
-            for part in parts {
-                if queue.len() == MAX_STEPS {
-                    found.has_others = true;
-                } else if !queue.contains(&part) {
-                    queue.push(part);
+            found.has_others |= is_from_memory && shift == 0;
+            for (part, own_shift) in parts {
+                let shift = shift + own_shift;
+                let steps = if shift == 0 { &mut unshifted_steps } else { &mut shifted_steps };
+                if *steps == MAX_STEPS {
+                    found.has_others |= shift == 0;
+                } else if shift.abs() < 32 && seen.insert((part, shift)) {
+                    *steps += 1;
+                    queue.push_back((part, shift));
                 }
             }
         }
         found
     }
 
-    fn joined(&self, junction: u32, first_input: u32) -> Vec<Source> {
-        self.inputs_of(junction, first_input).iter().map(|&input| Source::Cell(input)).collect()
+    fn joined(&self, junction: u32, first_input: u32) -> Vec<Part> {
+        self.inputs_of(junction, first_input).iter().map(|&input| (Source::Cell(input), 0)).collect()
     }
 
-    fn parts_of_cell(&self, cell: Cell) -> Vec<Source> {
+    fn parts_of_cell(&self, cell: Cell) -> Vec<Part> {
+        let scaled = |factor, other| (Source::Cell(factor), shift_of_product(self.constant_of(other)));
         match self.recipe(cell) {
-            Recipe::Select { yes, no, .. } => vec![Source::Cell(yes), Source::Cell(no)],
+            Recipe::Select { yes, no, .. } => vec![(Source::Cell(yes), 0), (Source::Cell(no), 0)],
             Recipe::Join { junction, first_input } => self.joined(junction, first_input),
-            Recipe::Product { addend, .. } => vec![Source::Cell(addend)],
-            Recipe::Word { whole, .. } => vec![Source::Value(whole)],
-            _ => self.data(cell).values[0].map(Source::Value).into_iter().collect(),
+            Recipe::Product { x, y, addend, .. } => vec![(Source::Cell(addend), 0), scaled(x, y), scaled(y, x)],
+            Recipe::CrossTerm { x, y } => vec![(Source::Cell(x), 0), (Source::Cell(y), 16)],
+            Recipe::Neighbour { source, .. } => vec![(Source::Cell(source), 0)],
+            Recipe::Word { whole, .. } => vec![(Source::Value(whole), 0)],
+            Recipe::Halves([low, high]) => vec![(Source::Value(low), 0), (Source::Value(high), 16)],
+            Recipe::Given => {
+                let [integer, float] = self.data(cell).values;
+                integer.or(float).map(|value| (Source::Value(value), 0)).into_iter().collect()
+            }
+            Recipe::Constant(_) | Recipe::Bank(_) | Recipe::Compare(..) | Recipe::Overflow { .. } => Vec::new(),
         }
     }
 
-    /// Shifts, products and carries make offsets, and are not followed.
-    fn parts_of_value(&self, value: Value, has_others: &mut bool) -> Vec<Source> {
+    /// A shift by an unknown amount may be one by nothing. Truths and carries hold no pointer's bits.
+    fn parts_of_value(&self, value: Value, is_from_memory: &mut bool) -> Vec<Part> {
         let args = self.func.args(value);
-        let values = |args: &[Value]| args.iter().map(|&arg| Source::Value(arg)).collect();
+        let amount = |position: usize| self.known(args[position]).map_or(0, |amount| amount.min(64) as i32);
+        let part = |position: usize, shift| (Source::Value(args[position]), shift);
+        let scaled = |factor, other: usize| part(factor, shift_of_product(self.known(args[other])));
         match self.func.op(value) {
-            Op::Extract if self.func.op(args[0]) == Op::Load => {
-                *has_others = true;
-                self.spills_behind(args[0], self.func.inst(value).imm as u32)
-            }
-            Op::IAdd | Op::And | Op::Or | Op::Bitcast | Op::Construct | Op::Extract => values(args),
-            Op::ISub => values(&args[..1]),
-            Op::Select => values(&args[1..]),
+            _ if self.func.ty(value) == Type::BOOL => Vec::new(),
+            Op::UMulHigh | Op::SMulHigh | Op::USubBorrow => Vec::new(),
+            Op::Shl => vec![part(0, amount(1))],
+            Op::UShr | Op::SShr | Op::UBitExtract | Op::SBitExtract => vec![part(0, -amount(1))],
+            Op::BitInsert => vec![part(0, 0), part(1, amount(2))],
+            Op::IMul => vec![scaled(0, 1), scaled(1, 0)],
             Op::Param => match self.parameters.binary_search_by_key(&value, |parameter| parameter.value) {
                 Ok(position) => {
                     self.joined(self.parameters[position].junction, self.parameters[position].first_inputs[0])
                 }
                 Err(_) => Vec::new(),
             },
+            Op::Extract if self.func.op(args[0]) == Op::Load => {
+                *is_from_memory = true;
+                self.spills_behind(args[0], self.func.inst(value).imm as u32)
+            }
             Op::Load => {
-                *has_others = true;
+                *is_from_memory = true;
                 self.spills_behind(value, 0)
             }
-            _ => {
-                *has_others |= self.func.place(value).is_some();
+            _ if self.func.place(value).is_some() => {
+                *is_from_memory = true;
                 Vec::new()
             }
+            _ => (0..args.len()).map(|position| part(position, 0)).collect(),
         }
     }
 
     /// The stored words that a lane of a load may give back.
-    fn spills_behind(&self, load: Value, lane: u32) -> Vec<Source> {
+    fn spills_behind(&self, load: Value, lane: u32) -> Vec<Part> {
         let access = self.func.inst(load).access();
         if !matches!(self.variables[access.var].kind, VariableKind::Local(_) | VariableKind::Workgroup(_)) {
             return Vec::new();
@@ -202,7 +244,12 @@ impl Translator<'_> {
         let may_match = |spill: &&Spill| {
             spill.var == access.var && (access.stride != 0 || spill.index.is_none_or(|own| own == access.offset + lane))
         };
-        let latest = self.memory.pointers.spills.iter().rev().take(MAX_STEPS);
-        latest.filter(may_match).map(|spill| Source::Cell(spill.cell)).collect()
+        let latest = self.memory.pointers.spills.iter().rev().take(MAX_SPILLS);
+        latest.filter(may_match).map(|spill| (Source::Cell(spill.cell), 0)).collect()
     }
+}
+
+/// About how far a factor moves the other one. One that is not known may be 1.
+fn shift_of_product(factor: Option<u32>) -> i32 {
+    factor.and_then(u32::checked_ilog2).unwrap_or(0) as i32
 }
