@@ -235,9 +235,10 @@ typedef struct SwEnvironment {
     const struct SwPlace *draw_index;
     // The address of the program's first scheduling word, which comes after the header.
     uint32_t entry;
-    // These three are for a compute shader.
+    // This and the next two are for a compute shader.
     uint32_t workgroup_size[3];
     uint32_t shared_bytes;
+    // The low and the high size of an invocation's local memory, and a 32nd of the size of a warp's call stack.
     uint32_t local_bytes;
     // The bank of the handles that instructions name by their offset.
     uint32_t texture_bank;
@@ -356,6 +357,9 @@ typedef struct SwModuleInfo {
     // For each location, a bit for each 32-bit component.
     uint8_t inputs_read[128];
     uint8_t outputs_written[128];
+    // For each location: what the output there stands for, or SW_NONE for a plain one. For Maxwell code that is the address
+    // of a fixed-function attribute's vector. Transform feedback names such an output by its location.
+    uint32_t output_semantics[128];
     // An SW_STAGE.
     uint32_t stage;
     // The first byte and the end of the push constants. Both are 0 without any.
@@ -496,8 +500,9 @@ SwStatus sw_emit_pipeline(struct SwEmitter *emitter,
                           struct SwBindings *bindings,
                           struct SwPipeline **out);
 
-// Emits one stage alone, for a host that keeps modules by sw_stage_key. It generates no stage for the layer. The state
-// is the whole pipeline's, and `is_last` is true if no stage but a fragment shader follows.
+// Emits one stage alone, for a host that keeps modules by sw_stage_key. The state is the whole pipeline's, and
+// `is_last` is true if no stage but a fragment shader follows. On a host without `layer_outside_geometry`, a stage that
+// writes the layer before the geometry stage is refused, and needs sw_emit_pipeline.
 SwStatus sw_emit_stage(struct SwEmitter *emitter,
                        const struct SwShader *shader,
                        const struct SwRuntimeInfo *runtime,

@@ -75,8 +75,13 @@ pub(super) fn add_emulation(dice: &mut Dice, host: Host, state: &mut RuntimeInfo
     state.dual_source_blend = dice.chance(percent) && host.device().is_none_or(|limits| limits.dual_source);
     // The checksum's own colour may be one that is dropped.
     fragment.reports_to_buffer |= state.dual_source_blend;
-    if dice.chance(2 * percent) {
+    // A device has one target for both sources, so they must have its type.
+    let needs_types = state.dual_source_blend && host.device().is_some();
+    if dice.chance(2 * percent) || needs_types {
         state.colour_types = colour_types(dice, fragment, state.dual_source_blend);
+    }
+    if needs_types && state.colour_types.is_empty() {
+        state.dual_source_blend = false;
     }
 }
 
