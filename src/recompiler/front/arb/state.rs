@@ -1,11 +1,11 @@
 //! The OpenGL state that an ARB program can bind, one vector at a time.
 
-use crate::front::source::names;
+use crate::front::assembly::names;
 use std::fmt;
 
 /// One vector of OpenGL's state. It is displayed as a program spells it in full, such as `state.light[0].half`.
 /// The specifications say what the four lanes of each hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum State {
     /// `state.material.FACE.PROPERTY`
@@ -64,7 +64,7 @@ names! {
 }
 
 /// One of OpenGL's matrices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Matrix {
     /// `modelview[n]`
     ModelView(u8),
@@ -81,7 +81,7 @@ pub enum Matrix {
 }
 
 /// What is done to a matrix before its row is taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum MatrixForm {
     /// Nothing.
     Plain,

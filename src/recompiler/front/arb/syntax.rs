@@ -1,8 +1,8 @@
 //! An ARB program as plain data, with its names resolved. Nothing here says what it computes.
 
 pub use super::state::{Face, LightProperty, MaterialProperty, Matrix, MatrixForm, State};
-pub use crate::front::source::Position;
-use crate::front::source::names;
+pub use crate::front::assembly::Position;
+use crate::front::assembly::names;
 use crate::ir::Stage;
 
 #[derive(Clone, Debug, PartialEq)]

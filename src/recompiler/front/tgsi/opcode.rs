@@ -1,6 +1,6 @@
 //! TGSI's opcodes, and how many operands each takes.
 
-use crate::front::source::names;
+use crate::front::assembly::names;
 
 macro_rules! opcodes {
     ($($destinations:literal, $sources:literal: $($variant:ident = $name:literal),*;)*) => {

@@ -1,8 +1,8 @@
 //! A TGSI text as plain data. Nothing here says what it means, or that its registers are declared.
 
 pub use super::opcode::Opcode;
-pub use crate::front::source::Position;
-use crate::front::source::names;
+pub use crate::front::assembly::Position;
+use crate::front::assembly::names;
 use crate::ir::Stage;
 
 #[derive(Clone, Debug, PartialEq)]
