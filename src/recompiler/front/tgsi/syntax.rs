@@ -81,6 +81,31 @@ pub struct Declaration {
     pub memory: MemoryKind,
 }
 
+impl Declaration {
+    /// Of all four lanes, with no qualifier.
+    pub fn new(at: Position, file: File, first: u32, last: u32) -> Self {
+        Self {
+            at,
+            file,
+            dimension: None,
+            first,
+            last,
+            mask: 0xf,
+            array: None,
+            semantic: None,
+            streams: [0; 4],
+            interpolation: None,
+            location: Location::Center,
+            invariant: false,
+            target: None,
+            return_type: None,
+            format: None,
+            writable: false,
+            memory: MemoryKind::Global,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Immediate {
     pub kind: ImmediateKind,
@@ -107,6 +132,24 @@ pub struct Instruction {
     pub label: Option<u32>,
 }
 
+impl Instruction {
+    /// With no modifier. Its operands are the next that `shader` gets.
+    pub fn new(at: Position, opcode: Opcode, shader: &Shader) -> Self {
+        Self {
+            at,
+            opcode,
+            saturate: false,
+            precise: false,
+            first_operand: shader.operands.len() as u32,
+            offsets: 0,
+            target: None,
+            coherent: false,
+            volatile: false,
+            label: None,
+        }
+    }
+}
+
 /// `-|FILE[dimension][index](array).swizzle|`, or `FILE[dimension][index](array).mask` as a destination.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operand {
@@ -123,6 +166,23 @@ pub struct Operand {
     pub absolute: bool,
     /// On the line of its instruction.
     pub column: u32,
+}
+
+impl Operand {
+    /// `FILE[index]`
+    pub fn new(file: File, index: u32) -> Self {
+        Self {
+            file,
+            dimension: None,
+            index: Index { offset: index as i32, indirect: None },
+            array: 0,
+            swizzle: [0, 1, 2, 3],
+            mask: 0xf,
+            negate: false,
+            absolute: false,
+            column: 1,
+        }
+    }
 }
 
 /// `[offset]`, or `[ADDR[n].x + offset]`. Only the second can be negative.
