@@ -103,6 +103,13 @@ impl Lowering<'_> {
         self.shader.declarations.last_mut().expect("it was just added")
     }
 
+    fn declare_once(&mut self, file: File, index: u32) -> &mut Declaration {
+        match self.shader.declarations.iter().position(|known| (known.file, known.first) == (file, index)) {
+            Some(position) => &mut self.shader.declarations[position],
+            None => self.declare(file, index, index),
+        }
+    }
+
     fn add_temporaries(&mut self, count: u32) -> Operand {
         let first = self.temporaries;
         self.temporaries += count;
@@ -196,10 +203,8 @@ impl Lowering<'_> {
             _ => (FOG + 1, Some((Semantic::Position, 0))),
         };
         // A position-invariant program may name the position as `vertex.attrib[0]`.
-        if !self.shader.declarations.iter().any(|known| known.file == File::Input && known.first == index) {
-            let declaration = self.declare(File::Input, index, index);
-            (declaration.semantic, declaration.interpolation) = (semantic, Some(Interpolation::Perspective));
-        }
+        let declaration = self.declare_once(File::Input, index);
+        (declaration.semantic, declaration.interpolation) = (semantic, Some(Interpolation::Perspective));
         Operand::new(File::Input, index)
     }
 
@@ -288,7 +293,7 @@ impl Lowering<'_> {
             (operands[1].absolute, operands[1].negate) = (true, false);
         }
         if let Some((unit, _)) = instruction.texture {
-            self.declare(File::Sampler, unit, unit);
+            self.declare_once(File::Sampler, unit);
             operands.push(Operand::new(File::Sampler, unit));
         }
         let lowered = self.emit(opcode_for(instruction.opcode), &operands);
