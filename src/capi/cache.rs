@@ -5,6 +5,7 @@ use crate::environment::{Guest, SwEnvironment};
 use crate::pointers;
 use crate::profile::SwProfile;
 use crate::shader::{Source, SwShader};
+use shadewright_recompiler::front::assembly;
 use shadewright_recompiler::front::maxwell::Prepared;
 use shadewright_recompiler::{Shader, cache};
 
@@ -17,6 +18,7 @@ pub extern "C" fn sw_shader_save(shader: Option<&SwShader>, out: Option<&mut *mu
     make(out, || match &required(shader, "shader")?.0 {
         Source::Spirv(shader) => Ok(SwBytes(shader.save())),
         Source::Maxwell(prepared) => Ok(SwBytes(prepared.save())),
+        Source::Assembly(prepared) => Ok(SwBytes(prepared.save())),
     })
 }
 
@@ -33,7 +35,10 @@ pub unsafe extern "C" fn sw_shader_load(
         // SAFETY: it is the caller's array.
         let bytes = unsafe { pointers::slice(bytes, byte_count, "bytes")? };
         Ok(SwShader(match Prepared::load(bytes, profile) {
-            Err(cache::Error::NotAnEntry) => Source::Spirv(Box::new(Shader::load(bytes, profile)?)),
+            Err(cache::Error::NotAnEntry) => match assembly::Prepared::load(bytes, profile) {
+                Err(cache::Error::NotAnEntry) => Source::Spirv(Box::new(Shader::load(bytes, profile)?)),
+                loaded => Source::Assembly(Box::new(loaded?)),
+            },
             loaded => Source::Maxwell(Box::new(loaded?)),
         }))
     })

@@ -90,7 +90,7 @@ pub unsafe extern "C" fn sw_emit_pipeline(
             })?;
             let described = modules.into_iter().map(|module| {
                 let source = given.iter().find(|shader| shader.shader().stage() == module.info.stage);
-                SwModule::new(module, source.and_then(|shader| shader.maxwell()))
+                SwModule::new(module, source.copied())
             });
             Ok(SwPipeline(described.collect()))
         }
@@ -117,7 +117,7 @@ pub unsafe extern "C" fn sw_emit_stage(
             let state = runtime_info(runtime)?.for_stage(shader.stage(), is_last != 0);
             emit_with(emitter, bindings, |bindings, emitter| shader.emit(&state, bindings, emitter))?
         };
-        Ok(SwModule::new(module, source.maxwell()))
+        Ok(SwModule::new(module, Some(source)))
     })
 }
 

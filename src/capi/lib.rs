@@ -5,6 +5,7 @@
 // Every function has the one contract of that preamble.
 #![allow(clippy::missing_safety_doc)]
 
+mod assembly;
 mod cache;
 mod call;
 mod emit;
@@ -18,6 +19,7 @@ mod runtime;
 mod shader;
 mod texture;
 
+pub use assembly::*;
 pub use cache::*;
 pub use call::*;
 pub use emit::*;

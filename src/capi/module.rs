@@ -4,7 +4,7 @@ use crate::call::{Failure, SwStatus, c_string, call, required};
 use crate::numbers::{Numbered, SW_NONE};
 use crate::pointers::{self, Growable};
 use crate::resource::SwDescriptor;
-use shadewright_recompiler::front::maxwell::Prepared;
+use crate::shader::SwShader;
 use shadewright_recompiler::target::OutputLayout;
 use shadewright_recompiler::{AttributeUse, Module};
 use std::ffi::{CString, c_char};
@@ -14,6 +14,7 @@ pub struct SwModule {
     module: Module,
     descriptors: Vec<SwDescriptor>,
     diagnostics: Vec<CString>,
+    state: Vec<CString>,
     builtins_read: Vec<u32>,
     builtins_written: Vec<u32>,
 }
@@ -82,11 +83,17 @@ fn semantics(layout: &OutputLayout) -> [u32; 128] {
 }
 
 impl SwModule {
-    pub(crate) fn new(module: Module, guest: Option<&Prepared>) -> Self {
-        let (info, resources) = (&module.info, guest.map(|guest| &guest.resources));
-        let diagnostics = guest.iter().flat_map(|guest| &guest.diagnostics).chain(&info.diagnostics);
+    pub(crate) fn new(module: Module, source: Option<&SwShader>) -> Self {
+        let (info, maxwell, text) = (&module.info, source.and_then(SwShader::maxwell), source.and_then(SwShader::assembly));
+        let of_source = maxwell.map(|it| &it.diagnostics).or(text.map(|it| &it.diagnostics));
+        let diagnostics = of_source.into_iter().flatten().chain(&info.diagnostics);
+        let describe = |descriptor| {
+            let described = SwDescriptor::new(descriptor, maxwell.map(|it| &it.resources));
+            text.and_then(|it| it.resources.of(descriptor)).map_or(described, |resource| described.in_slot(resource))
+        };
         Self {
-            descriptors: info.descriptors.iter().map(|descriptor| SwDescriptor::new(descriptor, resources)).collect(),
+            descriptors: info.descriptors.iter().map(describe).collect(),
+            state: info.state.iter().map(|state| c_string(&state.to_string())).collect(),
             diagnostics: diagnostics.map(|diagnostic| c_string(&diagnostic.to_string())).collect(),
             builtins_read: info.inputs_read.builtins.iter().map(|builtin| builtin.number()).collect(),
             builtins_written: info.outputs_written.builtins.iter().map(|builtin| builtin.number()).collect(),
@@ -151,6 +158,13 @@ pub unsafe extern "C" fn sw_module_descriptor(
 #[unsafe(no_mangle)]
 pub extern "C" fn sw_module_diagnostic(module: Option<&SwModule>, index: usize) -> *const c_char {
     module.and_then(|module| module.diagnostics.get(index)).map_or(std::ptr::null(), |text| text.as_ptr())
+}
+
+/// For an ARB program: the state that the host puts at byte 16 * `row` of bank 2, as a program spells it in full, such as
+/// "state.light[0].half". NULL past the last.
+#[unsafe(no_mangle)]
+pub extern "C" fn sw_module_state(module: Option<&SwModule>, row: usize) -> *const c_char {
+    module.and_then(|module| module.state.get(row)).map_or(std::ptr::null(), |text| text.as_ptr())
 }
 
 /// Only for a module from sw_emit_stage.

@@ -4,10 +4,11 @@ use crate::numbers::SW_NONE;
 use crate::pointers::Growable;
 use crate::texture::{SwHandle, SwPlace, SwTextureType};
 use shadewright_recompiler::DescriptorInfo;
+use shadewright_recompiler::front::assembly;
 use shadewright_recompiler::front::maxwell::{BankPlace, ComposedHandle, HandleWord, Resource, Resources};
 use shadewright_recompiler::target::DescriptorKind;
 
-/// It is not from Maxwell code, and has its source's set and binding.
+/// It is from SPIR-V, and has its source's set and binding.
 pub const SW_RESOURCE_OWN: u32 = 0;
 /// The constant bank `place.bank`.
 pub const SW_RESOURCE_BANK: u32 = 1;
@@ -25,6 +26,16 @@ pub const SW_RESOURCE_IMAGE_POOL: u32 = 6;
 pub const SW_RESOURCE_SAMPLER_POOL: u32 = 7;
 /// A uniform buffer of floats: the scale of the render targets, and each descriptor's at its `scale_offset`.
 pub const SW_RESOURCE_SCALES: u32 = 8;
+/// TGSI's storage buffer with the number `slot`.
+pub const SW_RESOURCE_BUFFER_SLOT: u32 = 9;
+/// TGSI's buffer of atomic counters with the number `slot`.
+pub const SW_RESOURCE_COUNTER_SLOT: u32 = 10;
+/// The texture and sampler of TGSI or of an ARB program with the number `slot`.
+pub const SW_RESOURCE_TEXTURE_SLOT: u32 = 11;
+/// TGSI's storage image with the number `slot`.
+pub const SW_RESOURCE_IMAGE_SLOT: u32 = 12;
+/// The colour target with the number `slot`, as an input attachment.
+pub const SW_RESOURCE_FRAMEBUFFER: u32 = 13;
 
 /// One binding of the pipeline's layout, and what the guest has there.
 #[repr(C)]
@@ -49,6 +60,8 @@ pub struct SwDescriptor {
     pub view: SwTextureType,
     /// The byte of SW_RESOURCE_SCALES for this texture's or image's scale, or SW_NONE.
     pub scale_offset: u32,
+    /// For the resources of TGSI and of ARB programs, but for banks.
+    pub slot: u32,
 }
 
 // SAFETY: it has only numbers.
@@ -82,6 +95,20 @@ impl SwDescriptor {
             scale_offset: resources.and_then(|resources| resources.scale_offset(info)).unwrap_or(SW_NONE),
             ..resources.and_then(|resources| resources.of(info)).map(Self::of_resource).unwrap_or_default()
         }
+    }
+
+    pub(crate) fn in_slot(self, resource: assembly::Resource) -> Self {
+        let (resource, slot) = match resource {
+            assembly::Resource::Bank(bank) => {
+                return Self { resource: SW_RESOURCE_BANK, place: BankPlace { bank, offset: 0 }.into(), ..self };
+            }
+            assembly::Resource::Buffer(slot) => (SW_RESOURCE_BUFFER_SLOT, slot),
+            assembly::Resource::Counters(slot) => (SW_RESOURCE_COUNTER_SLOT, slot),
+            assembly::Resource::Texture(slot) => (SW_RESOURCE_TEXTURE_SLOT, slot),
+            assembly::Resource::Image(slot) => (SW_RESOURCE_IMAGE_SLOT, slot),
+            assembly::Resource::Framebuffer(target) => (SW_RESOURCE_FRAMEBUFFER, target),
+        };
+        Self { resource, slot, ..self }
     }
 
     fn of_resource(resource: Resource) -> Self {

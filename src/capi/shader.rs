@@ -6,6 +6,7 @@ use crate::numbers::Numbered;
 use crate::pointers::{self, Growable};
 use crate::profile::SwProfile;
 use shadewright_recompiler::Shader;
+use shadewright_recompiler::front::assembly;
 use shadewright_recompiler::front::maxwell::Prepared;
 use shadewright_recompiler::front::spirv::Options;
 use shadewright_recompiler::ir::Stage;
@@ -18,6 +19,7 @@ pub struct SwShader(pub(crate) Source);
 pub(crate) enum Source {
     Spirv(Box<Shader>),
     Maxwell(Box<Prepared>),
+    Assembly(Box<assembly::Prepared>),
 }
 
 impl SwShader {
@@ -25,13 +27,21 @@ impl SwShader {
         match &self.0 {
             Source::Spirv(shader) => shader,
             Source::Maxwell(prepared) => &prepared.shader,
+            Source::Assembly(prepared) => &prepared.shader,
         }
     }
 
     pub(crate) fn maxwell(&self) -> Option<&Prepared> {
         match &self.0 {
-            Source::Spirv(_) => None,
+            Source::Spirv(_) | Source::Assembly(_) => None,
             Source::Maxwell(prepared) => Some(prepared),
+        }
+    }
+
+    pub(crate) fn assembly(&self) -> Option<&assembly::Prepared> {
+        match &self.0 {
+            Source::Spirv(_) | Source::Maxwell(_) => None,
+            Source::Assembly(prepared) => Some(prepared),
         }
     }
 }
@@ -123,6 +133,10 @@ pub struct SwShaderInfo {
     pub code_span: [u32; 2],
     /// Likewise for program A. Both are 0 without one.
     pub vertex_a_code_span: [u32; 2],
+    /// True if it is a TGSI fragment shader that reads its position with the origin UPPER_LEFT.
+    pub counts_rows_from_top: u32,
+    /// Always 0.
+    pub reserved: u32,
 }
 
 // SAFETY: it has only numbers.
@@ -145,6 +159,8 @@ pub unsafe extern "C" fn sw_shader_info(shader: Option<&SwShader>, out: *mut SwS
             is_maxwell: used.is_some().into(),
             code_span: used.map_or([0; 2], |used| span(&used.code)),
             vertex_a_code_span: used.map_or([0; 2], |used| span(&used.vertex_a_code)),
+            counts_rows_from_top: shader.assembly().is_some_and(|it| it.resources.counts_rows_from_top()).into(),
+            reserved: 0,
         };
         // SAFETY: it is the caller's struct.
         unsafe { pointers::write(out, info) }

@@ -6,9 +6,12 @@ use serde_json::json;
 use shadewright::front::maxwell::disassemble;
 use shadewright::suite::case::parse_profile;
 use shadewright::suite::files::{FileError, read_text};
+use shadewright::front::assembly::Translation;
+use shadewright::ir::{Program, Stage};
+use shadewright::suite::input::assembly;
 use shadewright::suite::input::machine_code::{MachineCode, read_runtime};
-use shadewright::{Profile, Shader};
-use std::path::PathBuf;
+use shadewright::{Diagnostic, Profile, Shader};
+use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,11 +19,11 @@ Examples:
   shadewright disasm frag.dksh --ir --runtime runtime.toml
   shadewright disasm kernel.bin --workgroup-size 8,8 --shared-bytes 1024 --ir --optimised";
 
-/// Print Maxwell code, or its IR
+/// Print Maxwell code, or the IR of that, of TGSI or of an ARB program
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// .dksh files, or raw code after its shader program header
+    /// .dksh files, or raw code after its shader program header; with --ir, TGSI and ARB programs too
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
     /// Print the IR that the code is translated to
@@ -47,20 +50,33 @@ pub fn run(arguments: Arguments) -> Result<Status, FileError> {
     let (_, handles) = arguments.runtime.as_deref().map(read_runtime).transpose()?.unwrap_or_default();
     let (options, mut programs) = (arguments.maxwell.options(handles), Vec::new());
     let shows_ir = arguments.ir || arguments.optimised;
+    let mut show = |path: &Path, stage: Stage, text: String| {
+        if arguments.json {
+            programs.push(json!({ "path": path.to_string_lossy(), "stage": stage.name(), "text": text }));
+        } else if shows_ir {
+            say!("{}", text.trim_end());
+        } else {
+            say!("# {}: {stage}\n{}", path.display(), text.trim_end());
+        }
+    };
+    let host = arguments.optimised.then_some(&profile);
     for path in &arguments.inputs {
-        let code = MachineCode::read(path, &options)?;
-        // The IR of a pair is one program.
-        let vertex_a = code.vertex_a.iter().filter(|_| !shows_ir).map(|(path, a)| (*path, a));
-        for (path, binary) in vertex_a.chain([(code.path, &code.binary)]) {
-            let text = if shows_ir { ir_of(&code, &profile, arguments.optimised)? } else { disassemble(binary) };
-            let stage = binary.header.stage;
-            if arguments.json {
-                programs.push(json!({ "path": path.to_string_lossy(), "stage": stage.name(), "text": text }));
-            } else if shows_ir {
-                say!("{}", text.trim_end());
-            } else {
-                say!("# {}: {stage}\n{}", path.display(), text.trim_end());
+        if let Some(Translation { program, diagnostics, .. }) = assembly::read(path, &Default::default())? {
+            if !shows_ir {
+                return Err(FileError::new(path, "this is text already; --ir prints its translation"));
             }
+            show(path, program.stage, ir_of(path, program, &diagnostics, host)?);
+            continue;
+        }
+        let code = MachineCode::read(path, &options)?;
+        if shows_ir {
+            // The IR of a pair is one program.
+            let translation = code.translate(&profile)?;
+            show(path, code.binary.header.stage, ir_of(path, translation.program, &translation.diagnostics, host)?);
+            continue;
+        }
+        for (path, binary) in code.vertex_a.iter().map(|(path, a)| (*path, a)).chain([(code.path, &code.binary)]) {
+            show(path, binary.header.stage, disassemble(binary));
         }
     }
     if arguments.json {
@@ -69,14 +85,12 @@ pub fn run(arguments: Arguments) -> Result<Status, FileError> {
     Ok(Status::Clean)
 }
 
-fn ir_of(code: &MachineCode<'_>, profile: &Profile, is_optimised: bool) -> Result<String, FileError> {
-    let translation = code.translate(profile)?;
-    for diagnostic in &translation.diagnostics {
-        tell!("warning: {}: {diagnostic}", code.path.display());
+/// After the passes, if there is a host to run them for.
+fn ir_of(path: &Path, program: Program, diagnostics: &[Diagnostic], host: Option<&Profile>) -> Result<String, FileError> {
+    for diagnostic in diagnostics {
+        tell!("warning: {}: {diagnostic}", path.display());
     }
-    if !is_optimised {
-        return Ok(translation.program.to_string());
-    }
-    let shader = Shader::new(translation.program, profile).map_err(|error| FileError::new(code.path, error))?;
+    let Some(profile) = host else { return Ok(program.to_string()) };
+    let shader = Shader::new(program, profile).map_err(|error| FileError::new(path, error))?;
     Ok(shader.program().to_string())
 }

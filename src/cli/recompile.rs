@@ -2,6 +2,7 @@
 
 use super::Status;
 use super::maxwell::MaxwellArguments;
+use shadewright::front::assembly;
 use shadewright::ir::Program;
 use shadewright::suite::case::parse_profile;
 use shadewright::suite::files::{FileError, read_text};
@@ -16,6 +17,7 @@ Examples:
   shadewright recompile shader.spv -o out
   shadewright recompile vert.spv frag.spv --profile device.toml --runtime draw.toml -o out
   shadewright recompile vert.dksh frag.dksh --runtime draw.toml -o out
+  shadewright recompile vert.tgsi frag.tgsi -o out
   shadewright recompile both.spv --entry vertex_main --entry pixel_main --spec 0=16 --spec gamma=2.2 -o out
   shadewright recompile shader.spv --spec defaults -o out
   shadewright recompile finding.case --dump-ir -o out";
@@ -24,7 +26,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// SPIR-V modules or their assembly, GLSL, Maxwell code (.dksh, or raw after its header), IR text or cases, in any order
+    /// SPIR-V modules or their assembly, GLSL, Maxwell code (.dksh, or raw after its header), TGSI, ARB programs, IR
+    /// text or cases, in any order
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
     /// What the host can do, as TOML [default: for SPIR-V, whatever the module needs; else a case's own, or a Vulkan 1.1 host]
@@ -52,6 +55,12 @@ pub struct Arguments {
     /// The folder to write to
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// The shared memory of a TGSI compute shader, whose text gives no size
+    #[arg(long, value_name = "N", default_value_t = assembly::Options::default().shared_bytes)]
+    tgsi_shared_bytes: u32,
+    /// How many targets get the colour of a TGSI or ARB shader that has one for all
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=8))]
+    colour_targets: u32,
     #[command(flatten)]
     maxwell: MaxwellArguments,
 }
@@ -71,6 +80,7 @@ pub fn run(arguments: Arguments) -> Result<Status, FileError> {
     (options.runtime, options.maxwell) = (runtime, arguments.maxwell.options(handles.unwrap_or_default()));
     options.optimisation = arguments.as_written.then_some(Optimisation::AsWritten);
     (options.spirv.entry_points, options.spirv.specialisations) = (arguments.entry, arguments.spec);
+    (options.text.shared_bytes, options.text.colour_targets) = (arguments.tgsi_shared_bytes, arguments.colour_targets);
     let observer: &mut dyn Observer = if arguments.dump_ir { &mut Dump } else { &mut () };
     let output = recompile(&arguments.inputs, &options, &arguments.output, observer)?;
     if arguments.json {

@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(not(feature = "internals"), non_exhaustive)]
 pub enum Error {
-    /// The bytes are something else, or an entry of the other kind.
+    /// The bytes are something else, or an entry of another kind.
     #[error("this is no cache entry of the kind that was asked for")]
     NotAnEntry,
     /// Bytes are missing, added or changed.
@@ -36,6 +36,7 @@ pub(crate) struct Kind([u8; 4]);
 impl Kind {
     pub const SHADER: Self = Self(*b"SWSH");
     pub const MAXWELL: Self = Self(*b"SWMX");
+    pub const ASSEMBLY: Self = Self(*b"SWAS");
 }
 
 const FORMAT_VERSION: u32 = 1;
@@ -109,7 +110,7 @@ pub(crate) fn read<T: DeserializeOwned>(kind: Kind, profile: &Profile, bytes: &[
 /// The entry with a right header and checksum, so that a fuzzer's changes reach the decoder. `None` if it is of no kind.
 #[doc(hidden)]
 pub fn resealed(bytes: &[u8], profile: &Profile) -> Option<Vec<u8>> {
-    let kind = [Kind::SHADER, Kind::MAXWELL].into_iter().find(|kind| bytes.starts_with(&kind.0))?;
+    let kind = [Kind::SHADER, Kind::MAXWELL, Kind::ASSEMBLY].into_iter().find(|kind| bytes.starts_with(&kind.0))?;
     let contents = bytes.get(HEADER_BYTES..bytes.len().checked_sub(CHECKSUM_BYTES)?)?;
     Some(with_checksum([&header(kind, profile), contents].concat()))
 }

@@ -1,5 +1,6 @@
 //! What a host needs to know about an emitted module.
 
+use crate::front::arb::State;
 use crate::ir::{BuiltIn, FloatControls, Stage};
 use crate::target::{DescriptorKind, OutputLayout};
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,10 @@ pub struct ShaderInfo {
     /// What the host must put among those for each draw.
     #[serde(skip_serializing_if = "DrawValues::is_empty")]
     pub draw_values: DrawValues,
+    /// For an ARB program that was [prepared](crate::front::assembly::Prepared): the OpenGL state that it binds. The host
+    /// puts the nth at byte 16n of bank 2.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_texts")]
+    pub state: Vec<State>,
     /// Combined image samplers, sampled images and uniform texel buffers. An array counts as its length, and an
     /// unbounded one as 1.
     pub texture_count: u32,
@@ -80,6 +85,10 @@ pub struct AttributeUse {
     pub locations: Vec<(u32, u8)>,
     /// Sorted, and each once.
     pub builtins: Vec<BuiltIn>,
+}
+
+fn as_texts<S: serde::Serializer>(state: &[State], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(state.iter().map(State::to_string))
 }
 
 fn as_map<S: serde::Serializer>(pairs: &[(u32, u8)], serializer: S) -> Result<S::Ok, S::Error> {
@@ -156,4 +165,7 @@ pub enum Diagnostic {
     /// A handle of guest code indexes the whole pool, so the type of its texture is not known before the shader runs.
     #[error("a handle indexes the texture pool, and what it names is taken to have the type of that descriptor")]
     PoolTypeAssumed,
+    /// A TGSI shader reads a clock, which the IR lacks.
+    #[error("CLOCK gives zero")]
+    ClockIsZero,
 }

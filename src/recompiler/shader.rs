@@ -6,7 +6,7 @@ mod stored;
 pub use fit::{FittedPipeline, fit_pipeline};
 
 use crate::back::{self, Source};
-use crate::front;
+use crate::front::{self, arb::State};
 use crate::ir::{self, Binding, BuiltIn, Program, Role, Stage, SubgroupRules, Var};
 use crate::passes::{self, Observer, Optimisation, Specialised, Usage};
 use crate::target::{Bindings, DescriptorKind, Profile, RuntimeInfo, SpirvVersion};
@@ -23,6 +23,8 @@ pub struct Shader {
     host_version: SpirvVersion,
     optimisation: Optimisation,
     shades_samples: bool,
+    /// For [`ShaderInfo::state`].
+    state: Vec<State>,
 }
 
 /// An emitted stage.
@@ -92,7 +94,14 @@ impl Shader {
         if usage.uses_subgroups && program.modes.subgroup_rules != SubgroupRules::Varying {
             profile.spirv_version = profile.spirv_version.min(SpirvVersion::V1_5);
         }
-        Self { usage, program, profile, host_version: host.spirv_version, optimisation, shades_samples }
+        let (host_version, state) = (host.spirv_version, Vec::new());
+        Self { usage, program, profile, host_version, optimisation, shades_samples, state }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_state(self, state: &[State]) -> Self {
+        Self { state: state.to_vec(), ..self }
     }
 
     /// The stage of the program that it was made from.
@@ -187,6 +196,7 @@ impl Shader {
         let source = Source { program, usage, profile: &self.profile, descriptors, previous_stage };
         let float_controls = buffers.emit(source, &mut module.words)?;
         passes::gather_info(&mut module.info, spares, &specialised, &self.usage, descriptors, float_controls);
+        module.info.state.clone_from(&self.state);
         *bindings = counters;
         Ok(())
     }

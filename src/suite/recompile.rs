@@ -3,9 +3,10 @@
 use super::case::Case;
 use super::files::{FileError, is_same_file, read, spirv_bytes, write_all};
 use super::input::machine_code::{self, MachineCode, is_machine_code};
-use super::input::{Input, Selection, Selector, with_spec_hint};
+use super::input::{Input, Selection, Selector, assembly, with_spec_hint};
 use super::texture_info::TextureInfo;
 use serde::Serialize;
+use shadewright_recompiler::front::assembly as text;
 use shadewright_recompiler::front::maxwell::{BankPlace, Resource, Resources};
 use shadewright_recompiler::ir::{Program, Stage};
 use shadewright_recompiler::target::DescriptorKind;
@@ -28,6 +29,7 @@ pub struct Options {
     pub optimisation: Option<Optimisation>,
     pub spirv: Selection,
     pub maxwell: machine_code::Options,
+    pub text: text::Options,
 }
 
 /// What [`recompile`] has written.
@@ -53,14 +55,17 @@ pub fn recompile(
     }
     selector.finish().map_err(|cause| FileError::new(inputs.first().map_or(folder, PathBuf::as_path), cause))?;
     let profile = pipeline.setting("profile", &options.profile, |case| &case.profile)?;
-    let mut maxwell_stages = pipeline.translate_machine_code(&options.maxwell, &profile)?;
+    pipeline.translate_machine_code(&options.maxwell, &profile)?;
+    let mut guest_stages = std::mem::take(&mut pipeline.guest_stages);
     let mut modules = pipeline.compile(options, &profile, observer)?;
     for module in &mut modules {
-        module.info.diagnostics.append(&mut maxwell_stages.entry(module.info.stage).or_default().diagnostics);
+        let guest = guest_stages.entry(module.info.stage).or_default();
+        module.info.diagnostics.append(&mut guest.diagnostics);
+        module.info.state = guest.slots.state().to_vec();
     }
     let named = |module: &Module| (format!("{}.spv", module.info.stage), spirv_bytes(&module.words));
     let mut files: Vec<_> = modules.iter().map(named).collect();
-    let info = info_json(&modules, &maxwell_stages);
+    let info = info_json(&modules, &guest_stages);
     files.push(("info.json".to_owned(), info.clone()));
 
     let input_at = |name: &String| {
@@ -76,10 +81,13 @@ pub fn recompile(
     Ok(Output { modules, info: String::from_utf8_lossy(&info).into_owned(), stale })
 }
 
-/// What the Maxwell front end says of a stage. Any other stage has the default.
+/// What the front end says of a stage of guest code. Any other stage has the default.
 #[derive(Default)]
-struct MaxwellStage {
+struct GuestStage {
+    /// Of Maxwell code.
     resources: Resources,
+    /// Of TGSI, or of an ARB program.
+    slots: text::Resources,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -92,12 +100,17 @@ struct Pipeline<'a> {
     cases: Vec<(&'a Path, Case)>,
     /// Not among the stages yet, since its translation depends on the profile.
     machine_code: Vec<MachineCode<'a>>,
+    guest_stages: BTreeMap<Stage, GuestStage>,
 }
 
 impl<'a> Pipeline<'a> {
     fn add(&mut self, path: &'a Path, options: &'a Options, selector: &mut Selector) -> Result<(), FileError> {
         let bytes = read(path)?;
-        if options.maxwell.compute.is_some() || is_machine_code(path, &bytes) {
+        if let Some(translation) = assembly::translate(path, &bytes, &options.text) {
+            let text::Translation { program, resources: slots, diagnostics } = translation?;
+            self.guest_stages.insert(program.stage, GuestStage { slots, diagnostics, ..GuestStage::default() });
+            return self.add_stage(path, program);
+        } else if options.maxwell.compute.is_some() || is_machine_code(path, &bytes) {
             self.machine_code.push(MachineCode::parse(path, &bytes, &options.maxwell)?);
             return Ok(());
         }
@@ -135,8 +148,8 @@ impl<'a> Pipeline<'a> {
         &mut self,
         options: &machine_code::Options,
         profile: &Profile,
-    ) -> Result<BTreeMap<Stage, MaxwellStage>, FileError> {
-        let (mut stages, mut maxwell_stages) = (std::mem::take(&mut self.machine_code), BTreeMap::new());
+    ) -> Result<(), FileError> {
+        let mut stages = std::mem::take(&mut self.machine_code);
         if let Some(path) = options.vertex_a.as_ref().filter(|_| stages.iter().all(|code| code.vertex_a.is_none())) {
             return Err(FileError::new(path, "no input is a Maxwell vertex program, to be program B"));
         }
@@ -150,9 +163,9 @@ impl<'a> Pipeline<'a> {
                 }
                 error
             })?;
-            maxwell_stages.insert(stage, MaxwellStage { resources, diagnostics });
+            self.guest_stages.insert(stage, GuestStage { resources, diagnostics, ..GuestStage::default() });
         }
-        Ok(maxwell_stages)
+        Ok(())
     }
 
     /// The setting that was chosen, or else the one on which the cases that have it agree.
@@ -232,6 +245,9 @@ struct StageInfo<'a> {
     /// Those of guest code, which has only a pool of them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     samplers: Vec<Bound>,
+    /// Of a TGSI fragment shader.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    counts_rows_from_top: bool,
 }
 
 #[derive(Serialize)]
@@ -243,6 +259,11 @@ struct Bound {
     bank: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     offset: Option<u32>,
+    /// For TGSI and ARB: the number of a buffer, a texture or an image, or else of a buffer of atomic counters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    slot: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counters: Option<u32>,
     /// The place of a second word, which is ORed into the handle.
     #[serde(skip_serializing_if = "Option::is_none")]
     sampler: Option<BankPlace>,
@@ -254,7 +275,7 @@ struct Bound {
 }
 
 impl Bound {
-    fn new(descriptor: &DescriptorInfo, resources: &Resources) -> Self {
+    fn new(descriptor: &DescriptorInfo, GuestStage { resources, slots, .. }: &GuestStage) -> Self {
         let (bank, offset, sampler) = match resources.of(descriptor) {
             Some(Resource::Bank(bank)) => (Some(bank), None, None),
             Some(Resource::StorageBuffer(place) | Resource::Image(place)) => {
@@ -267,7 +288,15 @@ impl Bound {
             }
             _ => (None, None, None),
         };
+        let (bank, slot, counters) = match slots.of(descriptor) {
+            Some(text::Resource::Bank(bank)) => (Some(bank), None, None),
+            Some(text::Resource::Buffer(slot) | text::Resource::Texture(slot) | text::Resource::Image(slot)) => (None, Some(slot), None),
+            Some(text::Resource::Counters(buffer)) => (None, None, Some(buffer)),
+            Some(text::Resource::Framebuffer(_)) | None => (bank, None, None),
+        };
         Self {
+            slot,
+            counters,
             set: descriptor.set,
             binding: descriptor.binding,
             used_bytes: bank.and(descriptor.used_bytes),
@@ -280,11 +309,11 @@ impl Bound {
 }
 
 impl<'a> StageInfo<'a> {
-    fn new(info: &'a ShaderInfo, resources: &Resources) -> Self {
+    fn new(info: &'a ShaderInfo, guest: &GuestStage) -> Self {
         use DescriptorKind as Kind;
         let list = |kinds: &[Kind]| {
             let listed = info.descriptors.iter().filter(|descriptor| kinds.contains(&descriptor.kind));
-            listed.map(|descriptor| Bound::new(descriptor, resources)).collect()
+            listed.map(|descriptor| Bound::new(descriptor, guest)).collect()
         };
         Self {
             info,
@@ -292,13 +321,14 @@ impl<'a> StageInfo<'a> {
             storage_buffers: list(&[Kind::StorageBuffer]),
             textures: list(&[Kind::CombinedImageSampler, Kind::SampledImage, Kind::UniformTexelBuffer]),
             images: list(&[Kind::StorageImage, Kind::StorageTexelBuffer]),
-            samplers: if resources.iter().next().is_some() { list(&[Kind::Sampler]) } else { Vec::new() },
+            samplers: if guest.resources.iter().next().is_some() { list(&[Kind::Sampler]) } else { Vec::new() },
+ counts_rows_from_top: guest.slots.counts_rows_from_top(),
         }
     }
 }
 
-fn info_json(modules: &[Module], maxwell_stages: &BTreeMap<Stage, MaxwellStage>) -> Vec<u8> {
+fn info_json(modules: &[Module], guest_stages: &BTreeMap<Stage, GuestStage>) -> Vec<u8> {
     let infos = modules.iter().map(|module| &module.info);
-    let stages = infos.map(|info| (info.stage, StageInfo::new(info, &maxwell_stages[&info.stage].resources))).collect();
+    let stages = infos.map(|info| (info.stage, StageInfo::new(info, &guest_stages[&info.stage]))).collect();
     super::files::json_bytes(&InfoFile { version: INFO_VERSION, stages })
 }

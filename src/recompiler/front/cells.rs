@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 /// Recipes refer to other cells no deeper than this, which bounds the recursion here.
 const MAX_DEPTH: u8 = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cell(u32);
 
 pub type Cells = SmallVec<[Cell; 4]>;
@@ -107,8 +107,8 @@ pub trait HoldsCells: Sized {
     /// The recipes that only its language has.
     type Own: Copy + Eq;
 
-    fn store(&self) -> &CellStore<Self::Own>;
-    fn store_mut(&mut self) -> &mut CellStore<Self::Own>;
+    fn cell_store(&self) -> &CellStore<Self::Own>;
+    fn cell_store_mut(&mut self) -> &mut CellStore<Self::Own>;
     fn function(&self) -> &Function;
     /// The block where instructions go.
     fn current_block(&mut self) -> &mut Block;
@@ -150,7 +150,7 @@ pub trait HoldsCells: Sized {
 
     #[inline]
     fn data(&self, cell: Cell) -> &CellData<Self::Own> {
-        &self.store().cells[cell.0 as usize]
+        &self.cell_store().cells[cell.0 as usize]
     }
 
     #[inline]
@@ -230,7 +230,7 @@ pub trait HoldsCells: Sized {
     /// Makes the current block one.
     fn add_junction(&mut self, edges: SmallVec<[(Block, u32); 2]>, inputs_per_join: u32) -> u32 {
         let block = *self.current_block();
-        let junctions = &mut self.store_mut().junctions;
+        let junctions = &mut self.cell_store_mut().junctions;
         junctions.push(Junction { block, edges, inputs_per_join });
         junctions.len() as u32 - 1
     }
@@ -240,13 +240,13 @@ pub trait HoldsCells: Sized {
         if inputs[1..].iter().all(|&other| other == inputs[0]) {
             return inputs[0];
         }
-        let first_input = self.store().join_inputs.len() as u32;
-        self.store_mut().join_inputs.extend_from_slice(inputs);
+        let first_input = self.cell_store().join_inputs.len() as u32;
+        self.cell_store_mut().join_inputs.extend_from_slice(inputs);
         self.lazy(Recipe::Join { junction, first_input }, natural_type(self, inputs))
     }
 
     fn inputs_of(&self, junction: u32, first_input: u32) -> &[Cell] {
-        let store = self.store();
+        let store = self.cell_store();
         &store.join_inputs[first_input as usize..][..store.junctions[junction as usize].inputs_per_join as usize]
     }
 
@@ -301,7 +301,7 @@ pub trait HoldsCells: Sized {
         };
         *self.current_block() = outer;
         for (cell, high) in cells.into_iter().zip([false, true]) {
-            let data = &mut self.store_mut().cells[cell.0 as usize];
+            let data = &mut self.cell_store_mut().cells[cell.0 as usize];
             (data.recipe, data.depth) = (Recipe::Word { whole, high }, 0);
         }
         whole
@@ -310,12 +310,12 @@ pub trait HoldsCells: Sized {
     /// Gives every block parameter its arguments, which may call for more parameters.
     fn finish_parameters(&mut self) {
         let mut next = 0;
-        while let Some(&Parameter { value, junction, first_inputs }) = self.store().parameters.get(next) {
+        while let Some(&Parameter { value, junction, first_inputs }) = self.cell_store().parameters.get(next) {
             next += 1;
             let ty = self.function().ty(value);
-            for edge in 0..self.store().junctions[junction as usize].edges.len() {
-                let (from, position) = self.store().junctions[junction as usize].edges[edge];
-                let inputs = first_inputs.map(|first| self.store().join_inputs[first as usize + edge]);
+            for edge in 0..self.cell_store().junctions[junction as usize].edges.len() {
+                let (from, position) = self.cell_store().junctions[junction as usize].edges[edge];
+                let inputs = first_inputs.map(|first| self.cell_store().join_inputs[first as usize + edge]);
                 *self.current_block() = from;
                 let argument =
                     if ty.scalar().bits() == 64 { self.wide_value(inputs, ty) } else { self.value(inputs[0], ty) };
@@ -334,7 +334,7 @@ fn add_cell<T: HoldsCells>(
     values: [Option<Value>; 2],
 ) -> Cell {
     let block = *t.current_block();
-    let cells = &mut t.store_mut().cells;
+    let cells = &mut t.cell_store_mut().cells;
     cells.push(CellData { recipe, block, natural, depth, values });
     Cell(cells.len() as u32 - 1)
 }
@@ -348,7 +348,7 @@ fn make(t: &mut impl HoldsCells, cell: Cell, ty: Type) -> Value {
     // A constant needs no block and no cast.
     if let Recipe::Constant(bits) = t.recipe(cell) {
         let value = t.checked().constant(ty, bits.into());
-        t.store_mut().cells[cell.0 as usize].values[usize::from(ty == Type::F32)] = Some(value);
+        t.cell_store_mut().cells[cell.0 as usize].values[usize::from(ty == Type::F32)] = Some(value);
         return value;
     }
     make_in_block(t, cell, ty)
@@ -361,7 +361,7 @@ fn make_in_block(t: &mut impl HoldsCells, cell: Cell, ty: Type) -> Value {
     let own = if data.natural == Type::VOID { ty } else { data.natural };
     let made = data.values[0].or(data.values[1]).unwrap_or_else(|| follow(t, data.recipe, own));
     let (made_ty, value) = (t.function().ty(made), t.bitcast(ty, made));
-    let slot = &mut t.store_mut().cells[cell.0 as usize];
+    let slot = &mut t.cell_store_mut().cells[cell.0 as usize];
     slot.values[usize::from(made_ty == Type::F32)] = Some(made);
     slot.values[usize::from(ty == Type::F32)] = Some(value);
     (slot.depth, slot.natural) = (0, made_ty);
@@ -386,8 +386,8 @@ fn follow<T: HoldsCells>(t: &mut T, recipe: Recipe<T::Own>, ty: Type) -> Value {
 }
 
 fn parameter(t: &mut impl HoldsCells, ty: Type, junction: u32, first_inputs: [u32; 2]) -> Value {
-    let block = t.store().junctions[junction as usize].block;
+    let block = t.cell_store().junctions[junction as usize].block;
     let value = t.checked().func.add_param(block, ty);
-    t.store_mut().parameters.push(Parameter { value, junction, first_inputs });
+    t.cell_store_mut().parameters.push(Parameter { value, junction, first_inputs });
     value
 }

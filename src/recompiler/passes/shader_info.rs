@@ -73,6 +73,7 @@ fn clear(info: &mut ShaderInfo, spares: &mut Spares) {
         diagnostics,
         stage: _,
         draw_values: _,
+        state: _,
         active_stream_mask: _,
         uses_end_primitive: _,
         float_controls: _,

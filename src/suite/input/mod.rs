@@ -1,5 +1,6 @@
 //! The programs that commands are given, in every form that they take. docs/commands.md lists those.
 
+pub mod assembly;
 mod inputs_file;
 pub mod machine_code;
 mod modules;
@@ -24,13 +25,13 @@ use std::path::{Path, PathBuf};
 
 const SPIRV_EXTENSION: &str = "spv";
 /// Those of the files that a folder is searched for.
-const EXTENSIONS: [&str; 4] = [Case::EXTENSION, SPIRV_EXTENSION, "spvasm", machine_code::EXTENSION];
+const EXTENSIONS: [&str; 6] = [Case::EXTENSION, SPIRV_EXTENSION, "spvasm", machine_code::EXTENSION, assembly::TGSI_EXTENSION, assembly::ARB_EXTENSION];
 
 /// What a file holds, going by its contents.
 pub enum Input {
     /// Also what assembly text and GLSL become.
     Spirv(Vec<u32>),
-    /// Bare IR text is a case with default settings, and so is the translation of Maxwell code.
+    /// Bare IR text is a case with default settings, and so is the translation of Maxwell code, TGSI or ARB.
     Case(Box<Case>),
 }
 
@@ -40,7 +41,9 @@ impl Input {
     }
 
     pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, FileError> {
-        if is_machine_code(path, bytes) {
+        if let Some(translation) = assembly::translate(path, bytes, &Default::default()) {
+            return Ok(Self::Case(Box::new(Case::of_program(translation?.program))));
+        } else if is_machine_code(path, bytes) {
             let program = MachineCode::parse(path, bytes, &Default::default())?.translate(&Default::default())?.program;
             return Ok(Self::Case(Box::new(Case::of_program(program))));
         }

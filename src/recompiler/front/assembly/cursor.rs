@@ -78,7 +78,7 @@ impl<'a> Cursor<'a> {
         if self.peek() == b' ' {
             self.next += 1;
         }
-        if matches!(self.peek(), ..=b' ' | b'#' | b'/' | b';') {
+        if matches!(self.peek(), 0..=b' ' | b'#' | b'/' | b';') {
             self.skip_space();
         }
     }

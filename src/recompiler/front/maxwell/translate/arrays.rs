@@ -1,6 +1,6 @@
 //! Local and shared memory, each an array. Outside it, a load gives zeros and nothing is stored.
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, Cells, HoldsCells};
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Array, Op, Scalar, Stage, Value, Var, VariableKind};

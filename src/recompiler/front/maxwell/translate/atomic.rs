@@ -1,6 +1,6 @@
 //! ATOM, ATOMS and RED, and the part of SUATOM and SURED that is alike.
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, Cells, HoldsCells};
 use super::operands::RZ;
 use super::{Outcome, Translator};
 use crate::front::maxwell::ErrorKind;

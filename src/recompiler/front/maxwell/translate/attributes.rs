@@ -1,6 +1,6 @@
 //! Attribute loads and stores, patch data, and a geometry shader's output.
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, Cells, HoldsCells};
 use super::interface::{GENERICS, PATCH_GENERICS, POSITION, Space};
 use super::operands::RZ;
 use super::{Outcome, Translator};

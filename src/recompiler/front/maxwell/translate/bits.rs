@@ -1,6 +1,6 @@
 //! Logic, shifts, bit fields and byte permutations.
 
-use super::cells::Cell;
+use super::cells::{Cell, HoldsCells};
 use super::emit::low_mask;
 use super::{Outcome, Translator};
 use crate::front::maxwell::ErrorKind;

@@ -1,6 +1,6 @@
 //! Walks the graph, carrying the registers along its edges; and the branches within one instruction.
 
-use super::cells::{Cell, Cells, Junction, Recipe};
+use super::cells::{Cell, Cells, HoldsCells, Recipe};
 use super::operands::{Condition, PT};
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
@@ -72,7 +72,7 @@ impl Translator<'_> {
     pub fn check_size(&self) -> Outcome {
         if self.func.value_count() > MAX_VALUES {
             Err(ErrorKind::TooLarge { what: "values", limit: MAX_VALUES })
-        } else if self.join_inputs.len() > MAX_JOIN_INPUTS {
+        } else if self.cells.join_inputs.len() > MAX_JOIN_INPUTS {
             Err(ErrorKind::TooLarge { what: "registers to merge", limit: MAX_JOIN_INPUTS })
         } else {
             self.check_resource_count()
@@ -81,11 +81,6 @@ impl Translator<'_> {
 
     fn block_of(&mut self, stop: &mut Stop) -> Block {
         *stop.block.get_or_insert_with(|| self.func.add_block())
-    }
-
-    fn add_junction(&mut self, edges: SmallVec<[(Block, u32); 2]>, inputs_per_join: u32) -> u32 {
-        self.junctions.push(Junction { block: self.block, edges, inputs_per_join });
-        self.junctions.len() as u32 - 1
     }
 
     fn enter(&mut self, stop: &mut Stop, node: &Node, edge_count: u32) {
@@ -123,9 +118,9 @@ impl Translator<'_> {
     fn arrive(&mut self, stop: &mut Stop, position: u32, is_last: bool) -> Edge {
         let edge = (self.block, position);
         if let Some((junction, joined)) = &stop.header {
-            let edges = &mut self.junctions[*junction as usize].edges;
+            let edges = &mut self.cells.junctions[*junction as usize].edges;
             for &(slot, first_input) in joined {
-                self.join_inputs[first_input as usize + edges.len()] = held(&self.registers, slot);
+                self.cells.join_inputs[first_input as usize + edges.len()] = held(&self.registers, slot);
             }
             edges.push(edge);
         } else {

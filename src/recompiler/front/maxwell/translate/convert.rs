@@ -1,6 +1,6 @@
 //! F2F, F2I, I2F and I2I.
 
-use super::cells::Cell;
+use super::cells::{Cell, HoldsCells};
 use super::emit::low_mask;
 use super::rounding::Rounding;
 use super::{Outcome, Translator};

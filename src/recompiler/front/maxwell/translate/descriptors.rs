@@ -1,6 +1,6 @@
 //! The variables that stand for what a host binds, and operations on those that are images.
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, Cells, HoldsCells};
 use super::handles::{Named, Source};
 use super::{Outcome, Translator};
 use crate::front::maxwell::{ComposedHandle, ErrorKind, Resource, TextureType};

@@ -1,5 +1,6 @@
 //! Appends IR, folding what is known as it goes, so that the passes get little to remove.
 
+use super::cells::HoldsCells;
 use super::Translator;
 use crate::ir::semantics::LaneOperation;
 use crate::ir::{Builder, BuiltIn, Flags, Function, Op, Scalar, Type, Value};
@@ -53,11 +54,6 @@ impl Translator<'_> {
     }
 
     #[inline]
-    pub fn checked(&mut self) -> Builder<'_> {
-        Builder::new(&mut self.func, self.block)
-    }
-
-    #[inline]
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
         self.unchecked().op(op, args)
     }
@@ -75,21 +71,8 @@ impl Translator<'_> {
         self.func.constant(ty, ty.scalar().float_bits(number))
     }
 
-    #[inline]
-    pub fn known(&self, value: Value) -> Option<u32> {
-        self.func.bits(value).map(|bits| bits as u32)
-    }
-
     pub fn convert(&mut self, op: Op, to: Type, value: Value) -> Value {
         self.checked().convert(op, to.scalar(), value)
-    }
-
-    #[inline]
-    pub fn bitcast(&mut self, ty: Type, value: Value) -> Value {
-        match self.func.bits(value) {
-            Some(bits) if !ty.is_vector() => self.func.constant(ty, bits),
-            _ => self.checked().bitcast(ty, value),
-        }
     }
 
     /// An operation on two integers of one width that is defined for all of them.
@@ -212,14 +195,6 @@ impl Translator<'_> {
         self.logic(Op::LOr, x, y)
     }
 
-    pub fn select(&mut self, condition: Value, yes: Value, no: Value) -> Value {
-        match self.known(condition) {
-            Some(0) => no,
-            None if yes != no => self.op(Op::Select, &[condition, yes, no]),
-            _ => yes,
-        }
-    }
-
     pub fn select_words(&mut self, condition: Value, yes: u32, no: u32) -> Value {
         let (yes, no) = (self.word(yes), self.word(no));
         self.select(condition, yes, no)
@@ -234,15 +209,6 @@ impl Translator<'_> {
     pub fn float_with(&mut self, op: Op, x: Value, number: f64) -> Value {
         let y = self.number(self.func.ty(x), number);
         self.op(op, &[x, y])
-    }
-
-    /// The `i64` or `f64` with these halves.
-    pub fn join_words(&mut self, ty: Type, low: Value, high: Value) -> Value {
-        if let (Some(low), Some(high)) = (self.known(low), self.known(high)) {
-            return self.func.constant(ty, u64::from(high) << 32 | u64::from(low));
-        }
-        let pair = self.checked().construct(&[low, high]);
-        self.bitcast(ty, pair)
     }
 
     pub fn split_words(&mut self, value: Value) -> [Value; 2] {

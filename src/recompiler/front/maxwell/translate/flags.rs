@@ -1,7 +1,7 @@
 //! The condition code: four flags, which cost nothing unless they are read.
 
 use super::Translator;
-use super::cells::{Cell, Recipe};
+use super::cells::{Cell, HoldsCells, Own, Recipe};
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::flow::RegisterSet;
 use crate::ir::{Op, Type, Value};
@@ -41,7 +41,7 @@ impl Translator<'_> {
     }
 
     pub fn lazy_comparison(&mut self, op: Op, x: Value, y: Value) -> Cell {
-        self.lazy(Recipe::Compare(op, x, y), Type::BOOL)
+        self.lazy(Recipe::Own(Own::Compare(op, x, y)), Type::BOOL)
     }
 
     /// The zero and sign flags. In the later words of a wider result, zero means that all were.

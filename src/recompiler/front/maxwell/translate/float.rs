@@ -1,7 +1,7 @@
 //! Arithmetic on `f32` and `f64`, and the modifiers that all floats share.
 
 use super::Translator;
-use super::cells::Cell;
+use super::cells::{Cell, HoldsCells};
 use super::rounding::Rounding;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Op, Scalar, Type, Value};

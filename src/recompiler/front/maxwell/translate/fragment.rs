@@ -1,6 +1,6 @@
 //! Interpolation, pixel state, and the outputs that a fragment shader leaves in registers.
 
-use super::cells::Cell;
+use super::cells::{Cell, HoldsCells};
 use super::interface::{POSITION, Space, Target, vector_at};
 use super::operands::{PT, RZ};
 use super::{Outcome, Translator};

@@ -2,7 +2,7 @@
 //! bank that it was computed from. Where that fails, the shader searches the driver's table when it runs,
 //! and any other pointers that the address may have come from.
 
-use super::cells::{Cell, Cells, Recipe};
+use super::cells::{Cell, Cells, HoldsCells, Own, Recipe};
 use super::operands::PT;
 use super::{Outcome, Translator, make_coherent};
 use crate::front::maxwell::encoding::Name;
@@ -71,10 +71,10 @@ impl Trace<'_> {
         }
         match self.translator.recipe(cell) {
             _ if self.is_spent() => Origin::Unknown,
-            Recipe::Bank(place) => self.place(place),
+            Recipe::Own(Own::Bank(place)) => self.place(place),
             Recipe::Select { yes, no, .. } => self.cell(yes).either(self.cell(no)),
             Recipe::Join { junction, first_input } => self.join(junction, first_input),
-            Recipe::Product { addend, .. } => self.cell(addend),
+            Recipe::Own(Own::Product { addend, .. }) => self.cell(addend),
             _ => self.translator.data(cell).values[0].map_or(Origin::Unknown, |value| self.value(value)),
         }
     }
@@ -103,7 +103,7 @@ impl Trace<'_> {
     }
 
     fn value(&mut self, value: Value) -> Origin {
-        let Translator { func, parameters, .. } = self.translator;
+        let (func, parameters) = (&self.translator.func, &self.translator.cells.parameters);
         match (func.op(value), func.args(value)) {
             _ if self.is_spent() => Origin::Unknown,
             (Op::IAdd, &[x, y]) => self.value(x).sum(self.value(y)),
@@ -194,7 +194,7 @@ impl Translator<'_> {
 
     /// The low word of an address, less that of the buffer at `place`.
     fn offset_in_buffer(&mut self, low: Cell, place: BankPlace) -> Value {
-        if self.recipe(low) == Recipe::Bank(place) {
+        if self.recipe(low) == Recipe::Own(Own::Bank(place)) {
             return self.word(self.inst.immediate(Name::Offset));
         }
         let address = self.value(low, Type::I32);

@@ -1,7 +1,7 @@
 //! Arithmetic on pairs of `f16`s. Where an operand is an `f32`, the whole instruction works in `f32`.
 
 use super::Translator;
-use super::cells::{Cell, Recipe};
+use super::cells::{Cell, HoldsCells, Own, Recipe};
 use crate::front::maxwell::encoding::{Kind, Mnemonic, Name};
 use crate::ir::{Op, Type, Value};
 
@@ -14,7 +14,7 @@ impl Translator<'_> {
 
     pub fn half(&mut self, cell: Cell, lane: u32) -> Value {
         match self.recipe(cell) {
-            Recipe::Halves(halves) => halves[lane as usize],
+            Recipe::Own(Own::Halves(halves)) => halves[lane as usize],
             Recipe::Constant(bits) => self.func.constant(Type::F16, (bits >> (16 * lane)).into()),
             _ => {
                 let word = self.any_value(cell);
@@ -27,7 +27,7 @@ impl Translator<'_> {
     pub fn halves_cell(&mut self, halves: [Value; 2]) -> Cell {
         match halves.map(|half| self.known(half)) {
             [Some(low), Some(high)] => self.constant_cell(low | high << 16),
-            _ => self.lazy(Recipe::Halves(halves), Type::I32),
+            _ => self.lazy(Recipe::Own(Own::Halves(halves)), Type::I32),
         }
     }
 

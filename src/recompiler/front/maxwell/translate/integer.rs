@@ -1,7 +1,7 @@
 //! Integer sums, products, minima and maxima.
 
 use super::Translator;
-use super::cells::{Cell, Recipe};
+use super::cells::{Cell, HoldsCells, Own, Recipe};
 use super::flags::Flag;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Op, Type, Value};
@@ -46,7 +46,7 @@ impl Translator<'_> {
             carry = if wants_carry { self.lazy_comparison(op, first, second) } else { Cell::FALSE };
             equal = (subtracts && !self.is(Name::Saturate)).then_some((x, y));
         }
-        let overflow = Recipe::Overflow { x, y, result, subtracts };
+        let overflow = Recipe::Own(Own::Overflow { x, y, result, subtracts });
         if self.is(Name::Saturate) {
             let (overflows, sign) = (self.overflow(x, y, result, subtracts), self.shift_by(Op::SShr, x, 31));
             let limit = self.int_with(Op::Xor, sign, i32::MAX as u32);

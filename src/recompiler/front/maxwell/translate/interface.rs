@@ -1,6 +1,6 @@
 //! The attribute address space, as inputs and outputs of the IR.
 
-use super::cells::Cell;
+use super::cells::{Cell, HoldsCells};
 use super::defaults::Stores;
 use super::{Outcome, Translator};
 use crate::front::maxwell::ErrorKind;

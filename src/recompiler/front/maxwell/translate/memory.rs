@@ -1,6 +1,6 @@
 //! Constant banks, barriers, and the loads and stores that global, local and shared memory have in common.
 
-use super::cells::{Cell, Cells, Recipe};
+use super::cells::{Cell, Cells, HoldsCells, Own, Recipe};
 use super::operands::RZ;
 use super::pointers::Pointers;
 use super::{Outcome, Translator};
@@ -54,9 +54,9 @@ impl Translator<'_> {
             return Cell::ZERO;
         }
         let slot = (place.offset / 4 + 5 * place.bank) as usize % self.memory.recent_words.len();
-        let is_usable = |&cell: &Cell| self.recipe(cell) == Recipe::Bank(place) && self.data(cell).block == self.block;
+        let is_usable = |&cell: &Cell| self.recipe(cell) == Recipe::Own(Own::Bank(place)) && self.data(cell).block == self.block;
         self.memory.recent_words[slot].filter(is_usable).unwrap_or_else(|| {
-            let cell = self.lazy(Recipe::Bank(place), Type::VOID);
+            let cell = self.lazy(Recipe::Own(Own::Bank(place)), Type::VOID);
             *self.memory.recent_words[slot].insert(cell)
         })
     }

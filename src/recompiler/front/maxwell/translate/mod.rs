@@ -46,7 +46,8 @@ use super::flow::{Code, Graph};
 use super::{BankPlace, Dependencies, Environment, Error, ErrorKind, Header, Resources, Translation};
 use crate::ir::{Block, Function, Program, Stage, Terminator, Type, Value, Var, VariableKind, Variables};
 use crate::{Diagnostic, Profile};
-use cells::{Cell, CellData, Junction, Parameter};
+use crate::front::cells::CellStore;
+use cells::{Cell, HoldsCells, Own};
 pub use dispatch::is_translated;
 use smallvec::SmallVec;
 use survey::Survey;
@@ -87,10 +88,7 @@ struct Translator<'a> {
     registers: Vec<Cell>,
     guard: Option<operands::Condition>,
     guarded_writes: SmallVec<[(usize, Cell); 4]>,
-    cells: Vec<CellData>,
-    junctions: Vec<Junction>,
-    join_inputs: Vec<Cell>,
-    parameters: Vec<Parameter>,
+    cells: CellStore<Own>,
 
     /// Whether `.FTZ` takes instructions of its own in `f32` arithmetic.
     flushes_by_hand: bool,
@@ -163,10 +161,7 @@ impl<'a> Translator<'a> {
             registers: Vec::with_capacity(32),
             guard: None,
             guarded_writes: SmallVec::new(),
-            cells: cells::first_cells(2 * first.code.items.len() + 16),
-            junctions: Vec::new(),
-            join_inputs: Vec::new(),
-            parameters: Vec::new(),
+            cells: CellStore::with_capacity(2 * first.code.items.len() + 16),
             flushes_by_hand: is_exact && !survey.flushes_by_mode,
             has_exact_denormals: is_exact,
             normal_values: Vec::new(),

@@ -1,7 +1,7 @@
 //! Reads and writes the operands of the current instruction.
 
 use super::Translator;
-use super::cells::{Cell, Recipe};
+use super::cells::{Cell, HoldsCells, Own, Recipe};
 use crate::front::maxwell::BankPlace;
 use crate::front::maxwell::encoding::{Kind, Name};
 use crate::front::maxwell::flow::RegisterSet;
@@ -100,7 +100,7 @@ impl Translator<'_> {
         let first = self.source(name);
         match (self.kind(name), self.recipe(first)) {
             (Some(Kind::Register), _) => [first, self.register(self.get(name) + 1)],
-            (Some(Kind::Constant), Recipe::Bank(place)) if place.offset % 8 == 0 => {
+            (Some(Kind::Constant), Recipe::Own(Own::Bank(place))) if place.offset % 8 == 0 => {
                 [first, self.bank_cell(BankPlace { offset: place.offset + 4, ..place })]
             }
             (Some(Kind::Signed), Recipe::Constant(bits)) => [first, self.constant_cell((bits as i32 >> 31) as u32)],

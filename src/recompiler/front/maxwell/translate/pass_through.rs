@@ -1,7 +1,7 @@
 //! A pass-through geometry shader only stores what belongs to its primitive, such as a layer. The hardware then hands the
 //! primitive on. Here the shader emits it itself, which any host can do.
 
-use super::cells::Cells;
+use super::cells::{Cells, HoldsCells};
 use super::interface::Space;
 use super::{Outcome, Translator};
 use crate::Diagnostic;

@@ -3,7 +3,7 @@
 //! out, which tells a pointer from an index.
 
 use super::Translator;
-use super::cells::{Cell, Recipe};
+use super::cells::{Cell, HoldsCells, Own, Recipe};
 use crate::front::maxwell::BankPlace;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Op, Type, Value, Var, VariableKind};
@@ -147,7 +147,7 @@ impl Translator<'_> {
             let place = match source {
                 Source::Cell(Cell::UNKNOWN) => continue,
                 Source::Cell(cell) => match self.recipe(cell) {
-                    Recipe::Bank(place) => Some(place),
+                    Recipe::Own(Own::Bank(place)) => Some(place),
                     _ => None,
                 },
                 Source::Value(value) => self.bank_place(value),
@@ -187,16 +187,16 @@ impl Translator<'_> {
         match self.recipe(cell) {
             Recipe::Select { yes, no, .. } => vec![(Source::Cell(yes), 0), (Source::Cell(no), 0)],
             Recipe::Join { junction, first_input } => self.joined(junction, first_input),
-            Recipe::Product { x, y, addend, .. } => vec![(Source::Cell(addend), 0), scaled(x, y), scaled(y, x)],
-            Recipe::CrossTerm { x, y } => vec![(Source::Cell(x), 0), (Source::Cell(y), 16)],
-            Recipe::Neighbour { source, .. } => vec![(Source::Cell(source), 0)],
+            Recipe::Own(Own::Product { x, y, addend, .. }) => vec![(Source::Cell(addend), 0), scaled(x, y), scaled(y, x)],
+            Recipe::Own(Own::CrossTerm { x, y }) => vec![(Source::Cell(x), 0), (Source::Cell(y), 16)],
+            Recipe::Own(Own::Neighbour { source, .. }) => vec![(Source::Cell(source), 0)],
             Recipe::Word { whole, .. } => vec![(Source::Value(whole), 0)],
-            Recipe::Halves([low, high]) => vec![(Source::Value(low), 0), (Source::Value(high), 16)],
+            Recipe::Own(Own::Halves([low, high])) => vec![(Source::Value(low), 0), (Source::Value(high), 16)],
             Recipe::Given => {
                 let [integer, float] = self.data(cell).values;
                 integer.or(float).map(|value| (Source::Value(value), 0)).into_iter().collect()
             }
-            Recipe::Constant(_) | Recipe::Bank(_) | Recipe::Compare(..) | Recipe::Overflow { .. } => Vec::new(),
+            Recipe::Constant(_) | Recipe::Own(Own::Bank(_) | Own::Compare(..) | Own::Overflow { .. }) => Vec::new(),
         }
     }
 
@@ -213,9 +213,9 @@ impl Translator<'_> {
             Op::UShr | Op::SShr | Op::UBitExtract | Op::SBitExtract => vec![part(0, -amount(1))],
             Op::BitInsert => vec![part(0, 0), part(1, amount(2))],
             Op::IMul => vec![scaled(0, 1), scaled(1, 0)],
-            Op::Param => match self.parameters.binary_search_by_key(&value, |parameter| parameter.value) {
+            Op::Param => match self.cells.parameters.binary_search_by_key(&value, |parameter| parameter.value) {
                 Ok(position) => {
-                    self.joined(self.parameters[position].junction, self.parameters[position].first_inputs[0])
+                    self.joined(self.cells.parameters[position].junction, self.cells.parameters[position].first_inputs[0])
                 }
                 Err(_) => Vec::new(),
             },

@@ -1,7 +1,7 @@
 //! Comparisons, and the instructions that move truths between predicates, flags and registers.
 
 use super::Translator;
-use super::cells::{Cell, Recipe};
+use super::cells::{Cell, HoldsCells, Recipe};
 use super::flags::Flag;
 use super::operands::PT;
 use crate::front::maxwell::encoding::Name;

@@ -4,6 +4,7 @@
 //! whether to step to the neighbouring float. What a product loses is only known to a host that fuses or has a wider
 //! type, so products are computed in integers.
 
+use super::cells::HoldsCells;
 use super::Translator;
 use crate::front::maxwell::encoding::{Instruction, Name};
 use crate::ir::{Op, Type, Value, Values};

@@ -3,7 +3,7 @@
 //! when the shader runs, from [`Resource::Scales`].
 
 use super::Translator;
-use super::cells::Cell;
+use super::cells::{Cell, HoldsCells};
 use super::descriptors::Bound;
 use crate::front::maxwell::{Resource, Resources};
 use crate::ir::{Buffer, BuiltIn, Dim, Op, Stage, Type, Value, Values, VariableKind};

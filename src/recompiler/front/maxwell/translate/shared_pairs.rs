@@ -4,7 +4,7 @@
 //! word by atomics on the pair that holds it, since another invocation may be using the other word.
 
 use super::Translator;
-use super::cells::Cells;
+use super::cells::{Cells, HoldsCells};
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Op, Place, Type, Value, Var};
 

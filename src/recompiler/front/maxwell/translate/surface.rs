@@ -1,6 +1,6 @@
 //! SULD, SUST, SURED and SUATOM, on storage images.
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, Cells, HoldsCells};
 use super::descriptors::{Bound, Operands, Range};
 use super::handles::{Named, Need};
 use super::operands::RZ;

@@ -1,5 +1,6 @@
 //! System registers.
 
+use super::cells::HoldsCells;
 use super::Translator;
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::flow::ORDERING_TICKET;

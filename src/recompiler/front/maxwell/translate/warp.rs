@@ -2,7 +2,7 @@
 //! other lanes are inactive.
 
 use super::Translator;
-use super::cells::{Cell, Recipe};
+use super::cells::{Cell, HoldsCells, Own, Recipe};
 use super::rounding::Rounding;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{BuiltIn, Op, Stage, Type, Value};
@@ -70,7 +70,7 @@ impl Translator<'_> {
         let (source, distance, bounds) = (self.source(Name::A), self.integer(Name::B), self.integer(Name::C));
         let (mode, distance) = (self.inst.spelling(Name::Op), self.field(distance, 0, 5, false));
         if let ("BFLY", Some(mask @ ..4), Some(QUAD_BOUNDS)) = (mode, self.known(distance), self.known(bounds)) {
-            let cell = self.derived(Recipe::Neighbour { source, mask }, Type::VOID, &[source]);
+            let cell = self.derived(Recipe::Own(Own::Neighbour { source, mask }), Type::VOID, &[source]);
             self.set_predicate_cell(Name::PredDest, Cell::TRUE);
             return self.set_cells(&[cell]);
         }
@@ -146,7 +146,7 @@ impl Translator<'_> {
     /// A swap with the next lane or row, and then the difference, is how compilers spell a derivative.
     fn derivative(&mut self) -> Option<Value> {
         let (other, own) = (self.source(Name::A), self.source(Name::B));
-        let Recipe::Neighbour { source, mask } = self.recipe(other) else { return None };
+        let Recipe::Own(Own::Neighbour { source, mask }) = self.recipe(other) else { return None };
         let op = match (mask, self.get(Name::Table)) {
             _ if self.stage != Stage::Fragment || !self.same(source, own) || self.is(Name::Round) => return None,
             (1, 0x99) => Op::DerivXFine,

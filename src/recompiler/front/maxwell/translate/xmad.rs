@@ -1,7 +1,7 @@
 //! XMAD, the 16-bit multiply and add. Compilers spell a 32-bit product as two or three, which become one `imul` here.
 
 use super::Translator;
-use super::cells::{Cell, Recipe};
+use super::cells::{Cell, HoldsCells, Own, Recipe};
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Op, Type, Value};
 
@@ -60,17 +60,17 @@ impl Translator<'_> {
         let (x, y, terms) = match (self.is(Name::Left), self.is(Name::Merge), self.get(Name::Mode), halves) {
             (false, false, 0, (false, false)) => return Some(self.product_cell(x, y, addend, LOW_LOW)),
             (false, true, 0, (false, true)) if addend == Cell::ZERO => {
-                return Some(self.derived(Recipe::CrossTerm { x, y }, Type::I32, &[x, y]));
+                return Some(self.derived(Recipe::Own(Own::CrossTerm { x, y }), Type::I32, &[x, y]));
             }
             (true, false, 0, (true, false)) => (x, y, HIGH_LOW),
             (true, false, 0, (false, true)) => (x, y, LOW_HIGH),
             (true, false, 4, (true, true)) => match self.recipe(y) {
-                Recipe::CrossTerm { x: first, y } if self.same(x, first) => (x, y, HIGH_LOW | LOW_HIGH),
+                Recipe::Own(Own::CrossTerm { x: first, y }) if self.same(x, first) => (x, y, HIGH_LOW | LOW_HIGH),
                 _ => return None,
             },
             _ => return None,
         };
-        if let Recipe::Product { x: first, y: second, addend, terms: earlier } = self.recipe(addend) {
+        if let Recipe::Own(Own::Product { x: first, y: second, addend, terms: earlier }) = self.recipe(addend) {
             let mirrored = earlier & LOW_LOW | (earlier & HIGH_LOW) << 1 | (earlier & LOW_HIGH) >> 1;
             for (first, second, earlier) in [(first, second, earlier), (second, first, mirrored)] {
                 if self.same(x, first) && self.same(y, second) && terms & earlier == 0 {
@@ -85,7 +85,7 @@ impl Translator<'_> {
         if x == Cell::ZERO || y == Cell::ZERO {
             return addend;
         }
-        self.derived(Recipe::Product { x, y, addend, terms }, Type::I32, &[x, y, addend])
+        self.derived(Recipe::Own(Own::Product { x, y, addend, terms }), Type::I32, &[x, y, addend])
     }
 
     pub fn partial_product(&mut self, x: Cell, y: Cell, addend: Cell, terms: u8) -> Value {

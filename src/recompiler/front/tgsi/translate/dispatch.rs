@@ -3,7 +3,6 @@
 use super::wide::Width::{Narrow, Wide};
 use super::{Lanes, Translator, X, XY, XYZ, XYZW};
 use crate::front::assembly::Outcome;
-use crate::front::cells::HoldsCells;
 use crate::front::tgsi::syntax::Opcode;
 use crate::ir::{Op, Stage, Type};
 

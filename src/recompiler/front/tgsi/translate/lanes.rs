@@ -15,12 +15,12 @@ impl HoldsCells for Translator<'_> {
     type Own = Lane;
 
     #[inline]
-    fn store(&self) -> &CellStore<Lane> {
+    fn cell_store(&self) -> &CellStore<Lane> {
         &self.cells
     }
 
     #[inline]
-    fn store_mut(&mut self) -> &mut CellStore<Lane> {
+    fn cell_store_mut(&mut self) -> &mut CellStore<Lane> {
         &mut self.cells
     }
 

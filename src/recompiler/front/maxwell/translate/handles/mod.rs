@@ -6,7 +6,7 @@ mod patterns;
 mod questions;
 mod trace;
 
-use super::cells::{Cell, Cells, Recipe};
+use super::cells::{Cell, Cells, HoldsCells, Own, Recipe};
 use super::descriptors::MAX_RESOURCES;
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::Name;
@@ -74,7 +74,7 @@ impl<'a> Translator<'a> {
     ) -> Outcome<Cells> {
         let place = if self.inst.has(Name::Handle) {
             BankPlace { bank: self.environment.texture_bank(), offset: 4 * self.get(Name::Handle) }
-        } else if let Recipe::Bank(place) = self.recipe(register) {
+        } else if let Recipe::Own(Own::Bank(place)) = self.recipe(register) {
             place
         } else {
             return self.with_traced_handle(register, need, &mut body);

@@ -5,7 +5,7 @@
 
 use crate::front::maxwell::handle::shifted;
 use crate::front::maxwell::translate::Translator;
-use crate::front::maxwell::translate::cells::{Cell, Recipe};
+use crate::front::maxwell::translate::cells::{Cell, HoldsCells, Own, Recipe};
 use crate::front::maxwell::translate::emit::low_mask;
 use crate::front::maxwell::{BankPlace, HandleWord};
 use crate::ir::semantics::LaneOperation;
@@ -155,10 +155,10 @@ impl<'a, 'b> Trace<'a, 'b> {
         }
         match self.translator.recipe(cell) {
             Recipe::Constant(bits) => Some(vec![Form::constant(bits & wanted)]),
-            Recipe::Bank(place) => Some(vec![Form::word(place, None, wanted)]),
+            Recipe::Own(Own::Bank(place)) => Some(vec![Form::word(place, None, wanted)]),
             Recipe::Select { yes, no, .. } => self.any_of(&[Source::Cell(yes), Source::Cell(no)], wanted),
             Recipe::Join { junction, first_input } => self.join(junction, first_input, wanted),
-            Recipe::Neighbour { source, .. } => self.any_of(&[Source::Cell(source)], wanted),
+            Recipe::Own(Own::Neighbour { source, .. }) => self.any_of(&[Source::Cell(source)], wanted),
             _ => {
                 let [integer, float] = self.translator.data(cell).values;
                 self.value(integer.or(float)?, wanted)
@@ -182,7 +182,7 @@ impl<'a, 'b> Trace<'a, 'b> {
             (Op::Shuffle, &[source, _]) => self.any_of(&[Source::Lane(source, 0)], wanted),
             (Op::Select, &[_, yes, no]) => self.any_of(&[Source::Lane(yes, 0), Source::Lane(no, 0)], wanted),
             (Op::Param, _) => {
-                let parameters = &self.translator.parameters;
+                let parameters = &self.translator.cells.parameters;
                 let parameter = parameters[parameters.binary_search_by_key(&value, |it| it.value).ok()?];
                 self.join(parameter.junction, parameter.first_inputs[0], wanted)
             }

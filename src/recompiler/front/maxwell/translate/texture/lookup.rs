@@ -3,7 +3,7 @@
 use super::offsets::Offsets;
 use crate::front::maxwell::ErrorKind;
 use crate::front::maxwell::TextureType;
-use crate::front::maxwell::translate::cells::{Cell, Cells};
+use crate::front::maxwell::translate::cells::{Cell, Cells, HoldsCells};
 use crate::front::maxwell::translate::descriptors::{Bound, Operands, Range};
 use crate::front::maxwell::translate::handles::{Named, Need, Source};
 use crate::front::maxwell::translate::{Outcome, Translator};

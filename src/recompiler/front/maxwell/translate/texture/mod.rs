@@ -4,7 +4,7 @@ mod lookup;
 mod offsets;
 mod query;
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, Cells, HoldsCells};
 use super::operands::RZ;
 use super::{Outcome, Translator};
 use crate::front::maxwell::encoding::{Mnemonic, Name};

@@ -1,7 +1,7 @@
 //! Offsets in texels. Vulkan wants most of them constant, and the guest has them in registers.
 
 use super::lookup::{Kind, Lookup};
-use crate::front::maxwell::translate::cells::{Cell, Cells};
+use crate::front::maxwell::translate::cells::{Cell, Cells, HoldsCells};
 use crate::front::maxwell::translate::descriptors::{Bound, Operands};
 use crate::front::maxwell::translate::emit::{known_bits, low_mask};
 use crate::front::maxwell::translate::handles::Role;

@@ -3,7 +3,7 @@
 use super::lookup::Kind;
 use crate::front::maxwell::TextureType;
 use crate::front::maxwell::encoding::Name;
-use crate::front::maxwell::translate::cells::{Cell, Cells};
+use crate::front::maxwell::translate::cells::{Cell, Cells, HoldsCells};
 use crate::front::maxwell::translate::descriptors::{Bound, Range};
 use crate::front::maxwell::translate::handles::Need;
 use crate::front::maxwell::translate::{Outcome, Translator};
