@@ -1,5 +1,6 @@
 //! The recompiler, through its public interface.
 
+mod assembly;
 mod cache;
 mod interpreter;
 mod library;

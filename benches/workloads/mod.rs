@@ -4,6 +4,7 @@ pub mod inputs;
 pub mod shapes;
 
 use inputs::{MODULES, shader, states, words};
+use shadewright::front::assembly::{Language, Prepared};
 use shadewright::ir::Program;
 use shadewright::ir::text::parse_verified;
 use shadewright::target::Feature;
@@ -19,6 +20,12 @@ const STAGES: [(&str, &str); 6] = [
     ("geom", include_str!("../inputs/geometry.ir")),
     ("frag", include_str!("../inputs/fragment.ir")),
     ("comp", include_str!("../inputs/compute.ir")),
+];
+
+/// The name of each front end for text, with the name of its input.
+const TEXTS: [(&str, Language, &str, &str); 2] = [
+    ("tgsi", Language::Tgsi, "lighting", include_str!("../inputs/lighting.tgsi")),
+    ("arb", Language::Arb, "skinning", include_str!("../inputs/skinning.arb")),
 ];
 
 fn program(text: &str) -> Program {
@@ -69,6 +76,10 @@ pub fn all() -> Vec<Workload> {
         add("front_spirv", name, Box::new(move || read_spirv(words(bytes))));
         add("recompile_spirv", name, Box::new(move || recompile_spirv(words(bytes))));
     }
+    for (front_end, language, name, text) in TEXTS {
+        add(&format!("front_{front_end}"), name, Box::new(move || read_text(language, text)));
+        add(&format!("recompile_{front_end}"), name, Box::new(move || recompile_text(language, text)));
+    }
     add("front_text", STAGES[0].0, Box::new(|| Box::new(|| program(STAGES[0].1).instruction_count())));
     for (stage, text) in STAGES {
         add("prepare", stage, Box::new(move || prepare(text, Optimisation::Full)));
@@ -102,6 +113,21 @@ fn recompile_spirv(words: Vec<u32>) -> Work {
     let (profile, state, mut emitter) = (Profile::default(), RuntimeInfo::default(), Emitter::default());
     Box::new(move || {
         let shader = Shader::from_spirv(black_box(&words), &Default::default(), &profile).expect("it translates");
+        shader.emit_in_place(&state, &mut Bindings::default(), &mut emitter).expect("it emits").words.len()
+    })
+}
+
+fn read_text(language: Language, text: &'static str) -> Work {
+    Box::new(move || {
+        language.translate(black_box(text), &Default::default()).expect("it translates").program.instruction_count()
+    })
+}
+
+fn recompile_text(language: Language, text: &'static str) -> Work {
+    let (profile, state, mut emitter) = (Profile::default(), RuntimeInfo::default(), Emitter::default());
+    Box::new(move || {
+        let translation = language.translate(black_box(text), &Default::default()).expect("it translates");
+        let shader = Prepared::new(translation, &profile).expect("the default host can run it").shader;
         shader.emit_in_place(&state, &mut Bindings::default(), &mut emitter).expect("it emits").words.len()
     })
 }

@@ -84,7 +84,8 @@ fn semantics(layout: &OutputLayout) -> [u32; 128] {
 
 impl SwModule {
     pub(crate) fn new(module: Module, source: Option<&SwShader>) -> Self {
-        let (info, maxwell, text) = (&module.info, source.and_then(SwShader::maxwell), source.and_then(SwShader::assembly));
+        let (info, maxwell, text) =
+            (&module.info, source.and_then(SwShader::maxwell), source.and_then(SwShader::assembly));
         let of_source = maxwell.map(|it| &it.diagnostics).or(text.map(|it| &it.diagnostics));
         let diagnostics = of_source.into_iter().flatten().chain(&info.diagnostics);
         let describe = |descriptor| {

@@ -3,11 +3,11 @@
 use super::maxwell::MaxwellArguments;
 use super::{Status, say_json};
 use serde_json::json;
+use shadewright::front::assembly::Translation;
 use shadewright::front::maxwell::disassemble;
+use shadewright::ir::{Program, Stage};
 use shadewright::suite::case::parse_profile;
 use shadewright::suite::files::{FileError, read_text};
-use shadewright::front::assembly::Translation;
-use shadewright::ir::{Program, Stage};
 use shadewright::suite::input::assembly;
 use shadewright::suite::input::machine_code::{MachineCode, read_runtime};
 use shadewright::{Diagnostic, Profile, Shader};
@@ -86,7 +86,12 @@ pub fn run(arguments: Arguments) -> Result<Status, FileError> {
 }
 
 /// After the passes, if there is a host to run them for.
-fn ir_of(path: &Path, program: Program, diagnostics: &[Diagnostic], host: Option<&Profile>) -> Result<String, FileError> {
+fn ir_of(
+    path: &Path,
+    program: Program,
+    diagnostics: &[Diagnostic],
+    host: Option<&Profile>,
+) -> Result<String, FileError> {
     for diagnostic in diagnostics {
         tell!("warning: {}: {diagnostic}", path.display());
     }

@@ -13,9 +13,6 @@ pub enum Error {
     /// The input of [`Prepared::new`](crate::front::maxwell::Prepared::new) could not be translated.
     #[error(transparent)]
     Maxwell(#[from] crate::front::maxwell::Error),
-    /// A TGSI text or an ARB program could not be translated.
-    #[error(transparent)]
-    Assembly(#[from] crate::front::assembly::Error),
     /// The program fails [`verify`](crate::ir::verify).
     #[error("the program is not well-formed: {0}")]
     Malformed(#[from] VerifyError),

@@ -144,11 +144,7 @@ impl<'a> Pipeline<'a> {
         })
     }
 
-    fn translate_machine_code(
-        &mut self,
-        options: &machine_code::Options,
-        profile: &Profile,
-    ) -> Result<(), FileError> {
+    fn translate_machine_code(&mut self, options: &machine_code::Options, profile: &Profile) -> Result<(), FileError> {
         let mut stages = std::mem::take(&mut self.machine_code);
         if let Some(path) = options.vertex_a.as_ref().filter(|_| stages.iter().all(|code| code.vertex_a.is_none())) {
             return Err(FileError::new(path, "no input is a Maxwell vertex program, to be program B"));
@@ -290,7 +286,9 @@ impl Bound {
         };
         let (bank, slot, counters) = match slots.of(descriptor) {
             Some(text::Resource::Bank(bank)) => (Some(bank), None, None),
-            Some(text::Resource::Buffer(slot) | text::Resource::Texture(slot) | text::Resource::Image(slot)) => (None, Some(slot), None),
+            Some(text::Resource::Buffer(slot) | text::Resource::Texture(slot) | text::Resource::Image(slot)) => {
+                (None, Some(slot), None)
+            }
             Some(text::Resource::Counters(buffer)) => (None, None, Some(buffer)),
             Some(text::Resource::Framebuffer(_)) | None => (bank, None, None),
         };
@@ -322,7 +320,7 @@ impl<'a> StageInfo<'a> {
             textures: list(&[Kind::CombinedImageSampler, Kind::SampledImage, Kind::UniformTexelBuffer]),
             images: list(&[Kind::StorageImage, Kind::StorageTexelBuffer]),
             samplers: if guest.resources.iter().next().is_some() { list(&[Kind::Sampler]) } else { Vec::new() },
- counts_rows_from_top: guest.slots.counts_rows_from_top(),
+            counts_rows_from_top: guest.slots.counts_rows_from_top(),
         }
     }
 }

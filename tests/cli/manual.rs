@@ -58,6 +58,10 @@ fn supply(folder: &Folder, name: &str) {
             write(&maxwell("maxwell vert outputs=0x70..0x80\nAST.128 [0x70], RZ, R0\nEXIT").dksh_bytes());
         }
         (_, Some("dksh")) => write(&maxwell("maxwell frag colours=0xf\nMOV R0, c[0x2][0x8]\nEXIT").dksh_bytes()),
+        ("vert.tgsi", _) => write(b"VERT\nDCL IN[0]\nDCL OUT[0], POSITION\nMOV OUT[0], IN[0]\nEND"),
+        (_, Some("tgsi")) => write(b"FRAG\nDCL OUT[0], COLOR\nDCL CONST[0]\nMOV OUT[0], CONST[0]\nEND"),
+        ("vert.arb", _) => write(b"!!ARBvp1.0\nOPTION ARB_position_invariant;\nEND"),
+        (_, Some("arb")) => write(b"!!ARBfp1.0\nMOV result.color, program.env[0];\nEND"),
         (_, Some("bin")) => {
             let code = maxwell("maxwell comp\nSTS [0x4], R0\nEXIT").binary.code;
             write(&code.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());

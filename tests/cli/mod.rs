@@ -1,5 +1,6 @@
 //! The `shadewright` program: what it writes, what it says, and how it exits.
 
+mod assembly;
 mod compare;
 mod input;
 #[cfg(unix)]

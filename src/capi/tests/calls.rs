@@ -172,3 +172,22 @@ fn a_key_changes_only_with_state_that_the_stage_uses() {
     assert_eq!(key(points(), 0), plain);
     assert_ne!(key(points(), 1), plain);
 }
+
+#[test]
+fn texts_keep_their_slots_and_their_state_in_the_cache() {
+    let text = "!!ARBfp1.0 TEX result.color, state.fog.color, texture[3], 2D; END";
+    let (start, length) = (text.as_ptr().cast(), text.len());
+    let shader = owned(|out| unsafe { sw_shader_from_arb(Some(&profile()), start, length, null(), out) }).unwrap();
+    let bytes = owned(|out| sw_shader_save(Some(&shader), out)).unwrap();
+    let (data, count) = (sw_bytes_data(Some(&bytes)), sw_bytes_count(Some(&bytes)));
+    let loaded = owned(|out| unsafe { sw_shader_load(Some(&profile()), data, count, out) }).unwrap();
+    let (module, mut descriptor) = (emit(&loaded, null(), null_mut()).unwrap(), sized!(SwDescriptor));
+    assert_eq!(unsafe { sw_module_descriptor(Some(&module), 0, &mut descriptor) }, SW_OK);
+    assert_eq!((descriptor.resource, descriptor.slot), (SW_RESOURCE_TEXTURE_SLOT, 3));
+    assert_eq!(unsafe { CStr::from_ptr(sw_module_state(Some(&module), 4)) }, c"state.fog.color");
+    assert!(sw_module_state(Some(&module), 5).is_null());
+
+    let as_tgsi = owned(|out| unsafe { sw_shader_from_tgsi(Some(&profile()), start, length, null(), out) });
+    assert_eq!(as_tgsi.err(), Some(SW_ERROR_REFUSED));
+    assert!(last_error().starts_with("line 1, column 1: expected VERT"));
+}

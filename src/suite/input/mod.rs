@@ -25,7 +25,14 @@ use std::path::{Path, PathBuf};
 
 const SPIRV_EXTENSION: &str = "spv";
 /// Those of the files that a folder is searched for.
-const EXTENSIONS: [&str; 6] = [Case::EXTENSION, SPIRV_EXTENSION, "spvasm", machine_code::EXTENSION, assembly::TGSI_EXTENSION, assembly::ARB_EXTENSION];
+const EXTENSIONS: [&str; 6] = [
+    Case::EXTENSION,
+    SPIRV_EXTENSION,
+    "spvasm",
+    machine_code::EXTENSION,
+    assembly::TGSI_EXTENSION,
+    assembly::ARB_EXTENSION,
+];
 
 /// What a file holds, going by its contents.
 pub enum Input {

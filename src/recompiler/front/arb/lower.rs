@@ -6,8 +6,8 @@ use super::syntax::{
 };
 use crate::front::assembly::Position;
 use crate::front::tgsi::syntax::{
-    Declaration, File, Immediate, ImmediateKind, Index, Indirect, Instruction, Interpolation, Opcode, Operand, Property,
-    PropertyName, Semantic, Shader, Target,
+    Declaration, File, Immediate, ImmediateKind, Index, Indirect, Instruction, Interpolation, Opcode, Operand,
+    Property, PropertyName, Semantic, Shader, Target,
 };
 use crate::ir::Stage;
 use smallvec::SmallVec;
@@ -318,7 +318,9 @@ impl Lowering<'_> {
             self.declare(File::Constant, 0, rows - 1).dimension = Some(bank);
         }
         let has_one_colour = !self.has(ProgramOption::DrawBuffers) && !self.has(ProgramOption::AtiDrawBuffers);
-        for (name, value) in [(PropertyName::FsCoordOrigin, true), (PropertyName::FsColor0WritesAllCbufs, has_one_colour)] {
+        for (name, value) in
+            [(PropertyName::FsCoordOrigin, true), (PropertyName::FsColor0WritesAllCbufs, has_one_colour)]
+        {
             self.shader.properties.push(Property { at: self.at, name, value: value.into() });
         }
         (self.shader, self.state)

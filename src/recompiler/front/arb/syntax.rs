@@ -67,7 +67,11 @@ pub enum Read {
     /// Also an element of an array at a constant index.
     Parameter(Parameter),
     /// `array[address.x + offset]`
-    Relative { array: u32, address: u32, offset: i32 },
+    Relative {
+        array: u32,
+        address: u32,
+        offset: i32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,7 +87,9 @@ pub enum Parameter {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attribute {
     Position,
-    Color { secondary: bool },
+    Color {
+        secondary: bool,
+    },
     FogCoord,
     TexCoord(u32),
     /// This and the rest are for vertex programs.
@@ -97,7 +103,10 @@ pub enum Attribute {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
     Position,
-    Color { back: bool, secondary: bool },
+    Color {
+        back: bool,
+        secondary: bool,
+    },
     FogCoord,
     PointSize,
     TexCoord(u32),

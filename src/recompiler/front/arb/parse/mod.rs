@@ -172,7 +172,9 @@ impl<'a> Parser<'a> {
 
     fn is_reserved(&self, word: &str) -> bool {
         match word {
-            "ALIAS" | "ATTRIB" | "END" | "OPTION" | "OUTPUT" | "PARAM" | "TEMP" | "program" | "result" | "state" => true,
+            "ALIAS" | "ATTRIB" | "END" | "OPTION" | "OUTPUT" | "PARAM" | "TEMP" | "program" | "result" | "state" => {
+                true
+            }
             "ADDRESS" | "vertex" => self.is_vertex(),
             "fragment" | "texture" => !self.is_vertex(),
             _ => instruction::mnemonic(word, self.program.stage).is_some(),

@@ -36,7 +36,8 @@ impl Parser<'_> {
     }
 
     pub fn is_at_parameter(&self) -> bool {
-        matches!(self.cursor.peek(), b'{' | b'.' | b'0'..=b'9') || matches!(self.cursor.peek_word(), "program" | "state")
+        matches!(self.cursor.peek(), b'{' | b'.' | b'0'..=b'9')
+            || matches!(self.cursor.peek_word(), "program" | "state")
     }
 
     pub fn parameter(&mut self) -> Outcome<Parameter> {

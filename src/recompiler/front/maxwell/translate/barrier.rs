@@ -1,7 +1,7 @@
 //! BAR. The host has one barrier, for the whole workgroup or patch.
 
-use super::cells::HoldsCells;
 use super::Translator;
+use super::cells::HoldsCells;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{MemoryClasses, Op, Scope, Stage};
 

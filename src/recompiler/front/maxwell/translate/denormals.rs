@@ -1,8 +1,8 @@
 //! `f32` instructions without `.FTZ`, in a module whose mode flushes. Only moves and integers keep a denormal there, so
 //! sums and comparisons scale small operands out of that range, and products are computed in integers.
 
-use super::cells::HoldsCells;
 use super::Translator;
+use super::cells::HoldsCells;
 use super::survey::cost_of_keeping_denormals;
 use crate::front::maxwell::encoding::Name;
 use crate::ir::{Op, Type, Value};

@@ -1,7 +1,7 @@
 //! Appends IR, folding what is known as it goes, so that the passes get little to remove.
 
-use super::cells::HoldsCells;
 use super::Translator;
+use super::cells::HoldsCells;
 use crate::ir::semantics::LaneOperation;
 use crate::ir::{Builder, BuiltIn, Flags, Function, Op, Scalar, Type, Value};
 

@@ -54,7 +54,8 @@ impl Translator<'_> {
             return Cell::ZERO;
         }
         let slot = (place.offset / 4 + 5 * place.bank) as usize % self.memory.recent_words.len();
-        let is_usable = |&cell: &Cell| self.recipe(cell) == Recipe::Own(Own::Bank(place)) && self.data(cell).block == self.block;
+        let is_usable =
+            |&cell: &Cell| self.recipe(cell) == Recipe::Own(Own::Bank(place)) && self.data(cell).block == self.block;
         self.memory.recent_words[slot].filter(is_usable).unwrap_or_else(|| {
             let cell = self.lazy(Recipe::Own(Own::Bank(place)), Type::VOID);
             *self.memory.recent_words[slot].insert(cell)

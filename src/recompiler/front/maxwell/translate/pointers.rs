@@ -214,9 +214,8 @@ impl Translator<'_> {
             Op::BitInsert => vec![part(0, 0), part(1, amount(2))],
             Op::IMul => vec![scaled(0, 1), scaled(1, 0)],
             Op::Param => match self.cells.parameters.binary_search_by_key(&value, |parameter| parameter.value) {
-                Ok(position) => {
-                    self.joined(self.cells.parameters[position].junction, self.cells.parameters[position].first_inputs[0])
-                }
+                Ok(position) => self
+                    .joined(self.cells.parameters[position].junction, self.cells.parameters[position].first_inputs[0]),
                 Err(_) => Vec::new(),
             },
             Op::Extract if self.func.op(args[0]) == Op::Load => {

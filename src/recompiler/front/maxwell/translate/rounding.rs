@@ -4,8 +4,8 @@
 //! whether to step to the neighbouring float. What a product loses is only known to a host that fuses or has a wider
 //! type, so products are computed in integers.
 
-use super::cells::HoldsCells;
 use super::Translator;
+use super::cells::HoldsCells;
 use crate::front::maxwell::encoding::{Instruction, Name};
 use crate::ir::{Op, Type, Value, Values};
 use crate::soft::float::{self, Mode, Number, words_of};

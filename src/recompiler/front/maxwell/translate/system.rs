@@ -1,7 +1,7 @@
 //! System registers.
 
-use super::cells::HoldsCells;
 use super::Translator;
+use super::cells::HoldsCells;
 use crate::front::maxwell::encoding::Name;
 use crate::front::maxwell::flow::ORDERING_TICKET;
 use crate::ir::{BuiltIn, Op, Stage, Value};

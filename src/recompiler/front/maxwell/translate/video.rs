@@ -1,7 +1,7 @@
 //! The scalar video instructions and IDP, which work on selected bytes, halves or words without overflow.
 
-use super::cells::HoldsCells;
 use super::Translator;
+use super::cells::HoldsCells;
 use crate::front::maxwell::encoding::{Mnemonic, Name};
 use crate::ir::{Op, Scalar, Type, Value};
 

@@ -7,8 +7,21 @@ use crate::front::tgsi::syntax::{File, Index, Indirect, Instruction, Opcode, Ope
 
 /// Gallium has these for Direct3D 10's separate samplers and for bindless handles. No virgl guest sends them.
 const OTHER_OPCODES: [&str; 15] = [
-    "SAMPLE", "SAMPLE_I", "SAMPLE_I_MS", "SAMPLE_B", "SAMPLE_C", "SAMPLE_C_LZ", "SAMPLE_D", "SAMPLE_L", "GATHER4",
-    "SVIEWINFO", "SAMPLE_POS", "SAMPLE_INFO", "LOD", "IMG2HND", "SAMP2HND",
+    "SAMPLE",
+    "SAMPLE_I",
+    "SAMPLE_I_MS",
+    "SAMPLE_B",
+    "SAMPLE_C",
+    "SAMPLE_C_LZ",
+    "SAMPLE_D",
+    "SAMPLE_L",
+    "GATHER4",
+    "SVIEWINFO",
+    "SAMPLE_POS",
+    "SAMPLE_INFO",
+    "LOD",
+    "IMG2HND",
+    "SAMP2HND",
 ];
 /// An index is 16 signed bits in Gallium's tokens.
 const INDICES: u32 = 1 << 15;

@@ -240,7 +240,8 @@ impl Translator<'_> {
     /// It gives `by_zero` for a divisor of zero, as Gallium's own interpreter does.
     pub fn divide(&mut self, op: Op, args: &[Value], by_zero: u64) -> Value {
         let (result, ty) = (self.op(op, args), self.func.ty(args[0]));
-        let (is_zero, by_zero) = (self.op_bits(Op::IEq, args[1], 0), self.func.constant(ty, by_zero & ty.scalar().mask()));
+        let (is_zero, by_zero) =
+            (self.op_bits(Op::IEq, args[1], 0), self.func.constant(ty, by_zero & ty.scalar().mask()));
         self.op(Op::Select, &[is_zero, by_zero, result])
     }
 

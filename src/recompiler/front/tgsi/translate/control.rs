@@ -1,7 +1,7 @@
 //! Walks the steps, carrying along each edge the registers that its construct may write.
 
 use super::steps::Step;
-use super::{Translator, X, ZEROS, Lanes};
+use super::{Lanes, Translator, X, ZEROS};
 use crate::front::assembly::Outcome;
 use crate::front::cells::{Cell, Cells, HoldsCells};
 use crate::front::tgsi::limits;
@@ -109,7 +109,18 @@ impl<'a> Translator<'a> {
         let start = slots.iter().map(|&slot| self.registers.cells[slot as usize]).collect();
         self.flow.carried += slots.len();
         let (header, exit, again) = (self.block, Meeting::default(), Meeting::default());
-        let frame = Frame { opener, header, slots, start, exit, again, junction: 0, first_input: 0, last_case: 0, has_last_arm: false };
+        let frame = Frame {
+            opener,
+            header,
+            slots,
+            start,
+            exit,
+            again,
+            junction: 0,
+            first_input: 0,
+            last_case: 0,
+            has_last_arm: false,
+        };
         self.flow.frames.push(frame);
     }
 

@@ -50,7 +50,9 @@ impl<'a> Translator<'a> {
         };
         for number in numbers {
             match self.descriptors.slots.iter_mut().find(|it| (it.declaration.file, it.number) == (file, number)) {
-                Some(known) if matches!(file, File::Constant | File::HwAtomic) => known.length = known.length.max(last + 1),
+                Some(known) if matches!(file, File::Constant | File::HwAtomic) => {
+                    known.length = known.length.max(last + 1)
+                }
                 Some(_) => return Err(at.illegal(format!("{}[{number}] is declared twice", file.name()))),
                 None => self.descriptors.slots.push(Slot { number, declaration, length: last + 1 }),
             }

@@ -24,8 +24,10 @@ fn only_stage(opcode: Opcode) -> Option<Stage> {
 /// Those that saturate a double, and not each half of it.
 fn gives_double(opcode: Opcode) -> bool {
     use Opcode::*;
-    matches!(opcode, F2d | I2d | U2d | U642d | I642d | Dabs | Dneg | Drcp | Dsqrt | Drsq | Dfrac | Dtrunc | Dceil | Dflr)
-        || matches!(opcode, Dround | Dssg | Dfracexp | Dadd | Dmul | Ddiv | Dmin | Dmax | Dldexp | Dmad | Dfma)
+    matches!(
+        opcode,
+        F2d | I2d | U2d | U642d | I642d | Dabs | Dneg | Drcp | Dsqrt | Drsq | Dfrac | Dtrunc | Dceil | Dflr
+    ) || matches!(opcode, Dround | Dssg | Dfracexp | Dadd | Dmul | Ddiv | Dmin | Dmax | Dldexp | Dmad | Dfma)
 }
 
 impl Translator<'_> {

@@ -49,7 +49,11 @@ impl<'a> Translator<'a> {
     /// Why the current instruction cannot use an image, if it cannot.
     fn objection_to(&self, image: &Image) -> Option<&'static str> {
         let ImageUse::Storage { format, .. } = image.usage else { return None };
-        if self.inst.target.is_some_and(|target| !have_one_shape(image, &image_of(target, image.usage, image.texel_kind))) {
+        if self
+            .inst
+            .target
+            .is_some_and(|target| !have_one_shape(image, &image_of(target, image.usage, image.texel_kind)))
+        {
             return Some("has another target than its IMAGE");
         }
         match (self.inst.opcode, format) {

@@ -1,7 +1,7 @@
 //! Reading `IN` and `SV`, and a control shader's `OUT`.
 
 use super::interface::Meaning;
-use super::{Lanes, Translator, XY, XYZW, X, ZEROS, lanes_of};
+use super::{Lanes, Translator, X, XY, XYZW, ZEROS, lanes_of};
 use crate::front::assembly::Outcome;
 use crate::front::cells::{Cell, HoldsCells};
 use crate::front::tgsi::limits;

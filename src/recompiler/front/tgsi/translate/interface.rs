@@ -37,7 +37,10 @@ pub struct Port<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
     /// With the number by which it is linked, if its location is not its own.
-    Generic { location: u32, link: Option<u32> },
+    Generic {
+        location: u32,
+        link: Option<u32>,
+    },
     /// The built-in starts at this lane of the register.
     BuiltIn(BuiltIn, u32),
     Distances,
@@ -118,13 +121,17 @@ fn meaning_of((semantic, index): (Semantic, u32), file: File, stage: Stage) -> O
     let at_own_location = Meaning::Generic { location: index, link: None };
     let linked = Meaning::Generic { location: 0, link: Some((semantic as u32) << 8 | index) };
     match (semantic, file, stage) {
-        (BlockSize, File::SystemValue, Stage::Compute) | (EdgeFlag, File::Output, Stage::Vertex) => Some(Meaning::Other),
+        (BlockSize, File::SystemValue, Stage::Compute) | (EdgeFlag, File::Output, Stage::Vertex) => {
+            Some(Meaning::Other)
+        }
         (Color, File::Output, Stage::Fragment) => (index < limits::COLOURS).then_some(at_own_location),
         (_, File::SystemValue, _) | (_, _, Stage::Compute) | (_, File::Output, Stage::Fragment) => None,
         (Patch, File::Output, Stage::TessControl) | (Patch, File::Input, Stage::TessEval) => Some(linked),
         (Generic, ..) if index < OWN_LOCATIONS => Some(at_own_location),
         (_, File::Input, Stage::Vertex) => None,
-        (Generic | Color | BackColor | Fog | TexCoord | Normal | ClipVertex | Layer | ViewportIndex, ..) => Some(linked),
+        (Generic | Color | BackColor | Fog | TexCoord | Normal | ClipVertex | Layer | ViewportIndex, ..) => {
+            Some(linked)
+        }
         _ => None,
     }
 }
@@ -225,7 +232,8 @@ impl<'a> Translator<'a> {
 
     /// The ports that an operand can name: with an index, its array, or else those with the semantic of its base.
     pub fn candidates(&self, operand: &Operand) -> SmallVec<[usize; 4]> {
-        let ports = || self.interface.ports.iter().enumerate().filter(|(_, port)| port.declaration.file == operand.file);
+        let ports =
+            || self.interface.ports.iter().enumerate().filter(|(_, port)| port.declaration.file == operand.file);
         let base = ports().find(|(_, port)| port.register as i32 == operand.index.offset);
         if operand.index.indirect.is_none() {
             return base.map(|(position, _)| position).into_iter().collect();
@@ -241,7 +249,9 @@ impl<'a> Translator<'a> {
     pub fn scalar_of(&mut self, position: usize, lane: u32) -> Option<Scalar> {
         let port = self.interface.ports[position];
         let (builtin, offset, length) = match port.meaning {
-            Meaning::Generic { .. } => return Some(Scalar { var: self.generic(position), offset: lane, ty: Type::F32 }),
+            Meaning::Generic { .. } => {
+                return Some(Scalar { var: self.generic(position), offset: lane, ty: Type::F32 });
+            }
             Meaning::BuiltIn(builtin, first) => (builtin, lane.checked_sub(first)?, 1),
             Meaning::Distances => {
                 let [clip, cull] = self.interface.distances[usize::from(port.is_output())];
@@ -284,7 +294,8 @@ impl<'a> Translator<'a> {
     pub fn generic_attribute(&self, port: &Port) -> Attribute {
         let Meaning::Generic { location, link } = port.meaning else { unreachable!("only a generic has a location") };
         let declaration = port.declaration;
-        let mut attribute = Attribute::new(Role::Generic(Slot { location, component: 0 }), Shape::of(Type::F32.with_lanes(4)));
+        let mut attribute =
+            Attribute::new(Role::Generic(Slot { location, component: 0 }), Shape::of(Type::F32.with_lanes(4)));
         (attribute.semantic, attribute.per_vertex) = (link, port.per_vertex);
         attribute.patch = port.semantic.0 == Semantic::Patch;
         attribute.invariant = port.is_output() && declaration.invariant;

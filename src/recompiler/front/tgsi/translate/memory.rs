@@ -103,7 +103,8 @@ impl<'a> Translator<'a> {
             }
             Ok(cells)
         };
-        let cells = if operand.file == File::Image { self.load_texel(operand) } else { self.with_words(operand, 1, load) }?;
+        let cells =
+            if operand.file == File::Image { self.load_texel(operand) } else { self.with_words(operand, 1, load) }?;
         Ok(swizzle.map(|lane| cells[usize::from(lane)]))
     }
 

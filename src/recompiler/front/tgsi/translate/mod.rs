@@ -146,6 +146,10 @@ impl<'a> Translator<'a> {
     fn undeclared(&self, operand: &Operand) -> Box<Error> {
         let dimension = operand.dimension.filter(|_| matches!(operand.file, File::Constant | File::HwAtomic));
         let dimension = dimension.map(|index| format!("[{}]", index.offset)).unwrap_or_default();
-        self.at(operand).illegal(format!("{}{dimension}[{}] is not declared", operand.file.name(), operand.index.offset))
+        self.at(operand).illegal(format!(
+            "{}{dimension}[{}] is not declared",
+            operand.file.name(),
+            operand.index.offset
+        ))
     }
 }

@@ -70,7 +70,8 @@ impl Translator<'_> {
 
     fn store_port(&mut self, port: usize, element: Option<Value>, mask: u8, cells: Lanes) {
         let meaning = self.interface.ports[port].meaning;
-        let is_whole = mask == XYZW && matches!(meaning, Meaning::Generic { .. } | Meaning::BuiltIn(BuiltIn::Position, _));
+        let is_whole =
+            mask == XYZW && matches!(meaning, Meaning::Generic { .. } | Meaning::BuiltIn(BuiltIn::Position, _));
         for lane in lanes_of(if is_whole { 1 } else { mask }) {
             let Some(scalar) = self.scalar_of(port, lane as u32) else { continue };
             let value = self.gather(cells, if is_whole { XYZW } else { 1 << lane }, scalar.ty);

@@ -25,7 +25,10 @@ enum Home {
     Undeclared,
     Slots(u32),
     /// In an array that starts with register `first`.
-    Local { var: Var, first: u32 },
+    Local {
+        var: Var,
+        first: u32,
+    },
 }
 
 impl Registers {
@@ -88,7 +91,8 @@ impl Translator<'_> {
         let mut ranges = SmallVec::<[(u32, u32); 2]>::new();
         for number in numbers {
             let Some(&range) = self.registers.arrays.get(&number.into()) else {
-                ranges = self.registers.temporaries.len().checked_sub(1).map(|last| (0, last as u32)).into_iter().collect();
+                ranges =
+                    self.registers.temporaries.len().checked_sub(1).map(|last| (0, last as u32)).into_iter().collect();
                 break;
             };
             ranges.push(range);
@@ -157,7 +161,11 @@ impl Translator<'_> {
         if immediates.is_empty() {
             return Err(self.undeclared(operand));
         }
-        self.at(operand).check_limit(immediates.len(), limits::INDEXED_REGISTERS, "immediates that an index can name")?;
+        self.at(operand).check_limit(
+            immediates.len(),
+            limits::INDEXED_REGISTERS,
+            "immediates that an index can name",
+        )?;
         Ok(*self.registers.immediate_table.get_or_insert_with(|| {
             let contents = Some(immediates.iter().flat_map(|immediate| immediate.bits.map(u64::from)).collect());
             let kind = VariableKind::Local(Array::new(Scalar::I32, 4 * immediates.len() as u32));

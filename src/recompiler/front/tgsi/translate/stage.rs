@@ -81,7 +81,8 @@ impl Translator<'_> {
         let stream = self.constant_source(0)?;
         if stream > 3 {
             return Err(self.misuse("takes a stream from 0 to 3"));
-        } else if stream > 0 && self.shader.property(PropertyName::GsOutputPrimitive) != Some(Primitive::Points as u32) {
+        } else if stream > 0 && self.shader.property(PropertyName::GsOutputPrimitive) != Some(Primitive::Points as u32)
+        {
             return Err(self.misuse("takes a stream other than 0 only in a shader that outputs points"));
         }
         if op == Op::EmitVertex {

@@ -110,7 +110,9 @@ fn check_tail(tail: &[Instruction]) -> Outcome {
             Opcode::Bgnsub => is_in_subroutine = true,
             Opcode::End | Opcode::Nop => {}
             opcode if is_in_subroutine => is_in_subroutine = opcode != Opcode::Endsub,
-            opcode => return Err(instruction.at.illegal(format!("{} is after END, and in no subroutine", opcode.name()))),
+            opcode => {
+                return Err(instruction.at.illegal(format!("{} is after END, and in no subroutine", opcode.name())));
+            }
         }
     }
     Ok(())

@@ -124,7 +124,8 @@ impl<'a> Translator<'a> {
         let level = image.has_levels().then(|| self.level_operand(target, X)).transpose()?;
         let operands = level.map(|level| (ImageOperand::Level, level));
         let size = self.image_op(Op::ImageSize, image.size_type(), var, operands.as_slice());
-        let levels = if image.has_levels() { self.image_op(Op::ImageLevels, Type::I32, var, &[]) } else { self.word(1) };
+        let levels =
+            if image.has_levels() { self.image_op(Op::ImageLevels, Type::I32, var, &[]) } else { self.word(1) };
         let [x, y, z, _] = self.size_lanes(size);
         Ok([x, y, z, self.cell(levels)])
     }
@@ -203,15 +204,21 @@ impl<'a> Translator<'a> {
     }
 
     /// The coordinate and any reference.
-    fn position_operands(&mut self, Texture { image, target, .. }: Texture, size: Option<Value>) -> Outcome<ImageOperands> {
+    fn position_operands(
+        &mut self,
+        Texture { image, target, .. }: Texture,
+        size: Option<Value>,
+    ) -> Outcome<ImageOperands> {
         use Opcode::*;
         let (opcode, lanes) = (self.inst.opcode, image.coordinate_lanes());
         let reference_lane = lanes.max(2);
         let used_lanes = if is_shadow(target) { reference_lane + 1 } else { lanes };
-        if used_lanes > 3 && matches!(opcode, Txp | Txb | Txl) || used_lanes > 4 && matches!(opcode, Tex | TexLz | Txd) {
+        if used_lanes > 3 && matches!(opcode, Txp | Txb | Txl) || used_lanes > 4 && matches!(opcode, Tex | TexLz | Txd)
+        {
             return Err(self.unsuited(target));
         }
-        let mut operands: ImageOperands = smallvec![(ImageOperand::Coordinate, self.source(0, first_lanes(lanes), Type::F32)?)];
+        let mut operands: ImageOperands =
+            smallvec![(ImageOperand::Coordinate, self.source(0, first_lanes(lanes), Type::F32)?)];
         if is_shadow(target) {
             let (position, mask) = match (reference_lane, opcode) {
                 (..4, _) => (0, 1 << reference_lane),
@@ -270,7 +277,8 @@ impl<'a> Translator<'a> {
                     let mut cells = ZEROS;
                     for (cell, offset) in cells.iter_mut().zip(four) {
                         let value = self.read(offset, 1 << lane, Type::I32)?;
-                        let bits = self.known(value).ok_or_else(|| self.misuse("takes four offsets only as constants"))?;
+                        let bits =
+                            self.known(value).ok_or_else(|| self.misuse("takes four offsets only as constants"))?;
                         *cell = self.constant_cell(bits);
                     }
                     operands.push((operand, self.gather(cells, XYZW, Type::I32)));
