@@ -15,6 +15,8 @@ pub struct SwTextOptions {
     pub shared_bytes: u32,
     /// How many targets get the colour of a shader that has one for all, or 0 for 1.
     pub colour_targets: u32,
+    /// How many clip distances the stage before writes, and how many cull distances, which divides TGSI's CLIPDIST inputs.
+    pub previous_distances: [u32; 2],
 }
 
 // SAFETY: it has only numbers.
@@ -37,6 +39,7 @@ unsafe fn prepare(
     let options = Options {
         shared_bytes: or_default(given.shared_bytes, Options::default().shared_bytes),
         colour_targets: or_default(given.colour_targets, Options::default().colour_targets),
+        previous_distances: given.previous_distances,
     };
     let translation = language.translate(&String::from_utf8_lossy(bytes), &options);
     let translation = translation.map_err(|error| Failure::new(SW_ERROR_REFUSED, error))?;

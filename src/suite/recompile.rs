@@ -8,7 +8,7 @@ use super::texture_info::TextureInfo;
 use serde::Serialize;
 use shadewright_recompiler::front::assembly as text;
 use shadewright_recompiler::front::maxwell::{BankPlace, Resource, Resources};
-use shadewright_recompiler::ir::{Program, Stage};
+use shadewright_recompiler::ir::{BuiltIn, Program, Role, Stage};
 use shadewright_recompiler::target::DescriptorKind;
 use shadewright_recompiler::{
     Bindings, DescriptorInfo, Diagnostic, Emitter, Error, Module, Observer, Optimisation, Profile, RuntimeInfo, Shader,
@@ -56,6 +56,7 @@ pub fn recompile(
     selector.finish().map_err(|cause| FileError::new(inputs.first().map_or(folder, PathBuf::as_path), cause))?;
     let profile = pipeline.setting("profile", &options.profile, |case| &case.profile)?;
     pipeline.translate_machine_code(&options.maxwell, &profile)?;
+    pipeline.divide_distances(options.text)?;
     let mut guest_stages = std::mem::take(&mut pipeline.guest_stages);
     let mut modules = pipeline.compile(options, &profile, observer)?;
     for module in &mut modules {
@@ -101,6 +102,8 @@ struct Pipeline<'a> {
     /// Not among the stages yet, since its translation depends on the profile.
     machine_code: Vec<MachineCode<'a>>,
     guest_stages: BTreeMap<Stage, GuestStage>,
+    /// The files of the stages that are TGSI or ARB programs.
+    texts: BTreeMap<Stage, Vec<u8>>,
 }
 
 impl<'a> Pipeline<'a> {
@@ -109,6 +112,7 @@ impl<'a> Pipeline<'a> {
         if let Some(translation) = assembly::translate(path, &bytes, &options.text) {
             let text::Translation { program, resources: slots, diagnostics } = translation?;
             self.guest_stages.insert(program.stage, GuestStage { slots, diagnostics, ..GuestStage::default() });
+            self.texts.insert(program.stage, bytes);
             return self.add_stage(path, program);
         } else if options.maxwell.compute.is_some() || is_machine_code(path, &bytes) {
             self.machine_code.push(MachineCode::parse(path, &bytes, &options.maxwell)?);
@@ -160,6 +164,21 @@ impl<'a> Pipeline<'a> {
                 error
             })?;
             self.guest_stages.insert(stage, GuestStage { resources, diagnostics, ..GuestStage::default() });
+        }
+        Ok(())
+    }
+
+    /// Translates again each text that follows a stage with cull distances, since it cannot tell those from clip distances.
+    fn divide_distances(&mut self, mut options: text::Options) -> Result<(), FileError> {
+        for (stage, (path, program)) in &mut self.stages {
+            let bytes = self.texts.get(stage).filter(|_| options.previous_distances[1] > 0);
+            if let Some(translation) = bytes.and_then(|bytes| assembly::translate(path, bytes, &options)) {
+                *program = translation?.program;
+            }
+            options.previous_distances = [BuiltIn::ClipDistance, BuiltIn::CullDistance].map(|builtin| {
+                let output = program.variables.outputs().find(|(_, output)| output.role == Role::BuiltIn(builtin));
+                output.map_or(0, |(_, output)| output.shape.scalars())
+            });
         }
         Ok(())
     }

@@ -37,3 +37,13 @@ fn an_error_has_the_file_the_line_and_the_column() {
     folder.write("b.tgsi", "FRAGMENT");
     folder.expect("check b.tgsi", 2, "b.tgsi:1:1: expected VERT");
 }
+
+#[test]
+fn cull_distances_reach_a_stage_that_reads_them_among_its_clip_distances() {
+    let folder = Folder::new();
+    let counts = "PROPERTY NUM_CLIPDIST_ENABLED 1 PROPERTY NUM_CULLDIST_ENABLED 1";
+    folder.write("v.tgsi", format!("VERT {counts} DCL IN[0] DCL OUT[0], CLIPDIST MOV OUT[0], IN[0] END"));
+    folder.write("f.tgsi", "FRAG DCL IN[0], CLIPDIST, PERSPECTIVE DCL OUT[0], COLOR MOV OUT[0], IN[0].y END");
+    folder.expect("recompile f.tgsi v.tgsi -o out", 0, "");
+    assert_eq!(folder.json("out/info.json")["stages"]["frag"]["inputs_read"]["builtins"], json!(["cull_distance"]));
+}

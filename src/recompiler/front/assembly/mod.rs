@@ -50,11 +50,14 @@ pub struct Options {
     pub shared_bytes: u32,
     /// How many targets get the colour of a shader that has one for all: from 1, the default, to 8.
     pub colour_targets: u32,
+    /// How many clip distances the stage before writes, and how many cull distances. TGSI's `CLIPDIST` inputs hold both,
+    /// and do not say where the first end. It matters only if there are cull distances.
+    pub previous_distances: [u32; 2],
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { shared_bytes: 16_384, colour_targets: 1 }
+        Self { shared_bytes: 16_384, colour_targets: 1, previous_distances: [0; 2] }
     }
 }
 

@@ -75,7 +75,11 @@ impl<'a> Translator<'a> {
         let file = operand.file;
         let has_rows = matches!(file, File::Constant | File::HwAtomic);
         let index = if has_rows { operand.dimension.unwrap_or(FIRST) } else { operand.index };
-        if index.indirect.is_none() {
+        if file == File::Memory {
+            // There is only one, and Mesa declares it under another number than it uses.
+            let slot = self.descriptors.slots.iter().copied().find(|slot| slot.declaration.file == file);
+            return body(self, slot.ok_or_else(|| self.undeclared(operand))?);
+        } else if index.indirect.is_none() {
             let slot = self.slot(file, index.offset as u32).ok_or_else(|| self.undeclared(operand))?;
             return body(self, slot);
         }

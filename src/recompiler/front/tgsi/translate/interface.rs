@@ -27,6 +27,9 @@ pub struct Port<'a> {
     pub semantic: (Semantic, u32),
     pub meaning: Meaning,
     pub per_vertex: bool,
+    /// The lanes that are declared, and the stream of each.
+    mask: u8,
+    pub streams: [u8; 4],
     /// For an output: the lanes that some instruction writes, and its first slot unless it is a control shader's.
     pub written: u8,
     pub slot: u32,
@@ -138,7 +141,7 @@ fn meaning_of((semantic, index): (Semantic, u32), file: File, stage: Stage) -> O
 
 impl<'a> Translator<'a> {
     pub fn declare_ports(&mut self, declaration: &'a Declaration) -> Outcome {
-        let (Declaration { at, file, first, last, .. }, stage) = (declaration, self.stage);
+        let (Declaration { at, file, first, last, mask, streams, .. }, stage) = (declaration, self.stage);
         for register in *first..=*last {
             let name = || format!("{}[{register}]", file.name());
             let semantic = match declaration.semantic {
@@ -151,19 +154,40 @@ impl<'a> Translator<'a> {
             let Some(meaning) = meaning else {
                 return Err(at.illegal(format!("{} cannot be {} in the {stage} stage", name(), spelling())));
             };
-            for other in self.interface.ports.iter().filter(|other| other.declaration.file == *file) {
-                if other.register == register {
-                    return Err(at.illegal(format!("{} is declared twice", name())));
-                } else if other.semantic == semantic && *file != File::SystemValue {
-                    return Err(at.illegal(format!("{} is declared twice", spelling())));
+            let is_rival = |other: &&mut Port| {
+                let has_semantic = other.semantic == semantic && *file != File::SystemValue;
+                other.declaration.file == *file && (other.register == register || has_semantic)
+            };
+            match self.interface.ports.iter_mut().find(is_rival) {
+                // Varyings that are packed into one register each declare their own lanes of it.
+                Some(other) if (other.register, other.semantic) == (register, semantic) => {
+                    other.mask |= mask;
+                    lanes_of(*mask).for_each(|lane| other.streams[lane] = streams[lane]);
+                    continue;
                 }
+                Some(other) if other.register == register => {
+                    return Err(at.illegal(format!("{} is declared with two semantics", name())));
+                }
+                Some(_) => return Err(at.illegal(format!("two registers are {}", spelling()))),
+                None => {}
             }
             let has_vertices = BuiltIn::Position.is_per_vertex(stage, *file == File::Output);
             let per_vertex = match meaning {
                 Meaning::BuiltIn(builtin, _) => has_vertices && builtin.belongs_to_vertex(),
                 _ => has_vertices && semantic.0 != Semantic::Patch,
             };
-            let port = Port { declaration, register, semantic, meaning, per_vertex, written: 0, slot: 0, var: None };
+            let port = Port {
+                declaration,
+                register,
+                semantic,
+                meaning,
+                per_vertex,
+                mask: *mask,
+                streams: *streams,
+                written: 0,
+                slot: 0,
+                var: None,
+            };
             self.interface.ports.push(port);
         }
         Ok(())
@@ -212,7 +236,7 @@ impl<'a> Translator<'a> {
         let (mut counts, mut at) = ([0; 2], Position::START);
         let ports = self.interface.ports.iter().filter(|port| port.is_output() == is_output);
         for port in ports.filter(|port| port.meaning == Meaning::Distances) {
-            let lanes = if is_output { port.written } else { port.declaration.mask };
+            let lanes = if is_output { port.written } else { port.mask };
             let count = &mut counts[usize::from(port.semantic.0 == Semantic::CullDistance)];
             *count = lanes_of(lanes).fold(*count, |count, lane| count.max(4 * port.semantic.1 + lane as u32 + 1));
             at = port.declaration.at;
@@ -222,11 +246,13 @@ impl<'a> Translator<'a> {
         }
         let names = [PropertyName::NumClipdistEnabled, PropertyName::NumCulldistEnabled];
         let [clip, cull] = names.map(|name| self.shader.property(name).unwrap_or(0));
-        // The properties speak of the outputs. They are all that could divide the inputs, which are otherwise all clip.
-        if counts[1] == 0 && (cull > 0 || is_output && clip > 0) {
+        // The properties speak of the outputs, so they divide the inputs only if the host has not said how to.
+        if counts[1] == 0 && !is_output && self.options.previous_distances[1] > 0 {
+            counts = self.options.previous_distances;
+        } else if counts[1] == 0 && (cull > 0 || is_output && clip > 0) {
             counts = [clip, cull];
         }
-        at.check_limit((counts[0] + counts[1]) as usize, DISTANCES as usize, "clip and cull distances")?;
+        at.check_limit(counts[0].saturating_add(counts[1]) as usize, DISTANCES as usize, "clip and cull distances")?;
         Ok(counts)
     }
 
@@ -301,7 +327,7 @@ impl<'a> Translator<'a> {
         attribute.invariant = port.is_output() && declaration.invariant;
         if port.is_output() && self.stage == Stage::Geometry {
             let first_written = lanes_of(port.written).next().unwrap_or(0);
-            attribute.stream = declaration.streams[first_written].into();
+            attribute.stream = port.streams[first_written].into();
         } else if !port.is_output() && self.stage == Stage::Fragment {
             attribute.interpolation = match declaration.interpolation {
                 None | Some(syntax::Interpolation::Constant) => Interpolation::Flat,

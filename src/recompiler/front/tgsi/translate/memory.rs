@@ -39,7 +39,10 @@ fn atomic_ops(opcode: Opcode) -> Option<[Op; 2]> {
 
 impl<'a> Translator<'a> {
     fn buffer(&mut self, resource: Resource) -> Var {
-        let var = self.descriptor(resource, || VariableKind::Storage(Buffer { robust: true, ..Buffer::new(0) }));
+        // Other invocations change a counter all the time.
+        let coherent = matches!(resource, Resource::Counters(_));
+        let var =
+            self.descriptor(resource, || VariableKind::Storage(Buffer { robust: true, coherent, ..Buffer::new(0) }));
         self.qualify(var);
         var
     }
@@ -94,11 +97,9 @@ impl<'a> Translator<'a> {
         let swizzle = if operand.file == File::HwAtomic { [0; 4] } else { operand.swizzle };
         let lanes = lanes_of(self.mask).fold(0, |lanes, lane| lanes | 1 << swizzle[lane]);
         let load = |t: &mut Self, words: Words| {
-            // Other invocations change a counter all the time.
-            let op = if operand.file == File::HwAtomic { Op::AtomicLoad } else { Op::Load };
             let mut cells = ZEROS;
             for lane in lanes_of(lanes) {
-                let word = t.accessing(words).access(op, Type::I32, words.nth(lane), &[]);
+                let word = t.accessing(words).load(Type::I32, words.nth(lane));
                 cells[lane] = t.cell(word);
             }
             Ok(cells)

@@ -91,7 +91,7 @@ impl Translator<'_> {
                 continue;
             }
             let cells = self.registers.get(port.slot);
-            let mut streams = lanes_of(port.written).map(|lane| port.declaration.streams[lane]);
+            let mut streams = lanes_of(port.written).map(|lane| port.streams[lane]);
             let is_split = self.stage == Stage::Geometry && streams.next().is_some_and(|a| streams.any(|b| b != a));
             match port.meaning {
                 Meaning::Generic { .. } if is_split => self.store_by_stream(position, cells),
@@ -116,7 +116,7 @@ impl Translator<'_> {
             let role = Role::Generic(Slot { component: lane as u32, ..slot });
             let known = self.variables.outputs().find(|(_, output)| output.role == role).map(|(var, _)| var);
             let var = known.unwrap_or_else(|| {
-                let (shape, stream) = (Shape::of(Type::F32), port.declaration.streams[lane].into());
+                let (shape, stream) = (Shape::of(Type::F32), port.streams[lane].into());
                 self.declare_attribute(Attribute { role, shape, stream, ..whole.clone() }, true)
             });
             let value = self.value(cells[lane], Type::F32);
