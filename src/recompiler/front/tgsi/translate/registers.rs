@@ -5,9 +5,12 @@ use crate::front::assembly::Outcome;
 use crate::front::cells::{Cell, HoldsCells};
 use crate::front::tgsi::limits;
 use crate::front::tgsi::syntax::{Declaration, File, Operand};
-use crate::ir::{Access, Array, Place, Scalar, Type, Var, Variable, VariableKind};
+use crate::ir::{Access, Array, Edge, Op, Place, Scalar, Type, Var, Variable, VariableKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+/// A driver makes a store of each scalar of an initialiser, and is slow to compile thousands.
+const MAX_INITIALISED_ROWS: u32 = 32;
 
 #[derive(Default)]
 pub struct Registers {
@@ -100,11 +103,29 @@ impl Translator<'_> {
         let total = ranges.iter().map(|&(first, last)| (last - first + 1) as usize).sum();
         self.inst.at.check_limit(total, limits::INDEXED_REGISTERS, "temporaries that an index can name")?;
         for (first, last) in ranges {
-            let array = Array { zeroed: true, ..Array::new(Scalar::I32, 4 * (last - first + 1)) };
+            let rows = last - first + 1;
+            let array = Array { zeroed: rows <= MAX_INITIALISED_ROWS, ..Array::new(Scalar::I32, 4 * rows) };
             let var = self.variables.declare(VariableKind::Local(array));
+            if !array.zeroed {
+                self.zero_in_loop(var, rows);
+            }
             self.registers.temporaries[first as usize..=last as usize].fill(Home::Local { var, first });
         }
         Ok(())
+    }
+
+    fn zero_in_loop(&mut self, var: Var, rows: u32) {
+        let (again, done, zero) = (self.func.add_block(), self.func.add_block(), self.word(0));
+        let index = self.func.add_param(again, Type::I32);
+        self.checked().jump(again, &[zero]);
+        self.block = again;
+        for offset in 0..4 {
+            self.unchecked().store(Place { access: Access { var, stride: 4, offset }, index, element: None }, zero);
+        }
+        let next = self.op_bits(Op::IAdd, index, 1);
+        let has_more = self.op_bits(Op::ULt, next, rows.into());
+        self.checked().branch(has_more, Edge::new(again, &[next]), done);
+        self.block = done;
     }
 
     /// The slots that a destination may write.
