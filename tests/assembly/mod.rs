@@ -55,7 +55,7 @@ fn programs_give_what_their_lines_say() {
             let got = result.as_ref().map_or_else(ToString::to_string, |it| it.program.to_string());
             writeln!(failures, "{name}: not `{keyword} {expected}`, but\n{got}").unwrap();
         }
-        match result.map(|translation| check_case(&Case::of_program(translation.program)).verdict) {
+        match result.map(|translation| check_case(&Case::parse(&translation.program.to_string()).unwrap()).verdict) {
             Ok(Verdict::Pass) | Err(_) => {}
             Ok(other) => writeln!(failures, "{name}: {other:?}").unwrap(),
         }

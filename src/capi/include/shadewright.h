@@ -105,7 +105,7 @@
 
 #define SW_DIM_BUFFER 5
 
-// It is not from Maxwell code, and has its source's set and binding.
+// It is from SPIR-V, and has its source's set and binding.
 #define SW_RESOURCE_OWN 0
 
 // The constant bank `place.bank`.
@@ -131,6 +131,21 @@
 
 // A uniform buffer of floats: the scale of the render targets, and each descriptor's at its `scale_offset`.
 #define SW_RESOURCE_SCALES 8
+
+// TGSI's storage buffer with the number `slot`.
+#define SW_RESOURCE_BUFFER_SLOT 9
+
+// TGSI's buffer of atomic counters with the number `slot`.
+#define SW_RESOURCE_COUNTER_SLOT 10
+
+// The texture and sampler of TGSI or of an ARB program with the number `slot`.
+#define SW_RESOURCE_TEXTURE_SLOT 11
+
+// TGSI's storage image with the number `slot`.
+#define SW_RESOURCE_IMAGE_SLOT 12
+
+// The colour target with the number `slot`, as an input attachment.
+#define SW_RESOURCE_FRAMEBUFFER 13
 
 #define SW_TEXTURE_ARRAYED 1
 
@@ -159,6 +174,17 @@ typedef struct SwShader SwShader;
 
 // SW_OK, or an SW_ERROR. A later version may add errors.
 typedef uint32_t SwStatus;
+
+// What a guest tells its host beside a shader's text.
+typedef struct SwTextOptions {
+    size_t size;
+    // The size of TGSI's shared memory, or 0 for 16,384.
+    uint32_t shared_bytes;
+    // How many targets get the colour of a shader that has one for all, or 0 for 1.
+    uint32_t colour_targets;
+    // How many clip distances the stage before writes, and how many cull distances, which divides TGSI's CLIPDIST inputs.
+    uint32_t previous_distances[2];
+} SwTextOptions;
 
 // Sets the word at a byte address of the code segment, and gives true; or gives 0 where there is none.
 typedef uint32_t (*SwReadCode)(void *user, uint32_t address, uint64_t *word);
@@ -399,6 +425,8 @@ typedef struct SwDescriptor {
     struct SwTextureType view;
     // The byte of SW_RESOURCE_SCALES for this texture's or image's scale, or SW_NONE.
     uint32_t scale_offset;
+    // For the resources of TGSI and of ARB programs, but for banks.
+    uint32_t slot;
 } SwDescriptor;
 
 // The value of a specialisation constant.
@@ -435,6 +463,10 @@ typedef struct SwShaderInfo {
     uint32_t code_span[2];
     // Likewise for program A. Both are 0 without one.
     uint32_t vertex_a_code_span[2];
+    // True if it is a TGSI fragment shader that reads its position with the origin UPPER_LEFT.
+    uint32_t counts_rows_from_top;
+    // Always 0.
+    uint32_t reserved;
 } SwShaderInfo;
 
 #define SW_OK 0
@@ -463,6 +495,20 @@ uint32_t sw_abi_version(void);
 
 // The library's version, such as "0.1.0".
 const char *sw_version(void);
+
+// Translates TGSI text, and prepares it for a host. The text needs no zero at its end. `options` may be NULL.
+SwStatus sw_shader_from_tgsi(const struct SwProfile *profile,
+                             const char *text,
+                             size_t byte_count,
+                             const struct SwTextOptions *options,
+                             struct SwShader **out);
+
+// As sw_shader_from_tgsi, for an ARB vertex or fragment program.
+SwStatus sw_shader_from_arb(const struct SwProfile *profile,
+                            const char *text,
+                            size_t byte_count,
+                            const struct SwTextOptions *options,
+                            struct SwShader **out);
 
 // Makes a cache entry of a shader, with its resources and all that it rests on.
 SwStatus sw_shader_save(const struct SwShader *shader, struct SwBytes **out);
@@ -537,6 +583,11 @@ SwStatus sw_module_descriptor(const struct SwModule *module, size_t index, struc
 
 // A way in which the module falls short of its program on this host, or NULL past the last. The module is still valid.
 const char *sw_module_diagnostic(const struct SwModule *module, size_t index);
+
+// For an ARB program: the state that the host puts at byte 16 * `row` of bank 2, as a program spells it in full, such as
+// "state.light[0].half". NULL past the last.
+const char *sw_module_state(const struct SwModule *module,
+                            size_t row);
 
 // Only for a module from sw_emit_stage.
 void sw_module_free(struct SwModule *module);
