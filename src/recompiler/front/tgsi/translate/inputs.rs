@@ -80,10 +80,8 @@ impl Translator<'_> {
                 let minus_one = self.number_cell(-1.0);
                 [self.choice(is_front, one, minus_one), Cell::ZERO, Cell::ZERO, one]
             }
-            (Semantic::HelperInvocation, _) => {
-                let is_helper = self.system_word(BuiltIn::HelperInvocation);
-                [self.truth_cell(is_helper); 4]
-            }
+            // A program that demotes may not load the built-in.
+            (Semantic::HelperInvocation, _) => self.read_helper(),
             (Semantic::InstanceId, _) => self.without_base(BuiltIn::InstanceIndex, BuiltIn::BaseInstance),
             (Semantic::VertexIdNoBase, _) => self.without_base(BuiltIn::VertexIndex, BuiltIn::BaseVertex),
             (_, Meaning::BuiltIn(BuiltIn::FragCoord, _)) => self.window_position(position, lanes),

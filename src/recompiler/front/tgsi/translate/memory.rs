@@ -5,7 +5,9 @@ use super::{Lanes, Translator, X, ZEROS, lanes_of};
 use crate::front::assembly::{Outcome, Resource};
 use crate::front::cells::HoldsCells;
 use crate::front::tgsi::syntax::{File, Opcode, Operand};
-use crate::ir::{Access, Array, Buffer, Builder, ImageOperand, Op, Place, Scalar, Type, Value, Var, VariableKind};
+use crate::ir::{
+    Access, Array, Buffer, Builder, ImageOperand, Op, Place, Scalar, Stage, Type, Value, Var, VariableKind,
+};
 
 /// The first word of an access to a buffer, to counters or to shared memory.
 #[derive(Clone, Copy)]
@@ -148,12 +150,12 @@ impl<'a> Translator<'a> {
         let comparator = (opcode == Opcode::Atomcas).then(|| self.source(2, X, ty)).transpose()?;
         if operand.file == File::Image {
             return self.with_texel(operand, 1, |t, var, _, operands| {
-                Ok(t.update(data, comparator, |t, [_, op], data, comparator| {
+                t.update(data, comparator, |t, [_, op], data, comparator| {
                     let mut operands = operands.clone();
                     operands.push((ImageOperand::Data, data));
                     operands.extend(comparator.map(|comparator| (ImageOperand::Comparator, comparator)));
                     t.unchecked().image(op, Type::I32, (var, None), 0, &operands)
-                }))
+                })
             });
         }
         self.with_words(operand, 1, |t, words| {
@@ -161,10 +163,10 @@ impl<'a> Translator<'a> {
                 let old = t.unchecked().access(Op::AtomicFAdd, Type::F32, words.first, &[data]);
                 return Ok([t.cell(old); 4]);
             }
-            Ok(t.update(data, comparator, |t, [op, _], data, comparator| match comparator {
+            t.update(data, comparator, |t, [op, _], data, comparator| match comparator {
                 Some(comparator) => t.accessing(words).access(op, Type::I32, words.first, &[data, comparator]),
                 None => t.accessing(words).access(op, Type::I32, words.first, &[data]),
-            }))
+            })
         })
     }
 
@@ -174,15 +176,25 @@ impl<'a> Translator<'a> {
         data: Value,
         comparator: Option<Value>,
         access: impl Fn(&mut Self, [Op; 2], Value, Option<Value>) -> Value,
-    ) -> Lanes {
-        let old = match atomic_ops(self.inst.opcode) {
-            Some(ops) => access(self, ops, data, comparator),
-            None => self.until_stable(|t, old| {
+    ) -> Outcome<Lanes> {
+        if let Some(ops) = atomic_ops(self.inst.opcode) {
+            let old = access(self, ops, data, comparator);
+            return Ok([self.cell(old); 4]);
+        }
+        let repeat = |t: &mut Self| {
+            let old = t.until_stable(|t, old| {
                 let new = t.updated(old, data);
                 access(t, [Op::AtomicCompareExchange, Op::ImageAtomicCompareExchange], new, Some(old))
-            }),
+            });
+            Ok([t.cell(old); 4])
         };
-        [self.cell(old); 4]
+        if self.stage != Stage::Fragment {
+            return repeat(self);
+        }
+        // A helper's exchange gives an undefined value, so its loop might never end.
+        let is_helper = self.op(Op::IsHelper, &[]);
+        let is_real = self.op(Op::LNot, &[is_helper]);
+        self.only_if(is_real, repeat)
     }
 
     /// The two that wrap do so as in `EXT_shader_image_load_store`, for which Gallium has them.

@@ -66,7 +66,8 @@ impl<'a> Translator<'a> {
         if sampler.file != File::Sampler {
             return Err(self.misuse("takes a SAMP as its last source"));
         }
-        let suits = |t: &Self, slot: Slot<'a>| t.view(slot, target).is_some();
+        let can_compare = |image: Image| !is_shadow(target) || image.texel_kind == TexelKind::Float;
+        let suits = |t: &Self, slot: Slot<'a>| t.view(slot, target).is_some_and(can_compare);
         self.with_slot(sampler, suits, |t, slot| {
             let image = t.view(slot, target).ok_or_else(|| t.misuse("has another target than its SVIEW"))?;
             let var = t.descriptor(Resource::Texture(slot.number), || VariableKind::Image(image));
