@@ -8,4 +8,5 @@ mod maxwell;
 mod passes;
 mod spirv_input;
 mod text;
+mod text_languages;
 mod verifier;

@@ -18,7 +18,7 @@ pub struct CaseArguments {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Mutate and splice the modules in this folder, in place of generating cases. It can be given several times
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["without", "maxwell", "spirv"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["without", "maxwell", "spirv", "tgsi", "arb"])]
     seeds: Vec<PathBuf>,
     /// Only pipelines that have this stage
     #[arg(long, value_name = "S", value_parser = stage_parser())]
@@ -35,6 +35,12 @@ pub struct CaseArguments {
     /// How many in a hundred of the rest are SPIR-V as other compilers write it [default: 10, or 40 for a subject or device]
     #[arg(long, value_name = "PERCENT", conflicts_with = "without", value_parser = clap::value_parser!(u8).range(..=100))]
     spirv: Option<u8>,
+    /// How many in a hundred of those that are neither are TGSI [default: 4, or 0 for a subject or device]
+    #[arg(long, value_name = "PERCENT", conflicts_with = "without", value_parser = clap::value_parser!(u8).range(..=100))]
+    tgsi: Option<u8>,
+    /// How many in a hundred of what is then left are ARB programs [default: 2, or 0 for a subject or device]
+    #[arg(long, value_name = "PERCENT", conflicts_with = "without", value_parser = clap::value_parser!(u8).range(..=100))]
+    arb: Option<u8>,
 }
 
 fn omission_parser() -> impl TypedValueParser<Value = Omission> {
@@ -58,6 +64,26 @@ impl CaseArguments {
         self.seed.is_some()
     }
 
+    fn set_shares(&self, cases: &mut Cases) -> Result<(), &'static str> {
+        let is_wanted = |share: Option<u8>| share.is_some_and(|percent| percent > 0);
+        if (is_wanted(self.tgsi) || is_wanted(self.arb)) && !cases.devices.is_empty() {
+            return Err(
+                "TGSI and ARB programs are not made to fit a device, so --tgsi and --arb cannot go with --device",
+            );
+        }
+        if is_wanted(self.arb) && self.stage.is_some_and(|stage| !matches!(stage, Stage::Vertex | Stage::Fragment)) {
+            return Err("ARB programs are only for the vertex and fragment stages");
+        }
+        // A language that is to have every case leaves none to the defaults of those before it.
+        let none_before = |shares: &[Option<u8>]| shares.contains(&Some(100)).then_some(0);
+        let rest = none_before(&[self.tgsi, self.arb]);
+        cases.set_shares(self.maxwell.or(rest), self.spirv.or(rest));
+        // Two shares of 0 ask for the IR alone.
+        let only_ir = (self.maxwell == Some(0) && self.spirv == Some(0)).then_some(0);
+        cases.set_text_shares(self.tgsi.or(none_before(&[self.arb])).or(only_ir), self.arb.or(only_ir));
+        Ok(())
+    }
+
     /// Those that suit the lineup's subject and devices. No seed is read from the folder `output`.
     pub fn cases(&self, lineup: &Lineup, output: &Path) -> Result<Cases, Box<dyn Error>> {
         // 32 bits are short enough to type, and exact in any reader of JSON.
@@ -74,7 +100,7 @@ impl CaseArguments {
             return Err("Maxwell code is not made to fit a device, so --maxwell cannot go with --device".into());
         }
         cases.fit(lineup);
-        cases.set_shares(self.maxwell, self.spirv);
+        self.set_shares(&mut cases)?;
         cases.omit_for(lineup);
         if !self.seeds.is_empty() {
             cases.seeds = Some(Arc::new(Seeds::read(&self.seeds, self.stage, output)?));

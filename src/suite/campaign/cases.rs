@@ -5,7 +5,7 @@ use crate::case::Case;
 use crate::check::{Checker, Finding, Verdict, check_modules};
 use crate::files::{FileError, spirv_bytes, write_all};
 use crate::language::ir::generator;
-use crate::language::{maxwell, spirv};
+use crate::language::{arb, maxwell, spirv, tgsi};
 use crate::panic;
 use crate::report::fingerprint;
 use crate::subject::Lineup;
@@ -14,6 +14,7 @@ use arbitrary::Unstructured;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 use shadewright_recompiler::Optimisation;
+use shadewright_recompiler::ir::Stage;
 use shadewright_spirv::dice::Dice;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,9 +23,13 @@ use std::sync::Arc;
 const DAMAGE_INTERVAL: u64 = 32;
 /// Such a case takes several times as long as one in the IR.
 const MAXWELL_PERCENT: u8 = 5;
+const TGSI_PERCENT: u8 = 4;
+const ARB_PERCENT: u8 = 2;
 const SPIRV_PERCENT: u8 = 10;
 /// These look like what other compilers write, but only the IR's cases have whole pipelines and most built-ins.
 const SPIRV_PERCENT_FOR_SUBJECTS: u8 = 60;
+
+type Generator = fn(&mut Unstructured<'_>, &generator::Options) -> Case;
 
 /// The endless sequence of cases that a seed stands for.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -40,6 +45,12 @@ pub struct Cases {
     pub maxwell_percent: u8,
     /// How many in a hundred of the rest are the SPIR-V generator's modules.
     pub spirv_percent: u8,
+    /// How many in a hundred of those that are neither are TGSI.
+    #[serde(default)]
+    pub tgsi_percent: u8,
+    /// How many in a hundred of what is then left are ARB programs.
+    #[serde(default)]
+    pub arb_percent: u8,
     /// With these, every case is a mutant of one of them.
     #[serde(skip)]
     pub seeds: Option<Arc<Seeds>>,
@@ -75,6 +86,14 @@ impl Cases {
         (self.maxwell_percent, self.spirv_percent) = (maxwell.unwrap_or(usual.0), spirv.unwrap_or(usual.1));
     }
 
+    /// As [`Cases::set_shares`], for TGSI and ARB programs.
+    pub fn set_text_shares(&mut self, tgsi: Option<u8>, arb: Option<u8>) {
+        let usual = if self.allow_any_kind() { (TGSI_PERCENT, ARB_PERCENT) } else { (0, 0) };
+        let has_arb_stage = self.options.stage.is_none_or(|stage| matches!(stage, Stage::Vertex | Stage::Fragment));
+        self.tgsi_percent = tgsi.unwrap_or(usual.0);
+        self.arb_percent = arb.unwrap_or(if has_arb_stage { usual.1 } else { 0 });
+    }
+
     pub(super) fn device_of(&self, index: u64) -> Option<usize> {
         index.checked_rem(self.devices.len() as u64).map(|position| position as usize)
     }
@@ -86,22 +105,28 @@ impl Cases {
     }
 
     /// Each kind is spread evenly.
-    fn generator_of(&self, index: u64) -> fn(&mut Unstructured<'_>, &generator::Options) -> Case {
+    fn generator_of(&self, mut index: u64) -> Generator {
         let is_among = |index: u64, percent: u8| (index % 100 + 1) * u64::from(percent) % 100 < percent.into();
-        let maxwell_before = (u128::from(index) * u128::from(self.maxwell_percent) / 100) as u64;
-        if is_among(index, self.maxwell_percent) {
-            maxwell::generate
-        } else if is_among(index - maxwell_before, self.spirv_percent) {
-            spirv::generate
-        } else {
-            generator::generate
+        let shares: [(u8, Generator); 4] = [
+            (self.maxwell_percent, maxwell::generate),
+            (self.spirv_percent, spirv::generate),
+            (self.tgsi_percent, tgsi::generate),
+            (self.arb_percent, arb::generate),
+        ];
+        for (percent, generate) in shares {
+            if is_among(index, percent) {
+                return generate;
+            }
+            index -= (u128::from(index) * u128::from(percent) / 100) as u64;
         }
+        generator::generate
     }
 
     /// A hash of all but the seed number that decides what the cases are.
     pub(super) fn fingerprint(&self) -> String {
-        // Folders have stored the hash of a text from before there were seeds.
-        fingerprint(format!("{:?}", Self { seed: 0, ..self.clone() }).replace(", seeds: None }", " }"))
+        // Folders have stored the hash of a text from before there were seeds, TGSI and ARB programs.
+        let text = format!("{:?}", Self { seed: 0, ..self.clone() });
+        fingerprint(text.replace(", tgsi_percent: 0, arb_percent: 0", "").replace(", seeds: None }", " }"))
     }
 
     fn dice_of_mutant(&self, index: u64) -> Dice {

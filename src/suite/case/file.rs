@@ -115,7 +115,10 @@ impl Case {
             Source::Maxwell(_) if has_resources => {
                 "Maxwell code takes its buffers and images from directives, not from [inputs]"
             }
-            Source::Maxwell(_) | Source::Ir(_) if has_selection => {
+            Source::Tgsi(_) | Source::Arb(_) if has_resources => {
+                "the buffers and images of TGSI and ARB programs are made up from the seed, and not given in [inputs]"
+            }
+            Source::Maxwell(_) | Source::Tgsi(_) | Source::Arb(_) | Source::Ir(_) if has_selection => {
                 "only SPIR-V has the `entry_points` and `constants` of [inputs]"
             }
             _ => return Ok(Self { profile, runtime, bindings, optimisation, round_trip, source, inputs }),

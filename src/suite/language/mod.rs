@@ -3,18 +3,26 @@
 //! Each has a folder with its text form, its reference run, its translation and its generator. [`Source`] is the one
 //! place that tells them apart.
 
+pub mod arb;
 pub mod ir;
 pub mod maxwell;
+mod promise;
 pub mod spirv;
+pub mod textual;
+pub mod tgsi;
 
 use crate::case::Case;
 use crate::reduce::Shrinker;
 use crate::verdict::Verdict;
+use arb::Arb;
 use shadewright_recompiler::ir::text::{ParseError, parse_stages};
 use shadewright_recompiler::ir::{Program, Stage};
 use shadewright_spirv::machine::Stop;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::marker::PhantomData;
+use textual::{Language, TextShrinker, Translated};
+use tgsi::Tgsi;
 
 /// A case's programs, in pipeline order.
 #[derive(Clone)]
@@ -24,6 +32,10 @@ pub enum Source {
     Spirv(Vec<Vec<u32>>),
     /// Assembly text, with the directives that give its buffers and images.
     Maxwell(String),
+    /// The text of each stage, one after another.
+    Tgsi(String),
+    /// The text of a vertex program, of a fragment program, or of both.
+    Arb(String),
 }
 
 impl Default for Source {
@@ -38,7 +50,11 @@ impl Source {
 
     /// Whether a line of a case is the first of its source.
     pub(crate) fn starts_at(line: &str) -> bool {
-        ir::starts_program(line) || maxwell::starts_program(line) || spirv::starts_module(line)
+        ir::starts_program(line)
+            || maxwell::starts_program(line)
+            || spirv::starts_module(line)
+            || Tgsi::starts_program(line)
+            || Arb::starts_program(line)
     }
 
     /// Reads what a case's text has from byte `start` on. No front end runs.
@@ -48,6 +64,10 @@ impl Source {
             spirv::parse_modules(text, start).map(Self::Spirv)
         } else if maxwell::starts_program(first_line) {
             maxwell::assemble_from(text, start).map(|_| Self::Maxwell(text[start..].to_owned()))
+        } else if Tgsi::starts_program(first_line) {
+            textual::parse_programs::<Tgsi>(text, start).map(|_| Self::Tgsi(text[start..].to_owned()))
+        } else if Arb::starts_program(first_line) {
+            textual::parse_programs::<Arb>(text, start).map(|_| Self::Arb(text[start..].to_owned()))
         } else {
             parse_stages(text, start).map(Self::Ir)
         }
@@ -78,12 +98,19 @@ impl Source {
         if let Self::Maxwell(text) = self { text } else { "" }
     }
 
+    /// Empty unless it is TGSI or ARB programs.
+    pub fn text(&self) -> &str {
+        if let Self::Tgsi(text) | Self::Arb(text) = self { text } else { "" }
+    }
+
     /// Those in functions, with their terminators.
     pub fn instruction_count(&self) -> usize {
         match self {
             Self::Ir(programs) => programs.iter().map(Program::instruction_count).sum(),
             Self::Spirv(modules) => modules.iter().map(|words| spirv::instruction_count(words)).sum(),
             Self::Maxwell(text) => maxwell::instructions(text).count(),
+            Self::Tgsi(text) => textual::opcodes::<Tgsi>(text).len(),
+            Self::Arb(text) => textual::opcodes::<Arb>(text).len(),
         }
     }
 
@@ -92,6 +119,8 @@ impl Source {
             Self::Ir(_) => &ir::shrink::IrShrinker,
             Self::Spirv(_) => &spirv::SpirvShrinker,
             Self::Maxwell(_) => &maxwell::MaxwellShrinker,
+            Self::Tgsi(_) => &TextShrinker::<Tgsi>(PhantomData),
+            Self::Arb(_) => &TextShrinker::<Arb>(PhantomData),
         }
     }
 
@@ -99,7 +128,7 @@ impl Source {
         match self {
             Self::Ir(programs) => programs.last().map(|program| program.stage),
             Self::Spirv(modules) => spirv::first_stage(modules.last()?),
-            Self::Maxwell(_) => None,
+            Self::Maxwell(_) | Self::Tgsi(_) | Self::Arb(_) => None,
         }
     }
 
@@ -109,6 +138,8 @@ impl Source {
             Self::Ir(_) => BTreeSet::new(),
             Self::Spirv(modules) => modules.iter().flat_map(|words| spirv::telling_opcodes(words)).collect(),
             Self::Maxwell(text) => maxwell::telling_mnemonics(text),
+            Self::Tgsi(text) => textual::telling_opcodes::<Tgsi>(text),
+            Self::Arb(text) => textual::telling_opcodes::<Arb>(text),
         }
     }
 }
@@ -118,7 +149,7 @@ impl fmt::Display for Source {
         match self {
             Self::Ir(programs) => programs.iter().try_for_each(|program| write!(out, "\n{program}")),
             Self::Spirv(modules) => modules.iter().try_for_each(|words| write!(out, "\n{}", spirv::module_text(words))),
-            Self::Maxwell(text) => write!(out, "\n{text}"),
+            Self::Maxwell(text) | Self::Tgsi(text) | Self::Arb(text) => write!(out, "\n{text}"),
         }
     }
 }
@@ -136,7 +167,7 @@ pub(crate) enum Standing {
 /// words, so SPIR-V stays as it is.
 pub(crate) fn simpler_to_reduce(case: &Case) -> Option<Case> {
     match case.source {
-        Source::Maxwell(_) => translate(case).ok(),
+        Source::Maxwell(_) | Source::Tgsi(_) | Source::Arb(_) => translate(case).ok(),
         Source::Ir(_) | Source::Spirv(_) => None,
     }
 }
@@ -147,6 +178,8 @@ pub fn translate(case: &Case) -> Result<Case, Verdict> {
         Source::Ir(_) => Ok(case.clone()),
         Source::Spirv(_) => spirv::translate(case),
         Source::Maxwell(_) => Ok(maxwell::Translated::of(case)?.case),
+        Source::Tgsi(_) => Ok(Translated::<Tgsi>::of(case)?.case),
+        Source::Arb(_) => Ok(Translated::<Arb>::of(case)?.case),
     }
 }
 
@@ -157,5 +190,7 @@ pub(crate) fn check_translation(case: &Case) -> Result<(Case, Option<Stop>), Ver
         Source::Ir(_) => Ok((case.clone(), None)),
         Source::Spirv(_) => spirv::check_translation(case),
         Source::Maxwell(_) => maxwell::check_translation(case),
+        Source::Tgsi(_) => textual::check_translation::<Tgsi>(case),
+        Source::Arb(_) => textual::check_translation::<Arb>(case),
     }
 }

@@ -8,13 +8,14 @@ mod maxwell;
 mod module;
 mod mutate;
 mod restated;
+mod textual;
 mod weakened;
 
 pub use crash::Crash;
 
 use super::case::Case;
 use super::check::{Checker, Finding, Verdict, check_modules, check_text_form};
-use super::language::maxwell::Stream;
+use super::language::{arb::Arb, maxwell::Stream, tgsi::Tgsi};
 use super::{panic, triage};
 use arbitrary::{Arbitrary, Unstructured};
 use graph::Graph;
@@ -44,6 +45,10 @@ named_enum! {
         PipelineState = "pipeline_state",
         /// Saved shaders, whole, damaged and stale; and any bytes that start as one, with a right checksum.
         CacheEntries = "cache_entries",
+        /// Any bytes, as the text of a TGSI shader.
+        TgsiText = "tgsi_text",
+        /// Any bytes, as the text of an ARB program.
+        ArbText = "arb_text",
     }
 }
 
@@ -105,6 +110,8 @@ impl Target {
         let decode = || match (self, case_text(bytes)) {
             (Self::SpirvInput, _) => module::case(bytes).ok(),
             (Self::MaxwellBytes, _) => maxwell::case(bytes),
+            (Self::TgsiText, _) => textual::case::<Tgsi>(bytes),
+            (Self::ArbText, _) => textual::case::<Arb>(bytes),
             (Self::TextRoundTrip, Some(text)) => Case::parse_literally(text).ok(),
             (_, Some(text)) => Case::parse(text).ok(),
             (Self::Capabilities, None) => arbitrary::<Weakened>(bytes).map(|weakened| weakened.0),
@@ -121,6 +128,7 @@ impl Target {
     /// The input for a reader: the file of its case, or else what is known of it.
     pub fn describe(self, bytes: &[u8]) -> String {
         match panic::catch(|| self.decode(bytes).ok().flatten().map(|case| case.to_string())) {
+            _ if matches!(self, Self::TgsiText | Self::ArbText) => String::from_utf8_lossy(bytes).into_owned(),
             Ok(Some(text)) => text,
             _ if self == Self::SpirvInput => module::describe(bytes),
             _ if self == Self::MaxwellBytes => maxwell::describe(bytes),
@@ -137,12 +145,15 @@ impl Target {
             Self::CacheEntries => {
                 panic::catch(|| cache::check(case)).unwrap_or_else(|it| Err(Finding::panic(&it).into()))
             }
-            Self::Validate | Self::Capabilities | Self::SpirvInput | Self::MaxwellBytes => {
-                checker.compile(case).and_then(|modules| {
-                    let is_huge = modules.iter().any(|module| module.words.len() > MAX_VALIDATED_WORDS);
-                    if is_huge { Ok(()) } else { check_modules(case, modules) }
-                })
-            }
+            Self::Validate
+            | Self::Capabilities
+            | Self::SpirvInput
+            | Self::MaxwellBytes
+            | Self::TgsiText
+            | Self::ArbText => checker.compile(case).and_then(|modules| {
+                let is_huge = modules.iter().any(|module| module.words.len() > MAX_VALIDATED_WORDS);
+                if is_huge { Ok(()) } else { check_modules(case, modules) }
+            }),
         };
         result.err().unwrap_or_default()
     }

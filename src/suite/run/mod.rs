@@ -9,6 +9,7 @@ use crate::input::{Unreadable, parse_valid};
 use crate::language::Source;
 use crate::language::ir::interpreter::interpret;
 use crate::language::maxwell::Translated;
+use crate::language::{arb::Arb, textual, tgsi::Tgsi};
 use crate::verdict::Verdict;
 use listing::Lister;
 use shadewright_recompiler::ir::{Program, Role, VariableKind};
@@ -41,11 +42,18 @@ impl Run {
                 let translated = Translated::of(case).map_err(Verdict::into_message)?;
                 Self::of_programs(translated.case.source.programs(), &translated.case.inputs, translated.evaluate())
             }
+            Source::Tgsi(_) => Self::of_text::<Tgsi>(case)?,
+            Source::Arb(_) => Self::of_text::<Arb>(case)?,
         };
         match &run.outcome {
             Err(stop) if matches!(stop.reason, Reason::BadInputs | Reason::Malformed) => Err(stop.to_string()),
             _ => Ok(run),
         }
+    }
+
+    fn of_text<L: textual::Language>(case: &Case) -> Result<Self, String> {
+        let translated = textual::Translated::<L>::of(case).map_err(Verdict::into_message)?;
+        Ok(Self::of_programs(translated.case.source.programs(), &translated.case.inputs, translated.evaluate()))
     }
 
     fn of_modules(modules: &[Vec<u32>], given: &Inputs) -> Result<Self, String> {

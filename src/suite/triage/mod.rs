@@ -255,7 +255,9 @@ fn tell(case: &Case, judge: &mut SameFailure<'_>) -> (Trigger, Shape) {
             words: case.source.telling_words().into_iter().map(trigger::word_for).collect(),
             ..Shape::default()
         },
-        Source::Maxwell(_) => Shape { words: case.source.telling_words(), ..Shape::default() },
+        Source::Maxwell(_) | Source::Tgsi(_) | Source::Arb(_) => {
+            Shape { words: case.source.telling_words(), ..Shape::default() }
+        }
     };
     if shape.words.is_empty() {
         // Only a failure that every shader has goes by its key alone.

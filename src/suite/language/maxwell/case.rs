@@ -2,11 +2,11 @@
 
 use super::bindings::{self, Bindings};
 use super::evaluator::{StageEvaluator, is_unknown};
-use super::{Program, assemble, file_checks, promise};
+use super::{Program, assemble, file_checks};
 use crate::case::Case;
 use crate::cause::Kind;
-use crate::language::Source;
 use crate::language::ir::interpreter::{host_of_source, interpret};
+use crate::language::{Source, promise};
 use crate::panic;
 use crate::verdict::{Finding, Verdict, WRONG_TRANSLATION};
 use shadewright_recompiler::front::maxwell::{self as front, ErrorKind, Translation};

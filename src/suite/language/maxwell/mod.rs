@@ -12,7 +12,6 @@ mod generator;
 mod handles;
 mod header;
 mod linking;
-mod promise;
 mod shrink;
 mod syntax;
 
@@ -23,4 +22,5 @@ pub use generator::{Stream, generate};
 
 pub(crate) use assemble::{assemble_from, starts_program};
 pub(crate) use case::check_translation;
+pub(super) use generator::{pipeline as pipeline_around, profile as host_profile, runtime as pipeline_state};
 pub(crate) use shrink::{MaxwellShrinker, instructions, telling_mnemonics};

@@ -7,7 +7,9 @@ use super::{Target, case_text};
 use crate::case::Case;
 use crate::check::Checker;
 use crate::files::spirv_bytes;
+use crate::language::arb::{self, Arb};
 use crate::language::ir::generator;
+use crate::language::tgsi::{self, Tgsi};
 use crate::panic;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{Rng, RngExt, SeedableRng};
@@ -27,6 +29,8 @@ impl Target {
             // The engine changes an entry's bytes, and now and then a case becomes one.
             Self::CacheEntries if super::cache::as_entry(bytes).is_some() => None,
             Self::CacheEntries if random.random_ratio(1, 4) => super::cache::entry_of(&self.decode(bytes).ok()??),
+            Self::TgsiText => super::textual::mutate::<Tgsi>(tgsi::generate, bytes, &fresh_bytes(random), random),
+            Self::ArbText => super::textual::mutate::<Arb>(arb::generate, bytes, &fresh_bytes(random), random),
             _ => self.mutate_case(bytes, random),
         };
         // A panic in a mutator would leave no artifact. The target will meet it too.

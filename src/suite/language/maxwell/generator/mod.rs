@@ -122,7 +122,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
         text = format!("maxwell vert {}{VERTEX_A}{text}", if is_in_files { "dksh=0 " } else { "" });
     }
     if !is_wild {
-        super::promise::add(&mut text);
+        crate::language::promise::add(&mut text);
     }
 
     Case {
@@ -135,7 +135,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Case {
     }
 }
 
-fn pipeline(dice: &mut Dice, large: Stage) -> Vec<Stage> {
+pub fn pipeline(dice: &mut Dice, large: Stage) -> Vec<Stage> {
     use Stage::*;
     let mut has = |stage, percent| dice.chance(percent) || large == stage;
     let (tessellates, geometry, fragment) =
@@ -155,7 +155,7 @@ fn pipeline(dice: &mut Dice, large: Stage) -> Vec<Stage> {
 }
 
 /// Most hosts have all that cannot be lowered. The rest test refusals.
-fn profile(dice: &mut Dice, stages: &[Stage], subgroup_size: u32) -> Profile {
+pub fn profile(dice: &mut Dice, stages: &[Stage], subgroup_size: u32) -> Profile {
     let mut profile = host::profile(dice, stages);
     profile.subgroup_size = dice.maybe(50, &[subgroup_size]);
     profile.storage_buffer_alignment = dice.pick(&[1, 1, 1, 16, 64, 256]);
@@ -177,7 +177,7 @@ fn profile(dice: &mut Dice, stages: &[Stage], subgroup_size: u32) -> Profile {
     profile
 }
 
-fn runtime(dice: &mut Dice, stages: &[Stage]) -> RuntimeInfo {
+pub fn runtime(dice: &mut Dice, stages: &[Stage]) -> RuntimeInfo {
     let percent = if stages == [Stage::Compute] { 0 } else { 15 };
     RuntimeInfo {
         input_topology: stages.contains(&Stage::Geometry).then(|| dice.pick(InputTopology::ALL)),

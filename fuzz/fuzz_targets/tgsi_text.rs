@@ -1,0 +1,3 @@
+#![no_main]
+
+shadewright_fuzz::target!(TgsiText);

@@ -1,0 +1,4 @@
+//! TGSI and ARB programs, against their evaluators.
+
+mod generated;
+mod values;
