@@ -187,7 +187,9 @@ impl Translator<'_> {
         match self.recipe(cell) {
             Recipe::Select { yes, no, .. } => vec![(Source::Cell(yes), 0), (Source::Cell(no), 0)],
             Recipe::Join { junction, first_input } => self.joined(junction, first_input),
-            Recipe::Own(Own::Product { x, y, addend, .. }) => vec![(Source::Cell(addend), 0), scaled(x, y), scaled(y, x)],
+            Recipe::Own(Own::Product { x, y, addend, .. }) => {
+                vec![(Source::Cell(addend), 0), scaled(x, y), scaled(y, x)]
+            }
             Recipe::Own(Own::CrossTerm { x, y }) => vec![(Source::Cell(x), 0), (Source::Cell(y), 16)],
             Recipe::Own(Own::Neighbour { source, .. }) => vec![(Source::Cell(source), 0)],
             Recipe::Word { whole, .. } => vec![(Source::Value(whole), 0)],
