@@ -152,8 +152,7 @@ fn a_cache_entry_keeps_the_resources_and_the_state() {
 
 #[test]
 fn one_colour_goes_to_as_many_targets_as_the_host_says() {
-    let mut options = Options::default();
-    options.colour_targets = 3;
+    let options = Options { colour_targets: 3, ..Options::default() };
     let targets = |option: &str| {
         let translation = Language::Arb.translate(&format!("!!ARBfp1.0 {option} MOV result.color, 1; END"), &options);
         translation.unwrap().program.variables.outputs().count()
