@@ -10,6 +10,8 @@ use std::ops::Range;
 const MAX_STACK_DEPTH: usize = 1024;
 
 pub struct Graph {
+    /// Some way leads to a SYNC, BRK or the like for which the control stack has no target.
+    pub has_stray_pop: bool,
     pub nodes: Vec<Node>,
     /// Reverse postorder, and then [`Graph::EXIT`].
     pub order: SmallVec<[usize; 4]>,
@@ -76,7 +78,8 @@ impl Graph {
     #[inline(always)]
     pub(super) fn without_order(code: &Code) -> Result<Self, Error> {
         let (order, frames, numbers, frame_numbers) = Default::default();
-        let mut graph = Self { nodes: vec![Node::default(), Node::default()], order, frames, numbers, frame_numbers };
+        let nodes = vec![Node::default(), Node::default()];
+        let mut graph = Self { has_stray_pop: false, nodes, order, frames, numbers, frame_numbers };
         let (mut next, mut instructions) = (Self::ENTRY, 0);
         while next < graph.nodes.len() {
             graph.follow(code, next)?;
@@ -141,6 +144,11 @@ impl Graph {
                 match frame {
                     Some(frame) => self.add_edge(code, node, frame.target, frame.below)?,
                     None if token == Token::Return => self.connect(node, Self::EXIT),
+                    // A loose bound may have led here by another table's entry, which no invocation takes.
+                    None if !code.tables.is_empty() => {
+                        (self.nodes[node].has_dead_edge, self.has_stray_pop) = (true, true);
+                        self.connect(node, Self::EXIT);
+                    }
                     None => return Err(ErrorKind::Illegal("the control stack holds no target for it")),
                 }
             }

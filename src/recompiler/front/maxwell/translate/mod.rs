@@ -226,7 +226,7 @@ impl<'a> Translator<'a> {
         if !self.shortfalls.is_empty() {
             self.report_shortfalls(&mut diagnostics);
         }
-        if units.iter().any(|unit| unit.code.has_open_table()) {
+        if units.iter().any(|unit| unit.code.has_open_table() || unit.graph.has_stray_pop) {
             diagnostics.push(Diagnostic::UnboundedJump);
         }
         Translation {
