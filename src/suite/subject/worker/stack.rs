@@ -47,9 +47,9 @@ fn function(frame: &str) -> &str {
 }
 
 /// The innermost functions. There are none if the crash is in code that was made at run time, or if a worker was
-/// killed while it waited for a command.
+/// killed while it waited for a command. That signal may also come to the thread that waits for requests.
 pub fn telling(frames: &[String]) -> Vec<String> {
-    if frames.iter().any(|frame| frame.contains("subject::command::")) {
+    if frames.iter().any(|frame| frame.contains("subject::command::") || frame.contains("StdinLock")) {
         return Vec::new();
     }
     let is_messenger = |name: &&str| MESSENGERS.iter().any(|start| name.starts_with(start));
@@ -88,5 +88,11 @@ freed by thread T0 here:
         assert_eq!(frames(report)[1..], ["opt::Fold(int) fold.cpp:7:3", "(tool+0x5f0)"]);
         assert_eq!(telling(&frames(report)), ["opt::Fold", "tool+0x5f0"]);
         assert_eq!(telling(&frames("#0  0x7f01 in ?? ()\n#1  0x55 in main () at a.c:3")), [""; 0]);
+    }
+
+    #[test]
+    fn the_thread_that_waits_for_requests_names_no_place() {
+        let waiting = ["libc.so.6+0xf7a0c", "std::io::read_until", "<std::io::stdio::StdinLock as BufRead>::read_line"];
+        assert_eq!(telling(&waiting.map(str::to_owned)), [""; 0]);
     }
 }
